@@ -1,0 +1,86 @@
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::progress::Bar;
+use super::{Context, Exit, Format, example};
+use crate::engine::Refresh;
+use crate::index::Catalog;
+use crate::text::counted;
+
+/// Check the index and bring it up to date
+///
+/// Every query does this by itself. Run it to build ahead of time, or to embed all new notes at once.
+#[derive(clap::Args)]
+#[command(after_help = example("whydex index --rebuild"))]
+pub struct Index {
+    /// Start from nothing. Vectors are kept
+    #[arg(long)]
+    rebuild: bool,
+    /// Leave the terminal's session first
+    #[arg(long, hide = true)]
+    detached: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Report {
+    notes: usize,
+    files: usize,
+    files_read: usize,
+    files_skipped: usize,
+    embedded: usize,
+    rebuilt: bool,
+    seconds: f64,
+}
+
+impl Index {
+    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        if self.detached {
+            crate::platform::leave_session();
+        }
+        let started = Instant::now();
+        let fresh = cx
+            .client
+            .engine()
+            .refresh(if self.rebuild { Refresh::Rebuild } else { Refresh::Scan }, &Bar::files("Indexing").updater())?;
+        if let Some(failure) = fresh.cache_failure {
+            bail!(failure);
+        }
+        let mut warnings = fresh.all_warnings(true);
+        let is_on = cx.client.engine().semantic.is_enabled(&mut warnings);
+        cx.report(&warnings, fresh.nothing_in().as_deref());
+        let catalog = &fresh.catalog;
+        let embedded =
+            is_on.then(|| embed_backlog(cx, catalog).inspect_err(|error| cx.console.warn(&format!("{error:#}"))).ok());
+        let report = Report {
+            notes: catalog.files().filter(|&doc| catalog.snapshot.row(doc).source.is_topic()).count(),
+            files: catalog.files().count(),
+            files_read: fresh.report.files_read,
+            files_skipped: fresh.skipped.len(),
+            embedded: embedded.flatten().unwrap_or(0),
+            rebuilt: fresh.report.is_new_index,
+            seconds: started.elapsed().as_secs_f64(),
+        };
+        if self.format.json {
+            cx.console.json_lines([report])?;
+        } else {
+            let embedded = if report.embedded > 0 { format!(", embedded {}", report.embedded) } else { String::new() };
+            let (notes, read) = (counted(report.notes, "note"), counted(report.files_read, "file"));
+            cx.console.line(format!("The index holds {notes}. Read {read}{embedded} in {:.2} s.", report.seconds));
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Returns how many texts were embedded.
+pub fn embed_backlog(cx: &Context, catalog: &Catalog) -> Result<usize> {
+    let semantic = &cx.client.engine().semantic;
+    semantic.warm_up()?;
+    let backlog = semantic.backlog(catalog);
+    semantic.embed_notes(catalog, &backlog, rayon::current_num_threads().min(8), &Bar::files("Embedding").updater())?;
+    semantic.compact(catalog)?;
+    Ok(backlog.len())
+}

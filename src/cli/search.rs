@@ -1,0 +1,56 @@
+use anyhow::{Result, ensure};
+
+use super::filters::Filters;
+use super::{Context, Exit, Format, example};
+use crate::engine;
+use crate::search::Query;
+
+/// Find notes by words, best first
+///
+/// Words need not all match. "A phrase" in double quotes must, exactly. type:T, project:P and
+/// source:S work as the flags do. A word that starts with a dash goes after `--`.
+#[derive(clap::Args)]
+#[command(after_help = example("whydex search why did we drop kafka\nwhydex search '\"skip locked\"' type:project\nwhydex search -- --frozen-lockfile"))]
+pub struct Search {
+    /// What to look for
+    #[arg(required = true)]
+    words: Vec<String>,
+    /// Show at most this many notes
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    /// Leave out notes that hold this word
+    #[arg(long, value_name = "WORD")]
+    not: Vec<String>,
+    /// Print only the notes' paths
+    #[arg(long, conflicts_with_all = ["json", "explain"])]
+    paths: bool,
+    /// Show where each score came from
+    #[arg(long)]
+    explain: bool,
+    /// Rank by words alone, even if search by meaning is on
+    #[arg(long)]
+    no_semantic: bool,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Search {
+    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        let text = self.words.join(" ");
+        ensure!(!text.trim().is_empty(), "the query is empty; `whydex list` shows every note");
+        let query =
+            Query { excluded: self.not, words_only: self.no_semantic, ..Query::parse(&text, self.filters.into())? };
+        let results = cx.ask(engine::Search { query, limit: self.limit as usize, explain: self.explain })?;
+        cx.console.say_corrections(&results.corrections);
+        if self.format.json {
+            cx.console.json_lines(&results.hits)?;
+        } else if self.paths {
+            results.hits.iter().for_each(|hit| cx.console.line(cx.console.plain(hit.note.path.display())));
+        } else {
+            cx.console.hits(&results.hits);
+        }
+        Ok(cx.found(!results.hits.is_empty(), "No note matches."))
+    }
+}

@@ -1,0 +1,121 @@
+//! Brings the index up to date and answers a request from it. The daemon holds one engine for good;
+//! without a daemon, each command makes its own. So both give the same answers.
+
+mod answer;
+mod request;
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use foldhash::HashSet;
+
+use crate::index::{Catalog, Extent, Index, Progress, Report, Usage};
+use crate::semantic::Semantic;
+use crate::sources::{Disk, Layout, Observer, Setup, Skipped, discover};
+pub use answer::Embedding;
+pub use request::*;
+
+/// What may have changed since the last refresh.
+#[derive(Default)]
+pub struct Changes {
+    pub everything: bool,
+    pub layout: bool,
+    pub places: HashSet<u64>,
+}
+
+/// Knows what has changed, among the things that it was told to rely on.
+pub trait Watch: Observer {
+    fn take_changes(&self) -> Changes;
+}
+
+#[derive(Clone, Copy)]
+pub enum Refresh<'a> {
+    Scan,
+    Rebuild,
+    Watched(&'a dyn Watch),
+}
+
+pub struct Engine {
+    pub setup: Setup,
+    pub semantic: Semantic,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// `None` until a refresh has succeeded, and after one has failed.
+    layout: Option<Arc<Layout>>,
+    index: Index,
+}
+
+/// The notes as they were at one moment. Later writes do not disturb it.
+pub struct Fresh {
+    pub catalog: Catalog,
+    pub report: Report,
+    pub skipped: Vec<Skipped>,
+    pub cache_failure: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+impl State {
+    fn new(setup: &Setup) -> Self {
+        Self { layout: None, index: Index::new(setup.instance_cache_dir()) }
+    }
+}
+
+impl Engine {
+    pub fn new(setup: Setup) -> Self {
+        Self { semantic: Semantic::new(&setup), state: State::new(&setup).into(), setup }
+    }
+
+    pub fn refresh(&self, how: Refresh<'_>, progress: Progress<'_>) -> Result<Fresh> {
+        let mut state = self.state();
+        // Taken under the lock: whoever took earlier changes has finished applying them.
+        let (changes, disk) = match how {
+            Refresh::Watched(watch) => (watch.take_changes(), Disk::watched_by(watch)),
+            Refresh::Scan | Refresh::Rebuild => (Changes { everything: true, ..Changes::default() }, Disk::UNWATCHED),
+        };
+        let started = std::time::Instant::now();
+        let previous = state.layout.take().filter(|_| !changes.everything);
+        let mut warnings = Vec::new();
+        let layout = match &previous {
+            Some(layout) if !changes.layout => layout.clone(),
+            _ => discover(&self.setup, disk, &mut warnings)?.into(),
+        };
+        let discovery = started.elapsed();
+        let extent = match (how, previous) {
+            (Refresh::Rebuild, _) => Extent::Rebuild,
+            (_, Some(previous)) if previous.digest == layout.digest => Extent::Places(&changes.places),
+            _ => Extent::Everything,
+        };
+        let mut report = state.index.reconcile(&layout, extent, disk, progress)?;
+        report.walk += discovery;
+        warnings.append(&mut report.warnings);
+        state.layout = Some(layout.clone());
+
+        let mut skipped: Vec<Skipped> = layout.skipped.iter().chain(state.index.skipped()).cloned().collect();
+        skipped.sort();
+        skipped.dedup();
+        let cache_failure = state.index.cache_failure().map(str::to_owned);
+        Ok(Fresh {
+            catalog: Catalog { layout, snapshot: state.index.snapshot() },
+            report,
+            skipped,
+            cache_failure,
+            warnings,
+        })
+    }
+
+    pub fn index_usage(&self) -> Usage {
+        self.state().index.usage()
+    }
+
+    /// After a panic in the middle of a refresh, starts from what is on disk.
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(|poisoned| {
+            self.state.clear_poison();
+            let mut state = poisoned.into_inner();
+            *state = State::new(&self.setup);
+            state
+        })
+    }
+}

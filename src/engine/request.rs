@@ -1,0 +1,101 @@
+//! The one request type and the one answer type. The CLI, the socket, MCP and the browser all use them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::index::{NoteInfo, Usage};
+use crate::inventory::{ProjectInfo, Shown};
+use crate::search::{Filter, Query, Results, WhyHit};
+use crate::sources::Skipped;
+
+/// A request that knows the type of its reply.
+pub trait Question: Into<Request> {
+    type Reply;
+
+    fn reply_in(reply: Reply) -> Option<Self::Reply>;
+}
+
+macro_rules! requests {
+    ($($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty),* } -> $reply:ty;)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub enum Request { $($name($name)),* }
+
+        #[derive(Debug, Serialize, Deserialize)]
+        pub enum Reply { $($name($reply)),* }
+
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, Serialize, Deserialize)]
+            pub struct $name { $(pub $field: $type),* }
+
+            impl From<$name> for Request {
+                fn from(question: $name) -> Self {
+                    Self::$name(question)
+                }
+            }
+
+            impl Question for $name {
+                type Reply = $reply;
+
+                fn reply_in(reply: Reply) -> Option<$reply> {
+                    if let Reply::$name(reply) = reply { Some(reply) } else { None }
+                }
+            }
+        )*
+    };
+}
+
+requests! {
+    Search { query: Query, limit: usize, explain: bool } -> Results;
+    Why { query: Query } -> Results<WhyHit>;
+    List { filter: Filter } -> Vec<NoteInfo>;
+    /// `note` is an id or an absolute path.
+    Show { note: String, filter: Filter } -> Option<Shown>;
+    Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
+    Status {} -> Overview;
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Answer<R = Reply> {
+    pub reply: R,
+    pub warnings: Vec<String>,
+    /// Where notes were looked for, if there are none at all.
+    pub nothing_in: Option<Vec<PathBuf>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Overview {
+    pub roots: Vec<RootInfo>,
+    pub config: PathBuf,
+    pub projects: usize,
+    pub excluded_projects: usize,
+    /// Topic files.
+    pub notes: usize,
+    pub files_by_source: BTreeMap<String, usize>,
+    pub index: IndexInfo,
+    pub skipped: Vec<Skipped>,
+    pub semantic: crate::semantic::Status,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RootInfo {
+    pub path: PathBuf,
+    pub label: Option<String>,
+    pub exists: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct IndexInfo {
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub segments: usize,
+}
+
+impl Request {
+    /// Whether it reads every note. Such work gains little from the daemon, and would bloat it.
+    pub fn is_heavy(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,204 @@
+//! One commit of the index, open for reading. Deleted documents are invisible here, in postings
+//! and in statistics alike, so an edited index ranks exactly as a rebuilt one does.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use tantivy::index::SegmentComponent;
+use tantivy::schema::{IndexRecordOption, Value};
+use tantivy::store::StoreReader;
+use tantivy::{InvertedIndexReader, SegmentMeta, SegmentReader, TantivyDocument, Term};
+use tantivy_fst::Automaton;
+
+use super::schema::{COLUMNS, PATH, PLACE, Row, Zone};
+
+/// A document's number within one snapshot.
+pub type Doc = u32;
+
+#[derive(Default)]
+pub struct Snapshot {
+    /// Each with the number of its first document.
+    segments: Vec<(Doc, Arc<Segment>)>,
+}
+
+struct Segment {
+    reader: SegmentReader,
+    rows: Arc<[Row]>,
+    zones: [Arc<InvertedIndexReader>; 2],
+    store: OnceLock<Option<StoreReader>>,
+    notes: u32,
+    total_lengths: [u64; 2],
+}
+
+pub(super) fn files_of(segment: &SegmentMeta) -> impl Iterator<Item = PathBuf> {
+    use SegmentComponent::{Delete, FastFields, FieldNorms, Positions, Postings, Store, Terms};
+    let components = [Postings, Positions, FastFields, FieldNorms, Terms, Store]
+        .into_iter()
+        .chain(segment.has_deletes().then_some(Delete));
+    components.map(|component| segment.relative_path(component))
+}
+
+impl Snapshot {
+    /// Opens an index that another process wrote, after checking every byte of it.
+    pub(super) fn verified(index: &tantivy::Index) -> Result<Self> {
+        let segments = index.searchable_segments()?;
+        let files: Vec<PathBuf> = segments.iter().flat_map(|segment| files_of(segment.meta())).collect();
+        files.par_iter().try_for_each(|file| {
+            ensure!(index.directory().validate_checksum(file)?, "the checksum of {} is wrong", file.display());
+            Ok(())
+        })?;
+        Self::default().advanced_to(&segments)
+    }
+
+    /// Opens a later commit, at a cost that depends only on the segments that changed.
+    pub(super) fn advanced_to(&self, segments: &[tantivy::Segment]) -> Result<Self> {
+        let mut next = Self::default();
+        for segment in segments {
+            let known =
+                self.segments.iter().map(|(_, known)| known).find(|known| known.reader.segment_id() == segment.id());
+            let opened = match known {
+                Some(known) if known.reader.delete_opstamp() == segment.meta().delete_opstamp() => known.clone(),
+                _ => Arc::new(Segment::open(segment, known.map(|known| known.rows.clone()))?),
+            };
+            next.segments.push((next.doc_limit() as Doc, opened));
+        }
+        Ok(next)
+    }
+
+    /// One more than the highest document number.
+    pub fn doc_limit(&self) -> usize {
+        self.segments.last().map_or(0, |(first, segment)| *first as usize + segment.rows.len())
+    }
+
+    pub fn segment_count(&self) -> usize {
+        self.segments.len()
+    }
+
+    /// How many documents can be searched.
+    pub fn note_count(&self) -> u32 {
+        self.segments.iter().map(|(_, segment)| segment.notes).sum()
+    }
+
+    pub fn mean_length(&self, zone: Zone) -> f32 {
+        let total: u64 = self.segments.iter().map(|(_, segment)| segment.total_lengths[zone as usize]).sum();
+        (total as f64 / f64::from(self.note_count().max(1))).max(1.0) as f32
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (Doc, &Row)> {
+        self.segments.iter().flat_map(|(first, segment)| segment.live_rows().map(move |(doc, row)| (first + doc, row)))
+    }
+
+    pub fn row(&self, doc: Doc) -> &Row {
+        let (segment, doc) = self.locate(doc);
+        &segment.rows[doc as usize]
+    }
+
+    pub fn path(&self, doc: Doc) -> Result<String> {
+        let (segment, doc) = self.locate(doc);
+        let store = segment.store.get_or_init(|| segment.reader.get_store_reader(4).ok());
+        let document: TantivyDocument = store.as_ref().context("the index's paths are unreadable")?.get(doc)?;
+        Ok(document.get_first(PATH).and_then(|path| path.as_str()).context("a document has no path")?.to_owned())
+    }
+
+    fn locate(&self, doc: Doc) -> (&Segment, Doc) {
+        let (first, segment) = &self.segments[self.segments.partition_point(|(first, _)| *first <= doc) - 1];
+        (segment, doc - first)
+    }
+
+    /// Visits each live document that holds `term`, in order, with its row and the term's count.
+    #[inline]
+    pub fn postings(&self, zone: Zone, term: &str, mut visit: impl FnMut(Doc, &Row, u32)) -> Result<()> {
+        let term = Term::from_field_text(zone.field(), term);
+        for (first, segment) in &self.segments {
+            let Some(mut blocks) =
+                segment.zones[zone as usize].read_block_postings(&term, IndexRecordOption::WithFreqs)?
+            else {
+                continue;
+            };
+            while !blocks.docs().is_empty() {
+                for (&doc, &count) in blocks.docs().iter().zip(blocks.freqs()) {
+                    if !segment.reader.is_deleted(doc) {
+                        visit(first + doc, &segment.rows[doc as usize], count);
+                    }
+                }
+                blocks.advance();
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether any document, perhaps a deleted one, holds `term`. Much quicker than its postings.
+    pub fn may_hold(&self, term: &str) -> bool {
+        let mut zones = self.segments.iter().flat_map(|(_, segment)| &segment.zones);
+        zones.any(|zone| zone.terms().term_ord(term).is_ok_and(|ordinal| ordinal.is_some()))
+    }
+
+    /// The terms that `automaton` accepts, sorted. Some may be held by deleted documents only.
+    pub fn terms_matching<A: Automaton<State: Clone>>(&self, automaton: &A) -> Result<Vec<String>> {
+        let mut terms = Vec::new();
+        for zone in self.segments.iter().flat_map(|(_, segment)| &segment.zones) {
+            let mut stream = zone.terms().search(automaton).into_stream()?;
+            while stream.advance() {
+                terms.push(String::from_utf8_lossy(stream.key()).into_owned());
+            }
+        }
+        terms.sort_unstable();
+        terms.dedup();
+        Ok(terms)
+    }
+
+    pub fn docs_in(&self, place: u64) -> Result<Vec<Doc>> {
+        let mut docs = Vec::new();
+        for (first, segment) in &self.segments {
+            let places = segment.reader.inverted_index(PLACE)?;
+            let Some(mut blocks) =
+                places.read_block_postings(&Term::from_field_u64(PLACE, place), IndexRecordOption::Basic)?
+            else {
+                continue;
+            };
+            while !blocks.docs().is_empty() {
+                docs.extend(
+                    blocks.docs().iter().filter(|&&doc| !segment.reader.is_deleted(doc)).map(|doc| first + doc),
+                );
+                blocks.advance();
+            }
+        }
+        Ok(docs)
+    }
+}
+
+impl Segment {
+    fn open(segment: &tantivy::Segment, rows: Option<Arc<[Row]>>) -> Result<Self> {
+        let reader = SegmentReader::open(segment)?;
+        let mut segment = Self {
+            rows: rows.map_or_else(|| read_rows(&reader), Ok)?,
+            zones: [reader.inverted_index(Zone::Head.field())?, reader.inverted_index(Zone::Body.field())?],
+            store: OnceLock::new(),
+            notes: 0,
+            total_lengths: [0; 2],
+            reader,
+        };
+        let add = |(notes, [head, body]): (u32, [u64; 2]), (_, row): (Doc, &Row)| {
+            (notes + u32::from(row.is_note()), [head + u64::from(row.lengths[0]), body + u64::from(row.lengths[1])])
+        };
+        (segment.notes, segment.total_lengths) = segment.live_rows().fold((0, [0; 2]), add);
+        Ok(segment)
+    }
+
+    fn live_rows(&self) -> impl Iterator<Item = (Doc, &Row)> {
+        (0..).zip(self.rows.iter()).filter(|(doc, _)| !self.reader.is_deleted(*doc))
+    }
+}
+
+fn read_rows(reader: &SegmentReader) -> Result<Arc<[Row]>> {
+    let count = reader.max_doc() as usize;
+    let mut columns = Vec::new();
+    for name in COLUMNS {
+        let mut values = vec![0; count];
+        reader.fast_fields().u64(name)?.values.get_range(0, &mut values);
+        columns.push(values);
+    }
+    Ok((0..count).map(|doc| Row::from_columns(std::array::from_fn(|column| columns[column][doc]))).collect())
+}

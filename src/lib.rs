@@ -1,0 +1,22 @@
+//! Search, deduplicate and audit Claude Code's memory across every repository.
+//!
+//! whydex is a program: its commands and their JSON are its interface. This library holds the
+//! program, and exports only the way to run it.
+
+mod cli;
+mod daemon;
+mod engine;
+mod fault;
+mod index;
+mod inventory;
+mod note;
+mod platform;
+mod search;
+mod semantic;
+mod sources;
+mod text;
+
+/// Runs the `whydex` command with this process's arguments, and returns its exit code.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,217 @@
+//! Finds frontmatter and reads it a line at a time, as its writer meant it.
+//!
+//! One note in twenty is not the YAML that it looks like, so a plain value is taken as written and
+//! only quoted, block and flow values go to the YAML parser. The work is linear in the input.
+
+use std::ops::Range;
+
+use super::yaml;
+use crate::text::{count_newlines, lines_with_offsets};
+
+pub(super) const KNOWN_KEYS: [&str; 5] = ["name", "description", "type", "modified", "originSessionId"];
+
+pub struct Frontmatter<'a> {
+    text: &'a str,
+    /// Comments above the first fence.
+    pub(super) preamble: &'a str,
+    blocks: Vec<Block>,
+    pub body_start: usize,
+}
+
+struct Block {
+    inside: Range<usize>,
+    end: usize,
+    closed: bool,
+}
+
+/// A key at the top level or directly under `metadata`, with all the lines of its value.
+pub(super) struct Entry<'a> {
+    pub key: &'a str,
+    pub value: &'a str,
+    pub line: u32,
+}
+
+/// Something that a strict YAML reader gets wrong.
+pub struct Problem {
+    pub line: u32,
+    pub message: String,
+    pub fix: String,
+}
+
+impl<'a> Frontmatter<'a> {
+    pub fn find(text: &'a str) -> Self {
+        let start = after_comments(text);
+        let mut blocks: Vec<Block> = block_at(text, start).into_iter().collect();
+        // Below the first block, `---` is more often a rule than a fence: ask for more proof.
+        while let Some(next) = blocks.last().filter(|last| last.closed).and_then(|last| block_at(text, last.end))
+            && next.closed
+            && text[next.inside.clone()].lines().filter_map(split_key).any(|(key, _)| known(key).is_some())
+        {
+            blocks.push(next);
+        }
+        let body_start = blocks.last().map_or(0, |block| block.end);
+        Self { text, preamble: &text[..start.min(body_start)], blocks, body_start }
+    }
+
+    pub(super) fn entries(&self) -> Vec<Entry<'a>> {
+        let mut entries = Vec::new();
+        let (mut counted_to, mut line) = (0, 1);
+        for block in &self.blocks {
+            line += count_newlines(&self.text[counted_to..block.inside.start]);
+            counted_to = block.inside.start;
+            for entry in split_entries(&self.text[block.inside.clone()], line) {
+                match entry.value.split_once('\n') {
+                    Some((first, nested)) if entry.key.eq_ignore_ascii_case("metadata") && first.trim().is_empty() => {
+                        entries.extend(split_entries(nested, entry.line + 1));
+                    }
+                    _ => entries.push(entry),
+                }
+            }
+        }
+        entries
+    }
+
+    pub fn problems(&self) -> Vec<Problem> {
+        let entries = self.entries();
+        let quote_it = |entry: &Entry<'_>| {
+            format!("Put the value of `{}` in double quotes, with `\\\"` for each quote inside it.", entry.key)
+        };
+        let mut problems = Vec::new();
+        for (nth, block) in self.blocks.iter().enumerate().take(2) {
+            let fence = count_newlines(&self.text[..block.inside.start]);
+            let mut report = |line, message: &str, fix: &str| {
+                problems.push(Problem { line, message: message.into(), fix: fix.into() })
+            };
+            if !block.closed {
+                report(fence, "the frontmatter has no closing fence", "Add a line of `---` below the last key.");
+            } else if nth > 0 {
+                report(fence, "this second frontmatter block is read as body text", "Merge the two blocks.");
+            } else if let Some((line, error)) = yaml::first_error(&self.text[block.inside.clone()]) {
+                let entry = entries.iter().rfind(|entry| entry.line <= fence + line);
+                let fix = entry.map_or_else(|| "Write each line as `key: value`.".into(), quote_it);
+                report(
+                    entry.map_or(fence + line, |entry| entry.line),
+                    &format!("the frontmatter is not valid YAML ({error})"),
+                    &fix,
+                );
+            }
+        }
+        let is_prose = |entry: &&Entry<'_>| matches!(known(entry.key), Some("name" | "description"));
+        for entry in entries.iter().filter(is_prose).take(4) {
+            let is_plain = !entry.value.trim_start().starts_with(['"', '\'', '|', '>']);
+            if is_plain && entry.value.contains(" #") && problems.iter().all(|problem| problem.line != entry.line) {
+                let message = format!("YAML cuts `{}` at ` #` and takes the rest for a comment", entry.key);
+                problems.push(Problem { line: entry.line, message, fix: quote_it(entry) });
+            }
+        }
+        problems
+    }
+}
+
+impl Entry<'_> {
+    /// The non-empty values that this entry gives to keys that whydex understands.
+    pub fn known_values(&self) -> Vec<(&'static str, String)> {
+        let mut values = match known(self.key) {
+            Some(key) => vec![(key, self.scalar())],
+            None if self.key.eq_ignore_ascii_case("metadata") => yaml::known_in_mapping(self.value),
+            None => Vec::new(),
+        };
+        values.retain(|(_, value)| !matches!(value.as_str(), "" | "~" | "null"));
+        values
+    }
+
+    fn scalar(&self) -> String {
+        let value = self.value.trim();
+        let decoded = value.starts_with(['"', '\'', '|', '>']).then(|| yaml::scalar(value)).flatten();
+        let unquoted = ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        let value = decoded.as_deref().or(unquoted).unwrap_or(value);
+        value.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+pub(super) fn known(key: &str) -> Option<&'static str> {
+    KNOWN_KEYS.into_iter().find(|known| known.eq_ignore_ascii_case(key))
+}
+
+fn is_padding(c: char) -> bool {
+    c.is_whitespace() || c == '\u{feff}' || c == '\u{fffd}'
+}
+
+fn after_comments(text: &str) -> usize {
+    let mut rest = text.trim_start_matches(is_padding);
+    while let Some((_, after)) = rest.strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
+        rest = after.trim_start_matches(is_padding);
+    }
+    text.len() - rest.len()
+}
+
+fn is_fence(line: &str) -> bool {
+    let line = line.trim_end_matches(is_padding);
+    line.len() >= 3 && line.bytes().all(|byte| byte == b'-')
+}
+
+fn block_at(text: &str, from: usize) -> Option<Block> {
+    let rest = text[from..].trim_start_matches(is_padding);
+    let (fence, rest) = rest.split_once('\n')?;
+    if !is_fence(fence) {
+        return None;
+    }
+    let start = text.len() - rest.len();
+    // Where the block ends if no fence closes it: at the first line that is no key or value.
+    let mut keys_end = None;
+    let (mut has_key, mut after_blank) = (false, false);
+    for (offset, line) in lines_with_offsets(rest) {
+        if is_fence(line) || line == "..." {
+            let end = text.len().min(start + offset + line.len() + 1);
+            return (has_key || rest[..offset].trim().is_empty()).then_some(Block {
+                inside: start..start + offset,
+                end,
+                closed: true,
+            });
+        }
+        let blank = line.trim().is_empty();
+        let is_key = split_key(line).is_some();
+        let is_prose = !blank && !is_key && !line.starts_with([' ', '\t']);
+        has_key |= is_key;
+        if has_key && (blank || is_prose) {
+            keys_end.get_or_insert(start + offset);
+        }
+        if is_prose && (after_blank || !has_key) && !line.starts_with('#') {
+            break;
+        }
+        after_blank = blank;
+    }
+    let end = keys_end.unwrap_or(text.len());
+    let names_a_note = text[start..end].lines().filter_map(split_key).any(|(key, _)| known(key).is_some());
+    names_a_note.then_some(Block { inside: start..end, end, closed: false })
+}
+
+fn split_key(line: &str) -> Option<(&str, &str)> {
+    let (key, value) = line.split_once(':')?;
+    let key = key.trim().trim_matches(['"', '\'', '\u{fffd}']);
+    let is_name =
+        key.starts_with(char::is_alphanumeric) && key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    (is_name && (value.is_empty() || value.starts_with(char::is_whitespace) || known(key).is_some()))
+        .then_some((key, value))
+}
+
+/// Splits at the keys that are indented no further than the first. Other lines go on a value.
+fn split_entries(block: &str, first_line: u32) -> Vec<Entry<'_>> {
+    let mut entries: Vec<Entry<'_>> = Vec::new();
+    let (mut level, mut value_start) = (None, 0);
+    for ((offset, text), line) in lines_with_offsets(block).zip(first_line..) {
+        let indent = text.len() - text.trim_start().len();
+        let end = offset + text.len();
+        let key = split_key(text).filter(|_| indent <= *level.get_or_insert(indent));
+        let is_comment = text.trim_start().starts_with('#') && indent <= level.unwrap_or(0);
+        match (key, entries.last_mut()) {
+            (None, Some(entry)) if !is_comment => entry.value = &block[value_start..end],
+            _ => {
+                let (key, value) = key.unwrap_or(("", text));
+                value_start = end - value.len();
+                entries.push(Entry { key, value, line });
+            }
+        }
+    }
+    entries
+}

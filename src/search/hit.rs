@@ -1,0 +1,169 @@
+//! Ranked notes as the hits that are reported.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::bm25f::Scorer;
+use super::concepts::Origin;
+use super::rank::{Ranked, Ranking, rank, source_weight};
+use super::{Meaning, Query, Sieve, passage};
+use crate::index::{Catalog, Doc, NoteInfo};
+use crate::text::{fold, mask_secrets};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hit {
+    #[serde(flatten)]
+    pub note: NoteInfo,
+    pub score: f32,
+    pub snippet: String,
+    /// Byte ranges within `snippet`.
+    pub matches: Vec<[usize; 2]>,
+    pub why: Option<String>,
+    pub also_in: Vec<Copy>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explain: Option<Vec<Contribution>>,
+}
+
+/// The same note in another project.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Copy {
+    pub id: String,
+    pub path: PathBuf,
+    pub project: String,
+    pub project_id: String,
+}
+
+/// One part of a score. A hit's parts add up to it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Contribution {
+    pub signal: String,
+    pub word: Option<String>,
+    pub points: f32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Results<H = Hit> {
+    pub hits: Vec<H>,
+    /// Each word that no note holds, with the word that was found in its place.
+    pub corrections: Vec<(String, String)>,
+}
+
+pub fn search(
+    catalog: &Catalog,
+    query: &Query,
+    sieve: &Sieve,
+    meaning: Option<&Meaning<'_>>,
+    limit: usize,
+    explain: bool,
+) -> Result<Results> {
+    let mut ranking = rank(catalog, query, sieve, meaning, limit)?;
+    let mut notes = std::mem::take(&mut ranking.notes);
+    notes.truncate(limit);
+    let mut hits = ranking.hits(catalog, sieve, &notes);
+    if explain {
+        hits.iter_mut().zip(ranking.explain(catalog, &notes)?).for_each(|(hit, parts)| hit.explain = Some(parts));
+    }
+    Ok(Results { hits, corrections: ranking.corrections(&notes) })
+}
+
+impl Ranking {
+    pub(super) fn hits(&mut self, catalog: &Catalog, sieve: &Sieve, notes: &[Ranked]) -> Vec<Hit> {
+        let identity = |doc| catalog.snapshot.row(doc).identity;
+        let mut copies: HashMap<u64, Vec<Doc>> =
+            notes.iter().map(|ranked| (identity(ranked.loaded.doc), Vec::new())).collect();
+        for (doc, row) in catalog.snapshot.rows() {
+            if let Some(docs) = copies.get_mut(&row.identity).filter(|_| sieve.admits(row)) {
+                docs.push(doc);
+            }
+        }
+        let hit = |Ranked { loaded, found, points, .. }: &Ranked| {
+            let passage = passage::best(&loaded.note, &found.body, &self.concepts, &self.required, &mut self.matcher);
+            let elsewhere = copies[&identity(loaded.doc)]
+                .iter()
+                .filter(|&&doc| catalog.place(doc).project != catalog.place(loaded.doc).project);
+            let mut also_in: Vec<Copy> = elsewhere.filter_map(|&doc| copy(catalog, doc)).collect();
+            also_in.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+            Hit {
+                note: NoteInfo { line: passage.line, ..catalog.info(loaded) },
+                score: points.total(),
+                matches: passage::marks(&passage.text, &self.required, &mut self.matcher),
+                snippet: passage.text,
+                why: loaded.note.reason().map(|reason| mask_secrets(reason).into_owned()),
+                also_in,
+                explain: None,
+            }
+        };
+        notes.iter().map(hit).collect()
+    }
+
+    /// Only guesses that led to one of `notes` are owned up to, in the spelling found there.
+    pub(super) fn corrections(&self, notes: &[Ranked]) -> Vec<(String, String)> {
+        let mut corrections: Vec<(usize, String)> = Vec::new();
+        for Ranked { loaded, found, .. } in notes {
+            let note = &loaded.note;
+            for (text, matches) in [
+                (&*note.name, &found.name),
+                (note.description.as_deref().unwrap_or_default(), &found.description),
+                (&note.body, &found.body),
+            ] {
+                for guess in
+                    matches.iter().filter(|found| matches!(found.origin, Origin::Correction | Origin::Completion))
+                {
+                    if corrections.iter().all(|(concept, _)| *concept != guess.concept) {
+                        corrections
+                            .extend(mask_secrets(text).get(guess.span.clone()).map(|word| (guess.concept, fold(word))));
+                    }
+                }
+            }
+        }
+        corrections.sort();
+        corrections.into_iter().map(|(concept, word)| (self.concepts[concept].typed.clone(), word)).collect()
+    }
+
+    fn explain(&mut self, catalog: &Catalog, notes: &[Ranked]) -> Result<Vec<Vec<Contribution>>> {
+        let mut parts: HashMap<Doc, Vec<Contribution>> =
+            notes.iter().map(|ranked| (ranked.loaded.doc, Vec::new())).collect();
+        let mut scorer = Scorer::new(catalog);
+        for concept in &mut self.concepts {
+            let word = concept.typed.clone();
+            let mut record = |signal: &str, doc, points: f32| {
+                if let Some(parts) = parts.get_mut(&doc) {
+                    let points = points * source_weight(catalog.snapshot.row(doc).source);
+                    parts.push(Contribution { signal: signal.into(), word: Some(word.clone()), points });
+                }
+            };
+            scorer.score(concept, |doc, points| record("word", doc, points))?;
+            scorer.score_project(concept, |doc, points| record("project", doc, points))?;
+        }
+        let of_note = |Ranked { loaded, points, .. }: &Ranked| {
+            let by_words = parts.remove(&loaded.doc).filter(|_| points.words > 0.0).unwrap_or_default();
+            let others = [
+                ("meaning", points.meaning),
+                ("passage", points.passage),
+                ("nearness", points.nearness),
+                ("name", points.name),
+                ("exact", points.exact),
+            ];
+            let others = others.into_iter().filter(|(_, points)| *points > 0.0).map(|(signal, points)| Contribution {
+                signal: signal.into(),
+                word: None,
+                points,
+            });
+            by_words.into_iter().chain(others).collect()
+        };
+        Ok(notes.iter().map(of_note).collect())
+    }
+}
+
+fn copy(catalog: &Catalog, doc: Doc) -> Option<Copy> {
+    let project = catalog.project(doc);
+    Some(Copy {
+        id: catalog.id(doc),
+        path: catalog.snapshot.path(doc).ok()?.into(),
+        project: project.name.clone(),
+        project_id: project.id.clone(),
+    })
+}

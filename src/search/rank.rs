@@ -1,0 +1,170 @@
+//! From a query to its best notes, in order.
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+use super::bm25f::{Scorer, docs_holding};
+use super::closeness::{Found, Identifier, whole_text};
+use super::concepts::{Concept, concepts};
+use super::matches::{Matcher, mass, presence};
+use super::meaning::{Fused, Meaning};
+use super::order::BestFirst;
+use super::{Query, Sieve, p};
+use crate::index::{Catalog, Doc, Loaded};
+use crate::note::Source;
+use crate::text::{Literal, Role, Stemmer, tokenize};
+
+/// Prose in a MEMORY.md mostly repeats what some note says better.
+const MEMORY_INDEX_WEIGHT: f32 = 0.7;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Points {
+    pub words: f32,
+    pub meaning: f32,
+    pub passage: f32,
+    pub nearness: f32,
+    pub name: f32,
+    pub exact: f32,
+}
+
+impl Points {
+    pub fn total(&self) -> f32 {
+        self.words + self.meaning + self.passage + self.nearness + self.name + self.exact
+    }
+}
+
+pub(super) struct Ranked {
+    pub loaded: Loaded,
+    pub found: Found,
+    pub points: Points,
+    pub cosine: Option<f32>,
+}
+
+pub(super) struct Ranking {
+    pub notes: Vec<Ranked>,
+    pub concepts: Vec<Concept>,
+    pub matcher: Matcher,
+    /// What a note that held each word of the query would weigh.
+    pub query_mass: f32,
+    pub required: Vec<Literal>,
+}
+
+pub(super) fn source_weight(source: Source) -> f32 {
+    if source == Source::MemoryIndex { MEMORY_INDEX_WEIGHT } else { 1.0 }
+}
+
+/// Gives at least `limit` notes if there are so many. Their order does not depend on `limit`.
+pub(super) fn rank(
+    catalog: &Catalog,
+    query: &Query,
+    sieve: &Sieve,
+    meaning: Option<&Meaning<'_>>,
+    limit: usize,
+) -> Result<Ranking> {
+    let snapshot = &*catalog.snapshot;
+    let mut stemmer = Stemmer::new();
+    let mut concepts = concepts(&query.text, snapshot, &mut stemmer)?;
+    let by_words = score_words(catalog, &mut concepts)?;
+    let query_mass = concepts
+        .iter()
+        .filter(|concept| concept.is_word)
+        .map(|concept| concept.weight * concept.rarity)
+        .sum::<f32>()
+        .max(1e-3);
+    let fused = meaning.filter(|_| !concepts.is_empty()).map(|meaning| meaning.fuse(&by_words, query_mass, snapshot));
+    let by_meaning = |doc: Doc| fused.as_ref().map_or(0.0, |Fused { points, .. }| points[doc as usize]);
+
+    let mut required: Vec<Literal> = query.phrases.iter().map(|phrase| Literal::new(phrase)).collect();
+    // A query of signs alone, such as `=>`, has no terms. It is looked for as it is.
+    let is_wordless = tokenize(&query.text, |_| {}) == 0;
+    if is_wordless && required.is_empty() {
+        required.extend(query.text.split_whitespace().map(Literal::new));
+    }
+    let allowed = allowed_by_words(catalog, query, &mut stemmer)?;
+    let scored = snapshot.rows().filter_map(|(doc, row)| {
+        let score = by_words[doc as usize] + by_meaning(doc);
+        ((score > 0.0 || is_wordless) && sieve.admits(row) && allowed(doc)).then_some((doc, score))
+    });
+
+    let mut matcher = Matcher::new(&concepts, stemmer);
+    let identifiers = Identifier::all_in(&query.text, &concepts, &mut matcher);
+    let examined = p("examined", 30.0) as usize;
+    let mut notes = Vec::new();
+    let (mut files, mut texts) = (HashSet::default(), HashMap::default());
+    for doc in BestFirst::new(catalog, scored) {
+        if notes.len() >= limit.max(examined) {
+            break;
+        }
+        let (row, project) = (snapshot.row(doc), catalog.place(doc).project);
+        if files.contains(&row.stamp) || texts.get(&row.identity).is_some_and(|&first| first != project) {
+            continue;
+        }
+        let has_required = |loaded: &Loaded| {
+            required.is_empty() || {
+                let text = whole_text(&loaded.note);
+                required.iter().all(|literal| literal.is_in(&text))
+            }
+        };
+        let Some(loaded) = catalog.load(doc).filter(has_required) else { continue };
+        files.insert(row.stamp);
+        texts.insert(row.identity, project);
+        let found = Found::in_note(&loaded.note, &mut matcher);
+        let mut points = Points { words: by_words[doc as usize], meaning: by_meaning(doc), ..Points::default() };
+        if notes.len() < examined {
+            let weight = source_weight(row.source);
+            points.passage = weight
+                * (p("passage", 0.3) * found.passage_mass(&concepts)
+                    + p("cover", 0.0) * mass(&presence(found.all(), &concepts), &concepts));
+            points.nearness = weight * p("near", 0.3) * found.nearness(&concepts);
+            points.name = weight * p("name", 0.5) * found.likeness_to_name(&loaded.note, &concepts, query_mass);
+            points.exact = weight * Identifier::points(&identifiers, &loaded.note, query_mass);
+        }
+        let cosine = fused.as_ref().map(|fused| fused.cosines[doc as usize]).filter(|cosine| !cosine.is_nan());
+        notes.push(Ranked { loaded, found, points, cosine });
+    }
+    notes.sort_by(|a, b| {
+        b.points
+            .total()
+            .total_cmp(&a.points.total())
+            .then_with(|| a.loaded.path.as_os_str().cmp(b.loaded.path.as_os_str()))
+    });
+    Ok(Ranking { notes, concepts, matcher, query_mass, required })
+}
+
+fn score_words(catalog: &Catalog, concepts: &mut [Concept]) -> Result<Vec<f32>> {
+    let mut scores = vec![0.0; catalog.snapshot.doc_limit()];
+    let mut scorer = Scorer::new(catalog);
+    for concept in &mut *concepts {
+        scorer.score(concept, |doc, points| scores[doc as usize] += points)?;
+    }
+    for concept in &*concepts {
+        // The project's name helps a note that matches, and is not a match by itself.
+        scorer.score_project(concept, |doc, points| {
+            scores[doc as usize] += if scores[doc as usize] > 0.0 { points } else { 0.0 }
+        })?;
+    }
+    catalog.snapshot.rows().for_each(|(doc, row)| scores[doc as usize] *= source_weight(row.source));
+    Ok(scores)
+}
+
+/// Whether a document holds every word of the phrases, and none of the excluded ones.
+fn allowed_by_words(catalog: &Catalog, query: &Query, stemmer: &mut Stemmer) -> Result<impl Fn(Doc) -> bool + use<>> {
+    let mut holding_all = |text: &str, roles: &[Role]| -> Result<Option<Vec<Doc>>> {
+        let mut terms = HashSet::default();
+        tokenize(text, |token| terms.extend(roles.contains(&token.role).then(|| stemmer.stem(token.text).to_owned())));
+        let mut common: Option<Vec<Doc>> = None;
+        for term in terms {
+            let mut docs = docs_holding(&term, &catalog.snapshot)?;
+            docs.retain(|doc| common.as_ref().is_none_or(|common| common.binary_search(doc).is_ok()));
+            common = Some(docs);
+        }
+        Ok(common)
+    };
+    let with_phrases = holding_all(&query.phrases.join(" "), &[Role::Word, Role::Character, Role::Bigram])?;
+    let mut excluded = HashSet::default();
+    for word in &query.excluded {
+        excluded
+            .extend(holding_all(word, &[Role::Word, Role::Joined, Role::Character, Role::Bigram])?.unwrap_or_default());
+    }
+    Ok(move |doc| !excluded.contains(&doc) && with_phrases.as_ref().is_none_or(|docs| docs.binary_search(&doc).is_ok()))
+}

@@ -1,0 +1,44 @@
+//! Text, with no I/O: the one analyser, and what makes a note's words safe to show.
+
+mod dates;
+mod fold;
+mod literal;
+mod safe;
+mod secrets;
+mod stem;
+mod stop_words;
+mod tokens;
+
+use std::borrow::Cow;
+
+pub use dates::{age, day, parse_date};
+pub use fold::{fold, is_unspaced};
+pub use literal::{Folded, Literal};
+pub use safe::{one_line, printable, quoted_for_agent, shorten};
+pub use secrets::{find_secrets, mask_secrets};
+pub use stem::Stemmer;
+pub use stop_words::is_stop_word;
+pub use tokens::{Role, tokenize};
+
+/// A file's bytes as text with `\n` line ends. A byte order mark chooses the encoding.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
+}
+
+/// Each line without its line end, with the offset at which it starts.
+pub fn lines_with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
+    text.split_inclusive('\n').scan(0, |next, line| {
+        let start = std::mem::replace(next, *next + line.len());
+        Some((start, line.strip_suffix('\n').unwrap_or(line)))
+    })
+}
+
+pub fn count_newlines(text: &str) -> u32 {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count() as u32
+}
+
+/// "1 note", "2 notes".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

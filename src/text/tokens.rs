@@ -1,0 +1,258 @@
+//! Cuts text into folded tokens. Indexing, queries, passages and duplicates all start here.
+//!
+//! An identifier gives its words, their parts and each two neighbours joined. So `useAuthToken`,
+//! `AUTH_TOKEN` and `auth-token` all hold `authtoken`, and a piece of a path finds the whole path.
+
+use std::ops::Range;
+
+use super::fold::{fold_into, is_continuation, is_unspaced};
+
+/// Longer tokens are cut, alike in notes and in queries.
+const MAX_TOKEN_BYTES: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A whole run of letters and digits.
+    Word,
+    /// `auth` in `useAuthToken`.
+    Part,
+    /// `sha` or `256` in `sha256`. Indexed but never asked for: `sha256` must not find `sha512`.
+    NumberedPart,
+    /// Two neighbours in one identifier, or a name with its sign, as in `c++`.
+    Joined,
+    /// One character of a script without spaces.
+    Character,
+    /// Two such characters in a row.
+    Bigram,
+}
+
+#[derive(Debug)]
+pub struct Token<'a> {
+    pub text: &'a str,
+    pub role: Role,
+    pub span: Range<usize>,
+    /// How many words and unspaced characters come before it.
+    pub position: u32,
+}
+
+/// Calls `emit` for each token, and returns the text's length in positions.
+pub fn tokenize(text: &str, emit: impl FnMut(Token<'_>)) -> u32 {
+    let mut scanner = Scanner { text, emit, position: 0, token: String::new(), held: String::new(), held_from: None };
+    let mut at = 0;
+    while let Some(&byte) = text.as_bytes().get(at) {
+        at = if byte.is_ascii_alphanumeric() {
+            scanner.word(at)
+        } else if byte.is_ascii() {
+            at + 1
+        } else {
+            match char_at(text, at) {
+                c if is_unspaced(c) => scanner.unspaced_run(at),
+                c if c.is_alphanumeric() => scanner.word(at),
+                c => at + c.len_utf8(),
+            }
+        };
+    }
+    scanner.position
+}
+
+struct Scanner<'t, F> {
+    text: &'t str,
+    emit: F,
+    position: u32,
+    token: String,
+    /// The last piece of an identifier that goes on, waiting to be joined to the next.
+    held: String,
+    held_from: Option<usize>,
+}
+
+impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
+    /// Emits the word at `start` and all that comes of it. Returns where to go on.
+    #[inline]
+    fn word(&mut self, start: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let mut end = start + usize::from(bytes[start].is_ascii());
+        while bytes.get(end).is_some_and(u8::is_ascii_lowercase) {
+            end += 1;
+        }
+        // Most words are plain and followed by a space.
+        if end > start && self.held_from.is_none() && matches!(bytes.get(end), Some(b' ' | b'\n' | b',')) {
+            self.send_folded(start..end, Role::Word);
+            self.position += 1;
+            return end + 1;
+        }
+        self.intricate_word(start, word_end(self.text, end))
+    }
+
+    fn intricate_word(&mut self, start: usize, end: usize) -> usize {
+        let text = self.text;
+        let suffix = contraction_len(&text[end..]);
+        self.token.clear();
+        fold_into(&text[start..end], &mut self.token);
+        if suffix > 0 && text[..end + suffix].ends_with(['t', 'T']) {
+            self.token.push('t');
+        }
+        self.send(start..end + suffix, Role::Word);
+
+        let rest = &text[end + suffix..];
+        if let Some(sign) = ["++", "#"].into_iter().find(|sign| rest.starts_with(sign))
+            && !rest[sign.len()..].starts_with(|c: char| sign == "#" && c.is_ascii_alphanumeric())
+        {
+            self.token.push_str(sign);
+            self.send(start..end + suffix + sign.len(), Role::Joined);
+        }
+        if let Some(number) = trailing_number(&text[start..end]) {
+            self.send_folded(start..start + number, Role::NumberedPart);
+            self.send_folded(start + number..end, Role::NumberedPart);
+        }
+        self.parts(start..end, suffix == 0 && identifier_goes_on(rest));
+        self.position += 1;
+        end + suffix
+    }
+
+    /// Emits the camelCase parts of a word, and joins each to the piece before it.
+    fn parts(&mut self, word: Range<usize>, goes_on: bool) {
+        let mut start = word.start;
+        while start < word.end {
+            let end = start + first_hump_len(&self.text[start..word.end]);
+            if (start..end) != word {
+                self.send_folded(start..end, Role::Part);
+            }
+            if let Some(from) = self.held_from.take().filter(|&from| (from..end) != word) {
+                std::mem::swap(&mut self.token, &mut self.held);
+                // Keeps 1.23 apart from 12.3.
+                if self.token.ends_with(|c: char| c.is_ascii_digit()) && self.text.as_bytes()[start].is_ascii_digit() {
+                    self.token.push('.');
+                }
+                fold_into(&self.text[start..end], &mut self.token);
+                self.send(from..end, Role::Joined);
+            }
+            if end < word.end || goes_on {
+                self.held.clear();
+                fold_into(&self.text[start..end], &mut self.held);
+                self.held_from = Some(start);
+            }
+            start = end;
+        }
+    }
+
+    fn unspaced_run(&mut self, mut start: usize) -> usize {
+        let text = self.text;
+        let mut previous = None;
+        self.held.clear();
+        while is_unspaced(char_at(text, start)) {
+            let mut end = start + char_at(text, start).len_utf8();
+            while is_continuation(char_at(text, end)) {
+                end += char_at(text, end).len_utf8();
+            }
+            self.send_folded(start..end, Role::Character);
+            std::mem::swap(&mut self.token, &mut self.held);
+            if let Some(from) = previous.replace(start) {
+                self.token.push_str(&self.held);
+                self.send(from..end, Role::Bigram);
+            }
+            self.position += 1;
+            start = end;
+        }
+        start
+    }
+
+    #[inline]
+    fn send_folded(&mut self, span: Range<usize>, role: Role) {
+        self.token.clear();
+        fold_into(&self.text[span.clone()], &mut self.token);
+        self.send(span, role);
+    }
+
+    #[inline]
+    fn send(&mut self, span: Range<usize>, role: Role) {
+        let text = &self.token[..self.token.floor_char_boundary(MAX_TOKEN_BYTES)];
+        if !text.is_empty() {
+            (self.emit)(Token { text, role, span, position: self.position });
+        }
+    }
+}
+
+fn char_at(text: &str, at: usize) -> char {
+    text[at..].chars().next().unwrap_or(' ')
+}
+
+fn starts_word(c: char) -> bool {
+    c.is_alphanumeric() && !is_unspaced(c)
+}
+
+fn word_end(text: &str, from: usize) -> usize {
+    let in_word = |c: char| starts_word(c) || (is_continuation(c) && !is_unspaced(c));
+    text[from..].find(|c| !in_word(c)).map_or(text.len(), |length| from + length)
+}
+
+/// The length of an English ending such as `'s` or `'t` at the start of `rest`.
+fn contraction_len(rest: &str) -> usize {
+    let Some(after) = rest.strip_prefix(['\'', '’']) else { return 0 };
+    let ending = &after[..word_end(after, 0)];
+    let known = ["s", "t", "d", "m", "re", "ll", "ve"].iter().any(|e| e.eq_ignore_ascii_case(ending));
+    if known { rest.len() - after.len() + ending.len() } else { 0 }
+}
+
+fn identifier_goes_on(rest: &str) -> bool {
+    let connectors = rest.bytes().take(3).take_while(|byte| b"-_./:\\@=".contains(byte)).count();
+    (1..=2).contains(&connectors) && starts_word(char_at(rest, connectors))
+}
+
+/// Where the digits start in a word such as `session12`.
+fn trailing_number(word: &str) -> Option<usize> {
+    let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    (letters.len() >= 3 && letters.len() < word.len() && letters.bytes().all(|b| b.is_ascii_alphabetic()))
+        .then_some(letters.len())
+}
+
+/// The length of `use` in `useAuth` or of `HTTP` in `HTTPServer`. `APIs` is one hump.
+fn first_hump_len(word: &str) -> usize {
+    let bytes = word.as_bytes();
+    let lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
+    (1..bytes.len())
+        .find(|&at| bytes[at].is_ascii_uppercase() && (lower(at - 1) || (lower(at + 1) && lower(at + 2))))
+        .unwrap_or(bytes.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tokens(text: &str) -> String {
+        let mut all = Vec::new();
+        tokenize(text, |token| all.push(token.text.to_owned()));
+        all.join(" ")
+    }
+
+    #[test]
+    fn cuts_words_identifiers_and_unspaced_text() {
+        for (text, expected) in [
+            ("Plain words, here.", "plain words here"),
+            ("useAuthToken", "useauthtoken use auth useauth token authtoken"),
+            ("AUTH_TOKEN", "auth token authtoken"),
+            ("HTTPServer APIs", "httpserver http server apis"),
+            ("std::fs", "std fs stdfs"),
+            ("2026.4.10", "2026 4 2026.4 10 4.10"),
+            ("c++ and C#", "c c++ and c c#"),
+            ("don’t touch Claude's l'index", "dont touch claude l index"),
+            ("sha256", "sha256 sha 256"),
+            ("Straße CAFÉ cafe\u{301} Ｗｉｄｅ", "strasse cafe cafe wide"),
+            ("用git提交", "用 git 提 交 提交"),
+            ("ﾃﾞｰ テ\u{3099}", "デ ー デー デ"),
+            ("\u{1112}\u{1161}\u{11ab}글", "한 글 한글"),
+        ] {
+            assert_eq!(tokens(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn any_text_gives_tokens_that_lie_within_it() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let text: String = (0..12)
+                .map(|_| if random.bool() { random.char(' '..='~') } else { random.char('\u{80}'..='\u{ffff}') })
+                .collect();
+            tokenize(&text, |token| assert!(text.get(token.span).is_some_and(|s| !s.is_empty())));
+        }
+    }
+}
