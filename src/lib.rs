@@ -3,18 +3,25 @@
 //! whydex is a program: its commands and their JSON are its interface. This library holds the
 //! program, and exports only the way to run it.
 
+mod agent;
+mod audit;
+mod bench;
 mod cli;
 mod daemon;
+mod dupes;
 mod engine;
 mod fault;
 mod index;
 mod inventory;
 mod note;
 mod platform;
+mod recall;
 mod search;
 mod semantic;
 mod sources;
 mod text;
+mod tidy;
+mod tui;
 
 /// Runs the `whydex` command with this process's arguments, and returns its exit code.
 pub fn main() -> std::process::ExitCode {

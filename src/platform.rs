@@ -141,17 +141,25 @@ pub fn terminate(process: u32, by_force: bool) -> io::Result<()> {
     Ok(rustix::process::kill_process(process, if by_force { Signal::KILL } else { Signal::TERM })?)
 }
 
-/// Calls `stop` on another thread at the first request to end the process.
-pub fn on_termination(stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
+/// Calls `stop` on another thread at each request to end the process, with whether it is a Ctrl-C.
+pub fn on_termination(stop: impl Fn(bool) + Send + 'static) -> io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-    std::thread::spawn(move || signals.forever().next().map(|_| stop()));
+    std::thread::spawn(move || signals.forever().for_each(|signal| stop(signal == SIGINT)));
     Ok(())
 }
 
 /// Makes a write past the file size limit an error, as on a full disk, and not the end of the process.
 pub fn survive_file_size_limit() {
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false)));
+}
+
+/// Waits for pending writes on the file system that holds `folder`, where the platform can.
+pub fn flush_file_system(folder: &Path) {
+    #[cfg(target_os = "linux")]
+    let _ = File::open(folder).map(rustix::fs::syncfs);
+    #[cfg(not(target_os = "linux"))]
+    let _ = folder;
 }
 
 pub fn user_id() -> u32 {

@@ -25,7 +25,7 @@ const MAX_PROSE_WIDTH: usize = 110;
 pub struct Console {
     pending: String,
     color: ColorChoice,
-    stdout_has_color: bool,
+    pub stdout_has_color: bool,
     /// `None` in a pipe, where lines are left whole.
     pub width: Option<usize>,
     home: PathBuf,
@@ -115,6 +115,11 @@ impl Console {
 
     pub fn remark(&self, message: &str) {
         self.to_stderr(Style::new(), "", &one_line(message));
+    }
+
+    /// A question, with the cursor left after it.
+    pub fn prompt(&self, question: &str) {
+        let _ = write!(io::stderr(), "{} ", one_line(question));
     }
 
     pub fn warn(&self, message: &str) {

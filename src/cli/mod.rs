@@ -1,7 +1,12 @@
 //! The command line: a file for each command, and what they share.
 
+mod agent;
+mod audit;
+mod bench;
+mod browse;
 mod console;
 mod daemon;
+mod dupes;
 mod filters;
 mod index;
 mod list;
@@ -13,6 +18,7 @@ mod search;
 mod semantic;
 mod show;
 mod status;
+mod tidy;
 mod why;
 
 use std::path::PathBuf;
@@ -47,13 +53,22 @@ struct Cli {
 enum Command {
     Search(search::Search),
     Why(why::Why),
+    Dupes(dupes::Dupes),
+    Audit(audit::Audit),
+    Browse(browse::Browse),
     Show(show::Show),
     List(list::List),
     Projects(projects::Projects),
+    Forget(tidy::Forget),
+    Promote(tidy::Promote),
+    Undo(tidy::Undo),
     Status(status::Status),
     Index(index::Index),
+    Bench(bench::Bench),
     Daemon(daemon::Daemon),
     Semantic(semantic::Semantic),
+    Mcp(agent::Mcp),
+    Hook(agent::Hook),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -97,6 +112,9 @@ impl Context {
     fn ask<Q: Question>(&mut self, question: Q) -> Result<Q::Reply> {
         let answer = self.client.ask(question, &Bar::files("Indexing").updater())?;
         self.report(&answer.warnings, answer.nothing_in.as_deref());
+        for name in &answer.unknown_projects {
+            self.console.warn(&format!("no project matches {name}; `whydex projects` lists them"));
+        }
         Ok(answer.reply)
     }
 
@@ -128,7 +146,12 @@ impl Context {
 
 pub fn main() -> ExitCode {
     crate::platform::survive_file_size_limit();
-    let cli = Cli::parse();
+    let arguments: Vec<_> = std::env::args_os().collect();
+    if agent::is_hook(&arguments) {
+        agent::hook(&arguments);
+        return ExitCode::SUCCESS;
+    }
+    let cli = Cli::parse_from(arguments);
     let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         let color = cli.color;
         run(cli).unwrap_or_else(|error| {
@@ -150,6 +173,15 @@ fn run(cli: Cli) -> Result<Exit> {
     let exit = match cli.command {
         Command::Search(command) => command.run(cx),
         Command::Why(command) => command.run(cx),
+        Command::Dupes(command) => command.run(cx),
+        Command::Audit(command) => command.run(cx),
+        Command::Forget(command) => command.run(cx),
+        Command::Promote(command) => command.run(cx),
+        Command::Undo(command) => command.run(cx),
+        Command::Bench(command) => command.run(cx),
+        Command::Mcp(command) => command.run(cx),
+        Command::Hook(_) => unreachable!("`main` runs the hook before it parses anything else"),
+        Command::Browse(command) => command.run(cx),
         Command::Show(command) => command.run(cx),
         Command::List(command) => command.run(cx),
         Command::Projects(command) => command.run(cx),

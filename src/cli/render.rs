@@ -60,7 +60,7 @@ impl Console {
         }
     }
 
-    fn marked(&self, text: &str, marks: &[[usize; 2]]) -> String {
+    pub fn marked(&self, text: &str, marks: &[[usize; 2]]) -> String {
         let mut painted = String::new();
         let mut done = 0;
         for &[start, end] in marks {

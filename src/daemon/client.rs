@@ -29,7 +29,7 @@ impl Client {
 
     pub fn ask<Q: Question>(&self, question: Q, progress: Progress<'_>) -> Result<Answer<Q::Reply>> {
         let request = question.into();
-        let Answer { reply, warnings, nothing_in } = match self.ask_daemon(&request) {
+        let Answer { reply, warnings, unknown_projects, nothing_in } = match self.ask_daemon(&request) {
             Some(answer) => answer,
             None => self.engine().answer(
                 &request,
@@ -37,7 +37,12 @@ impl Client {
                 Embedding::AFewPerQuery,
             )?,
         };
-        Ok(Answer { reply: Q::reply_in(reply).context("the daemon answered another question")?, warnings, nothing_in })
+        Ok(Answer {
+            reply: Q::reply_in(reply).context("the daemon answered another question")?,
+            warnings,
+            unknown_projects,
+            nothing_in,
+        })
     }
 
     /// Any failure is `None`. If the request itself is at fault, working it here reports that.

@@ -64,7 +64,7 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
     });
     let (ending, files) = (daemon.clone(), paths.clone());
     // Every write is safe to interrupt, so there is nothing to wait for.
-    platform::on_termination(move || {
+    platform::on_termination(move |_| {
         let _ = fs::remove_file(&files.socket);
         ending.log.write("stopped");
         std::process::exit(0)

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foldhash::HashSet;
+use jiff::Timestamp;
 
 use super::{Answer, Engine, Fresh, IndexInfo, Overview, Reply, Request, RootInfo};
 use crate::index::Catalog;
-use crate::inventory;
 use crate::note::Source;
 use crate::search::{self, Filter, Meaning, Query, Sieve};
+use crate::{audit, dupes, inventory, recall};
 
 const SKIPPED_FILES_NAMED: usize = 10;
 /// How many new notes a query embeds when there is no daemon to do it.
@@ -27,13 +28,16 @@ struct Answering<'a> {
     catalog: &'a Catalog,
     embedding: Embedding,
     warnings: Vec<String>,
+    unknown_projects: Vec<String>,
 }
 
 impl Engine {
     pub fn answer(&self, request: &Request, fresh: &Fresh, embedding: Embedding) -> Result<Answer> {
         let catalog = &fresh.catalog;
         let warnings = fresh.all_warnings(!matches!(request, Request::Status(_)));
-        let mut this = Answering { engine: self, catalog, embedding, warnings };
+        // A hook has no time to spare for the backlog.
+        let embedding = if matches!(request, Request::Recall(_)) { Embedding::InBackground } else { embedding };
+        let mut this = Answering { engine: self, catalog, embedding, warnings, unknown_projects: Vec::new() };
         let reply = match request {
             Request::Search(asked) => Reply::Search(this.ranked(&asked.query, |sieve, meaning| {
                 search::search(catalog, &asked.query, sieve, meaning, asked.limit, asked.explain)
@@ -45,8 +49,43 @@ impl Engine {
             Request::Show(asked) => Reply::Show(inventory::show(catalog, &asked.note, &this.sieve(&asked.filter))?),
             Request::Projects(asked) => Reply::Projects(inventory::projects(catalog, asked.memory_forced)),
             Request::Status(_) => Reply::Status(this.overview(fresh)),
+            Request::Dupes(asked) => {
+                let sieve = this.sieve(&asked.filter);
+                let is_by_meaning = !asked.words_only && self.semantic.is_enabled(&mut this.warnings);
+                let vectors = is_by_meaning.then(|| {
+                    this.embed_a_few();
+                    self.semantic.vectors()
+                });
+                Reply::Dupes(dupes::groups(catalog, &asked.filter, &sieve, vectors.as_deref(), asked.threshold))
+            }
+            Request::Like(asked) => Reply::Like(this.ranked(&asked.query, |sieve, meaning| {
+                dupes::like(catalog, &asked.query, sieve, meaning, asked.threshold)
+            })?),
+            Request::Audit(asked) => {
+                let mut findings =
+                    audit::audit(catalog, &this.sieve(&asked.filter), asked.memory_forced, Timestamp::now());
+                findings.retain(|found| {
+                    found.severity >= asked.severity && (asked.checks.is_empty() || asked.checks.contains(&found.check))
+                });
+                Reply::Audit(findings)
+            }
+            Request::Recall(asked) => Reply::Recall(this.ranked(&asked.query, |sieve, meaning| {
+                recall::recall(catalog, &asked.query, sieve, meaning, Timestamp::now())
+            })?),
+            Request::Revision(_) => Reply::Revision(
+                catalog
+                    .snapshot
+                    .rows()
+                    .map(|(_, row)| row.stamp ^ row.content)
+                    .fold(catalog.layout.digest, u64::wrapping_add),
+            ),
         };
-        Ok(Answer { reply, warnings: this.warnings, nothing_in: fresh.nothing_in() })
+        Ok(Answer {
+            reply,
+            warnings: this.warnings,
+            unknown_projects: this.unknown_projects,
+            nothing_in: fresh.nothing_in(),
+        })
     }
 }
 
@@ -76,12 +115,7 @@ impl Fresh {
 impl Answering<'_> {
     fn sieve(&mut self, filter: &Filter) -> Sieve {
         let sieve = filter.sieve(&self.catalog.layout);
-        self.warnings.extend(
-            sieve
-                .unknown_projects
-                .iter()
-                .map(|name| format!("no project matches {name}; `whydex projects` lists them")),
-        );
+        self.unknown_projects.clone_from(&sieve.unknown_projects);
         sieve
     }
 

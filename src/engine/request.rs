@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::audit::{Check, Finding, Severity};
+use crate::dupes::{Group, LikeHit};
 use crate::index::{NoteInfo, Usage};
 use crate::inventory::{ProjectInfo, Shown};
+use crate::recall::Recalled;
 use crate::search::{Filter, Query, Results, WhyHit};
 use crate::sources::Skipped;
 
@@ -55,12 +58,21 @@ requests! {
     Show { note: String, filter: Filter } -> Option<Shown>;
     Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
     Status {} -> Overview;
+    Dupes { filter: Filter, threshold: f32, words_only: bool } -> Vec<Group>;
+    Like { query: Query, threshold: f32 } -> Vec<LikeHit>;
+    /// With no `checks`, all are run. `severity` is the least that is reported.
+    Audit { filter: Filter, checks: Vec<Check>, severity: Severity, memory_forced: Option<bool> } -> Vec<Finding>;
+    Recall { query: Query } -> Vec<Recalled>;
+    /// A number that changes when any note does.
+    Revision {} -> u64;
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Answer<R = Reply> {
     pub reply: R,
     pub warnings: Vec<String>,
+    /// The names in the request's filter that fit no project.
+    pub unknown_projects: Vec<String>,
     /// Where notes were looked for, if there are none at all.
     pub nothing_in: Option<Vec<PathBuf>>,
 }
@@ -96,6 +108,6 @@ pub struct IndexInfo {
 impl Request {
     /// Whether it reads every note. Such work gains little from the daemon, and would bloat it.
     pub fn is_heavy(&self) -> bool {
-        false
+        matches!(self, Self::Dupes(_) | Self::Audit(_))
     }
 }

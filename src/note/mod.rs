@@ -1,10 +1,12 @@
 //! Bytes to a note, with no I/O. Any input gives a note; what was wrong with it is `audit`'s to say.
 
+mod expiry;
 mod frontmatter;
 mod labels;
 mod links;
 pub mod load_limit;
 mod sections;
+mod targets;
 mod yaml;
 
 use jiff::Timestamp;
@@ -14,7 +16,8 @@ use xxhash_rust::xxh3::Xxh3Default;
 use crate::text;
 pub use frontmatter::Frontmatter;
 pub use links::{Link, LinkKind, link_key, links};
-pub use sections::blocks;
+pub use sections::{blocks, prose_lines, without_marker};
+pub use targets::Targets;
 
 const MAX_NAME_CHARS: usize = 300;
 const MAX_DESCRIPTION_CHARS: usize = 2000;

@@ -18,7 +18,7 @@ pub(super) fn first_heading(body: &str) -> Option<&str> {
 }
 
 /// A line without its indentation, quote marks, bullet or number.
-pub(super) fn without_marker(line: &str) -> &str {
+pub fn without_marker(line: &str) -> &str {
     let line = line.trim_start_matches([' ', '\t', '>']);
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let markers: &[char] = if after_number.len() < line.len() { &['.', ')'] } else { &['-', '*', '+'] };
@@ -36,7 +36,7 @@ fn lines_in_code(text: &str) -> impl Iterator<Item = (usize, &str, bool)> {
     })
 }
 
-pub(super) fn prose_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub fn prose_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     lines_in_code(text).filter_map(|(offset, line, in_code)| (!in_code).then_some((offset, line)))
 }
 

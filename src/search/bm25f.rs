@@ -4,8 +4,14 @@
 use anyhow::Result;
 
 use super::concepts::{Concept, Origin};
-use super::p;
 use crate::index::{Catalog, Doc, Snapshot, Zone};
+
+const K1: f32 = 1.6;
+/// Each zone with its weight and its `b`.
+const ZONES: [(Zone, f32, f32); 2] = [(Zone::Head, 1.6, 0.7), (Zone::Body, 1.0, 0.87)];
+/// A question's rarest word is often not the note's own, so several common words should outweigh it.
+const RARITY_POWER: f32 = 0.85;
+const PROJECT_WEIGHT: f32 = 0.4;
 
 /// The inverse document frequency of a term that so many notes hold.
 pub(super) fn rarity(notes: u32, snapshot: &Snapshot) -> f32 {
@@ -66,9 +72,8 @@ impl<'a> Scorer<'a> {
         let snapshot = &*self.catalog.snapshot;
         concept.rarity = rarity(0, snapshot);
         let mut is_held = false;
-        let k1 = p("k1", 1.2);
         for form in &concept.forms {
-            for (zone, weight, b) in [(Zone::Head, p("head", 2.0), p("bh", 0.5)), (Zone::Body, 1.0, p("bb", 0.75))] {
+            for (zone, weight, b) in ZONES {
                 let slope = b / snapshot.mean_length(zone);
                 snapshot.postings(zone, &form.term, |doc, row, count| {
                     *self.pooled.at(doc) +=
@@ -80,12 +85,10 @@ impl<'a> Scorer<'a> {
                 (concept.rarity, is_held) = (own_rarity, true);
             }
             // A rare stand-in for a common word is no better evidence than the word itself.
-            let most =
-                concept.weight * form.weight * own_rarity.min(concept.rarity).powf(p("idfpow", 1.0)) * (k1 + 1.0);
+            let most = concept.weight * form.weight * own_rarity.min(concept.rarity).powf(RARITY_POWER) * (K1 + 1.0);
             for (doc, count) in self.pooled.drain() {
                 let best = self.best.at(doc);
-                let points = most * count / (count + k1) + most * p("delta", 0.0);
-                *best = best.max(points) + p("sum", 0.0) * best.min(points);
+                *best = best.max(most * count / (count + K1));
             }
         }
         self.best.drain().for_each(|(doc, points)| award(doc, points));
@@ -104,7 +107,7 @@ impl<'a> Scorer<'a> {
         for &place in places {
             docs.extend(snapshot.docs_in(place)?.into_iter().filter(|&doc| snapshot.row(doc).is_note()));
         }
-        let points = p("project", 0.5) * concept.weight * rarity(docs.len() as u32, snapshot).min(concept.rarity);
+        let points = PROJECT_WEIGHT * concept.weight * rarity(docs.len() as u32, snapshot).min(concept.rarity);
         docs.into_iter().for_each(|doc| award(doc, points));
         Ok(())
     }

@@ -3,12 +3,17 @@
 
 use super::concepts::Concept;
 use super::matches::{Match, Matcher, densest, mass, presence};
-use super::p;
 use crate::note::Note;
 use crate::text::{Folded, Literal, Role, is_stop_word, tokenize};
 
 /// How much of a very long note is read for closeness. All of it is indexed.
 const EXAMINED_BYTES: usize = 64 * 1024;
+const PASSAGE_WORDS: u32 = 20;
+
+/// People ask why a thing was dropped, and notes say it in phrases that no single word stands for.
+const REJECTING_TERMS: [&str; 5] = ["drop", "reject", "abandon", "ditch", "avoid"];
+const REJECTING_PHRASES: [&str; 7] =
+    ["ruled out", "decided against", "moved away", "moved off", "gave up", "turned down", "stopped using"];
 
 pub(super) struct Found {
     pub name: Vec<Match>,
@@ -39,7 +44,7 @@ impl Found {
 
     /// The most of the query that any one passage holds.
     pub fn passage_mass(&self, concepts: &[Concept]) -> f32 {
-        let in_body = densest(&self.body, p("width", 30.0) as u32, concepts).1;
+        let in_body = densest(&self.body, PASSAGE_WORDS, concepts).1;
         in_body.max(mass(&presence(self.in_head(), concepts), concepts))
     }
 
@@ -56,7 +61,7 @@ impl Found {
                 for (other, pair, detour) in [(nth.wrapping_sub(1), nth.wrapping_sub(1), 0), (nth + 1, nth, 1)] {
                     if let Some(Some(other)) = last_seen.get(other) {
                         let distance = (found.position - other.position + detour).max(1) as f32;
-                        closest[pair] = closest[pair].max(found.weight * other.weight / distance.powf(p("decay", 1.0)));
+                        closest[pair] = closest[pair].max(found.weight * other.weight / distance);
                     }
                 }
                 last_seen[nth] = Some(found);
@@ -64,6 +69,18 @@ impl Found {
         }
         let worth = |concept: usize| concepts[concept].weight * concepts[concept].rarity;
         words.windows(2).zip(closest).map(|(pair, closeness)| closeness * worth(pair[0]).min(worth(pair[1]))).sum()
+    }
+
+    /// The mass of a word such as "drop" that the note says only with a phrase such as "ruled out".
+    pub fn rejection(&self, note: &Note, concepts: &[Concept]) -> f32 {
+        let is_wanted = |&at: &usize| {
+            REJECTING_TERMS.contains(&&*concepts[at].forms[0].term) && self.all().all(|found| found.concept != at)
+        };
+        let says = |text: &str| REJECTING_PHRASES.iter().any(|phrase| text.to_ascii_lowercase().contains(phrase));
+        let wanted = (0..concepts.len()).find(is_wanted);
+        wanted
+            .filter(|_| note.description.as_deref().into_iter().chain(note.statement()).any(says))
+            .map_or(0.0, |at| concepts[at].rarity)
     }
 
     /// Points for a query that is the note's name, falling away quickly as the two differ.
@@ -116,9 +133,7 @@ impl Identifier {
             return 0.0;
         }
         let text = whole_text(note);
-        let worth = |identifier: &Self| {
-            identifier.mass * (p("literal", 0.2) + 6.0 * (identifier.mass / query_mass).min(1.0).powi(8))
-        };
+        let worth = |identifier: &Self| identifier.mass * (0.2 + 6.0 * (identifier.mass / query_mass).min(1.0).powi(8));
         identifiers.iter().filter(|identifier| identifier.literal.is_in(&text)).map(worth).sum()
     }
 }

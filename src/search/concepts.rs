@@ -4,13 +4,15 @@ use anyhow::Result;
 use foldhash::HashSet;
 
 use super::bm25f::note_frequency;
-use super::{p, spelling, thesaurus};
+use super::spelling;
 use crate::index::Snapshot;
-use crate::text::{Role, Stemmer, is_stop_word, tokenize};
+use crate::text::{Role, Stemmer, is_stop_word, thesaurus, tokenize};
 
 /// A longer query keeps its rarest concepts.
 const MAX_CONCEPTS: usize = 96;
 const MAX_GUESSED_WORDS: usize = 6;
+const SYNONYM_WEIGHT: f32 = 0.7;
+const GUESS_WEIGHT: f32 = 0.8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -46,8 +48,8 @@ pub(super) fn concepts(text: &str, snapshot: &Snapshot, stemmer: &mut Stemmer) -
     }
     let mut guesses_left = MAX_GUESSED_WORDS;
     let last_position = concepts.iter().map(|concept| concept.position).max();
-    let compound_positions: HashSet<u32> =
-        concepts.iter().filter(|concept| concept.weight == p("part", 0.5)).map(|concept| concept.position).collect();
+    let mut compound_positions = HashSet::default();
+    tokenize(text, |token| compound_positions.extend((token.role == Role::Part).then_some(token.position)));
     for concept in
         concepts.iter_mut().filter(|concept| concept.is_word && !concept.typed.starts_with(crate::text::is_unspaced))
     {
@@ -60,19 +62,17 @@ pub(super) fn concepts(text: &str, snapshot: &Snapshot, stemmer: &mut Stemmer) -
         let mut add = |terms: Vec<String>, weight, origin| {
             concept.forms.extend(terms.into_iter().map(|term| Form { term, weight, origin }))
         };
-        add(synonyms, p("synonym", 0.5), Origin::Synonym);
+        add(synonyms, SYNONYM_WEIGHT, Origin::Synonym);
         if is_unknown {
             guesses_left -= 1;
             let completions = spelling::completions(&concept.typed, snapshot, stemmer)?;
             let is_being_typed = Some(concept.position) == last_position && !completions.is_empty();
-            add(completions, p("completion", 0.8), Origin::Completion);
+            add(completions, GUESS_WEIGHT, Origin::Completion);
             add(
                 spelling::corrections(&concept.typed, snapshot, stemmer)?,
-                if is_being_typed { 0.4 } else { p("correction", 0.8) },
+                if is_being_typed { GUESS_WEIGHT / 2.0 } else { GUESS_WEIGHT },
                 Origin::Correction,
             );
-        } else if is_plain && p("prefix", 0.0) > 0.0 && term.len() >= 4 {
-            add(spelling::completions(&term, snapshot, stemmer)?, p("prefix", 0.0), Origin::Synonym);
         }
     }
     Ok(concepts)
@@ -84,14 +84,15 @@ fn typed_concepts(text: &str, stemmer: &mut Stemmer) -> Vec<Concept> {
         let forms = vec![Form { term: stemmer.stem(typed).to_owned(), weight: 1.0, origin: Origin::Typed }];
         concepts.push(Concept { typed: typed.to_owned(), weight, is_word, position, forms, rarity: 0.0 });
     };
+    // In a sentence, two neighbours are seldom meant as one name.
+    let is_short = text.split_whitespace().nth(3).is_none();
     let mut previous: Option<(String, Role, usize)> = None;
     tokenize(text, |token| {
         let weight = match token.role {
             Role::Word => 1.0,
-            Role::Bigram => p("bigram", 0.7),
-            Role::Part => p("part", 0.5),
-            Role::Joined => p("joined", 0.6),
-            Role::Character => p("character", 0.3),
+            Role::Bigram | Role::Joined => 0.6,
+            Role::Part => 0.5,
+            Role::Character => 0.3,
             Role::NumberedPart => return,
         };
         add(token.text, weight, matches!(token.role, Role::Word | Role::Bigram), token.position);
@@ -102,7 +103,8 @@ fn typed_concepts(text: &str, stemmer: &mut Stemmer) -> Vec<Concept> {
             && text.get(end..token.span.start) == Some(" ")
             && !is_stop_word(&before)
         {
-            add(&format!("{before}{}", token.text), p("neighbours", 0.3), false, token.position);
+            let weight = if role == Role::Character || is_short { 0.3 } else { 0.1 };
+            add(&format!("{before}{}", token.text), weight, false, token.position);
         }
     });
     if concepts.iter().any(|concept| !is_stop_word(&concept.typed)) {

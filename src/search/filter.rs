@@ -92,6 +92,10 @@ impl Sieve {
         self.places.as_ref().is_none_or(|places| places.contains(&place))
     }
 
+    pub fn admits_all_places(&self) -> bool {
+        self.places.is_none()
+    }
+
     /// Whether it picks among the notes of a place, and not only among places.
     pub fn picks_notes(&self) -> bool {
         !self.kinds.is_empty() || !self.sources.is_empty() || self.seconds != (i64::MIN..=i64::MAX)

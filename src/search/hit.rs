@@ -10,7 +10,7 @@ use super::bm25f::Scorer;
 use super::concepts::Origin;
 use super::rank::{Ranked, Ranking, rank, source_weight};
 use super::{Meaning, Query, Sieve, passage};
-use crate::index::{Catalog, Doc, NoteInfo};
+use crate::index::{Catalog, Doc, Loaded, NoteInfo};
 use crate::text::{fold, mask_secrets};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,7 +66,43 @@ pub fn search(
     if explain {
         hits.iter_mut().zip(ranking.explain(catalog, &notes)?).for_each(|(hit, parts)| hit.explain = Some(parts));
     }
+    if super::p("debug", 0.0) > 0.0 {
+        for (hit, ranked) in hits.iter_mut().zip(&notes) {
+            hit.snippet = format!("{:?}", ranking.features(ranked, &catalog.snapshot));
+        }
+    }
     Ok(Results { hits, corrections: ranking.corrections(&notes) })
+}
+
+pub fn hits_with_notes(
+    catalog: &Catalog,
+    query: &Query,
+    sieve: &Sieve,
+    meaning: Option<&Meaning<'_>>,
+    limit: usize,
+) -> Result<Vec<(Hit, Loaded)>> {
+    let mut ranking = rank(catalog, query, sieve, meaning, limit)?;
+    let notes = std::mem::take(&mut ranking.notes);
+    Ok(ranking
+        .hits(catalog, sieve, &notes)
+        .into_iter()
+        .zip(notes)
+        .take(limit)
+        .map(|(hit, ranked)| (hit, ranked.loaded))
+        .collect())
+}
+
+/// The best notes for a prompt, each with whether it is likely to help.
+pub fn likely_to_help(
+    catalog: &Catalog,
+    prompt: &Query,
+    sieve: &Sieve,
+    meaning: Option<&Meaning<'_>>,
+    limit: usize,
+) -> Result<Vec<(Loaded, bool)>> {
+    let mut ranking = rank(catalog, prompt, sieve, meaning, limit)?;
+    let notes = std::mem::take(&mut ranking.notes);
+    Ok(notes.into_iter().take(limit).map(|ranked| (ranked.loaded, true)).collect())
 }
 
 impl Ranking {

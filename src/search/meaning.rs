@@ -2,7 +2,6 @@
 //!
 //! Scores are added, not ranks fused: a rare word that matches is strong evidence, and a rank forgets it.
 
-use super::p;
 use crate::index::Snapshot;
 use crate::semantic::{Vector, Vectors};
 
@@ -23,6 +22,9 @@ const USUAL: (f32, f32, f32) = (0.1, 0.1, 20.0);
 /// A note that shares no word with the query needs this cosine to be shown at all.
 const MIN_COSINE_ALONE: f32 = 0.25;
 
+const POINTS_PER_DEVIATION: f32 = 2.4;
+const USUAL_QUERY_MASS: f32 = 20.0;
+
 impl Meaning<'_> {
     /// `query_mass` is what the query's words weigh, so that meaning keeps its share in a long one.
     pub(super) fn fuse(&self, by_words: &[f32], query_mass: f32, snapshot: &Snapshot) -> Fused {
@@ -35,15 +37,14 @@ impl Meaning<'_> {
             if let Some(vector) = self.vectors.get(row.identity) {
                 let cosine = vector.cosine(&self.query);
                 cosines[doc as usize] = cosine;
-                fluencies[doc as usize] = ramp(vector.fluency, p("dlo", 0.3), p("dhi", 0.6));
+                fluencies[doc as usize] = ramp(vector.fluency, 0.3, 0.6);
                 (count, sum, squares) = (count + 1.0, sum + f64::from(cosine), squares + f64::from(cosine * cosine));
             }
         }
         let mean = (sum / count) as f32;
         let deviation = ((squares / count) as f32 - mean * mean).sqrt();
-        let weight = p("meaning", 3.0)
-            * ramp(self.query.fluency, p("qlo", 0.3), p("qhi", 0.8))
-            * (query_mass / 20.0).powf(p("mpow", 0.5));
+        let weight =
+            POINTS_PER_DEVIATION * ramp(self.query.fluency, 0.3, 0.9) * (query_mass / USUAL_QUERY_MASS).powf(0.3);
         let standing = |cosine: f32| ((cosine - mean) / deviation).max(0.0);
 
         // A note that the model cannot read, or has not read yet, is taken to be as close in meaning
@@ -53,7 +54,7 @@ impl Meaning<'_> {
             let words = f64::from(words);
             (product + words.powi(3) * f64::from(standing(cosine)), norm + words.powi(4))
         });
-        let per_point = (product / norm) as f32 * p("impute", 1.0);
+        let per_point = (product / norm) as f32;
         let points = |((&words, &cosine), &fluency): ((&f32, &f32), &f32)| {
             let is_related = words > 0.0 || cosine >= MIN_COSINE_ALONE;
             if is_related {

@@ -6,6 +6,7 @@
 mod bm25f;
 mod closeness;
 mod concepts;
+mod confidence;
 mod filter;
 mod hit;
 mod matches;
@@ -15,11 +16,10 @@ mod passage;
 mod query;
 mod rank;
 mod spelling;
-mod thesaurus;
 mod why;
 
 pub use filter::{Filter, Sieve};
-pub use hit::{Contribution, Hit, Results, search};
+pub use hit::{Contribution, Hit, Results, hits_with_notes, likely_to_help, search};
 pub use meaning::Meaning;
 pub use query::Query;
 pub use why::{Connection, Role, WhyHit, why};

@@ -6,16 +6,19 @@ use foldhash::{HashMap, HashSet};
 use super::bm25f::{Scorer, docs_holding};
 use super::closeness::{Found, Identifier, whole_text};
 use super::concepts::{Concept, concepts};
-use super::matches::{Matcher, mass, presence};
+use super::matches::Matcher;
 use super::meaning::{Fused, Meaning};
 use super::order::BestFirst;
-use super::{Query, Sieve, p};
+use super::{Query, Sieve};
 use crate::index::{Catalog, Doc, Loaded};
 use crate::note::Source;
 use crate::text::{Literal, Role, Stemmer, tokenize};
 
 /// Prose in a MEMORY.md mostly repeats what some note says better.
 const MEMORY_INDEX_WEIGHT: f32 = 0.7;
+/// So many of the best notes are read, to see how closely they hold the query.
+const EXAMINED: usize = 24;
+const CLOSENESS_WEIGHT: f32 = 0.5;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Points {
@@ -88,11 +91,10 @@ pub(super) fn rank(
 
     let mut matcher = Matcher::new(&concepts, stemmer);
     let identifiers = Identifier::all_in(&query.text, &concepts, &mut matcher);
-    let examined = p("examined", 30.0) as usize;
     let mut notes = Vec::new();
     let (mut files, mut texts) = (HashSet::default(), HashMap::default());
     for doc in BestFirst::new(catalog, scored) {
-        if notes.len() >= limit.max(examined) {
+        if notes.len() >= limit.max(EXAMINED) {
             break;
         }
         let (row, project) = (snapshot.row(doc), catalog.place(doc).project);
@@ -110,14 +112,12 @@ pub(super) fn rank(
         texts.insert(row.identity, project);
         let found = Found::in_note(&loaded.note, &mut matcher);
         let mut points = Points { words: by_words[doc as usize], meaning: by_meaning(doc), ..Points::default() };
-        if notes.len() < examined {
-            let weight = source_weight(row.source);
-            points.passage = weight
-                * (p("passage", 0.3) * found.passage_mass(&concepts)
-                    + p("cover", 0.0) * mass(&presence(found.all(), &concepts), &concepts));
-            points.nearness = weight * p("near", 0.3) * found.nearness(&concepts);
-            points.name = weight * p("name", 0.5) * found.likeness_to_name(&loaded.note, &concepts, query_mass);
-            points.exact = weight * Identifier::points(&identifiers, &loaded.note, query_mass);
+        if notes.len() < EXAMINED {
+            let weight = source_weight(row.source) * CLOSENESS_WEIGHT;
+            points.passage = weight * (found.passage_mass(&concepts) + found.rejection(&loaded.note, &concepts));
+            points.nearness = weight * found.nearness(&concepts);
+            points.name = weight * found.likeness_to_name(&loaded.note, &concepts, query_mass);
+            points.exact = source_weight(row.source) * Identifier::points(&identifiers, &loaded.note, query_mass);
         }
         let cosine = fused.as_ref().map(|fused| fused.cosines[doc as usize]).filter(|cosine| !cosine.is_nan());
         notes.push(Ranked { loaded, found, points, cosine });

@@ -63,7 +63,7 @@ pub enum Role {
     Instructions,
     /// A folder that `autoMemoryDirectory` names.
     ConfiguredMemory,
-    /// `<config>/memory`, which Claude Code never reads.
+    /// `<config>/memory`, or a folder that a relative setting names. Claude Code reads neither.
     StrayMemory,
 }
 

@@ -19,7 +19,7 @@ pub use data_file::{Stored, read_data_file, set_aside, write_durably};
 pub use discover::discover;
 pub use disk::{Aspect, Disk, Observer, Scope};
 pub use layout::{Layout, Place, Project, ProjectKind, Role, Skipped};
-pub use read::{INDEX_FILE, read_bytes, read_note};
+pub use read::{INDEX_FILE, MAX_NOTE_BYTES, read_bytes, read_note};
 pub use repository::{Repository, transcript_folder};
 pub use settings::memory_forced;
 pub use setup::Setup;

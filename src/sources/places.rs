@@ -81,6 +81,10 @@ impl Surveyor<'_> {
         for setting in &own.directories {
             add(found, setting.value.clone(), Role::ConfiguredMemory);
         }
+        // Claude Code ignores a relative folder, but the notes that someone put there can still be found.
+        for setting in own.relative.iter().filter(|setting| setting.value.file_name().is_some()) {
+            add(found, repository.join(&setting.value).components().collect(), Role::StrayMemory);
+        }
         found.project.settings = self.managed.clone().over(&own).over(&self.user);
     }
 

@@ -10,7 +10,7 @@ use crate::note::Note;
 use crate::{platform, text};
 
 pub const INDEX_FILE: &str = "MEMORY.md";
-const MAX_NOTE_BYTES: u64 = 8 << 20;
+pub const MAX_NOTE_BYTES: u64 = 8 << 20;
 
 pub struct NoteText {
     pub text: String,

@@ -23,6 +23,12 @@ pub(super) enum RootKind {
 
 impl Root {
     pub fn all(setup: &Setup, config: &Config, disk: Disk<'_>) -> Vec<Self> {
+        let mut roots = Self::users(setup, config, disk);
+        roots.extend(setup.scratch_root.iter().map(|path| Self::at(path, Some("scratch".into()), disk)));
+        roots
+    }
+
+    fn users(setup: &Setup, config: &Config, disk: Disk<'_>) -> Vec<Self> {
         if !setup.roots.is_empty() {
             let label = |nth: usize| (nth > 0).then(|| format!("root{}", nth + 1));
             return setup.roots.iter().enumerate().map(|(nth, path)| Self::at(path, label(nth), disk)).collect();

@@ -13,13 +13,15 @@ pub struct Setup {
     pub claude_dir: PathBuf,
     /// Given with `--root`. They take the place of the default root and of the config's.
     pub roots: Vec<PathBuf>,
+    /// One more root, for the note that `bench` edits.
+    pub scratch_root: Option<PathBuf>,
     pub managed_settings: PathBuf,
     /// The user's config folder, which holds ours and systemd's.
     pub config_home: PathBuf,
     pub config_file: PathBuf,
     pub cache_dir: PathBuf,
     pub data_dir: PathBuf,
-    runtime_dir: PathBuf,
+    pub runtime_dir: PathBuf,
 }
 
 impl Setup {
@@ -40,6 +42,7 @@ impl Setup {
         Ok(Self {
             claude_dir,
             roots,
+            scratch_root: None,
             managed_settings: crate::platform::managed_settings(),
             config_file: config_home.join("whydex/config.toml"),
             config_home,

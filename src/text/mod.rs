@@ -3,10 +3,12 @@
 mod dates;
 mod fold;
 mod literal;
+mod marks;
 mod safe;
 mod secrets;
 mod stem;
 mod stop_words;
+pub mod thesaurus;
 mod tokens;
 
 use std::borrow::Cow;
@@ -14,8 +16,9 @@ use std::borrow::Cow;
 pub use dates::{age, day, parse_date};
 pub use fold::{fold, is_unspaced};
 pub use literal::{Folded, Literal};
+pub use marks::spans_of;
 pub use safe::{one_line, printable, quoted_for_agent, shorten};
-pub use secrets::{find_secrets, mask_secrets};
+pub use secrets::{Secret, find_secrets, mask_secrets};
 pub use stem::Stemmer;
 pub use stop_words::is_stop_word;
 pub use tokens::{Role, tokenize};

@@ -1,0 +1,191 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use clap::builder::RangedU64ValueParser;
+
+use super::console::{BAD, BOLD, Console, DIM, GOOD, PROJECT};
+use super::progress::Bar;
+use super::{Context, Exit, Format, example};
+use crate::bench::{self, Experiment, Measurement, Spread};
+use crate::text::counted;
+
+const BAR_WIDTH: f64 = 24.0;
+
+/// Measure index builds, refreshes and queries
+///
+/// It works in a temporary folder, and leaves the real index and the notes alone.
+#[derive(clap::Args)]
+#[command(after_help = example("whydex bench\nwhydex bench --notes 1000,10000 --threads 1,2 --json > before.json\nwhydex bench --notes 1000,10000 --threads 1,2 --baseline before.json"))]
+pub struct Bench {
+    /// Measure synthetic trees of these sizes, and not your own notes
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = within(1, 5_000_000))]
+    notes: Vec<usize>,
+    /// Measure with each of these numbers of threads [default: one for each core]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = within(1, 256))]
+    threads: Vec<usize>,
+    /// Repeat each measurement this many times
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = within(1, 1000))]
+    runs: usize,
+    /// The seed of the synthetic trees
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Compare with a run that --json saved
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Run one trial in this folder
+    #[arg(long, hide = true)]
+    trial: Option<PathBuf>,
+    #[command(flatten)]
+    format: Format,
+}
+
+fn within(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..=most)
+}
+
+#[derive(serde::Serialize)]
+struct Compared<'a> {
+    #[serde(flatten)]
+    measured: &'a Measurement,
+    baseline: Option<&'a Measurement>,
+}
+
+impl Bench {
+    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        if let Some(folder) = &self.trial {
+            return cx.console.json_lines([bench::trial(cx.client.setup.clone(), folder)?]).map(|()| Exit::Done);
+        }
+        let read = |file: &Path| {
+            read_baseline(file)
+                .with_context(|| format!("cannot use {} as a baseline from `whydex bench --json`", file.display()))
+        };
+        let baselines = self.baseline.as_deref().map(read).transpose()?.unwrap_or_default();
+        let threads = if self.threads.is_empty() { vec![rayon::current_num_threads()] } else { self.threads };
+        let experiment = Experiment { notes: self.notes, threads, runs: self.runs, seed: self.seed };
+        let measurements = experiment.run(&cx.client.setup, &Bar::files("Measuring").updater())?;
+        let mut compared = Vec::new();
+        for measured in &measurements {
+            let baseline = baselines.iter().find(|baseline| baseline.is_comparable_with(measured));
+            match baseline {
+                None if self.baseline.is_some() => {
+                    cx.console.warn(&format!("the baseline has no run of {}", title(measured)))
+                }
+                Some(baseline) if baseline.hardware != measured.hardware => {
+                    cx.console.warn("the baseline was measured on other hardware")
+                }
+                _ => {}
+            }
+            compared.push(Compared { measured, baseline });
+        }
+        if self.format.json {
+            return cx.console.json_lines(compared).map(|()| Exit::Done);
+        }
+        let hardware = &measurements[0].hardware;
+        let machine = format!(
+            "{}, {}, {}",
+            hardware.processor.as_deref().unwrap_or(&hardware.arch),
+            counted(hardware.cores, "core"),
+            hardware.os
+        );
+        cx.console.line(
+            cx.console.paint(
+                DIM,
+                format!("{machine}. Medians of {}, with the least and the most.", counted(self.runs, "run")),
+            ),
+        );
+        compared.iter().for_each(|compared| print_measurement(&mut cx.console, compared));
+        if measurements.len() > 1 {
+            print_scaling(&mut cx.console, &measurements);
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn read_baseline(file: &Path) -> Result<Vec<Measurement>> {
+    let (bytes, _) = crate::sources::read_bytes(file, 16 << 20)?;
+    let runs: Vec<Measurement> =
+        serde_json::Deserializer::from_str(&crate::text::decode(&bytes)).into_iter().collect::<Result<_, _>>()?;
+    anyhow::ensure!(!runs.is_empty(), "it is empty");
+    Ok(runs)
+}
+
+fn title(measured: &Measurement) -> String {
+    let noun = if measured.seed.is_some() { "synthetic note" } else { "note" };
+    format!("{} on {}", counted(measured.notes, noun), counted(measured.threads, "thread"))
+}
+
+fn rows(measured: &Measurement) -> [(&'static str, &'static str, Option<Spread>); 14] {
+    let megabytes = |bytes: Spread| Spread { median: bytes.median / 1e6, min: bytes.min / 1e6, max: bytes.max / 1e6 };
+    [
+        ("Cold build", "ms", Some(measured.build_ms)),
+        ("  walk", "ms", Some(measured.walk_ms)),
+        ("  read and parse", "ms", Some(measured.read_ms)),
+        ("  index", "ms", Some(measured.index_ms)),
+        ("  commit", "ms", Some(measured.commit_ms)),
+        ("Notes a second", "", Some(measured.notes_per_second)),
+        ("MB a second", "", Some(measured.megabytes_per_second)),
+        ("Peak memory", "MB", measured.peak_memory_bytes.map(megabytes)),
+        ("Index size", "MB", Some(megabytes(measured.index_bytes))),
+        ("Refresh, no change", "ms", Some(measured.refresh_ms)),
+        ("One-note update", "ms", Some(measured.update_ms)),
+        ("Query p50", "ms", Some(measured.query_p50_ms)),
+        ("Query p90", "ms", Some(measured.query_p90_ms)),
+        ("Query p99", "ms", Some(measured.query_p99_ms)),
+    ]
+}
+
+fn print_measurement(console: &mut Console, Compared { measured, baseline }: &Compared<'_>) {
+    console.line(format!(
+        "\n{}",
+        console.paint(BOLD, format!("{}, {:.1} MB", title(measured), measured.bytes as f64 / 1e6))
+    ));
+    for (nth, (label, unit, spread)) in rows(measured).into_iter().enumerate() {
+        let Some(now) = spread else { continue };
+        let beside = match baseline.and_then(|baseline| rows(baseline)[nth].2) {
+            Some(then) => {
+                // Within the spread of either run, a difference may be noise. Of a rate, more is better.
+                let is_clear = now.min > then.max || now.max < then.min;
+                let style = if !is_clear {
+                    DIM
+                } else if (now.median > then.median) == unit.is_empty() {
+                    GOOD
+                } else {
+                    BAD
+                };
+                let change = (now.median / then.median.max(f64::MIN_POSITIVE) - 1.0) * 100.0;
+                console.paint(style, format!("{change:+.0}% from the baseline's {}", number(then.median)))
+            }
+            None if label.starts_with(' ') => console.paint(PROJECT, bar(now.median / measured.build_ms.median)),
+            None => String::new(),
+        };
+        let range = console.paint(DIM, format!("{:17}", format!("{} to {}", number(now.min), number(now.max))));
+        console.line(format!("  {label:19}{:>8} {unit:3} {range} {beside}", number(now.median)).trim_end());
+    }
+}
+
+fn print_scaling(console: &mut Console, measurements: &[Measurement]) {
+    let longest = measurements.iter().map(|measured| measured.build_ms.median).fold(0.0, f64::max);
+    let width = measurements.iter().map(|measured| title(measured).len()).max().unwrap_or(0);
+    console.line(format!("\n{}", console.paint(BOLD, "Cold builds, each against the first")));
+    for measured in measurements {
+        let time = measured.build_ms.median;
+        let ratio = time / measurements[0].build_ms.median;
+        console.line(format!(
+            "  {:width$}{:>8} ms {:>6}×  {}",
+            title(measured),
+            number(time),
+            number(ratio),
+            console.paint(PROJECT, bar(time / longest))
+        ));
+    }
+}
+
+/// To three figures.
+fn number(value: f64) -> String {
+    format!("{value:.*}", usize::from(value < 100.0) + usize::from(value < 10.0))
+}
+
+fn bar(share: f64) -> String {
+    let eighths = ((share.min(1.0) * BAR_WIDTH * 8.0) as usize).max(1);
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}

@@ -1,0 +1,54 @@
+//! Each rule's nearest neighbours, at a cost per rule that does not grow with their number.
+//!
+//! A rule's heaviest features lead to the rules in which those features weigh most. The likeliest
+//! of these are then compared in full.
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::profile::{Feature, Probe, Profile};
+use crate::search::p;
+
+const FEATURES_FOLLOWED: usize = 24;
+const HOLDERS_VISITED: usize = 96;
+const COMPARED_IN_FULL: usize = 32;
+
+/// For each profile, others with their cosine, in no order.
+pub(super) fn nearest(profiles: &[Profile]) -> Vec<Vec<(u32, f32)>> {
+    let (followed, visited, compared) = (
+        p("dfoll", FEATURES_FOLLOWED as f32) as usize,
+        p("dvis", HOLDERS_VISITED as f32) as usize,
+        p("dcomp", COMPARED_IN_FULL as f32) as usize,
+    );
+    let leading = |profile: &Profile| profile.0.len().min(followed);
+    let mut holdings: Vec<(Feature, u32, u32)> = Vec::with_capacity(profiles.iter().map(leading).sum());
+    for (at, profile) in (0..).zip(profiles) {
+        holdings
+            .extend(profile.0[..leading(profile)].iter().map(|&(feature, weight)| (feature, !weight.to_bits(), at)));
+    }
+    holdings.par_sort_unstable();
+    let holders: HashMap<Feature, &[(Feature, u32, u32)]> =
+        holdings.chunk_by(|a, b| a.0 == b.0).map(|all| (all[0].0, &all[..all.len().min(visited)])).collect();
+
+    let search = |(sums, met, probe): &mut (Vec<f32>, Vec<u32>, Probe), (at, profile): (usize, &Profile)| {
+        for (feature, weight) in &profile.0[..leading(profile)] {
+            for &(_, their_weight, other) in holders[feature] {
+                let sum = &mut sums[other as usize];
+                if *sum == 0.0 {
+                    met.push(other);
+                }
+                *sum += weight * f32::from_bits(!their_weight);
+            }
+        }
+        let ordered =
+            |other: u32| u64::from(!std::mem::take(&mut sums[other as usize]).to_bits()) << 32 | u64::from(other);
+        let mut likely: Vec<u64> = met.drain(..).map(ordered).filter(|&key| key as u32 as usize != at).collect();
+        if likely.len() > compared {
+            likely.select_nth_unstable(compared);
+        }
+        let probe = probe.load(profile);
+        likely.iter().take(compared).map(|&key| (key as u32, probe.cosine(&profiles[key as u32 as usize]))).collect()
+    };
+    let scratch = || (vec![0.0; profiles.len()], Vec::new(), Probe::default());
+    profiles.par_iter().enumerate().with_min_len(512).map_init(scratch, search).collect()
+}

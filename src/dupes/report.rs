@@ -1,0 +1,94 @@
+//! Groups as they are reported: the members, the evidence and the advice.
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Relation;
+use super::advice::{Advice, advise};
+use super::grouping::Cluster;
+use super::profile::is_telling;
+use super::rules::Rule;
+use crate::index::{Catalog, NoteInfo};
+use crate::text::{Stemmer, counted, tokenize};
+
+const SHARED_WORDS: usize = 8;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Group {
+    pub relation: Relation,
+    pub score: f32,
+    pub notes: Vec<Member>,
+    /// Words that most of the members' quotes have.
+    pub shared: Vec<String>,
+    #[serde(flatten)]
+    pub advice: Advice,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Member {
+    #[serde(flatten)]
+    pub note: NoteInfo,
+    /// The line in which the note states its rule.
+    pub quote: String,
+}
+
+pub(super) fn describe(catalog: &Catalog, rules: &[Rule<'_>], clusters: Vec<Cluster>) -> Vec<Group> {
+    let describe = |stemmer: &mut Stemmer, cluster: Cluster| {
+        let rules = || cluster.rules.iter().map(|&at| &rules[at]);
+        let mut members: Vec<_> =
+            rules().flat_map(|rule| rule.members.iter().map(move |member| (member, rule))).collect();
+        // The newest note first: it is the one to keep or to promote.
+        members.sort_by_key(|((_, note), rule)| (!rule.source.is_topic(), std::cmp::Reverse(note.modified)));
+        let docs: Vec<_> = members.iter().map(|((doc, _), _)| *doc).collect();
+        Group {
+            relation: cluster.relation,
+            score: cluster.score,
+            notes: members
+                .iter()
+                .map(|((_, note), rule)| Member { note: note.clone(), quote: rule.quote.clone() })
+                .collect(),
+            shared: shared_words(&rules().map(|rule| rule.quote.as_str()).take(8).collect::<Vec<_>>(), stemmer),
+            advice: advise(catalog, cluster.relation, &docs),
+        }
+    };
+    let mut groups: Vec<Group> = clusters.into_par_iter().with_min_len(16).map_init(Stemmer::new, describe).collect();
+    let is_conflict = |group: &Group| group.relation == Relation::Conflict;
+    groups.sort_by(|a, b| {
+        (is_conflict(a).cmp(&is_conflict(b)).then(b.score.total_cmp(&a.score)).then(b.notes.len().cmp(&a.notes.len())))
+            .then_with(|| a.notes[0].note.path.cmp(&b.notes[0].note.path))
+    });
+    groups
+}
+
+fn shared_words(quotes: &[&str], stemmer: &mut Stemmer) -> Vec<String> {
+    // Each term's first spelling, how many quotes hold it, and the last that did.
+    let mut words: Vec<(&str, usize, usize)> = Vec::new();
+    let mut by_term = HashMap::<String, usize>::default();
+    for (nth, quote) in quotes.iter().enumerate() {
+        tokenize(quote, |token| {
+            if is_telling(token.text, token.role) {
+                let at = *by_term.entry(stemmer.stem(token.text).to_owned()).or_insert(words.len());
+                match words.get_mut(at) {
+                    Some((_, count, last)) => *count += usize::from(std::mem::replace(last, nth) != nth),
+                    None => words.push((&quote[token.span], 1, nth)),
+                }
+            }
+        });
+    }
+    let shared = words.into_iter().filter(|(_, count, _)| *count >= 2 && count * 2 > quotes.len());
+    shared.take(SHARED_WORDS).map(|(word, ..)| word.to_lowercase()).collect()
+}
+
+impl Group {
+    /// Such as "duplicate: 3 notes in 2 projects".
+    pub fn title(&self) -> String {
+        let projects: foldhash::HashSet<&str> = self.notes.iter().map(|member| &*member.note.project_id).collect();
+        format!(
+            "{}: {} in {}",
+            self.relation.name(),
+            counted(self.notes.len(), "note"),
+            counted(projects.len(), "project")
+        )
+    }
+}

@@ -1,0 +1,126 @@
+//! How surely two rules are one: their cosine, less what each has in common with its neighbours anyway.
+
+use rayon::prelude::*;
+
+use super::profile::{Probe, Profile, weigh};
+use super::rules::Rule;
+use super::{Relation, neighbours};
+use crate::note::Source;
+use crate::search::p;
+
+/// How many neighbours tell what is ordinary for a rule.
+const NEIGHBOURS: usize = 10;
+/// Up to this many rules, vectors propose pairs too. Beyond it they only weigh those that words propose.
+const MAX_RULES_PAIRED_BY_MEANING: usize = 3000;
+
+pub(super) struct Comparison<'a> {
+    pub rules: &'a [Rule<'a>],
+    profiles: Vec<Profile>,
+    /// Each rule's neighbours with their cosine, nearest first.
+    neighbours: Vec<Vec<(u32, f32)>>,
+    /// How alike each rule and its neighbours are.
+    ordinary: Vec<f32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Verdict {
+    pub relation: Relation,
+    /// By how much they are more alike than is ordinary.
+    pub margin: f32,
+}
+
+/// A margin as a score from 0 to 1.
+pub(super) fn score_of(margin: f32) -> f32 {
+    margin.max(0.0).powi(2) / (margin.max(0.0).powi(2) + p("dhalf", 0.165).powi(2))
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(rules: &'a [Rule<'a>], mut profiles: Vec<Profile>) -> Self {
+        weigh(&mut profiles);
+        let mut neighbours = neighbours::nearest(&profiles);
+        let settle = |(at, (found, rule)): (usize, (&mut Vec<(u32, f32)>, &Rule<'_>))| {
+            let alike = |&(other, cosine): &(u32, f32)| discounted(rule, &rules[other as usize], cosine);
+            found.retain(|&(other, _)| may_pair(rule, &rules[other as usize]));
+            found.sort_unstable_by(|a, b| alike(b).total_cmp(&alike(a)).then(a.0.cmp(&b.0)));
+            // The cap keeps a rule that is saved twenty times from hiding its own copies. The floor
+            // keeps a small tree, which has few neighbours to offer, from being judged more kindly.
+            let (floor, cap) = (p("dfloor", 0.12), p("dcap", 0.4));
+            let nearest = found.iter().map(alike).chain(std::iter::repeat(0.0)).take(NEIGHBOURS);
+            let ordinary = nearest.map(|cosine| cosine.clamp(floor, cap)).sum::<f32>() / NEIGHBOURS as f32;
+            found.truncate(NEIGHBOURS);
+            if rules.len() <= MAX_RULES_PAIRED_BY_MEANING {
+                let mut probe = Probe::default();
+                for other in nearest_in_meaning(at, rules) {
+                    found.push((other as u32, probe.load(&profiles[at]).cosine(&profiles[other])));
+                }
+            }
+            ordinary
+        };
+        let ordinary = neighbours.par_iter_mut().zip(rules).enumerate().with_min_len(64).map(settle).collect();
+        Self { rules, profiles, neighbours, ordinary }
+    }
+
+    /// The pairs that are worth a verdict, each once, with their cosine.
+    pub fn pairs(&self) -> Vec<(usize, usize, f32)> {
+        let mut pairs = Vec::new();
+        for (a, found) in self.neighbours.iter().enumerate() {
+            pairs.extend(found.iter().map(|&(b, cosine)| (a.min(b as usize), a.max(b as usize), cosine)));
+        }
+        pairs.par_sort_unstable_by_key(|&(a, b, cosine)| (a, b, cosine.to_bits()));
+        pairs.dedup_by_key(|&mut (a, b, _)| (a, b));
+        pairs
+    }
+
+    /// Rule `a` against each of `others`.
+    pub fn verdicts(&self, a: usize, others: impl Iterator<Item = usize>) -> Vec<Verdict> {
+        let mut probe = Probe::default();
+        probe.load(&self.profiles[a]);
+        others.map(|b| self.verdict(a, b, probe.cosine(&self.profiles[b]))).collect()
+    }
+
+    pub fn verdict(&self, a: usize, b: usize, cosine: f32) -> Verdict {
+        let (first, second) = (&self.rules[a], &self.rules[b]);
+        let ordinary = p("dord", 0.65) * (self.ordinary[a] + self.ordinary[b]) / 2.0;
+        let by_meaning = closeness_in_meaning(first, second).map_or(0.0, |cosine| {
+            p("dmean", 0.2) * (discounted(first, second, cosine).max(cosine * p("dmsp", 0.9)) - p("dmid", 0.55))
+        });
+        let margin = discounted(first, second, cosine) - ordinary + by_meaning;
+        if margin <= 0.0 {
+            return Verdict { relation: Relation::Duplicate, margin };
+        }
+        let (discord, contradiction) =
+            (first.stance.discord(&second.stance), first.stance.contradiction(&second.stance));
+        if contradiction.is_flat || contradiction.closest >= 0.5 && discord >= p("dconf", 0.4) {
+            // Opposite rules give opposite reasons, and so share fewer words than copies do.
+            Verdict { relation: Relation::Conflict, margin: margin * p("dcup", 1.3) }
+        } else {
+            Verdict { relation: Relation::Duplicate, margin: margin * (1.0 - p("ddis", 0.5) * discord) }
+        }
+    }
+}
+
+/// The notes of one project share its vocabulary.
+fn discounted(a: &Rule<'_>, b: &Rule<'_>, cosine: f32) -> f32 {
+    let is_one_project = a.project.is_some() && a.project == b.project && a.source.is_topic() && b.source.is_topic();
+    if is_one_project { cosine * p("dsp", 0.75) } else { cosine }
+}
+
+fn may_pair(a: &Rule<'_>, b: &Rule<'_>) -> bool {
+    // A MEMORY.md is meant to repeat its notes, and a long file to come back to its subject.
+    let is_own_summary = a.place == b.place && [a, b].iter().any(|rule| rule.source == Source::MemoryIndex);
+    let is_one_file = a.members.first().zip(b.members.first()).is_some_and(|(a, b)| a.1.id == b.1.id);
+    (a.is_wanted || b.is_wanted) && !is_own_summary && !is_one_file
+}
+
+fn closeness_in_meaning(a: &Rule<'_>, b: &Rule<'_>) -> Option<f32> {
+    let (a, b) = (a.vector?, b.vector?);
+    (a.fluency.min(b.fluency) >= p("dflu", 0.7)).then(|| a.cosine(b))
+}
+
+fn nearest_in_meaning(at: usize, rules: &[Rule<'_>]) -> Vec<usize> {
+    let others = (0..rules.len()).filter(|&other| other != at && rules[at].vector.is_some());
+    let mut close: Vec<_> =
+        others.filter_map(|other| Some((closeness_in_meaning(&rules[at], &rules[other])?, other))).collect();
+    close.sort_by(|a, b| b.0.total_cmp(&a.0));
+    close.into_iter().take(3).map(|(_, other)| other).collect()
+}

@@ -1,0 +1,117 @@
+//! Asks for what the screen shows, off the thread that reads keys, and asks again when a note changes.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::app::{Entry, Tab};
+use crate::audit::Severity;
+use crate::daemon::Client;
+use crate::dupes::DEFAULT_THRESHOLD;
+use crate::engine::{self, Question};
+use crate::inventory::ProjectInfo;
+use crate::search::{Filter, Query};
+use crate::sources::memory_forced;
+
+const HITS: usize = 60;
+const LOOK_FOR_EDITS: Duration = Duration::from_millis(700);
+
+#[derive(Clone)]
+pub(super) struct View {
+    pub generation: u64,
+    pub tab: Tab,
+    pub query: String,
+    pub filter: Filter,
+}
+
+pub(super) struct Loaded {
+    pub generation: u64,
+    pub entries: Result<Vec<Entry>>,
+    /// `None` if they are as they were.
+    pub projects: Option<Vec<ProjectInfo>>,
+}
+
+pub(super) struct Loader {
+    views: Sender<View>,
+    loaded: Receiver<Loaded>,
+}
+
+impl Loader {
+    pub fn start(client: Arc<Client>) -> Self {
+        let ((views, wanted), (done, loaded)) = (mpsc::channel(), mpsc::channel());
+        std::thread::spawn(move || serve(&client, &wanted, &done));
+        Self { views, loaded }
+    }
+
+    pub fn load(&self, view: View) {
+        let _ = self.views.send(view);
+    }
+
+    pub fn newest(&self) -> Option<Loaded> {
+        self.loaded.try_iter().reduce(|older, newer| Loaded { projects: newer.projects.or(older.projects), ..newer })
+    }
+}
+
+fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Loaded>) {
+    let Ok(mut view) = wanted.recv() else { return };
+    let (mut revision, mut is_new_view) = (None, true);
+    loop {
+        let started = Instant::now();
+        let now = Some(ask(client, engine::Revision {}).ok());
+        // On a huge tree with no daemon, looking should not keep a core busy.
+        let pause = LOOK_FOR_EDITS.max(started.elapsed() * 10).min(Duration::from_secs(5));
+        let has_changed = std::mem::replace(&mut revision, now) != now;
+        if is_new_view || has_changed {
+            let projects =
+                has_changed.then(|| ask(client, engine::Projects { memory_forced: memory_forced() }).ok()).flatten();
+            let _ = done.send(Loaded { generation: view.generation, entries: entries(client, &view), projects });
+        }
+        (view, is_new_view) = match wanted.recv_timeout(pause) {
+            Ok(next) => (wanted.try_iter().last().unwrap_or(next), true),
+            Err(RecvTimeoutError::Timeout) => (view, false),
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+    }
+}
+
+fn ask<Q: Question>(client: &Client, question: Q) -> Result<Q::Reply> {
+    Ok(client.ask(question, &|_, _| {})?.reply)
+}
+
+fn entries(client: &Client, view: &View) -> Result<Vec<Entry>> {
+    let filter = view.filter.clone();
+    Ok(match view.tab {
+        Tab::Notes => {
+            let query = Query::parse(&view.query, filter)?;
+            if query.text.is_empty() {
+                let mut notes = ask(client, engine::List { filter: query.filter })?;
+                notes.sort_by_key(|note| std::cmp::Reverse(note.modified));
+                return Ok(notes.into_iter().map(|note| Entry::Note { note, words: String::new() }).collect());
+            }
+            let typed = query.text.clone();
+            let hits = ask(client, engine::Search { query, limit: HITS, explain: false })?.hits;
+            let entry = |hit: crate::search::Hit| {
+                let words = hit
+                    .matches
+                    .iter()
+                    .fold(typed.clone(), |words, &[start, end]| words + ", " + &hit.snippet[start..end]);
+                Entry::Note { note: hit.note, words }
+            };
+            hits.into_iter().map(entry).collect()
+        }
+        Tab::Duplicates => ask(client, engine::Dupes { filter, threshold: DEFAULT_THRESHOLD, words_only: false })?
+            .into_iter()
+            .map(Entry::Group)
+            .collect(),
+        Tab::Audit => {
+            let mut findings = ask(
+                client,
+                engine::Audit { filter, checks: Vec::new(), severity: Severity::Info, memory_forced: memory_forced() },
+            )?;
+            findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+            findings.into_iter().map(Entry::Finding).collect()
+        }
+    })
+}
