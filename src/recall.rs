@@ -36,13 +36,13 @@ pub fn recall(
         catalog.snapshot.row(found.doc).source == Source::MemoryIndex && own.contains(&catalog.place(found.doc).project)
     };
     let mut found = search::likely_to_help(catalog, prompt, sieve, meaning, CANDIDATES)?;
-    found.retain(|(loaded, _)| !is_loaded_already(loaded));
-    if !found.iter().any(|(_, helps)| *helps) {
+    found.retain(|(_, loaded)| !is_loaded_already(loaded));
+    if !found.iter().any(|(helps, _)| *helps) {
         return Ok(Vec::new());
     }
-    let firsts = dupes::repeats(catalog, &found.iter().map(|(loaded, _)| loaded).collect::<Vec<_>>());
+    let firsts = dupes::repeats(catalog, &found.iter().map(|(_, loaded)| loaded).collect::<Vec<_>>());
     let recalled = |at: usize| {
-        let (loaded, _) = &found[at];
+        let (_, loaded) = &found[at];
         let note = loaded.note.clone().with_secrets_masked();
         let repeats = found.iter().zip(&firsts).filter(|(_, first)| **first == at);
         Recalled {
@@ -51,9 +51,9 @@ pub fn recall(
             reason: note.reason().map(str::to_owned),
             expired: note.expiry(now).map(|expiry| expiry.phrase),
             keys: repeats
-                .flat_map(|((same, _), _)| [catalog.id(same.doc), format!("{:016x}", same.note.identity())])
+                .flat_map(|((_, same), _)| [catalog.id(same.doc), format!("{:016x}", same.note.identity())])
                 .collect(),
         }
     };
-    Ok((0..found.len()).filter(|&at| firsts[at] == at && found[at].1).take(MAX_NOTES).map(recalled).collect())
+    Ok((0..found.len()).filter(|&at| firsts[at] == at && found[at].0).take(MAX_NOTES).map(recalled).collect())
 }

@@ -22,7 +22,7 @@ use crate::note::Source;
 use crate::recall::Recalled;
 use crate::search::{Filter, Query};
 use crate::sources::Setup;
-use crate::text::{Role, is_stop_word, tokenize};
+use crate::text::{Role, is_stop_word, shorten, tokenize};
 use crate::{fault, platform};
 
 /// Leaves time to start and to end within 500 ms.
@@ -54,7 +54,9 @@ pub fn run(setup: &Setup, started: Instant) {
     let is_searching = Arc::new(AtomicBool::new(false));
     let (own_setup, searching) = (setup.clone(), is_searching.clone());
     thread::spawn(move || done.send(respond(own_setup, &searching)).is_ok());
-    match outcome.recv_timeout(DEADLINE.saturating_sub(started.elapsed())) {
+    let deadline =
+        fault::injected("deadline").and_then(|time| time.parse().ok()).map_or(DEADLINE, Duration::from_millis);
+    match outcome.recv_timeout(deadline.saturating_sub(started.elapsed())) {
         Ok(Ok(Some(Addition { context, conversation, keys }))) => {
             let output =
                 json!({ "hookSpecificOutput": { "hookEventName": "UserPromptSubmit", "additionalContext": context } });
@@ -130,21 +132,31 @@ fn context_of(notes: Vec<Recalled>) -> Option<(String, Vec<String>)> {
             quote::origin(&recalled.note, now),
             quote::path(&recalled.note.path)
         );
-        let share = (MAX_CONTEXT_CHARS - context.chars().count()) / (notes.len() - nth);
-        let Some(room) =
-            share.checked_sub(source.chars().count() + "\n- \"\"\n  Why: \"\"".len()).filter(|room| *room >= 60)
+        let share = (MAX_CONTEXT_CHARS - units(&context)) / (notes.len() - nth);
+        let Some(room) = share.checked_sub(units(&source) + "\n- \"\"\n  Why: \"\"".len()).filter(|room| *room >= 60)
         else {
             continue;
         };
-        let summary = quote::line(&recalled.summary, if recalled.reason.is_some() { room / 2 } else { room }.min(400));
+        let summary = fitted(&recalled.summary, if recalled.reason.is_some() { room / 2 } else { room }.min(400));
         let reason = recalled
             .reason
             .as_ref()
-            .map(|reason| format!("\n  Why: \"{}\"", quote::line(reason, (room - summary.chars().count()).min(500))));
+            .map(|reason| format!("\n  Why: \"{}\"", fitted(reason, (room - units(&summary)).min(500))));
         context += &format!("\n- \"{summary}\"{}{source}", reason.unwrap_or_default());
         keys.extend_from_slice(&recalled.keys);
     }
     (!keys.is_empty()).then_some((context, keys))
+}
+
+/// Length as JavaScript counts it, which is never less than any other way.
+fn units(text: &str) -> usize {
+    text.encode_utf16().count()
+}
+
+fn fitted(text: &str, limit: usize) -> String {
+    let line = quote::line(text, limit);
+    let excess = units(&line).saturating_sub(limit);
+    shorten(&line, line.chars().count() - excess).into_owned()
 }
 
 /// The child inherits a lock as its stdin and holds it for life, so there is never a second.

@@ -57,6 +57,12 @@ fn frontmatter(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
 
 fn expired(folder: &Folder<'_>, file: &File, now: Timestamp) -> Option<Finding> {
     let expiry = file.note.expiry(now)?;
+    // An entry only repeats its note, which has the finding.
+    let is_in_entry =
+        |link: &Link| file.line_at(link.span.start) == expiry.line && !folder.targets.of(link, &file.path).is_empty();
+    if file.source == Source::MemoryIndex && file.links.iter().any(is_in_entry) {
+        return None;
+    }
     let message = format!("\"{}\" ran out on {}, and Claude may still follow it.", expiry.phrase, expiry.ended);
     let fix = if file.source.is_topic() { "Update the note, or forget it." } else { "Update the line, or remove it." };
     Some(folder.finding(Check::Expired, file, expiry.line, &message, fix).or_forget())
@@ -70,6 +76,7 @@ fn unresolved_wikilinks(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
             && !is_dead_entry
             && folder.targets.of(link, &file.path).is_empty()
             && seen.insert(link.target.clone())
+            && !folder.targets.has_name_starting(&link.target)
     };
     let report = |link: &Link| {
         let message = format!("No note here is called [[{}]], so the link leads Claude nowhere.", link.target);

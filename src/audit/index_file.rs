@@ -36,10 +36,11 @@ pub(super) fn check(folder: &Folder<'_>) -> Vec<Finding> {
 
 fn load(folder: &Folder<'_>, index: &File) -> Option<Finding> {
     let load = Load::of(&index.text);
-    let size = format!("{} of {MAX_LINES} lines and {} of {MAX_UNITS} characters", load.lines, load.units);
+    let size =
+        format!("{} lines and {} characters, where {MAX_LINES} and {MAX_UNITS} are the limits", load.lines, load.units);
     let fix = "Shorten its lines, forget outdated notes, or move a group of lines into a file that it links.";
     let Some(cut_at) = load.cut_at else {
-        let message = format!("MEMORY.md uses {size}. What goes past either limit will not load.");
+        let message = format!("MEMORY.md has {size}. What goes past either will not load.");
         let last_line = index.line_at(index.text.trim_end().len());
         return (load.share() >= NEAR_LIMIT)
             .then(|| folder.finding(Check::IndexNearLimit, index, last_line, &message, fix));
@@ -111,9 +112,15 @@ fn unlisted(folder: &Folder<'_>, index: Option<&File>) -> Vec<Finding> {
     }
     let words: foldhash::HashSet<&str> =
         lists.iter().flat_map(|list| list.text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')).collect();
+    // `- 12. Title` stands for `12-title.md`.
+    let items = lists
+        .iter()
+        .flat_map(|list| list.text.lines())
+        .filter_map(|line| Some(line.strip_prefix("- ")?.split_once(". ")?.0));
+    let numbers: foldhash::HashSet<&str> = items.filter(|number| number.parse::<u32>().is_ok()).collect();
     let is_mentioned = |file: &File| {
         let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
-        stem.contains(['_', '-']) && words.contains(&*stem)
+        stem.split_once(['_', '-']).is_some_and(|(first, _)| words.contains(&*stem) || numbers.contains(first))
     };
     let report = |file: &File| {
         let message = match index {

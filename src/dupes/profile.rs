@@ -6,12 +6,14 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::search::p;
 use crate::text::{Role, Stemmer, is_stop_word, thesaurus, tokenize};
 
 /// The rest of a long note is its history, and says little of its rule.
-const BODY_BYTES: usize = 3000;
+const BODY_BYTES: usize = 2400;
 const MAX_FEATURES: usize = 112;
+const SENSE_OR_PAIR_WORTH: f32 = 0.65;
+const SATURATION: f32 = 6.0;
+const RARITY_POWER: f32 = 0.3;
 
 /// What every note has, whatever it says.
 const TEMPLATE_WORDS: [&str; 2] = ["feedback", "apply"];
@@ -69,16 +71,12 @@ impl Profiler {
     }
 
     pub fn profile(&mut self, wording: &Wording<'_>) -> Profile {
-        self.count(wording.name, p("dname", 2.0), true);
+        self.count(wording.name, 2.5, true);
         self.count(wording.description, 2.0, true);
-        self.count(wording.file_stem, p("dfile", 1.0), true);
+        self.count(wording.file_stem, 1.5, true);
         // With no description, the first paragraph is all that states the rule.
-        self.count(wording.statement, if wording.description.is_empty() { 2.0 } else { p("dstmt", 0.5) }, true);
-        self.count(
-            &wording.body[..wording.body.floor_char_boundary(p("dbytes", BODY_BYTES as f32) as usize)],
-            p("dbody", 0.3),
-            false,
-        );
+        self.count(wording.statement, if wording.description.is_empty() { 2.0 } else { 0.5 }, true);
+        self.count(&wording.body[..wording.body.floor_char_boundary(BODY_BYTES)], 0.6, false);
         for (term, count) in &self.counts {
             let senses = SENSES.get(term).map_or(&[][..], Vec::as_slice);
             self.senses.extend(senses.iter().map(|&sense| (sense, count / senses.len() as f32)));
@@ -87,14 +85,9 @@ impl Profiler {
         self.senses.sort_unstable_by_key(|&(sense, count)| (sense, count.to_bits()));
         self.senses.drain(..).for_each(|(sense, count)| *self.counts.entry(sense).or_default() += count);
 
-        let (sense, pair, saturation) = (p("dsense", 0.7), p("dpair", 0.7), p("dsat", 8.0));
         let saturated = |(feature, count): (Feature, f32)| {
-            let worth = match feature & 3 {
-                SENSE => sense,
-                PAIR => pair,
-                _ => 1.0,
-            };
-            (feature, worth * count / (count + saturation))
+            let worth = if feature & 3 == TERM { 1.0 } else { SENSE_OR_PAIR_WORTH };
+            (feature, worth * count / (count + SATURATION))
         };
         let mut features: Vec<_> = self.counts.drain().map(saturated).collect();
         if features.len() > MAX_FEATURES {
@@ -131,8 +124,8 @@ pub(super) fn weigh(profiles: &mut [Profile]) {
     for (feature, _) in profiles.iter().flat_map(|profile| &profile.0) {
         *holders.entry(*feature).or_default() += 1;
     }
-    let (all, power) = (profiles.len() as f32, p("didf", 0.3));
-    let rarity: Vec<f32> = (0..=profiles.len()).map(|held| (1.0 + all / held as f32).ln().powf(power)).collect();
+    let all = profiles.len() as f32;
+    let rarity: Vec<f32> = (0..=profiles.len()).map(|held| (1.0 + all / held as f32).ln().powf(RARITY_POWER)).collect();
     profiles.par_iter_mut().with_min_len(64).for_each(|Profile(features)| {
         features.iter_mut().for_each(|(feature, weight)| *weight *= rarity[holders[feature] as usize]);
         features.sort_unstable_by_key(heaviest_first);

@@ -8,7 +8,7 @@ use super::Relation;
 use super::advice::{Advice, advise};
 use super::grouping::Cluster;
 use super::profile::is_telling;
-use super::rules::Rule;
+use super::rules::{Rule, quoted};
 use crate::index::{Catalog, NoteInfo};
 use crate::text::{Stemmer, counted, tokenize};
 
@@ -35,20 +35,35 @@ pub struct Member {
 
 pub(super) fn describe(catalog: &Catalog, rules: &[Rule<'_>], clusters: Vec<Cluster>) -> Vec<Group> {
     let describe = |stemmer: &mut Stemmer, cluster: Cluster| {
-        let rules = || cluster.rules.iter().map(|&at| &rules[at]);
-        let mut members: Vec<_> =
-            rules().flat_map(|rule| rule.members.iter().map(move |member| (member, rule))).collect();
+        let mut quotes: Vec<String> = cluster.rules.iter().map(|&at| rules[at].quote.clone()).collect();
+        if let (Relation::Conflict, &[a, b]) = (cluster.relation, &cluster.rules[..]) {
+            // The evidence of a conflict is where the two part ways, which a description may not show.
+            let is_in_statements = rules[a].stance.contradiction(&rules[b].stance).is_in_statements;
+            for (quote, (at, _)) in
+                quotes.iter_mut().zip([a, b].into_iter().zip(is_in_statements)).filter(|(_, (_, is_in))| *is_in)
+            {
+                let (doc, note) = &rules[at].members[0];
+                let loaded = catalog.load(*doc).filter(|_| note.source.is_topic());
+                *quote = loaded.and_then(|loaded| loaded.note.statement().map(quoted)).unwrap_or_else(|| quote.clone());
+            }
+        }
+        let mut members: Vec<_> = cluster
+            .rules
+            .iter()
+            .zip(&quotes)
+            .flat_map(|(&at, quote)| rules[at].members.iter().map(move |member| (member, quote)))
+            .collect();
         // The newest note first: it is the one to keep or to promote.
-        members.sort_by_key(|((_, note), rule)| (!rule.source.is_topic(), std::cmp::Reverse(note.modified)));
+        members.sort_by_key(|((_, note), _)| (!note.source.is_topic(), std::cmp::Reverse(note.modified)));
         let docs: Vec<_> = members.iter().map(|((doc, _), _)| *doc).collect();
         Group {
             relation: cluster.relation,
             score: cluster.score,
             notes: members
                 .iter()
-                .map(|((_, note), rule)| Member { note: note.clone(), quote: rule.quote.clone() })
+                .map(|&((_, note), quote)| Member { note: note.clone(), quote: quote.clone() })
                 .collect(),
-            shared: shared_words(&rules().map(|rule| rule.quote.as_str()).take(8).collect::<Vec<_>>(), stemmer),
+            shared: shared_words(&quotes[..quotes.len().min(8)], stemmer),
             advice: advise(catalog, cluster.relation, &docs),
         }
     };
@@ -61,7 +76,7 @@ pub(super) fn describe(catalog: &Catalog, rules: &[Rule<'_>], clusters: Vec<Clus
     groups
 }
 
-fn shared_words(quotes: &[&str], stemmer: &mut Stemmer) -> Vec<String> {
+fn shared_words(quotes: &[String], stemmer: &mut Stemmer) -> Vec<String> {
     // Each term's first spelling, how many quotes hold it, and the last that did.
     let mut words: Vec<(&str, usize, usize)> = Vec::new();
     let mut by_term = HashMap::<String, usize>::default();

@@ -12,7 +12,7 @@ use crate::semantic::{Vector, Vectors};
 use crate::text::{Stemmer, mask_secrets, one_line, shorten, tokenize};
 
 const STATEMENT_BYTES: usize = 600;
-const QUOTED_CHARS: usize = 240;
+const QUOTED_CHARS: usize = 280;
 /// A shorter paragraph is a label or a fragment.
 const MIN_PARAGRAPH_WORDS: u32 = 4;
 
@@ -36,7 +36,7 @@ impl<'a> Rule<'a> {
         let quote = [wording.description, wording.statement, wording.name].into_iter().find(|text| !text.is_empty());
         let rule = Self {
             members: Vec::new(),
-            quote: shorten(&one_line(&mask_secrets(quote.unwrap_or_default())), QUOTED_CHARS).into_owned(),
+            quote: quoted(quote.unwrap_or_default()),
             stance: Stance::of(wording, &mut profiler.stemmer),
             vector: None,
             project: None,
@@ -81,6 +81,10 @@ impl<'a> Rule<'a> {
             })
             .collect()
     }
+}
+
+pub(super) fn quoted(text: &str) -> String {
+    shorten(&one_line(&mask_secrets(text)), QUOTED_CHARS).into_owned()
 }
 
 fn start_of(text: &str) -> &str {

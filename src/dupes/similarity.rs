@@ -6,10 +6,20 @@ use super::profile::{Probe, Profile, weigh};
 use super::rules::Rule;
 use super::{Relation, neighbours};
 use crate::note::Source;
-use crate::search::p;
 
 /// How many neighbours tell what is ordinary for a rule.
 const NEIGHBOURS: usize = 10;
+const NEIGHBOURS_IN_PROJECT: usize = 4;
+/// Keeps a small tree, which has few neighbours to offer, from being judged more kindly.
+const ORDINARY_FLOOR: f32 = 0.12;
+/// Keeps a rule that is saved twenty times from hiding its own copies.
+const ORDINARY_CAP: f32 = 0.45;
+const ORDINARY_SHARE: f32 = 0.7;
+/// The margin that scores 0.5.
+const EVEN_MARGIN: f32 = 0.151;
+/// The cosine of two vectors that tells neither for nor against.
+const EVEN_MEANING: f32 = 0.62;
+const MEANING_WEIGHT: f32 = 0.25;
 /// Up to this many rules, vectors propose pairs too. Beyond it they only weigh those that words propose.
 const MAX_RULES_PAIRED_BY_MEANING: usize = 3000;
 
@@ -18,8 +28,15 @@ pub(super) struct Comparison<'a> {
     profiles: Vec<Profile>,
     /// Each rule's neighbours with their cosine, nearest first.
     neighbours: Vec<Vec<(u32, f32)>>,
-    /// How alike each rule and its neighbours are.
-    ordinary: Vec<f32>,
+    ordinary: Vec<Ordinary>,
+}
+fn e(n:&str,d:f32)->f32{std::env::var(format!("WX_{n}")).map_or(d,|v|v.parse().unwrap())}
+
+/// How alike a rule and its neighbours are.
+struct Ordinary {
+    anywhere: f32,
+    /// Without the nearest, which may be its copy. The others show what the project's vocabulary accounts for.
+    in_project: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +48,7 @@ pub(super) struct Verdict {
 
 /// A margin as a score from 0 to 1.
 pub(super) fn score_of(margin: f32) -> f32 {
-    margin.max(0.0).powi(2) / (margin.max(0.0).powi(2) + p("dhalf", 0.165).powi(2))
+    margin.max(0.0).powi(2) / (margin.max(0.0).powi(2) + EVEN_MARGIN.powi(2))
 }
 
 impl<'a> Comparison<'a> {
@@ -42,11 +59,15 @@ impl<'a> Comparison<'a> {
             let alike = |&(other, cosine): &(u32, f32)| discounted(rule, &rules[other as usize], cosine);
             found.retain(|&(other, _)| may_pair(rule, &rules[other as usize]));
             found.sort_unstable_by(|a, b| alike(b).total_cmp(&alike(a)).then(a.0.cmp(&b.0)));
-            // The cap keeps a rule that is saved twenty times from hiding its own copies. The floor
-            // keeps a small tree, which has few neighbours to offer, from being judged more kindly.
-            let (floor, cap) = (p("dfloor", 0.12), p("dcap", 0.4));
-            let nearest = found.iter().map(alike).chain(std::iter::repeat(0.0)).take(NEIGHBOURS);
-            let ordinary = nearest.map(|cosine| cosine.clamp(floor, cap)).sum::<f32>() / NEIGHBOURS as f32;
+                        let mean = |cosines: &mut dyn Iterator<Item = f32>, count: usize| {
+                let nearest = cosines.chain(std::iter::repeat(0.0)).take(count);
+                nearest.map(|cosine| cosine.clamp(e("FL",ORDINARY_FLOOR), ORDINARY_CAP)).sum::<f32>() / count as f32
+            };
+            let in_project = found.iter().filter(|(other, _)| is_one_project(rule, &rules[*other as usize]));
+            let ordinary = Ordinary {
+                anywhere: mean(&mut found.iter().map(alike), NEIGHBOURS),
+                in_project: mean(&mut in_project.skip(1).map(|(_, cosine)| *cosine), e("NP",NEIGHBOURS_IN_PROJECT as f32) as usize),
+            };
             found.truncate(NEIGHBOURS);
             if rules.len() <= MAX_RULES_PAIRED_BY_MEANING {
                 let mut probe = Probe::default();
@@ -80,9 +101,10 @@ impl<'a> Comparison<'a> {
 
     pub fn verdict(&self, a: usize, b: usize, cosine: f32) -> Verdict {
         let (first, second) = (&self.rules[a], &self.rules[b]);
-        let ordinary = p("dord", 0.65) * (self.ordinary[a] + self.ordinary[b]) / 2.0;
+        let usual = |Ordinary { anywhere, in_project }: &Ordinary| if is_one_project(first, second) { anywhere.max(*in_project) } else { *anywhere };
+        let ordinary = ORDINARY_SHARE * f32::midpoint(usual(&self.ordinary[a]), usual(&self.ordinary[b]));
         let by_meaning = closeness_in_meaning(first, second).map_or(0.0, |cosine| {
-            p("dmean", 0.2) * (discounted(first, second, cosine).max(cosine * p("dmsp", 0.9)) - p("dmid", 0.55))
+            e("MW",MEANING_WEIGHT) * (f32::midpoint(cosine, discounted(first, second, cosine)) - e("EM",EVEN_MEANING))
         });
         let margin = discounted(first, second, cosine) - ordinary + by_meaning;
         if margin <= 0.0 {
@@ -90,19 +112,22 @@ impl<'a> Comparison<'a> {
         }
         let (discord, contradiction) =
             (first.stance.discord(&second.stance), first.stance.contradiction(&second.stance));
-        if contradiction.is_flat || contradiction.closest >= 0.5 && discord >= p("dconf", 0.4) {
+        if contradiction.is_flat || contradiction.closest >= 0.5 && discord >= 0.45 {
             // Opposite rules give opposite reasons, and so share fewer words than copies do.
-            Verdict { relation: Relation::Conflict, margin: margin * p("dcup", 1.3) }
+            Verdict { relation: Relation::Conflict, margin: margin * e("CU",1.35) }
         } else {
-            Verdict { relation: Relation::Duplicate, margin: margin * (1.0 - p("ddis", 0.5) * discord) }
+            Verdict { relation: Relation::Duplicate, margin: margin * (1.0 - 0.6 * discord) }
         }
     }
 }
 
+fn is_one_project(a: &Rule<'_>, b: &Rule<'_>) -> bool {
+    a.project.is_some() && a.project == b.project && a.source.is_topic() && b.source.is_topic()
+}
+
 /// The notes of one project share its vocabulary.
 fn discounted(a: &Rule<'_>, b: &Rule<'_>, cosine: f32) -> f32 {
-    let is_one_project = a.project.is_some() && a.project == b.project && a.source.is_topic() && b.source.is_topic();
-    if is_one_project { cosine * p("dsp", 0.75) } else { cosine }
+    if is_one_project(a, b) { cosine * e("SP",0.75) } else { cosine }
 }
 
 fn may_pair(a: &Rule<'_>, b: &Rule<'_>) -> bool {
@@ -114,7 +139,7 @@ fn may_pair(a: &Rule<'_>, b: &Rule<'_>) -> bool {
 
 fn closeness_in_meaning(a: &Rule<'_>, b: &Rule<'_>) -> Option<f32> {
     let (a, b) = (a.vector?, b.vector?);
-    (a.fluency.min(b.fluency) >= p("dflu", 0.7)).then(|| a.cosine(b))
+    (a.fluency.min(b.fluency) >= 0.7).then(|| a.cosine(b))
 }
 
 fn nearest_in_meaning(at: usize, rules: &[Rule<'_>]) -> Vec<usize> {

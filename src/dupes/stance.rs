@@ -27,11 +27,9 @@ enum Cue {
 
 fn cue(word: &str) -> Option<Cue> {
     Some(match word {
-        "never" | "not" | "no" | "dont" | "doesnt" | "shouldnt" | "mustnt" | "cant" | "cannot" | "wont" | "avoid"
-        | "neither" | "nor" | "instead" | "rather" | "over" | "stop" | "nicht" | "nie" | "niemals" | "kein"
-        | "keine" | "jamais" | "pas" | "nunca" | "не" | "никогда" | "不" | "别" | "別" | "禁" | "勿" => {
-            Cue::Not
-        }
+        "never" | "not" | "no" | "dont" | "shouldnt" | "mustnt" | "avoid" | "neither" | "nor" | "instead"
+        | "rather" | "over" | "nicht" | "nie" | "niemals" | "kein" | "keine" | "jamais" | "pas" | "nunca" | "не"
+        | "никогда" | "不" | "别" | "別" | "禁" | "勿" => Cue::Not,
         "always" | "but" | "just" | "immer" | "toujours" | "siempre" | "всегда" => Cue::Do,
         "without" | "unless" | "until" | "ohne" | "sans" => Cue::Without,
         "when" | "whenever" | "if" | "because" | "after" | "since" | "so" | "for" | "in" | "before" => Cue::Aside,
@@ -60,19 +58,22 @@ struct Clause {
     is_about_asking: bool,
     /// Whether it is worded as an order, and could not be a mere topic.
     is_order: bool,
+    /// Whether it is in the note's first paragraph, and not in its name or description.
+    is_in_statement: bool,
 }
 
 impl Stance {
     pub fn of(wording: &Wording<'_>, stemmer: &mut Stemmer) -> Self {
         let (mut leanings, mut clauses) = (HashMap::<Feature, f32>::default(), Vec::new());
-        for (text, weight, is_title) in
-            [(wording.name, 1.0, true), (wording.description, 2.0, false), (wording.statement, 1.0, false)]
+        for (nth, (text, weight)) in
+            [(wording.name, 1.0), (wording.description, 2.0), (wording.statement, 1.0)].into_iter().enumerate()
         {
+            let (is_title, is_statement) = (nth == 0, nth == 2);
             let mut reader = ClauseReader::default();
             let mut finish = |reader: &mut ClauseReader| {
                 let read = std::mem::take(reader);
                 read.leanings().for_each(|(term, sign)| *leanings.entry(term).or_default() += weight * sign);
-                clauses.extend(read.clauses().filter(|clause| clause.is_order || !is_title));
+                clauses.extend(read.clauses(is_statement).filter(|clause| clause.is_order || !is_title));
             };
             let text = &text[..text.floor_char_boundary(MAX_BYTES)];
             let mut read_to = 0;
@@ -80,14 +81,16 @@ impl Stance {
                 let cue = cue(token.text).filter(|_| matches!(token.role, Role::Word | Role::Character));
                 let gap = text.get(read_to..token.span.start).unwrap_or_default();
                 read_to = read_to.max(token.span.end);
-                let turns =
-                    matches!(cue, Some(Cue::Do)) || gap.contains(',') && matches!(cue, Some(Cue::Not | Cue::Light));
+                let has_said_nothing = reader.terms.iter().all(|(_, sign)| *sign == 0.0) && reader.asks.is_none();
+                let turns = cue == Some(Cue::Do)
+                    || gap.contains(',') && (has_said_nothing || matches!(cue, Some(Cue::Not | Cue::Light)));
                 if ends_clause(gap) || turns {
                     finish(&mut reader);
                 }
                 match cue {
                     Some(cue) => reader.take_cue(cue, token.text),
-                    None if is_telling(token.text, token.role)
+                    None if token.role != Role::Part
+                        && is_telling(token.text, token.role)
                         && !token.text.contains(['不', '别', '別', '禁', '勿']) =>
                     {
                         reader.terms.push((term_feature(stemmer.stem(token.text)), reader.sign()));
@@ -104,7 +107,7 @@ impl Stance {
 
     /// From 0 to 1: the share of their common subjects on which the two lean opposite ways.
     pub fn discord(&self, other: &Self) -> f32 {
-        let (mut opposed, mut all) = (0.0, crate::search::p("dprior", 2.0));
+        let (mut opposed, mut all) = (0.0, 2.0);
         for (term, leaning) in &self.leanings {
             if let Ok(at) = other.leanings.binary_search_by_key(term, |(term, _)| *term) {
                 let product = leaning * other.leanings[at].1;
@@ -115,10 +118,14 @@ impl Stance {
         opposed / all
     }
 
-    /// From 0 to 1: how exactly one of the two orders something that the other forbids.
+    /// How exactly one of the two orders something that the other forbids.
     pub fn contradiction(&self, other: &Self) -> Contradiction {
-        let both = [self.forbids_in(other), other.forbids_in(self)];
-        Contradiction { closest: both[0].closest.max(both[1].closest), is_flat: both[0].is_flat || both[1].is_flat }
+        let (ours, mut theirs) = (self.forbids_in(other), other.forbids_in(self));
+        theirs.is_in_statements.reverse();
+        Contradiction {
+            is_flat: ours.is_flat || theirs.is_flat,
+            ..if ours.closest >= theirs.closest { ours } else { theirs }
+        }
     }
 
     fn forbids_in(&self, other: &Self) -> Contradiction {
@@ -130,15 +137,20 @@ impl Stance {
             };
             // A note that also forbids it, or one that also orders it, is drawing a finer line.
             let excused = best(other, true).max(best(self, false));
-            // Doing a thing is no quarrel with asking first. Doing it unasked, or always, is.
-            let orders =
-                other.clauses.iter().filter(|clause| !clause.is_against && (clause.is_order || !ban.is_about_asking));
+            // Doing a thing is no quarrel with asking first. Doing it unasked is, and so is doing all of it always.
+            let quarrels = |clause: &Clause| {
+                !ban.is_about_asking || clause.is_about_asking || clause.is_order && ban.share_in(clause) == 1.0
+            };
+            let orders = other.clauses.iter().filter(|clause| !clause.is_against && quarrels(clause));
             for order in orders {
                 let share = ban.share_in(order);
-                if share > excused {
-                    found.closest = found.closest.max(share);
-                    found.is_flat |=
-                        order.is_order && ban.terms[0] == order.terms[0] && share.min(order.share_in(ban)) > 0.6;
+                // What is not worded as an order may only describe, unless it says the very same thing.
+                let is_same_action = ban.terms[0] == order.terms[0];
+                if share > excused && (order.is_order || is_same_action && order.share_in(ban) >= 0.6) {
+                    if share > found.closest {
+                        (found.closest, found.is_in_statements) = (share, [ban.is_in_statement, order.is_in_statement]);
+                    }
+                    found.is_flat |= order.is_order && is_same_action && share.min(order.share_in(ban)) > 0.6;
                 }
             }
         }
@@ -148,7 +160,10 @@ impl Stance {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Contradiction {
+    /// From 0 to 1.
     pub closest: f32,
+    /// For each of the two, whether the closest clause is in its first paragraph.
+    pub is_in_statements: [bool; 2],
     /// Whether the two have one order in nearly the same words, with the sign changed.
     pub is_flat: bool,
 }
@@ -158,7 +173,12 @@ impl Clause {
     fn share_in(&self, other: &Self) -> f32 {
         let leading = &self.terms[..self.terms.len().min(4)];
         let shared = leading.iter().filter(|term| other.terms.contains(term)).count();
-        let is_same_action = other.terms[0] == self.terms[0] || shared >= 2 && other.terms.contains(&self.terms[0]);
+        // One word in common is a quarrel only between two orders.
+        let is_same_action = if shared >= 2 {
+            other.terms.contains(&self.terms[0])
+        } else {
+            other.is_order && other.terms[0] == self.terms[0]
+        };
         if is_same_action { shared as f32 / leading.len() as f32 } else { 0.0 }
     }
 }
@@ -195,7 +215,11 @@ impl ClauseReader {
             Cue::Do => self.is_order = word != "but",
             Cue::Without => (self.is_negated, self.is_conditional) = (!self.is_negated, true),
             // "Ask before pushing" is about pushing.
-            Cue::Aside => self.is_aside |= self.is_negated && self.asks.is_none() && !self.terms.is_empty(),
+            Cue::Aside if self.asks.is_some() => {}
+            Cue::Aside if self.terms.is_empty() => {
+                self.is_aside = !self.is_negated && !self.is_order && matches!(word, "when" | "whenever" | "if")
+            }
+            Cue::Aside => self.is_aside |= self.is_negated,
             Cue::Ask => drop(self.asks.get_or_insert(!self.is_negated)),
             Cue::Unasked => drop(self.asks.get_or_insert(self.is_negated)),
             Cue::Light => self.is_order |= matches!(word, "use" | "must" | "prefer" | "prefers"),
@@ -213,8 +237,8 @@ impl ClauseReader {
         self.terms.iter().map(signed).chain(of_asking.map(|sign| (ASKING, sign)))
     }
 
-    fn clauses(&self) -> impl Iterator<Item = Clause> {
-        [false, true].into_iter().filter_map(|is_against| {
+    fn clauses(&self, is_in_statement: bool) -> impl Iterator<Item = Clause> {
+        [false, true].into_iter().filter_map(move |is_against| {
             let belongs = |&(term, sign): &(Feature, f32)| term != ASKING && sign != 0.0 && (sign < 0.0) == is_against;
             let terms: Vec<Feature> = self.leanings().filter(belongs).map(|(term, _)| term).collect();
             let is_about_asking = self.asks.is_some();
@@ -223,6 +247,7 @@ impl ClauseReader {
                 is_against,
                 is_about_asking,
                 is_order: self.is_order || is_about_asking,
+                is_in_statement,
             })
         })
     }

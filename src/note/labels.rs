@@ -74,7 +74,8 @@ pub(super) fn statement(body: &str) -> Option<&str> {
     let is_text =
         |line: &str| heading(line).is_none() && line.contains(char::is_alphanumeric) && !line.starts_with("<!--");
     let (start, _) = prose_lines(&body[..end]).find(|(_, line)| is_text(line))?;
-    Some(first_paragraph(&body[start..end]))
+    // Without the bullet of the label that follows.
+    Some(first_paragraph(body[start..end].trim_end_matches([' ', '-', '>'])))
 }
 
 fn labelled<'a>(body: &'a str, words: &[&str]) -> Option<&'a str> {
@@ -119,7 +120,8 @@ fn labels(body: &str) -> Vec<Label<'_>> {
         let first = line.len() - without_marker(line).len();
         let later = line.match_indices(" **").map(|(at, _)| at + 1).filter(|&at| at > first);
         for at in std::iter::once(first).chain(later) {
-            if let Some((text, length)) = label_at(&line[at..], at == first) {
+            let is_inside_another = found.last().is_some_and(|last: &Label<'_>| last.span.end > offset + at);
+            if !is_inside_another && let Some((text, length)) = label_at(&line[at..], at == first) {
                 found.push(Label { text, span: offset + at..offset + at + length, is_heading: false });
             }
         }

@@ -63,6 +63,9 @@ pub fn link_key(name: &str) -> String {
     let folded = fold(name.rsplit('/').next().unwrap_or(name));
     let mut words =
         folded.trim_end_matches(".md").split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).peekable();
+    // Files that are kept in order have a number in front.
+    let has_more = words.clone().nth(2).is_some();
+    words.next_if(|word| has_more && word.len() <= 3 && word.bytes().all(|byte| byte.is_ascii_digit()));
     let has_more = words.clone().nth(1).is_some();
     words.next_if(|word| has_more && ["user", "feedback", "project", "reference"].contains(word));
     words.collect::<Vec<_>>().join("-")

@@ -33,6 +33,12 @@ impl Targets {
         targets
     }
 
+    /// Whether some note's name starts with these words, as when a ticket's id stands for its note.
+    pub fn has_name_starting(&self, words: &str) -> bool {
+        let start = link_key(words) + "-";
+        start.matches('-').count() > 1 && self.by_key.keys().any(|key| key.starts_with(&start))
+    }
+
     /// Several, if a name fits several equally well. `from` is the file that holds the link.
     pub fn of(&self, link: &Link, from: &Path) -> &[usize] {
         let named = |name: &str| self.by_name.get(&fold(name.strip_suffix(".md").unwrap_or(name)));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bm25f::Scorer;
 use super::concepts::Origin;
-use super::rank::{Ranked, Ranking, rank, source_weight};
+use super::rank::{Prior, Ranked, Ranking, rank};
 use super::{Meaning, Query, Sieve, passage};
 use crate::index::{Catalog, Doc, Loaded, NoteInfo};
 use crate::text::{fold, mask_secrets};
@@ -66,11 +66,6 @@ pub fn search(
     if explain {
         hits.iter_mut().zip(ranking.explain(catalog, &notes)?).for_each(|(hit, parts)| hit.explain = Some(parts));
     }
-    if super::p("debug", 0.0) > 0.0 {
-        for (hit, ranked) in hits.iter_mut().zip(&notes) {
-            hit.snippet = format!("{:?}", ranking.features(ranked, &catalog.snapshot));
-        }
-    }
     Ok(Results { hits, corrections: ranking.corrections(&notes) })
 }
 
@@ -99,10 +94,14 @@ pub fn likely_to_help(
     sieve: &Sieve,
     meaning: Option<&Meaning<'_>>,
     limit: usize,
-) -> Result<Vec<(Loaded, bool)>> {
+) -> Result<Vec<(bool, Loaded)>> {
     let mut ranking = rank(catalog, prompt, sieve, meaning, limit)?;
     let notes = std::mem::take(&mut ranking.notes);
-    Ok(notes.into_iter().take(limit).map(|ranked| (ranked.loaded, true)).collect())
+    Ok(notes
+        .into_iter()
+        .take(limit)
+        .map(|ranked| (ranking.would_help(&ranked, &catalog.snapshot), ranked.loaded))
+        .collect())
 }
 
 impl Ranking {
@@ -162,12 +161,12 @@ impl Ranking {
     fn explain(&mut self, catalog: &Catalog, notes: &[Ranked]) -> Result<Vec<Vec<Contribution>>> {
         let mut parts: HashMap<Doc, Vec<Contribution>> =
             notes.iter().map(|ranked| (ranked.loaded.doc, Vec::new())).collect();
-        let mut scorer = Scorer::new(catalog);
+        let (mut scorer, prior) = (Scorer::new(catalog), Prior::new(&catalog.snapshot));
         for concept in &mut self.concepts {
             let word = concept.typed.clone();
             let mut record = |signal: &str, doc, points: f32| {
                 if let Some(parts) = parts.get_mut(&doc) {
-                    let points = points * source_weight(catalog.snapshot.row(doc).source);
+                    let points = points * prior.of(catalog.snapshot.row(doc));
                     parts.push(Contribution { signal: signal.into(), word: Some(word.clone()), points });
                 }
             };

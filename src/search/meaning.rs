@@ -2,6 +2,7 @@
 //!
 //! Scores are added, not ranks fused: a rare word that matches is strong evidence, and a rank forgets it.
 
+use super::rank::Prior;
 use crate::index::Snapshot;
 use crate::semantic::{Vector, Vectors};
 
@@ -63,7 +64,15 @@ impl Meaning<'_> {
                 0.0
             }
         };
-        Fused { points: by_words.iter().zip(&cosines).zip(&fluencies).map(points).collect(), cosines }
+        let mut points: Vec<f32> = by_words.iter().zip(&cosines).zip(&fluencies).map(points).collect();
+        let prior = Prior::new(snapshot);
+        for (doc, row) in snapshot.rows() {
+            points[doc as usize] *= prior.of(row);
+            if fluencies[doc as usize] < 0.5 || self.query.fluency < 0.6 {
+                cosines[doc as usize] = f32::NAN;
+            }
+        }
+        Fused { points, cosines }
     }
 }
 

@@ -23,10 +23,3 @@ pub use hit::{Contribution, Hit, Results, hits_with_notes, likely_to_help, searc
 pub use meaning::Meaning;
 pub use query::Query;
 pub use why::{Connection, Role, WhyHit, why};
-
-pub fn p(name: &'static str, default: f32) -> f32 {
-    static ALL: std::sync::LazyLock<std::collections::HashMap<String, f32>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("WX_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    ALL.get(name).copied().unwrap_or(default)
-}

@@ -10,7 +10,7 @@ use super::matches::Matcher;
 use super::meaning::{Fused, Meaning};
 use super::order::BestFirst;
 use super::{Query, Sieve};
-use crate::index::{Catalog, Doc, Loaded};
+use crate::index::{Catalog, Doc, Loaded, Row, Snapshot, Zone};
 use crate::note::Source;
 use crate::text::{Literal, Role, Stemmer, tokenize};
 
@@ -52,8 +52,23 @@ pub(super) struct Ranking {
     pub required: Vec<Literal>,
 }
 
-pub(super) fn source_weight(source: Source) -> f32 {
-    if source == Source::MemoryIndex { MEMORY_INDEX_WEIGHT } else { 1.0 }
+/// What all of a note's points are multiplied by, whatever the query.
+#[derive(Clone, Copy)]
+pub(super) struct Prior {
+    mean_length: f32,
+}
+
+impl Prior {
+    pub fn new(snapshot: &Snapshot) -> Self {
+        Self { mean_length: snapshot.mean_length(Zone::Body) }
+    }
+
+    /// From 1.15 for the shortest note to 0.85 for the longest, which holds many words by chance.
+    pub fn of(self, row: &Row) -> f32 {
+        let length = row.lengths[Zone::Body as usize] as f32;
+        let by_source = if row.source == Source::MemoryIndex { MEMORY_INDEX_WEIGHT } else { 1.0 };
+        by_source * (1.15 - 0.3 * length / (length + self.mean_length))
+    }
 }
 
 /// Gives at least `limit` notes if there are so many. Their order does not depend on `limit`.
@@ -65,7 +80,7 @@ pub(super) fn rank(
     limit: usize,
 ) -> Result<Ranking> {
     let snapshot = &*catalog.snapshot;
-    let mut stemmer = Stemmer::new();
+    let (mut stemmer, prior) = (Stemmer::new(), Prior::new(snapshot));
     let mut concepts = concepts(&query.text, snapshot, &mut stemmer)?;
     let by_words = score_words(catalog, &mut concepts)?;
     let query_mass = concepts
@@ -113,11 +128,11 @@ pub(super) fn rank(
         let found = Found::in_note(&loaded.note, &mut matcher);
         let mut points = Points { words: by_words[doc as usize], meaning: by_meaning(doc), ..Points::default() };
         if notes.len() < EXAMINED {
-            let weight = source_weight(row.source) * CLOSENESS_WEIGHT;
+            let weight = prior.of(row) * CLOSENESS_WEIGHT;
             points.passage = weight * (found.passage_mass(&concepts) + found.rejection(&loaded.note, &concepts));
             points.nearness = weight * found.nearness(&concepts);
             points.name = weight * found.likeness_to_name(&loaded.note, &concepts, query_mass);
-            points.exact = source_weight(row.source) * Identifier::points(&identifiers, &loaded.note, query_mass);
+            points.exact = prior.of(row) * Identifier::points(&identifiers, &loaded.note, query_mass);
         }
         let cosine = fused.as_ref().map(|fused| fused.cosines[doc as usize]).filter(|cosine| !cosine.is_nan());
         notes.push(Ranked { loaded, found, points, cosine });
@@ -143,7 +158,8 @@ fn score_words(catalog: &Catalog, concepts: &mut [Concept]) -> Result<Vec<f32>> 
             scores[doc as usize] += if scores[doc as usize] > 0.0 { points } else { 0.0 }
         })?;
     }
-    catalog.snapshot.rows().for_each(|(doc, row)| scores[doc as usize] *= source_weight(row.source));
+    let prior = Prior::new(&catalog.snapshot);
+    catalog.snapshot.rows().for_each(|(doc, row)| scores[doc as usize] *= prior.of(row));
     Ok(scores)
 }
 

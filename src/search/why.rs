@@ -104,7 +104,7 @@ pub fn why(
         return Ok(Results { hits: Vec::new(), corrections: Vec::new() });
     };
 
-    let (notes, roles): (Vec<Ranked>, Vec<_>) = if ranking.answers(&candidates[best], catalog) {
+    let (notes, roles): (Vec<Ranked>, Vec<_>) = if ranking.answers(&candidates[best], &catalog.snapshot) {
         let answer = candidates.remove(best);
         let mut related = linked(catalog, sieve, &answer.loaded, &mut ranking)?;
         related.extend(
@@ -247,10 +247,4 @@ fn resume_command(catalog: &Catalog, answer: &Loaded) -> Option<String> {
     let enter = folder.filter(|folder| Path::new(folder).is_absolute() && Path::new(folder).is_dir());
     let enter = enter.and_then(|folder| Some(format!("cd {} && ", shlex::try_quote(&folder).ok()?)));
     Some(format!("{}claude --resume {session}", enter.unwrap_or_default()))
-}
-
-impl Ranking {
-    fn answers(&self, ranked: &Ranked, _: &Catalog) -> bool {
-        ranked.points.total() > 0.8 * self.query_mass
-    }
 }

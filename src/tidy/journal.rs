@@ -27,7 +27,7 @@ pub struct Change {
     pub time: Timestamp,
     pub summary: String,
     pub undone: bool,
-    /// Of the edits' paths and bytes. Damage that leaves valid JSON must not be restored as a note.
+    /// Of the edits' file names and bytes. Damage that leaves valid JSON must not be restored as a note.
     checksum: String,
     pub(super) edits: Vec<Edit>,
 }
@@ -41,7 +41,7 @@ impl Change {
 fn checksum(edits: &[Edit]) -> String {
     let parts = edits.iter().flat_map(|edit| {
         [
-            edit.path.as_os_str().as_encoded_bytes(),
+            edit.path.file_name().unwrap_or_default().as_encoded_bytes(),
             edit.before.bytes().unwrap_or_default(),
             edit.after.bytes().unwrap_or_default(),
         ]

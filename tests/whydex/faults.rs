@@ -1,0 +1,166 @@
+//! Each fault ends in a right answer or one clear message.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use rustix::process::Signal;
+
+use crate::world::*;
+
+fn with_a_needle(notes: usize) -> World {
+    let world = World::new();
+    world.fill(notes);
+    world.put("app", "needle", "walrus");
+    world
+}
+
+#[test]
+fn a_kill_at_any_moment_of_a_build_or_a_commit() {
+    let world = with_a_needle(300);
+    for (nth, delay) in (0..120).step_by(6).enumerate() {
+        world.put("filler0", "filler0", format!("edited {nth}"));
+        let arguments = if nth % 2 == 0 { &["index", "--rebuild"][..] } else { &["index"] };
+        let mut build = world.command(arguments).stdout(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(Duration::from_millis(if nth % 2 == 0 { delay } else { delay / 3 }));
+        build.kill().and_then(|()| build.wait()).unwrap();
+        assert_eq!(world.found("walrus"), ["needle"]);
+        assert_eq!(world.row(&["index"])["files_read"], 0, "the index is built again and again");
+    }
+}
+
+#[test]
+fn any_cache_file_truncated_altered_or_deleted() {
+    let world = with_a_needle(20);
+    let prepare = || {
+        world.run(&["index", "--rebuild"]).ok();
+        // So that there is a file of deletions too.
+        world.put("filler1", "filler1", format!("{:?}", std::time::Instant::now()));
+        world.run(&["index"]).ok();
+        files_in(&world.cache())
+    };
+    for nth in 0..prepare().len() {
+        for damage in 0..3 {
+            let file = &prepare()[nth];
+            let mut bytes = fs::read(file).unwrap();
+            let middle = bytes.len() / 2;
+            match damage {
+                0 => bytes.truncate(middle),
+                _ => bytes.iter_mut().skip(middle).take(1).for_each(|byte| *byte ^= 0x10),
+            }
+            if damage == 2 { fs::remove_file(file) } else { fs::write(file, bytes) }.unwrap();
+            let ran = world.run(&["search", "--json", "walrus"]);
+            assert_eq!(stems(&ran.rows()), ["needle"], "{file:?}");
+            assert!(ran.err.lines().count() <= 1, "{}", ran.err);
+            assert_eq!(world.row(&["index"])["rebuilt"], false);
+        }
+    }
+}
+
+#[test]
+fn a_daemon_survives_damage_before_and_after_its_start() {
+    let world = with_a_needle(20);
+    world.run(&["index"]).ok();
+    let truncate_all = || {
+        files_in(&world.cache())
+            .iter()
+            .filter(|file| arg(file).contains("index-v"))
+            .for_each(|file| fs::write(file, "").unwrap())
+    };
+    truncate_all();
+    let _daemon = world.daemon();
+    assert_eq!(world.found("walrus"), ["needle"]);
+    truncate_all();
+    assert_eq!(world.found("walrus"), ["needle"]);
+    assert_eq!(world.daemon_status()["answered"], 2);
+}
+
+#[test]
+fn an_index_of_an_older_version_is_replaced() {
+    let world = with_a_needle(1);
+    let current = std::path::PathBuf::from(text(&world.row(&["status"])["index"]["path"]));
+    fs::rename(&current, current.with_file_name("index-v0")).unwrap();
+    assert_eq!(world.row(&["index"])["rebuilt"], true);
+    assert!(!current.with_file_name("index-v0").exists());
+}
+
+#[test]
+fn a_damaged_data_file_is_set_aside_and_a_newer_one_is_left_alone() {
+    let world = World::new();
+    write(&world.repository("code/app").1.join("a.md"), "text");
+    let file = write(&world.data().join("repositories.json"), "{\"version\": 1, \"repos");
+    assert_has(&world.run(&["list"]).ok().err, "set aside");
+    assert!(files_in(&world.data()).iter().any(|kept| fs::read(kept).unwrap() == b"{\"version\": 1, \"repos"));
+    write(&file, "{\"version\": 99}");
+    assert_has(&world.run(&["list"]).ok().err, "newer whydex");
+    assert_eq!(fs::read_to_string(file).unwrap(), "{\"version\": 99}");
+}
+
+#[test]
+fn a_dozen_first_runs_and_queries_during_rebuilds() {
+    let world = with_a_needle(300);
+    std::thread::scope(|scope| {
+        for _ in 0..12 {
+            scope.spawn(|| (0..3).for_each(|_| assert_eq!(world.found("walrus"), ["needle"])));
+        }
+        (0..3).for_each(|_| drop(world.run(&["index", "--rebuild"]).ok()));
+    });
+}
+
+#[test]
+fn an_unwritable_cache_is_named_and_queries_are_still_answered() {
+    let world = with_a_needle(5);
+    write(world.cache().parent().unwrap(), "a file where the folder should be");
+    let ran = world.run(&["search", "walrus"]).ok();
+    assert_has(&ran.out, "needle");
+    assert_has(&ran.err, "cannot write the index");
+    world.run(&["index"]).fails_with("cannot write the index");
+}
+
+#[test]
+fn a_full_disk_is_named_and_queries_are_still_answered() {
+    let world = with_a_needle(200);
+    for _ in ["a first build", "an update"] {
+        world.put("app", "long", (0..3000).map(|_| format!("{} ", fastrand::u32(..))).collect::<String>());
+        let ran = world.shell("ulimit -f 1; whydex search walrus").ok();
+        assert_has(&ran.out, "needle");
+        assert_has(&ran.err, "too large");
+        assert_eq!(world.run(&["search", "walrus"]).ok().err, "");
+    }
+}
+
+#[test]
+fn a_frozen_writer_does_not_lock_out_search() {
+    let world = with_a_needle(1);
+    world.run(&["index"]).ok();
+    let lock = fs::File::open(files_in(&world.cache()).iter().find(|file| file.ends_with("lock")).unwrap()).unwrap();
+    lock.lock().unwrap();
+    world.put("app", "later", "zebra");
+    assert_eq!(world.found("zebra"), ["later"]);
+}
+
+#[test]
+fn a_hung_or_dead_daemon_still_gives_a_fresh_answer() {
+    let world = with_a_needle(1);
+    let daemon = world.daemon();
+    signal(daemon.0.id(), Signal::STOP);
+    world.put("app", "hung", "zebra");
+    assert_eq!(world.found("zebra"), ["hung"]);
+    assert_eq!(world.daemon_status()["state"], "unresponsive");
+    drop(daemon);
+    world.put("app", "dead", "heron");
+    assert_eq!(world.found("heron"), ["dead"]);
+    assert_eq!(world.daemon_status()["state"], "stopped");
+    let _next = world.daemon();
+}
+
+#[test]
+fn only_the_owner_can_read_our_files() {
+    let world = World::new();
+    write(&world.repository("code/app").1.join("a.md"), "text");
+    let _daemon = world.daemon();
+    for path in tree(&world.cache()).keys().chain(tree(&world.data()).keys()) {
+        assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+    }
+}

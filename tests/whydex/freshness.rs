@@ -1,0 +1,199 @@
+//! A write that finished before a query began is in its answer. No test here sleeps.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::world::*;
+
+#[test]
+fn notes_are_created_edited_renamed_and_deleted() {
+    with_and_without_daemon(|world| {
+        let path = world.put("app", "a", "walrus");
+        assert_eq!(world.found("walrus"), ["a"]);
+        write(&path, "zebra");
+        assert_eq!((world.found("walrus").len(), world.found("zebra").len()), (0, 1));
+        fs::rename(&path, path.with_file_name("b.md")).unwrap();
+        assert_eq!(world.found("zebra"), ["b"]);
+        fs::remove_file(path.with_file_name("b.md")).unwrap();
+        assert!(world.listed().is_empty());
+    });
+}
+
+#[test]
+fn an_edit_that_keeps_size_and_mtime() {
+    with_and_without_daemon(|world| {
+        let path = world.put("app", "a", "word00");
+        let mtime = fs::metadata(&path).unwrap().modified().unwrap();
+        for nth in 10..20 {
+            write(&path, format!("word{nth}"));
+            fs::File::open(&path).unwrap().set_modified(mtime).unwrap();
+            assert_eq!(world.found(&format!("word{nth}")), ["a"]);
+        }
+    });
+}
+
+#[test]
+fn saves_by_rename_and_as_vim_makes_them() {
+    with_and_without_daemon(|world| {
+        let path = world.put("app", "a", "walrus first");
+        world.listed();
+        fs::rename(write(&path.with_added_extension("tmp.41.ab12cd"), "walrus zebra"), &path).unwrap();
+        assert_eq!([world.found("zebra"), world.listed()], [["a"], ["a"]]);
+        fs::rename(&path, path.with_file_name("a.md~")).unwrap();
+        write(&path.with_file_name(".a.md.swp"), "walrus");
+        write(&path, "walrus heron");
+        assert_eq!([world.found("heron"), world.listed()], [["a"], ["a"]]);
+    });
+}
+
+#[test]
+fn many_files_deleted_between_two_queries() {
+    with_and_without_daemon(|world| {
+        let paths: Vec<_> = (0..24).map(|nth| world.put("app", &format!("n{nth}"), format!("walrus {nth}"))).collect();
+        assert_eq!(world.found("walrus").len(), 24);
+        paths[1..].iter().for_each(|path| fs::remove_file(path).unwrap());
+        assert_eq!(world.found("walrus"), ["n0"]);
+    });
+}
+
+#[test]
+fn folders_that_are_renamed_or_removed_and_made_again() {
+    with_and_without_daemon(|world| {
+        world.put("old", "a", "text");
+        world.listed();
+        fs::rename(world.memory("old").parent().unwrap(), world.memory("new").parent().unwrap()).unwrap();
+        assert_eq!(world.row(&["list"])["project"], "new");
+        world.put("new", "b", "text");
+        assert_eq!(world.listed(), ["a", "b"]);
+        for (folder, name) in [(world.memory("new"), "c"), (world.claude.clone(), "d")] {
+            fs::remove_dir_all(folder).unwrap();
+            world.put("new", name, "text");
+            assert_eq!(world.listed(), [name]);
+            world.put("new", name, format!("walrus{name}"));
+            assert_eq!(world.found(&format!("walrus{name}")), [name]);
+        }
+    });
+}
+
+#[test]
+fn links_made_later_and_edits_to_their_targets() {
+    with_and_without_daemon(|world| {
+        world.put("app", "a", "text");
+        world.listed();
+        let target = write(&world.home.join("elsewhere/target.md"), "walrus");
+        link(&target, &world.memory("app").join("soft.md"));
+        assert_eq!(world.found("walrus"), ["soft"]);
+        write(&target, "zebra");
+        assert_eq!(world.found("zebra"), ["soft"]);
+        fs::rename(write(&target.with_extension("new"), "heron"), &target).unwrap();
+        assert_eq!(world.found("heron"), ["soft"]);
+
+        link(world.home.join("later"), &world.memory("linked"));
+        world.listed();
+        write(&world.home.join("later/b.md"), "otter");
+        assert_eq!(world.found("otter"), ["b"]);
+
+        let twin = write(&world.home.join("twin.md"), "text");
+        fs::hard_link(&twin, world.memory("app").join("hard.md")).unwrap();
+        world.listed();
+        write(&twin, "badger");
+        assert_eq!(world.found("badger"), ["hard"]);
+    });
+}
+
+#[test]
+fn a_changed_config_or_marker() {
+    with_and_without_daemon(|world| {
+        world.put("one", "a", "text");
+        let (repository, memory) = world.repository("code/two");
+        write(&memory.join("b.md"), "text");
+        assert_eq!(world.listed(), ["a", "b"]);
+        world.config("exclude = [\"one\"]\n[roots]\nlater = \"~/later\"");
+        assert_eq!(world.listed(), ["b"]);
+        write(&world.home.join("later/projects/-p/memory/c.md"), "text");
+        for folder in [repository, memory] {
+            let marker = write(&folder.join(".whydexignore"), "");
+            assert_eq!(world.listed(), ["c"]);
+            fs::remove_file(marker).unwrap();
+            assert_eq!(world.listed(), ["b", "c"]);
+        }
+    });
+}
+
+#[test]
+fn only_what_changed_is_indexed_again() {
+    let world = World::new();
+    world.fill(30);
+    assert_eq!(world.row(&["index"])["files_read"], 30);
+    world.put("filler1", "filler1", "changed");
+    assert_eq!(world.row(&["index"])["files_read"], 1);
+    assert_eq!(world.row(&["index"])["files_read"], 0);
+}
+
+#[test]
+fn many_small_commits_on_many_cores_leave_a_small_index() {
+    let world = World::new().with_env("RAYON_NUM_THREADS", "64");
+    world.fill(100);
+    let _daemon = world.daemon();
+    for nth in 0..80 {
+        world.put(&format!("filler{}", nth % 20), &format!("filler{nth}"), format!("edited e{nth}x"));
+        assert_eq!(world.found(&format!("e{nth}x")).len(), 1);
+    }
+    let edited = world.row(&["status"])["index"].clone();
+    assert!(edited["segments"].as_u64().unwrap() <= 10, "{edited}");
+    assert!(files_in(edited["path"].as_str().unwrap().as_ref()).len() <= 71);
+}
+
+const WORDS: [&str; 8] = ["walrus", "zebra", "heron", "otter", "badger", "ferret", "marmot", "osprey"];
+
+fn change_something(world: &World, random: &mut fastrand::Rng) {
+    let mut project = || world.memory(&format!("p{}", random.u8(..3)));
+    let (folder, other_folder) = (project(), project());
+    let mut file = |folder: &PathBuf| folder.join(["a.md", "b.md", "c.md", "sub/d.md", "MEMORY.md"][random.usize(..5)]);
+    let (path, other) = (file(&folder), file(&other_folder));
+    let text: Vec<&str> = (0..random.usize(1..12)).map(|_| WORDS[random.usize(..8)]).collect();
+    let text = text.join(" ");
+    let save = |path: &PathBuf| fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, &text));
+    let outside = world.home.join("outside.md");
+    // An operation that the tree does not allow just now is one more thing that must change nothing.
+    let _ = match random.u8(..16) {
+        0..=4 => save(&path),
+        5 => save(&path.with_extension("tmp")).and_then(|()| fs::rename(path.with_extension("tmp"), path)),
+        6 => fs::remove_file(path),
+        7 | 8 => fs::rename(path, other),
+        9 => fs::remove_dir_all(&folder).and_then(|()| save(&path)),
+        10 => fs::rename(folder.parent().unwrap(), world.memory(&format!("p{}", random.u8(..5))).parent().unwrap()),
+        11 => std::os::unix::fs::symlink(&outside, path),
+        12 => save(&outside),
+        13 => fs::rename(folder.join("sub"), other_folder.join("sub")),
+        14 => fs::remove_file(folder.join(".whydexignore")).or_else(|_| fs::write(folder.join(".whydexignore"), "")),
+        _ => return world.config(format!("exclude = [\"p{}\"]", random.u8(..9))),
+    };
+}
+
+fn follows_a_fresh_build(world: &World, seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    for step in 0..40 {
+        (0..random.u8(1..4)).for_each(|_| change_something(world, &mut random));
+        let query = [WORDS[random.usize(..8)], WORDS[random.usize(..8)]].join(" ");
+        for arguments in [&["search", "--json", "--limit", "50", &query][..], &["list", "--json"]] {
+            let kept = world.run(arguments).rows();
+            let cache = tempfile::tempdir().unwrap();
+            let fresh = finish(world.command(arguments).env("XDG_CACHE_HOME", cache.path()), b"").rows();
+            let take_scores = |rows: &mut Vec<Value>| {
+                rows.iter_mut().filter_map(|row| row.as_object_mut()?.remove("score")?.as_f64()).collect::<Vec<_>>()
+            };
+            let (mut kept, mut fresh) = (kept, fresh);
+            let scores = take_scores(&mut kept).into_iter().zip(take_scores(&mut fresh));
+            assert_eq!(kept, fresh, "seed {seed}, step {step}");
+            scores.for_each(|(kept, fresh)| assert!((kept - fresh).abs() < 1e-4, "seed {seed}, step {step}"));
+        }
+    }
+}
+
+#[test]
+fn random_operations_give_the_answers_of_a_fresh_build() {
+    (1..=2).for_each(|seed| with_and_without_daemon(|world| follows_a_fresh_build(world, seed)));
+}

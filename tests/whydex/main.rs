@@ -1,0 +1,23 @@
+//! Drives the real executable on real files, each test in a home folder of its own.
+
+mod audit;
+mod bench;
+mod browse;
+mod daemon;
+mod dupes;
+mod faults;
+mod freshness;
+mod hook;
+mod manual;
+mod mcp;
+mod output;
+mod ranking;
+mod reading;
+mod searching;
+mod semantic;
+mod sources;
+mod terminal;
+mod tidy;
+mod tidy_faults;
+mod why;
+mod world;
