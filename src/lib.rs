@@ -12,6 +12,8 @@ mod dupes;
 mod engine;
 mod fault;
 mod index;
+#[doc(hidden)]
+pub mod internals;
 mod inventory;
 mod note;
 mod platform;

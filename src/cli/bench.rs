@@ -32,6 +32,9 @@ pub struct Bench {
     /// Compare with a run that --json saved
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// Only write the first synthetic tree, to this folder
+    #[arg(long, hide = true, requires = "notes")]
+    write_tree: Option<PathBuf>,
     /// Run one trial in this folder
     #[arg(long, hide = true)]
     trial: Option<PathBuf>,
@@ -54,6 +57,10 @@ impl Bench {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         if let Some(folder) = &self.trial {
             return cx.console.json_lines([bench::trial(cx.client.setup.clone(), folder)?]).map(|()| Exit::Done);
+        }
+        if let Some(root) = &self.write_tree {
+            anyhow::ensure!(!root.exists(), "{} exists", root.display());
+            return Ok(bench::synthetic::write_tree(root, self.notes[0], self.seed).map(|()| Exit::Done)?);
         }
         let read = |file: &Path| {
             read_baseline(file)

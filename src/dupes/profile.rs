@@ -147,7 +147,11 @@ impl Probe {
         self
     }
 
+    /// Less half of its largest term: one word in common is a subject, and not yet a rule.
     pub fn cosine(&self, other: &Profile) -> f32 {
-        other.0.iter().filter_map(|(feature, weight)| Some(weight * self.0.get(feature)?)).sum()
+        let products = other.0.iter().filter_map(|(feature, weight)| Some(weight * self.0.get(feature)?));
+        let (sum, largest) =
+            products.fold((0.0, 0.0_f32), |(sum, largest), product| (sum + product, largest.max(product)));
+        sum - largest / 2.0
     }
 }

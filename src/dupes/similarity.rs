@@ -9,17 +9,17 @@ use crate::note::Source;
 
 /// How many neighbours tell what is ordinary for a rule.
 const NEIGHBOURS: usize = 10;
-const NEIGHBOURS_IN_PROJECT: usize = 4;
+const NEIGHBOURS_IN_PROJECT: usize = 5;
 /// Keeps a small tree, which has few neighbours to offer, from being judged more kindly.
-const ORDINARY_FLOOR: f32 = 0.12;
+const ORDINARY_FLOOR: f32 = 0.18;
 /// Keeps a rule that is saved twenty times from hiding its own copies.
 const ORDINARY_CAP: f32 = 0.45;
 const ORDINARY_SHARE: f32 = 0.7;
 /// The margin that scores 0.5.
-const EVEN_MARGIN: f32 = 0.151;
+const EVEN_MARGIN: f32 = 0.13;
 /// The cosine of two vectors that tells neither for nor against.
-const EVEN_MEANING: f32 = 0.62;
-const MEANING_WEIGHT: f32 = 0.25;
+const EVEN_MEANING: f32 = 0.63;
+const MEANING_WEIGHT: f32 = 0.3;
 /// Up to this many rules, vectors propose pairs too. Beyond it they only weigh those that words propose.
 const MAX_RULES_PAIRED_BY_MEANING: usize = 3000;
 
@@ -30,7 +30,6 @@ pub(super) struct Comparison<'a> {
     neighbours: Vec<Vec<(u32, f32)>>,
     ordinary: Vec<Ordinary>,
 }
-fn e(n:&str,d:f32)->f32{std::env::var(format!("WX_{n}")).map_or(d,|v|v.parse().unwrap())}
 
 /// How alike a rule and its neighbours are.
 struct Ordinary {
@@ -59,14 +58,14 @@ impl<'a> Comparison<'a> {
             let alike = |&(other, cosine): &(u32, f32)| discounted(rule, &rules[other as usize], cosine);
             found.retain(|&(other, _)| may_pair(rule, &rules[other as usize]));
             found.sort_unstable_by(|a, b| alike(b).total_cmp(&alike(a)).then(a.0.cmp(&b.0)));
-                        let mean = |cosines: &mut dyn Iterator<Item = f32>, count: usize| {
+            let mean = |cosines: &mut dyn Iterator<Item = f32>, count: usize| {
                 let nearest = cosines.chain(std::iter::repeat(0.0)).take(count);
-                nearest.map(|cosine| cosine.clamp(e("FL",ORDINARY_FLOOR), ORDINARY_CAP)).sum::<f32>() / count as f32
+                nearest.map(|cosine| cosine.clamp(ORDINARY_FLOOR, ORDINARY_CAP)).sum::<f32>() / count as f32
             };
             let in_project = found.iter().filter(|(other, _)| is_one_project(rule, &rules[*other as usize]));
             let ordinary = Ordinary {
                 anywhere: mean(&mut found.iter().map(alike), NEIGHBOURS),
-                in_project: mean(&mut in_project.skip(1).map(|(_, cosine)| *cosine), e("NP",NEIGHBOURS_IN_PROJECT as f32) as usize),
+                in_project: mean(&mut in_project.skip(1).map(|(_, cosine)| *cosine), NEIGHBOURS_IN_PROJECT),
             };
             found.truncate(NEIGHBOURS);
             if rules.len() <= MAX_RULES_PAIRED_BY_MEANING {
@@ -101,10 +100,12 @@ impl<'a> Comparison<'a> {
 
     pub fn verdict(&self, a: usize, b: usize, cosine: f32) -> Verdict {
         let (first, second) = (&self.rules[a], &self.rules[b]);
-        let usual = |Ordinary { anywhere, in_project }: &Ordinary| if is_one_project(first, second) { anywhere.max(*in_project) } else { *anywhere };
+        let usual = |Ordinary { anywhere, in_project }: &Ordinary| {
+            if is_one_project(first, second) { anywhere.max(*in_project) } else { *anywhere }
+        };
         let ordinary = ORDINARY_SHARE * f32::midpoint(usual(&self.ordinary[a]), usual(&self.ordinary[b]));
         let by_meaning = closeness_in_meaning(first, second).map_or(0.0, |cosine| {
-            e("MW",MEANING_WEIGHT) * (f32::midpoint(cosine, discounted(first, second, cosine)) - e("EM",EVEN_MEANING))
+            MEANING_WEIGHT * (f32::midpoint(cosine, discounted(first, second, cosine)) - EVEN_MEANING)
         });
         let margin = discounted(first, second, cosine) - ordinary + by_meaning;
         if margin <= 0.0 {
@@ -114,7 +115,7 @@ impl<'a> Comparison<'a> {
             (first.stance.discord(&second.stance), first.stance.contradiction(&second.stance));
         if contradiction.is_flat || contradiction.closest >= 0.5 && discord >= 0.45 {
             // Opposite rules give opposite reasons, and so share fewer words than copies do.
-            Verdict { relation: Relation::Conflict, margin: margin * e("CU",1.35) }
+            Verdict { relation: Relation::Conflict, margin: margin * 1.5 }
         } else {
             Verdict { relation: Relation::Duplicate, margin: margin * (1.0 - 0.6 * discord) }
         }
@@ -127,7 +128,7 @@ fn is_one_project(a: &Rule<'_>, b: &Rule<'_>) -> bool {
 
 /// The notes of one project share its vocabulary.
 fn discounted(a: &Rule<'_>, b: &Rule<'_>, cosine: f32) -> f32 {
-    if is_one_project(a, b) { cosine * e("SP",0.75) } else { cosine }
+    if is_one_project(a, b) { cosine * 0.8 } else { cosine }
 }
 
 fn may_pair(a: &Rule<'_>, b: &Rule<'_>) -> bool {
