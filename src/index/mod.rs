@@ -5,6 +5,7 @@
 
 mod catalog;
 mod directory;
+mod inverter;
 mod lock;
 mod plan;
 mod reconcile;

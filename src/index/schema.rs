@@ -7,15 +7,12 @@ use std::path::Path;
 
 use tantivy::TantivyDocument;
 use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions};
-use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::note::{Note, Source};
-use crate::text::{Stemmer, tokenize};
 
 /// Raise it when the schema, the analyser or the reading of notes changes.
 pub(super) const FORMAT: u64 = 1;
-pub(super) const TOKENIZER: &str = "terms";
 
 /// The part of a note that a term stands in.
 #[derive(Clone, Copy)]
@@ -43,10 +40,7 @@ pub(super) const COLUMNS: [&str; 9] =
 
 pub(super) fn schema() -> Schema {
     let mut schema = Schema::builder();
-    let terms = TextFieldIndexing::default()
-        .set_tokenizer(TOKENIZER)
-        .set_index_option(IndexRecordOption::WithFreqs)
-        .set_fieldnorms(false);
+    let terms = TextFieldIndexing::default().set_index_option(IndexRecordOption::WithFreqs).set_fieldnorms(false);
     for name in ["head", "body"] {
         schema.add_text_field(name, TextOptions::default().set_indexing_options(terms.clone()));
     }
@@ -113,11 +107,24 @@ impl Row {
         Self { stamp, place, source, id: note_id(path), ..Self::from_columns([0; COLUMNS.len()]) }
     }
 
-    pub(super) fn document(self, path: &str, terms: [&str; 2]) -> TantivyDocument {
-        let mut document = TantivyDocument::with_capacity(terms[0].len() + terms[1].len() + path.len() + 128);
-        for zone in Zone::BOTH {
-            document.add_text(zone.field(), terms[zone as usize]);
+    /// The row of one of this file's notes, whose texts `add_texts` indexes and measures.
+    pub(super) fn of_note(self, path: &str, note: &Note, mut add_texts: impl FnMut(Zone, &[&str]) -> u32) -> Self {
+        let file_stem = Path::new(path).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+        let is_news = self.source.is_topic() && !letters(file_stem).eq(letters(&note.name));
+        let head = [&*note.name, note.description.as_deref().unwrap_or_default(), if is_news { file_stem } else { "" }];
+        Self {
+            identity: note.identity(),
+            modified: note.modified.unwrap_or_default().as_second(),
+            kind: note.kind.as_deref().map_or(0, kind_hash),
+            line: note.line,
+            lengths: [add_texts(Zone::Head, &head), add_texts(Zone::Body, &[&note.body, &note.extra])],
+            ..self
         }
+    }
+
+    /// What tantivy stores. The postings are the inverter's.
+    pub(super) fn document(self, path: &str) -> TantivyDocument {
+        let mut document = TantivyDocument::with_capacity(path.len() + 128);
         document.add_text(PATH, path);
         for (field, value) in (FIRST_COLUMN..).zip(self.to_columns()) {
             document.add_u64(Field::from_field_id(field), value);
@@ -135,88 +142,6 @@ pub fn kind_hash(kind: &str) -> u64 {
     xxh3_64(kind.as_bytes())
 }
 
-/// Turns notes into documents.
-pub(super) struct Analyst {
-    stemmer: Stemmer,
-    terms: [String; 2],
-}
-
-impl Analyst {
-    pub fn new(stemmer: Stemmer) -> Self {
-        Self { stemmer, terms: Default::default() }
-    }
-
-    pub fn document(&mut self, file: Row, path: &str, note: &Note) -> TantivyDocument {
-        let file_stem = Path::new(path).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-        let letters = |text: &'_ str| {
-            text.bytes()
-                .filter(|b| !b.is_ascii() || b.is_ascii_alphanumeric())
-                .map(|b| b.to_ascii_lowercase())
-                .collect::<Vec<_>>()
-        };
-        let file_stem =
-            if file.source.is_topic() && letters(file_stem) != letters(&note.name) { file_stem } else { "" };
-        let lengths = [
-            self.analyse(Zone::Head, &[&note.name, note.description.as_deref().unwrap_or_default(), file_stem]),
-            self.analyse(Zone::Body, &[&note.body, &note.extra]),
-        ];
-        let row = Row {
-            identity: note.identity(),
-            modified: note.modified.unwrap_or_default().as_second(),
-            kind: note.kind.as_deref().map_or(0, kind_hash),
-            line: note.line,
-            lengths,
-            ..file
-        };
-        row.document(path, [&self.terms[0], &self.terms[1]])
-    }
-
-    fn analyse(&mut self, zone: Zone, texts: &[&str]) -> u32 {
-        let terms = &mut self.terms[zone as usize];
-        terms.clear();
-        let mut length = 0;
-        for text in texts {
-            length += tokenize(text, |token| {
-                terms.push_str(self.stemmer.stem(token.text));
-                terms.push('\n');
-            });
-        }
-        length
-    }
-}
-
-/// Hands tantivy the terms that the analyser has already made, one a line.
-#[derive(Clone)]
-pub(super) struct TermLines;
-
-pub(super) struct TermStream<'a> {
-    rest: &'a str,
-    token: Token,
-}
-
-impl Tokenizer for TermLines {
-    type TokenStream<'a> = TermStream<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> TermStream<'a> {
-        TermStream { rest: text, token: Token { position: 0, ..Token::default() } }
-    }
-}
-
-impl TokenStream for TermStream<'_> {
-    #[inline]
-    fn advance(&mut self) -> bool {
-        let Some(end) = self.rest.bytes().position(|byte| byte == b'\n') else { return false };
-        self.token.text.clear();
-        self.token.text.push_str(&self.rest[..end]);
-        self.rest = &self.rest[end + 1..];
-        true
-    }
-
-    fn token(&self) -> &Token {
-        &self.token
-    }
-
-    fn token_mut(&mut self) -> &mut Token {
-        &mut self.token
-    }
+fn letters(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().filter(|byte| !byte.is_ascii() || byte.is_ascii_alphanumeric()).map(|byte| byte.to_ascii_lowercase())
 }

@@ -13,7 +13,7 @@ use tantivy::{IndexSettings, SegmentMeta};
 
 use super::directory::{CacheDirectory, read_sealed, write_sealed};
 use super::lock::WriterLock;
-use super::schema::{self, FORMAT, TOKENIZER, TermLines};
+use super::schema::{self, FORMAT};
 use super::snapshot::files_of;
 use crate::platform::{self, FileState};
 
@@ -56,7 +56,7 @@ impl Store {
     }
 
     pub fn open(&self) -> Result<tantivy::Index> {
-        Ok(with_tokenizer(tantivy::Index::open(self.directory()?)?))
+        Ok(tantivy::Index::open(self.directory()?)?)
     }
 
     /// Starts again in new files. Other processes may have the old ones mapped, so none is truncated.
@@ -77,7 +77,7 @@ impl Store {
             docstore_blocksize: 2048,
             ..IndexSettings::default()
         };
-        Ok(with_tokenizer(tantivy::Index::create(self.directory()?, schema::schema(), settings)?))
+        Ok(tantivy::Index::create(self.directory()?, schema::schema(), settings)?)
     }
 
     fn directory(&self) -> Result<Box<dyn Directory>> {
@@ -140,11 +140,6 @@ impl Store {
             }
         }
     }
-}
-
-fn with_tokenizer(index: tantivy::Index) -> tantivy::Index {
-    index.tokenizers().register(TOKENIZER, TermLines);
-    index
 }
 
 fn remove(path: &Path) {

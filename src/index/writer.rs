@@ -14,14 +14,15 @@ use tantivy::indexer::{AddOperation, IndexWriterOptions, NoMergePolicy, SegmentW
 use tantivy::{IndexWriter, SegmentMeta, Term};
 
 use super::Progress;
+use super::inverter::Inverter;
 use super::plan::Plan;
 use super::reconcile::Report;
-use super::schema::{Analyst, Row, STAMP};
+use super::schema::{Row, STAMP};
 use crate::sources::{NoteFile, Place, Skipped, read_note};
-use crate::text::Stemmer;
 
 /// A run of files holds this much text. Less is not worth a thread, and more takes too much memory.
 const RUN_BYTES: std::ops::RangeInclusive<u64> = 1 << 20..=64 << 20;
+const UNDATED_NAMED: usize = 5;
 const MAX_THREADS: usize = 8;
 /// A segment of this many documents is left alone, so no merge takes longer as the index grows.
 const SETTLED_DOCS: u32 = 8_000;
@@ -71,7 +72,11 @@ pub(super) fn apply(
     report.files_read = plan.add.len();
     report.bytes_read = plan.add.iter().map(|(_, file)| file.size).sum();
     report.files_dropped = plan.remove.len();
-    report.warnings.extend(built.undated);
+    let more_undated = built.undated.len().saturating_sub(UNDATED_NAMED);
+    report.warnings.extend(built.undated.into_iter().take(UNDATED_NAMED));
+    report.warnings.extend((more_undated > 0).then(|| {
+        format!("{more_undated} more notes have no clear date; `whydex audit --check frontmatter` lists them")
+    }));
     Ok(built.unreadable)
 }
 
@@ -82,10 +87,9 @@ fn build_segments(index: &tantivy::Index, files: Run<'_>, progress: Progress<'_>
     let advance =
         |count: usize| progress(done.fetch_add(count as u64, Ordering::Relaxed) + count as u64, files.len() as u64);
     let work = |_| {
-        let mut analyst = Analyst::new(if files.len() > 50 { Stemmer::for_many_notes() } else { Stemmer::new() });
         let mut built = Built::default();
         while let Some(run) = runs.get(next_run.fetch_add(1, Ordering::Relaxed)) {
-            build_segment(index, run, &mut analyst, &advance, &mut built)?;
+            build_segment(index, run, &advance, &mut built)?;
         }
         Ok(built)
     };
@@ -115,18 +119,12 @@ fn weight(file: &NoteFile) -> u64 {
     file.size.min(8 << 20) + 256
 }
 
-fn build_segment(
-    index: &tantivy::Index,
-    run: Run<'_>,
-    analyst: &mut Analyst,
-    advance: &dyn Fn(usize),
-    built: &mut Built,
-) -> Result<()> {
+fn build_segment(index: &tantivy::Index, run: Run<'_>, advance: &dyn Fn(usize), built: &mut Built) -> Result<()> {
     let started = Instant::now();
     let segment = index.new_segment();
-    // The budget only sizes the table of terms, which grows if it must.
-    let budget = run.iter().map(|(_, file)| weight(file)).sum::<u64>().clamp(1 << 20, 32 << 20);
-    let mut writer = SegmentWriter::for_segment(budget as usize, segment.clone())?;
+    // The budget only sizes tantivy's table of terms, which has no text to hold.
+    let mut writer = SegmentWriter::for_segment(1 << 20, segment.clone())?;
+    let mut inverter = Inverter::default();
     let mut reading = Duration::ZERO;
     for files in run.chunks(64) {
         for (place, file) in files {
@@ -153,16 +151,19 @@ fn build_segment(
                 }
             };
             reading += reading_since.elapsed();
-            let mut add = |document| writer.add_document(AddOperation { opstamp: 0, document });
-            if notes.is_empty() {
-                add(row.document(&file.path, ["", ""]))?;
+            // A file with nothing to search still gets a document, for its stamp.
+            for note in notes.iter().map(Some).chain(notes.is_empty().then_some(None)) {
+                let row = note
+                    .map_or(row, |note| row.of_note(&file.path, note, |zone, texts| inverter.add_texts(zone, texts)));
+                inverter.end_document(&row);
+                writer.add_document(AddOperation { opstamp: 0, document: row.document(&file.path) })?;
             }
-            notes.iter().try_for_each(|note| add(analyst.document(row, &file.path, note)))?;
         }
         advance(files.len());
     }
     let docs = writer.max_doc();
     writer.finalize()?;
+    inverter.write(&segment)?;
     built.segments.push(segment.with_max_doc(docs).meta().clone());
     built.reading += reading;
     built.indexing += started.elapsed().saturating_sub(reading);

@@ -2,7 +2,6 @@
 //!
 //! Scores are added, not ranks fused: a rare word that matches is strong evidence, and a rank forgets it.
 
-use super::rank::Prior;
 use crate::index::Snapshot;
 use crate::semantic::{Vector, Vectors};
 
@@ -64,13 +63,11 @@ impl Meaning<'_> {
                 0.0
             }
         };
-        let mut points: Vec<f32> = by_words.iter().zip(&cosines).zip(&fluencies).map(points).collect();
-        let prior = Prior::new(snapshot);
-        for (doc, row) in snapshot.rows() {
-            points[doc as usize] *= prior.of(row);
-            if fluencies[doc as usize] < 0.5 || self.query.fluency < 0.6 {
-                cosines[doc as usize] = f32::NAN;
-            }
+        let points = by_words.iter().zip(&cosines).zip(&fluencies).map(points).collect();
+        for (cosine, _) in
+            cosines.iter_mut().zip(fluencies).filter(|(_, fluency)| *fluency < 0.5 || self.query.fluency < 0.6)
+        {
+            *cosine = f32::NAN;
         }
         Fused { points, cosines }
     }

@@ -101,7 +101,7 @@ pub(super) fn rank(
     let allowed = allowed_by_words(catalog, query, &mut stemmer)?;
     let scored = snapshot.rows().filter_map(|(doc, row)| {
         let score = by_words[doc as usize] + by_meaning(doc);
-        ((score > 0.0 || is_wordless) && sieve.admits(row) && allowed(doc)).then_some((doc, score))
+        ((score > 0.0 || is_wordless) && sieve.admits(row) && allowed(doc)).then(|| (doc, score * prior.of(row)))
     });
 
     let mut matcher = Matcher::new(&concepts, stemmer);
@@ -126,7 +126,11 @@ pub(super) fn rank(
         files.insert(row.stamp);
         texts.insert(row.identity, project);
         let found = Found::in_note(&loaded.note, &mut matcher);
-        let mut points = Points { words: by_words[doc as usize], meaning: by_meaning(doc), ..Points::default() };
+        let mut points = Points {
+            words: by_words[doc as usize] * prior.of(row),
+            meaning: by_meaning(doc) * prior.of(row),
+            ..Points::default()
+        };
         if notes.len() < EXAMINED {
             let weight = prior.of(row) * CLOSENESS_WEIGHT;
             points.passage = weight * (found.passage_mass(&concepts) + found.rejection(&loaded.note, &concepts));
@@ -158,8 +162,6 @@ fn score_words(catalog: &Catalog, concepts: &mut [Concept]) -> Result<Vec<f32>> 
             scores[doc as usize] += if scores[doc as usize] > 0.0 { points } else { 0.0 }
         })?;
     }
-    let prior = Prior::new(&catalog.snapshot);
-    catalog.snapshot.rows().for_each(|(doc, row)| scores[doc as usize] *= prior.of(row));
     Ok(scores)
 }
 

@@ -21,10 +21,16 @@ pub(super) fn fold_into(text: &str, out: &mut String) {
     }
 }
 
+/// The common ideographs, syllables and kana, which fold to themselves.
+#[inline]
+pub(super) fn is_plain_cjk(c: char) -> bool {
+    matches!(c, '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{3041}'..='\u{30fe}')
+}
+
 fn fold_char(c: char, out: &mut String) {
     match c {
         '\0'..='\x7f' => out.push(c.to_ascii_lowercase()),
-        '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{3041}'..='\u{30fe}' => out.push(c),
+        _ if is_plain_cjk(c) => out.push(c),
         '‘' | '’' => out.push('\''),
         // Only Latin and Greek lose their marks: elsewhere a mark makes another letter.
         '\u{80}'..='\u{3ff}' | '\u{1e00}'..='\u{1fff}' => decompose_compatible(c, |piece| {
@@ -55,6 +61,7 @@ fn push_lowercase(c: char, out: &mut String) {
 }
 
 /// Whether `c` belongs to the character before it, as in text that macOS has decomposed.
+#[inline]
 pub(super) fn is_continuation(c: char) -> bool {
     match c {
         '\0'..='\u{2ff}' | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => false,
@@ -64,6 +71,7 @@ pub(super) fn is_continuation(c: char) -> bool {
 }
 
 /// Whether `c` is of a script in which spaces do not mark off the words.
+#[inline]
 pub fn is_unspaced(c: char) -> bool {
     matches!(c,
         '\u{4e00}'..='\u{9fff}' | '\u{3400}'..='\u{4dbf}' | '\u{f900}'..='\u{faff}'

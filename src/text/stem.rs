@@ -1,11 +1,28 @@
 //! Turns a token into the term that the index holds.
 
+use std::borrow::Cow;
+
 use frostem::Algorithm;
+
+/// Snowball stemming of English and Russian.
+pub fn stem(token: &str) -> Cow<'_, str> {
+    algorithm_for(token).map_or(token.into(), |algorithm| frostem::Stemmer::new(algorithm).stem(token))
+}
+
+#[inline]
+fn algorithm_for(token: &str) -> Option<Algorithm> {
+    match token.as_bytes() {
+        [_] | [_, _] => None,
+        [b'a'..=b'z', .., b'a'..=b'z'] => Some(Algorithm::English),
+        [0xd0 | 0xd1, ..] => Some(Algorithm::Russian),
+        _ => None,
+    }
+}
 
 /// A token of up to 15 bytes and its length, in one word that compares at once.
 type Packed = [u8; 16];
 
-/// Snowball stemming of English and Russian, behind a direct-mapped cache.
+/// [`stem`], behind a direct-mapped cache.
 pub struct Stemmer {
     cache: Vec<[Packed; 2]>,
     spill: String,
@@ -17,7 +34,7 @@ impl Stemmer {
         Self::with_slots(1 << 9)
     }
 
-    /// For a build: a megabyte holds most of a language and still fits a processor's cache.
+    /// A megabyte holds most of a language and still fits a processor's cache.
     pub fn for_many_notes() -> Self {
         Self::with_slots(1 << 15)
     }
@@ -28,21 +45,17 @@ impl Stemmer {
 
     #[inline]
     pub fn stem<'a>(&'a mut self, token: &'a str) -> &'a str {
-        let algorithm = match token.as_bytes() {
-            [_] | [_, _] => return token,
-            [b'a'..=b'z', .., b'a'..=b'z'] => Algorithm::English,
-            [0xd0 | 0xd1, ..] => Algorithm::Russian,
-            _ => return token,
-        };
-        let stem = || frostem::Stemmer::new(algorithm).stem(token);
+        if algorithm_for(token).is_none() {
+            return token;
+        }
         let Some(key) = pack(token) else {
-            self.spill = stem().into_owned();
+            self.spill = stem(token).into_owned();
             return &self.spill;
         };
         let slots = self.cache.len();
         let [held, value] = &mut self.cache[xxhash_rust::xxh3::xxh3_64(token.as_bytes()) as usize & (slots - 1)];
         if *held != key {
-            (*held, *value) = (key, pack(&stem()).unwrap_or(key));
+            (*held, *value) = (key, pack(&stem(token)).unwrap_or(key));
         }
         std::str::from_utf8(&value[..usize::from(value[15])]).unwrap_or(token)
     }

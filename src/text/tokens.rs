@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::fold::{fold_into, is_continuation, is_unspaced};
+use super::fold::{fold_into, is_continuation, is_plain_cjk, is_unspaced};
 
 /// Longer tokens are cut, alike in notes and in queries.
 const MAX_TOKEN_BYTES: usize = 64;
@@ -74,9 +74,18 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
         while bytes.get(end).is_some_and(u8::is_ascii_lowercase) {
             end += 1;
         }
-        // Most words are plain and followed by a space.
-        if end > start && self.held_from.is_none() && matches!(bytes.get(end), Some(b' ' | b'\n' | b',')) {
-            self.send_folded(start..end, Role::Word);
+        // Most words are plain, and followed by something that neither goes on nor joins.
+        let stands_alone = matches!(
+            bytes[end..],
+            [b' ' | b'\n' | b',' | b')' | b'`' | b'*' | b'"' | b';' | b']' | b'(', ..]
+                | [b'.' | b':', b' ' | b'\n' | b'*', ..]
+        );
+        if end > start && stands_alone && self.held_from.is_none() {
+            if bytes[start].is_ascii_uppercase() {
+                self.send_folded(start..end, Role::Word);
+            } else {
+                self.send_as_written(start..end, Role::Word);
+            }
             self.position += 1;
             return end + 1;
         }
@@ -137,23 +146,30 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
 
     fn unspaced_run(&mut self, mut start: usize) -> usize {
         let text = self.text;
-        let mut previous = None;
-        self.held.clear();
-        while is_unspaced(char_at(text, start)) {
-            let mut end = start + char_at(text, start).len_utf8();
-            while is_continuation(char_at(text, end)) {
-                end += char_at(text, end).len_utf8();
+        let (mut previous, mut next) = (None, char_at(text, start));
+        while is_unspaced(next) {
+            let (mut end, mut is_plain) = (start + next.len_utf8(), is_plain_cjk(next));
+            next = char_at(text, end);
+            while is_continuation(next) {
+                (end, is_plain) = (end + next.len_utf8(), false);
+                next = char_at(text, end);
             }
-            self.send_folded(start..end, Role::Character);
-            std::mem::swap(&mut self.token, &mut self.held);
-            if let Some(from) = previous.replace(start) {
-                self.token.push_str(&self.held);
-                self.send(from..end, Role::Bigram);
+            let bigram = previous
+                .replace((start, is_plain))
+                .map(|(from, was_plain)| (from, was_plain && is_plain, Role::Bigram));
+            for (from, is_plain, role) in std::iter::once((start, is_plain, Role::Character)).chain(bigram) {
+                if is_plain { self.send_as_written(from..end, role) } else { self.send_folded(from..end, role) }
             }
             self.position += 1;
             start = end;
         }
         start
+    }
+
+    #[inline]
+    fn send_as_written(&mut self, span: Range<usize>, role: Role) {
+        let text = &self.text[span.start..span.end.min(span.start + MAX_TOKEN_BYTES)];
+        (self.emit)(Token { text, role, span, position: self.position });
     }
 
     #[inline]
@@ -172,16 +188,19 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
     }
 }
 
+#[inline]
 fn char_at(text: &str, at: usize) -> char {
     text[at..].chars().next().unwrap_or(' ')
 }
 
+#[inline]
 fn starts_word(c: char) -> bool {
-    c.is_alphanumeric() && !is_unspaced(c)
+    c.is_ascii_alphanumeric() || !c.is_ascii() && !is_unspaced(c) && c.is_alphanumeric()
 }
 
 fn word_end(text: &str, from: usize) -> usize {
     let in_word = |c: char| starts_word(c) || (is_continuation(c) && !is_unspaced(c));
+    let from = from + text.as_bytes()[from..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
     text[from..].find(|c| !in_word(c)).map_or(text.len(), |length| from + length)
 }
 

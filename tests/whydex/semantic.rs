@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::world::*;
 
-const IN_OTHER_WORDS: &str = "handsets lose their charge";
+const IN_OTHER_WORDS: &str = "puppy or kitten";
 
 fn model() -> String {
     std::env::var("WHYDEX_TEST_MODEL").expect("WHYDEX_TEST_MODEL names the model's folder")
@@ -63,10 +63,11 @@ fn a_missing_model_gives_one_warning_and_words_go_on() {
 #[ignore = "needs the model"]
 fn downloads_and_then_finds_a_note_in_other_words() {
     let world = with_hub(World::sample(), |name| (200, fs::read(Path::new(&model()).join(name)).unwrap()));
+    world.put("app", "pets", "Dogs and cats are welcome in the office.");
     let by_words = world.found(IN_OTHER_WORDS);
-    assert_ne!(by_words.first().map(String::as_str), Some("location-battery"));
+    assert!(by_words.is_empty());
     assert_eq!(world.row(&["semantic", "enable"])["pending"], 0);
-    assert!(world.found(IN_OTHER_WORDS)[..2].contains(&"location-battery".into()), "{:?}", world.found(IN_OTHER_WORDS));
+    assert_eq!(world.found(IN_OTHER_WORDS)[0], "pets");
     assert_eq!(stems(&world.rows(&["search", "--no-semantic", "--limit", "500", IN_OTHER_WORDS])), by_words);
     for (query, first) in [
         ("useAuthToken", "auth-token-hook"),
@@ -100,7 +101,7 @@ fn the_daemon_embeds_new_notes_unasked() {
     let _daemon = world.daemon();
     world.put("app", "pets", "Dogs and cats are welcome in the office.");
     eventually("the note is embedded", || world.row(&["semantic", "status"])["pending"] == 0);
-    assert_eq!(world.found("puppy kitten")[0], "pets");
+    assert_eq!(world.found(IN_OTHER_WORDS)[0], "pets");
 }
 
 #[test]

@@ -1,0 +1,39 @@
+"""Lists and calls every tool through the official MCP SDK, with each way of opening. Takes the binary's path."""
+
+import asyncio
+import sys
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+from mcp import Client, StdioServerParameters
+from mcp.types import TextContent
+
+SAMPLE = Path(__file__).resolve().parent.parent / "sample"
+NOTE = SAMPLE / "projects/-home-dev-checkout/memory/queue-choice.md"
+CALLS = {
+    "search": ({"query": "kafka"}, "queue-choice.md"),
+    "why": ({"question": "why did we drop kafka"}, "nobody on call"),
+    "read_note": ({"note": str(NOTE)}, "SKIP LOCKED"),
+    "find_similar": ({"text": "Never push without asking first"}, "ask-before-push.md"),
+    "audit": ({"check": "expired"}, "merge-freeze.md"),
+}
+
+
+async def use_every_tool(binary: str, home: str, mode: Literal["auto", "legacy"]) -> None:
+    server = StdioServerParameters(command=binary, args=["mcp"], env={"HOME": home, "CLAUDE_CONFIG_DIR": str(SAMPLE)})
+    async with Client(server, mode=mode, read_timeout_seconds=60) as client:
+        has_discovered = client.protocol_version >= "2026-07-28"
+        assert has_discovered == (mode == "auto"), client.protocol_version
+        assert {tool.name for tool in (await client.list_tools()).tools} == CALLS.keys()
+        for tool, (arguments, expected) in CALLS.items():
+            result = await client.call_tool(tool, arguments)
+            [content] = result.content
+            assert not result.is_error and isinstance(content, TextContent) and expected in content.text, result
+        print(f"{len(CALLS)} tools answer at revision {client.protocol_version}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(use_every_tool(sys.argv[1], scratch, "auto"))
+        asyncio.run(use_every_tool(sys.argv[1], scratch, "legacy"))
