@@ -219,7 +219,7 @@ fn why(client: &Client, input: WhyInput) -> Result<String> {
             )
         }
         (Role::Weak, _) => brief("Weak match: ", &found.hit),
-        (Role::Related, Some(Connection::SameSubject)) => brief("Same subject elsewhere: ", &found.hit),
+        (Role::Related, Some(Connection::SameSubject)) => brief("Same subject: ", &found.hit),
         (Role::Related, _) => {
             entry("Linked: ", &found.hit, &[("Description", found.hit.note.description.as_deref(), 200)])
         }
@@ -233,6 +233,7 @@ fn read_note(client: &Client, input: &ReadInput) -> Result<String> {
     // Made harmless before it is cut, so that no secret or tag straddles two pages.
     let text = quote::block(&shown.text);
     let offset = input.offset.unwrap_or(0);
+    anyhow::ensure!(offset == 0 || text.chars().nth(offset).is_some(), "the note ends before offset {offset}");
     let page: String = text.chars().skip(offset).take(PAGE_CHARS).collect();
     let (origin, path) = (quote::origin(&shown.note, Timestamp::now()), quote::path(&shown.note.path));
     let mut result =

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::folder::{File, Folder};
-use super::index_file::{MAX_PER_FILE, is_entry};
+use super::index_file::{MAX_PER_FILE, is_surely_an_entry};
 use super::{Check, Finding};
 use crate::note::{Frontmatter, Link, LinkKind, Source};
 use crate::text::{find_secrets, mask_secrets, one_line};
@@ -71,7 +71,7 @@ fn expired(folder: &Folder<'_>, file: &File, now: Timestamp) -> Option<Finding> 
 fn unresolved_wikilinks(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
     let mut seen = HashSet::default();
     let is_unresolved = |link: &&Link| {
-        let is_dead_entry = file.source == Source::MemoryIndex && is_entry(link, file);
+        let is_dead_entry = file.source == Source::MemoryIndex && is_surely_an_entry(link, file);
         link.kind == LinkKind::Wiki
             && !is_dead_entry
             && folder.targets.of(link, &file.path).is_empty()

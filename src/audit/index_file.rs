@@ -64,13 +64,18 @@ fn load(folder: &Folder<'_>, index: &File) -> Option<Finding> {
 }
 
 /// Whether a link of an index is an entry, and not a mention of some file in passing.
-pub(super) fn is_entry(link: &Link, index: &File) -> bool {
+pub(super) fn is_surely_an_entry(link: &Link, index: &File) -> bool {
     let is_well_known =
         || Path::new(&link.target).file_stem().is_some_and(|stem| !stem.to_string_lossy().contains(char::is_lowercase));
     match link.kind {
         LinkKind::Markdown => true,
         LinkKind::Wiki => link.leads_its_line(&index.text),
-        LinkKind::Bare => link.leads_its_line(&index.text) && !link.target.contains('/') && !is_well_known(),
+        LinkKind::Bare => {
+            link.leads_its_line(&index.text)
+                && link.is_entry(&index.text)
+                && !link.target.contains('/')
+                && !is_well_known()
+        }
     }
 }
 
@@ -81,7 +86,7 @@ fn dead_links(folder: &Folder<'_>, index: &File) -> Vec<Finding> {
         // A link out of the folder may mean a file of a repository that is not known, or not on this machine.
         let is_ours = path.starts_with(&folder.place.path) && !link.target.starts_with('~');
         let is_there = || path.exists() || repository.is_some_and(|repository| repository.join(&link.target).exists());
-        folder.targets.of(link, &index.path).is_empty() && is_ours && is_entry(link, index) && !is_there()
+        folder.targets.of(link, &index.path).is_empty() && is_ours && is_surely_an_entry(link, index) && !is_there()
     };
     let report = |link: &Link| {
         let message =

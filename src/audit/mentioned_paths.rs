@@ -54,7 +54,10 @@ pub(super) fn check(folder: &Folder<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for file in folder.checked().filter(|file| file.source != Source::MemoryIndex) {
         let mut seen = HashSet::default();
-        for (_, line) in prose_lines(&file.note.body).filter(|(_, line)| line.contains('/')) {
+        for (_, line) in prose_lines(&file.note.body)
+            .flat_map(|(offset, line)| line.split(". ").map(move |sentence| (offset, sentence)))
+            .filter(|(_, line)| line.contains('/'))
+        {
             let knows = || {
                 ABSENCE_WORDS.iter().any(|word| {
                     line.split(' ')

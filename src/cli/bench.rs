@@ -87,6 +87,11 @@ impl Bench {
         if self.format.json {
             return cx.console.json_lines(compared).map(|()| Exit::Done);
         }
+        let runs = if self.runs > 1 {
+            format!("Medians of {} runs, with the least and the most.", self.runs)
+        } else {
+            "One run.".into()
+        };
         let hardware = &measurements[0].hardware;
         let machine = format!(
             "{}, {}, {}",
@@ -94,12 +99,7 @@ impl Bench {
             counted(hardware.cores, "core"),
             hardware.os
         );
-        cx.console.line(
-            cx.console.paint(
-                DIM,
-                format!("{machine}. Medians of {}, with the least and the most.", counted(self.runs, "run")),
-            ),
-        );
+        cx.console.line(cx.console.paint(DIM, format!("{machine}. {runs}")));
         compared.iter().for_each(|compared| print_measurement(&mut cx.console, compared));
         if measurements.len() > 1 {
             print_scaling(&mut cx.console, &measurements);
@@ -144,7 +144,7 @@ fn rows(measured: &Measurement) -> [(&'static str, &'static str, Option<Spread>)
 fn print_measurement(console: &mut Console, Compared { measured, baseline }: &Compared<'_>) {
     console.line(format!(
         "\n{}",
-        console.paint(BOLD, format!("{}, {:.1} MB", title(measured), measured.bytes as f64 / 1e6))
+        console.paint(BOLD, format!("{}, {} MB", title(measured), number(measured.bytes as f64 / 1e6)))
     ));
     for (nth, (label, unit, spread)) in rows(measured).into_iter().enumerate() {
         let Some(now) = spread else { continue };
@@ -160,12 +160,18 @@ fn print_measurement(console: &mut Console, Compared { measured, baseline }: &Co
                     BAD
                 };
                 let change = (now.median / then.median.max(f64::MIN_POSITIVE) - 1.0) * 100.0;
-                console.paint(style, format!("{change:+.0}% from the baseline's {}", number(then.median)))
+                let change = change.round() as i64;
+                console.paint(style, format!("{change:+}% from the baseline's {}", number(then.median)))
             }
             None if label.starts_with(' ') => console.paint(PROJECT, bar(now.median / measured.build_ms.median)),
             None => String::new(),
         };
-        let range = console.paint(DIM, format!("{:17}", format!("{} to {}", number(now.min), number(now.max))));
+        let range = if measured.runs > 1 {
+            format!("{:17}", format!("{} to {}", number(now.min), number(now.max)))
+        } else {
+            String::new()
+        };
+        let range = console.paint(DIM, range);
         console.line(format!("  {label:19}{:>8} {unit:3} {range} {beside}", number(now.median)).trim_end());
     }
 }

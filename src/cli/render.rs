@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::console::{BOLD, Console, DIM, MATCH, PROJECT};
 use crate::index::NoteInfo;
 use crate::note::{Source, blocks};
-use crate::search::Hit;
+use crate::search::{Hit, Results};
 use crate::text::{age, one_line};
 
 const PROJECTS_NAMED: usize = 8;
@@ -82,8 +82,11 @@ impl Console {
         }
     }
 
-    pub fn say_corrections(&self, corrections: &[(String, String)]) {
-        for (typed, found) in corrections {
+    pub fn say_guesses<H>(&self, results: &Results<H>) {
+        if self.width.is_some() && !results.hits.is_empty() && (1..=3).contains(&results.absent.len()) {
+            self.remark(&format!("No note has \"{}\".", results.absent.join("\" or \"")));
+        }
+        for (typed, found) in &results.corrections {
             self.remark(&format!("No note has \"{typed}\"; searched for \"{found}\"."));
         }
     }

@@ -43,7 +43,7 @@ impl Search {
         let query =
             Query { excluded: self.not, words_only: self.no_semantic, ..Query::parse(&text, self.filters.into())? };
         let results = cx.ask(engine::Search { query, limit: self.limit as usize, explain: self.explain })?;
-        cx.console.say_corrections(&results.corrections);
+        cx.console.say_guesses(&results);
         if self.format.json {
             cx.console.json_lines(&results.hits)?;
         } else if self.paths {

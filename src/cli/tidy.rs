@@ -104,6 +104,11 @@ impl Undo {
                 .iter()
                 .for_each(|file| cx.console.line(cx.console.paint(BOLD, format!("erase {}", cx.console.path(file)))));
         }
+        for other in self.id.map(|id| journal.sharing_notes_with(id)).unwrap_or_default() {
+            cx.console.warn(&format!(
+                "change {other} also holds one of these notes; `whydex undo {other} --purge` erases it"
+            ));
+        }
         let agreed =
             self.consent.agrees(cx, &format!("Erase the originals of {} for good?", counted(files.len(), "change")))?;
         if agreed {

@@ -33,7 +33,7 @@ impl Why {
         ensure!(!text.trim().is_empty(), "the question is empty");
         let query = Query { words_only: self.no_semantic, ..Query::plain(&text, self.filters.into())? };
         let results = cx.ask(engine::Why { query })?;
-        cx.console.say_corrections(&results.corrections);
+        cx.console.say_guesses(&results);
         match results.hits.split_first() {
             _ if self.format.json => cx.console.json_lines(&results.hits)?,
             Some((answer, related)) if answer.role == Role::Answer => {
@@ -80,9 +80,7 @@ fn print_related(console: &mut Console, answer: &WhyHit, related: &[WhyHit]) {
     let is_elsewhere = |hit: &WhyHit| hit.connection == Some(Connection::SameSubject);
     for group in related.chunk_by(|a, b| is_elsewhere(a) == is_elsewhere(b)) {
         console.line("");
-        console.line(
-            console.paint(BOLD, if is_elsewhere(&group[0]) { "On the same subject elsewhere" } else { "Linked notes" }),
-        );
+        console.line(console.paint(BOLD, if is_elsewhere(&group[0]) { "On the same subject" } else { "Linked notes" }));
         for other in group {
             let note = &other.hit.note;
             let is_later = is_elsewhere(other) && day(note.modified) > day(answer.hit.note.modified);

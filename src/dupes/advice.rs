@@ -34,13 +34,14 @@ pub(super) fn advise(catalog: &Catalog, relation: Relation, docs: &[Doc]) -> Adv
         command: command
             .map(|(verb, docs)| docs.iter().fold(format!("whydex {verb}"), |line, &doc| line + " " + &catalog.id(doc))),
     };
-    let is_one_project = docs.iter().all(|doc| project(doc) == project(&docs[0]));
+    let load_together =
+        docs.iter().all(|doc| project(doc) == project(&docs[0]) || catalog.project(*doc).kind == ProjectKind::User);
     if relation == Relation::Conflict {
         let older = notes.get(1..).filter(|older| !older.is_empty()).unwrap_or(&notes);
-        return if is_one_project && !older.is_empty() {
+        return if load_together && !older.is_empty() {
             advice(
                 Action::Review,
-                "They steer one project both ways. Forget the one that no longer holds.",
+                "They steer one project both ways. Forget or edit the one that no longer holds.",
                 Some(("forget", older)),
             )
         } else {
@@ -68,7 +69,11 @@ pub(super) fn advise(catalog: &Catalog, relation: Relation, docs: &[Doc]) -> Adv
     let mut seen = foldhash::HashSet::default();
     let repeated: Vec<Doc> = notes.iter().copied().filter(|doc| !seen.insert(row(doc).place)).collect();
     if !covered.is_empty() {
-        advice(Action::Drop, "An instruction file already says this. Drop the note.", Some(("forget", &covered)))
+        advice(
+            Action::Drop,
+            "An instruction file already says this. Unless the note adds something, drop it.",
+            Some(("forget", &covered)),
+        )
     } else if shareable.iter().any(|doc| project(doc) != project(&shareable[0])) {
         advice(Action::Promote, "Promote it to a user rule, which every project loads.", Some(("promote", &shareable)))
     } else if !repeated.is_empty() {

@@ -9,6 +9,7 @@ mod report;
 mod rules;
 mod similarity;
 mod stance;
+mod twins;
 
 use serde::{Deserialize, Serialize};
 

@@ -40,6 +40,11 @@ static SENSES: LazyLock<HashMap<Feature, Vec<Feature>>> = LazyLock::new(|| {
     senses
 });
 
+/// Whether two terms are one, or share a sense.
+pub(super) fn are_alike(a: Feature, b: Feature) -> bool {
+    a == b || SENSES.get(&a).zip(SENSES.get(&b)).is_some_and(|(a, b)| a.iter().any(|sense| b.contains(sense)))
+}
+
 /// Heaviest first. After [`weigh`], of length one.
 #[derive(Default)]
 pub(super) struct Profile(pub Vec<(Feature, f32)>);

@@ -10,7 +10,7 @@ use super::grouping::Cluster;
 use super::profile::is_telling;
 use super::rules::{Rule, quoted};
 use crate::index::{Catalog, NoteInfo};
-use crate::text::{Stemmer, counted, tokenize};
+use crate::text::{Role, Stemmer, counted, tokenize};
 
 const SHARED_WORDS: usize = 8;
 
@@ -82,7 +82,7 @@ fn shared_words(quotes: &[String], stemmer: &mut Stemmer) -> Vec<String> {
     let mut by_term = HashMap::<String, usize>::default();
     for (nth, quote) in quotes.iter().enumerate() {
         tokenize(quote, |token| {
-            if is_telling(token.text, token.role) {
+            if token.role != Role::Part && is_telling(token.text, token.role) {
                 let at = *by_term.entry(stemmer.stem(token.text).to_owned()).or_insert(words.len());
                 match words.get_mut(at) {
                     Some((_, count, last)) => *count += usize::from(std::mem::replace(last, nth) != nth),

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::profile::{Profile, Profiler, Wording};
 use super::stance::Stance;
+use super::twins::Line;
 use crate::index::{Catalog, Doc, Loaded, NoteInfo};
 use crate::note::{Note, Source, blocks};
 use crate::search::{Filter, Sieve};
@@ -21,6 +22,7 @@ pub(super) struct Rule<'a> {
     pub members: Vec<(Doc, NoteInfo)>,
     /// The line in which it states itself.
     pub quote: String,
+    pub line: Line,
     pub stance: Stance,
     pub vector: Option<&'a Vector>,
     /// `None` if it stands in several.
@@ -32,11 +34,12 @@ pub(super) struct Rule<'a> {
 }
 
 impl<'a> Rule<'a> {
-    fn new(wording: &Wording<'_>, profiler: &mut Profiler) -> (Self, Profile) {
+    fn new(wording: &Wording<'_>, project: &str, profiler: &mut Profiler) -> (Self, Profile) {
         let quote = [wording.description, wording.statement, wording.name].into_iter().find(|text| !text.is_empty());
         let rule = Self {
             members: Vec::new(),
             quote: quoted(quote.unwrap_or_default()),
+            line: Line::new(start_of(quote.unwrap_or_default()), project, &mut profiler.stemmer),
             stance: Stance::of(wording, &mut profiler.stemmer),
             vector: None,
             project: None,
@@ -49,13 +52,13 @@ impl<'a> Rule<'a> {
 
     /// A text that is not saved anywhere yet.
     pub fn of_text(text: &str, profiler: &mut Profiler) -> (Self, Profile) {
-        Self::new(&wording_of(&Note::parse(text, ""), ""), profiler)
+        Self::new(&wording_of(&Note::parse(text, ""), ""), "", profiler)
     }
 
     pub fn of_note(catalog: &Catalog, loaded: &Loaded, profiler: &mut Profiler) -> Vec<(Self, Profile)> {
         let (row, note) = (catalog.snapshot.row(loaded.doc), &loaded.note);
         let mut found = |wording: &Wording<'_>, line| {
-            let (rule, profile) = Self::new(wording, profiler);
+            let (rule, profile) = Self::new(wording, &catalog.project(loaded.doc).name, profiler);
             let members = vec![(loaded.doc, NoteInfo { line, ..catalog.info(loaded) })];
             let project = Some(catalog.place(loaded.doc).project);
             (Self { members, project, place: row.place, source: row.source, ..rule }, profile)
@@ -84,7 +87,8 @@ impl<'a> Rule<'a> {
 }
 
 pub(super) fn quoted(text: &str) -> String {
-    shorten(&one_line(&mask_secrets(text)), QUOTED_CHARS).into_owned()
+    shorten(&one_line(&mask_secrets(text).trim_start_matches(['>', ' ']).replace("\n>", "\n")), QUOTED_CHARS)
+        .into_owned()
 }
 
 fn start_of(text: &str) -> &str {

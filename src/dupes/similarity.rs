@@ -4,14 +4,16 @@ use rayon::prelude::*;
 
 use super::profile::{Probe, Profile, weigh};
 use super::rules::Rule;
+use super::twins::Twins;
 use super::{Relation, neighbours};
 use crate::note::Source;
 
 /// How many neighbours tell what is ordinary for a rule.
 const NEIGHBOURS: usize = 10;
 const NEIGHBOURS_IN_PROJECT: usize = 5;
-/// Keeps a small tree, which has few neighbours to offer, from being judged more kindly.
-const ORDINARY_FLOOR: f32 = 0.18;
+/// What is ordinary at the least, where there are few neighbours to tell. More rules are alike by chance.
+const FLOOR_PER_LOG_RULE: f32 = 0.035;
+const MAX_FLOOR: f32 = 0.18;
 /// Keeps a rule that is saved twenty times from hiding its own copies.
 const ORDINARY_CAP: f32 = 0.45;
 const ORDINARY_SHARE: f32 = 0.7;
@@ -54,18 +56,21 @@ impl<'a> Comparison<'a> {
     pub fn new(rules: &'a [Rule<'a>], mut profiles: Vec<Profile>) -> Self {
         weigh(&mut profiles);
         let mut neighbours = neighbours::nearest(&profiles);
-        let settle = |(at, (found, rule)): (usize, (&mut Vec<(u32, f32)>, &Rule<'_>))| {
+        let floor = (FLOOR_PER_LOG_RULE * (rules.len() as f32).ln()).min(MAX_FLOOR);
+        let settle = |(at, found): (usize, &mut Vec<(u32, f32)>)| {
+            let rule = &rules[at];
             let alike = |&(other, cosine): &(u32, f32)| discounted(rule, &rules[other as usize], cosine);
             found.retain(|&(other, _)| may_pair(rule, &rules[other as usize]));
             found.sort_unstable_by(|a, b| alike(b).total_cmp(&alike(a)).then(a.0.cmp(&b.0)));
             let mean = |cosines: &mut dyn Iterator<Item = f32>, count: usize| {
                 let nearest = cosines.chain(std::iter::repeat(0.0)).take(count);
-                nearest.map(|cosine| cosine.clamp(ORDINARY_FLOOR, ORDINARY_CAP)).sum::<f32>() / count as f32
+                nearest.map(|cosine| cosine.clamp(floor, ORDINARY_CAP)).sum::<f32>() / count as f32
             };
-            let in_project = found.iter().filter(|(other, _)| is_one_project(rule, &rules[*other as usize]));
+            let in_project = found.iter().filter(|(other, _)| is_one_project(rule, &rules[*other as usize])).skip(1);
+            let count_in_project = in_project.clone().count().clamp(3, NEIGHBOURS_IN_PROJECT);
             let ordinary = Ordinary {
                 anywhere: mean(&mut found.iter().map(alike), NEIGHBOURS),
-                in_project: mean(&mut in_project.skip(1).map(|(_, cosine)| *cosine), NEIGHBOURS_IN_PROJECT),
+                in_project: mean(&mut in_project.map(|(_, cosine)| *cosine), count_in_project),
             };
             found.truncate(NEIGHBOURS);
             if rules.len() <= MAX_RULES_PAIRED_BY_MEANING {
@@ -76,7 +81,7 @@ impl<'a> Comparison<'a> {
             }
             ordinary
         };
-        let ordinary = neighbours.par_iter_mut().zip(rules).enumerate().with_min_len(64).map(settle).collect();
+        let ordinary = neighbours.par_iter_mut().enumerate().with_min_len(64).map(settle).collect();
         Self { rules, profiles, neighbours, ordinary }
     }
 
@@ -113,7 +118,18 @@ impl<'a> Comparison<'a> {
         }
         let (discord, contradiction) =
             (first.stance.discord(&second.stance), first.stance.contradiction(&second.stance));
-        if contradiction.is_flat || contradiction.closest >= 0.5 && discord >= 0.45 {
+        let twins = first.line.twins(&second.line);
+        // One word in common is a subject, and not yet a rule.
+        let margin = match first.line.overlap(&second.line) {
+            (..2, _) if twins.is_none() => margin / 2.0,
+            (shared, all) => margin * (0.85 + 0.5 * shared as f32 / all.max(1) as f32),
+        };
+        if twins == Some(Twins::Distinct) {
+            Verdict { relation: Relation::Duplicate, margin: margin * 0.2 }
+        } else if twins == Some(Twins::Opposite)
+            || contradiction.is_flat
+            || contradiction.closest >= 0.5 && discord >= 0.45
+        {
             // Opposite rules give opposite reasons, and so share fewer words than copies do.
             Verdict { relation: Relation::Conflict, margin: margin * 1.5 }
         } else {

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::{Answer, Engine, Fresh, IndexInfo, Overview, Reply, Request, RootInfo};
-use crate::index::Catalog;
+use crate::index::{Catalog, kind_hash};
 use crate::note::Source;
 use crate::search::{self, Filter, Meaning, Query, Sieve};
 use crate::{audit, dupes, inventory, recall};
@@ -93,6 +93,11 @@ impl Fresh {
     pub fn all_warnings(&self, with_skipped: bool) -> Vec<String> {
         let mut warnings = self.warnings.clone();
         warnings.extend(self.cache_failure.iter().map(|failure| format!("{failure}; answering from a temporary one")));
+        let excluded = self.catalog.layout.excluded_projects;
+        if excluded > 0 && self.nothing_in().is_some() {
+            warnings
+                .push(format!("config.toml or a .whydexignore excludes {}", crate::text::counted(excluded, "project")));
+        }
         let skipped = if with_skipped { &*self.skipped } else { &[] };
         warnings.extend(
             skipped
@@ -115,6 +120,11 @@ impl Fresh {
 impl Answering<'_> {
     fn sieve(&mut self, filter: &Filter) -> Sieve {
         let sieve = filter.sieve(&self.catalog.layout);
+        let is_unused = |kind: &&String| {
+            let hash = kind_hash(&kind.to_lowercase());
+            self.catalog.snapshot.rows().all(|(_, row)| row.kind != hash)
+        };
+        self.warnings.extend(filter.kinds.iter().filter(is_unused).map(|kind| format!("no note has the type {kind}")));
         self.unknown_projects.clone_from(&sieve.unknown_projects);
         sieve
     }

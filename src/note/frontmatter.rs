@@ -124,6 +124,13 @@ impl Entry<'_> {
         let value = self.value.trim();
         let decoded = value.starts_with(['"', '\'', '|', '>']).then(|| yaml::scalar(value)).flatten();
         let unquoted = ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        // In `"a" and "b"`, the first quote is closed before the end.
+        let is_one_quotation = |inside: &&str| {
+            inside
+                .split_once(&value[..1])
+                .is_none_or(|(before, after)| before.ends_with(' ') || !after.starts_with(' '))
+        };
+        let unquoted = unquoted.filter(is_one_quotation);
         let value = decoded.as_deref().or(unquoted).unwrap_or(value);
         value.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
     }

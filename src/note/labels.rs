@@ -41,6 +41,7 @@ const HOW: [&str; 12] = [
     "적용",
 ];
 const MAX_LABEL_BYTES: usize = 120;
+const MAX_CODE_BYTES: usize = 8192;
 
 struct Label<'a> {
     text: &'a str,
@@ -64,6 +65,36 @@ pub(super) fn reason(body: &str) -> Option<&str> {
     labelled(body, &WHY)
 }
 
+/// The value of a key such as `why`.
+pub(super) fn reason_in_frontmatter(extra: &str) -> Option<&str> {
+    let values = extra
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+        .filter(|(key, _)| WHY[..3].iter().any(|word| word.eq_ignore_ascii_case(key)));
+    values.map(|(_, value)| value.trim_matches([' ', '"', '\'', '|', '>', '-'])).find(|value| !value.is_empty())
+}
+
+/// Where each plain "Why" label starts.
+pub(super) fn reason_offsets(body: &str) -> Vec<usize> {
+    labels(body)
+        .iter()
+        .filter(|label| label.after(&WHY).is_some_and(|rest| is_bare(&rest)))
+        .map(|label| label.span.start)
+        .collect()
+}
+
+/// Whether the first line of `text` opens with a Why or a How to apply.
+pub(super) fn is_label_line(text: &str) -> bool {
+    let line = text.lines().next().unwrap_or_default();
+    let opens = |label: &Label<'_>| !line[..label.span.start].contains(char::is_alphabetic);
+    labels(line).first().is_some_and(|label| opens(label) && label.after(&WHY).or_else(|| label.after(&HOW)).is_some())
+}
+
+/// "Why not a hook:" is part of what it says. "Why:" is not.
+fn is_bare(rest_of_label: &str) -> bool {
+    matches!(rest_of_label, "" | "it matters" | "this matters" | "방법")
+}
+
 pub(super) fn how_to_apply(body: &str) -> Option<&str> {
     labelled(body, &HOW)
 }
@@ -80,8 +111,6 @@ pub(super) fn statement(body: &str) -> Option<&str> {
 
 fn labelled<'a>(body: &'a str, words: &[&str]) -> Option<&'a str> {
     let labels = labels(body);
-    // "Why not a hook:" is part of what it says. "Why:" is not, and is preferred.
-    let is_bare = |rest: &str| matches!(rest, "" | "it matters" | "this matters" | "방법");
     let candidates = labels.iter().enumerate().filter_map(|(at, label)| Some((at, is_bare(&label.after(words)?))));
     let (at, bare) = candidates.min_by_key(|&(at, bare)| (!bare, at))?;
     let label = &labels[at];
@@ -89,9 +118,11 @@ fn labelled<'a>(body: &'a str, words: &[&str]) -> Option<&'a str> {
     let starts_paragraph = |next: &Label<'_>| {
         body[..next.span.start].ends_with("\n\n") && !body[label.span.end..next.span.start].trim().is_empty()
     };
-    let next = labels[at + 1..]
-        .iter()
-        .find(|next| next.is_heading || is_known(next) || (!label.is_heading && starts_paragraph(next)));
+    let depth = |label: &Label<'_>| body[label.span.start..].bytes().take_while(|&byte| byte == b'#').count();
+    let is_below = |next: &Label<'_>| label.is_heading && depth(next) > depth(label);
+    let next = labels[at + 1..].iter().find(|next| {
+        next.is_heading && !is_below(next) || is_known(next) || (!label.is_heading && starts_paragraph(next))
+    });
     let section = body[label.span.end..next.map_or(body.len(), |next| next.span.start)].trim();
     let section = section.trim_end_matches(['-', '>']).trim_end();
     // With nothing to close it, a label covers its own paragraph and not the rest of the note.
@@ -100,11 +131,14 @@ fn labelled<'a>(body: &'a str, words: &[&str]) -> Option<&'a str> {
     (!section.is_empty()).then(|| if bare || label.is_heading { section } else { &body[label.span.start..end] })
 }
 
-/// Up to the first blank line, but with a list that the paragraph introduces.
+/// Up to the first blank line, but with a list or code that the paragraph introduces.
 fn first_paragraph(text: &str) -> &str {
     let goes_on = |at: usize| {
         let next = text[at..].trim_start_matches('\n');
-        text[..at].ends_with([':', '：']) || without_marker(next).len() < next.len()
+        let is_in_code = || text[..at].matches("```").count() % 2 == 1;
+        text[..at].ends_with([':', '：'])
+            || without_marker(next).len() < next.len()
+            || at < MAX_CODE_BYTES && is_in_code()
     };
     text[..text.match_indices("\n\n").map(|(at, _)| at).find(|&at| !goes_on(at)).unwrap_or(text.len())].trim()
 }

@@ -1,5 +1,7 @@
 //! Bytes to a note, with no I/O. Any input gives a note; what was wrong with it is `audit`'s to say.
 
+mod decisions;
+mod entries;
 mod expiry;
 mod frontmatter;
 mod labels;
@@ -104,7 +106,8 @@ impl Note {
                 shown_whole = shown == value && entry.key.eq_ignore_ascii_case(key);
                 shown.into_owned()
             };
-            let bare = value.split(" #").next().unwrap_or_default().trim_matches([' ', '"', '\'', '\u{fffd}']);
+            let bare =
+                value.split(" #").next().unwrap_or_default().trim_matches([' ', '"', '\'', '[', ']', '\u{fffd}']);
             match key {
                 "name" => self.name = limited(MAX_NAME_CHARS),
                 "description" => {
@@ -131,7 +134,7 @@ impl Note {
 
     /// Why it was decided, in the note's own words.
     pub fn reason(&self) -> Option<&str> {
-        labels::reason(&self.body)
+        labels::reason(&self.body).or_else(|| labels::reason_in_frontmatter(&self.extra))
     }
 
     pub fn how_to_apply(&self) -> Option<&str> {

@@ -14,7 +14,8 @@ pub(super) fn heading(line: &str) -> Option<&str> {
 }
 
 pub(super) fn first_heading(body: &str) -> Option<&str> {
-    prose_lines(body).filter_map(|(_, line)| heading(line)).find(|text| !text.is_empty())
+    let underlined = body.split_once('\n').filter(|(_, rest)| rest.starts_with("===")).map(|(title, _)| title.trim());
+    underlined.into_iter().chain(prose_lines(body).filter_map(|(_, line)| heading(line))).find(|text| !text.is_empty())
 }
 
 /// A line without its indentation, quote marks, bullet or number.
@@ -120,12 +121,10 @@ fn without_pointers(body: &str) -> String {
     for (offset, line) in lines_with_offsets(body) {
         let on_line: Vec<_> =
             std::iter::from_fn(|| links.next_if(|link| link.span.start <= offset + line.len())).collect();
-        let is_entry = line.starts_with('|') || without_marker(line).len() < line.len();
         let is_pointer = on_line.iter().any(|link| {
-            let leads = !body[offset..link.span.start].contains(char::is_alphanumeric);
             let names_instructions =
                 ["CLAUDE.md", "AGENTS.md", "README.md", "MEMORY.md"].iter().any(|name| link.target.ends_with(name));
-            leads || (is_entry && !names_instructions)
+            link.is_entry(body) && (link.leads_its_line(body) || !names_instructions)
         });
         kept.extend([if is_pointer { "" } else { line }, "\n"]);
     }

@@ -13,6 +13,7 @@ pub struct Targets {
     by_path: HashMap<PathBuf, usize>,
     /// File stems and names, folded.
     by_name: HashMap<String, Vec<usize>>,
+    by_file_name: HashMap<String, Vec<usize>>,
     by_key: HashMap<String, Vec<usize>>,
 }
 
@@ -22,6 +23,11 @@ impl Targets {
         let mut targets = Self::default();
         for (at, (path, name)) in notes.into_iter().enumerate() {
             targets.by_path.insert(path.to_owned(), at);
+            targets
+                .by_file_name
+                .entry(path.file_name().unwrap_or_default().to_string_lossy().into())
+                .or_default()
+                .push(at);
             for name in [&*path.file_stem().unwrap_or_default().to_string_lossy(), name] {
                 for found in
                     [targets.by_name.entry(fold(name)).or_default(), targets.by_key.entry(link_key(name)).or_default()]
@@ -45,7 +51,7 @@ impl Targets {
         let by_name = match (link.kind, self.by_path.get(&link.path_from(from))) {
             (_, Some(at)) => return std::slice::from_ref(at),
             (LinkKind::Wiki, None) => named(&link.target).or_else(|| self.by_key.get(&link_key(&link.target))),
-            (LinkKind::Bare, None) => named(link.target.trim_start_matches("memory/")),
+            (LinkKind::Bare, None) => self.by_file_name.get(link.target.trim_start_matches("memory/")),
             (LinkKind::Markdown, None) => None,
         };
         by_name.map_or(&[], Vec::as_slice)
@@ -64,11 +70,5 @@ impl Link {
             }
         }
         path
-    }
-
-    /// Whether nothing but a bullet, a number or emphasis comes before it on its line of `text`.
-    pub fn leads_its_line(&self, text: &str) -> bool {
-        let before = text[..self.span.start].rsplit('\n').next().unwrap_or_default();
-        !before.contains(char::is_alphabetic)
     }
 }

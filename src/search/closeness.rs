@@ -80,7 +80,7 @@ impl Found {
         let wanted = (0..concepts.len()).find(is_wanted);
         wanted
             .filter(|_| note.description.as_deref().into_iter().chain(note.statement()).any(says))
-            .map_or(0.0, |at| concepts[at].rarity)
+            .map_or(0.0, |at| concepts[at].weight * concepts[at].rarity)
     }
 
     /// Points for a query that is the note's name, falling away quickly as the two differ.

@@ -13,6 +13,12 @@ const MAX_CONCEPTS: usize = 96;
 const MAX_GUESSED_WORDS: usize = 6;
 const SYNONYM_WEIGHT: f32 = 0.7;
 const GUESS_WEIGHT: f32 = 0.8;
+/// In "why did we drop kafka", the subject is Kafka. Any note about a decision could have the verb.
+const DECIDING_WORDS: [&str; 16] = [
+    "drop", "dropped", "reject", "rejected", "abandon", "ditch", "pick", "picked", "adopt", "adopted", "switch",
+    "switched", "use", "using", "stop", "prefer",
+];
+const DECIDING_WEIGHT: f32 = 0.4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -86,9 +92,11 @@ fn typed_concepts(text: &str, stemmer: &mut Stemmer) -> Vec<Concept> {
     };
     // In a sentence, two neighbours are seldom meant as one name.
     let is_short = text.split_whitespace().nth(3).is_none();
+    let asks_why = text.split_whitespace().take(2).any(|word| word.eq_ignore_ascii_case("why"));
     let mut previous: Option<(String, Role, usize)> = None;
     tokenize(text, |token| {
         let weight = match token.role {
+            Role::Word if asks_why && DECIDING_WORDS.contains(&token.text) => DECIDING_WEIGHT,
             Role::Word => 1.0,
             Role::Bigram | Role::Joined => 0.6,
             Role::Part => 0.5,

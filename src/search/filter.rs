@@ -35,11 +35,9 @@ pub struct Sieve {
 impl Filter {
     /// Turns paths such as `.` into absolute ones, which mean the same to the daemon.
     pub fn anchor_projects(&mut self) {
-        for project in self
-            .projects
-            .iter_mut()
-            .filter(|name| matches!(name.as_str(), "." | "..") || name.contains('/') && !name.contains('@'))
-        {
+        for project in self.projects.iter_mut().filter(|name| {
+            matches!(name.as_str(), "." | "..") || name.contains('/') && !name.contains('@') && !name.starts_with('~')
+        }) {
             *project =
                 std::path::absolute(&project).map_or_else(|_| project.clone(), |path| path.display().to_string());
         }

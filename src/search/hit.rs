@@ -6,11 +6,11 @@ use anyhow::Result;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::bm25f::Scorer;
-use super::concepts::Origin;
-use super::rank::{Prior, Ranked, Ranking, rank};
+use super::bm25f::{Scorer, rarity};
+use super::concepts::{Concept, Origin};
+use super::rank::{Ranked, Ranking, rank};
 use super::{Meaning, Query, Sieve, passage};
-use crate::index::{Catalog, Doc, Loaded, NoteInfo};
+use crate::index::{Catalog, Doc, Loaded, NoteInfo, Snapshot};
 use crate::text::{fold, mask_secrets};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +49,8 @@ pub struct Results<H = Hit> {
     pub hits: Vec<H>,
     /// Each word that no note holds, with the word that was found in its place.
     pub corrections: Vec<(String, String)>,
+    /// The words that no note holds, and for which nothing stood in.
+    pub absent: Vec<String>,
 }
 
 pub fn search(
@@ -66,7 +68,7 @@ pub fn search(
     if explain {
         hits.iter_mut().zip(ranking.explain(catalog, &notes)?).for_each(|(hit, parts)| hit.explain = Some(parts));
     }
-    Ok(Results { hits, corrections: ranking.corrections(&notes) })
+    Ok(ranking.results(hits, &notes, &catalog.snapshot))
 }
 
 pub fn hits_with_notes(
@@ -126,7 +128,13 @@ impl Ranking {
                 score: points.total(),
                 matches: passage::marks(&passage.text, &self.required, &mut self.matcher),
                 snippet: passage.text,
-                why: loaded.note.reason().map(|reason| mask_secrets(reason).into_owned()),
+                why: loaded
+                    .note
+                    .decision_at(passage.line)
+                    .as_ref()
+                    .unwrap_or(&loaded.note)
+                    .reason()
+                    .map(|reason| mask_secrets(reason).into_owned()),
                 also_in,
                 explain: None,
             }
@@ -134,8 +142,18 @@ impl Ranking {
         notes.iter().map(hit).collect()
     }
 
+    pub(super) fn results<H>(&self, hits: Vec<H>, notes: &[Ranked], snapshot: &Snapshot) -> Results<H> {
+        let is_found = |at: usize| notes.iter().any(|ranked| ranked.found.all().any(|found| found.concept == at));
+        let is_absent = |&(at, concept): &(usize, &Concept)| {
+            concept.weight >= 1.0 && concept.rarity >= rarity(0, snapshot) && !is_found(at)
+        };
+        let absent =
+            self.concepts.iter().enumerate().filter(is_absent).map(|(_, concept)| concept.typed.clone()).collect();
+        Results { hits, corrections: self.corrections(notes), absent }
+    }
+
     /// Only guesses that led to one of `notes` are owned up to, in the spelling found there.
-    pub(super) fn corrections(&self, notes: &[Ranked]) -> Vec<(String, String)> {
+    fn corrections(&self, notes: &[Ranked]) -> Vec<(String, String)> {
         let mut corrections: Vec<(usize, String)> = Vec::new();
         for Ranked { loaded, found, .. } in notes {
             let note = &loaded.note;
@@ -161,12 +179,11 @@ impl Ranking {
     fn explain(&mut self, catalog: &Catalog, notes: &[Ranked]) -> Result<Vec<Vec<Contribution>>> {
         let mut parts: HashMap<Doc, Vec<Contribution>> =
             notes.iter().map(|ranked| (ranked.loaded.doc, Vec::new())).collect();
-        let (mut scorer, prior) = (Scorer::new(catalog), Prior::new(&catalog.snapshot));
+        let mut scorer = Scorer::new(catalog);
         for concept in &mut self.concepts {
             let word = concept.typed.clone();
             let mut record = |signal: &str, doc, points: f32| {
                 if let Some(parts) = parts.get_mut(&doc) {
-                    let points = points * prior.of(catalog.snapshot.row(doc));
                     parts.push(Contribution { signal: signal.into(), word: Some(word.clone()), points });
                 }
             };
@@ -174,7 +191,10 @@ impl Ranking {
             scorer.score_project(concept, |doc, points| record("project", doc, points))?;
         }
         let of_note = |Ranked { loaded, points, .. }: &Ranked| {
-            let by_words = parts.remove(&loaded.doc).filter(|_| points.words > 0.0).unwrap_or_default();
+            let mut by_words = parts.remove(&loaded.doc).filter(|_| points.words > 0.0).unwrap_or_default();
+            // What scaled the note's points as a whole is shared out among its words.
+            let scale = points.words / by_words.iter().map(|part| part.points).sum::<f32>();
+            by_words.iter_mut().for_each(|part| part.points *= scale);
             let others = [
                 ("meaning", points.meaning),
                 ("passage", points.passage),

@@ -6,12 +6,12 @@ use foldhash::{HashMap, HashSet};
 use super::bm25f::{Scorer, docs_holding};
 use super::closeness::{Found, Identifier, whole_text};
 use super::concepts::{Concept, concepts};
-use super::matches::Matcher;
+use super::matches::{Match, Matcher};
 use super::meaning::{Fused, Meaning};
 use super::order::BestFirst;
 use super::{Query, Sieve};
 use crate::index::{Catalog, Doc, Loaded, Row, Snapshot, Zone};
-use crate::note::Source;
+use crate::note::{Link, Source, links};
 use crate::text::{Literal, Role, Stemmer, tokenize};
 
 /// Prose in a MEMORY.md mostly repeats what some note says better.
@@ -31,6 +31,12 @@ pub(super) struct Points {
 }
 
 impl Points {
+    fn scaled(self, by: f32) -> Self {
+        let [words, meaning, passage, nearness, name, exact] =
+            [self.words, self.meaning, self.passage, self.nearness, self.name, self.exact].map(|points| points * by);
+        Self { words, meaning, passage, nearness, name, exact }
+    }
+
     pub fn total(&self) -> f32 {
         self.words + self.meaning + self.passage + self.nearness + self.name + self.exact
     }
@@ -54,7 +60,7 @@ pub(super) struct Ranking {
 
 /// What all of a note's points are multiplied by, whatever the query.
 #[derive(Clone, Copy)]
-pub(super) struct Prior {
+struct Prior {
     mean_length: f32,
 }
 
@@ -133,7 +139,7 @@ pub(super) fn rank(
         };
         if notes.len() < EXAMINED {
             let weight = prior.of(row) * CLOSENESS_WEIGHT;
-            points.passage = weight * (found.passage_mass(&concepts) + found.rejection(&loaded.note, &concepts));
+            points.passage = weight * (found.passage_mass(&concepts) + 3.0 * found.rejection(&loaded.note, &concepts));
             points.nearness = weight * found.nearness(&concepts);
             points.name = weight * found.likeness_to_name(&loaded.note, &concepts, query_mass);
             points.exact = prior.of(row) * Identifier::points(&identifiers, &loaded.note, query_mass);
@@ -141,6 +147,7 @@ pub(super) fn rank(
         let cosine = fused.as_ref().map(|fused| fused.cosines[doc as usize]).filter(|cosine| !cosine.is_nan());
         notes.push(Ranked { loaded, found, points, cosine });
     }
+    keep_below_linked_notes(catalog, &mut notes);
     notes.sort_by(|a, b| {
         b.points
             .total()
@@ -148,6 +155,34 @@ pub(super) fn rank(
             .then_with(|| a.loaded.path.as_os_str().cmp(b.loaded.path.as_os_str()))
     });
     Ok(Ranking { notes, concepts, matcher, query_mass, required })
+}
+
+/// Prose in a MEMORY.md that links a note may be its summary, and the note is then the better answer.
+fn keep_below_linked_notes(catalog: &Catalog, notes: &mut [Ranked]) {
+    for at in 0..notes.len() {
+        let Ranked { loaded: index, found, points, .. } = &notes[at];
+        if catalog.snapshot.row(index.doc).source != Source::MemoryIndex {
+            continue;
+        }
+        let body = &index.note.body;
+        let is_on_a_matching_line = |link: &Link| {
+            let is_on_it = |found: &Match| {
+                body.get(found.span.start.min(link.span.start)..found.span.start.max(link.span.start))
+                    .is_some_and(|between| !between.contains('\n'))
+            };
+            found.body.iter().any(is_on_it)
+        };
+        let linked: Vec<_> =
+            links(body).into_iter().filter(is_on_a_matching_line).map(|link| link.path_from(&index.path)).collect();
+        let best = notes
+            .iter()
+            .filter(|note| linked.contains(&note.loaded.path))
+            .map(|note| note.points.total())
+            .reduce(f32::max);
+        if let Some(share) = best.map(|best| 0.99 * best / points.total()).filter(|share| *share < 1.0) {
+            notes[at].points = points.scaled(share);
+        }
+    }
 }
 
 fn score_words(catalog: &Catalog, concepts: &mut [Concept]) -> Result<Vec<f32>> {

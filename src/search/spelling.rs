@@ -38,8 +38,10 @@ pub(super) fn corrections(word: &str, snapshot: &Snapshot, stemmer: &mut Stemmer
     let edited = |at: usize, removed: usize, added: &[char]| {
         letters[..at].iter().chain(added).chain(&letters[at + removed..]).collect::<String>()
     };
+    // A made-up word such as "readis" would stem as "ready" does, which is more than one edit away.
     let mut held = |words: &mut dyn Iterator<Item = String>| {
-        let mut terms: Vec<String> = words.map(|word| stemmer.stem(&word).to_owned()).collect();
+        let mut terms: Vec<String> =
+            words.filter(|word| !word.ends_with("is")).map(|word| stemmer.stem(&word).to_owned()).collect();
         terms.sort_unstable();
         terms.dedup();
         terms.retain(|term| snapshot.may_hold(term));

@@ -12,7 +12,7 @@ use super::rank::{Points, Ranked, Ranking, rank};
 use super::{Hit, Meaning, Query, Results, Sieve};
 use crate::index::{Catalog, Loaded};
 use crate::note::{Link, LinkKind, Note, blocks, link_key, links};
-use crate::text::{fold, mask_secrets};
+use crate::text::{day, fold, mask_secrets};
 
 /// They say that a reason is wanted, and nothing of what it is a reason for.
 const ASKING_WORDS: [&str; 11] = [
@@ -28,9 +28,11 @@ const ASKING_WORDS: [&str; 11] = [
     "behind",
     "exactly",
 ];
-const CAUSAL_WORDS: [&str; 20] = [
+const CAUSAL_WORDS: [&str; 22] = [
     "because",
-    " since ",
+    " since we ",
+    " since it ",
+    " since they ",
     "so that",
     "due to",
     "otherwise",
@@ -55,6 +57,7 @@ const REASON_ADVANTAGE: f32 = 1.08;
 const MAX_LINKED: usize = 5;
 const MAX_ELSEWHERE: usize = 3;
 const MAX_WEAK: usize = 3;
+const SHORT_NOTE_BYTES: usize = 1500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -92,7 +95,11 @@ pub fn why(
 ) -> Result<Results<WhyHit>> {
     let is_asking = |word: &&str| ASKING_WORDS.contains(&&*fold(word.trim_matches(|c: char| c.is_ascii_punctuation())));
     let subject = question.text.split_whitespace().filter(|word| !is_asking(word)).collect::<Vec<_>>().join(" ");
-    let query = Query { text: if subject.is_empty() { question.text.clone() } else { subject }, ..question.clone() };
+    // The command's own name is the question's first word.
+    let query = Query {
+        text: if subject.is_empty() { question.text.clone() } else { format!("why {subject}") },
+        ..question.clone()
+    };
     let mut ranking = rank(catalog, &query, sieve, meaning, 0)?;
     let mut candidates = std::mem::take(&mut ranking.notes);
     let merit = |ranked: &Ranked| {
@@ -101,12 +108,13 @@ pub fn why(
     let Some(best) =
         (0..candidates.len().min(5)).rev().max_by(|&a, &b| merit(&candidates[a]).total_cmp(&merit(&candidates[b])))
     else {
-        return Ok(Results { hits: Vec::new(), corrections: Vec::new() });
+        return Ok(ranking.results(Vec::new(), &[], &catalog.snapshot));
     };
 
     let (notes, roles): (Vec<Ranked>, Vec<_>) = if ranking.answers(&candidates[best], &catalog.snapshot) {
         let answer = candidates.remove(best);
         let mut related = linked(catalog, sieve, &answer.loaded, &mut ranking)?;
+        candidates.retain(|other| related.iter().all(|(linked, _)| linked.loaded.doc != other.loaded.doc));
         related.extend(
             same_subject(catalog, &answer, candidates, &ranking)
                 .into_iter()
@@ -122,8 +130,10 @@ pub fn why(
     for ((mut hit, ranked), (role, connection)) in
         ranking.hits(catalog, sieve, &notes).into_iter().zip(&notes).zip(roles)
     {
-        let note = &ranked.loaded.note;
-        let reason = note.reason().or_else(|| passage_with_a_reason(note, &mut ranking));
+        let decision = ranked.loaded.note.decision_at(hit.note.line);
+        let note = decision.as_ref().unwrap_or(&ranked.loaded.note);
+        let has_one_subject = hit.note.source.is_topic() && note.body.len() < SHORT_NOTE_BYTES;
+        let reason = note.reason().or_else(|| passage_with_a_reason(note, has_one_subject, &mut ranking));
         hit.why = quote(reason);
         hit.note.line = reason.filter(|_| role == Role::Answer).map_or(hit.note.line, |reason| note.line_of(reason));
         let is_complete = |statement: &&str| Some(*statement) != reason && statement.len() < 700;
@@ -138,11 +148,11 @@ pub fn why(
             resume,
         });
     }
-    Ok(Results { hits, corrections: ranking.corrections(&notes) })
+    Ok(ranking.results(hits, &notes, &catalog.snapshot))
 }
 
 /// The paragraph that holds the most of the question, among those worded as a reason.
-fn passage_with_a_reason<'a>(note: &'a Note, ranking: &mut Ranking) -> Option<&'a str> {
+fn passage_with_a_reason<'a>(note: &'a Note, has_one_subject: bool, ranking: &mut Ranking) -> Option<&'a str> {
     let gives_reason = |text: &&str| {
         let folded = fold(text);
         CAUSAL_WORDS.iter().any(|word| folded.contains(word))
@@ -151,11 +161,10 @@ fn passage_with_a_reason<'a>(note: &'a Note, ranking: &mut Ranking) -> Option<&'
     let weighed: Vec<_> = paragraphs
         .map(|text| (mass(&presence(&ranking.matcher.find(text), &ranking.concepts), &ranking.concepts), text))
         .collect();
-    let is_short = note.body.len() < 1500;
     weighed
         .into_iter()
         .rev()
-        .filter(|(mass, _)| *mass > 0.0 || is_short)
+        .filter(|(mass, _)| *mass > 0.0 || has_one_subject)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, text)| text)
 }
@@ -208,7 +217,8 @@ fn names(link: &Link, target: &Loaded) -> bool {
     }
 }
 
-/// The best note of each other project that is about what the answer is about, oldest first.
+/// The best note on the answer's subject from each other project, and a later one from its own, oldest first.
+/// The newest is always among them, since it may reverse the answer.
 fn same_subject(catalog: &Catalog, answer: &Ranked, mut others: Vec<Ranked>, ranking: &Ranking) -> Vec<Ranked> {
     let concepts = &ranking.concepts;
     // A note is about what its name and description say. Without those, go by all that matched.
@@ -216,16 +226,21 @@ fn same_subject(catalog: &Catalog, answer: &Ranked, mut others: Vec<Ranked>, ran
     if mass(&subject, concepts) == 0.0 {
         subject = presence(answer.found.all(), concepts);
     }
-    let mut projects = vec![catalog.place(answer.loaded.doc).project];
+    let (own, mut projects) = (catalog.place(answer.loaded.doc).project, Vec::new());
+    let date = |ranked: &Ranked| ranked.loaded.note.modified.map(day);
     others.retain(|other| {
         let shared: Vec<f32> =
             presence(other.found.in_head(), concepts).iter().zip(&subject).map(|(a, b)| a.min(*b)).collect();
         let project = catalog.place(other.loaded.doc).project;
         let is_on_subject = mass(&shared, concepts) >= (0.5 * mass(&subject, concepts)).max(0.25 * ranking.query_mass);
-        let keep = is_on_subject && !projects.contains(&project);
+        let keep = is_on_subject && !projects.contains(&project) && (project != own || date(other) > date(answer));
         projects.extend(keep.then_some(project));
         keep
     });
+    let newest = others.iter().map(date).max();
+    if let Some(at) = others.iter().position(|other| Some(date(other)) == newest).filter(|&at| at >= MAX_ELSEWHERE) {
+        others.swap(at, MAX_ELSEWHERE - 1);
+    }
     others.truncate(MAX_ELSEWHERE);
     others.sort_by_key(|other| other.loaded.note.modified);
     others

@@ -34,11 +34,11 @@ impl Config {
         let text = disk
             .read(&setup.config_file)
             .or_else(|error| if is_absent(&error) { Ok(String::new()) } else { Err(error) });
-        let config = text.map_err(Into::into).and_then(|text| Self::parse(&text, &setup.home));
+        let config = text.map_err(Into::into).and_then(|text| Self::parse(&text, &setup.home, disk));
         config.with_context(|| format!("cannot use {}", setup.config_file.display()))
     }
 
-    fn parse(text: &str, home: &Path) -> Result<Self> {
+    fn parse(text: &str, home: &Path, disk: Disk<'_>) -> Result<Self> {
         let written: Written = toml::from_str(text)?;
         let folder = |path: &Path| {
             let expanded = expand_home(path, home);
@@ -46,13 +46,31 @@ impl Config {
             Ok(expanded.components().collect())
         };
         Ok(Self {
-            exclude: ProjectGlobs::new(&written.exclude, home)?,
-            private: ProjectGlobs::new(&written.private, home)?,
-            shared: ProjectGlobs::new(&written.shared, home)?,
+            exclude: ProjectGlobs::new(&written.exclude, home, disk)?,
+            private: ProjectGlobs::new(&written.private, home, disk)?,
+            shared: ProjectGlobs::new(&written.shared, home, disk)?,
             allow_folders: written.allow_folders.iter().map(|path| folder(path)).collect::<Result<_>>()?,
             roots: written.roots.into_iter().map(|(label, path)| Ok((label, folder(&path)?))).collect::<Result<_>>()?,
         })
     }
+}
+
+/// Repositories are known by their real paths, and a pattern may give part of one, or go through a symlink.
+fn spellings(pattern: &Path, disk: Disk<'_>) -> Vec<String> {
+    let written = pattern.to_string_lossy().into_owned();
+    let through_symlinks = || {
+        let mut literal = pattern.ancestors().filter(|above| !above.to_string_lossy().contains(['*', '?', '[', '{']));
+        let (above, real) = literal.find_map(|above| Some((above, disk.real(above).ok()?)))?;
+        Some(format!(
+            "{}/{}",
+            globset::escape(real.to_str()?.trim_end_matches('/')),
+            pattern.strip_prefix(above).ok()?.display()
+        ))
+    };
+    let is_part_of_a_path = written.trim_end_matches('/').contains('/') && !written.starts_with('*');
+    let other =
+        if pattern.is_absolute() { through_symlinks() } else { is_part_of_a_path.then(|| format!("**/{written}")) };
+    other.into_iter().chain([written]).collect()
 }
 
 /// Patterns for a project's name, id or path. A path also covers the repositories below it.
@@ -63,12 +81,12 @@ pub(super) struct ProjectGlobs {
 }
 
 impl ProjectGlobs {
-    fn new(patterns: &[String], home: &Path) -> Result<Self> {
+    fn new(patterns: &[String], home: &Path, disk: Disk<'_>) -> Result<Self> {
         let (mut as_written, mut as_slugs) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         let glob = |pattern: &str| GlobBuilder::new(pattern).case_insensitive(true).build();
-        for pattern in patterns {
-            let expanded = expand_home(Path::new(pattern.trim()), home);
-            let pattern = expanded.to_string_lossy();
+        for pattern in
+            patterns.iter().flat_map(|pattern| spellings(&expand_home(Path::new(pattern.trim()), home), disk))
+        {
             let pattern = pattern.trim_end_matches('/');
             as_written.add(glob(pattern)?).add(glob(&format!("{pattern}/**"))?);
             let encoded = pattern.replace("**", "*").split('*').map(slug).collect::<Vec<_>>().join("*");

@@ -139,8 +139,9 @@ impl Layout {
 
     /// By path, name or id; failing those, by part of a name.
     pub fn projects_called(&self, wanted: &str) -> Vec<usize> {
-        if Path::new(wanted).is_absolute() {
-            return self.projects_at(Path::new(wanted));
+        let path = super::setup::expand_home(Path::new(wanted), &self.home);
+        if path.is_absolute() {
+            return self.projects_at(&path);
         }
         let wanted = crate::text::fold(wanted);
         let exact = self.projects_where(|project| {

@@ -33,7 +33,10 @@ const TOKEN_PREFIXES: [(&str, usize); 27] = [
     ("tskey-", 20),
     ("eyJ", 40),
 ];
-const PASSWORD_NAMES: [&str; 5] = ["password", "passwd", "passphrase", "passwort", "_pass"];
+const PASSWORD_NAMES: [&str; 4] = ["password", "passwd", "passphrase", "passwort"];
+const NOT_VALUES: [&str; 11] =
+    ["true", "false", "null", "none", "required", "optional", "string", "1password", "argon2", "pbkdf2", "sha256"];
+const MAX_VALUE_BYTES: usize = 4096;
 const KEY_NAMES: [&str; 10] = [
     "secret",
     "token",
@@ -77,7 +80,11 @@ pub fn find_secrets(text: &str) -> Vec<Secret> {
     while at < bytes.len() {
         let secret = match bytes[at] {
             b':' if text[at..].starts_with("://") => url_password(text, at + 3),
-            b':' | b'=' => assigned_value(text, at),
+            b':' | b'=' => assigned_value(text, at, at),
+            b' ' if at > 0 && bytes[at - 1] == b'd' && text[..at].ends_with("--password") => {
+                assigned_value(text, at, at)
+            }
+            b' ' if text[at..].starts_with(" is `") => assigned_value(text, at, at + 3),
             b'-' if bytes.get(at + 5) == Some(&b'B') => private_key(text, at),
             b'g' | b's' | b'r' | b'w' | b'x' | b'A' | b'y' | b'n' | b'p' | b'h' | b'd' | b'S' | b't' | b'e' | b'B'
                 if at == 0 || !is_token_byte(bytes[at - 1]) =>
@@ -108,9 +115,14 @@ fn is_token_byte(byte: u8) -> bool {
 
 fn issued_token(text: &str, at: usize) -> Option<Secret> {
     let rest = &text[at..];
-    let bearer = rest.starts_with("Bearer ");
-    let start = if bearer { at + "Bearer ".len() } else { at };
-    let length = text[start..].bytes().take(4096).take_while(|&b| is_token_byte(b) || b == b'.').count();
+    let scheme = ["Bearer ", "Basic ", "hooks.slack.com/services/"].into_iter().find(|scheme| rest.starts_with(scheme));
+    let bearer = scheme.is_some();
+    let start = at + scheme.map_or(0, str::len);
+    let length = text[start..]
+        .bytes()
+        .take(4096)
+        .take_while(|&b| is_token_byte(b) || b == b'.' || bearer && b"/+=".contains(&b))
+        .count();
     if length < 16 {
         return None;
     }
@@ -120,7 +132,10 @@ fn issued_token(text: &str, at: usize) -> Option<Secret> {
     let value = &token[prefix.len()..];
     // A long name in kebab case or snake case has short pieces, and a token has not.
     let unbroken = value.split(['-', '_', '.']).map(str::len).max().unwrap_or(0) >= 12;
-    let varied = value.bytes().any(|b| b != value.as_bytes()[0]) && !value.contains("xxxx") && !value.contains("XXXX");
+    let varied = value.bytes().any(|b| b != value.as_bytes()[0])
+        && !value.contains("xxxx")
+        && !value.contains("XXXX")
+        && !value.ends_with("EXAMPLE");
     let random = !prefix.is_empty() && prefix != "sk-" || value.contains(|c: char| c.is_ascii_digit());
     (value.len() >= least && unbroken && varied && random)
         .then(|| Secret { span: start + prefix.len()..start + token.len(), kind: "an access token" })
@@ -139,49 +154,89 @@ fn private_key(text: &str, at: usize) -> Option<Secret> {
     let header = text[at..].strip_prefix("-----BEGIN ")?;
     let label = memchr::memmem::find(&header.as_bytes()[..header.len().min(48)], b"-----")?;
     let body = &header[label + 5..];
+    // An encrypted key has headers first.
+    let body = body
+        .get(..200)
+        .filter(|start| start.starts_with("\nProc-Type"))
+        .and_then(|start| start.find("\n\n"))
+        .map_or(body, |at| &body[at..]);
     let length = body.find(|c: char| !(c.is_ascii_alphanumeric() || "+/=\\\n ".contains(c))).unwrap_or(body.len());
     let start = text.len() - body.len();
     (header[..label].contains("PRIVATE KEY") && body[..length].split_whitespace().next()?.len() >= 16)
         .then(|| Secret { span: start..start + length, kind: "a private key" })
 }
 
-/// The value in `password=…` or `api_key: …`, where `sign` is the offset of the `=` or `:`.
-fn assigned_value(text: &str, sign: usize) -> Option<Secret> {
+/// The value in `password=…`, `api_key: …`, `--password …` or "password is `…`". It starts after `sign`.
+fn assigned_value(text: &str, name_end: usize, sign: usize) -> Option<Secret> {
     const WRAPPING: [char; 5] = [' ', '"', '\'', '`', '*'];
-    let before = text[text.floor_char_boundary(sign.saturating_sub(24))..sign].trim_end_matches(WRAPPING).as_bytes();
-    let named = |name: &&str| {
-        before.len() >= name.len() && before[before.len() - name.len()..].eq_ignore_ascii_case(name.as_bytes())
-    };
-    let is_password = PASSWORD_NAMES.iter().any(named);
-    if !is_password && !KEY_NAMES.iter().any(named) {
-        return None;
-    }
+    let before = text[text.floor_char_boundary(name_end.saturating_sub(40))..name_end].trim_end_matches(WRAPPING);
+    let before = before.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).map_or(before, |(name, _)| name);
+    let is_password = kind_of_name(before)?;
     let rest = text[sign + 1..].trim_start_matches(WRAPPING);
     let start = text.len() - rest.len();
-    let length = rest.bytes().take(4096).take_while(|b| b.is_ascii_graphic() && !b"\"'`,;".contains(b)).count();
-    let value = rest[..length].trim_end_matches(['.', ')', '*']);
-    let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
+    let rest = &rest[..rest.floor_char_boundary(MAX_VALUE_BYTES)];
+    let quote = text[sign + 1..start].chars().next_back().filter(|c| "\"'".contains(*c));
+    let quoted = quote.and_then(|quote| rest.lines().next()?.split_once(quote)).map(|(value, _)| value);
+    let bare = rest.split(|c: char| !c.is_ascii_graphic() || "\"'`".contains(c)).next()?;
+    let value = quoted.unwrap_or(bare.trim_end_matches(['.', ')', '*', ',', ';']));
+    let has_digit = value.contains(|c: char| c.is_ascii_digit());
     let plausible = if is_password {
         // After a colon and a space it may be prose, as in "password: required".
-        let tight = text.as_bytes()[sign] == b'=' && start == sign + 1 || text[..start].ends_with(['"', '\'']);
-        value.len() >= 6 && (tight || has(u8::is_ascii_digit) || value.contains(['!', '@', '#', '%', '^', '&']))
+        let is_tight = text.as_bytes()[sign] == b'=' && start == sign + 1 || quoted.is_some();
+        value.len() >= 6 && (is_tight || has_digit || value.contains(['!', '@', '#', '%', '^', '&']))
     } else {
-        value.len() >= 12 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
+        let longest_piece = value.split(['-', '_', '.', ' ']).map(str::len).max().unwrap_or(0);
+        value.len() >= 12
+            && has_digit
+            && value.contains(|c: char| c.is_ascii_alphabetic())
+            && (longest_piece >= 12 || looks_random(value))
     };
     let kind = if is_password { "a password" } else { "an access token" };
     (plausible && !stands_for_a_value(value)).then(|| Secret { span: start..start + value.len(), kind })
 }
 
+/// Whether `text` ends with the name of a password, or else of a key. `None` if with neither.
+fn kind_of_name(text: &str) -> Option<bool> {
+    let ends_with = |name: &&str| {
+        text.as_bytes()
+            .get(text.len().wrapping_sub(name.len())..)
+            .is_some_and(|end| end.eq_ignore_ascii_case(name.as_bytes()))
+    };
+    // In a variable such as `DB_PASSWORD_PROD`, the telling word may be anywhere.
+    let variable = text
+        .rsplit(|c: char| !c.is_ascii_uppercase() && !c.is_ascii_digit() && c != '_')
+        .next()
+        .filter(|name| name.contains('_'));
+    let has_part = |parts: &[&str]| variable.is_some_and(|name| name.split('_').any(|part| parts.contains(&part)));
+    match () {
+        () if PASSWORD_NAMES.iter().any(ends_with) => Some(true),
+        () if has_part(&["FILE", "PATH", "NAME", "ID", "PUBLIC", "LENGTH", "URL"]) => None,
+        () if has_part(&["PASSWORD", "PASS"]) => Some(true),
+        () => (KEY_NAMES.iter().any(ends_with) || has_part(&["SECRET", "KEY", "TOKEN"])).then_some(false),
+    }
+}
+
+/// Letters and digits take turns more often than they do in any name.
+fn looks_random(value: &str) -> bool {
+    value.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()).count() >= 2
+}
+
 /// A variable, a call, a path or a placeholder: it says where the secret is, not what it is.
 fn stands_for_a_value(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
+    let is_made_of =
+        |others: &[u8], test: fn(&u8) -> bool| value.bytes().all(|byte| test(&byte) || others.contains(&byte));
+    let is_constant = value.contains('_') && is_made_of(b"_$0123456789", u8::is_ascii_uppercase);
+    let is_name =
+        is_made_of(b"_.", u8::is_ascii_alphabetic) && (value.contains(['_', '.']) || lower.ends_with("password"));
+    let is_code = value.starts_with(['$', '<', '{', '[', '%', '/', '~', '.', '=', ':', '-'])
+        || value.contains(['(', '<', '{', '[']);
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
-    let is_name = value.contains(['_', '.']) && value.bytes().all(|b| b.is_ascii_alphabetic() || b"_.".contains(&b));
-    value.starts_with(['$', '<', '{', '[', '%', '/', '~', '.', '=', ':', '-'])
-        || value.contains(['(', '<', '{', '['])
-        || value.contains("://")
+    is_constant
         || is_name
-        || ["true", "false", "null", "none", "required", "optional", "string"].contains(&lower.as_str())
+        || value.contains("://")
+        || is_code && !looks_random(value)
+        || NOT_VALUES.iter().any(|word| lower.starts_with(word) && lower.len() <= word.len() + 2)
         || PLACEHOLDERS
             .iter()
             .any(|word| if has_digit { word.len() == 3 && lower.contains(word) } else { lower.starts_with(word) })
@@ -199,6 +254,14 @@ mod tests {
             ("password=hunter2x and more".into(), "hunter2x"),
             ("**Password:** `Tr0ub4dor&3`".into(), "Tr0ub4dor&3"),
             ("DB_PASSWORD=\"correcthorse\"".into(), "correcthorse"),
+            ("password=\"correct horse 9\" here".into(), "correct horse 9"),
+            ("password=Vq7m(Zp2x,Lw9".into(), "Vq7m(Zp2x,Lw9"),
+            ("DB_PASSWORD_PROD=hunter2x".into(), "hunter2x"),
+            ("STRIPE_KEY=/9f8e7d6c5b4a39281706".into(), "/9f8e7d6c5b4a39281706"),
+            ("mysql --password hunter2x".into(), "hunter2x"),
+            ("the password is `hunter2x`".into(), "hunter2x"),
+            ("Password (staging): hunter2x".into(), "hunter2x"),
+            ("Authorization: Basic ZGV2Omh1bnRlcjJ4OQ==".into(), "ZGV2Omh1bnRlcjJ4OQ=="),
             ("postgres://app:s3cr3tpw@db/main".into(), "s3cr3tpw"),
             ("api_key: 9f8e7d6c5b4a39281706".into(), "9f8e7d6c5b4a39281706"),
             ("Authorization: Bearer 9f8e7d6c5b4a39281706".into(), "9f8e7d6c5b4a39281706"),
@@ -221,6 +284,14 @@ mod tests {
             "sk-learn-compatible-estimator-api",
             "ghp_xxxxxxxxxxxxxxxxxxxxxxxx",
             "max_token=4096",
+            "api_key: OPENAI_API_KEY_2",
+            "password=userPassword",
+            "first_pass=completed",
+            "Password: 1Password vault",
+            "password: argon2id hashed",
+            "Secret: prod-db-credentials-v2",
+            "token: color-primary-500",
+            "DB_PASSWORD_FILE=secrets2.txt",
             "密码：无",
         ] {
             assert_eq!(find_secrets(text), [], "{text}");

@@ -109,9 +109,10 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
             self.token.push_str(sign);
             self.send(start..end + suffix + sign.len(), Role::Joined);
         }
-        if let Some(number) = trailing_number(&text[start..end]) {
-            self.send_folded(start..start + number, Role::NumberedPart);
-            self.send_folded(start + number..end, Role::NumberedPart);
+        if let Some(number) = first_number(&text[start..end]) {
+            let (from, to) = (start + number.start, start + number.end);
+            let pieces = if to == end { [start..from, from..to] } else { [start..to, to..end] };
+            pieces.into_iter().for_each(|piece| self.send_folded(piece, Role::NumberedPart));
         }
         self.parts(start..end, suffix == 0 && identifier_goes_on(rest));
         self.position += 1;
@@ -217,11 +218,13 @@ fn identifier_goes_on(rest: &str) -> bool {
     (1..=2).contains(&connectors) && starts_word(char_at(rest, connectors))
 }
 
-/// Where the digits start in a word such as `session12`.
-fn trailing_number(word: &str) -> Option<usize> {
-    let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
-    (letters.len() >= 3 && letters.len() < word.len() && letters.bytes().all(|b| b.is_ascii_alphabetic()))
-        .then_some(letters.len())
+/// The digits in a word such as `session12` or `base64url`.
+fn first_number(word: &str) -> Option<Range<usize>> {
+    let letters = word.bytes().take_while(u8::is_ascii_alphabetic).count();
+    let digits = word.as_bytes()[letters..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let is_named =
+        letters >= 3 && digits > 0 && !word[letters + digits..].starts_with(|c: char| c.is_ascii_uppercase());
+    is_named.then_some(letters..letters + digits)
 }
 
 /// The length of `use` in `useAuth` or of `HTTP` in `HTTPServer`. `APIs` is one hump.
@@ -254,7 +257,7 @@ mod tests {
             ("2026.4.10", "2026 4 2026.4 10 4.10"),
             ("c++ and C#", "c c++ and c c#"),
             ("don’t touch Claude's l'index", "dont touch claude l index"),
-            ("sha256", "sha256 sha 256"),
+            ("sha256 base64url", "sha256 sha 256 base64url base64 url"),
             ("Straße CAFÉ cafe\u{301} Ｗｉｄｅ", "strasse cafe cafe wide"),
             ("用git提交", "用 git 提 交 提交"),
             ("ﾃﾞｰ テ\u{3099}", "デ ー デー デ"),

@@ -15,7 +15,8 @@ pub(super) enum Leads {
     Elsewhere,
 }
 
-pub(super) fn without_entries(index: &[u8], leads: impl Fn(&Link) -> Leads) -> Vec<u8> {
+/// Also gives the lines, as numbered before, on which some text about a forgotten note has to stay.
+pub(super) fn without_entries(index: &[u8], leads: impl Fn(&Link) -> Leads) -> (Vec<u8>, Vec<u32>) {
     let file = ExactText::new(index);
     let (text, lines) = (&*file.text, file.lines());
     let links: Vec<(Link, Leads)> =
@@ -29,7 +30,7 @@ pub(super) fn without_entries(index: &[u8], leads: impl Fn(&Link) -> Leads) -> V
         let line = text[line.clone()].trim_start();
         line.starts_with('|') || without_marker(line).len() < line.len()
     };
-    let mut cuts = Vec::new();
+    let (mut cuts, mut kept_lines) = (Vec::new(), Vec::new());
     for (nth, line) in lines.iter().enumerate() {
         let (gone, kept): (Vec<_>, Vec<_>) = on(line).iter().partition(|(_, leads)| *leads == Leads::ToForgotten);
         let Some((first, _)) = gone.first() else { continue };
@@ -37,28 +38,38 @@ pub(super) fn without_entries(index: &[u8], leads: impl Fn(&Link) -> Leads) -> V
             kept.iter().any(|(link, leads)| link.kind != LinkKind::Bare || *leads == Leads::ToOtherNote)
                 || text[line.clone()].matches("](").count()
                     > gone.iter().filter(|(link, _)| link.kind == LinkKind::Markdown).count();
-        if !has_other_links && (is_item(line) || first.leads_its_line(text)) {
+        let opens_comment = text[line.clone()].rsplit_once("<!--").is_some_and(|(_, comment)| !comment.contains("-->"));
+        if !has_other_links && !opens_comment && first.is_entry(text) {
             let goes_on = |next: &&Range<usize>| {
                 indent(next) > indent(line) && indent(next) < next.len() && !is_item(next) && on(next).is_empty()
             };
             cuts.push(line.start..lines[nth + 1..].iter().take_while(goes_on).last().unwrap_or(line).end);
-        } else {
+        } else if has_other_links || first.is_entry(text) {
             cuts.extend(gone.iter().map(|(link, _)| with_its_separator(text, link.span.clone())));
+            let has_summary = |(link, _): &&(Link, Leads)| {
+                text[link.span.end..].trim_start_matches([' ', '*', '`']).starts_with(['—', '–', '-', ':', '.'])
+            };
+            kept_lines.extend(gone.iter().any(has_summary).then_some(nth as u32 + 1));
+        } else {
+            kept_lines.push(nth as u32 + 1);
         }
     }
-    file.spliced(cuts.into_iter().map(|cut| (cut, Vec::new())).collect())
+    (file.spliced(cuts.into_iter().map(|cut| (cut, Vec::new())).collect()), kept_lines)
 }
 
 /// A link among others takes its emphasis and one separator with it.
 fn with_its_separator(text: &str, mut span: Range<usize>) -> Range<usize> {
-    const SEPARATORS: [&str; 6] = [", ", " · ", "; ", " / ", " • ", "、"];
+    const SEPARATORS: [&str; 7] = [" | ", ", ", " · ", "; ", " / ", " • ", "、"];
     for mark in ["`", "**"] {
         if text[..span.start].ends_with(mark) && text[span.end..].starts_with(mark) {
             span = span.start - mark.len()..span.end + mark.len();
         }
     }
-    let after = SEPARATORS.iter().find(|separator| text[span.end..].starts_with(**separator));
-    let before = SEPARATORS.iter().find(|separator| text[..span.start].ends_with(**separator));
+    let is_table_row =
+        text[..span.start].rsplit('\n').next().is_some_and(|before| before.trim_start().starts_with('|'));
+    let separators = &SEPARATORS[usize::from(is_table_row)..];
+    let after = separators.iter().find(|separator| text[span.end..].starts_with(**separator));
+    let before = separators.iter().find(|separator| text[..span.start].ends_with(**separator));
     match (before, after) {
         (_, Some(after)) => span.start..span.end + after.len(),
         (Some(before), None) => span.start - before.len()..span.end,
@@ -78,7 +89,7 @@ pub(super) fn with_entries_back(before: &[u8], after: &[u8], now: &[u8]) -> Vec<
         "\n"
     };
     let find = |line: &String| current.iter().position(|found| found == line).filter(|_| !line.trim().is_empty());
-    let targets = |text: &str| links(text).into_iter().map(|link| link.target).collect::<Vec<_>>();
+    let targets = |text: &str| links(text).into_iter().map(|link| (link.kind, link.target)).collect::<Vec<_>>();
     let (linked_now, linked_after) = (targets(&now.text), targets(&after.text));
     let is_back = |line: &String| {
         let lost: Vec<_> =
@@ -96,9 +107,14 @@ pub(super) fn with_entries_back(before: &[u8], after: &[u8], now: &[u8]) -> Vec<
         let mut shortened = step.new_range().peekable();
         for nth in step.old_range().filter(|&nth| !is_back(&old[nth])) {
             // A line that lost one of its links is restored in place, if it is still as we left it.
-            let remains = shortened.next_if(|&at| is_subsequence(&cut[at], &old[nth])).and_then(|at| find(&cut[at]));
-            if let Some(at) = remains {
+            let remains = shortened.next_if(|&at| is_subsequence(&cut[at], &old[nth]));
+            if let Some(at) = remains.and_then(|at| find(&cut[at])) {
                 splices.push((spans[at].start..spans[at].start + current[at].len(), original(nth)));
+                continue;
+            }
+            let beside_fellows = remains.map(|at| links_back(&old[nth], &cut[at], &now)).unwrap_or_default();
+            if !beside_fellows.is_empty() {
+                splices.extend(beside_fellows);
                 continue;
             }
             let below_neighbour = old[..step.old_range().start].iter().rev().find_map(find).map(|at| spans[at].end);
@@ -110,6 +126,24 @@ pub(super) fn with_entries_back(before: &[u8], after: &[u8], now: &[u8]) -> Vec<
         }
     }
     now.spliced(splices)
+}
+
+/// Puts each link that `line` lost beside one that it shared the line with, if any of those is still there.
+fn links_back(line: &str, shortened: &str, now: &ExactText<'_>) -> Vec<(Range<usize>, Vec<u8>)> {
+    let (line, present) = (line.trim_start(), links(&now.text));
+    let (all, kept) = (links(line), links(shortened.trim_start()));
+    let is_among = |link: &Link, others: &'_ [Link]| {
+        others.iter().position(|other| (other.kind, &other.target) == (link.kind, &link.target))
+    };
+    let span_now = |link: &Link| Some(present[is_among(link, &kept).and(is_among(link, &present))?].span.clone());
+    let put_back = |(nth, link): (usize, &Link)| {
+        let text = &line[link.span.clone()];
+        let before_next = all[nth..].iter().find_map(span_now).map(|next| (next.start, format!("{text}, ")));
+        let (at, text) = before_next
+            .or_else(|| all[..nth].iter().rev().find_map(span_now).map(|last| (last.end, format!(", {text}"))))?;
+        Some((at..at, now.encode(&text)))
+    };
+    all.iter().enumerate().filter(|(_, link)| is_among(link, &kept).is_none()).filter_map(put_back).collect()
 }
 
 fn is_subsequence(part: &str, whole: &str) -> bool {
@@ -127,6 +161,7 @@ mod tests {
             "b" => Leads::ToOtherNote,
             _ => Leads::Elsewhere,
         })
+        .0
     }
 
     #[test]
@@ -139,7 +174,11 @@ mod tests {
             ("- [A](a.md) [docs](https://example.com)\n", "-  [docs](https://example.com)\n"),
             ("| [A](a.md) | x |\n| [B](b.md) | y |\n", "| [B](b.md) | y |\n"),
             ("1. [A](a.md) —\n   wrapped\n\n   kept\n", "\n   kept\n"),
-            ("Deploy on Tuesdays (`a.md`).\n", "Deploy on Tuesdays ().\n"),
+            ("Deploy on Tuesdays (`a.md`).\n", "Deploy on Tuesdays (`a.md`).\n"),
+            ("a.md is out of date.\n", "a.md is out of date.\n"),
+            ("- Never deploy on a Friday or at night (a.md)\n", "- Never deploy on a Friday or at night (a.md)\n"),
+            ("- [A](a.md) | [B](b.md)\n", "- [B](b.md)\n"),
+            ("- [A](a.md) <!-- old\nhidden -->\n", "-  <!-- old\nhidden -->\n"),
             ("\u{feff}- [A](a.md)\r- [B](b.md)\r", "\u{feff}- [B](b.md)\r"),
             ("```\n- [A](a.md)\n```\n", "```\n- [A](a.md)\n```\n"),
         ] {
@@ -160,6 +199,8 @@ mod tests {
             ("# T\n- [A](a.md)\n- [B](b.md)\n", "# T\n- [B](b.md)\n- new\n", "# T\n- [A](a.md)\n- [B](b.md)\n- new\n"),
             ("- [A](a.md)\n- [B](b.md)\n", "new\r\n- [B](b.md)\r\n", "new\r\n- [A](a.md)\r\n- [B](b.md)\r\n"),
             ("- [A](a.md), [B](b.md)\n", "new\n- [B](b.md)\n", "new\n- [A](a.md), [B](b.md)\n"),
+            ("- [A](a.md), [B](b.md), [C](c.md)\n", "- [C](c.md)\n", "- [A](a.md), [C](c.md)\n"),
+            ("- [A](a.md)\n", "- [D](d.md) replaces a.md\n", "- [D](d.md) replaces a.md\n- [A](a.md)\n"),
             ("old\n- [A](a.md)\n", "rewritten", "rewritten\n- [A](a.md)\n"),
             ("- [A](a.md) — old\n", "- [A](a.md) — newer\n", "- [A](a.md) — newer\n"),
         ] {

@@ -61,12 +61,16 @@ impl Journal {
     pub(super) fn lock(&self) -> Result<File> {
         let lock = || {
             self.folder.ancestors().take(2).try_for_each(platform::create_private_dir)?;
-            let file = platform::private_file().open(self.folder.with_extension("lock"))?;
+            let file = platform::private_file().open(self.lock_file())?;
             file.lock().map(|()| file)
         };
         lock().with_context(|| {
             format!("cannot write the undo journal in {}, so nothing was changed", self.folder.display())
         })
+    }
+
+    fn lock_file(&self) -> PathBuf {
+        self.folder.with_extension("lock")
     }
 
     fn file(&self, id: u64) -> PathBuf {
@@ -122,7 +126,10 @@ impl Journal {
     }
 
     pub(super) fn record(&self, summary: &str, edits: &[Edit]) -> Result<Change> {
-        let id = self.files().first().and_then(|(id, _)| *id).unwrap_or(0) + 1;
+        // The lock file keeps the last id through a purge, so that an id never comes to mean another change.
+        let purged = fs::read_to_string(self.lock_file()).ok().and_then(|id| id.parse().ok());
+        let id = self.files().first().and_then(|(id, _)| *id).max(purged).unwrap_or(0) + 1;
+        let _ = fs::write(self.lock_file(), id.to_string());
         let (time, summary, edits) = (Timestamp::now(), summary.to_owned(), edits.to_vec());
         let change = Change { version: VERSION, id, time, summary, undone: false, checksum: checksum(&edits), edits };
         self.write(&change).map(|()| change)
@@ -149,6 +156,15 @@ impl Journal {
     /// The files that hold the originals of one change or of all, damaged and half-written ones included.
     pub fn saved_files(&self, only: Option<u64>) -> Vec<PathBuf> {
         self.files().into_iter().filter(|(id, _)| only.is_none() || *id == only).map(|(_, path)| path).collect()
+    }
+
+    /// The other changes that hold the original of a note that change `id` removed.
+    pub fn sharing_notes_with(&self, id: u64) -> Vec<u64> {
+        let (own, others): (Vec<_>, Vec<_>) = self.changes().into_iter().partition(|change| change.id == id);
+        let removed: Vec<_> =
+            own.iter().flat_map(|change| &change.edits).filter(|edit| edit.after == State::Absent).collect();
+        let holds_one = |change: &&Change| change.paths().any(|path| removed.iter().any(|edit| edit.path == path));
+        others.iter().filter(holds_one).map(|change| change.id).collect()
     }
 
     pub fn purge(&self, files: &[PathBuf]) -> Result<()> {

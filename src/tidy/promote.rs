@@ -8,7 +8,7 @@ use super::forget::{notes_named, removal, summary};
 use super::state::State;
 use super::{Action, Edit, Plan};
 use crate::index::{Catalog, Loaded};
-use crate::note::{link_key, prose_lines};
+use crate::note::{link_key, prose_lines, without_marker};
 use crate::sources::read_note;
 use crate::text::{find_secrets, one_line};
 
@@ -18,7 +18,15 @@ pub fn promote(catalog: &Catalog, names: &[String]) -> Result<Plan> {
     let notes = notes_named(catalog, names)?;
     let first = notes.first().context("no note is named")?;
     // Read before the rule is written from them, so that a later edit is refused and not lost.
-    let removal = removal(catalog, &notes)?;
+    let mut remarks = Vec::new();
+    let removal = removal(catalog, &notes, &mut remarks)?;
+    ensure!(first.note.description.is_some() || !first.note.body.is_empty(), "{} is empty", first.path.display());
+    let without_reason =
+        notes[1..].iter().filter(|other| other.note.reason().is_none() && other.note.body != first.note.body);
+    remarks.extend(
+        without_reason
+            .map(|other| format!("{} has no Why, so none of its text goes into the rule.", other.path.display())),
+    );
     for note in &notes {
         let (path, now) = (note.path.display(), read_note(&note.path)?);
         ensure!(
@@ -49,12 +57,12 @@ pub fn promote(catalog: &Catalog, names: &[String]) -> Result<Plan> {
         .map(named)
         .find(|path| path.symlink_metadata().is_err())
         .context("every name for the rule is taken")?;
-    let remarks = (path != named(1)).then(|| format!("{} exists and is left as it is.", named(1).display()));
+    remarks.extend((path != named(1)).then(|| format!("{} exists and is left as it is.", named(1).display())));
     // As private as the note was.
     let after = State::at(&first.path.canonicalize()?)?.with_bytes(rule_text(&notes).into());
     edits.push(Edit { path, before: State::Absent, after });
     edits.extend(removal);
-    Ok(Plan { action: Action::Change, summary: summary("promote", &notes), edits, remarks: Vec::from_iter(remarks) })
+    Ok(Plan { action: Action::Change, summary: summary("promote", &notes), edits, remarks })
 }
 
 fn file_stem(note: &Path) -> String {
@@ -65,7 +73,9 @@ fn file_stem(note: &Path) -> String {
 /// With no frontmatter, since a rule that has `paths` may not load.
 fn rule_text(notes: &[Loaded]) -> String {
     let first = &notes[0].note;
-    let title = (!first.body.starts_with("# ")).then(|| format!("# {}", one_line(&first.name)));
+    let is_slug = !first.name.contains(' ') && first.name.contains(['_', '-']);
+    let name = if is_slug { link_key(&first.name).replace('-', " ") } else { one_line(&first.name) };
+    let title = (!first.body.starts_with("# ")).then(|| format!("# {name}"));
     let description = first.description.clone().filter(|description| !first.body.contains(description));
     let (heading, body) = match title {
         Some(title) => (title, &*first.body),
@@ -79,9 +89,10 @@ fn rule_text(notes: &[Loaded]) -> String {
         .flatten()
         .filter(|part| !part.is_empty())
         .collect();
-    for reason in notes[1..].iter().filter_map(|other| other.note.reason()) {
+    for reason in notes.iter().filter_map(|other| other.note.reason()) {
         if !parts.iter().any(|part| part.contains(reason)) {
-            parts.push(format!("**Why:** {reason}"));
+            let is_list = without_marker(reason).len() < reason.len();
+            parts.push(format!("**Why:**{}{reason}", if is_list { "\n" } else { " " }));
         }
     }
     without_imports(&(parts.join("\n\n") + "\n"))
@@ -92,9 +103,13 @@ fn without_imports(text: &str) -> String {
     let mut imports = Vec::new();
     for (offset, line) in prose_lines(text) {
         for (at, _) in line.match_indices('@') {
-            let word = line[at..].split([' ', '\t', '`']).next().unwrap_or_default().trim_end_matches(['.', ',', ')']);
+            let word = line[at..]
+                .split([' ', '\t', '`'])
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches(['.', ',', ')', ':', ';']);
             let starts_word = at == 0 || line[..at].ends_with(char::is_whitespace);
-            if starts_word && word.contains(['/', '.']) && line[..at].matches('`').count() % 2 == 0 {
+            if starts_word && word.len() > 1 && line[..at].matches('`').count() % 2 == 0 {
                 imports.extend([offset + at, offset + at + word.len()]);
             }
         }

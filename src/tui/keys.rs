@@ -22,7 +22,7 @@ pub(super) const HELP: [(&str, &str); 13] = [
     ("Ctrl-U", "undo the last change"),
     ("Ctrl-R Ctrl-T", "filter by repository, or by type"),
     ("?", "these keys"),
-    ("Esc Ctrl-C", "clear the search, then quit; quit at once"),
+    ("Esc Ctrl-C", "clear search and filters, then quit; quit"),
     ("f p u r t q", "need no Ctrl on Duplicates and Audit"),
 ];
 
@@ -42,18 +42,25 @@ impl App {
         if has_control && key.code == KeyCode::Char('c') {
             return Some(Effect::Quit);
         }
-        self.status.clear();
+        if !std::mem::take(&mut self.status).is_empty() && key.code == KeyCode::Esc {
+            return None;
+        }
         if let Some(overlay) = self.overlay.take() {
             return self.press_in(overlay, key.code);
         }
         match key.code {
             KeyCode::Char('?') | KeyCode::F(1) => self.overlay = Some(Overlay::Help),
+            KeyCode::Char(_) if key.modifiers.contains(KeyModifiers::ALT) => {}
             KeyCode::Char(letter) if has_control || self.tab != Tab::Notes => return self.command(letter),
             KeyCode::Char(letter) => return self.type_text(&letter.to_string()),
             KeyCode::Enter => return self.command('e'),
             KeyCode::Delete => return self.command('f'),
             KeyCode::Backspace if self.tab == Tab::Notes => self.edit_query(|query| _ = query.pop()),
             KeyCode::Esc if self.tab == Tab::Notes && !self.query.is_empty() => self.edit_query(String::clear),
+            KeyCode::Esc if !self.filters().is_empty() => {
+                (self.filter.projects, self.filter.kinds) = Default::default();
+                self.change_view();
+            }
             KeyCode::Esc => return Some(Effect::Quit),
             KeyCode::Tab => self.turn_tab(1),
             KeyCode::BackTab => self.turn_tab(Tab::ALL.len() - 1),
@@ -99,7 +106,7 @@ impl App {
         let mut notes = Vec::from_iter(location.map(|(path, _)| path.display().to_string()));
         match letter {
             'q' => return Some(Effect::Quit),
-            'u' | 'z' => return Some(Effect::Undo),
+            'u' => return Some(Effect::Undo),
             'e' => return location.map(|(path, line)| Effect::Edit(path.to_owned(), line)),
             'f' => return entry.map(|_| Effect::Forget(notes)),
             'p' => {

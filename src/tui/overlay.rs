@@ -2,13 +2,14 @@
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::Length;
+use ratatui::layout::Margin;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph};
 
 use super::app::{App, Facet, Overlay};
 use super::keys::HELP;
-use crate::text::{one_line, printable};
+use crate::text::{counted, one_line, printable};
 use crate::tidy::{FileDiff, Plan};
 
 pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App) {
@@ -37,12 +38,18 @@ pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App) {
             let width = frame.area().width.saturating_sub(2).min(120);
             let lines = plan_lines(plan, diffs, usize::from(width.saturating_sub(4)).max(1));
             *scroll = (*scroll).min(lines.len().saturating_sub(room));
-            (format!("{}?", one_line(&plan.summary)), "y yes · n no · ↑ ↓ scroll", width, lines[*scroll..].to_vec())
+            (
+                format!("{}? {}", one_line(&plan.summary), counted(diffs.len(), "file")),
+                if lines.len() > *scroll + room { "y yes · n no · ↓ more below" } else { "y yes · n no" },
+                width,
+                lines[*scroll..].to_vec(),
+            )
         }
     };
     let area = frame.area().centered(Length(width), Length(lines.len().clamp(1, room) as u16 + 2));
     let block = Block::bordered().border_type(BorderType::Double).padding(Padding::horizontal(1));
-    frame.render_widget(Clear, area);
+    // With a margin, since a wide character just outside would cover the border.
+    frame.render_widget(Clear, area.outer(Margin::new(1, 0)).intersection(frame.area()));
     frame.render_widget(
         Paragraph::new(lines)
             .block(block.title(format!(" {title} ").bold()).title_bottom(format!(" {keys} ").yellow())),

@@ -11,7 +11,7 @@ use ratatui::widgets::{Block, BorderType, Paragraph};
 use crate::index::NoteInfo;
 use crate::note::Note;
 use crate::sources::read_note;
-use crate::text::{count_newlines, day, mask_secrets, one_line, printable, spans_of};
+use crate::text::{count_newlines, day, mask_secrets, one_line, printable, shorten, spans_of};
 
 /// More of one line than any screen holds.
 const MAX_LINE_BYTES: usize = 16 * 1024;
@@ -90,7 +90,7 @@ impl Preview<'_> {
             let facts =
                 one_line(&note.kind.iter().cloned().chain([day(note.modified)]).collect::<Vec<_>>().join(" · "));
             Line::from(vec![
-                format!(" {} ", one_line(&note.project)).cyan(),
+                format!(" {} ", shorten(&one_line(&note.project), usize::from(width / 3))).cyan(),
                 format!("{} ", one_line(&note.name)).bold(),
                 format!("{facts} ").dim(),
             ])

@@ -99,6 +99,15 @@ fn prose_in_the_index_file_is_found_at_its_line_and_a_pointer_is_not() {
 }
 
 #[test]
+fn prose_that_links_a_note_is_found_but_never_above_that_note() {
+    let world = World::new();
+    world.put("app", "MEMORY", "- Deploys are on Tuesdays because all of support is in, see [the rota](rota.md)\n");
+    world.put("app", "rota", format!("{} Support works Tuesdays.", "Something else. ".repeat(40)));
+    assert_eq!(world.found("deploys"), ["MEMORY"]);
+    assert_eq!(world.found("deploys tuesdays support"), ["rota", "MEMORY"]);
+}
+
+#[test]
 fn leftovers_and_transcripts_are_not_notes() {
     let world = World::new();
     let folder = world.memory("app");

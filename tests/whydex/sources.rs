@@ -99,6 +99,20 @@ fn projects_are_excluded_by_glob_or_marker() {
 }
 
 #[test]
+fn a_pattern_may_go_through_a_symlink_or_give_part_of_a_path() {
+    let world = World::new();
+    write(&world.repository("disk/real/acme").1.join("a.md"), "text");
+    link(world.home.join("disk/real"), &world.home.join("clients"));
+    assert_eq!(stems(&world.rows(&["list", "--project", "~/clients/acme"])), ["a"]);
+    for pattern in ["~/clients", "~/clients/a*", "real/*"] {
+        world.config(format!("exclude = [\"{pattern}\"]"));
+        let ran = world.run(&["list"]);
+        assert_eq!(ran.code, 1, "{pattern}");
+        assert_has(&ran.err, "excludes 1 project");
+    }
+}
+
+#[test]
 fn a_mistake_in_the_config_is_an_error_that_names_it() {
     let world = World::new();
     world.config("exlude = [\"x\"]");

@@ -99,6 +99,16 @@ fn only_indexed_memory_notes_can_be_named() {
 }
 
 #[test]
+fn a_second_name_for_a_note_does_not_stand_for_it_and_mentions_are_pointed_out() {
+    let (world, [a, ..]) = awkward();
+    let alias = world.memory("other").join("alias.md");
+    link(&a, &alias);
+    world.run(&["forget", "--yes", arg(&alias)]).fails_with("only a symlink");
+    world.put("app", "topics", "# Topics\n- [A](a.md)\n");
+    assert_has(&world.run(&["forget", "--yes", arg(&a)]).ok().err, "topics.md:2 also speaks of it");
+}
+
+#[test]
 fn promote_writes_one_rule_with_all_the_reasons_and_overwrites_none() {
     let (world, [a, .., other]) = awkward();
     let existing = write(&world.claude.join("rules/a.md"), "mine");
@@ -167,6 +177,7 @@ fn purge_leaves_no_trace_of_a_forgotten_secret() {
     assert!(holders() > 0);
     world.run(&["undo", "--purge", "--yes"]).ok();
     assert_eq!((holders(), world.rows(&["undo", "--list"]).len()), (0, 0));
+    assert_eq!(world.row(&["forget", "--yes", arg(&world.memory("app").join("a.md"))])["id"], 2);
 }
 
 proptest! {

@@ -47,6 +47,55 @@ fn with_no_why_section_it_quotes_a_reason_or_admits_there_is_none() {
 }
 
 #[test]
+fn in_a_note_of_several_decisions_it_quotes_the_one_asked_about() {
+    for heading in ["", "## Next\n"] {
+        let world = World::new();
+        let decision = |tool, reason| {
+            format!("{heading}We use {tool}.\n\n**Why:** {reason}.\n\n**How to apply:** add {tool}.\n\n")
+        };
+        world.put(
+            "app",
+            "stack",
+            decision("pnpm", "hoisting broke")
+                + &decision("luxon", "zones are hard")
+                + &decision("vite", "it is quick"),
+        );
+        let answer = world.row(&["why", "why do we use luxon"]);
+        assert_eq!(
+            [&answer["decision"], &answer["why"], &answer["how_to_apply"]],
+            ["We use luxon.", "zones are hard.", "add luxon."]
+        );
+        assert_eq!(world.row(&["search", "vite"])["why"], "it is quick.");
+    }
+}
+
+#[test]
+fn a_reason_is_whole_with_its_sub_headings_and_its_code() {
+    let world = World::new();
+    for (text, reason) in [
+        ("Kafka is out.\n\n## Why\n\n### Cost\nToo high.\n\n## Later\nx", "### Cost\nToo high."),
+        ("Kafka is out.\n\n**Why:** it fails:\n```\na\n\nb\n```\n\nUnrelated.", "it fails:\n```\na\n\nb\n```"),
+        ("---\nwhy: too heavy\n---\nKafka is out.", "too heavy"),
+    ] {
+        world.put("app", "a", text);
+        assert_eq!(world.row(&["why", "kafka"])["why"], reason);
+    }
+}
+
+#[test]
+fn the_subject_outweighs_the_verb_and_a_reversal_at_home_is_shown() {
+    let world = World::new();
+    let dated = |name, description, date| {
+        note(name, description, "project", &format!("{description}.\n\n**Why:** cost."))
+            .replace("type", &format!("modified: {date}\ntype"))
+    };
+    world.put("app", "graphql", dated("drop-graphql", "Drop GraphQL", "2026-01-01"));
+    world.put("app", "queue", dated("queue", "We ruled out Kafka", "2026-01-01"));
+    world.put("app", "stream", dated("stream", "Clicks now go through Kafka after all", "2026-06-01"));
+    assert_eq!(stems(&world.rows(&["why", "why did we drop kafka"])), ["queue", "stream"]);
+}
+
+#[test]
 fn a_poor_fit_is_labelled_weak() {
     let world = World::sample();
     let question = ["why", "why do we use elasticsearch for product search"];
