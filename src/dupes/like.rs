@@ -3,15 +3,17 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::Relation;
 use super::profile::Profiler;
 use super::rules::Rule;
 use super::similarity::{Comparison, score_of};
-use super::{DEFAULT_THRESHOLD, Relation};
 use crate::index::{Catalog, Loaded};
 use crate::search::{self, Hit, Meaning, Query, Sieve};
 use crate::text::Stemmer;
 
 const CANDIDATES: usize = 30;
+/// Notes that one search found are all somewhat alike, and leaving out a different one would lose it.
+const SURE_REPEAT: f32 = 0.65;
 const MAX_HITS: usize = 10;
 /// A sentence has fewer words to share than a note has.
 const SHORT_TEXT_ALLOWANCE: f32 = 1.3;
@@ -47,7 +49,7 @@ pub fn like(
             owners.push(nth);
         }
     }
-    let verdicts = Comparison::new(&rules, profiles).verdicts(0, 1..rules.len());
+    let verdicts = Comparison::new(&rules, profiles, catalog.snapshot.note_count()).verdicts(0, 1..rules.len());
     let mut hits = Vec::new();
     for ((verdict, rule), nth) in verdicts.into_iter().zip(&rules[1..]).zip(owners) {
         let score = score_of(verdict.margin * SHORT_TEXT_ALLOWANCE);
@@ -72,12 +74,13 @@ pub fn repeats(catalog: &Catalog, notes: &[&Loaded]) -> Vec<usize> {
         whole.unwrap_or_else(|| Rule::of_text(&loaded.note.body, &mut profiler))
     };
     let (rules, profiles): (Vec<_>, Vec<_>) = notes.iter().map(&mut rule_of).unzip();
-    let comparison = Comparison::new(&rules, profiles);
+    let comparison = Comparison::new(&rules, profiles, catalog.snapshot.note_count());
     let mut firsts: Vec<usize> = Vec::new();
     for at in 0..rules.len() {
-        let same = comparison.verdicts(at, 0..at).into_iter().position(|verdict| {
-            verdict.relation == Relation::Duplicate && score_of(verdict.margin) >= DEFAULT_THRESHOLD
-        });
+        let same = comparison
+            .verdicts(at, 0..at)
+            .into_iter()
+            .position(|verdict| verdict.relation == Relation::Duplicate && score_of(verdict.margin) >= SURE_REPEAT);
         firsts.push(same.map_or(at, |earlier| firsts[earlier]));
     }
     firsts

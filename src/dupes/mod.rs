@@ -49,6 +49,6 @@ pub fn groups(
     threshold: f32,
 ) -> Vec<Group> {
     let (rules, profiles) = rules::collect(catalog, filter, sieve, vectors);
-    let comparison = Comparison::new(&rules, profiles);
+    let comparison = Comparison::new(&rules, profiles, rules.len() as u32);
     report::describe(catalog, &rules, grouping::group(&comparison, threshold))
 }

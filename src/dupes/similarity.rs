@@ -53,10 +53,11 @@ pub(super) fn score_of(margin: f32) -> f32 {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(rules: &'a [Rule<'a>], mut profiles: Vec<Profile>) -> Self {
+    /// `among` is how many notes the rules were picked from.
+    pub fn new(rules: &'a [Rule<'a>], mut profiles: Vec<Profile>, among: u32) -> Self {
         weigh(&mut profiles);
         let mut neighbours = neighbours::nearest(&profiles);
-        let floor = (FLOOR_PER_LOG_RULE * (rules.len() as f32).ln()).min(MAX_FLOOR);
+        let floor = (FLOOR_PER_LOG_RULE * (among.max(1) as f32).ln()).min(MAX_FLOOR);
         let settle = |(at, found): (usize, &mut Vec<(u32, f32)>)| {
             let rule = &rules[at];
             let alike = |&(other, cosine): &(u32, f32)| discounted(rule, &rules[other as usize], cosine);
@@ -122,7 +123,10 @@ impl<'a> Comparison<'a> {
         // One word in common is a subject, and not yet a rule.
         let margin = match first.line.overlap(&second.line) {
             (..2, _) if twins.is_none() => margin / 2.0,
-            (shared, all) => margin * (0.85 + 0.5 * shared as f32 / all.max(1) as f32),
+            (shared, all) => {
+                let most = if is_one_project(first, second) { 1.0 } else { f32::MAX };
+                margin * (0.8 + 0.42 * shared as f32 / all.max(1) as f32).min(most)
+            }
         };
         if twins == Some(Twins::Distinct) {
             Verdict { relation: Relation::Duplicate, margin: margin * 0.2 }

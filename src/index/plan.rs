@@ -31,9 +31,30 @@ pub(super) struct Plan<'a> {
     pub rechecked: usize,
 }
 
+impl Scanned<'_> {
+    fn is_too_recent(&self, file: &NoteFile) -> bool {
+        file.changed_at >= self.verified_at - TICK_SECONDS
+    }
+}
+
+/// The usual case, told from the sums of the stamps without a table of them.
+fn nothing_has_changed(scan: &[Scanned<'_>], snapshot: &Snapshot) -> bool {
+    let mut files = scan.iter().flat_map(|scanned| scanned.listing.files.iter().map(move |file| (scanned, file)));
+    let on_disk = files
+        .try_fold(0, |sum: u64, (scanned, file)| (!scanned.is_too_recent(file)).then(|| sum.wrapping_add(file.stamp)));
+    // A file's sections follow each other, under one stamp.
+    let indexed = snapshot.rows().try_fold((0, 0), |(sum, previous): (u64, u64), (_, row)| {
+        (row.content != 0).then(|| (if row.stamp == previous { sum } else { sum.wrapping_add(row.stamp) }, row.stamp))
+    });
+    on_disk.is_some() && on_disk == indexed.map(|(sum, _)| sum)
+}
+
 impl<'a> Plan<'a> {
     /// Unless the scan `is_complete`, the documents of places that it left out stay as they are.
     pub fn new(scan: &'a [Scanned<'a>], is_complete: bool, snapshot: &Snapshot) -> Result<Self> {
+        if is_complete && nothing_has_changed(scan, snapshot) {
+            return Ok(Self::default());
+        }
         let mut indexed = HashMap::<u64, &Row>::default();
         if is_complete {
             indexed.reserve(snapshot.doc_limit());
@@ -55,7 +76,7 @@ impl<'a> Plan<'a> {
             for file in &scanned.listing.files {
                 match indexed.remove(&file.stamp) {
                     None => plan.add.push((scanned.place, file)),
-                    Some(row) if row.content == 0 || file.changed_at >= scanned.verified_at - TICK_SECONDS => {
+                    Some(row) if row.content == 0 || scanned.is_too_recent(file) => {
                         doubtful.push((scanned.place, file, row.content));
                     }
                     Some(_) => {}

@@ -4,9 +4,11 @@
 //! rare word, and weighed by logistic models that `docs/ranking.md` describes.
 
 use super::bm25f::rarity;
+use super::concepts::Concept;
 use super::matches::{mass, presence};
 use super::rank::{Ranked, Ranking};
 use crate::index::Snapshot;
+use crate::text::is_unspaced;
 
 /// The largest tree that the weights were fitted on. A larger one is not extrapolated to.
 const FITTED_NOTES: f32 = 1500.0;
@@ -50,14 +52,24 @@ impl Ranking {
     fn evidence(&self, ranked: &Ranked, snapshot: &Snapshot) -> Evidence {
         let (concepts, unit) = (&self.concepts, rarity(1, snapshot).min(LARGEST_UNIT));
         let in_head = mass(&presence(ranked.found.in_head(), concepts), concepts);
-        let unknown = concepts.iter().filter(|concept| concept.is_word && concept.rarity >= rarity(0, snapshot));
+        let weight_of = |test: &dyn Fn(&Concept) -> bool| {
+            concepts
+                .iter()
+                .filter(|concept| concept.is_word && test(concept))
+                .map(|concept| concept.weight * concept.rarity)
+                .sum::<f32>()
+        };
+        // Without spaces, every second pair of characters straddles two words, and asks for nothing.
+        let is_pair = |concept: &Concept| concept.typed.starts_with(is_unspaced);
+        let asked = (self.query_mass - weight_of(&is_pair) / 2.0).max(f32::MIN_POSITIVE);
+        let unknown = weight_of(&|concept| !is_pair(concept) && concept.rarity >= rarity(0, snapshot));
         Evidence {
             points: (0.3 + (ranked.points.total() - ranked.points.meaning) / unit).ln(),
-            asked: (0.3 + self.query_mass / unit).ln(),
+            asked: (0.3 + asked / unit).ln(),
             in_head: (0.1 + in_head / unit).ln(),
             head_share: in_head / self.query_mass,
             covered: mass(&presence(ranked.found.all(), concepts), concepts) / self.query_mass,
-            unknown: unknown.map(|concept| concept.weight * concept.rarity).sum::<f32>() / self.query_mass,
+            unknown: unknown / asked,
             size: (snapshot.note_count() as f32 / FITTED_NOTES).ln().min(0.0),
         }
     }

@@ -13,6 +13,8 @@ use super::{Meaning, Query, Sieve, passage};
 use crate::index::{Catalog, Doc, Loaded, NoteInfo, Snapshot};
 use crate::text::{fold, mask_secrets};
 
+const RIVAL_SHARE: f32 = 0.68;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hit {
     #[serde(flatten)]
@@ -99,11 +101,11 @@ pub fn likely_to_help(
 ) -> Result<Vec<(bool, Loaded)>> {
     let mut ranking = rank(catalog, prompt, sieve, meaning, limit)?;
     let notes = std::mem::take(&mut ranking.notes);
-    Ok(notes
-        .into_iter()
-        .take(limit)
-        .map(|ranked| (ranking.would_help(&ranked, &catalog.snapshot), ranked.loaded))
-        .collect())
+    let sure = notes.iter().take(limit).find(|ranked| ranking.would_help(ranked, &catalog.snapshot));
+    // Once one note is worth the interruption, a near rival costs little more.
+    let least = sure.map_or(f32::INFINITY, |ranked| RIVAL_SHARE * ranked.points.total());
+    let helps = |ranked: &Ranked| ranked.points.total() >= least || ranking.would_help(ranked, &catalog.snapshot);
+    Ok(notes.into_iter().take(limit).map(|ranked| (helps(&ranked), ranked.loaded)).collect())
 }
 
 impl Ranking {

@@ -16,6 +16,7 @@ pub(super) struct Match {
     pub span: Range<usize>,
 }
 
+#[derive(Clone)]
 pub(super) struct Matcher {
     forms: HashMap<String, (usize, f32, Origin)>,
     /// A bit for each way that a term starts. Most tokens are turned away by it, without being stemmed.

@@ -14,6 +14,7 @@ const LEAD_IN_BYTES: usize = 70;
 pub(super) struct Passage {
     /// On one line, with secrets masked.
     pub text: String,
+    /// That of its weightiest match.
     pub line: u32,
 }
 
@@ -26,17 +27,17 @@ pub(super) fn best(
 ) -> Passage {
     let description = note.description.as_deref().unwrap_or_default();
     let fields = [(&*note.body, Some(note.body_line)), (description, None), (&*note.extra, None)];
-    let place = |text: &str, first_line: Option<u32>, focus: Range<usize>| Passage {
-        line: first_line.map_or(note.description_line, |first| first + count_newlines(&text[..focus.start])),
+    let place = |text: &str, first_line: Option<u32>, focus: Range<usize>, strongest: usize| Passage {
+        line: first_line.map_or(note.description_line, |first| first + count_newlines(&text[..strongest])),
         text: excerpt(text, focus),
     };
-    let mut best: Option<(f32, usize, Range<usize>)> = None;
+    let mut best: Option<(f32, usize, Range<usize>, usize)> = None;
     for (field, (text, first_line)) in fields.into_iter().enumerate() {
         let line_with =
             |literal: &Literal| lines_with_offsets(text).find(|(_, line)| literal.is_in(&Folded::new(line)));
         if let Some((offset, line)) = required.first().and_then(line_with) {
             let start = offset + line.to_ascii_lowercase().find(required[0].as_str()).unwrap_or(0);
-            return place(text, first_line, start..start);
+            return place(text, first_line, start..start, start);
         }
         // Closeness reads only the start of a very long body.
         let found = (field > 0 || in_body.is_empty()).then(|| matcher.find(text));
@@ -44,11 +45,14 @@ pub(super) fn best(
         let (run, mass) = densest(matches, WIDTH_IN_WORDS, concepts);
         // The body has the line to go to, so another field must be clearly better.
         if !run.is_empty() && best.as_ref().is_none_or(|(most, ..)| mass > most * 1.5) {
-            best = Some((mass, field, matches[run.start].span.start..matches[run.end - 1].span.end));
+            let worth = |found: &Match| found.weight * concepts[found.concept].weight * concepts[found.concept].rarity;
+            let strongest = matches[run.clone()].iter().rev().max_by(|a, b| worth(a).total_cmp(&worth(b)));
+            let focus = matches[run.start].span.start..matches[run.end - 1].span.end;
+            best = Some((mass, field, focus, strongest.map_or(0, |found| found.span.start)));
         }
     }
     match (best, note.statement()) {
-        (Some((_, field, focus)), _) => place(fields[field].0, fields[field].1, focus),
+        (Some((_, field, focus, strongest)), _) => place(fields[field].0, fields[field].1, focus, strongest),
         (None, Some(statement)) => Passage { text: excerpt(statement, 0..0), line: note.line_of(statement) },
         (None, None) => Passage {
             text: excerpt(if description.is_empty() { &note.body } else { description }, 0..0),

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::bm25f::{Scorer, docs_holding};
 use super::closeness::{Found, Identifier, whole_text};
@@ -114,7 +115,16 @@ pub(super) fn rank(
     let identifiers = Identifier::all_in(&query.text, &concepts, &mut matcher);
     let mut notes = Vec::new();
     let (mut files, mut texts) = (HashSet::default(), HashMap::default());
-    for doc in BestFirst::new(catalog, scored) {
+    let mut best_first = BestFirst::new(catalog, scored);
+    let leading: Vec<Doc> = best_first.by_ref().take(EXAMINED).collect();
+    let read = |matcher: &mut Matcher, doc: Doc| {
+        catalog.load(doc).map(|loaded| (Found::in_note(&loaded.note, matcher), loaded))
+    };
+    let read_ahead: Vec<_> =
+        leading.par_iter().with_min_len(4).map_with(matcher.clone(), |matcher, &doc| read(matcher, doc)).collect();
+    let mut read_ahead = read_ahead.into_iter();
+    for doc in leading.into_iter().chain(best_first) {
+        let early = read_ahead.next();
         if notes.len() >= limit.max(EXAMINED) {
             break;
         }
@@ -122,16 +132,17 @@ pub(super) fn rank(
         if files.contains(&row.stamp) || texts.get(&row.identity).is_some_and(|&first| first != project) {
             continue;
         }
-        let has_required = |loaded: &Loaded| {
+        let has_required = |(_, loaded): &(Found, Loaded)| {
             required.is_empty() || {
                 let text = whole_text(&loaded.note);
                 required.iter().all(|literal| literal.is_in(&text))
             }
         };
-        let Some(loaded) = catalog.load(doc).filter(has_required) else { continue };
+        let Some((found, loaded)) = early.unwrap_or_else(|| read(&mut matcher, doc)).filter(has_required) else {
+            continue;
+        };
         files.insert(row.stamp);
         texts.insert(row.identity, project);
-        let found = Found::in_note(&loaded.note, &mut matcher);
         let mut points = Points {
             words: by_words[doc as usize] * prior.of(row),
             meaning: by_meaning(doc) * prior.of(row),

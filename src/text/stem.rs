@@ -23,6 +23,7 @@ fn algorithm_for(token: &str) -> Option<Algorithm> {
 type Packed = [u8; 16];
 
 /// [`stem`], behind a direct-mapped cache.
+#[derive(Clone)]
 pub struct Stemmer {
     cache: Vec<[Packed; 2]>,
     spill: String,
