@@ -4,6 +4,7 @@ mod conversation;
 pub mod hook;
 pub mod mcp;
 mod quote;
+mod tools;
 
 use std::path::PathBuf;
 

@@ -7,7 +7,7 @@ use super::folder::{File, Folder};
 use super::index_file::{MAX_PER_FILE, is_surely_an_entry};
 use super::{Check, Finding};
 use crate::note::{Frontmatter, Link, LinkKind, Source};
-use crate::text::{find_secrets, mask_secrets, one_line};
+use crate::text::{find_secrets, lines_with_offsets, mask_secrets, one_line};
 
 pub(super) fn check(folder: &Folder<'_>, now: Timestamp) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -58,8 +58,10 @@ fn frontmatter(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
 fn expired(folder: &Folder<'_>, file: &File, now: Timestamp) -> Option<Finding> {
     let expiry = file.note.expiry(now)?;
     // An entry only repeats its note, which has the finding.
-    let is_in_entry =
-        |link: &Link| file.line_at(link.span.start) == expiry.line && !folder.targets.of(link, &file.path).is_empty();
+    let line = lines_with_offsets(&file.text)
+        .nth(expiry.line as usize - 1)
+        .map_or(0..0, |(start, line)| start..start + line.len());
+    let is_in_entry = |link: &Link| line.contains(&link.span.start) && !folder.targets.of(link, &file.path).is_empty();
     if file.source == Source::MemoryIndex && file.links.iter().any(is_in_entry) {
         return None;
     }

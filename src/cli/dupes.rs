@@ -68,17 +68,14 @@ impl Dupes {
 
 fn print_group(console: &mut Console, group: &Group) {
     let style = if group.relation == Relation::Conflict { BAD.bold() } else { BOLD };
-    let shared =
-        if group.shared.is_empty() { String::new() } else { format!(" · shared: {}", group.shared.join(", ")) };
-    console.line("");
-    console.wrapped(
-        "",
-        &format!(
-            "{}  {}",
-            console.paint(style, group.title()),
-            console.paint(DIM, format!("{:.2}{shared}", group.score))
-        ),
-    );
+    console.line(format!(
+        "\n{}  {}",
+        console.paint(style, group.title()),
+        console.paint(DIM, format!("{:.2}", group.score))
+    ));
+    if !group.shared.is_empty() {
+        console.wrapped("  ", &console.paint(DIM, format!("shared: {}", group.shared.join(", "))));
+    }
     let mut previous = None;
     for member in &group.notes {
         console.wrapped("  ", &console.heading(&member.note));

@@ -23,6 +23,8 @@ pub(super) struct Rule<'a> {
     /// The line in which it states itself.
     pub quote: String,
     pub line: Line,
+    /// Its name, its line and its first paragraph together.
+    pub subject: Line,
     pub stance: Stance,
     pub vector: Option<&'a Vector>,
     /// `None` if it stands in several.
@@ -40,6 +42,11 @@ impl<'a> Rule<'a> {
             members: Vec::new(),
             quote: quoted(quote.unwrap_or_default()),
             line: Line::new(start_of(quote.unwrap_or_default()), project, &mut profiler.stemmer),
+            subject: Line::new(
+                &[wording.name, start_of(wording.description), wording.statement].join(". "),
+                project,
+                &mut profiler.stemmer,
+            ),
             stance: Stance::of(wording, &mut profiler.stemmer),
             vector: None,
             project: None,

@@ -122,7 +122,7 @@ impl<'a> Comparison<'a> {
         let twins = first.line.twins(&second.line);
         // One word in common is a subject, and not yet a rule.
         let margin = match first.line.overlap(&second.line) {
-            (..2, _) if twins.is_none() => margin / 2.0,
+            (..2, _) if twins.is_none() && first.subject.overlap(&second.subject).0 < 2 => margin / 2.0,
             (shared, all) => {
                 let most = if is_one_project(first, second) { 1.0 } else { f32::MAX };
                 margin * (0.8 + 0.42 * shared as f32 / all.max(1) as f32).min(most)

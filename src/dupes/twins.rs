@@ -104,8 +104,13 @@ impl Line {
     /// How many telling words the shorter line shares with the other, and how many it has.
     pub fn overlap(&self, other: &Self) -> (usize, usize) {
         let of = |line: &Self, other| {
-            let all = line.of_kind(Kind::Telling).count();
-            (all, all - line.own(Kind::Telling, other).len())
+            let distinct = |mut words: Vec<Feature>| {
+                words.sort_unstable();
+                words.dedup();
+                words.len()
+            };
+            let all = distinct(line.of_kind(Kind::Telling).collect());
+            (all, all - distinct(line.own(Kind::Telling, other)))
         };
         let (all, shared) = of(self, other).min(of(other, self));
         (shared, all)

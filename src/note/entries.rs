@@ -5,6 +5,8 @@ use super::sections::without_marker;
 
 /// Room for a title, or for "See", in front of the link.
 const MAX_WORDS_BEFORE: usize = 6;
+/// Keeps a huge line of links from being read again for each.
+const MAX_BYTES_BEFORE: usize = 1000;
 
 impl Link {
     /// Whether nothing but a bullet, a number or emphasis comes before it on its line of `text`.
@@ -28,6 +30,9 @@ impl Link {
     }
 
     fn before<'a>(&self, text: &'a str) -> &'a str {
-        text[..self.span.start].rsplit('\n').next().unwrap_or_default()
+        text[text.ceil_char_boundary(self.span.start.saturating_sub(MAX_BYTES_BEFORE))..self.span.start]
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default()
     }
 }

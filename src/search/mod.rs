@@ -15,6 +15,7 @@ mod order;
 mod passage;
 mod query;
 mod rank;
+mod related;
 mod spelling;
 mod why;
 

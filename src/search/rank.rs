@@ -183,8 +183,12 @@ fn keep_below_linked_notes(catalog: &Catalog, notes: &mut [Ranked]) {
             };
             found.body.iter().any(is_on_it)
         };
-        let linked: Vec<_> =
-            links(body).into_iter().filter(is_on_a_matching_line).map(|link| link.path_from(&index.path)).collect();
+        let linked: Vec<_> = links(body)
+            .into_iter()
+            .take(EXAMINED)
+            .filter(is_on_a_matching_line)
+            .map(|link| link.path_from(&index.path))
+            .collect();
         let best = notes
             .iter()
             .filter(|note| linked.contains(&note.loaded.path))

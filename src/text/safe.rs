@@ -26,7 +26,8 @@ pub fn one_line(text: &str) -> String {
 
 /// Text for a model's prompt: nothing in it is hidden, and nothing can open or close a tag.
 pub fn quoted_for_agent(text: &str) -> String {
-    let visible = text.replace(|c: char| is_invisible(c) || (c.is_control() && c != '\n' && c != '\t'), "");
+    let visible =
+        text.replace(|c: char| is_invisible(c) || c == '\u{fffd}' || (c.is_control() && c != '\n' && c != '\t'), "");
     let mut quoted = String::with_capacity(visible.len());
     for (at, c) in visible.char_indices() {
         let opens_tag = matches!(c, '<' | '＜' | '﹤')

@@ -165,6 +165,14 @@ fn the_strongest_come_first_and_the_threshold_trades_them_off() {
     let groups = world.rows(&["dupes"]);
     let relations: Vec<_> = groups.iter().map(|group| text(&group["relation"])).collect();
     assert_eq!(relations, ["identical", "duplicate", "duplicate", "conflict"]);
+    for filter in [&["dupes"][..], &["dupes", "--type", "feedback"]] {
+        assert!(
+            world
+                .rows(filter)
+                .iter()
+                .any(|group| members(group) == ["ask-before-push", "no-unasked-pushes", "push-needs-approval"])
+        );
+    }
     assert!(groups[1]["score"].as_f64() > groups[2]["score"].as_f64());
     assert_eq!(world.rows(&["dupes", "--threshold", "1"]).len(), 1);
     assert!(world.rows(&["dupes", "--threshold", "0.01"]).len() > groups.len());
