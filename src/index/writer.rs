@@ -21,7 +21,7 @@ use super::schema::{Row, STAMP};
 use crate::sources::{NoteFile, Place, Skipped, read_note};
 
 /// A run of files holds this much text. Less is not worth a thread, and more takes too much memory.
-const RUN_BYTES: std::ops::RangeInclusive<u64> = 1 << 20..=64 << 20;
+const RUN_BYTES: std::ops::RangeInclusive<u64> = 1 << 20..=40 << 20;
 const UNDATED_NAMED: usize = 5;
 const MAX_THREADS: usize = 8;
 /// A segment of this many documents is left alone, so no merge takes longer as the index grows.
