@@ -206,9 +206,15 @@ fn behind_a_locked_index_it_leaves_one_process_to_finish() {
         };
         fs::read_dir("/proc").unwrap().flatten().filter(is_ours).count()
     };
+    // Touches the lock as a live writer does, and lets go of it when `writing` is dropped.
+    let (writing, done) = std::sync::mpsc::channel::<()>();
+    std::thread::spawn(move || {
+        while done.recv_timeout(std::time::Duration::from_millis(50)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+        {
+            lock.set_modified(std::time::SystemTime::now()).unwrap();
+        }
+    });
     for _ in 0..3 {
-        // As a live writer does.
-        lock.set_modified(std::time::SystemTime::now()).unwrap();
         assert_eq!(
             finish(&mut world.command(&["hook"]), event(PROMPT, "s", &world.home).to_string().as_bytes()).ok().out,
             ""
@@ -216,7 +222,7 @@ fn behind_a_locked_index_it_leaves_one_process_to_finish() {
         assert!(builders() <= 1);
     }
     assert_eq!(builders(), 1);
-    drop(lock);
+    drop(writing);
     eventually("the build has ended", || builders() == 0);
     assert_eq!(world.row(&["index"])["files_read"], 0);
 }
