@@ -67,6 +67,11 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// For a folder directly inside one of our own, which must be as private as it is.
+pub fn create_private_dir_and_parent(path: &Path) -> io::Result<()> {
+    path.ancestors().take(2).try_for_each(create_private_dir)
+}
+
 /// Options for a file that only its owner can read.
 pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();

@@ -162,7 +162,7 @@ fn fitted(text: &str, limit: usize) -> String {
 /// The child inherits a lock as its stdin and holds it for life, so there is never a second.
 fn finish_index_in_background(setup: &Setup) -> Result<()> {
     let folder = setup.instance_cache_dir();
-    folder.ancestors().take(2).try_for_each(platform::create_private_dir)?;
+    platform::create_private_dir_and_parent(&folder)?;
     let lock = platform::private_file().open(folder.join("background.lock"))?;
     lock.try_lock()?;
     let mut command = Command::new(std::env::current_exe()?);

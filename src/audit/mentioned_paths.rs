@@ -17,7 +17,7 @@ const USUAL_FOLDERS: [&str; 16] = [
 ];
 /// What a build makes comes and goes.
 const MADE_FOLDERS: [&str; 9] = [".git", "node_modules", "target", "dist", "build", "out", "tmp", ".venv", "vendor"];
-/// A line with one of these knows that the file is not there.
+/// A sentence with one of these knows that the file is not there.
 const ABSENCE_WORDS: [&str; 14] = [
     "delet",
     "remov",
@@ -54,31 +54,25 @@ pub(super) fn check(folder: &Folder<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for file in folder.checked().filter(|file| file.source != Source::MemoryIndex) {
         let mut seen = HashSet::default();
-        for (_, line) in prose_lines(&file.note.body)
-            .flat_map(|(offset, line)| line.split(". ").map(move |sentence| (offset, sentence)))
-            .filter(|(_, line)| line.contains('/'))
-        {
-            let knows = || {
-                ABSENCE_WORDS.iter().any(|word| {
-                    line.split(' ')
-                        .filter(|piece| !piece.contains('/'))
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                        .to_lowercase()
-                        .contains(word)
-                })
-            };
-            for named in
-                paths_in(line).filter(|named| seen.len() < 100 && seen.insert(*named) && is_missing(named) && !knows())
-            {
+        let sentences = prose_lines(&file.note.body).flat_map(|(_, line)| line.split(". "));
+        for sentence in sentences.filter(|sentence| sentence.contains('/')) {
+            for named in paths_in(sentence).filter(|named| {
+                seen.len() < 100 && seen.insert(*named) && is_missing(named) && !tells_of_absence(sentence)
+            }) {
                 let message = format!("{named} is not in the repository, so this may describe code that has changed.");
                 let fix = "Correct the path, or forget the note if it no longer holds.";
-                findings
-                    .push(folder.finding(Check::MissingPath, file, file.note.line_of(line), &message, fix).or_forget());
+                findings.push(
+                    folder.finding(Check::MissingPath, file, file.note.line_of(sentence), &message, fix).or_forget(),
+                );
             }
         }
     }
     findings
+}
+
+fn tells_of_absence(sentence: &str) -> bool {
+    let prose = sentence.split(' ').filter(|piece| !piece.contains('/')).collect::<Vec<_>>().join(" ").to_lowercase();
+    ABSENCE_WORDS.iter().any(|word| prose.contains(word))
 }
 
 /// Words with a folder and a file extension, and no pattern or placeholder.

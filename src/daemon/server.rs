@@ -95,7 +95,7 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
 
 fn become_the_daemon(paths: &Paths) -> Result<File> {
     let open = || {
-        paths.folder.ancestors().take(2).try_for_each(platform::create_private_dir)?;
+        platform::create_private_dir_and_parent(&paths.folder)?;
         platform::private_file().open(&paths.lock)
     };
     let mut lock = open().with_context(|| format!("cannot write in {}", paths.folder.display()))?;

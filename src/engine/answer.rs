@@ -112,7 +112,7 @@ impl Fresh {
     }
 
     pub fn nothing_in(&self) -> Option<Vec<std::path::PathBuf>> {
-        let is_empty = self.catalog.snapshot.doc_limit() == 0 || self.catalog.files().next().is_none();
+        let is_empty = self.catalog.files().next().is_none();
         is_empty.then(|| self.catalog.layout.roots.iter().map(|(path, _)| path.clone()).collect())
     }
 }

@@ -89,7 +89,7 @@ impl Store {
 
     pub fn lock(&self) -> io::Result<Option<WriterLock>> {
         let Self::Cache(home) = self else { return Ok(None) };
-        home.ancestors().take(2).try_for_each(platform::create_private_dir)?;
+        platform::create_private_dir_and_parent(home)?;
         WriterLock::acquire(&home.join("lock")).map(Some)
     }
 

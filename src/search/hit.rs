@@ -63,8 +63,7 @@ pub fn search(
     limit: usize,
     explain: bool,
 ) -> Result<Results> {
-    let mut ranking = rank(catalog, query, sieve, meaning, limit)?;
-    let mut notes = std::mem::take(&mut ranking.notes);
+    let (mut notes, mut ranking) = rank(catalog, query, sieve, meaning, limit)?;
     notes.truncate(limit);
     let mut hits = ranking.hits(catalog, sieve, &notes);
     if explain {
@@ -80,8 +79,7 @@ pub fn hits_with_notes(
     meaning: Option<&Meaning<'_>>,
     limit: usize,
 ) -> Result<Vec<(Hit, Loaded)>> {
-    let mut ranking = rank(catalog, query, sieve, meaning, limit)?;
-    let notes = std::mem::take(&mut ranking.notes);
+    let (notes, mut ranking) = rank(catalog, query, sieve, meaning, limit)?;
     Ok(ranking
         .hits(catalog, sieve, &notes)
         .into_iter()
@@ -99,8 +97,7 @@ pub fn likely_to_help(
     meaning: Option<&Meaning<'_>>,
     limit: usize,
 ) -> Result<Vec<(bool, Loaded)>> {
-    let mut ranking = rank(catalog, prompt, sieve, meaning, limit)?;
-    let notes = std::mem::take(&mut ranking.notes);
+    let (notes, ranking) = rank(catalog, prompt, sieve, meaning, limit)?;
     let sure = notes.iter().take(limit).find(|ranked| ranking.would_help(ranked, &catalog.snapshot));
     // Once one note is worth the interruption, a near rival costs little more.
     let least = sure.map_or(f32::INFINITY, |ranked| RIVAL_SHARE * ranked.points.total());

@@ -50,8 +50,8 @@ pub(super) struct Ranked {
     pub cosine: Option<f32>,
 }
 
+/// What is known of the query once its notes are ranked.
 pub(super) struct Ranking {
-    pub notes: Vec<Ranked>,
     pub concepts: Vec<Concept>,
     pub matcher: Matcher,
     /// What a note that held each word of the query would weigh.
@@ -85,7 +85,7 @@ pub(super) fn rank(
     sieve: &Sieve,
     meaning: Option<&Meaning<'_>>,
     limit: usize,
-) -> Result<Ranking> {
+) -> Result<(Vec<Ranked>, Ranking)> {
     let snapshot = &*catalog.snapshot;
     let (mut stemmer, prior) = (Stemmer::new(), Prior::new(snapshot));
     let mut concepts = concepts(&query.text, snapshot, &mut stemmer)?;
@@ -165,7 +165,7 @@ pub(super) fn rank(
             .total_cmp(&a.points.total())
             .then_with(|| a.loaded.path.as_os_str().cmp(b.loaded.path.as_os_str()))
     });
-    Ok(Ranking { notes, concepts, matcher, query_mass, required })
+    Ok((notes, Ranking { concepts, matcher, query_mass, required }))
 }
 
 /// Prose in a MEMORY.md that links a note may be its summary, and the note is then the better answer.

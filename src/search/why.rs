@@ -97,8 +97,7 @@ pub fn why(
         text: if subject.is_empty() { question.text.clone() } else { format!("why {subject}") },
         ..question.clone()
     };
-    let mut ranking = rank(catalog, &query, sieve, meaning, 0)?;
-    let mut candidates = std::mem::take(&mut ranking.notes);
+    let (mut candidates, mut ranking) = rank(catalog, &query, sieve, meaning, 0)?;
     let merit = |ranked: &Ranked| {
         ranked.points.total() * if ranked.loaded.note.reason().is_some() { REASON_ADVANTAGE } else { 1.0 }
     };

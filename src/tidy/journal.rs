@@ -60,7 +60,7 @@ impl Journal {
 
     pub(super) fn lock(&self) -> Result<File> {
         let lock = || {
-            self.folder.ancestors().take(2).try_for_each(platform::create_private_dir)?;
+            platform::create_private_dir_and_parent(&self.folder)?;
             let file = platform::private_file().open(self.lock_file())?;
             file.lock().map(|()| file)
         };
