@@ -25,22 +25,37 @@ impl Drop for Daemon {
 
 fn whydex(home: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_whydex"));
-    command.args(arguments).env_clear().env("HOME", home).env("CLAUDE_CONFIG_DIR", home.join(".claude"));
+    command
+        .args(arguments)
+        .env_clear()
+        .env("HOME", home)
+        .env("CLAUDE_CONFIG_DIR", home.join(".claude"));
     command
 }
 
 fn first_row(home: &Path, arguments: &[&str]) -> Result<Value> {
     let output = whydex(home, arguments).arg("--json").output()?.stdout;
-    Ok(serde_json::Deserializer::from_slice(&output).into_iter().next().context("no answer")??)
+    Ok(serde_json::Deserializer::from_slice(&output)
+        .into_iter()
+        .next()
+        .context("no answer")??)
 }
 
 /// The share of one core that the daemon uses while `meanwhile` is called again and again.
 fn cpu_percent(daemon: &Daemon, mut meanwhile: impl FnMut() -> std::io::Result<()>) -> Result<f64> {
     let nanoseconds = || -> Result<f64> {
         let of_thread = |thread: fs::DirEntry| {
-            fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()
+            fs::read_to_string(thread.path().join("schedstat"))
+                .ok()?
+                .split(' ')
+                .next()?
+                .parse::<f64>()
+                .ok()
         };
-        Ok(fs::read_dir(format!("/proc/{}/task", daemon.0.id()))?.flatten().filter_map(of_thread).sum())
+        Ok(fs::read_dir(format!("/proc/{}/task", daemon.0.id()))?
+            .flatten()
+            .filter_map(of_thread)
+            .sum())
     };
     std::thread::sleep(Duration::from_secs(1));
     let (before, started) = (nanoseconds()?, Instant::now());
@@ -55,10 +70,19 @@ fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let (home, root) = (scratch.path(), scratch.path().join(".claude"));
     internals::write_tree(&root, NOTES, 1)?;
-    let files = walkdir::WalkDir::new(&root).into_iter().flatten().map(|entry| entry.path().to_owned());
-    let mut notes: Vec<PathBuf> = files.filter(|path| path.is_file() && !path.ends_with("MEMORY.md")).collect();
+    let files = walkdir::WalkDir::new(&root)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.path().to_owned());
+    let mut notes: Vec<PathBuf> = files
+        .filter(|path| path.is_file() && !path.ends_with("MEMORY.md"))
+        .collect();
     notes.sort();
-    let daemon = Daemon(whydex(home, &["daemon", "run"]).stderr(Stdio::null()).spawn()?);
+    let daemon = Daemon(
+        whydex(home, &["daemon", "run"])
+            .stderr(Stdio::null())
+            .spawn()?,
+    );
     while first_row(home, &["daemon", "status"])?["state"] != "ready" {
         std::thread::sleep(Duration::from_millis(50));
     }
@@ -66,9 +90,15 @@ fn main() -> Result<()> {
     let (mut random, mut times) = (fastrand::Rng::with_seed(1), Vec::new());
     for edit in 0..EDITS {
         let (path, word) = (&notes[random.usize(..NOTES)], format!("edit{edit}x"));
-        fs::write(path, format!("{} {word}\n", internals::synthetic_note(2, edit).1))?;
+        fs::write(
+            path,
+            format!("{} {word}\n", internals::synthetic_note(2, edit).1),
+        )?;
         let started = Instant::now();
-        ensure!(first_row(home, &["search", &word])?["path"].as_str() == path.to_str(), "edit {edit} was not found");
+        ensure!(
+            first_row(home, &["search", &word])?["path"].as_str() == path.to_str(),
+            "edit {edit} was not found"
+        );
         times.push(started.elapsed());
     }
     times.sort();
@@ -81,12 +111,23 @@ fn main() -> Result<()> {
         .parse()?;
     let used = first_row(home, &["status"])?["index"].clone();
     let idle = cpu_percent(&daemon, || Ok(()))?;
-    let mut transcript = fs::File::create(notes[0].parent().context("no folder")?.with_file_name("session.jsonl"))?;
-    let appending = cpu_percent(&daemon, || transcript.write_all(b"{\"cwd\":\"/elsewhere\"}\n"))?;
+    let mut transcript = fs::File::create(
+        notes[0]
+            .parent()
+            .context("no folder")?
+            .with_file_name("session.jsonl"),
+    )?;
+    let appending = cpu_percent(&daemon, || {
+        transcript.write_all(b"{\"cwd\":\"/elsewhere\"}\n")
+    })?;
     first_row(home, &["index", "--rebuild"])?;
     let bytes = |index: &Value| index["bytes"].as_f64().unwrap_or(f64::NAN);
 
-    println!("edit, then query   median {:.1?}, 99th percentile {:.1?}", times[EDITS / 2], times[EDITS * 99 / 100]);
+    println!(
+        "edit, then query   median {:.1?}, 99th percentile {:.1?}",
+        times[EDITS / 2],
+        times[EDITS * 99 / 100]
+    );
     println!("segments           {}", used["segments"]);
     println!(
         "disk               {:.2} times a fresh index's",

@@ -8,13 +8,24 @@ use tempfile::tempdir;
 use whydex::internals::{self, Opened};
 
 fn text(criterion: &mut Criterion) {
-    let texts: Vec<String> = (0..1000).map(|number| internals::synthetic_note(1, number).1).collect();
+    let texts: Vec<String> = (0..1000)
+        .map(|number| internals::synthetic_note(1, number).1)
+        .collect();
     let mut group = criterion.benchmark_group("text");
-    group.throughput(Throughput::Bytes(texts.iter().map(|text| text.len() as u64).sum()));
+    group.throughput(Throughput::Bytes(
+        texts.iter().map(|text| text.len() as u64).sum(),
+    ));
     group.bench_function("parse", |bencher| {
-        bencher.iter(|| texts.iter().map(|text| internals::parse(black_box(text))).sum::<usize>())
+        bencher.iter(|| {
+            texts
+                .iter()
+                .map(|text| internals::parse(black_box(text)))
+                .sum::<usize>()
+        })
     });
-    group.bench_function("analyse", |bencher| bencher.iter(|| internals::analyse(black_box(&texts))));
+    group.bench_function("analyse", |bencher| {
+        bencher.iter(|| internals::analyse(black_box(&texts)))
+    });
     group.finish();
 }
 
@@ -30,7 +41,11 @@ fn index(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group(format!("{notes} notes"));
     group.sample_size(10).sampling_mode(SamplingMode::Flat);
     group.bench_function("build", |bencher| {
-        bencher.iter_batched_ref(|| tempdir().unwrap(), |empty| open(empty), BatchSize::PerIteration)
+        bencher.iter_batched_ref(
+            || tempdir().unwrap(),
+            |empty| open(empty),
+            BatchSize::PerIteration,
+        )
     });
     group.bench_function("refresh", |bencher| bencher.iter(|| open(&scratch)));
     let mut queries = (0..notes.min(100))
@@ -38,8 +53,12 @@ fn index(criterion: &mut Criterion) {
         .collect::<Vec<_>>()
         .into_iter()
         .cycle();
-    group.bench_function("query", |bencher| bencher.iter(|| drop(opened.search(&queries.next().unwrap()).unwrap())));
-    group.bench_function("duplicates", |bencher| bencher.iter(|| drop(opened.dupes().unwrap())));
+    group.bench_function("query", |bencher| {
+        bencher.iter(|| drop(opened.search(&queries.next().unwrap()).unwrap()))
+    });
+    group.bench_function("duplicates", |bencher| {
+        bencher.iter(|| drop(opened.dupes().unwrap()))
+    });
     group.finish();
 }
 

@@ -19,6 +19,11 @@ pub fn step() -> io::Result<()> {
     if planned("kill") == Some(step) {
         crate::platform::terminate(std::process::id(), true)?;
     }
-    let fails = planned("fail-once") == Some(step) || planned("full-disk").is_some_and(|first| step >= first);
-    if fails { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+    let fails = planned("fail-once") == Some(step)
+        || planned("full-disk").is_some_and(|first| step >= first);
+    if fails {
+        Err(io::ErrorKind::StorageFull.into())
+    } else {
+        Ok(())
+    }
 }

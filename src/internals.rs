@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use crate::bench::synthetic::{note as synthetic_note, write_tree};
+use crate::catalog::Filter;
 use crate::engine::{self, Embedding, Engine, Fresh, Refresh, Reply, Request};
 use crate::note::Note;
-use crate::search::{Filter, Query};
+use crate::search::Query;
 use crate::sources::Setup;
 use crate::text::{Stemmer, tokenize};
 
@@ -34,24 +35,42 @@ pub struct Opened {
 impl Opened {
     pub fn new(root: &Path, scratch: &Path) -> Result<Self> {
         let setup = Setup::from_environment(&[root.to_owned()])?.with_own_files_in(scratch);
-        let engine = Engine::new(Setup { config_file: scratch.join("config.toml"), ..setup });
-        Ok(Self { fresh: engine.refresh(Refresh::Scan, &|_, _| {})?, engine })
+        let engine = Engine::new(Setup {
+            config_file: scratch.join("config.toml"),
+            ..setup
+        });
+        Ok(Self {
+            fresh: engine.refresh(Refresh::Scan, &|_, _| {})?,
+            engine,
+        })
     }
 
     pub fn search(&self, words: &str) -> Result<impl Sized> {
         self.answer(
-            &engine::Search { query: Query::plain(words, Filter::default())?, limit: 10, explain: false }.into(),
+            &engine::Search {
+                query: Query::plain(words, Filter::default())?,
+                limit: 10,
+                explain: false,
+            }
+            .into(),
         )
     }
 
     pub fn dupes(&self) -> Result<impl Sized> {
         self.answer(
-            &engine::Dupes { filter: Filter::default(), threshold: crate::dupes::DEFAULT_THRESHOLD, words_only: true }
-                .into(),
+            &engine::Dupes {
+                filter: Filter::default(),
+                threshold: crate::dupes::DEFAULT_THRESHOLD,
+                words_only: true,
+            }
+            .into(),
         )
     }
 
     fn answer(&self, request: &Request) -> Result<Reply> {
-        Ok(self.engine.answer(request, &self.fresh, Embedding::InBackground)?.reply)
+        Ok(self
+            .engine
+            .answer(request, &self.fresh, Embedding::InBackground)?
+            .reply)
     }
 }

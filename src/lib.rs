@@ -6,6 +6,7 @@
 mod agent;
 mod audit;
 mod bench;
+mod catalog;
 mod cli;
 mod daemon;
 mod dupes;
@@ -15,15 +16,18 @@ mod index;
 #[doc(hidden)]
 pub mod internals;
 mod inventory;
+mod models;
 mod note;
 mod platform;
 mod recall;
 mod search;
-mod semantic;
 mod sources;
+mod store;
 mod text;
 mod tidy;
 mod tui;
+#[allow(dead_code)]
+mod weights;
 
 /// Runs the `whydex` command with this process's arguments, and returns its exit code.
 pub fn main() -> std::process::ExitCode {

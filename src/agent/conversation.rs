@@ -19,17 +19,30 @@ fn folder(setup: &Setup) -> PathBuf {
 
 impl Conversation {
     pub fn new(setup: &Setup, session_id: &str) -> Self {
-        Self(folder(setup).join(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(session_id.as_bytes()))))
+        Self(folder(setup).join(format!(
+            "{:016x}",
+            xxhash_rust::xxh3::xxh3_64(session_id.as_bytes())
+        )))
     }
 
     pub fn given(&self) -> Vec<String> {
-        let bytes = crate::sources::read_bytes(&self.0, 1 << 20).map(|(bytes, _)| bytes).unwrap_or_default();
-        String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect()
+        let bytes = crate::platform::read_bytes(&self.0, 1 << 20)
+            .map(|(bytes, _)| bytes)
+            .unwrap_or_default();
+        String::from_utf8_lossy(&bytes)
+            .lines()
+            .map(str::to_owned)
+            .collect()
     }
 
     pub fn add(&self, keys: &[String]) -> io::Result<()> {
-        self.0.parent().map_or(Ok(()), platform::create_private_dir)?;
-        platform::private_file().append(true).open(&self.0)?.write_all((keys.join("\n") + "\n").as_bytes())
+        self.0
+            .parent()
+            .map_or(Ok(()), platform::create_private_dir)?;
+        platform::private_file()
+            .append(true)
+            .open(&self.0)?
+            .write_all((keys.join("\n") + "\n").as_bytes())
     }
 
     pub fn start_over(&self) {
@@ -44,7 +57,12 @@ pub(super) fn remove_old(setup: &Setup) {
             .and_then(|metadata| metadata.modified())
             .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR))
     };
-    for entry in fs::read_dir(folder(setup)).into_iter().flatten().flatten().filter(is_old) {
+    for entry in fs::read_dir(folder(setup))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(is_old)
+    {
         let _ = fs::remove_file(entry.path());
     }
 }

@@ -16,11 +16,12 @@ use serde_json::json;
 
 use super::conversation::{self, Conversation};
 use super::{agent_filter, quote};
+use crate::catalog::Filter;
 use crate::daemon::Client;
 use crate::engine::Recall;
 use crate::note::Source;
 use crate::recall::Recalled;
-use crate::search::{Filter, Query};
+use crate::search::Query;
 use crate::sources::Setup;
 use crate::text::{Role, is_stop_word, shorten, tokenize};
 use crate::{fault, platform};
@@ -54,12 +55,16 @@ pub fn run(setup: &Setup, started: Instant) {
     let is_searching = Arc::new(AtomicBool::new(false));
     let (own_setup, searching) = (setup.clone(), is_searching.clone());
     thread::spawn(move || done.send(respond(own_setup, &searching)).is_ok());
-    let deadline =
-        fault::injected("deadline").and_then(|time| time.parse().ok()).map_or(DEADLINE, Duration::from_millis);
+    let deadline = fault::injected("deadline")
+        .and_then(|time| time.parse().ok())
+        .map_or(DEADLINE, Duration::from_millis);
     match outcome.recv_timeout(deadline.saturating_sub(started.elapsed())) {
-        Ok(Ok(Some(Addition { context, conversation, keys }))) => {
-            let output =
-                json!({ "hookSpecificOutput": { "hookEventName": "UserPromptSubmit", "additionalContext": context } });
+        Ok(Ok(Some(Addition {
+            context,
+            conversation,
+            keys,
+        }))) => {
+            let output = json!({ "hookSpecificOutput": { "hookEventName": "UserPromptSubmit", "additionalContext": context } });
             if writeln!(io::stdout(), "{output}").is_ok() {
                 conversation.map(|conversation| conversation.add(&keys));
             }
@@ -76,7 +81,10 @@ fn respond(setup: Setup, is_searching: &AtomicBool) -> Result<Option<Addition>> 
     let mut input = Vec::new();
     io::stdin().take(MAX_EVENT_BYTES).read_to_end(&mut input)?;
     let event: Event = serde_json::from_str(&crate::text::decode(&input))?;
-    let conversation = event.session_id.as_deref().map(|id| Conversation::new(&setup, id));
+    let conversation = event
+        .session_id
+        .as_deref()
+        .map(|id| Conversation::new(&setup, id));
     let prompt = match (event.hook_event_name.as_deref(), event.source.as_deref()) {
         (Some("UserPromptSubmit") | None, _) => event.prompt.as_deref().and_then(request_in),
         (Some("SessionStart"), Some("clear" | "compact")) => {
@@ -88,34 +96,62 @@ fn respond(setup: Setup, is_searching: &AtomicBool) -> Result<Option<Addition>> 
         }
         _ => None,
     };
-    let Some(prompt) = prompt else { return Ok(None) };
+    let Some(prompt) = prompt else {
+        return Ok(None);
+    };
 
     is_searching.store(true, Ordering::Relaxed);
-    let filter =
-        Filter { sources: vec![Source::Memory, Source::Agent, Source::MemoryIndex], ..agent_filter(event.cwd) };
+    let filter = Filter {
+        sources: vec![Source::Memory, Source::Agent, Source::MemoryIndex],
+        ..agent_filter(event.cwd)
+    };
     let client = Client::with_patience(setup, DAEMON_PATIENCE);
-    let mut notes = client.ask(Recall { query: Query::plain(&prompt, filter)? }, &|_, _| {})?.reply;
+    let mut notes = client
+        .ask(
+            Recall {
+                query: Query::plain(&prompt, filter)?,
+            },
+            &|_, _| {},
+        )?
+        .reply;
     // The process is about to end, and taking the index apart would count against the deadline.
     std::mem::forget(client);
-    let given = conversation.as_ref().map(Conversation::given).unwrap_or_default();
+    let given = conversation
+        .as_ref()
+        .map(Conversation::given)
+        .unwrap_or_default();
     notes.retain(|note| !note.keys.iter().any(|key| given.contains(key)));
-    Ok(context_of(notes).map(|(context, keys)| Addition { context, conversation, keys }))
+    Ok(context_of(notes).map(|(context, keys)| Addition {
+        context,
+        conversation,
+        keys,
+    }))
 }
 
 /// What a person asked for, if a person asked for anything.
 fn request_in(prompt: &str) -> Option<String> {
     let prompt = prompt.trim();
-    let element = prompt.strip_prefix('<').and_then(|rest| rest.split(['>', ' ', '\n']).next());
+    let element = prompt
+        .strip_prefix('<')
+        .and_then(|rest| rest.split(['>', ' ', '\n']).next());
     if element.is_some_and(|name| name.contains('-') && prompt.ends_with(&format!("</{name}>"))) {
         return None;
     }
-    let (first, rest) = prompt.split_once(char::is_whitespace).unwrap_or((prompt, ""));
-    let prompt = if first.rfind('/') == Some(0) { rest } else { prompt };
+    let (first, rest) = prompt
+        .split_once(char::is_whitespace)
+        .unwrap_or((prompt, ""));
+    let prompt = if first.rfind('/') == Some(0) {
+        rest
+    } else {
+        prompt
+    };
     let head = prompt.floor_char_boundary(PROMPT_END_BYTES);
     let tail = prompt.ceil_char_boundary(prompt.len().saturating_sub(PROMPT_END_BYTES).max(head));
     let request = [&prompt[..head], &prompt[tail..]].join(if tail > head { "\n" } else { "" });
     let mut telling = 0;
-    tokenize(&request, |token| telling += usize::from(token.role != Role::Character && !is_stop_word(token.text)));
+    tokenize(&request, |token| {
+        telling += usize::from(token.role != Role::Character && !is_stop_word(token.text))
+    });
     (telling >= 2).then_some(request)
 }
 
@@ -124,8 +160,10 @@ fn context_of(notes: Vec<Recalled>) -> Option<(String, Vec<String>)> {
     let now = Timestamp::now();
     let (mut context, mut keys) = (format!("whydex: {}", quote::PREAMBLE), Vec::new());
     for (nth, recalled) in notes.iter().enumerate() {
-        let expired =
-            recalled.expired.as_ref().map(|phrase| format!("\n  Expired: \"{}\" has passed.", quote::line(phrase, 90)));
+        let expired = recalled
+            .expired
+            .as_ref()
+            .map(|phrase| format!("\n  Expired: \"{}\" has passed.", quote::line(phrase, 90)));
         let source = format!(
             "{}\n  From {}: {}",
             expired.unwrap_or_default(),
@@ -133,15 +171,27 @@ fn context_of(notes: Vec<Recalled>) -> Option<(String, Vec<String>)> {
             quote::path(&recalled.note.path)
         );
         let share = (MAX_CONTEXT_CHARS - units(&context)) / (notes.len() - nth);
-        let Some(room) = share.checked_sub(units(&source) + "\n- \"\"\n  Why: \"\"".len()).filter(|room| *room >= 60)
+        let Some(room) = share
+            .checked_sub(units(&source) + "\n- \"\"\n  Why: \"\"".len())
+            .filter(|room| *room >= 60)
         else {
             continue;
         };
-        let summary = fitted(&recalled.summary, if recalled.reason.is_some() { room / 2 } else { room }.min(400));
-        let reason = recalled
-            .reason
-            .as_ref()
-            .map(|reason| format!("\n  Why: \"{}\"", fitted(reason, (room - units(&summary)).min(500))));
+        let summary = fitted(
+            &recalled.summary,
+            if recalled.reason.is_some() {
+                room / 2
+            } else {
+                room
+            }
+            .min(400),
+        );
+        let reason = recalled.reason.as_ref().map(|reason| {
+            format!(
+                "\n  Why: \"{}\"",
+                fitted(reason, (room - units(&summary)).min(500))
+            )
+        });
         context += &format!("\n- \"{summary}\"{}{source}", reason.unwrap_or_default());
         keys.extend_from_slice(&recalled.keys);
     }
@@ -166,7 +216,11 @@ fn finish_index_in_background(setup: &Setup) -> Result<()> {
     let lock = platform::private_file().open(folder.join("background.lock"))?;
     lock.try_lock()?;
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(setup.root_arguments()).args(["index", "--detached"]).envs(setup.environment()).stdin(lock);
+    command
+        .args(setup.root_arguments())
+        .args(["index", "--detached"])
+        .envs(setup.environment())
+        .stdin(lock);
     platform::detached(&mut command).spawn()?;
     Ok(())
 }

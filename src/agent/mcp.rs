@@ -18,15 +18,26 @@ struct Server {
 impl Server {
     #[tool(
         description = "Search the memory notes and instruction files of all the user's repositories. Returns the best notes, each with a passage, project, date and path.",
-        annotations(read_only_hint = true, destructive_hint = false, idempotent_hint = true, open_world_hint = false)
+        annotations(
+            read_only_hint = true,
+            destructive_hint = false,
+            idempotent_hint = true,
+            open_world_hint = false
+        )
     )]
     async fn search(&self, Parameters(input): Parameters<SearchInput>) -> CallToolResult {
-        self.answer(move |client| tools::search(client, input)).await
+        self.answer(move |client| tools::search(client, input))
+            .await
     }
 
     #[tool(
         description = "Find why a decision was made, in any repository. Quotes the decision, its reason and how to apply it, then related notes and later reversals.",
-        annotations(read_only_hint = true, destructive_hint = false, idempotent_hint = true, open_world_hint = false)
+        annotations(
+            read_only_hint = true,
+            destructive_hint = false,
+            idempotent_hint = true,
+            open_world_hint = false
+        )
     )]
     async fn why(&self, Parameters(input): Parameters<WhyInput>) -> CallToolResult {
         self.answer(move |client| tools::why(client, input)).await
@@ -34,23 +45,40 @@ impl Server {
 
     #[tool(
         description = "Read one indexed note in full, by the id or path that another tool gave.",
-        annotations(read_only_hint = true, destructive_hint = false, idempotent_hint = true, open_world_hint = false)
+        annotations(
+            read_only_hint = true,
+            destructive_hint = false,
+            idempotent_hint = true,
+            open_world_hint = false
+        )
     )]
     async fn read_note(&self, Parameters(input): Parameters<ReadInput>) -> CallToolResult {
-        self.answer(move |client| tools::read_note(client, &input)).await
+        self.answer(move |client| tools::read_note(client, &input))
+            .await
     }
 
     #[tool(
         description = "Find notes that already say this text, or its opposite. Call it before saving a memory.",
-        annotations(read_only_hint = true, destructive_hint = false, idempotent_hint = true, open_world_hint = false)
+        annotations(
+            read_only_hint = true,
+            destructive_hint = false,
+            idempotent_hint = true,
+            open_world_hint = false
+        )
     )]
     async fn find_similar(&self, Parameters(input): Parameters<SimilarInput>) -> CallToolResult {
-        self.answer(move |client| tools::find_similar(client, &input)).await
+        self.answer(move |client| tools::find_similar(client, &input))
+            .await
     }
 
     #[tool(
         description = "Check memory folders for expired notes, secrets, dead links, unlisted notes and an overlong MEMORY.md. Changes nothing.",
-        annotations(read_only_hint = true, destructive_hint = false, idempotent_hint = true, open_world_hint = false)
+        annotations(
+            read_only_hint = true,
+            destructive_hint = false,
+            idempotent_hint = true,
+            open_world_hint = false
+        )
     )]
     async fn audit(&self, Parameters(input): Parameters<AuditInput>) -> CallToolResult {
         self.answer(move |client| tools::audit(client, input)).await
@@ -64,11 +92,21 @@ impl Server {
 impl ServerHandler for Server {}
 
 impl Server {
-    async fn answer(&self, work: impl FnOnce(&Client) -> Result<String> + Send + 'static) -> CallToolResult {
+    async fn answer(
+        &self,
+        work: impl FnOnce(&Client) -> Result<String> + Send + 'static,
+    ) -> CallToolResult {
         let client = self.client.clone();
-        match tokio::task::spawn_blocking(move || work(&client)).await.map_err(Into::into).flatten() {
+        match tokio::task::spawn_blocking(move || work(&client))
+            .await
+            .map_err(Into::into)
+            .flatten()
+        {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(quote::line(&format!("{error:#}"), 600))]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(quote::line(
+                &format!("{error:#}"),
+                600,
+            ))]),
         }
     }
 }
@@ -76,9 +114,16 @@ impl Server {
 /// Serves until stdin closes.
 pub fn serve(setup: Setup) -> Result<()> {
     use rmcp::service::ServerInitializeError::ConnectionClosed;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
     let served = runtime.block_on(async {
-        match (Server { client: Client::new(setup).into() }).serve(rmcp::transport::stdio()).await {
+        match (Server {
+            client: Client::new(setup).into(),
+        })
+        .serve(rmcp::transport::stdio())
+        .await
+        {
             Ok(service) => service.waiting().await.map(drop).map_err(Into::into),
             Err(ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error).context("the client did not open an MCP session"),

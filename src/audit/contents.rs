@@ -27,28 +27,50 @@ pub(super) fn check(folder: &Folder<'_>, now: Timestamp) -> Vec<Finding> {
 fn secrets(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
     let masked = mask_secrets(&file.text);
     let report = |secret: crate::text::Secret| {
-        let lead = &masked[masked.floor_char_boundary(secret.span.start.saturating_sub(32))..secret.span.start];
+        let lead = &masked
+            [masked.floor_char_boundary(secret.span.start.saturating_sub(32))..secret.span.start];
         let lead = one_line(lead.rsplit('\n').next().unwrap_or_default());
         let message = format!(
             "It holds {}, in \"{lead}********\". That goes to the model whenever the file is read.",
             secret.kind
         );
-        let fix =
-            "Revoke it, and take it out of the file. After `forget`, `whydex undo --purge` erases the saved copy.";
-        folder.finding(Check::Secret, file, file.line_at(secret.span.start), &message, fix).or_forget()
+        let fix = "Revoke it, and take it out of the file. After `forget`, `whydex undo --purge` erases the saved copy.";
+        folder
+            .finding(
+                Check::Secret,
+                file,
+                file.line_at(secret.span.start),
+                &message,
+                fix,
+            )
+            .or_forget()
     };
-    find_secrets(&file.text).into_iter().take(MAX_PER_FILE).map(report).collect()
+    find_secrets(&file.text)
+        .into_iter()
+        .take(MAX_PER_FILE)
+        .map(report)
+        .collect()
 }
 
 fn frontmatter(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
-    let report = |line, problem: &str, fix: &str| folder.finding(Check::Frontmatter, file, line, problem, fix);
+    let report = |line, problem: &str, fix: &str| {
+        folder.finding(Check::Frontmatter, file, line, problem, fix)
+    };
     let mut findings = Vec::new();
     for problem in Frontmatter::find(&file.text).problems() {
-        let message = format!("Here {}, so a strict reader loses what the note is about.", problem.message);
+        let message = format!(
+            "Here {}, so a strict reader loses what the note is about.",
+            problem.message
+        );
         findings.push(report(problem.line, &message, &problem.fix));
     }
     if let Some(date) = &file.note.unreadable_date {
-        let line = file.line_at(file.text.to_ascii_lowercase().find("modified:").unwrap_or(0));
+        let line = file.line_at(
+            file.text
+                .to_ascii_lowercase()
+                .find("modified:")
+                .unwrap_or(0),
+        );
         let message = format!("`{date}` is not one clear date, so the note is dated by its file.");
         findings.push(report(line, &message, "Write it as YYYY-MM-DD."));
     }
@@ -61,13 +83,26 @@ fn expired(folder: &Folder<'_>, file: &File, now: Timestamp) -> Option<Finding> 
     let line = lines_with_offsets(&file.text)
         .nth(expiry.line as usize - 1)
         .map_or(0..0, |(start, line)| start..start + line.len());
-    let is_in_entry = |link: &Link| line.contains(&link.span.start) && !folder.targets.of(link, &file.path).is_empty();
+    let is_in_entry = |link: &Link| {
+        line.contains(&link.span.start) && !folder.targets.of(link, &file.path).is_empty()
+    };
     if file.source == Source::MemoryIndex && file.links.iter().any(is_in_entry) {
         return None;
     }
-    let message = format!("\"{}\" ran out on {}, and Claude may still follow it.", expiry.phrase, expiry.ended);
-    let fix = if file.source.is_topic() { "Update the note, or forget it." } else { "Update the line, or remove it." };
-    Some(folder.finding(Check::Expired, file, expiry.line, &message, fix).or_forget())
+    let message = format!(
+        "\"{}\" ran out on {}, and Claude may still follow it.",
+        expiry.phrase, expiry.ended
+    );
+    let fix = if file.source.is_topic() {
+        "Update the note, or forget it."
+    } else {
+        "Update the line, or remove it."
+    };
+    Some(
+        folder
+            .finding(Check::Expired, file, expiry.line, &message, fix)
+            .or_forget(),
+    )
 }
 
 fn unresolved_wikilinks(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
@@ -81,9 +116,23 @@ fn unresolved_wikilinks(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
             && !folder.targets.has_name_starting(&link.target)
     };
     let report = |link: &Link| {
-        let message = format!("No note here is called [[{}]], so the link leads Claude nowhere.", link.target);
+        let message = format!(
+            "No note here is called [[{}]], so the link leads Claude nowhere.",
+            link.target
+        );
         let fix = "Write that note, correct the name, or remove the link.";
-        folder.finding(Check::UnresolvedWikilink, file, file.line_at(link.span.start), &message, fix)
+        folder.finding(
+            Check::UnresolvedWikilink,
+            file,
+            file.line_at(link.span.start),
+            &message,
+            fix,
+        )
     };
-    file.links.iter().filter(is_unresolved).take(MAX_PER_FILE).map(report).collect()
+    file.links
+        .iter()
+        .filter(is_unresolved)
+        .take(MAX_PER_FILE)
+        .map(report)
+        .collect()
 }

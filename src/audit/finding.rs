@@ -55,7 +55,10 @@ impl Severity {
 }
 
 fn name_of(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    value
+        .to_possible_value()
+        .map(|value| value.get_name().to_owned())
+        .unwrap_or_default()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,7 +79,14 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn new(check: Check, project: &Project, path: &Path, line: u32, message: &str, fix: &str) -> Self {
+    pub(super) fn new(
+        check: Check,
+        project: &Project,
+        path: &Path,
+        line: u32,
+        message: &str,
+        fix: &str,
+    ) -> Self {
         Self {
             check,
             severity: check.severity(),
@@ -92,6 +102,9 @@ impl Finding {
     }
 
     pub(super) fn or_forget(self) -> Self {
-        Self { command: self.id.as_ref().map(|id| format!("whydex forget {id}")), ..self }
+        Self {
+            command: self.id.as_ref().map(|id| format!("whydex forget {id}")),
+            ..self
+        }
     }
 }

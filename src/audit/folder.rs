@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Check, Finding};
-use crate::index::{Catalog, Doc, Row};
+use crate::catalog::{Catalog, Selection};
+use crate::index::{Doc, Row};
 use crate::note::{Link, Note, Source, Targets, links};
-use crate::search::Sieve;
 use crate::sources::{Place, Project, read_note};
 use crate::text::count_newlines;
 
@@ -29,9 +29,17 @@ pub(super) struct File {
 }
 
 impl<'a> Folder<'a> {
-    pub fn read(catalog: &'a Catalog, sieve: &Sieve, place: &'a Place, docs: &[Doc]) -> Self {
+    pub fn read(
+        catalog: &'a Catalog,
+        selection: &Selection,
+        place: &'a Place,
+        docs: &[Doc],
+    ) -> Self {
         let read = |&doc: &Doc| {
-            let (path, row) = (PathBuf::from(catalog.snapshot.path(doc).ok()?), catalog.snapshot.row(doc));
+            let (path, row) = (
+                PathBuf::from(catalog.snapshot.path(doc).ok()?),
+                catalog.snapshot.row(doc),
+            );
             let read = read_note(&path).ok()?;
             let note = read.parse(&path).with_secrets_masked();
             // A MEMORY.md of pointers alone has nothing to search, and so no date in the index.
@@ -39,7 +47,11 @@ impl<'a> Folder<'a> {
             Some(File {
                 id: catalog.id(doc),
                 source: row.source,
-                is_checked: sieve.admits(&Row { line: 1, modified, ..*row }),
+                is_checked: selection.admits(&Row {
+                    line: 1,
+                    modified,
+                    ..*row
+                }),
                 links: links(&read.text),
                 text: read.text,
                 note,
@@ -48,21 +60,40 @@ impl<'a> Folder<'a> {
         };
         let files: Vec<File> = docs.iter().filter_map(read).collect();
         let targets = Targets::new(files.iter().map(|file| (&*file.path, &*file.note.name)));
-        Self { place, project: catalog.layout.project_of(place), files, targets }
+        Self {
+            place,
+            project: catalog.layout.project_of(place),
+            files,
+            targets,
+        }
     }
 
     pub fn checked(&self) -> impl Iterator<Item = &File> {
         self.files.iter().filter(|file| file.is_checked)
     }
 
-    pub fn finding(&self, check: Check, file: &File, line: u32, message: &str, fix: &str) -> Finding {
+    pub fn finding(
+        &self,
+        check: Check,
+        file: &File,
+        line: u32,
+        message: &str,
+        fix: &str,
+    ) -> Finding {
         let id = file.source.is_topic().then(|| file.id.clone());
-        Finding { id, ..Finding::new(check, self.project, &file.path, line, message, fix) }
+        Finding {
+            id,
+            ..Finding::new(check, self.project, &file.path, line, message, fix)
+        }
     }
 
     /// As a line of MEMORY.md would name it.
     pub fn name_of(&self, file: &File) -> String {
-        file.path.strip_prefix(&self.place.path).unwrap_or(&file.path).display().to_string()
+        file.path
+            .strip_prefix(&self.place.path)
+            .unwrap_or(&file.path)
+            .display()
+            .to_string()
     }
 }
 

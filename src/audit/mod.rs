@@ -10,35 +10,76 @@ mod projects;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use crate::index::{Catalog, Doc};
-use crate::search::Sieve;
+use crate::catalog::{Catalog, Selection};
+use crate::index::Doc;
 use crate::sources::Place;
 use crate::text::counted;
 pub use finding::{Check, Finding, Severity};
 use folder::Folder;
 
 /// By project, then gravest first. `memory_forced` is what the asker's environment forces, if anything.
-pub fn audit(catalog: &Catalog, sieve: &Sieve, memory_forced: Option<bool>, now: Timestamp) -> Vec<Finding> {
+pub fn audit(
+    catalog: &Catalog,
+    selection: &Selection,
+    memory_forced: Option<bool>,
+    now: Timestamp,
+) -> Vec<Finding> {
     let mut files = foldhash::HashMap::<u64, Vec<Doc>>::default();
-    catalog.files().for_each(|doc| files.entry(catalog.snapshot.row(doc).place).or_default().push(doc));
+    catalog.files().for_each(|doc| {
+        files
+            .entry(catalog.snapshot.row(doc).place)
+            .or_default()
+            .push(doc)
+    });
     let has_notes = |place: &Place| {
-        files.get(&place.id).is_some_and(|docs| docs.iter().any(|&doc| catalog.snapshot.row(doc).is_note()))
+        files
+            .get(&place.id)
+            .is_some_and(|docs| docs.iter().any(|&doc| catalog.snapshot.row(doc).is_note()))
     };
     let check_place = |place: &Place| {
-        let folder = Folder::read(catalog, sieve, place, files.get(&place.id).map_or(&[], Vec::as_slice));
+        let folder = Folder::read(
+            catalog,
+            selection,
+            place,
+            files.get(&place.id).map_or(&[], Vec::as_slice),
+        );
         let mut findings = index_file::check(&folder);
         findings.extend(contents::check(&folder, now));
         findings.extend(mentioned_paths::check(&folder));
         findings
     };
-    let places = catalog.layout.places.par_iter().filter(|place| sieve.admits_place(place.id));
+    let places = catalog
+        .layout
+        .places
+        .par_iter()
+        .filter(|place| selection.admits_place(place.id));
     let mut findings: Vec<Finding> = places.flat_map_iter(check_place).collect();
-    if !sieve.picks_notes() {
-        findings.extend(projects::check(&catalog.layout, sieve, memory_forced, has_notes));
+    if !selection.picks_notes() {
+        findings.extend(projects::check(
+            &catalog.layout,
+            selection,
+            memory_forced,
+            has_notes,
+        ));
     }
     let order = |finding: &Finding| {
-        let Finding { project, project_id, severity, check, path, line, .. } = finding;
-        (project.to_lowercase(), project_id.clone(), std::cmp::Reverse(*severity), *check, path.clone(), *line)
+        let Finding {
+            project,
+            project_id,
+            severity,
+            check,
+            path,
+            line,
+            ..
+        } = finding;
+        (
+            project.to_lowercase(),
+            project_id.clone(),
+            std::cmp::Reverse(*severity),
+            *check,
+            path.clone(),
+            *line,
+        )
     };
     findings.sort_by_cached_key(order);
     findings
@@ -46,12 +87,28 @@ pub fn audit(catalog: &Catalog, sieve: &Sieve, memory_forced: Option<bool>, now:
 
 /// Such as "1 error, 3 warnings in 2 projects."
 pub fn summary(findings: &[Finding]) -> String {
-    let levels = [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "remark")];
-    let counts =
-        levels.map(|(severity, noun)| (findings.iter().filter(|finding| finding.severity == severity).count(), noun));
-    let counts: Vec<String> =
-        counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
-    let projects = findings.chunk_by(|a, b| a.project_id == b.project_id).count();
+    let levels = [
+        (Severity::Error, "error"),
+        (Severity::Warning, "warning"),
+        (Severity::Info, "remark"),
+    ];
+    let counts = levels.map(|(severity, noun)| {
+        (
+            findings
+                .iter()
+                .filter(|finding| finding.severity == severity)
+                .count(),
+            noun,
+        )
+    });
+    let counts: Vec<String> = counts
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, noun)| counted(count, noun))
+        .collect();
+    let projects = findings
+        .chunk_by(|a, b| a.project_id == b.project_id)
+        .count();
     if counts.is_empty() {
         "Nothing to report.".into()
     } else {

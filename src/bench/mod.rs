@@ -30,25 +30,34 @@ pub struct Experiment {
 
 impl Experiment {
     pub fn run(&self, setup: &Setup, progress: Progress<'_>) -> Result<Vec<Measurement>> {
-        let sizes: Vec<Option<usize>> =
-            if self.notes.is_empty() { vec![None] } else { self.notes.iter().copied().map(Some).collect() };
+        let sizes: Vec<Option<usize>> = if self.notes.is_empty() {
+            vec![None]
+        } else {
+            self.notes.iter().copied().map(Some).collect()
+        };
         let total = (sizes.len() * self.threads.len() * self.runs) as u64;
         let (mut measurements, mut done) = (Vec::new(), 0);
         for size in sizes {
             progress(done, total);
-            let scratch =
-                tempfile::Builder::new().prefix("whydex-bench-").tempdir().context("cannot make a temporary folder")?;
+            let scratch = tempfile::Builder::new()
+                .prefix("whydex-bench-")
+                .tempdir()
+                .context("cannot make a temporary folder")?;
             let mut setup = setup.clone();
             if let Some(notes) = size {
                 setup.roots = vec![scratch.path().join("claude")];
-                synthetic::write_tree(&setup.roots[0], notes, self.seed).context("cannot write the synthetic notes")?;
+                synthetic::write_tree(&setup.roots[0], notes, self.seed)
+                    .context("cannot write the synthetic notes")?;
                 let written = Instant::now();
                 crate::platform::flush_file_system(scratch.path());
                 std::thread::sleep(SETTLE.saturating_sub(written.elapsed()));
             }
             // Thread counts take turns, so that a busy moment falls on all alike.
             let mut trials = vec![Vec::new(); self.threads.len()];
-            for nth in (0..self.threads.len()).cycle().take(self.threads.len() * self.runs) {
+            for nth in (0..self.threads.len())
+                .cycle()
+                .take(self.threads.len() * self.runs)
+            {
                 trials[nth].push(in_new_process(
                     &setup,
                     self.threads[nth],
@@ -60,27 +69,46 @@ impl Experiment {
             }
             let seed = size.map(|_| self.seed);
             measurements.extend(
-                self.threads.iter().zip(trials).map(|(&threads, trials)| Measurement::of(&trials, threads, seed)),
+                self.threads
+                    .iter()
+                    .zip(trials)
+                    .map(|(&threads, trials)| Measurement::of(&trials, threads, seed)),
             );
         }
         Ok(measurements)
     }
 }
 
-fn in_new_process(setup: &Setup, threads: usize, folder: &tempfile::TempDir, is_synthetic: bool) -> Result<Trial> {
+fn in_new_process(
+    setup: &Setup,
+    threads: usize,
+    folder: &tempfile::TempDir,
+    is_synthetic: bool,
+) -> Result<Trial> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(setup.root_arguments()).args(["bench", "--trial"]).arg(folder.path());
-    command.envs(setup.environment()).env("RAYON_NUM_THREADS", threads.to_string()).stdin(Stdio::null());
+    command
+        .args(setup.root_arguments())
+        .args(["bench", "--trial"])
+        .arg(folder.path());
+    command
+        .envs(setup.environment())
+        .env("RAYON_NUM_THREADS", threads.to_string())
+        .stdin(Stdio::null());
     if is_synthetic {
         // The user's exclusions are not about these notes.
-        command.env("HOME", folder.path()).env_remove("XDG_CONFIG_HOME");
+        command
+            .env("HOME", folder.path())
+            .env_remove("XDG_CONFIG_HOME");
     }
     let output = command.output().context("cannot start a trial")?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),
         "{}",
-        complaint.trim().strip_prefix("error: ").unwrap_or(&format!("a trial ended with {}", output.status))
+        complaint
+            .trim()
+            .strip_prefix("error: ")
+            .unwrap_or(&format!("a trial ended with {}", output.status))
     );
     Ok(serde_json::from_slice(&output.stdout)?)
 }

@@ -17,7 +17,11 @@ impl Spread {
     pub(super) fn of(mut values: Vec<f64>) -> Self {
         values.sort_by(f64::total_cmp);
         let last = values.len() - 1;
-        Self { median: f64::midpoint(values[last / 2], values[last.div_ceil(2)]), min: values[0], max: values[last] }
+        Self {
+            median: f64::midpoint(values[last / 2], values[last.div_ceil(2)]),
+            min: values[0],
+            max: values[last],
+        }
     }
 }
 
@@ -63,12 +67,19 @@ impl Measurement {
             spread(&|trial| {
                 trial
                     .queries
-                    .get((trial.queries.len() * percent).div_ceil(100).saturating_sub(1))
+                    .get(
+                        (trial.queries.len() * percent)
+                            .div_ceil(100)
+                            .saturating_sub(1),
+                    )
                     .copied()
                     .unwrap_or(0.0)
             })
         };
-        let peaks: Option<Vec<f64>> = trials.iter().map(|trial| Some(trial.peak_memory_bytes? as f64)).collect();
+        let peaks: Option<Vec<f64>> = trials
+            .iter()
+            .map(|trial| Some(trial.peak_memory_bytes? as f64))
+            .collect();
         Self {
             version: env!("CARGO_PKG_VERSION").into(),
             time: Timestamp::now(),
@@ -102,6 +113,8 @@ impl Measurement {
 
     /// Whether the two measured the same work. One's own notes grow, and are still the same notes.
     pub fn is_comparable_with(&self, other: &Self) -> bool {
-        self.threads == other.threads && self.seed == other.seed && (self.seed.is_none() || self.notes == other.notes)
+        self.threads == other.threads
+            && self.seed == other.seed
+            && (self.seed.is_none() || self.notes == other.notes)
     }
 }

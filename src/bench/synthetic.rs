@@ -17,58 +17,104 @@ use crate::text::thesaurus;
 const NOTES_PER_PROJECT: usize = 30;
 const MEDIAN_BYTES: f64 = 2400.0;
 const GLUE: [&str; 20] = [
-    "the", "a", "to", "of", "and", "in", "is", "for", "it", "that", "on", "with", "not", "when", "as", "by", "from",
-    "or", "this", "before",
+    "the", "a", "to", "of", "and", "in", "is", "for", "it", "that", "on", "with", "not", "when",
+    "as", "by", "from", "or", "this", "before",
 ];
 const SYLLABLES: [&str; 32] = [
-    "ba", "ce", "di", "fo", "gu", "ha", "je", "ki", "lo", "mu", "na", "pe", "ri", "so", "tu", "va", "wen", "xi", "yo",
-    "zu", "bra", "cle", "dri", "flo", "gra", "ple", "sta", "tri", "mor", "nel", "sun", "tal",
+    "ba", "ce", "di", "fo", "gu", "ha", "je", "ki", "lo", "mu", "na", "pe", "ri", "so", "tu", "va",
+    "wen", "xi", "yo", "zu", "bra", "cle", "dri", "flo", "gra", "ple", "sta", "tri", "mor", "nel",
+    "sun", "tal",
 ];
 
 static COMMON_WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let mut words: Vec<&str> = thesaurus::senses().flat_map(str::split_ascii_whitespace).collect();
+    let mut words: Vec<&str> = thesaurus::senses()
+        .flat_map(str::split_ascii_whitespace)
+        .collect();
     Rng::with_seed(0).shuffle(&mut words);
     words
 });
 
 /// Writes a Claude Code folder with so many topic files, and a MEMORY.md for each project.
 pub fn write_tree(root: &Path, notes: usize, seed: u64) -> io::Result<()> {
-    (0..notes.div_ceil(NOTES_PER_PROJECT)).into_par_iter().try_for_each(|project| {
-        let folder = root.join(format!("projects/-synthetic-{}-{project}/memory", word(4000 + project as u64)));
-        fs::create_dir_all(&folder)?;
-        let mut index = String::new();
-        for number in (project * NOTES_PER_PROJECT..notes).take(NOTES_PER_PROJECT) {
-            let (name, text) = note(seed, number);
-            let summary = text.lines().nth(2).and_then(|line| line.strip_prefix("description: ")).unwrap_or_default();
-            let _ = writeln!(index, "- [{name}]({name}.md) — {summary}");
-            fs::write(folder.join(format!("{name}.md")), &text)?;
-        }
-        fs::write(folder.join(INDEX_FILE), index)
-    })
+    (0..notes.div_ceil(NOTES_PER_PROJECT))
+        .into_par_iter()
+        .try_for_each(|project| {
+            let folder = root.join(format!(
+                "projects/-synthetic-{}-{project}/memory",
+                word(4000 + project as u64)
+            ));
+            fs::create_dir_all(&folder)?;
+            let mut index = String::new();
+            for number in (project * NOTES_PER_PROJECT..notes).take(NOTES_PER_PROJECT) {
+                let (name, text) = note(seed, number);
+                let summary = text
+                    .lines()
+                    .nth(2)
+                    .and_then(|line| line.strip_prefix("description: "))
+                    .unwrap_or_default();
+                let _ = writeln!(index, "- [{name}]({name}.md) — {summary}");
+                fs::write(folder.join(format!("{name}.md")), &text)?;
+            }
+            fs::write(folder.join(INDEX_FILE), index)
+        })
 }
 
 /// Its name and its text.
 pub fn note(seed: u64, number: usize) -> (String, String) {
-    let rng_for = |key: usize| Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(&(key as u64).to_le_bytes(), seed));
+    let rng_for = |key: usize| {
+        Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(
+            &(key as u64).to_le_bytes(),
+            seed,
+        ))
+    };
     let mut random = rng_for(number);
     // One note in ten is about what some earlier note is about.
-    let mut of_subject = rng_for(!if random.u8(..10) == 0 { random.usize(..=number) } else { number });
-    let subject: Vec<String> = (0..6).map(|_| word(rank(&mut of_subject) + of_subject.u64(..2000))).collect();
+    let mut of_subject = rng_for(!if random.u8(..10) == 0 {
+        random.usize(..=number)
+    } else {
+        number
+    });
+    let subject: Vec<String> = (0..6)
+        .map(|_| word(rank(&mut of_subject) + of_subject.u64(..2000)))
+        .collect();
     let normal = (0..12).map(|_| random.f64()).sum::<f64>() - 6.0;
     let bytes = (MEDIAN_BYTES * (0.75 * normal).exp()) as usize;
-    let kind = ["feedback", "feedback", "project", "project", "reference", "user"][random.usize(..6)];
+    let kind = [
+        "feedback",
+        "feedback",
+        "project",
+        "project",
+        "reference",
+        "user",
+    ][random.usize(..6)];
     let is_chinese = random.u8(..8) == 0;
-    let mut writer = Writer { random, subject: &subject, is_chinese, text: String::new() };
+    let mut writer = Writer {
+        random,
+        subject: &subject,
+        is_chinese,
+        text: String::new(),
+    };
 
     let name = format!("{}-{}-{number}", subject[0], subject[1]);
-    writer.text = format!("---\nname: {name}\ndescription: {} ", subject[1..].join(" "));
+    writer.text = format!(
+        "---\nname: {name}\ndescription: {} ",
+        subject[1..].join(" ")
+    );
     writer.sentence();
     let _ = write!(writer.text, "\nmetadata:\n  type: {kind}\n---\n");
-    for (label, share) in [("", 0.55), ("\n\n**Why:** ", 0.8), ("\n\n**How to apply:** ", 1.0)] {
+    for (label, share) in [
+        ("", 0.55),
+        ("\n\n**Why:** ", 0.8),
+        ("\n\n**How to apply:** ", 1.0),
+    ] {
         writer.text.push_str(label);
         writer.sentence();
         while (writer.text.len() as f64) < share * bytes as f64 {
-            writer.text.push_str(if writer.random.u8(..4) == 0 { "\n- " } else { " " });
+            writer.text.push_str(if writer.random.u8(..4) == 0 {
+                "\n- "
+            } else {
+                " "
+            });
             writer.sentence();
         }
     }
@@ -120,7 +166,9 @@ fn word(rank: u64) -> String {
             .map(|rest| SYLLABLES[rest as usize % 32])
             .collect()
     };
-    COMMON_WORDS.get(rank as usize).map_or_else(spelled, |&word| word.to_owned())
+    COMMON_WORDS
+        .get(rank as usize)
+        .map_or_else(spelled, |&word| word.to_owned())
 }
 
 #[cfg(test)]
@@ -135,8 +183,13 @@ mod tests {
         let mut sizes: Vec<usize> = texts.iter().map(String::len).collect();
         sizes.sort_unstable();
         assert!((2100..2900).contains(&sizes[400]), "{}", sizes[400]);
-        let vocabulary =
-            |texts: &[String]| texts.iter().flat_map(|text| text.split(' ')).collect::<foldhash::HashSet<_>>().len();
+        let vocabulary = |texts: &[String]| {
+            texts
+                .iter()
+                .flat_map(|text| text.split(' '))
+                .collect::<foldhash::HashSet<_>>()
+                .len()
+        };
         assert!(vocabulary(&texts) > 2 * vocabulary(&texts[..200]));
     }
 }

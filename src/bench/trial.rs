@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::Filter;
 use crate::engine::{Changes, Embedding, Engine, Fresh, Refresh, Search, Watch};
-use crate::search::{Filter, Query};
+use crate::search::Query;
 use crate::sources::{Aspect, Observer, Scope, Setup};
 
 const REPEATS: usize = 5;
@@ -39,7 +40,10 @@ impl Observer for Changed {
 
 impl Watch for Changed {
     fn take_changes(&self) -> Changes {
-        Changes { places: [self.0].into_iter().collect(), ..Changes::default() }
+        Changes {
+            places: [self.0].into_iter().collect(),
+            ..Changes::default()
+        }
     }
 }
 
@@ -47,26 +51,50 @@ pub fn trial(setup: Setup, folder: &Path) -> Result<Trial> {
     // The note that gets updated is our own, in a root of its own.
     let scratch = folder.join("scratch/memory");
     fs::create_dir_all(&scratch)?;
-    let setup = Setup { scratch_root: Some(scratch.clone()), ..setup.with_own_files_in(folder) };
+    let setup = Setup {
+        scratch_root: Some(scratch.clone()),
+        ..setup.with_own_files_in(folder)
+    };
     let engine = Engine::new(setup.clone());
     let (build, built) = timed(|| engine.refresh(Refresh::Scan, &|_, _| {}))?;
     if let Some(failure) = &built.cache_failure {
         bail!("{failure}");
     }
     let peak_memory_bytes = crate::platform::peak_memory_bytes();
-    let notes = built.catalog.files().filter(|&doc| built.catalog.snapshot.row(doc).source.is_topic()).count();
-    ensure!(notes > 0, "there are no notes to measure; `whydex bench --notes 1000` makes some up");
+    let notes = built
+        .catalog
+        .files()
+        .filter(|&doc| built.catalog.snapshot.row(doc).source.is_topic())
+        .count();
+    ensure!(
+        notes > 0,
+        "there are no notes to measure; `whydex bench --notes 1000` makes some up"
+    );
     let index_bytes = engine.index_usage().bytes;
 
-    let refresh = median_of(|_| Ok(timed(|| Engine::new(setup.clone()).refresh(Refresh::Scan, &|_, _| {}))?.0))?;
+    let refresh = median_of(|_| {
+        Ok(timed(|| Engine::new(setup.clone()).refresh(Refresh::Scan, &|_, _| {}))?.0)
+    })?;
     let mut queries = Vec::new();
     for query in questions(&built)? {
-        let request = Search { query, limit: 10, explain: false }.into();
+        let request = Search {
+            query,
+            limit: 10,
+            explain: false,
+        }
+        .into();
         queries.push(timed(|| engine.answer(&request, &built, Embedding::InBackground))?.0);
     }
     queries.sort_by(f64::total_cmp);
-    let changed =
-        Changed(built.catalog.layout.places.iter().find(|place| place.path == scratch).map_or(0, |place| place.id));
+    let changed = Changed(
+        built
+            .catalog
+            .layout
+            .places
+            .iter()
+            .find(|place| place.path == scratch)
+            .map_or(0, |place| place.id),
+    );
     let update = median_of(|nth| {
         fs::write(scratch.join("updated.md"), super::synthetic::note(0, nth).1)?;
         Ok(timed(|| engine.refresh(Refresh::Watched(&changed), &|_, _| {}))?.0)
@@ -88,11 +116,19 @@ pub fn trial(setup: Setup, folder: &Path) -> Result<Trial> {
 
 /// From two to eight words in a row, out of notes all over the tree.
 fn questions(built: &Fresh) -> Result<Vec<Query>> {
-    let docs: Vec<_> = built.catalog.files().filter(|&doc| built.catalog.snapshot.row(doc).source.is_topic()).collect();
+    let docs: Vec<_> = built
+        .catalog
+        .files()
+        .filter(|&doc| built.catalog.snapshot.row(doc).source.is_topic())
+        .collect();
     let mut random = fastrand::Rng::with_seed(1);
     let mut question = || {
         let note = built.catalog.load(random.choice(&docs).copied()?)?.note;
-        let words: Vec<&str> = note.name.split_whitespace().chain(note.body.split_whitespace()).collect();
+        let words: Vec<&str> = note
+            .name
+            .split_whitespace()
+            .chain(note.body.split_whitespace())
+            .collect();
         Some(
             words[random.usize(..words.len().max(1))..]
                 .iter()

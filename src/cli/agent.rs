@@ -35,12 +35,18 @@ pub fn is_hook(arguments: &[OsString]) -> bool {
     while let Some(word) = words.next() {
         if word == "--root" || word == "--color" {
             // Its value, unless that was left out.
-            if words.next().is_some_and(|value| value == "hook") && Cli::try_parse_from(arguments).is_err() {
+            if words.next().is_some_and(|value| value == "hook")
+                && Cli::try_parse_from(arguments).is_err()
+            {
                 return true;
             }
         } else if word == "hook" {
             return true;
-        } else if word == "help" || word.to_str().is_some_and(<super::Command as clap::Subcommand>::has_subcommand) {
+        } else if word == "help"
+            || word
+                .to_str()
+                .is_some_and(<super::Command as clap::Subcommand>::has_subcommand)
+        {
             return false;
         }
     }
@@ -52,8 +58,12 @@ pub fn hook(arguments: &[OsString]) {
     let started = Instant::now();
     std::panic::set_hook(Box::new(|_| {}));
     let _ = std::panic::catch_unwind(|| match Cli::try_parse_from(arguments) {
-        Ok(cli) => drop(Setup::from_environment(&cli.root).map(|setup| agent::hook::run(&setup, started))),
-        Err(error) if error.kind() == ErrorKind::DisplayHelp || error.use_stderr() => drop(error.print()),
+        Ok(cli) => {
+            drop(Setup::from_environment(&cli.root).map(|setup| agent::hook::run(&setup, started)))
+        }
+        Err(error) if error.kind() == ErrorKind::DisplayHelp || error.use_stderr() => {
+            drop(error.print())
+        }
         Err(_) => {}
     });
 }

@@ -16,7 +16,12 @@ use crate::sources::memory_forced;
 #[command(after_help = example("whydex audit --severity warning\nwhydex audit --project . --check expired"))]
 pub struct Audit {
     /// Only this check
-    #[arg(long = "check", value_name = "NAME", ignore_case = true, value_delimiter = ',')]
+    #[arg(
+        long = "check",
+        value_name = "NAME",
+        ignore_case = true,
+        value_delimiter = ','
+    )]
     checks: Vec<Check>,
     /// Only findings of this severity or a graver one
     #[arg(long, value_name = "LEVEL", ignore_case = true, default_value = "info")]
@@ -30,38 +35,62 @@ pub struct Audit {
 impl Audit {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let (checks, severity) = (self.checks, self.severity);
-        let findings =
-            cx.ask(engine::Audit { filter: self.filters.into(), checks, severity, memory_forced: memory_forced() })?;
+        let findings = cx.ask(engine::Audit {
+            filter: self.filters.into(),
+            checks,
+            severity,
+            memory_forced: memory_forced(),
+        })?;
         if self.format.json {
             cx.console.json_lines(&findings)?;
         } else if !cx.has_no_memory || !findings.is_empty() {
             print_summary(&mut cx.console, &findings);
-            findings.chunk_by(|a, b| a.project_id == b.project_id).for_each(|own| print_project(&mut cx.console, own));
+            findings
+                .chunk_by(|a, b| a.project_id == b.project_id)
+                .for_each(|own| print_project(&mut cx.console, own));
         }
-        Ok(Exit::found(findings.iter().all(|finding| finding.severity == Severity::Info)))
+        Ok(Exit::found(
+            findings
+                .iter()
+                .all(|finding| finding.severity == Severity::Info),
+        ))
     }
 }
 
 fn print_summary(console: &mut Console, findings: &[Finding]) {
     console.line(console.paint(BOLD, crate::audit::summary(findings)));
     let mut counts = BTreeMap::<Check, usize>::new();
-    findings.iter().for_each(|finding| *counts.entry(finding.check).or_default() += 1);
-    let counts: Vec<String> = counts.iter().map(|(check, count)| format!("{count} {}", check.name())).collect();
+    findings
+        .iter()
+        .for_each(|finding| *counts.entry(finding.check).or_default() += 1);
+    let counts: Vec<String> = counts
+        .iter()
+        .map(|(check, count)| format!("{count} {}", check.name()))
+        .collect();
     if !counts.is_empty() {
         console.wrapped("", &counts.join(", "));
     }
 }
 
 fn print_project(console: &mut Console, findings: &[Finding]) {
-    console.line(format!("\n{}", console.paint(PROJECT.bold(), &findings[0].project)));
+    console.line(format!(
+        "\n{}",
+        console.paint(PROJECT.bold(), &findings[0].project)
+    ));
     for finding in findings {
         let style = match finding.severity {
             Severity::Error => BAD.bold(),
             Severity::Warning => MATCH,
             Severity::Info => DIM,
         };
-        let label = console.paint(style, format!("{} {}", finding.severity.name(), finding.check.name()));
-        console.line(format!("  {label}  {}", console.location(&finding.path, finding.line)));
+        let label = console.paint(
+            style,
+            format!("{} {}", finding.severity.name(), finding.check.name()),
+        );
+        console.line(format!(
+            "  {label}  {}",
+            console.location(&finding.path, finding.line)
+        ));
         console.wrapped("    ", &console.plain(&finding.message));
         console.wrapped("    ", &console.paint(DIM, &finding.fix));
         if let Some(command) = &finding.command {

@@ -56,30 +56,54 @@ struct Compared<'a> {
 impl Bench {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         if let Some(folder) = &self.trial {
-            return cx.console.json_lines([bench::trial(cx.client.setup.clone(), folder)?]).map(|()| Exit::Done);
+            return cx
+                .console
+                .json_lines([bench::trial(cx.client.setup.clone(), folder)?])
+                .map(|()| Exit::Done);
         }
         if let Some(root) = &self.write_tree {
             anyhow::ensure!(!root.exists(), "{} exists", root.display());
-            return Ok(bench::synthetic::write_tree(root, self.notes[0], self.seed).map(|()| Exit::Done)?);
+            return Ok(bench::synthetic::write_tree(root, self.notes[0], self.seed)
+                .map(|()| Exit::Done)?);
         }
         let read = |file: &Path| {
-            read_baseline(file)
-                .with_context(|| format!("cannot use {} as a baseline from `whydex bench --json`", file.display()))
+            read_baseline(file).with_context(|| {
+                format!(
+                    "cannot use {} as a baseline from `whydex bench --json`",
+                    file.display()
+                )
+            })
         };
-        let baselines = self.baseline.as_deref().map(read).transpose()?.unwrap_or_default();
-        let threads = if self.threads.is_empty() { vec![rayon::current_num_threads()] } else { self.threads };
-        let experiment = Experiment { notes: self.notes, threads, runs: self.runs, seed: self.seed };
+        let baselines = self
+            .baseline
+            .as_deref()
+            .map(read)
+            .transpose()?
+            .unwrap_or_default();
+        let threads = if self.threads.is_empty() {
+            vec![rayon::current_num_threads()]
+        } else {
+            self.threads
+        };
+        let experiment = Experiment {
+            notes: self.notes,
+            threads,
+            runs: self.runs,
+            seed: self.seed,
+        };
         let measurements = experiment.run(&cx.client.setup, &Bar::files("Measuring").updater())?;
         let mut compared = Vec::new();
         for measured in &measurements {
-            let baseline = baselines.iter().find(|baseline| baseline.is_comparable_with(measured));
+            let baseline = baselines
+                .iter()
+                .find(|baseline| baseline.is_comparable_with(measured));
             match baseline {
-                None if self.baseline.is_some() => {
-                    cx.console.warn(&format!("the baseline has no run of {}", title(measured)))
-                }
-                Some(baseline) if baseline.hardware != measured.hardware => {
-                    cx.console.warn("the baseline was measured on other hardware")
-                }
+                None if self.baseline.is_some() => cx
+                    .console
+                    .warn(&format!("the baseline has no run of {}", title(measured))),
+                Some(baseline) if baseline.hardware != measured.hardware => cx
+                    .console
+                    .warn("the baseline was measured on other hardware"),
                 _ => {}
             }
             compared.push(Compared { measured, baseline });
@@ -88,7 +112,10 @@ impl Bench {
             return cx.console.json_lines(compared).map(|()| Exit::Done);
         }
         let runs = if self.runs > 1 {
-            format!("Medians of {} runs, with the least and the most.", self.runs)
+            format!(
+                "Medians of {} runs, with the least and the most.",
+                self.runs
+            )
         } else {
             "One run.".into()
         };
@@ -99,8 +126,11 @@ impl Bench {
             counted(hardware.cores, "core"),
             hardware.os
         );
-        cx.console.line(cx.console.paint(DIM, format!("{machine}. {runs}")));
-        compared.iter().for_each(|compared| print_measurement(&mut cx.console, compared));
+        cx.console
+            .line(cx.console.paint(DIM, format!("{machine}. {runs}")));
+        compared
+            .iter()
+            .for_each(|compared| print_measurement(&mut cx.console, compared));
         if measurements.len() > 1 {
             print_scaling(&mut cx.console, &measurements);
         }
@@ -109,20 +139,33 @@ impl Bench {
 }
 
 fn read_baseline(file: &Path) -> Result<Vec<Measurement>> {
-    let (bytes, _) = crate::sources::read_bytes(file, 16 << 20)?;
-    let runs: Vec<Measurement> =
-        serde_json::Deserializer::from_str(&crate::text::decode(&bytes)).into_iter().collect::<Result<_, _>>()?;
+    let (bytes, _) = crate::platform::read_bytes(file, 16 << 20)?;
+    let runs: Vec<Measurement> = serde_json::Deserializer::from_str(&crate::text::decode(&bytes))
+        .into_iter()
+        .collect::<Result<_, _>>()?;
     anyhow::ensure!(!runs.is_empty(), "it is empty");
     Ok(runs)
 }
 
 fn title(measured: &Measurement) -> String {
-    let noun = if measured.seed.is_some() { "synthetic note" } else { "note" };
-    format!("{} on {}", counted(measured.notes, noun), counted(measured.threads, "thread"))
+    let noun = if measured.seed.is_some() {
+        "synthetic note"
+    } else {
+        "note"
+    };
+    format!(
+        "{} on {}",
+        counted(measured.notes, noun),
+        counted(measured.threads, "thread")
+    )
 }
 
 fn rows(measured: &Measurement) -> [(&'static str, &'static str, Option<Spread>); 14] {
-    let megabytes = |bytes: Spread| Spread { median: bytes.median / 1e6, min: bytes.min / 1e6, max: bytes.max / 1e6 };
+    let megabytes = |bytes: Spread| Spread {
+        median: bytes.median / 1e6,
+        min: bytes.min / 1e6,
+        max: bytes.max / 1e6,
+    };
     [
         ("Cold build", "ms", Some(measured.build_ms)),
         ("  walk", "ms", Some(measured.walk_ms)),
@@ -131,7 +174,11 @@ fn rows(measured: &Measurement) -> [(&'static str, &'static str, Option<Spread>)
         ("  commit", "ms", Some(measured.commit_ms)),
         ("Notes a second", "", Some(measured.notes_per_second)),
         ("MB a second", "", Some(measured.megabytes_per_second)),
-        ("Peak memory", "MB", measured.peak_memory_bytes.map(megabytes)),
+        (
+            "Peak memory",
+            "MB",
+            measured.peak_memory_bytes.map(megabytes),
+        ),
         ("Index size", "MB", Some(megabytes(measured.index_bytes))),
         ("Refresh, no change", "ms", Some(measured.refresh_ms)),
         ("One-note update", "ms", Some(measured.update_ms)),
@@ -144,7 +191,14 @@ fn rows(measured: &Measurement) -> [(&'static str, &'static str, Option<Spread>)
 fn print_measurement(console: &mut Console, Compared { measured, baseline }: &Compared<'_>) {
     console.line(format!(
         "\n{}",
-        console.paint(BOLD, format!("{}, {} MB", title(measured), number(measured.bytes as f64 / 1e6)))
+        console.paint(
+            BOLD,
+            format!(
+                "{}, {} MB",
+                title(measured),
+                number(measured.bytes as f64 / 1e6)
+            )
+        )
     ));
     for (nth, (label, unit, spread)) in rows(measured).into_iter().enumerate() {
         let Some(now) = spread else { continue };
@@ -161,25 +215,49 @@ fn print_measurement(console: &mut Console, Compared { measured, baseline }: &Co
                 };
                 let change = (now.median / then.median.max(f64::MIN_POSITIVE) - 1.0) * 100.0;
                 let change = change.round() as i64;
-                console.paint(style, format!("{change:+}% from the baseline's {}", number(then.median)))
+                console.paint(
+                    style,
+                    format!("{change:+}% from the baseline's {}", number(then.median)),
+                )
             }
-            None if label.starts_with(' ') => console.paint(PROJECT, bar(now.median / measured.build_ms.median)),
+            None if label.starts_with(' ') => {
+                console.paint(PROJECT, bar(now.median / measured.build_ms.median))
+            }
             None => String::new(),
         };
         let range = if measured.runs > 1 {
-            format!("{:17}", format!("{} to {}", number(now.min), number(now.max)))
+            format!(
+                "{:17}",
+                format!("{} to {}", number(now.min), number(now.max))
+            )
         } else {
             String::new()
         };
         let range = console.paint(DIM, range);
-        console.line(format!("  {label:19}{:>8} {unit:3} {range} {beside}", number(now.median)).trim_end());
+        console.line(
+            format!(
+                "  {label:19}{:>8} {unit:3} {range} {beside}",
+                number(now.median)
+            )
+            .trim_end(),
+        );
     }
 }
 
 fn print_scaling(console: &mut Console, measurements: &[Measurement]) {
-    let longest = measurements.iter().map(|measured| measured.build_ms.median).fold(0.0, f64::max);
-    let width = measurements.iter().map(|measured| title(measured).len()).max().unwrap_or(0);
-    console.line(format!("\n{}", console.paint(BOLD, "Cold builds, each against the first")));
+    let longest = measurements
+        .iter()
+        .map(|measured| measured.build_ms.median)
+        .fold(0.0, f64::max);
+    let width = measurements
+        .iter()
+        .map(|measured| title(measured).len())
+        .max()
+        .unwrap_or(0);
+    console.line(format!(
+        "\n{}",
+        console.paint(BOLD, "Cold builds, each against the first")
+    ));
     for measured in measurements {
         let time = measured.build_ms.median;
         let ratio = time / measurements[0].build_ms.median;
@@ -195,7 +273,10 @@ fn print_scaling(console: &mut Console, measurements: &[Measurement]) {
 
 /// To three figures.
 fn number(value: f64) -> String {
-    format!("{value:.*}", usize::from(value < 100.0) + usize::from(value < 10.0))
+    format!(
+        "{value:.*}",
+        usize::from(value < 100.0) + usize::from(value < 10.0)
+    )
 }
 
 fn bar(share: f64) -> String {

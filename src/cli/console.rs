@@ -38,16 +38,29 @@ impl Console {
             clap::ColorChoice::Always => ColorChoice::Always,
             clap::ColorChoice::Never => ColorChoice::Never,
         };
-        let stdout_has_color = AutoStream::new(io::stdout(), color).current_choice() != ColorChoice::Never;
-        let columns =
-            || terminal_size::terminal_size_of(io::stdout()).map_or(80, |(width, _)| usize::from(width.0).max(20));
-        Self { pending: String::new(), color, stdout_has_color, width: io::stdout().is_terminal().then(columns), home }
+        let stdout_has_color =
+            AutoStream::new(io::stdout(), color).current_choice() != ColorChoice::Never;
+        let columns = || {
+            terminal_size::terminal_size_of(io::stdout())
+                .map_or(80, |(width, _)| usize::from(width.0).max(20))
+        };
+        Self {
+            pending: String::new(),
+            color,
+            stdout_has_color,
+            width: io::stdout().is_terminal().then(columns),
+            home,
+        }
     }
 
     /// Any text, made harmless and styled.
     pub fn paint(&self, style: Style, text: impl Display) -> String {
         let text = printable(&text.to_string()).replace('\n', "\u{fffd}");
-        if self.stdout_has_color && !text.is_empty() { format!("{style}{text}{style:#}") } else { text }
+        if self.stdout_has_color && !text.is_empty() {
+            format!("{style}{text}{style:#}")
+        } else {
+            text
+        }
     }
 
     pub fn plain(&self, text: impl Display) -> String {
@@ -75,11 +88,17 @@ impl Console {
 
     /// One paragraph, with `label` before its first line and as much space before the others.
     pub fn wrapped(&mut self, label: &str, painted: &str) {
-        let Some(width) = self.width else { return self.line(format!("{label}{painted}")) };
+        let Some(width) = self.width else {
+            return self.line(format!("{label}{painted}"));
+        };
         let indent = " ".repeat(textwrap::core::display_width(label));
-        let options =
-            textwrap::Options::new(width.min(MAX_PROSE_WIDTH)).initial_indent(label).subsequent_indent(&indent);
-        self.line(textwrap::fill(painted, options.word_splitter(textwrap::WordSplitter::NoHyphenation)));
+        let options = textwrap::Options::new(width.min(MAX_PROSE_WIDTH))
+            .initial_indent(label)
+            .subsequent_indent(&indent);
+        self.line(textwrap::fill(
+            painted,
+            options.word_splitter(textwrap::WordSplitter::NoHyphenation),
+        ));
     }
 
     pub fn raw(&mut self, text: &str) {
@@ -94,10 +113,13 @@ impl Console {
             } else {
                 // JSON allows some control characters unescaped, and a terminal would act on them.
                 let is_harmless = |c: char| printable(c.encode_utf8(&mut [0; 4])).starts_with(c);
-                self.pending.extend(
-                    json.chars()
-                        .map(|c| if is_harmless(c) { c.to_string() } else { format!("\\u{:04x}", u32::from(c)) }),
-                );
+                self.pending.extend(json.chars().map(|c| {
+                    if is_harmless(c) {
+                        c.to_string()
+                    } else {
+                        format!("\\u{:04x}", u32::from(c))
+                    }
+                }));
             }
             self.pending.push('\n');
         }
@@ -107,7 +129,10 @@ impl Console {
     /// A reader that has seen enough, as `head` has, is no failure.
     pub fn flush(&mut self) -> Result<()> {
         let mut stdout = io::stdout().lock();
-        match stdout.write_all(std::mem::take(&mut self.pending).as_bytes()).and_then(|()| stdout.flush()) {
+        match stdout
+            .write_all(std::mem::take(&mut self.pending).as_bytes())
+            .and_then(|()| stdout.flush())
+        {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             written => written.context("cannot write the output"),
         }
@@ -131,6 +156,9 @@ impl Console {
     }
 
     fn to_stderr(&self, style: Style, label: &str, message: &str) {
-        let _ = writeln!(AutoStream::new(io::stderr(), self.color), "{style}{label}{style:#}{message}");
+        let _ = writeln!(
+            AutoStream::new(io::stderr(), self.color),
+            "{style}{label}{style:#}{message}"
+        );
     }
 }

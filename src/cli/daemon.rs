@@ -46,22 +46,35 @@ impl Daemon {
         let setup = &cx.client.setup;
         let mut exit = Exit::Done;
         let (json, message) = match self.action {
-            Action::Run { detached } => return daemon::run(setup.clone(), detached).map(|()| Exit::Done),
+            Action::Run { detached } => {
+                return daemon::run(setup.clone(), detached).map(|()| Exit::Done);
+            }
             Action::Start => {
                 let (status, is_new) = daemon::start(setup)?;
                 (
                     json!(status),
-                    format!("The daemon {} {}", if is_new { "is" } else { "was already" }, describe(&status)),
+                    format!(
+                        "The daemon {} {}",
+                        if is_new { "is" } else { "was already" },
+                        describe(&status)
+                    ),
                 )
             }
             Action::Stop => {
-                let stopped = daemon::stop(setup)?.map(|pid| format!("Stopped the daemon, process {pid}."));
-                (json!(daemon::status(setup)), stopped.unwrap_or_else(|| "No daemon was running.".into()))
+                let stopped =
+                    daemon::stop(setup)?.map(|pid| format!("Stopped the daemon, process {pid}."));
+                (
+                    json!(daemon::status(setup)),
+                    stopped.unwrap_or_else(|| "No daemon was running.".into()),
+                )
             }
             Action::Status => {
                 let status = daemon::status(setup);
                 exit = Exit::found(status.state == State::Ready);
-                (json!(status), format!("The daemon is {}", describe(&status)))
+                (
+                    json!(status),
+                    format!("The daemon is {}", describe(&status)),
+                )
             }
             Action::Install => {
                 let service = Service::of(setup)?;
@@ -94,18 +107,28 @@ impl Daemon {
 }
 
 pub fn describe(status: &DaemonStatus) -> String {
-    let process = status.pid.map(|pid| format!(" (process {pid})")).unwrap_or_default();
+    let process = status
+        .pid
+        .map(|pid| format!(" (process {pid})"))
+        .unwrap_or_default();
     match (status.state, status.mode, &status.scan_reason) {
         (State::Stopped, ..) => "not running; each query checks the disk itself".into(),
         (State::Starting, ..) => format!("starting{process}"),
-        (State::Unresponsive, ..) => format!("not responding{process}; `whydex daemon start` replaces it"),
+        (State::Unresponsive, ..) => {
+            format!("not responding{process}; `whydex daemon start` replaces it")
+        }
         (State::OtherVersion, ..) => {
-            format!("of version {}{process}, and is not used", status.version.as_deref().unwrap_or("unknown"))
+            format!(
+                "of version {}{process}, and is not used",
+                status.version.as_deref().unwrap_or("unknown")
+            )
         }
         (State::Ready, Some("scanning"), Some(reason)) => {
             format!("ready{process}, but scans for every query because {reason}")
         }
-        (State::Ready, _, Some(reason)) => format!("ready{process} and watching; it last had to scan because {reason}"),
+        (State::Ready, _, Some(reason)) => {
+            format!("ready{process} and watching; it last had to scan because {reason}")
+        }
         (State::Ready, ..) => format!("ready{process} and watching"),
     }
 }

@@ -4,8 +4,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan};
 
+use crate::catalog::Filter;
 use crate::note::Source;
-use crate::search::Filter;
 use crate::text::parse_date;
 
 #[derive(clap::Args)]
@@ -29,8 +29,23 @@ pub struct Filters {
 }
 
 impl From<Filters> for Filter {
-    fn from(Filters { kinds, projects, sources, since, until }: Filters) -> Self {
-        let mut filter = Self { kinds, projects, sources, since, until, agent_in: None };
+    fn from(
+        Filters {
+            kinds,
+            projects,
+            sources,
+            since,
+            until,
+        }: Filters,
+    ) -> Self {
+        let mut filter = Self {
+            kinds,
+            projects,
+            sources,
+            since,
+            until,
+            agent_in: None,
+        };
         filter.anchor_projects();
         filter
     }
@@ -42,15 +57,30 @@ fn source_parser() -> impl TypedValueParser<Value = Source> {
 }
 
 fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let ago = || Some(Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(age(text)?).ok()?.timestamp());
-    parse_date(text).or_else(ago).ok_or("give a date such as 2026-03-01, or an age such as 12h, 30d, 2w, 6m or 1y")
+    let ago = || {
+        Some(
+            Timestamp::now()
+                .to_zoned_datetime(TimeZone::UTC)
+                .checked_sub(age(text)?)
+                .ok()?
+                .timestamp(),
+        )
+    };
+    parse_date(text)
+        .or_else(ago)
+        .ok_or("give a date such as 2026-03-01, or an age such as 12h, 30d, 2w, 6m or 1y")
 }
 
 /// A day with no time of day lasts to its end.
 fn last_moment(text: &str) -> Result<Timestamp, &'static str> {
     let start = moment(text)?;
-    let is_whole_day = parse_date(text).is_some() && !text.contains(':') && start.as_second() % 86_400 == 0;
-    Ok(if is_whole_day { start.checked_add(86_399.seconds()).unwrap_or(start) } else { start })
+    let is_whole_day =
+        parse_date(text).is_some() && !text.contains(':') && start.as_second() % 86_400 == 0;
+    Ok(if is_whole_day {
+        start.checked_add(86_399.seconds()).unwrap_or(start)
+    } else {
+        start
+    })
 }
 
 fn age(text: &str) -> Option<Span> {

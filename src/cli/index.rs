@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::progress::Bar;
 use super::{Context, Exit, Format, example};
+use crate::catalog::Catalog;
 use crate::engine::Refresh;
-use crate::index::Catalog;
 use crate::text::counted;
 
 /// Check the index and bring it up to date
@@ -42,10 +42,14 @@ impl Index {
             crate::platform::leave_session();
         }
         let started = Instant::now();
-        let fresh = cx
-            .client
-            .engine()
-            .refresh(if self.rebuild { Refresh::Rebuild } else { Refresh::Scan }, &Bar::files("Indexing").updater())?;
+        let fresh = cx.client.engine().refresh(
+            if self.rebuild {
+                Refresh::Rebuild
+            } else {
+                Refresh::Scan
+            },
+            &Bar::files("Indexing").updater(),
+        )?;
         if let Some(failure) = fresh.cache_failure {
             bail!(failure);
         }
@@ -53,10 +57,16 @@ impl Index {
         let is_on = cx.client.engine().semantic.is_enabled(&mut warnings);
         cx.report(&warnings, fresh.nothing_in().as_deref());
         let catalog = &fresh.catalog;
-        let embedded =
-            is_on.then(|| embed_backlog(cx, catalog).inspect_err(|error| cx.console.warn(&format!("{error:#}"))).ok());
+        let embedded = is_on.then(|| {
+            embed_backlog(cx, catalog)
+                .inspect_err(|error| cx.console.warn(&format!("{error:#}")))
+                .ok()
+        });
         let report = Report {
-            notes: catalog.files().filter(|&doc| catalog.snapshot.row(doc).source.is_topic()).count(),
+            notes: catalog
+                .files()
+                .filter(|&doc| catalog.snapshot.row(doc).source.is_topic())
+                .count(),
             files: catalog.files().count(),
             files_read: fresh.report.files_read,
             files_skipped: fresh.skipped.len(),
@@ -67,9 +77,19 @@ impl Index {
         if self.format.json {
             cx.console.json_lines([report])?;
         } else {
-            let embedded = if report.embedded > 0 { format!(", embedded {}", report.embedded) } else { String::new() };
-            let (notes, read) = (counted(report.notes, "note"), counted(report.files_read, "file"));
-            cx.console.line(format!("The index holds {notes}. Read {read}{embedded} in {:.2} s.", report.seconds));
+            let embedded = if report.embedded > 0 {
+                format!(", embedded {}", report.embedded)
+            } else {
+                String::new()
+            };
+            let (notes, read) = (
+                counted(report.notes, "note"),
+                counted(report.files_read, "file"),
+            );
+            cx.console.line(format!(
+                "The index holds {notes}. Read {read}{embedded} in {:.2} s.",
+                report.seconds
+            ));
         }
         Ok(Exit::Done)
     }
@@ -80,7 +100,12 @@ pub fn embed_backlog(cx: &Context, catalog: &Catalog) -> Result<usize> {
     let semantic = &cx.client.engine().semantic;
     semantic.warm_up()?;
     let backlog = semantic.backlog(catalog);
-    semantic.embed_notes(catalog, &backlog, rayon::current_num_threads().min(8), &Bar::files("Embedding").updater())?;
+    semantic.embed_notes(
+        catalog,
+        &backlog,
+        rayon::current_num_threads().min(8),
+        &Bar::files("Embedding").updater(),
+    )?;
     semantic.compact(catalog)?;
     Ok(backlog.len())
 }

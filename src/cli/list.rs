@@ -2,8 +2,8 @@ use anyhow::Result;
 
 use super::filters::Filters;
 use super::{Context, Exit, Format, example};
+use crate::catalog::NoteInfo;
 use crate::engine;
-use crate::index::NoteInfo;
 use crate::text::day;
 
 /// List notes, by project and path
@@ -18,23 +18,39 @@ pub struct List {
 
 impl List {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let notes = cx.ask(engine::List { filter: self.filters.into() })?;
+        let notes = cx.ask(engine::List {
+            filter: self.filters.into(),
+        })?;
         let has_room_for_paths = cx.console.width.is_none();
         let row = |note: &NoteInfo| {
-            let kind = note
-                .kind
-                .clone()
-                .unwrap_or_else(|| if note.source.is_topic() { "-" } else { note.source.name() }.into());
+            let kind = note.kind.clone().unwrap_or_else(|| {
+                if note.source.is_topic() {
+                    "-"
+                } else {
+                    note.source.name()
+                }
+                .into()
+            });
             let path = has_room_for_paths.then(|| note.path.display().to_string());
-            [note.id.clone(), day(note.modified), note.project.clone(), kind, note.name.clone()]
-                .into_iter()
-                .chain(path)
-                .collect()
+            [
+                note.id.clone(),
+                day(note.modified),
+                note.project.clone(),
+                kind,
+                note.name.clone(),
+            ]
+            .into_iter()
+            .chain(path)
+            .collect()
         };
         if self.format.json {
             cx.console.json_lines(&notes)?;
         } else if !notes.is_empty() {
-            cx.console.table(&["ID", "DATE", "PROJECT", "TYPE", "NAME"], &[], notes.iter().map(row));
+            cx.console.table(
+                &["ID", "DATE", "PROJECT", "TYPE", "NAME"],
+                &[],
+                notes.iter().map(row),
+            );
         }
         Ok(cx.found(!notes.is_empty(), "No note matches."))
     }

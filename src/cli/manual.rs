@@ -44,11 +44,19 @@ impl Man {
 fn describe_subcommands(parent: &clap::Command, prefix: &str, page: &mut Vec<u8>) -> Result<()> {
     for command in parent.get_subcommands() {
         let name = format!("{prefix} {}", command.get_name());
-        let part = clap_mangen::Man::new(command.clone().disable_help_flag(true).disable_help_subcommand(true));
+        let part = clap_mangen::Man::new(
+            command
+                .clone()
+                .disable_help_flag(true)
+                .disable_help_subcommand(true),
+        );
         let mut roff = Vec::new();
         part.render_description_section(&mut roff)?;
         part.render_options_section(&mut roff)?;
-        let body: Vec<&str> = str::from_utf8(&roff)?.lines().filter(|line| !line.starts_with(".SH")).collect();
+        let body: Vec<&str> = str::from_utf8(&roff)?
+            .lines()
+            .filter(|line| !line.starts_with(".SH"))
+            .collect();
         page.extend(format!(".SS \"{name}\"\n{}\n", body.join("\n")).bytes());
         describe_subcommands(command, &name, page)?;
     }

@@ -40,10 +40,21 @@ use progress::Bar;
 ))]
 struct Cli {
     /// Read this Claude Code folder, its projects/ folder or one memory folder, in place of the usual ones
-    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
     root: Vec<PathBuf>,
     /// When to use colour
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        default_value = "auto",
+        help_heading = "Global options"
+    )]
     color: ColorChoice,
     #[command(subcommand)]
     command: Command,
@@ -83,7 +94,10 @@ struct Format {
 /// The end of a `--help`.
 fn example(commands: &str) -> String {
     let heading = clap::builder::Styles::default().get_header().to_owned();
-    format!("{heading}Example:{heading:#}\n  {}", commands.replace('\n', "\n  "))
+    format!(
+        "{heading}Example:{heading:#}\n  {}",
+        commands.replace('\n', "\n  ")
+    )
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -110,20 +124,34 @@ struct Context {
 impl Context {
     /// Asks, and tells the user what else there is to know.
     fn ask<Q: Question>(&mut self, question: Q) -> Result<Q::Reply> {
-        let answer = self.client.ask(question, &Bar::files("Indexing").updater())?;
+        let answer = self
+            .client
+            .ask(question, &Bar::files("Indexing").updater())?;
         self.report(&answer.warnings, answer.nothing_in.as_deref());
         for name in &answer.unknown_projects {
-            self.console.warn(&format!("no project matches {name}; `whydex projects` lists them"));
+            self.console.warn(&format!(
+                "no project matches {name}; `whydex projects` lists them"
+            ));
         }
         Ok(answer.reply)
     }
 
     fn report(&mut self, warnings: &[String], nothing_in: Option<&[PathBuf]>) {
-        warnings.iter().for_each(|warning| self.console.warn(warning));
+        warnings
+            .iter()
+            .for_each(|warning| self.console.warn(warning));
         self.has_no_memory = nothing_in.is_some();
         if let Some(roots) = nothing_in {
             let describe = |root: &PathBuf| {
-                format!("{}{}", root.display(), if root.exists() { "" } else { " (it does not exist)" })
+                format!(
+                    "{}{}",
+                    root.display(),
+                    if root.exists() {
+                        ""
+                    } else {
+                        " (it does not exist)"
+                    }
+                )
             };
             self.console.remark(&format!(
                 "No memory was found in {}.",

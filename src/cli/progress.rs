@@ -14,11 +14,17 @@ pub struct Bar {
 
 impl Bar {
     pub fn files(action: &'static str) -> Self {
-        Self { action, amounts: "{human_pos}/{human_len}" }
+        Self {
+            action,
+            amounts: "{human_pos}/{human_len}",
+        }
     }
 
     pub fn bytes(action: &'static str) -> Self {
-        Self { action, amounts: "{bytes}/{total_bytes}" }
+        Self {
+            action,
+            amounts: "{bytes}/{total_bytes}",
+        }
     }
 
     /// The bar is cleared when the function is dropped.
@@ -26,8 +32,11 @@ impl Bar {
         let (started, bar) = (Instant::now(), OnceLock::new());
         let show = move |total| {
             let template = format!("{} {{bar:30}} {}, {{eta}} left", self.action, self.amounts);
-            let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
-            ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear)
+            let style = ProgressStyle::with_template(&template)
+                .unwrap_or_else(|_| ProgressStyle::default_bar());
+            ProgressBar::new(total)
+                .with_style(style)
+                .with_finish(ProgressFinish::AndClear)
         };
         move |done, total| {
             if started.elapsed() > QUIET_FOR {

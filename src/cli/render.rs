@@ -4,7 +4,7 @@ use comfy_table::{CellAlignment, ContentArrangement, Table};
 use jiff::Timestamp;
 
 use super::console::{BOLD, Console, DIM, MATCH, PROJECT};
-use crate::index::NoteInfo;
+use crate::catalog::NoteInfo;
 use crate::note::{Source, blocks};
 use crate::search::{Hit, Results};
 use crate::text::{age, one_line};
@@ -14,13 +14,25 @@ const PROJECTS_NAMED: usize = 8;
 impl Console {
     /// Title, project, type, age and id.
     pub fn heading(&self, note: &NoteInfo) -> String {
-        format!("{}  {}", self.paint(BOLD, &note.name), self.provenance(note, &age(note.modified, Timestamp::now())))
+        format!(
+            "{}  {}",
+            self.paint(BOLD, &note.name),
+            self.provenance(note, &age(note.modified, Timestamp::now()))
+        )
     }
 
     pub fn provenance(&self, note: &NoteInfo, when: &str) -> String {
         let source = (note.source != Source::Memory).then(|| note.source.name());
-        let facts: Vec<&str> = source.into_iter().chain(note.kind.as_deref()).chain([when, &note.id]).collect();
-        format!("{} {}", self.paint(PROJECT, &note.project), self.paint(DIM, format!("· {}", facts.join(" · "))))
+        let facts: Vec<&str> = source
+            .into_iter()
+            .chain(note.kind.as_deref())
+            .chain([when, &note.id])
+            .collect();
+        format!(
+            "{} {}",
+            self.paint(PROJECT, &note.project),
+            self.paint(DIM, format!("· {}", facts.join(" · ")))
+        )
     }
 
     pub fn hits(&mut self, hits: &[Hit]) {
@@ -34,29 +46,53 @@ impl Console {
 
     fn hit(&mut self, hit: &Hit) {
         self.wrapped("", &self.heading(&hit.note));
-        self.line(format!("  {}", self.location(&hit.note.path, hit.note.line)));
+        self.line(format!(
+            "  {}",
+            self.location(&hit.note.path, hit.note.line)
+        ));
         if !hit.snippet.is_empty() {
             self.wrapped("  ", &self.marked(&hit.snippet, &hit.matches));
         }
         self.copies(hit, "  ");
         if let Some(parts) = &hit.explain {
-            let label = |part: &crate::search::Contribution| match (&part.word, part.signal.as_str()) {
-                (Some(word), "word") => format!("\"{word}\""),
-                (Some(word), signal) => format!("{signal} \"{word}\""),
-                (None, signal) => signal.to_owned(),
-            };
-            let terms: Vec<String> = parts.iter().map(|part| format!("{} {:.2}", label(part), part.points)).collect();
-            self.wrapped("  ", &self.paint(DIM, format!("score {:.2} = {}", hit.score, terms.join(" + "))));
+            let label =
+                |part: &crate::search::Contribution| match (&part.word, part.signal.as_str()) {
+                    (Some(word), "word") => format!("\"{word}\""),
+                    (Some(word), signal) => format!("{signal} \"{word}\""),
+                    (None, signal) => signal.to_owned(),
+                };
+            let terms: Vec<String> = parts
+                .iter()
+                .map(|part| format!("{} {:.2}", label(part), part.points))
+                .collect();
+            self.wrapped(
+                "  ",
+                &self.paint(
+                    DIM,
+                    format!("score {:.2} = {}", hit.score, terms.join(" + ")),
+                ),
+            );
         }
     }
 
     pub fn copies(&mut self, hit: &Hit, indent: &str) {
-        let mut projects: Vec<&str> = hit.also_in.iter().map(|copy| copy.project.as_str()).collect();
+        let mut projects: Vec<&str> = hit
+            .also_in
+            .iter()
+            .map(|copy| copy.project.as_str())
+            .collect();
         projects.dedup();
         let more = projects.split_off(projects.len().min(PROJECTS_NAMED)).len();
         if !projects.is_empty() {
-            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-            self.wrapped(indent, &self.paint(DIM, format!("also in {}{more}", projects.join(", "))));
+            let more = if more > 0 {
+                format!(" and {more} more")
+            } else {
+                String::new()
+            };
+            self.wrapped(
+                indent,
+                &self.paint(DIM, format!("also in {}{more}", projects.join(", "))),
+            );
         }
     }
 
@@ -64,7 +100,10 @@ impl Console {
         let mut painted = String::new();
         let mut done = 0;
         for &[start, end] in marks {
-            painted.extend([self.plain(&text[done..start]), self.paint(MATCH, &text[start..end])]);
+            painted.extend([
+                self.plain(&text[done..start]),
+                self.paint(MATCH, &text[start..end]),
+            ]);
             done = end;
         }
         painted + &self.plain(&text[done..])
@@ -75,7 +114,11 @@ impl Console {
         let mut label = label.to_owned();
         for block in blocks(text).into_iter().map(|span| &text[span]) {
             let is_code = block.trim_start().starts_with("```");
-            for piece in if is_code { block.lines().map(str::to_owned).collect() } else { vec![one_line(block)] } {
+            for piece in if is_code {
+                block.lines().map(str::to_owned).collect()
+            } else {
+                vec![one_line(block)]
+            } {
                 self.wrapped(&label, &self.plain(piece));
                 label = " ".repeat(textwrap::core::display_width(&label));
             }
@@ -83,32 +126,66 @@ impl Console {
     }
 
     pub fn say_guesses<H>(&self, results: &Results<H>) {
-        if self.width.is_some() && !results.hits.is_empty() && (1..=3).contains(&results.absent.len()) {
-            self.remark(&format!("No note has \"{}\".", results.absent.join("\" or \"")));
+        if self.width.is_some()
+            && !results.hits.is_empty()
+            && (1..=3).contains(&results.absent.len())
+        {
+            self.remark(&format!(
+                "No note has \"{}\".",
+                results.absent.join("\" or \"")
+            ));
         }
         for (typed, found) in &results.corrections {
-            self.remark(&format!("No note has \"{typed}\"; searched for \"{found}\"."));
+            self.remark(&format!(
+                "No note has \"{typed}\"; searched for \"{found}\"."
+            ));
         }
     }
 
     /// In a terminal, aligned and cut to its width. In a pipe, tab-separated with no heading.
-    pub fn table(&mut self, headings: &[&str], numeric: &[usize], rows: impl Iterator<Item = Vec<String>>) {
+    pub fn table(
+        &mut self,
+        headings: &[&str],
+        numeric: &[usize],
+        rows: impl Iterator<Item = Vec<String>>,
+    ) {
         let rows = rows.map(|row| row.iter().map(|cell| one_line(cell)).collect::<Vec<_>>());
-        let Some(width) = self.width else { return rows.for_each(|row| self.line(row.join("\t"))) };
+        let Some(width) = self.width else {
+            return rows.for_each(|row| self.line(row.join("\t")));
+        };
         let mut table = Table::new();
-        table.load_style(comfy_table::presets::NOTHING).set_truncation_indicator("…");
-        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width as u16);
-        for cells in std::iter::once(headings.iter().map(|heading| (*heading).to_owned()).collect()).chain(rows) {
+        table
+            .load_style(comfy_table::presets::NOTHING)
+            .set_truncation_indicator("…");
+        table
+            .set_content_arrangement(ContentArrangement::Dynamic)
+            .set_width(width as u16);
+        for cells in std::iter::once(
+            headings
+                .iter()
+                .map(|heading| (*heading).to_owned())
+                .collect(),
+        )
+        .chain(rows)
+        {
             let mut row = comfy_table::Row::from(cells);
             row.max_height(1);
             table.add_row(row);
         }
         for (at, column) in table.column_iter_mut().enumerate() {
             column.set_padding((0, 2));
-            column.set_cell_alignment(if numeric.contains(&at) { CellAlignment::Right } else { CellAlignment::Left });
+            column.set_cell_alignment(if numeric.contains(&at) {
+                CellAlignment::Right
+            } else {
+                CellAlignment::Left
+            });
         }
         for (nth, line) in table.lines().enumerate() {
-            self.line(if nth == 0 { self.paint(BOLD, line.trim_end()) } else { line.trim_end().to_owned() });
+            self.line(if nth == 0 {
+                self.paint(BOLD, line.trim_end())
+            } else {
+                line.trim_end().to_owned()
+            });
         }
     }
 }

@@ -39,15 +39,28 @@ pub struct Search {
 impl Search {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let text = self.words.join(" ");
-        ensure!(!text.trim().is_empty(), "the query is empty; `whydex list` shows every note");
-        let query =
-            Query { excluded: self.not, words_only: self.no_semantic, ..Query::parse(&text, self.filters.into())? };
-        let results = cx.ask(engine::Search { query, limit: self.limit as usize, explain: self.explain })?;
+        ensure!(
+            !text.trim().is_empty(),
+            "the query is empty; `whydex list` shows every note"
+        );
+        let query = Query {
+            excluded: self.not,
+            words_only: self.no_semantic,
+            ..Query::parse(&text, self.filters.into())?
+        };
+        let results = cx.ask(engine::Search {
+            query,
+            limit: self.limit as usize,
+            explain: self.explain,
+        })?;
         cx.console.say_guesses(&results);
         if self.format.json {
             cx.console.json_lines(&results.hits)?;
         } else if self.paths {
-            results.hits.iter().for_each(|hit| cx.console.line(cx.console.plain(hit.note.path.display())));
+            results
+                .hits
+                .iter()
+                .for_each(|hit| cx.console.line(cx.console.plain(hit.note.path.display())));
         } else {
             cx.console.hits(&results.hits);
         }

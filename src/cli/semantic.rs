@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::progress::Bar;
 use super::{Context, Exit, example};
 use crate::engine::{self, Refresh};
-use crate::semantic::Status;
+use crate::models::Status;
 use crate::text::counted;
 
 /// Turn search by meaning on or off
@@ -43,7 +43,9 @@ impl Semantic {
         let engine = cx.client.engine();
         match self.action {
             Action::Enable { model_dir } => {
-                engine.semantic.fetch_model(model_dir.as_deref(), &Bar::bytes("Downloading").updater())?;
+                engine
+                    .semantic
+                    .fetch_model(model_dir.as_deref(), &Bar::bytes("Downloading").updater())?;
                 engine.semantic.warm_up()?;
                 // On from here, so that `index` and the daemon carry on if this is interrupted.
                 engine.semantic.set_enabled(true)?;
@@ -57,7 +59,10 @@ impl Semantic {
         if self.json {
             cx.console.json_lines([status])?;
         } else {
-            cx.console.line(cx.console.plain(format!("Search by meaning is {}", describe(&status))));
+            cx.console.line(
+                cx.console
+                    .plain(format!("Search by meaning is {}", describe(&status))),
+            );
         }
         Ok(Exit::Done)
     }

@@ -9,8 +9,8 @@ use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::progress::Bar;
 use super::show::note_name;
 use super::{Context, Exit, Format, example};
+use crate::catalog::Catalog;
 use crate::engine::Refresh;
-use crate::index::Catalog;
 use crate::text::counted;
 use crate::tidy::{self, Journal, Plan};
 
@@ -89,7 +89,9 @@ impl Undo {
             return self.purge(cx, &journal);
         }
         match tidy::undo(&journal, self.id)? {
-            Some(plan) => self.consent.carry_out(cx, &plan, |id| format!("Change {id} is undone.")),
+            Some(plan) => self
+                .consent
+                .carry_out(cx, &plan, |id| format!("Change {id} is undone.")),
             None => Ok(cx.found(false, "There is nothing to undo.")),
         }
     }
@@ -100,23 +102,42 @@ impl Undo {
             return Ok(cx.found(false, "There are no saved originals to erase."));
         }
         if !self.consent.format.json {
-            files
-                .iter()
-                .for_each(|file| cx.console.line(cx.console.paint(BOLD, format!("erase {}", cx.console.path(file)))));
+            files.iter().for_each(|file| {
+                cx.console.line(
+                    cx.console
+                        .paint(BOLD, format!("erase {}", cx.console.path(file))),
+                )
+            });
         }
-        for other in self.id.map(|id| journal.sharing_notes_with(id)).unwrap_or_default() {
+        for other in self
+            .id
+            .map(|id| journal.sharing_notes_with(id))
+            .unwrap_or_default()
+        {
             cx.console.warn(&format!(
                 "change {other} also holds one of these notes; `whydex undo {other} --purge` erases it"
             ));
         }
-        let agreed =
-            self.consent.agrees(cx, &format!("Erase the originals of {} for good?", counted(files.len(), "change")))?;
+        let agreed = self.consent.agrees(
+            cx,
+            &format!(
+                "Erase the originals of {} for good?",
+                counted(files.len(), "change")
+            ),
+        )?;
         if agreed {
             journal.purge(&files)?;
             // The words of a deleted note stay in the index's files until they are merged.
-            cx.client.engine().refresh(Refresh::Rebuild, &Bar::files("Indexing").updater())?;
+            cx.client
+                .engine()
+                .refresh(Refresh::Rebuild, &Bar::files("Indexing").updater())?;
         }
-        self.consent.conclude(cx, agreed, &json!({ "applied": agreed, "erased": files }), "Erased.")
+        self.consent.conclude(
+            cx,
+            agreed,
+            &json!({ "applied": agreed, "erased": files }),
+            "Erased.",
+        )
     }
 }
 
@@ -138,7 +159,8 @@ fn list(cx: &mut Context, journal: &Journal, json: bool) -> Result<Exit> {
                 change.summary.clone(),
             ]
         });
-        cx.console.table(&["ID", "TIME", "STATE", "CHANGE"], &[0], rows);
+        cx.console
+            .table(&["ID", "TIME", "STATE", "CHANGE"], &[0], rows);
     }
     Ok(cx.found(!changes.is_empty(), "There are no changes."))
 }
@@ -150,10 +172,18 @@ impl Consent {
         notes: &[String],
         plan: fn(&Catalog, &[String]) -> Result<Plan>,
     ) -> Result<Exit> {
-        let names = notes.iter().map(|typed| note_name(typed)).collect::<Result<Vec<_>>>()?;
-        let fresh = cx.client.engine().refresh(Refresh::Scan, &Bar::files("Indexing").updater())?;
+        let names = notes
+            .iter()
+            .map(|typed| note_name(typed))
+            .collect::<Result<Vec<_>>>()?;
+        let fresh = cx
+            .client
+            .engine()
+            .refresh(Refresh::Scan, &Bar::files("Indexing").updater())?;
         cx.report(&fresh.all_warnings(false), fresh.nothing_in().as_deref());
-        self.carry_out(cx, &plan(&fresh.catalog, &names)?, |id| format!("Done. `whydex undo {id}` takes it back."))
+        self.carry_out(cx, &plan(&fresh.catalog, &names)?, |id| {
+            format!("Done. `whydex undo {id}` takes it back.")
+        })
     }
 
     fn carry_out(&self, cx: &mut Context, plan: &Plan, done: fn(u64) -> String) -> Result<Exit> {
@@ -161,10 +191,15 @@ impl Consent {
             print_plan(&mut cx.console, plan);
         }
         cx.console.flush()?;
-        plan.remarks.iter().for_each(|remark| cx.console.remark(remark));
+        plan.remarks
+            .iter()
+            .for_each(|remark| cx.console.remark(remark));
         let agreed = self.agrees(cx, &format!("Go ahead and {}?", plan.summary))?;
-        let id = agreed.then(|| plan.apply(&Journal::new(&cx.client.setup.data_dir))).transpose()?;
-        let json = json!({ "id": id, "summary": plan.summary, "applied": agreed, "files": plan.diffs() });
+        let id = agreed
+            .then(|| plan.apply(&Journal::new(&cx.client.setup.data_dir)))
+            .transpose()?;
+        let json =
+            json!({ "id": id, "summary": plan.summary, "applied": agreed, "files": plan.diffs() });
         self.conclude(cx, agreed, &json, &id.map(done).unwrap_or_default())
     }
 
@@ -180,14 +215,24 @@ impl Consent {
         cx.console.prompt(&format!("{question} [y/N]"));
         let mut answer = String::new();
         io::stdin().read_line(&mut answer)?;
-        Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
+        Ok(matches!(
+            answer.trim().to_ascii_lowercase().as_str(),
+            "y" | "yes"
+        ))
     }
 
-    fn conclude(&self, cx: &mut Context, agreed: bool, json: &serde_json::Value, done: &str) -> Result<Exit> {
+    fn conclude(
+        &self,
+        cx: &mut Context,
+        agreed: bool,
+        json: &serde_json::Value,
+        done: &str,
+    ) -> Result<Exit> {
         if self.format.json {
             cx.console.json_lines([json])?;
         } else {
-            cx.console.line(if agreed { done } else { "Nothing was changed." });
+            cx.console
+                .line(if agreed { done } else { "Nothing was changed." });
         }
         Ok(Exit::found(agreed || self.dry_run))
     }
@@ -195,7 +240,10 @@ impl Consent {
 
 fn print_plan(console: &mut Console, plan: &Plan) {
     for file in plan.diffs() {
-        console.line(console.paint(BOLD, format!("{} {}", file.change, console.path(&file.path))));
+        console.line(console.paint(
+            BOLD,
+            format!("{} {}", file.change, console.path(&file.path)),
+        ));
         for line in file.diff.lines() {
             let style = match line.as_bytes().first() {
                 Some(b'+') => GOOD,

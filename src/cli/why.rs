@@ -31,7 +31,10 @@ impl Why {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let text = self.question.join(" ");
         ensure!(!text.trim().is_empty(), "the question is empty");
-        let query = Query { words_only: self.no_semantic, ..Query::plain(&text, self.filters.into())? };
+        let query = Query {
+            words_only: self.no_semantic,
+            ..Query::plain(&text, self.filters.into())?
+        };
         let results = cx.ask(engine::Why { query })?;
         cx.console.say_guesses(&results);
         match results.hits.split_first() {
@@ -41,8 +44,15 @@ impl Why {
                 print_related(&mut cx.console, answer, related);
             }
             Some(_) => {
-                cx.console.line("No note answers this well. These are weak matches:\n");
-                cx.console.hits(&results.hits.iter().map(|weak| weak.hit.clone()).collect::<Vec<_>>());
+                cx.console
+                    .line("No note answers this well. These are weak matches:\n");
+                cx.console.hits(
+                    &results
+                        .hits
+                        .iter()
+                        .map(|weak| weak.hit.clone())
+                        .collect::<Vec<_>>(),
+                );
             }
             None => {}
         }
@@ -52,22 +62,45 @@ impl Why {
 
 fn print_answer(console: &mut Console, answer: &WhyHit) {
     let note = &answer.hit.note;
-    let label = |console: &Console, name: &str| format!("{}{}", console.paint(BOLD, name), " ".repeat(10 - name.len()));
+    let label = |console: &Console, name: &str| {
+        format!(
+            "{}{}",
+            console.paint(BOLD, name),
+            " ".repeat(10 - name.len())
+        )
+    };
     let decision = ("Decision", answer.decision.as_deref());
     let quoted = match answer.hit.why.as_deref() {
         Some(reason) => [("Why", Some(reason)), decision],
-        None => [decision, ("Passage", Some(&*answer.hit.snippet).filter(|&passage| Some(passage) != decision.1))],
+        None => [
+            decision,
+            (
+                "Passage",
+                Some(&*answer.hit.snippet).filter(|&passage| Some(passage) != decision.1),
+            ),
+        ],
     };
-    for (name, text) in quoted.into_iter().chain([("Apply", answer.how_to_apply.as_deref())]) {
+    for (name, text) in quoted
+        .into_iter()
+        .chain([("Apply", answer.how_to_apply.as_deref())])
+    {
         console.quotation(&label(console, name), text.unwrap_or_default());
     }
     if answer.hit.why.is_none() {
         console.line(label(console, "Why") + &console.paint(DIM, "The note does not say."));
     }
-    let when = format!("{}, {}", day(note.modified), age(note.modified, Timestamp::now()));
+    let when = format!(
+        "{}, {}",
+        day(note.modified),
+        age(note.modified, Timestamp::now())
+    );
     console.wrapped(
         &label(console, "From"),
-        &format!("{}  {}", console.plain(&note.name), console.provenance(note, &when)),
+        &format!(
+            "{}  {}",
+            console.plain(&note.name),
+            console.provenance(note, &when)
+        ),
     );
     console.line(label(console, "") + &console.location(&note.path, note.line));
     console.copies(&answer.hit, &label(console, ""));
@@ -80,13 +113,35 @@ fn print_related(console: &mut Console, answer: &WhyHit, related: &[WhyHit]) {
     let is_elsewhere = |hit: &WhyHit| hit.connection == Some(Connection::SameSubject);
     for group in related.chunk_by(|a, b| is_elsewhere(a) == is_elsewhere(b)) {
         console.line("");
-        console.line(console.paint(BOLD, if is_elsewhere(&group[0]) { "On the same subject" } else { "Linked notes" }));
+        console.line(console.paint(
+            BOLD,
+            if is_elsewhere(&group[0]) {
+                "On the same subject"
+            } else {
+                "Linked notes"
+            },
+        ));
         for other in group {
             let note = &other.hit.note;
-            let is_later = is_elsewhere(other) && day(note.modified) > day(answer.hit.note.modified);
-            let when = format!("{}{}", day(note.modified), if is_later { ", later" } else { "" });
-            console.wrapped("  ", &format!("{}  {}", console.plain(&note.name), console.provenance(note, &when)));
-            console.wrapped("    ", &console.plain(note.description.as_deref().unwrap_or(&other.hit.snippet)));
+            let is_later =
+                is_elsewhere(other) && day(note.modified) > day(answer.hit.note.modified);
+            let when = format!(
+                "{}{}",
+                day(note.modified),
+                if is_later { ", later" } else { "" }
+            );
+            console.wrapped(
+                "  ",
+                &format!(
+                    "{}  {}",
+                    console.plain(&note.name),
+                    console.provenance(note, &when)
+                ),
+            );
+            console.wrapped(
+                "    ",
+                &console.plain(note.description.as_deref().unwrap_or(&other.hit.snippet)),
+            );
             console.line(format!("    {}", console.location(&note.path, note.line)));
         }
     }

@@ -24,12 +24,25 @@ impl Client {
     }
 
     pub fn with_patience(setup: Setup, patience: Duration) -> Self {
-        Self { setup, patience, engine: OnceLock::new() }
+        Self {
+            setup,
+            patience,
+            engine: OnceLock::new(),
+        }
     }
 
-    pub fn ask<Q: Question>(&self, question: Q, progress: Progress<'_>) -> Result<Answer<Q::Reply>> {
+    pub fn ask<Q: Question>(
+        &self,
+        question: Q,
+        progress: Progress<'_>,
+    ) -> Result<Answer<Q::Reply>> {
         let request = question.into();
-        let Answer { reply, warnings, unknown_projects, nothing_in } = match self.ask_daemon(&request) {
+        let Answer {
+            reply,
+            warnings,
+            unknown_projects,
+            nothing_in,
+        } = match self.ask_daemon(&request) {
             Some(answer) => answer,
             None => self.engine().answer(
                 &request,
@@ -50,9 +63,13 @@ impl Client {
         if request.is_heavy() {
             return None;
         }
-        match protocol::call(&Paths::of(&self.setup).socket, Call::Ask(request.clone().into()), self.patience)
-            .ok()?
-            .body?
+        match protocol::call(
+            &Paths::of(&self.setup).socket,
+            Call::Ask(request.clone().into()),
+            self.patience,
+        )
+        .ok()?
+        .body?
         {
             Response::Answer(answer) => Some(*answer),
             Response::Health(_) => None,

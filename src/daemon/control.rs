@@ -50,10 +50,18 @@ pub fn status(setup: &Setup) -> DaemonStatus {
     let paths = Paths::of(setup);
     let (is_locked, pid) = lock_holder(&paths);
     let (state, version, health) = match protocol::call(&paths.socket, Call::Health, PATIENCE) {
-        Ok(Envelope { version, body: Some(Response::Health(health)) }) => (State::Ready, Some(version), Some(health)),
+        Ok(Envelope {
+            version,
+            body: Some(Response::Health(health)),
+        }) => (State::Ready, Some(version), Some(health)),
         Ok(Envelope { version, .. }) => (State::OtherVersion, Some(version), None),
         Err(_) if !is_locked => (State::Stopped, None, None),
-        Err(error) if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::ConnectionRefused) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                std::io::ErrorKind::NotFound | std::io::ErrorKind::ConnectionRefused
+            ) =>
+        {
             (State::Starting, None, None)
         }
         Err(_) => (State::Unresponsive, None, None),
@@ -64,9 +72,19 @@ pub fn status(setup: &Setup) -> DaemonStatus {
         pid: pid.or_else(|| lock_holder(&paths).1),
         version,
         started: health.map(|health| health.started),
-        mode: health.map(|health| if health.scanning_because.is_some() { "scanning" } else { "watching" }),
-        scan_reason: health
-            .and_then(|health| health.scanning_because.clone().or_else(|| health.last_scan_because.clone())),
+        mode: health.map(|health| {
+            if health.scanning_because.is_some() {
+                "scanning"
+            } else {
+                "watching"
+            }
+        }),
+        scan_reason: health.and_then(|health| {
+            health
+                .scanning_because
+                .clone()
+                .or_else(|| health.last_scan_because.clone())
+        }),
         watches: health.map(|health| health.watches),
         answered: health.map(|health| health.answered),
         socket: paths.socket,
@@ -77,7 +95,18 @@ pub fn status(setup: &Setup) -> DaemonStatus {
 /// The id in the file counts only while the lock is held: after that, it may be any process's.
 fn lock_holder(paths: &Paths) -> (bool, Option<u32>) {
     let is_locked = File::open(&paths.lock).is_ok_and(|lock| lock.try_lock_shared().is_err());
-    (is_locked, is_locked.then(|| fs::read_to_string(&paths.lock).ok()?.parse().ok().filter(|&pid| pid > 1)).flatten())
+    (
+        is_locked,
+        is_locked
+            .then(|| {
+                fs::read_to_string(&paths.lock)
+                    .ok()?
+                    .parse()
+                    .ok()
+                    .filter(|&pid| pid > 1)
+            })
+            .flatten(),
+    )
 }
 
 /// Returns when a daemon is ready, and whether this call started it.
@@ -87,7 +116,9 @@ pub fn start(setup: &Setup) -> Result<(DaemonStatus, bool)> {
         (State::Ready, _) => return Ok((found, false)),
         // Only the newer replaces the older, or two installed versions would take turns for ever.
         (State::OtherVersion, Some(theirs)) if numbers(theirs) > numbers(VERSION) => {
-            bail!("the newer whydex {theirs} runs the daemon for these roots; this version works without it")
+            bail!(
+                "the newer whydex {theirs} runs the daemon for these roots; this version works without it"
+            )
         }
         (State::OtherVersion | State::Unresponsive, _) => drop(stop(setup)?),
         (State::Stopped | State::Starting, _) => {}
@@ -98,17 +129,28 @@ pub fn start(setup: &Setup) -> Result<(DaemonStatus, bool)> {
         .args(["daemon", "run", "--detached"])
         .envs(setup.environment())
         .stdin(Stdio::null());
-    let mut child =
-        platform::detached(&mut command).stderr(Stdio::piped()).spawn().context("cannot start the daemon")?;
+    let mut child = platform::detached(&mut command)
+        .stderr(Stdio::piped())
+        .spawn()
+        .context("cannot start the daemon")?;
     loop {
         let has_ended = child.try_wait()?.is_some();
         let now = status(setup);
         match now.state {
-            State::Ready if has_ended || now.pid == Some(child.id()) => return Ok((now, !has_ended)),
+            State::Ready if has_ended || now.pid == Some(child.id()) => {
+                return Ok((now, !has_ended));
+            }
             State::Stopped | State::Unresponsive | State::OtherVersion if has_ended => {
                 let mut complaint = String::new();
-                child.stderr.take().map(|mut stderr| stderr.read_to_string(&mut complaint)).transpose()?;
-                bail!("the daemon did not start: {}", complaint.trim().trim_start_matches("error: "));
+                child
+                    .stderr
+                    .take()
+                    .map(|mut stderr| stderr.read_to_string(&mut complaint))
+                    .transpose()?;
+                bail!(
+                    "the daemon did not start: {}",
+                    complaint.trim().trim_start_matches("error: ")
+                );
             }
             _ => thread::sleep(POLL),
         }
@@ -116,7 +158,10 @@ pub fn start(setup: &Setup) -> Result<(DaemonStatus, bool)> {
 }
 
 fn numbers(version: &str) -> Vec<u64> {
-    version.split('.').map_while(|part| part.parse().ok()).collect()
+    version
+        .split('.')
+        .map_while(|part| part.parse().ok())
+        .collect()
 }
 
 /// Returns the id of the process that was stopped, if there was one.
@@ -125,7 +170,10 @@ pub fn stop(setup: &Setup) -> Result<Option<u32>> {
     let pid = match lock_holder(&paths) {
         (false, _) => return Ok(None),
         (true, pid) => pid.with_context(|| {
-            format!("a daemon is running, but {} does not hold its process id", paths.lock.display())
+            format!(
+                "a daemon is running, but {} does not hold its process id",
+                paths.lock.display()
+            )
         })?,
     };
     for by_force in [false, true] {

@@ -43,11 +43,19 @@ struct Watch {
 
 impl Interests {
     /// Returns whether `path` has yet to be watched.
-    pub fn add(&mut self, scope: Scope, queue: Queue, path: &Path, name: Option<&std::ffi::OsStr>) -> bool {
+    pub fn add(
+        &mut self,
+        scope: Scope,
+        queue: Queue,
+        path: &Path,
+        name: Option<&std::ffi::OsStr>,
+    ) -> bool {
         let watched = &mut self.watched[queue as usize];
         let is_new = !watched.contains_key(path);
         let watch = watched.entry(path.to_owned()).or_default();
-        let scopes = name.map_or(&mut watch.on_all, |name| watch.on_name.entry(name.into()).or_default());
+        let scopes = name.map_or(&mut watch.on_all, |name| {
+            watch.on_name.entry(name.into()).or_default()
+        });
         if !scopes.contains(&scope) {
             scopes.push(scope);
         }
@@ -68,13 +76,27 @@ impl Interests {
             stale.extend(watch.on_name.remove(name).unwrap_or_default());
         }
         // A watch stays with its inode, so none at or below the path can be trusted to mean that path.
-        for queue in Queue::BOTH.into_iter().filter(|&other| replaced || other == queue) {
+        for queue in Queue::BOTH
+            .into_iter()
+            .filter(|&other| replaced || other == queue)
+        {
             let watched = &mut self.watched[queue as usize];
             let from_path = watched.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
-            let below: Vec<PathBuf> =
-                from_path.map(|(below, _)| below).take_while(|below| below.starts_with(path)).cloned().collect();
-            for (path, watch) in below.into_iter().filter_map(|below| watched.remove_entry(&below)) {
-                stale.extend(watch.on_all.into_iter().chain(watch.on_name.into_values().flatten()));
+            let below: Vec<PathBuf> = from_path
+                .map(|(below, _)| below)
+                .take_while(|below| below.starts_with(path))
+                .cloned()
+                .collect();
+            for (path, watch) in below
+                .into_iter()
+                .filter_map(|below| watched.remove_entry(&below))
+            {
+                stale.extend(
+                    watch
+                        .on_all
+                        .into_iter()
+                        .chain(watch.on_name.into_values().flatten()),
+                );
                 self.to_unwatch.push((queue, path));
             }
         }
@@ -92,8 +114,11 @@ impl Interests {
     /// For when events were lost: any watch may be on a folder that has since moved.
     pub fn forget_all(&mut self) {
         for queue in Queue::BOTH {
-            self.to_unwatch
-                .extend(std::mem::take(&mut self.watched[queue as usize]).into_keys().map(|path| (queue, path)));
+            self.to_unwatch.extend(
+                std::mem::take(&mut self.watched[queue as usize])
+                    .into_keys()
+                    .map(|path| (queue, path)),
+            );
         }
         self.changes.everything = true;
     }
@@ -118,9 +143,24 @@ mod tests {
 
     fn watching_a_project() -> Interests {
         let mut interests = Interests::default();
-        interests.add(Scope::Layout, Queue::Names, Path::new("/p"), Some("a".as_ref()));
-        interests.add(Scope::Place(1), Queue::Contents, Path::new("/p/a/memory"), None);
-        interests.add(Scope::Place(2), Queue::Contents, Path::new("/p/a-b/memory"), None);
+        interests.add(
+            Scope::Layout,
+            Queue::Names,
+            Path::new("/p"),
+            Some("a".as_ref()),
+        );
+        interests.add(
+            Scope::Place(1),
+            Queue::Contents,
+            Path::new("/p/a/memory"),
+            None,
+        );
+        interests.add(
+            Scope::Place(2),
+            Queue::Contents,
+            Path::new("/p/a-b/memory"),
+            None,
+        );
         interests
     }
 
@@ -130,7 +170,10 @@ mod tests {
         interests.on_event(Queue::Contents, Path::new("/p/a/memory/x.md"), false);
         interests.on_event(Queue::Names, Path::new("/p/unrelated"), true);
         let changes = interests.take_changes();
-        assert_eq!((changes.layout, Vec::from_iter(changes.places)), (false, vec![1]));
+        assert_eq!(
+            (changes.layout, Vec::from_iter(changes.places)),
+            (false, vec![1])
+        );
         assert_eq!(interests.watch_count(), 3);
     }
 
@@ -139,8 +182,19 @@ mod tests {
         let mut interests = watching_a_project();
         interests.on_event(Queue::Names, Path::new("/p/a"), true);
         let changes = interests.take_changes();
-        assert_eq!((changes.layout, Vec::from_iter(changes.places)), (true, vec![1]));
-        assert_eq!(interests.take_unwatched(), [(Queue::Contents, "/p/a/memory".into())]);
-        assert!(interests.add(Scope::Place(1), Queue::Contents, Path::new("/p/a/memory"), None));
+        assert_eq!(
+            (changes.layout, Vec::from_iter(changes.places)),
+            (true, vec![1])
+        );
+        assert_eq!(
+            interests.take_unwatched(),
+            [(Queue::Contents, "/p/a/memory".into())]
+        );
+        assert!(interests.add(
+            Scope::Place(1),
+            Queue::Contents,
+            Path::new("/p/a/memory"),
+            None
+        ));
     }
 }

@@ -18,7 +18,11 @@ pub(super) struct Log {
 
 impl Log {
     pub fn new(path: PathBuf, echoes_to_stderr: bool) -> Self {
-        Self { path, echoes_to_stderr, last: Mutex::default() }
+        Self {
+            path,
+            echoes_to_stderr,
+            last: Mutex::default(),
+        }
     }
 
     /// A repeated message is left out.
@@ -28,7 +32,11 @@ impl Log {
             return;
         }
         message.clone_into(&mut last);
-        let line = format!("{:.0} {}\n", jiff::Timestamp::now(), shorten(&one_line(message), 1000));
+        let line = format!(
+            "{:.0} {}\n",
+            jiff::Timestamp::now(),
+            shorten(&one_line(message), 1000)
+        );
         if fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
             let _ = fs::rename(&self.path, self.path.with_added_extension("old"));
         }

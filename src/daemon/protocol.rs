@@ -51,7 +51,10 @@ pub struct Health {
 
 impl<T: Serialize> Envelope<T> {
     pub fn send(body: Option<T>, mut stream: impl Write) -> io::Result<()> {
-        let mut line = serde_json::to_vec(&Self { version: VERSION.into(), body })?;
+        let mut line = serde_json::to_vec(&Self {
+            version: VERSION.into(),
+            body,
+        })?;
         line.push(b'\n');
         stream.write_all(&line)
     }
@@ -71,7 +74,11 @@ impl<T: DeserializeOwned> Envelope<T> {
 }
 
 /// Gives up when the daemon has been silent for `patience`.
-pub(super) fn call(socket: &Path, call: Call, patience: Duration) -> io::Result<Envelope<Response>> {
+pub(super) fn call(
+    socket: &Path,
+    call: Call,
+    patience: Duration,
+) -> io::Result<Envelope<Response>> {
     let stream = platform::connect(socket)?;
     stream.set_read_timeout(Some(patience))?;
     stream.set_write_timeout(Some(patience))?;

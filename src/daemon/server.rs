@@ -16,8 +16,8 @@ use super::Paths;
 use super::log::Log;
 use super::protocol::{Call, Envelope, HEARTBEAT, Health, MAX_REQUEST_BYTES, Response, VERSION};
 use super::watcher::Watcher;
+use crate::catalog::Catalog;
 use crate::engine::{Embedding, Engine, Fresh, Refresh};
-use crate::index::Catalog;
 use crate::platform::{self, FileState, Stream};
 use crate::sources::Setup;
 use crate::text::counted;
@@ -54,7 +54,8 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
     let (wake_embedder, embedder_woken) = mpsc::sync_channel(1);
     let daemon = Arc::new(Daemon {
         engine: Engine::new(setup),
-        watcher: Watcher::new(&paths.markers).with_context(|| format!("cannot make {}", paths.markers.display()))?,
+        watcher: Watcher::new(&paths.markers)
+            .with_context(|| format!("cannot make {}", paths.markers.display()))?,
         log: Log::new(paths.log.clone(), !is_detached),
         started: Timestamp::now(),
         connections: AtomicUsize::new(0),
@@ -71,15 +72,26 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
     })?;
 
     let fresh = daemon.refresh()?;
-    let listener =
-        platform::listen(&paths.socket).with_context(|| format!("cannot listen on {}", paths.socket.display()))?;
-    let socket_state = || walkdir::metadata(&paths.socket).ok().map(|metadata| FileState::of(&metadata).inode);
+    let listener = platform::listen(&paths.socket)
+        .with_context(|| format!("cannot listen on {}", paths.socket.display()))?;
+    let socket_state = || {
+        walkdir::metadata(&paths.socket)
+            .ok()
+            .map(|metadata| FileState::of(&metadata).inode)
+    };
     let our_socket = socket_state();
-    daemon.log.write(&format!("whydex {VERSION} is ready, with {}", counted(fresh.catalog.files().count(), "file")));
+    daemon.log.write(&format!(
+        "whydex {VERSION} is ready, with {}",
+        counted(fresh.catalog.files().count(), "file")
+    ));
     drop(fresh);
     let (embedding, serving) = (daemon.clone(), daemon.clone());
     thread::spawn(move || embedding.embed_in_background(&embedder_woken));
-    thread::spawn(move || listener.incoming().for_each(|stream| serving.accept(stream)));
+    thread::spawn(move || {
+        listener
+            .incoming()
+            .for_each(|stream| serving.accept(stream))
+    });
 
     while our_socket.is_some() && socket_state() == our_socket {
         if daemon.watcher.wait_for_work(IDLE_CHECK) {
@@ -115,8 +127,14 @@ fn become_the_daemon(paths: &Paths) -> Result<File> {
 
 impl Daemon {
     fn refresh(&self) -> Result<Fresh> {
-        let fresh = self.engine.refresh(Refresh::Watched(&self.watcher), &|_, _| {})?;
-        let blind_spot = self.watcher.health().0.map(|because| format!("scanning for every query, because {because}"));
+        let fresh = self
+            .engine
+            .refresh(Refresh::Watched(&self.watcher), &|_, _| {})?;
+        let blind_spot = self
+            .watcher
+            .health()
+            .0
+            .map(|because| format!("scanning for every query, because {because}"));
         fresh
             .warnings
             .iter()
@@ -128,12 +146,19 @@ impl Daemon {
     }
 
     fn embed_in_background(&self, woken: &Receiver<()>) {
-        let newest = || self.to_embed.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let newest = || {
+            self.to_embed
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .take()
+        };
         let semantic = &self.engine.semantic;
         for () in woken {
             // Lets the query that woke us be answered first.
             thread::sleep(SETTLE);
-            let Some(catalog) = newest().filter(|_| semantic.is_enabled(&mut Vec::new())) else { continue };
+            let Some(catalog) = newest().filter(|_| semantic.is_enabled(&mut Vec::new())) else {
+                continue;
+            };
             let is_outdated = || self.to_embed.lock().is_ok_and(|newer| newer.is_some());
             let embed = || {
                 semantic.warm_up()?;
@@ -153,7 +178,9 @@ impl Daemon {
 
     fn accept(self: &Arc<Self>, stream: io::Result<Stream>) {
         // Most likely out of file descriptors, which retrying at once would not mend.
-        let Ok(stream) = stream else { return thread::sleep(Duration::from_millis(50)) };
+        let Ok(stream) = stream else {
+            return thread::sleep(Duration::from_millis(50));
+        };
         let daemon = self.clone();
         let serve = move || {
             let _ = daemon.serve(&stream);
@@ -195,7 +222,9 @@ impl Daemon {
             }));
         };
         self.watcher.catch_up();
-        let answer = self.engine.answer(&request, &self.refresh()?, Embedding::InBackground)?;
+        let answer = self
+            .engine
+            .answer(&request, &self.refresh()?, Embedding::InBackground)?;
         self.answered.fetch_add(1, Ordering::Relaxed);
         Ok(Response::Answer(answer.into()))
     }
@@ -209,7 +238,9 @@ fn read_request(mut stream: &Stream) -> io::Result<Vec<u8>> {
         // A timeout of zero is an error, which is what a passed deadline should be.
         stream.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;
         match stream.read(&mut buffer)? {
-            count if count > 0 && line.len() as u64 <= MAX_REQUEST_BYTES => line.extend_from_slice(&buffer[..count]),
+            count if count > 0 && line.len() as u64 <= MAX_REQUEST_BYTES => {
+                line.extend_from_slice(&buffer[..count])
+            }
             _ => return Err(io::ErrorKind::InvalidData.into()),
         }
     }

@@ -62,12 +62,18 @@ impl Shared {
         let was_urgent = state.interests.is_urgent;
         match event {
             Err(error) => state.lose_trust(format!("the file watcher failed: {error}")),
-            Ok(event) if event.need_rescan() => state.lose_trust("the queue of file events overflowed".into()),
+            Ok(event) if event.need_rescan() => {
+                state.lose_trust("the queue of file events overflowed".into())
+            }
             Ok(event) => {
                 for path in &event.paths {
                     if path.parent() == Some(markers) {
-                        let marker = path.file_name().and_then(|name| name.to_str()?.parse().ok()).unwrap_or(0);
-                        state.markers_seen[queue as usize] = marker.max(state.markers_seen[queue as usize]);
+                        let marker = path
+                            .file_name()
+                            .and_then(|name| name.to_str()?.parse().ok())
+                            .unwrap_or(0);
+                        state.markers_seen[queue as usize] =
+                            marker.max(state.markers_seen[queue as usize]);
                         self.marker_seen.notify_all();
                     } else {
                         state.interests.on_event(
@@ -100,18 +106,36 @@ impl Watcher {
         let start = |queue, kinds| {
             let (shared, folder) = (shared.clone(), markers.clone());
             let config = notify::Config::default().with_event_kinds(kinds);
-            let mut watcher = RecommendedWatcher::new(move |event| shared.on_event(queue, &folder, event), config)?;
-            watcher.watch(&markers, RecursiveMode::NonRecursive).map(|()| watcher)
+            let mut watcher = RecommendedWatcher::new(
+                move |event| shared.on_event(queue, &folder, event),
+                config,
+            )?;
+            watcher
+                .watch(&markers, RecursiveMode::NonRecursive)
+                .map(|()| watcher)
         };
         let both = || {
             Ok([
-                start(Queue::Names, EventKindMask::CORE - EventKindMask::MODIFY_DATA)?,
+                start(
+                    Queue::Names,
+                    EventKindMask::CORE - EventKindMask::MODIFY_DATA,
+                )?,
                 start(Queue::Contents, EventKindMask::CORE)?,
             ])
         };
-        let watchers = both().map_err(|error: notify::Error| format!("file events are not available: {error}"));
-        let backend = Backend { watchers, resolved: HashMap::default() }.into();
-        Ok(Self { shared, backend, markers, next_marker: AtomicU64::new(1) })
+        let watchers = both()
+            .map_err(|error: notify::Error| format!("file events are not available: {error}"));
+        let backend = Backend {
+            watchers,
+            resolved: HashMap::default(),
+        }
+        .into();
+        Ok(Self {
+            shared,
+            backend,
+            markers,
+            next_marker: AtomicU64::new(1),
+        })
     }
 
     /// Returns once every write that finished before the call has been noted, or a scan is due anyway.
@@ -122,16 +146,20 @@ impl Watcher {
         // Numbered before it is made, so a higher marker was also made after this call began.
         let marker = self.next_marker.fetch_add(1, Ordering::SeqCst);
         let path = self.markers.join(marker.to_string());
-        if let Err(error) =
-            fault::injected("lose-markers").map_or_else(|| fs::File::create(&path).map(drop), |_| Ok(()))
+        if let Err(error) = fault::injected("lose-markers")
+            .map_or_else(|| fs::File::create(&path).map(drop), |_| Ok(()))
         {
-            return self
-                .shared
-                .state()
-                .lose_trust(format!("cannot write a marker in {}: {error}", self.markers.display()));
+            return self.shared.state().lose_trust(format!(
+                "cannot write a marker in {}: {error}",
+                self.markers.display()
+            ));
         }
         let is_pending = |state: &mut State| state.markers_seen.iter().any(|&seen| seen < marker);
-        let waited = self.shared.marker_seen.wait_timeout_while(self.shared.state(), MARKER_TIMEOUT, is_pending);
+        let waited = self.shared.marker_seen.wait_timeout_while(
+            self.shared.state(),
+            MARKER_TIMEOUT,
+            is_pending,
+        );
         let (mut state, waited) = waited.unwrap_or_else(PoisonError::into_inner);
         if waited.timed_out() {
             state.lose_trust("a marker's event did not arrive within a second".into());
@@ -143,7 +171,10 @@ impl Watcher {
     /// Whether, within `timeout`, there are changes worth applying ahead of the next query.
     pub fn wait_for_work(&self, timeout: Duration) -> bool {
         let is_idle = |state: &mut State| !state.interests.is_urgent || state.blind_spot.is_some();
-        let waited = self.shared.work_arrived.wait_timeout_while(self.shared.state(), timeout, is_idle);
+        let waited =
+            self.shared
+                .work_arrived
+                .wait_timeout_while(self.shared.state(), timeout, is_idle);
         let has_work = !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out();
         self.backend().drop_stale_watches(&self.shared);
         has_work
@@ -152,7 +183,11 @@ impl Watcher {
     /// Why every query scans, why one last did, and how many watches there are.
     pub fn health(&self) -> (Option<String>, Option<String>, usize) {
         let state = self.shared.state();
-        (state.blind_spot.clone(), state.last_scan_because.clone(), state.interests.watch_count())
+        (
+            state.blind_spot.clone(),
+            state.last_scan_because.clone(),
+            state.interests.watch_count(),
+        )
     }
 
     fn backend(&self) -> MutexGuard<'_, Backend> {
@@ -179,11 +214,21 @@ impl Observer for Watcher {
         if self.shared.state().blind_spot.is_some() {
             return;
         }
-        let mut relying = Relying { backend: &mut backend, shared: &self.shared, scope };
-        let real = if aspect == Aspect::Files { Some(path.to_owned()) } else { relying.resolve(path, 0) };
+        let mut relying = Relying {
+            backend: &mut backend,
+            shared: &self.shared,
+            scope,
+        };
+        let real = if aspect == Aspect::Files {
+            Some(path.to_owned())
+        } else {
+            relying.resolve(path, 0)
+        };
         match (aspect, real) {
             (Aspect::Names, Some(real)) => relying.watch(Queue::Names, &real, None),
-            (Aspect::Bytes | Aspect::Files, Some(real)) => relying.watch(Queue::Contents, &real, None),
+            (Aspect::Bytes | Aspect::Files, Some(real)) => {
+                relying.watch(Queue::Contents, &real, None)
+            }
             (Aspect::Path, _) | (_, None) => {}
         }
     }
@@ -194,7 +239,9 @@ impl Backend {
         let stale = shared.state().interests.take_unwatched();
         if let Ok(watchers) = &mut self.watchers {
             // Most have already gone with their folder.
-            stale.iter().for_each(|(queue, path)| drop(watchers[*queue as usize].unwatch(path)));
+            stale
+                .iter()
+                .for_each(|(queue, path)| drop(watchers[*queue as usize].unwatch(path)));
         }
     }
 }
@@ -212,23 +259,36 @@ impl Relying<'_> {
             return Some(path.to_owned());
         };
         let key = (self.scope, parent.to_owned());
-        let folder = self.backend.resolved.get(&key).cloned().unwrap_or_else(|| {
-            let folder = self.resolve(parent, symlinks);
-            self.backend.resolved.insert(key, folder.clone());
-            folder
-        })?;
-        let Component::Normal(name) = last else { return Some(folder.parent().unwrap_or(&folder).to_owned()) };
+        let folder = self
+            .backend
+            .resolved
+            .get(&key)
+            .cloned()
+            .unwrap_or_else(|| {
+                let folder = self.resolve(parent, symlinks);
+                self.backend.resolved.insert(key, folder.clone());
+                folder
+            })?;
+        let Component::Normal(name) = last else {
+            return Some(folder.parent().unwrap_or(&folder).to_owned());
+        };
         self.watch(Queue::Names, &folder, Some(name));
         let entry = folder.join(name);
         match fs::read_link(&entry) {
-            Ok(target) => (symlinks < MAX_SYMLINKS).then(|| self.resolve(&folder.join(target), symlinks + 1))?,
+            Ok(target) => (symlinks < MAX_SYMLINKS)
+                .then(|| self.resolve(&folder.join(target), symlinks + 1))?,
             // Which is how `readlink` says that something is there, and is no symlink.
             Err(error) => (error.kind() == std::io::ErrorKind::InvalidInput).then_some(entry),
         }
     }
 
     fn watch(&mut self, queue: Queue, path: &Path, name: Option<&std::ffi::OsStr>) {
-        if !self.shared.state().interests.add(self.scope, queue, path, name) {
+        if !self
+            .shared
+            .state()
+            .interests
+            .add(self.scope, queue, path, name)
+        {
             return;
         }
         self.backend.drop_stale_watches(self.shared);
@@ -244,11 +304,17 @@ impl Relying<'_> {
                 None => return,
                 reason => reason,
             },
-            Err(notify::ErrorKind::MaxFilesWatch) => Some("the system's limit on file watches is reached".into()),
+            Err(notify::ErrorKind::MaxFilesWatch) => {
+                Some("the system's limit on file watches is reached".into())
+            }
             Err(notify::ErrorKind::Generic(failure)) => Some(failure),
             // The folder above reports when it comes back, or when its permissions change.
             Err(notify::ErrorKind::PathNotFound) => None,
-            Err(notify::ErrorKind::Io(error)) if error.kind() == std::io::ErrorKind::PermissionDenied => None,
+            Err(notify::ErrorKind::Io(error))
+                if error.kind() == std::io::ErrorKind::PermissionDenied =>
+            {
+                None
+            }
             Err(other) => Some(format!("cannot watch {}: {other:?}", path.display())),
         };
         let mut state = self.shared.state();

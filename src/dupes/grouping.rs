@@ -17,10 +17,15 @@ pub(super) struct Cluster {
 
 pub(super) fn group(comparison: &Comparison<'_>, threshold: f32) -> Vec<Cluster> {
     let judge = |(a, b, cosine)| {
-        Some((comparison.verdict(a, b, cosine), a, b)).filter(|(verdict, ..)| score_of(verdict.margin) >= threshold)
+        Some((comparison.verdict(a, b, cosine), a, b))
+            .filter(|(verdict, ..)| score_of(verdict.margin) >= threshold)
     };
-    let mut pairs: Vec<(Verdict, usize, usize)> =
-        comparison.pairs().into_par_iter().with_min_len(256).filter_map(judge).collect();
+    let mut pairs: Vec<(Verdict, usize, usize)> = comparison
+        .pairs()
+        .into_par_iter()
+        .with_min_len(256)
+        .filter_map(judge)
+        .collect();
     pairs.par_sort_by(|x, y| y.0.margin.total_cmp(&x.0.margin));
 
     let count = comparison.rules.len();
@@ -29,7 +34,10 @@ pub(super) fn group(comparison: &Comparison<'_>, threshold: f32) -> Vec<Cluster>
     // A group is as strong as its weakest join.
     let mut scores = vec![1.0_f32; count];
     let mut refused = HashSet::default();
-    for &(verdict, a, b) in pairs.iter().filter(|(verdict, ..)| verdict.relation == Relation::Duplicate) {
+    for &(verdict, a, b) in pairs
+        .iter()
+        .filter(|(verdict, ..)| verdict.relation == Relation::Duplicate)
+    {
         let (mut kept, mut joined) = (group_of[a], group_of[b]);
         if (members[kept].len(), kept) < (members[joined].len(), joined) {
             std::mem::swap(&mut kept, &mut joined);
@@ -69,10 +77,16 @@ pub(super) fn group(comparison: &Comparison<'_>, threshold: f32) -> Vec<Cluster>
     for (mut rules, score) in members.into_iter().zip(scores) {
         rules.sort_unstable();
         match rules[..] {
-            [only] if comparison.rules[only].members.len() > 1 => {
-                clusters.push(Cluster { relation: Relation::Identical, score, rules })
-            }
-            [_, _, ..] => clusters.push(Cluster { relation: Relation::Duplicate, score, rules }),
+            [only] if comparison.rules[only].members.len() > 1 => clusters.push(Cluster {
+                relation: Relation::Identical,
+                score,
+                rules,
+            }),
+            [_, _, ..] => clusters.push(Cluster {
+                relation: Relation::Duplicate,
+                score,
+                rules,
+            }),
             _ => {}
         }
     }
@@ -86,6 +100,9 @@ fn mean_margin(comparison: &Comparison<'_>, these: &[usize], those: &[usize]) ->
         .take(SAMPLE)
         .flat_map(|&rule| comparison.verdicts(rule, those.iter().copied().take(SAMPLE)))
         .collect();
-    let agree = verdicts.iter().all(|verdict| verdict.relation != Relation::Conflict);
-    agree.then(|| verdicts.iter().map(|verdict| verdict.margin).sum::<f32>() / verdicts.len() as f32)
+    let agree = verdicts
+        .iter()
+        .all(|verdict| verdict.relation != Relation::Conflict);
+    agree
+        .then(|| verdicts.iter().map(|verdict| verdict.margin).sum::<f32>() / verdicts.len() as f32)
 }

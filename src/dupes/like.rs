@@ -7,8 +7,8 @@ use super::Relation;
 use super::profile::Profiler;
 use super::rules::Rule;
 use super::similarity::{Comparison, score_of};
-use crate::index::{Catalog, Loaded};
-use crate::search::{self, Hit, Meaning, Query, Sieve};
+use crate::catalog::{Catalog, Loaded, Selection};
+use crate::search::{self, Hit, Meaning, Query};
 use crate::text::Stemmer;
 
 const CANDIDATES: usize = 30;
@@ -29,36 +29,53 @@ pub struct LikeHit {
 pub fn like(
     catalog: &Catalog,
     query: &Query,
-    sieve: &Sieve,
+    selection: &Selection,
     meaning: Option<&Meaning<'_>>,
     threshold: f32,
 ) -> Result<Vec<LikeHit>> {
-    let found = search::hits_with_notes(catalog, query, sieve, meaning, CANDIDATES)?;
+    let found = search::hits_with_notes(catalog, query, selection, meaning, CANDIDATES)?;
     let mut profiler = Profiler::new(Stemmer::new());
     let (text, profile) = Rule::of_text(&query.text, &mut profiler);
-    let (mut rules, mut profiles) =
-        (vec![Rule { vector: meaning.map(|meaning| &meaning.query), ..text }], vec![profile]);
+    let (mut rules, mut profiles) = (
+        vec![Rule {
+            vector: meaning.map(|meaning| &meaning.query),
+            ..text
+        }],
+        vec![profile],
+    );
     let mut owners = Vec::new();
     for (nth, (_, loaded)) in found.iter().enumerate() {
         for (rule, profile) in Rule::of_note(catalog, loaded, &mut profiler) {
             let vector = meaning
                 .filter(|_| rule.source.is_topic())
-                .and_then(|meaning| meaning.vectors.get(loaded.note.identity()));
+                .and_then(|meaning| {
+                    meaning
+                        .vectors
+                        .get(catalog.snapshot.row(loaded.doc).identity)
+                });
             rules.push(Rule { vector, ..rule });
             profiles.push(profile);
             owners.push(nth);
         }
     }
-    let verdicts = Comparison::new(&rules, profiles, catalog.snapshot.note_count()).verdicts(0, 1..rules.len());
+    let verdicts = Comparison::new(&rules, profiles, catalog.snapshot.note_count())
+        .verdicts(0, 1..rules.len());
     let mut hits = Vec::new();
     for ((verdict, rule), nth) in verdicts.into_iter().zip(&rules[1..]).zip(owners) {
         let score = score_of(verdict.margin * SHORT_TEXT_ALLOWANCE);
         if score >= threshold {
-            let mut hit = Hit { score, ..found[nth].0.clone() };
+            let mut hit = Hit {
+                score,
+                ..found[nth].0.clone()
+            };
             if !rule.source.is_topic() {
-                (hit.note.line, hit.snippet, hit.matches) = (rule.members[0].1.line, rule.quote.clone(), Vec::new());
+                (hit.note.line, hit.snippet, hit.matches) =
+                    (rule.members[0].1.line, rule.quote.clone(), Vec::new());
             }
-            hits.push(LikeHit { hit, relation: verdict.relation });
+            hits.push(LikeHit {
+                hit,
+                relation: verdict.relation,
+            });
         }
     }
     hits.sort_by(|a, b| b.hit.score.total_cmp(&a.hit.score));
@@ -70,7 +87,9 @@ pub fn like(
 pub fn repeats(catalog: &Catalog, notes: &[&Loaded]) -> Vec<usize> {
     let mut profiler = Profiler::new(Stemmer::new());
     let mut rule_of = |loaded: &&Loaded| {
-        let whole = Rule::of_note(catalog, loaded, &mut profiler).into_iter().next();
+        let whole = Rule::of_note(catalog, loaded, &mut profiler)
+            .into_iter()
+            .next();
         whole.unwrap_or_else(|| Rule::of_text(&loaded.note.body, &mut profiler))
     };
     let (rules, profiles): (Vec<_>, Vec<_>) = notes.iter().map(&mut rule_of).unzip();
@@ -80,7 +99,9 @@ pub fn repeats(catalog: &Catalog, notes: &[&Loaded]) -> Vec<usize> {
         let same = comparison
             .verdicts(at, 0..at)
             .into_iter()
-            .position(|verdict| verdict.relation == Relation::Duplicate && score_of(verdict.margin) >= SURE_REPEAT);
+            .position(|verdict| {
+                verdict.relation == Relation::Duplicate && score_of(verdict.margin) >= SURE_REPEAT
+            });
         firsts.push(same.map_or(at, |earlier| firsts[earlier]));
     }
     firsts

@@ -13,9 +13,8 @@ mod twins;
 
 use serde::{Deserialize, Serialize};
 
-use crate::index::Catalog;
-use crate::search::{Filter, Sieve};
-use crate::semantic::Vectors;
+use crate::catalog::{Catalog, Filter, Selection};
+use crate::models::Vectors;
 pub use like::{LikeHit, like, repeats};
 pub use report::Group;
 use similarity::Comparison;
@@ -44,11 +43,11 @@ impl Relation {
 pub fn groups(
     catalog: &Catalog,
     filter: &Filter,
-    sieve: &Sieve,
+    selection: &Selection,
     vectors: Option<&Vectors>,
     threshold: f32,
 ) -> Vec<Group> {
-    let (rules, profiles) = rules::collect(catalog, filter, sieve, vectors);
+    let (rules, profiles) = rules::collect(catalog, filter, selection, vectors);
     let comparison = Comparison::new(&rules, profiles, rules.len() as u32);
     report::describe(catalog, &rules, grouping::group(&comparison, threshold))
 }

@@ -15,16 +15,23 @@ const COMPARED_IN_FULL: usize = 28;
 /// For each profile, others with their cosine, in no order.
 pub(super) fn nearest(profiles: &[Profile]) -> Vec<Vec<(u32, f32)>> {
     let leading = |profile: &Profile| profile.0.len().min(FEATURES_FOLLOWED);
-    let mut holdings: Vec<(Feature, u32, u32)> = Vec::with_capacity(profiles.iter().map(leading).sum());
+    let mut holdings: Vec<(Feature, u32, u32)> =
+        Vec::with_capacity(profiles.iter().map(leading).sum());
     for (at, profile) in (0..).zip(profiles) {
-        holdings
-            .extend(profile.0[..leading(profile)].iter().map(|&(feature, weight)| (feature, !weight.to_bits(), at)));
+        holdings.extend(
+            profile.0[..leading(profile)]
+                .iter()
+                .map(|&(feature, weight)| (feature, !weight.to_bits(), at)),
+        );
     }
     holdings.par_sort_unstable();
-    let holders: HashMap<Feature, &[(Feature, u32, u32)]> =
-        holdings.chunk_by(|a, b| a.0 == b.0).map(|all| (all[0].0, &all[..all.len().min(HOLDERS_VISITED)])).collect();
+    let holders: HashMap<Feature, &[(Feature, u32, u32)]> = holdings
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|all| (all[0].0, &all[..all.len().min(HOLDERS_VISITED)]))
+        .collect();
 
-    let search = |(sums, met, probe): &mut (Vec<f32>, Vec<u32>, Probe), (at, profile): (usize, &Profile)| {
+    let search = |(sums, met, probe): &mut (Vec<f32>, Vec<u32>, Probe),
+                  (at, profile): (usize, &Profile)| {
         for (feature, weight) in &profile.0[..leading(profile)] {
             for &(_, their_weight, other) in holders[feature] {
                 let sum = &mut sums[other as usize];
@@ -34,9 +41,14 @@ pub(super) fn nearest(profiles: &[Profile]) -> Vec<Vec<(u32, f32)>> {
                 *sum += weight * f32::from_bits(!their_weight);
             }
         }
-        let ordered =
-            |other: u32| u64::from(!std::mem::take(&mut sums[other as usize]).to_bits()) << 32 | u64::from(other);
-        let mut likely: Vec<u64> = met.drain(..).map(ordered).filter(|&key| key as u32 as usize != at).collect();
+        let ordered = |other: u32| {
+            u64::from(!std::mem::take(&mut sums[other as usize]).to_bits()) << 32 | u64::from(other)
+        };
+        let mut likely: Vec<u64> = met
+            .drain(..)
+            .map(ordered)
+            .filter(|&key| key as u32 as usize != at)
+            .collect();
         if likely.len() > COMPARED_IN_FULL {
             likely.select_nth_unstable(COMPARED_IN_FULL);
         }
@@ -48,5 +60,10 @@ pub(super) fn nearest(profiles: &[Profile]) -> Vec<Vec<(u32, f32)>> {
             .collect()
     };
     let scratch = || (vec![0.0; profiles.len()], Vec::new(), Probe::default());
-    profiles.par_iter().enumerate().with_min_len(512).map_init(scratch, search).collect()
+    profiles
+        .par_iter()
+        .enumerate()
+        .with_min_len(512)
+        .map_init(scratch, search)
+        .collect()
 }

@@ -42,7 +42,11 @@ static SENSES: LazyLock<HashMap<Feature, Vec<Feature>>> = LazyLock::new(|| {
 
 /// Whether two terms are one, or share a sense.
 pub(super) fn are_alike(a: Feature, b: Feature) -> bool {
-    a == b || SENSES.get(&a).zip(SENSES.get(&b)).is_some_and(|(a, b)| a.iter().any(|sense| b.contains(sense)))
+    a == b
+        || SENSES
+            .get(&a)
+            .zip(SENSES.get(&b))
+            .is_some_and(|(a, b)| a.iter().any(|sense| b.contains(sense)))
 }
 
 /// Heaviest first. After [`weigh`], of length one.
@@ -61,7 +65,9 @@ pub(super) struct Wording<'a> {
 
 /// Whether a token says something of a subject.
 pub(super) fn is_telling(token: &str, role: Role) -> bool {
-    matches!(role, Role::Word | Role::Part | Role::Bigram) && !is_stop_word(token) && !TEMPLATE_WORDS.contains(&token)
+    matches!(role, Role::Word | Role::Part | Role::Bigram)
+        && !is_stop_word(token)
+        && !TEMPLATE_WORDS.contains(&token)
 }
 
 pub(super) struct Profiler {
@@ -72,7 +78,11 @@ pub(super) struct Profiler {
 
 impl Profiler {
     pub fn new(stemmer: Stemmer) -> Self {
-        Self { stemmer, counts: HashMap::default(), senses: Vec::new() }
+        Self {
+            stemmer,
+            counts: HashMap::default(),
+            senses: Vec::new(),
+        }
     }
 
     pub fn profile(&mut self, wording: &Wording<'_>) -> Profile {
@@ -80,18 +90,41 @@ impl Profiler {
         self.count(wording.description, 2.0, true);
         self.count(wording.file_stem, 1.5, true);
         // With no description, the first paragraph is all that states the rule.
-        self.count(wording.statement, if wording.description.is_empty() { 2.0 } else { 0.5 }, true);
-        self.count(&wording.body[..wording.body.floor_char_boundary(BODY_BYTES)], 0.6, false);
+        self.count(
+            wording.statement,
+            if wording.description.is_empty() {
+                2.0
+            } else {
+                0.5
+            },
+            true,
+        );
+        self.count(
+            &wording.body[..wording.body.floor_char_boundary(BODY_BYTES)],
+            0.6,
+            false,
+        );
         for (term, count) in &self.counts {
             let senses = SENSES.get(term).map_or(&[][..], Vec::as_slice);
-            self.senses.extend(senses.iter().map(|&sense| (sense, count / senses.len() as f32)));
+            self.senses.extend(
+                senses
+                    .iter()
+                    .map(|&sense| (sense, count / senses.len() as f32)),
+            );
         }
         // In a fixed order, so that sums round the same way in every run.
-        self.senses.sort_unstable_by_key(|&(sense, count)| (sense, count.to_bits()));
-        self.senses.drain(..).for_each(|(sense, count)| *self.counts.entry(sense).or_default() += count);
+        self.senses
+            .sort_unstable_by_key(|&(sense, count)| (sense, count.to_bits()));
+        self.senses
+            .drain(..)
+            .for_each(|(sense, count)| *self.counts.entry(sense).or_default() += count);
 
         let saturated = |(feature, count): (Feature, f32)| {
-            let worth = if feature & 3 == TERM { 1.0 } else { SENSE_OR_PAIR_WORTH };
+            let worth = if feature & 3 == TERM {
+                1.0
+            } else {
+                SENSE_OR_PAIR_WORTH
+            };
             (feature, worth * count / (count + SATURATION))
         };
         let mut features: Vec<_> = self.counts.drain().map(saturated).collect();
@@ -111,8 +144,9 @@ impl Profiler {
             *self.counts.entry(term).or_default() += weight;
             if with_pairs && let Some(before) = previous.replace(term) {
                 // The same in either order.
-                let pair = (before.wrapping_mul(term >> 2 | 1) ^ term.wrapping_mul(before >> 2 | 1))
-                    .wrapping_add(before ^ term);
+                let pair = (before.wrapping_mul(term >> 2 | 1)
+                    ^ term.wrapping_mul(before >> 2 | 1))
+                .wrapping_add(before ^ term);
                 *self.counts.entry(pair & !3 | PAIR).or_default() += weight;
             }
         });
@@ -130,15 +164,28 @@ pub(super) fn weigh(profiles: &mut [Profile]) {
         *holders.entry(*feature).or_default() += 1;
     }
     let all = profiles.len() as f32;
-    let rarity: Vec<f32> = (0..=profiles.len()).map(|held| (1.0 + all / held as f32).ln().powf(RARITY_POWER)).collect();
-    profiles.par_iter_mut().with_min_len(64).for_each(|Profile(features)| {
-        features.iter_mut().for_each(|(feature, weight)| *weight *= rarity[holders[feature] as usize]);
-        features.sort_unstable_by_key(heaviest_first);
-        let length = features.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
-        // What no other rule has adds to the length, and to no product.
-        features.retain(|(feature, _)| holders[feature] > 1);
-        features.iter_mut().for_each(|(_, weight)| *weight /= length);
-    });
+    let rarity: Vec<f32> = (0..=profiles.len())
+        .map(|held| (1.0 + all / held as f32).ln().powf(RARITY_POWER))
+        .collect();
+    profiles
+        .par_iter_mut()
+        .with_min_len(64)
+        .for_each(|Profile(features)| {
+            features
+                .iter_mut()
+                .for_each(|(feature, weight)| *weight *= rarity[holders[feature] as usize]);
+            features.sort_unstable_by_key(heaviest_first);
+            let length = features
+                .iter()
+                .map(|(_, weight)| weight * weight)
+                .sum::<f32>()
+                .sqrt();
+            // What no other rule has adds to the length, and to no product.
+            features.retain(|(feature, _)| holders[feature] > 1);
+            features
+                .iter_mut()
+                .for_each(|(_, weight)| *weight /= length);
+        });
 }
 
 /// One profile, made ready to be compared with many.
@@ -154,9 +201,13 @@ impl Probe {
 
     /// Less half of its largest term: one word in common is a subject, and not yet a rule.
     pub fn cosine(&self, other: &Profile) -> f32 {
-        let products = other.0.iter().filter_map(|(feature, weight)| Some(weight * self.0.get(feature)?));
-        let (sum, largest) =
-            products.fold((0.0, 0.0_f32), |(sum, largest), product| (sum + product, largest.max(product)));
+        let products = other
+            .0
+            .iter()
+            .filter_map(|(feature, weight)| Some(weight * self.0.get(feature)?));
+        let (sum, largest) = products.fold((0.0, 0.0_f32), |(sum, largest), product| {
+            (sum + product, largest.max(product))
+        });
         sum - largest / 2.0
     }
 }

@@ -27,18 +27,21 @@ enum Cue {
 
 fn cue(word: &str) -> Option<Cue> {
     Some(match word {
-        "never" | "not" | "no" | "dont" | "shouldnt" | "mustnt" | "avoid" | "neither" | "nor" | "instead"
-        | "rather" | "over" | "nicht" | "nie" | "niemals" | "kein" | "keine" | "jamais" | "pas" | "nunca" | "не"
-        | "никогда" | "不" | "别" | "別" | "禁" | "勿" => Cue::Not,
+        "never" | "not" | "no" | "dont" | "shouldnt" | "mustnt" | "avoid" | "neither" | "nor"
+        | "instead" | "rather" | "over" | "nicht" | "nie" | "niemals" | "kein" | "keine"
+        | "jamais" | "pas" | "nunca" | "не" | "никогда" | "不" | "别" | "別" | "禁" | "勿" => {
+            Cue::Not
+        }
         "always" | "but" | "just" | "immer" | "toujours" | "siempre" | "всегда" => Cue::Do,
         "without" | "unless" | "until" | "ohne" | "sans" => Cue::Without,
-        "when" | "whenever" | "if" | "because" | "after" | "since" | "so" | "for" | "in" | "before" => Cue::Aside,
-        "ask" | "asks" | "asked" | "asking" | "approval" | "approve" | "approves" | "approved" | "permission"
-        | "confirm" | "confirms" | "confirmation" | "consent" | "told" => Cue::Ask,
-        "auto" | "automatically" | "autonomous" | "autonomously" | "proactive" | "proactively" | "unprompted"
-        | "unasked" => Cue::Unasked,
-        "use" | "uses" | "using" | "make" | "prefer" | "prefers" | "must" | "only" | "need" | "needs" | "user"
-        | "claude" | "explicit" | "explicitly" | "wait" | "first" => Cue::Light,
+        "when" | "whenever" | "if" | "because" | "after" | "since" | "so" | "for" | "in"
+        | "before" => Cue::Aside,
+        "ask" | "asks" | "asked" | "asking" | "approval" | "approve" | "approves" | "approved"
+        | "permission" | "confirm" | "confirms" | "confirmation" | "consent" | "told" => Cue::Ask,
+        "auto" | "automatically" | "autonomous" | "autonomously" | "proactive" | "proactively"
+        | "unprompted" | "unasked" => Cue::Unasked,
+        "use" | "uses" | "using" | "make" | "prefer" | "prefers" | "must" | "only" | "need"
+        | "needs" | "user" | "claude" | "explicit" | "explicitly" | "wait" | "first" => Cue::Light,
         _ => return None,
     })
 }
@@ -65,25 +68,37 @@ struct Clause {
 impl Stance {
     pub fn of(wording: &Wording<'_>, stemmer: &mut Stemmer) -> Self {
         let (mut leanings, mut clauses) = (HashMap::<Feature, f32>::default(), Vec::new());
-        for (nth, (text, weight)) in
-            [(wording.name, 1.0), (wording.description, 2.0), (wording.statement, 1.0)].into_iter().enumerate()
+        for (nth, (text, weight)) in [
+            (wording.name, 1.0),
+            (wording.description, 2.0),
+            (wording.statement, 1.0),
+        ]
+        .into_iter()
+        .enumerate()
         {
             let (is_title, is_statement) = (nth == 0, nth == 2);
             let mut reader = ClauseReader::default();
             let mut finish = |reader: &mut ClauseReader| {
                 let read = std::mem::take(reader);
-                read.leanings().for_each(|(term, sign)| *leanings.entry(term).or_default() += weight * sign);
-                clauses.extend(read.clauses(is_statement).filter(|clause| clause.is_order || !is_title));
+                read.leanings()
+                    .for_each(|(term, sign)| *leanings.entry(term).or_default() += weight * sign);
+                clauses.extend(
+                    read.clauses(is_statement)
+                        .filter(|clause| clause.is_order || !is_title),
+                );
             };
             let text = &text[..text.floor_char_boundary(MAX_BYTES)];
             let mut read_to = 0;
             tokenize(text, |token| {
-                let cue = cue(token.text).filter(|_| matches!(token.role, Role::Word | Role::Character));
+                let cue =
+                    cue(token.text).filter(|_| matches!(token.role, Role::Word | Role::Character));
                 let gap = text.get(read_to..token.span.start).unwrap_or_default();
                 read_to = read_to.max(token.span.end);
-                let has_said_nothing = reader.terms.iter().all(|(_, sign)| *sign == 0.0) && reader.asks.is_none();
+                let has_said_nothing =
+                    reader.terms.iter().all(|(_, sign)| *sign == 0.0) && reader.asks.is_none();
                 let turns = cue == Some(Cue::Do)
-                    || gap.contains(',') && (has_said_nothing || matches!(cue, Some(Cue::Not | Cue::Light)));
+                    || gap.contains(',')
+                        && (has_said_nothing || matches!(cue, Some(Cue::Not | Cue::Light)));
                 if ends_clause(gap) || turns {
                     finish(&mut reader);
                 }
@@ -93,14 +108,19 @@ impl Stance {
                         && is_telling(token.text, token.role)
                         && !token.text.contains(['不', '别', '別', '禁', '勿']) =>
                     {
-                        reader.terms.push((term_feature(stemmer.stem(token.text)), reader.sign()));
+                        reader
+                            .terms
+                            .push((term_feature(stemmer.stem(token.text)), reader.sign()));
                     }
                     None => {}
                 }
             });
             finish(&mut reader);
         }
-        let mut leanings: Vec<_> = leanings.into_iter().filter(|(_, leaning)| *leaning != 0.0).collect();
+        let mut leanings: Vec<_> = leanings
+            .into_iter()
+            .filter(|(_, leaning)| *leaning != 0.0)
+            .collect();
         leanings.sort_unstable_by_key(|(term, _)| *term);
         Self { leanings, clauses }
     }
@@ -124,7 +144,11 @@ impl Stance {
         theirs.is_in_statements.reverse();
         Contradiction {
             is_flat: ours.is_flat || theirs.is_flat,
-            ..if ours.closest >= theirs.closest { ours } else { theirs }
+            ..if ours.closest >= theirs.closest {
+                ours
+            } else {
+                theirs
+            }
         }
     }
 
@@ -132,25 +156,37 @@ impl Stance {
         let mut found = Contradiction::default();
         for ban in self.clauses.iter().filter(|clause| clause.is_against) {
             let best = |stance: &Self, is_against: bool| {
-                let alike = stance.clauses.iter().filter(|clause| clause.is_against == is_against && clause.is_order);
+                let alike = stance
+                    .clauses
+                    .iter()
+                    .filter(|clause| clause.is_against == is_against && clause.is_order);
                 alike.map(|clause| ban.share_in(clause)).fold(0.0, f32::max)
             };
             // A note that also forbids it, or one that also orders it, is drawing a finer line.
             let excused = best(other, true).max(best(self, false));
             // Doing a thing is no quarrel with asking first. Doing it unasked is, and so is doing all of it always.
             let quarrels = |clause: &Clause| {
-                !ban.is_about_asking || clause.is_about_asking || clause.is_order && ban.share_in(clause) == 1.0
+                !ban.is_about_asking
+                    || clause.is_about_asking
+                    || clause.is_order && ban.share_in(clause) == 1.0
             };
-            let orders = other.clauses.iter().filter(|clause| !clause.is_against && quarrels(clause));
+            let orders = other
+                .clauses
+                .iter()
+                .filter(|clause| !clause.is_against && quarrels(clause));
             for order in orders {
                 let share = ban.share_in(order);
                 // What is not worded as an order may only describe, unless it says the very same thing.
                 let is_same_action = ban.terms[0] == order.terms[0];
-                if share > excused && (order.is_order || is_same_action && order.share_in(ban) >= 0.6) {
+                if share > excused
+                    && (order.is_order || is_same_action && order.share_in(ban) >= 0.6)
+                {
                     if share > found.closest {
-                        (found.closest, found.is_in_statements) = (share, [ban.is_in_statement, order.is_in_statement]);
+                        (found.closest, found.is_in_statements) =
+                            (share, [ban.is_in_statement, order.is_in_statement]);
                     }
-                    found.is_flat |= order.is_order && is_same_action && share.min(order.share_in(ban)) > 0.6;
+                    found.is_flat |=
+                        order.is_order && is_same_action && share.min(order.share_in(ban)) > 0.6;
                 }
             }
         }
@@ -172,14 +208,21 @@ impl Clause {
     /// The share of this clause's first few terms that `other` has, provided it has the action.
     fn share_in(&self, other: &Self) -> f32 {
         let leading = &self.terms[..self.terms.len().min(4)];
-        let shared = leading.iter().filter(|term| other.terms.contains(term)).count();
+        let shared = leading
+            .iter()
+            .filter(|term| other.terms.contains(term))
+            .count();
         // One word in common is a quarrel only between two orders.
         let is_same_action = if shared >= 2 {
             other.terms.contains(&self.terms[0])
         } else {
             other.is_order && other.terms[0] == self.terms[0]
         };
-        if is_same_action { shared as f32 / leading.len() as f32 } else { 0.0 }
+        if is_same_action {
+            shared as f32 / leading.len() as f32
+        } else {
+            0.0
+        }
     }
 }
 
@@ -217,7 +260,8 @@ impl ClauseReader {
             // "Ask before pushing" is about pushing.
             Cue::Aside if self.asks.is_some() => {}
             Cue::Aside if self.terms.is_empty() => {
-                self.is_aside = !self.is_negated && !self.is_order && matches!(word, "when" | "whenever" | "if")
+                self.is_aside =
+                    !self.is_negated && !self.is_order && matches!(word, "when" | "whenever" | "if")
             }
             Cue::Aside => self.is_aside |= self.is_negated,
             Cue::Ask => drop(self.asks.get_or_insert(!self.is_negated)),
@@ -232,15 +276,31 @@ impl ClauseReader {
         let signed = move |&(term, sign): &(Feature, f32)| match of_asking {
             Some(asking) => (term, -asking * sign.abs()),
             // "Never merge without tests" is not against merging.
-            None => (term, if self.is_conditional { sign.max(0.0) } else { sign }),
+            None => (
+                term,
+                if self.is_conditional {
+                    sign.max(0.0)
+                } else {
+                    sign
+                },
+            ),
         };
-        self.terms.iter().map(signed).chain(of_asking.map(|sign| (ASKING, sign)))
+        self.terms
+            .iter()
+            .map(signed)
+            .chain(of_asking.map(|sign| (ASKING, sign)))
     }
 
     fn clauses(&self, is_in_statement: bool) -> impl Iterator<Item = Clause> {
         [false, true].into_iter().filter_map(move |is_against| {
-            let belongs = |&(term, sign): &(Feature, f32)| term != ASKING && sign != 0.0 && (sign < 0.0) == is_against;
-            let terms: Vec<Feature> = self.leanings().filter(belongs).map(|(term, _)| term).collect();
+            let belongs = |&(term, sign): &(Feature, f32)| {
+                term != ASKING && sign != 0.0 && (sign < 0.0) == is_against
+            };
+            let terms: Vec<Feature> = self
+                .leanings()
+                .filter(belongs)
+                .map(|(term, _)| term)
+                .collect();
             let is_about_asking = self.asks.is_some();
             (!terms.is_empty()).then_some(Clause {
                 terms,
@@ -258,18 +318,32 @@ mod tests {
     use super::*;
 
     fn contradict(a: &str, b: &str) -> bool {
-        let stance = |description| Stance::of(&Wording { description, ..Wording::default() }, &mut Stemmer::new());
+        let stance = |description| {
+            Stance::of(
+                &Wording {
+                    description,
+                    ..Wording::default()
+                },
+                &mut Stemmer::new(),
+            )
+        };
         stance(a).contradiction(&stance(b)).closest >= 0.5
     }
 
     #[test]
     fn opposite_orders_contradict() {
         for (a, b) in [
-            ("Always squash commits when merging", "Never squash commits when merging"),
+            (
+                "Always squash commits when merging",
+                "Never squash commits when merging",
+            ),
             ("Use tabs, not spaces", "Use spaces, not tabs"),
             ("Ask before pushing", "Push without asking"),
             ("Never push without approval", "Don't ask before pushing"),
-            ("Mock the database in tests", "Do not mock the database in tests"),
+            (
+                "Mock the database in tests",
+                "Do not mock the database in tests",
+            ),
             ("合并时压缩提交", "不合并时压缩提交"),
         ] {
             assert!(contradict(a, b), "{a} / {b}");
@@ -281,8 +355,14 @@ mod tests {
         for (a, b) in [
             ("Ask before pushing", "Never push without approval"),
             ("Pushing needs approval", "Don't push unless told to"),
-            ("Don't mock the database in tests", "Tests must hit a real database"),
-            ("Always run tests before merging", "Never merge without running tests"),
+            (
+                "Don't mock the database in tests",
+                "Tests must hit a real database",
+            ),
+            (
+                "Always run tests before merging",
+                "Never merge without running tests",
+            ),
             ("Use pnpm, not npm", "Never use npm; always pnpm"),
         ] {
             assert!(!contradict(a, b), "{a} / {b}");

@@ -7,9 +7,10 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::{Answer, Engine, Fresh, IndexInfo, Overview, Reply, Request, RootInfo};
-use crate::index::{Catalog, kind_hash};
+use crate::catalog::{Catalog, Filter, Selection};
+use crate::index::kind_hash;
 use crate::note::Source;
-use crate::search::{self, Filter, Meaning, Query, Sieve};
+use crate::search::{self, Meaning, Query};
 use crate::{audit, dupes, inventory, recall};
 
 const SKIPPED_FILES_NAMED: usize = 10;
@@ -36,42 +37,89 @@ impl Engine {
         let catalog = &fresh.catalog;
         let warnings = fresh.all_warnings(!matches!(request, Request::Status(_)));
         // A hook has no time to spare for the backlog.
-        let embedding = if matches!(request, Request::Recall(_)) { Embedding::InBackground } else { embedding };
-        let mut this = Answering { engine: self, catalog, embedding, warnings, unknown_projects: Vec::new() };
+        let embedding = if matches!(request, Request::Recall(_)) {
+            Embedding::InBackground
+        } else {
+            embedding
+        };
+        let mut this = Answering {
+            engine: self,
+            catalog,
+            embedding,
+            warnings,
+            unknown_projects: Vec::new(),
+        };
         let reply = match request {
-            Request::Search(asked) => Reply::Search(this.ranked(&asked.query, |sieve, meaning| {
-                search::search(catalog, &asked.query, sieve, meaning, asked.limit, asked.explain)
-            })?),
-            Request::Why(asked) => Reply::Why(
-                this.ranked(&asked.query, |sieve, meaning| search::why(catalog, &asked.query, sieve, meaning))?,
-            ),
-            Request::List(asked) => Reply::List(inventory::list(catalog, &asked.filter, &this.sieve(&asked.filter))),
-            Request::Show(asked) => Reply::Show(inventory::show(catalog, &asked.note, &this.sieve(&asked.filter))?),
-            Request::Projects(asked) => Reply::Projects(inventory::projects(catalog, asked.memory_forced)),
+            Request::Search(asked) => {
+                Reply::Search(this.ranked(&asked.query, |selection, meaning| {
+                    search::search(
+                        catalog,
+                        &asked.query,
+                        selection,
+                        meaning,
+                        asked.limit,
+                        asked.explain,
+                    )
+                })?)
+            }
+            Request::Why(asked) => {
+                Reply::Why(this.ranked(&asked.query, |selection, meaning| {
+                    search::why(catalog, &asked.query, selection, meaning)
+                })?)
+            }
+            Request::List(asked) => Reply::List(inventory::list(
+                catalog,
+                &asked.filter,
+                &this.select(&asked.filter),
+            )),
+            Request::Show(asked) => Reply::Show(inventory::show(
+                catalog,
+                &asked.note,
+                &this.select(&asked.filter),
+            )?),
+            Request::Projects(asked) => {
+                Reply::Projects(inventory::projects(catalog, asked.memory_forced))
+            }
             Request::Status(_) => Reply::Status(this.overview(fresh)),
             Request::Dupes(asked) => {
-                let sieve = this.sieve(&asked.filter);
-                let is_by_meaning = !asked.words_only && self.semantic.is_enabled(&mut this.warnings);
+                let selection = this.select(&asked.filter);
+                let is_by_meaning =
+                    !asked.words_only && self.semantic.is_enabled(&mut this.warnings);
                 let vectors = is_by_meaning.then(|| {
                     this.embed_a_few();
                     self.semantic.vectors()
                 });
-                Reply::Dupes(dupes::groups(catalog, &asked.filter, &sieve, vectors.as_deref(), asked.threshold))
+                Reply::Dupes(dupes::groups(
+                    catalog,
+                    &asked.filter,
+                    &selection,
+                    vectors.as_deref(),
+                    asked.threshold,
+                ))
             }
-            Request::Like(asked) => Reply::Like(this.ranked(&asked.query, |sieve, meaning| {
-                dupes::like(catalog, &asked.query, sieve, meaning, asked.threshold)
-            })?),
+            Request::Like(asked) => {
+                Reply::Like(this.ranked(&asked.query, |selection, meaning| {
+                    dupes::like(catalog, &asked.query, selection, meaning, asked.threshold)
+                })?)
+            }
             Request::Audit(asked) => {
-                let mut findings =
-                    audit::audit(catalog, &this.sieve(&asked.filter), asked.memory_forced, Timestamp::now());
+                let mut findings = audit::audit(
+                    catalog,
+                    &this.select(&asked.filter),
+                    asked.memory_forced,
+                    Timestamp::now(),
+                );
                 findings.retain(|found| {
-                    found.severity >= asked.severity && (asked.checks.is_empty() || asked.checks.contains(&found.check))
+                    found.severity >= asked.severity
+                        && (asked.checks.is_empty() || asked.checks.contains(&found.check))
                 });
                 Reply::Audit(findings)
             }
-            Request::Recall(asked) => Reply::Recall(this.ranked(&asked.query, |sieve, meaning| {
-                recall::recall(catalog, &asked.query, sieve, meaning, Timestamp::now())
-            })?),
+            Request::Recall(asked) => {
+                Reply::Recall(this.ranked(&asked.query, |selection, meaning| {
+                    recall::recall(catalog, &asked.query, selection, meaning, Timestamp::now())
+                })?)
+            }
             Request::Revision(_) => Reply::Revision(
                 catalog
                     .snapshot
@@ -92,11 +140,17 @@ impl Engine {
 impl Fresh {
     pub fn all_warnings(&self, with_skipped: bool) -> Vec<String> {
         let mut warnings = self.warnings.clone();
-        warnings.extend(self.cache_failure.iter().map(|failure| format!("{failure}; answering from a temporary one")));
+        warnings.extend(
+            self.cache_failure
+                .iter()
+                .map(|failure| format!("{failure}; answering from a temporary one")),
+        );
         let excluded = self.catalog.layout.excluded_projects;
         if excluded > 0 && self.nothing_in().is_some() {
-            warnings
-                .push(format!("config.toml or a .whydexignore excludes {}", crate::text::counted(excluded, "project")));
+            warnings.push(format!(
+                "config.toml or a .whydexignore excludes {}",
+                crate::text::counted(excluded, "project")
+            ));
         }
         let skipped = if with_skipped { &*self.skipped } else { &[] };
         warnings.extend(
@@ -106,48 +160,75 @@ impl Fresh {
                 .map(|skipped| format!("skipped {}: {}", skipped.path, skipped.reason)),
         );
         if skipped.len() > SKIPPED_FILES_NAMED {
-            warnings.push(format!("skipped {} more; `whydex status` lists them", skipped.len() - SKIPPED_FILES_NAMED));
+            warnings.push(format!(
+                "skipped {} more; `whydex status` lists them",
+                skipped.len() - SKIPPED_FILES_NAMED
+            ));
         }
         warnings
     }
 
     pub fn nothing_in(&self) -> Option<Vec<std::path::PathBuf>> {
         let is_empty = self.catalog.files().next().is_none();
-        is_empty.then(|| self.catalog.layout.roots.iter().map(|(path, _)| path.clone()).collect())
+        is_empty.then(|| {
+            self.catalog
+                .layout
+                .roots
+                .iter()
+                .map(|(path, _)| path.clone())
+                .collect()
+        })
     }
 }
 
 impl Answering<'_> {
-    fn sieve(&mut self, filter: &Filter) -> Sieve {
-        let sieve = filter.sieve(&self.catalog.layout);
+    fn select(&mut self, filter: &Filter) -> Selection {
+        let selection = filter.select(&self.catalog.layout);
         let is_unused = |kind: &&String| {
             let hash = kind_hash(&kind.to_lowercase());
-            self.catalog.snapshot.rows().all(|(_, row)| row.kind != hash)
+            self.catalog
+                .snapshot
+                .rows()
+                .all(|(_, row)| row.kind != hash)
         };
-        self.warnings.extend(filter.kinds.iter().filter(is_unused).map(|kind| format!("no note has the type {kind}")));
-        self.unknown_projects.clone_from(&sieve.unknown_projects);
-        sieve
+        self.warnings.extend(
+            filter
+                .kinds
+                .iter()
+                .filter(is_unused)
+                .map(|kind| format!("no note has the type {kind}")),
+        );
+        self.unknown_projects
+            .clone_from(&selection.unknown_projects);
+        selection
     }
 
     /// Whatever goes wrong with the model, the query is still answered by its words.
     fn ranked<R>(
         &mut self,
         query: &Query,
-        answer: impl FnOnce(&Sieve, Option<&Meaning<'_>>) -> Result<R>,
+        answer: impl FnOnce(&Selection, Option<&Meaning<'_>>) -> Result<R>,
     ) -> Result<R> {
-        let sieve = self.sieve(&query.filter);
+        let selection = self.select(&query.filter);
         let semantic = &self.engine.semantic;
         if query.words_only || !semantic.is_enabled(&mut self.warnings) {
-            return answer(&sieve, None);
+            return answer(&selection, None);
         }
         match semantic.embed(&query.text) {
             Ok(vector) => {
                 self.embed_a_few();
-                answer(&sieve, Some(&Meaning { query: vector, vectors: &semantic.vectors() }))
+                answer(
+                    &selection,
+                    Some(&Meaning {
+                        query: vector,
+                        vectors: &semantic.vectors(),
+                    }),
+                )
             }
             Err(error) => {
-                self.warnings.push(format!("searching by words only: {error}"));
-                answer(&sieve, None)
+                self.warnings
+                    .push(format!("searching by words only: {error}"));
+                answer(&selection, None)
             }
         }
     }
@@ -158,26 +239,45 @@ impl Answering<'_> {
         }
         let backlog = self.engine.semantic.backlog(self.catalog);
         let (now, later) = backlog.split_at(backlog.len().min(EMBEDDED_PER_QUERY));
-        if let Err(error) = self.engine.semantic.embed_notes(self.catalog, now, 2, &|_, _| {}) {
+        if let Err(error) = self
+            .engine
+            .semantic
+            .embed_notes(self.catalog, now, 2, &|_, _| {})
+        {
             self.warnings.push(format!("{error:#}"));
         } else if later.len() > 50 {
-            self.warnings
-                .push(format!("{} notes are found by their words only until `whydex index` embeds them", later.len()));
+            self.warnings.push(format!(
+                "{} notes are found by their words only until `whydex index` embeds them",
+                later.len()
+            ));
         }
     }
 
     fn overview(&mut self, fresh: &Fresh) -> Overview {
-        let Catalog { layout, snapshot } = self.catalog;
+        let Catalog {
+            layout, snapshot, ..
+        } = self.catalog;
         let mut files = [0; Source::ALL.len()];
-        self.catalog.files().for_each(|doc| files[snapshot.row(doc).source as usize] += 1);
+        self.catalog
+            .files()
+            .for_each(|doc| files[snapshot.row(doc).source as usize] += 1);
         Overview {
             roots: layout
                 .roots
                 .iter()
-                .map(|(path, label)| RootInfo { path: path.clone(), label: label.clone(), exists: path.is_dir() })
+                .map(|(path, label)| RootInfo {
+                    path: path.clone(),
+                    label: label.clone(),
+                    exists: path.is_dir(),
+                })
                 .collect(),
             config: self.engine.setup.config_file.clone(),
-            projects: layout.places.iter().map(|place| place.project).collect::<HashSet<_>>().len(),
+            projects: layout
+                .places
+                .iter()
+                .map(|place| place.project)
+                .collect::<HashSet<_>>()
+                .len(),
             excluded_projects: layout.excluded_projects,
             notes: files[Source::Memory as usize] + files[Source::Agent as usize],
             files_by_source: Source::ALL
@@ -185,9 +285,15 @@ impl Answering<'_> {
                 .map(|source| source.name().to_owned())
                 .zip(files)
                 .collect::<BTreeMap<_, _>>(),
-            index: IndexInfo { usage: self.engine.index_usage(), segments: snapshot.segment_count() },
+            index: IndexInfo {
+                usage: self.engine.index_usage(),
+                segments: snapshot.segment_count(),
+            },
             skipped: fresh.skipped.clone(),
-            semantic: self.engine.semantic.status(self.catalog, &mut self.warnings),
+            semantic: self
+                .engine
+                .semantic
+                .status(self.catalog, &mut self.warnings),
         }
     }
 }

@@ -9,9 +9,11 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use foldhash::HashSet;
 
-use crate::index::{Catalog, Extent, Index, Progress, Report, Usage};
-use crate::semantic::Semantic;
+use crate::catalog::Catalog;
+use crate::index::{Extent, Index, Progress, Report, Usage};
+use crate::models::Semantic;
 use crate::sources::{Disk, Layout, Observer, Setup, Skipped, discover};
+use crate::weights::Weights;
 pub use answer::Embedding;
 pub use request::*;
 
@@ -58,13 +60,20 @@ pub struct Fresh {
 
 impl State {
     fn new(setup: &Setup) -> Self {
-        Self { layout: None, index: Index::new(setup.instance_cache_dir()) }
+        Self {
+            layout: None,
+            index: Index::new(setup.instance_cache_dir()),
+        }
     }
 }
 
 impl Engine {
     pub fn new(setup: Setup) -> Self {
-        Self { semantic: Semantic::new(&setup), state: State::new(&setup).into(), setup }
+        Self {
+            semantic: Semantic::new(&setup),
+            state: State::new(&setup).into(),
+            setup,
+        }
     }
 
     pub fn refresh(&self, how: Refresh<'_>, progress: Progress<'_>) -> Result<Fresh> {
@@ -72,7 +81,13 @@ impl Engine {
         // Taken under the lock: whoever took earlier changes has finished applying them.
         let (changes, disk) = match how {
             Refresh::Watched(watch) => (watch.take_changes(), Disk::watched_by(watch)),
-            Refresh::Scan | Refresh::Rebuild => (Changes { everything: true, ..Changes::default() }, Disk::UNWATCHED),
+            Refresh::Scan | Refresh::Rebuild => (
+                Changes {
+                    everything: true,
+                    ..Changes::default()
+                },
+                Disk::UNWATCHED,
+            ),
         };
         let started = std::time::Instant::now();
         let previous = state.layout.take().filter(|_| !changes.everything);
@@ -84,7 +99,9 @@ impl Engine {
         let discovery = started.elapsed();
         let extent = match (how, previous) {
             (Refresh::Rebuild, _) => Extent::Rebuild,
-            (_, Some(previous)) if previous.digest == layout.digest => Extent::Places(&changes.places),
+            (_, Some(previous)) if previous.digest == layout.digest => {
+                Extent::Places(&changes.places)
+            }
             _ => Extent::Everything,
         };
         let mut report = state.index.reconcile(&layout, extent, disk, progress)?;
@@ -92,12 +109,21 @@ impl Engine {
         warnings.append(&mut report.warnings);
         state.layout = Some(layout.clone());
 
-        let mut skipped: Vec<Skipped> = layout.skipped.iter().chain(state.index.skipped()).cloned().collect();
+        let mut skipped: Vec<Skipped> = layout
+            .skipped
+            .iter()
+            .chain(state.index.skipped())
+            .cloned()
+            .collect();
         skipped.sort();
         skipped.dedup();
         let cache_failure = state.index.cache_failure().map(str::to_owned);
         Ok(Fresh {
-            catalog: Catalog { layout, snapshot: state.index.snapshot() },
+            catalog: Catalog {
+                layout,
+                snapshot: state.index.snapshot(),
+                weights: Weights::fitted(),
+            },
             report,
             skipped,
             cache_failure,

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::{Check, Finding, Severity};
+use crate::catalog::{Filter, NoteInfo};
 use crate::dupes::{Group, LikeHit};
-use crate::index::{NoteInfo, Usage};
+use crate::index::Usage;
 use crate::inventory::{ProjectInfo, Shown};
 use crate::recall::Recalled;
-use crate::search::{Filter, Query, Results, WhyHit};
+use crate::search::{Query, Results, WhyHit};
 use crate::sources::Skipped;
 
 /// A request that knows the type of its reply.
@@ -88,7 +89,7 @@ pub struct Overview {
     pub files_by_source: BTreeMap<String, usize>,
     pub index: IndexInfo,
     pub skipped: Vec<Skipped>,
-    pub semantic: crate::semantic::Status,
+    pub semantic: crate::models::Status,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

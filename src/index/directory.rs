@@ -10,11 +10,12 @@ use std::sync::Arc;
 
 use tantivy::directory::error::{DeleteError, LockError, OpenReadError, OpenWriteError};
 use tantivy::directory::{
-    AntiCallToken, Directory, DirectoryLock, FileHandle, Lock, MmapDirectory, TerminatingWrite, WatchCallback,
-    WatchHandle, WritePtr,
+    AntiCallToken, Directory, DirectoryLock, FileHandle, Lock, MmapDirectory, TerminatingWrite,
+    WatchCallback, WatchHandle, WritePtr,
 };
 
 use super::schema::FORMAT;
+use crate::platform::{Durability, write_atomically};
 
 /// tantivy's list of the files that it may delete. `Store::sweep` needs none, so it is not kept.
 const MANAGED_LIST: &str = ".managed.json";
@@ -27,21 +28,25 @@ pub(super) struct CacheDirectory {
 
 impl CacheDirectory {
     pub fn open(folder: &Path) -> tantivy::Result<Self> {
-        Ok(Self { folder: folder.to_owned(), mapped: MmapDirectory::open(folder)? })
+        Ok(Self {
+            folder: folder.to_owned(),
+            mapped: MmapDirectory::open(folder)?,
+        })
     }
 }
 
 /// Writes a JSON object in one step, with a checksum of the rest as its first key.
 pub(super) fn write_sealed(path: &Path, json: &[u8]) -> io::Result<()> {
     let rest = json.strip_prefix(b"{").ok_or(io::ErrorKind::InvalidInput)?;
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
-    file.as_file_mut().write_all(&[seal(rest).as_bytes(), rest].concat())?;
-    file.persist(path)?;
-    Ok(())
+    write_atomically(
+        path,
+        &[seal(rest).as_bytes(), rest].concat(),
+        Durability::Cache,
+    )
 }
 
 pub(super) fn read_sealed(path: &Path) -> io::Result<Vec<u8>> {
-    let (json, _) = crate::sources::read_bytes(path, 64 << 20)?;
+    let (json, _) = crate::platform::read_bytes(path, 64 << 20)?;
     match json.split_at_checked(seal(&[]).len()) {
         Some((found, rest)) if found == seal(rest).as_bytes() => Ok(json),
         _ => Err(io::Error::other("its checksum is wrong")),
@@ -49,7 +54,10 @@ pub(super) fn read_sealed(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 fn seal(bytes: &[u8]) -> String {
-    format!(r#"{{"seal":"{:016x}","#, xxhash_rust::xxh3::xxh3_64_with_seed(bytes, FORMAT))
+    format!(
+        r#"{{"seal":"{:016x}","#,
+        xxhash_rust::xxh3::xxh3_64_with_seed(bytes, FORMAT)
+    )
 }
 
 impl Directory for CacheDirectory {
@@ -66,20 +74,29 @@ impl Directory for CacheDirectory {
     }
 
     fn open_write(&self, path: &Path) -> Result<WritePtr, OpenWriteError> {
-        let file = crate::platform::private_file().create_new(true).open(self.folder.join(path));
+        let file = crate::platform::private_file()
+            .create_new(true)
+            .open(self.folder.join(path));
         let file = file.map_err(|error| OpenWriteError::wrap_io_error(error, path.to_owned()))?;
-        Ok(BufWriter::new(Box::new(Unsynced(BufWriter::with_capacity(1 << 16, file)))))
+        Ok(BufWriter::new(Box::new(Unsynced(
+            BufWriter::with_capacity(1 << 16, file),
+        ))))
     }
 
     fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {
         if path == Path::new(MANAGED_LIST) {
             return Err(OpenReadError::FileDoesNotExist(path.to_owned()));
         }
-        read_sealed(&self.folder.join(path)).map_err(|error| OpenReadError::wrap_io_error(error, path.to_owned()))
+        read_sealed(&self.folder.join(path))
+            .map_err(|error| OpenReadError::wrap_io_error(error, path.to_owned()))
     }
 
     fn atomic_write(&self, path: &Path, data: &[u8]) -> io::Result<()> {
-        if path == Path::new(MANAGED_LIST) { Ok(()) } else { write_sealed(&self.folder.join(path), data) }
+        if path == Path::new(MANAGED_LIST) {
+            Ok(())
+        } else {
+            write_sealed(&self.folder.join(path), data)
+        }
     }
 
     fn sync_directory(&self) -> io::Result<()> {

@@ -59,14 +59,18 @@ impl Inverter {
     }
 
     pub fn end_document(&mut self, row: &Row) {
-        self.zones.iter_mut().for_each(|zone| zone.ends.push(zone.terms.len() as u32));
+        self.zones
+            .iter_mut()
+            .for_each(|zone| zone.ends.push(zone.terms.len() as u32));
         self.keys.push([row.stamp, row.place]);
     }
 
     #[inline(always)]
     fn term_of(&mut self, token: &str) -> TermId {
-        let known =
-            short_key(token.as_bytes()).map_or_else(|| self.long_tokens.get(token), |key| self.short_tokens.get(&key));
+        let known = short_key(token.as_bytes()).map_or_else(
+            || self.long_tokens.get(token),
+            |key| self.short_tokens.get(&key),
+        );
         known.copied().unwrap_or_else(|| self.learn(token))
     }
 
@@ -74,7 +78,9 @@ impl Inverter {
     fn learn(&mut self, token: &str) -> TermId {
         let next = self.terms.len() as TermId;
         let term = *self.terms.entry(stem(token).into()).or_insert(next);
-        self.zones.iter_mut().for_each(|zone| zone.latest.resize(self.terms.len(), 0));
+        self.zones
+            .iter_mut()
+            .for_each(|zone| zone.latest.resize(self.terms.len(), 0));
         match short_key(token.as_bytes()) {
             Some(key) => self.short_tokens.insert(key, term),
             None => self.long_tokens.insert(token.into(), term),
@@ -86,23 +92,36 @@ impl Inverter {
     pub fn write(self, segment: &Segment) -> tantivy::Result<()> {
         use tantivy::Directory;
         drop((self.short_tokens, self.long_tokens));
-        for component in [SegmentComponent::Terms, SegmentComponent::Postings, SegmentComponent::Positions] {
-            segment.index().directory().delete(&segment.relative_path(component)).map_err(std::io::Error::other)?;
+        for component in [
+            SegmentComponent::Terms,
+            SegmentComponent::Postings,
+            SegmentComponent::Positions,
+        ] {
+            segment
+                .index()
+                .directory()
+                .delete(&segment.relative_path(component))
+                .map_err(std::io::Error::other)?;
         }
-        let mut terms: Vec<(u64, &str, TermId)> =
-            self.terms.iter().map(|(text, &id)| (leading_bytes(text), &**text, id)).collect();
+        let mut terms: Vec<(u64, &str, TermId)> = self
+            .terms
+            .iter()
+            .map(|(text, &id)| (leading_bytes(text), &**text, id))
+            .collect();
         terms.sort_unstable();
         let mut serializer = InvertedIndexSerializer::open(segment)?;
         for (zone, postings) in Zone::BOTH.into_iter().zip(self.zones) {
             postings.write(&terms, serializer.new_field(zone.field(), 0, None)?)?;
         }
         for (nth, field) in [STAMP, PLACE].into_iter().enumerate() {
-            let mut keyed: Vec<(u64, u32)> = self.keys.iter().map(|keys| keys[nth]).zip(0..).collect();
+            let mut keyed: Vec<(u64, u32)> =
+                self.keys.iter().map(|keys| keys[nth]).zip(0..).collect();
             keyed.sort_unstable();
             let mut field = serializer.new_field(field, 0, None)?;
             for docs in keyed.chunk_by(|a, b| a.0 == b.0) {
                 field.new_term(&docs[0].0.to_be_bytes(), docs.len() as u32, false)?;
-                docs.iter().for_each(|&(_, doc)| field.write_doc(doc, 1, &[]));
+                docs.iter()
+                    .for_each(|&(_, doc)| field.write_doc(doc, 1, &[]));
                 field.close_term()?;
             }
             field.close()?;
@@ -113,13 +132,22 @@ impl Inverter {
 
 impl Postings {
     /// A counting sort turns the order of documents into the order of `terms`.
-    fn write(self, terms: &[(u64, &str, TermId)], mut field: FieldSerializer<'_>) -> std::io::Result<()> {
+    fn write(
+        self,
+        terms: &[(u64, &str, TermId)],
+        mut field: FieldSerializer<'_>,
+    ) -> std::io::Result<()> {
         let mut next = self.latest;
         next.fill(0);
         self.terms.iter().for_each(|&term| next[term as usize] += 1);
-        terms.iter().fold(0, |start, &(.., term)| start + std::mem::replace(&mut next[term as usize], start));
+        terms.iter().fold(0, |start, &(.., term)| {
+            start + std::mem::replace(&mut next[term as usize], start)
+        });
         let (mut sorted, mut start) = (vec![0_u32; self.terms.len()], 0);
-        assert!(self.ends.len() <= 1 << 24, "a run is too small to hold so many documents");
+        assert!(
+            self.ends.len() <= 1 << 24,
+            "a run is too small to hold so many documents"
+        );
         for (doc, end) in (0_u32..).zip(self.ends.into_iter().map(|end| end as usize)) {
             for (&term, &count) in self.terms[start..end].iter().zip(&self.counts[start..end]) {
                 sorted[next[term as usize] as usize] = doc << 8 | u32::from(count);
@@ -132,7 +160,9 @@ impl Postings {
             let end = next[term as usize] as usize;
             if end > start {
                 field.new_term(text.as_bytes(), (end - start) as u32, true)?;
-                sorted[start..end].iter().for_each(|posting| field.write_doc(posting >> 8, posting & 0xff, &[]));
+                sorted[start..end]
+                    .iter()
+                    .for_each(|posting| field.write_doc(posting >> 8, posting & 0xff, &[]));
                 field.close_term()?;
             }
             start = end;
@@ -147,16 +177,26 @@ fn short_key(token: &[u8]) -> Option<[u64; 2]> {
     let length = token.len() as u64;
     match length {
         // The overlap leaves a byte over for the length.
-        8..16 => {
-            Some([u64::from_le_bytes(*token.first_chunk()?), u64::from_le_bytes(*token.last_chunk()?) & !0xff | length])
-        }
+        8..16 => Some([
+            u64::from_le_bytes(*token.first_chunk()?),
+            u64::from_le_bytes(*token.last_chunk()?) & !0xff | length,
+        ]),
         4..8 => Some([
             u64::from(u32::from_le_bytes(*token.first_chunk()?)) << 32
                 | u64::from(u32::from_le_bytes(*token.last_chunk()?)),
             length,
         ]),
         1..4 => Some([
-            u64::from_le_bytes([token[0], token[token.len() / 2], token[token.len() - 1], 0, 0, 0, 0, 0]),
+            u64::from_le_bytes([
+                token[0],
+                token[token.len() / 2],
+                token[token.len() - 1],
+                0,
+                0,
+                0,
+                0,
+                0,
+            ]),
             length,
         ]),
         _ => None,
@@ -165,7 +205,9 @@ fn short_key(token: &[u8]) -> Option<[u64; 2]> {
 
 /// Orders as the text does, and spares most comparisons a look at it.
 fn leading_bytes(text: &str) -> u64 {
-    u64::from_be_bytes(std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(0)))
+    u64::from_be_bytes(std::array::from_fn(|at| {
+        text.as_bytes().get(at).copied().unwrap_or(0)
+    }))
 }
 
 #[cfg(test)]
@@ -173,11 +215,17 @@ mod tests {
     #[test]
     fn tokens_that_differ_in_one_byte_or_in_length_have_different_keys() {
         let token = |length: usize, changed: usize| {
-            (0..length).map(|at| if at == changed { b'b' } else { b'a' }).collect::<Vec<_>>()
+            (0..length)
+                .map(|at| if at == changed { b'b' } else { b'a' })
+                .collect::<Vec<_>>()
         };
-        let tokens: Vec<_> =
-            (1..16).flat_map(|length| (0..=length).map(move |changed| token(length, changed))).collect();
-        let keys: foldhash::HashSet<_> = tokens.iter().map(|token| super::short_key(token).unwrap()).collect();
+        let tokens: Vec<_> = (1..16)
+            .flat_map(|length| (0..=length).map(move |changed| token(length, changed)))
+            .collect();
+        let keys: foldhash::HashSet<_> = tokens
+            .iter()
+            .map(|token| super::short_key(token).unwrap())
+            .collect();
         assert_eq!(keys.len(), tokens.len());
     }
 }

@@ -31,7 +31,9 @@ impl WriterLock {
             if beat != last_beat {
                 (last_beat, heard_at) = (beat, Instant::now());
             } else if heard_at.elapsed() > PATIENCE {
-                return Err(io::Error::other("another whydex process holds its lock and is not making progress"));
+                return Err(io::Error::other(
+                    "another whydex process holds its lock and is not making progress",
+                ));
             }
         }
         let (ends_heartbeat, ended) = mpsc::channel();
@@ -42,7 +44,10 @@ impl WriterLock {
                 let _ = beating.set_modified(SystemTime::now());
             }
         })?;
-        Ok(Self { file, _ends_heartbeat: ends_heartbeat })
+        Ok(Self {
+            file,
+            _ends_heartbeat: ends_heartbeat,
+        })
     }
 }
 

@@ -3,7 +3,6 @@
 //! The index is its own manifest: each document carries the stamp of its file. So one commit moves
 //! both, and what to do is the difference between two sets of stamps.
 
-mod catalog;
 mod directory;
 mod inverter;
 mod lock;
@@ -14,9 +13,8 @@ mod snapshot;
 mod store;
 mod writer;
 
-pub use catalog::{Catalog, Loaded, NoteInfo};
 pub use reconcile::{Extent, Index, Report};
-pub use schema::{Row, Zone, kind_hash};
+pub use schema::{Row, Zone, kind_hash, note_id};
 pub use snapshot::{Doc, Snapshot};
 pub use store::Usage;
 

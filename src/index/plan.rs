@@ -39,13 +39,31 @@ impl Scanned<'_> {
 
 /// The usual case, told from the sums of the stamps without a table of them.
 fn nothing_has_changed(scan: &[Scanned<'_>], snapshot: &Snapshot) -> bool {
-    let mut files = scan.iter().flat_map(|scanned| scanned.listing.files.iter().map(move |file| (scanned, file)));
-    let on_disk = files
-        .try_fold(0, |sum: u64, (scanned, file)| (!scanned.is_too_recent(file)).then(|| sum.wrapping_add(file.stamp)));
-    // A file's sections follow each other, under one stamp.
-    let indexed = snapshot.rows().try_fold((0, 0), |(sum, previous): (u64, u64), (_, row)| {
-        (row.content != 0).then(|| (if row.stamp == previous { sum } else { sum.wrapping_add(row.stamp) }, row.stamp))
+    let mut files = scan.iter().flat_map(|scanned| {
+        scanned
+            .listing
+            .files
+            .iter()
+            .map(move |file| (scanned, file))
     });
+    let on_disk = files.try_fold(0, |sum: u64, (scanned, file)| {
+        (!scanned.is_too_recent(file)).then(|| sum.wrapping_add(file.stamp))
+    });
+    // A file's sections follow each other, under one stamp.
+    let indexed = snapshot
+        .rows()
+        .try_fold((0, 0), |(sum, previous): (u64, u64), (_, row)| {
+            (row.content != 0).then(|| {
+                (
+                    if row.stamp == previous {
+                        sum
+                    } else {
+                        sum.wrapping_add(row.stamp)
+                    },
+                    row.stamp,
+                )
+            })
+        });
     on_disk.is_some() && on_disk == indexed.map(|(sum, _)| sum)
 }
 
@@ -93,7 +111,9 @@ impl<'a> Plan<'a> {
             plan.rechecked += usize::from(indexed != 0);
             match content {
                 Ok(content) if content == indexed => {}
-                Err(error) if indexed == 0 => plan.unreadable.push((place.id, Skipped::new(&*file.path, error))),
+                Err(error) if indexed == 0 => plan
+                    .unreadable
+                    .push((place.id, Skipped::new(&*file.path, error))),
                 _ => {
                     plan.remove.push(file.stamp);
                     plan.add.push((place, file));

@@ -89,12 +89,20 @@ impl Index {
         if self.cache_failure.take_if(is_due).is_some() {
             *self = Self::new(self.home.clone());
         }
-        self.reconcile_in_store(layout, extent, disk, progress).or_else(|error| {
-            let failure = format!("cannot write the index in {}: {error:#}", self.home.display());
-            let store = Store::Memory(RamDirectory::create());
-            *self = Self { store, cache_failure: Some((failure, Instant::now())), ..Self::new(self.home.clone()) };
-            self.reconcile_in_store(layout, Extent::Rebuild, disk, progress)
-        })
+        self.reconcile_in_store(layout, extent, disk, progress)
+            .or_else(|error| {
+                let failure = format!(
+                    "cannot write the index in {}: {error:#}",
+                    self.home.display()
+                );
+                let store = Store::Memory(RamDirectory::create());
+                *self = Self {
+                    store,
+                    cache_failure: Some((failure, Instant::now())),
+                    ..Self::new(self.home.clone())
+                };
+                self.reconcile_in_store(layout, Extent::Rebuild, disk, progress)
+            })
     }
 
     fn reconcile_in_store(
@@ -120,13 +128,26 @@ impl Index {
                 || layout.places.iter().collect(),
                 |only| only.iter().filter_map(|&id| layout.place(id)).collect(),
             );
-            let list = || places.par_iter().map(|place| walk(place, layout, disk)).collect::<Vec<_>>();
-            let listings = if only.is_some() { list() } else { rayon::join(list, || self.reopen(extent)).0 };
+            let list = || {
+                places
+                    .par_iter()
+                    .map(|place| walk(place, layout, disk))
+                    .collect::<Vec<_>>()
+            };
+            let listings = if only.is_some() {
+                list()
+            } else {
+                rayon::join(list, || self.reopen(extent)).0
+            };
             let verified_at = |id| *self.place_verified_at.get(&id).unwrap_or(&self.verified_at);
             let scan: Vec<_> = places
                 .iter()
                 .zip(listings)
-                .map(|(place, listing)| Scanned { place, listing, verified_at: verified_at(place.id) })
+                .map(|(place, listing)| Scanned {
+                    place,
+                    listing,
+                    verified_at: verified_at(place.id),
+                })
                 .collect();
             let mut plan = Plan::new(&scan, only.is_none(), &self.snapshot())?;
             report.walk += started.elapsed();
@@ -160,9 +181,13 @@ impl Index {
                 self.place_verified_at.insert(scanned.place.id, started_at);
                 self.skipped.remove(&scanned.place.id);
             }
-            let unlisted = scan
-                .iter()
-                .flat_map(|scanned| scanned.listing.skipped.iter().map(|skipped| (scanned.place.id, skipped.clone())));
+            let unlisted = scan.iter().flat_map(|scanned| {
+                scanned
+                    .listing
+                    .skipped
+                    .iter()
+                    .map(|skipped| (scanned.place.id, skipped.clone()))
+            });
             for (place, skipped) in unlisted.chain(plan.unreadable) {
                 self.skipped.entry(place).or_default().push(skipped);
             }
@@ -171,7 +196,9 @@ impl Index {
     }
 
     fn is_as_opened(&self) -> bool {
-        self.open.as_ref().is_some_and(|open| open.fingerprint == self.store.fingerprint())
+        self.open
+            .as_ref()
+            .is_some_and(|open| open.fingerprint == self.store.fingerprint())
     }
 
     fn reopen(&mut self, extent: Extent<'_>) {
@@ -189,22 +216,33 @@ impl Index {
         self.place_verified_at.clear();
         let open = || {
             let index = self.store.open()?;
-            Ok(Open { snapshot: Snapshot::verified(&index)?.into(), index, fingerprint })
+            Ok(Open {
+                snapshot: Snapshot::verified(&index)?.into(),
+                index,
+                fingerprint,
+            })
         };
-        match panic::catch_unwind(AssertUnwindSafe(open)).unwrap_or_else(|_| Err(anyhow!("a file is malformed"))) {
+        match panic::catch_unwind(AssertUnwindSafe(open))
+            .unwrap_or_else(|_| Err(anyhow!("a file is malformed")))
+        {
             Ok(open) => self.open = Some(open),
             Err(damage) => self.damage = Some(format!("{damage}")),
         }
     }
 
-    fn commit(&mut self, plan: &Plan<'_>, progress: Progress<'_>, report: &mut Report) -> Result<Vec<(u64, Skipped)>> {
+    fn commit(
+        &mut self,
+        plan: &Plan<'_>,
+        progress: Progress<'_>,
+        report: &mut Report,
+    ) -> Result<Vec<(u64, Skipped)>> {
         let (index, previous) = match self.open.take() {
             Some(open) => (open.index, open.snapshot),
             None => {
                 report.is_new_index = true;
-                report.warnings.extend(
-                    self.damage.take().map(|damage| format!("the index was damaged and has been rebuilt ({damage})")),
-                );
+                report.warnings.extend(self.damage.take().map(|damage| {
+                    format!("the index was damaged and has been rebuilt ({damage})")
+                }));
                 (self.store.create()?, Arc::default())
             }
         };
@@ -213,7 +251,12 @@ impl Index {
         let started = Instant::now();
         let segments = index.searchable_segments()?;
         // After a failure too: a half-written segment would keep a full disk full.
-        self.store.sweep(&segments.iter().map(|segment| segment.meta().clone()).collect::<Vec<_>>());
+        self.store.sweep(
+            &segments
+                .iter()
+                .map(|segment| segment.meta().clone())
+                .collect::<Vec<_>>(),
+        );
         let unreadable = applied?;
         self.open = Some(Open {
             snapshot: previous.advanced_to(&segments)?.into(),
@@ -225,7 +268,10 @@ impl Index {
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
-        self.open.as_ref().map(|open| open.snapshot.clone()).unwrap_or_default()
+        self.open
+            .as_ref()
+            .map(|open| open.snapshot.clone())
+            .unwrap_or_default()
     }
 
     pub fn skipped(&self) -> impl Iterator<Item = &Skipped> {
@@ -234,7 +280,9 @@ impl Index {
 
     /// Why answers come from an index in memory, if they do.
     pub fn cache_failure(&self) -> Option<&str> {
-        self.cache_failure.as_ref().map(|(failure, _)| failure.as_str())
+        self.cache_failure
+            .as_ref()
+            .map(|(failure, _)| failure.as_str())
     }
 
     pub fn usage(&self) -> Usage {

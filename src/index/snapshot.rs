@@ -44,9 +44,16 @@ impl Snapshot {
     /// Opens an index that another process wrote, after checking every byte of it.
     pub(super) fn verified(index: &tantivy::Index) -> Result<Self> {
         let segments = index.searchable_segments()?;
-        let files: Vec<PathBuf> = segments.iter().flat_map(|segment| files_of(segment.meta())).collect();
+        let files: Vec<PathBuf> = segments
+            .iter()
+            .flat_map(|segment| files_of(segment.meta()))
+            .collect();
         files.par_iter().try_for_each(|file| {
-            ensure!(index.directory().validate_checksum(file)?, "the checksum of {} is wrong", file.display());
+            ensure!(
+                index.directory().validate_checksum(file)?,
+                "the checksum of {} is wrong",
+                file.display()
+            );
             Ok(())
         })?;
         Self::default().advanced_to(&segments)
@@ -56,11 +63,19 @@ impl Snapshot {
     pub(super) fn advanced_to(&self, segments: &[tantivy::Segment]) -> Result<Self> {
         let mut next = Self::default();
         for segment in segments {
-            let known =
-                self.segments.iter().map(|(_, known)| known).find(|known| known.reader.segment_id() == segment.id());
+            let known = self
+                .segments
+                .iter()
+                .map(|(_, known)| known)
+                .find(|known| known.reader.segment_id() == segment.id());
             let opened = match known {
-                Some(known) if known.reader.delete_opstamp() == segment.meta().delete_opstamp() => known.clone(),
-                _ => Arc::new(Segment::open(segment, known.map(|known| known.rows.clone()))?),
+                Some(known) if known.reader.delete_opstamp() == segment.meta().delete_opstamp() => {
+                    known.clone()
+                }
+                _ => Arc::new(Segment::open(
+                    segment,
+                    known.map(|known| known.rows.clone()),
+                )?),
             };
             next.segments.push((next.doc_limit() as Doc, opened));
         }
@@ -69,7 +84,9 @@ impl Snapshot {
 
     /// One more than the highest document number.
     pub fn doc_limit(&self) -> usize {
-        self.segments.last().map_or(0, |(first, segment)| *first as usize + segment.rows.len())
+        self.segments
+            .last()
+            .map_or(0, |(first, segment)| *first as usize + segment.rows.len())
     }
 
     pub fn segment_count(&self) -> usize {
@@ -82,12 +99,20 @@ impl Snapshot {
     }
 
     pub fn mean_length(&self, zone: Zone) -> f32 {
-        let total: u64 = self.segments.iter().map(|(_, segment)| segment.total_lengths[zone as usize]).sum();
+        let total: u64 = self
+            .segments
+            .iter()
+            .map(|(_, segment)| segment.total_lengths[zone as usize])
+            .sum();
         (total as f64 / f64::from(self.note_count().max(1))).max(1.0) as f32
     }
 
     pub fn rows(&self) -> impl Iterator<Item = (Doc, &Row)> {
-        self.segments.iter().flat_map(|(first, segment)| segment.live_rows().map(move |(doc, row)| (first + doc, row)))
+        self.segments.iter().flat_map(|(first, segment)| {
+            segment
+                .live_rows()
+                .map(move |(doc, row)| (first + doc, row))
+        })
     }
 
     pub fn row(&self, doc: Doc) -> &Row {
@@ -97,23 +122,38 @@ impl Snapshot {
 
     pub fn path(&self, doc: Doc) -> Result<String> {
         let (segment, doc) = self.locate(doc);
-        let store = segment.store.get_or_init(|| segment.reader.get_store_reader(4).ok());
-        let document: TantivyDocument = store.as_ref().context("the index's paths are unreadable")?.get(doc)?;
-        Ok(document.get_first(PATH).and_then(|path| path.as_str()).context("a document has no path")?.to_owned())
+        let store = segment
+            .store
+            .get_or_init(|| segment.reader.get_store_reader(4).ok());
+        let document: TantivyDocument = store
+            .as_ref()
+            .context("the index's paths are unreadable")?
+            .get(doc)?;
+        Ok(document
+            .get_first(PATH)
+            .and_then(|path| path.as_str())
+            .context("a document has no path")?
+            .to_owned())
     }
 
     fn locate(&self, doc: Doc) -> (&Segment, Doc) {
-        let (first, segment) = &self.segments[self.segments.partition_point(|(first, _)| *first <= doc) - 1];
+        let (first, segment) =
+            &self.segments[self.segments.partition_point(|(first, _)| *first <= doc) - 1];
         (segment, doc - first)
     }
 
     /// Visits each live document that holds `term`, in order, with its row and the term's count.
     #[inline]
-    pub fn postings(&self, zone: Zone, term: &str, mut visit: impl FnMut(Doc, &Row, u32)) -> Result<()> {
+    pub fn postings(
+        &self,
+        zone: Zone,
+        term: &str,
+        mut visit: impl FnMut(Doc, &Row, u32),
+    ) -> Result<()> {
         let term = Term::from_field_text(zone.field(), term);
         for (first, segment) in &self.segments {
-            let Some(mut blocks) =
-                segment.zones[zone as usize].read_block_postings(&term, IndexRecordOption::WithFreqs)?
+            let Some(mut blocks) = segment.zones[zone as usize]
+                .read_block_postings(&term, IndexRecordOption::WithFreqs)?
             else {
                 continue;
             };
@@ -129,10 +169,50 @@ impl Snapshot {
         Ok(())
     }
 
+    /// The notes that hold `term` in any zone, in order.
+    #[allow(dead_code)]
+    pub fn notes_holding(&self, term: &str) -> Result<Vec<Doc>> {
+        let mut docs = Vec::new();
+        for zone in Zone::BOTH {
+            self.postings(zone, term, |doc, row, _| {
+                if row.is_note() {
+                    docs.push(doc);
+                }
+            })?;
+        }
+        // A stable sort merges the two runs in linear time.
+        docs.sort();
+        docs.dedup();
+        Ok(docs)
+    }
+
+    /// The notes that hold every one of `terms`, in order. With no terms there are none.
+    #[allow(dead_code)]
+    pub fn notes_holding_all(&self, terms: &[String]) -> Result<Vec<Doc>> {
+        let terms: std::collections::BTreeSet<&String> = terms.iter().collect();
+        let mut terms = terms.into_iter();
+        let Some(first) = terms.next() else {
+            return Ok(Vec::new());
+        };
+        let mut common = self.notes_holding(first)?;
+        for term in terms {
+            if common.is_empty() {
+                break;
+            }
+            let holding = self.notes_holding(term)?;
+            common.retain(|doc| holding.binary_search(doc).is_ok());
+        }
+        Ok(common)
+    }
+
     /// Whether any document, perhaps a deleted one, holds `term`. Much quicker than its postings.
     pub fn may_hold(&self, term: &str) -> bool {
         let mut zones = self.segments.iter().flat_map(|(_, segment)| &segment.zones);
-        zones.any(|zone| zone.terms().term_ord(term).is_ok_and(|ordinal| ordinal.is_some()))
+        zones.any(|zone| {
+            zone.terms()
+                .term_ord(term)
+                .is_ok_and(|ordinal| ordinal.is_some())
+        })
     }
 
     /// The terms that `automaton` accepts, sorted. Some may be held by deleted documents only.
@@ -153,14 +233,20 @@ impl Snapshot {
         let mut docs = Vec::new();
         for (first, segment) in &self.segments {
             let places = segment.reader.inverted_index(PLACE)?;
-            let Some(mut blocks) =
-                places.read_block_postings(&Term::from_field_u64(PLACE, place), IndexRecordOption::Basic)?
+            let Some(mut blocks) = places.read_block_postings(
+                &Term::from_field_u64(PLACE, place),
+                IndexRecordOption::Basic,
+            )?
             else {
                 continue;
             };
             while !blocks.docs().is_empty() {
                 docs.extend(
-                    blocks.docs().iter().filter(|&&doc| !segment.reader.is_deleted(doc)).map(|doc| first + doc),
+                    blocks
+                        .docs()
+                        .iter()
+                        .filter(|&&doc| !segment.reader.is_deleted(doc))
+                        .map(|doc| first + doc),
                 );
                 blocks.advance();
             }
@@ -174,21 +260,32 @@ impl Segment {
         let reader = SegmentReader::open(segment)?;
         let mut segment = Self {
             rows: rows.map_or_else(|| read_rows(&reader), Ok)?,
-            zones: [reader.inverted_index(Zone::Head.field())?, reader.inverted_index(Zone::Body.field())?],
+            zones: [
+                reader.inverted_index(Zone::Head.field())?,
+                reader.inverted_index(Zone::Body.field())?,
+            ],
             store: OnceLock::new(),
             notes: 0,
             total_lengths: [0; 2],
             reader,
         };
         let add = |(notes, [head, body]): (u32, [u64; 2]), (_, row): (Doc, &Row)| {
-            (notes + u32::from(row.is_note()), [head + u64::from(row.lengths[0]), body + u64::from(row.lengths[1])])
+            (
+                notes + u32::from(row.is_note()),
+                [
+                    head + u64::from(row.lengths[0]),
+                    body + u64::from(row.lengths[1]),
+                ],
+            )
         };
         (segment.notes, segment.total_lengths) = segment.live_rows().fold((0, [0; 2]), add);
         Ok(segment)
     }
 
     fn live_rows(&self) -> impl Iterator<Item = (Doc, &Row)> {
-        (0..).zip(self.rows.iter()).filter(|(doc, _)| !self.reader.is_deleted(*doc))
+        (0..)
+            .zip(self.rows.iter())
+            .filter(|(doc, _)| !self.reader.is_deleted(*doc))
     }
 }
 
@@ -197,8 +294,14 @@ fn read_rows(reader: &SegmentReader) -> Result<Arc<[Row]>> {
     let mut columns = Vec::new();
     for name in COLUMNS {
         let mut values = vec![0; count];
-        reader.fast_fields().u64(name)?.values.get_range(0, &mut values);
+        reader
+            .fast_fields()
+            .u64(name)?
+            .values
+            .get_range(0, &mut values);
         columns.push(values);
     }
-    Ok((0..count).map(|doc| Row::from_columns(std::array::from_fn(|column| columns[column][doc]))).collect())
+    Ok((0..count)
+        .map(|doc| Row::from_columns(std::array::from_fn(|column| columns[column][doc])))
+        .collect())
 }

@@ -44,7 +44,11 @@ fn index_folder(home: &Path) -> PathBuf {
 }
 
 fn files_in(folder: &Path) -> impl Iterator<Item = walkdir::DirEntry> + use<> {
-    walkdir::WalkDir::new(folder).min_depth(1).max_depth(1).into_iter().flatten()
+    walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .max_depth(1)
+        .into_iter()
+        .flatten()
 }
 
 impl Store {
@@ -77,7 +81,11 @@ impl Store {
             docstore_blocksize: 2048,
             ..IndexSettings::default()
         };
-        Ok(tantivy::Index::create(self.directory()?, schema::schema(), settings)?)
+        Ok(tantivy::Index::create(
+            self.directory()?,
+            schema::schema(),
+            settings,
+        )?)
     }
 
     fn directory(&self) -> Result<Box<dyn Directory>> {
@@ -88,7 +96,9 @@ impl Store {
     }
 
     pub fn lock(&self) -> io::Result<Option<WriterLock>> {
-        let Self::Cache(home) = self else { return Ok(None) };
+        let Self::Cache(home) = self else {
+            return Ok(None);
+        };
         platform::create_private_dir_and_parent(home)?;
         WriterLock::acquire(&home.join("lock")).map(Some)
     }
@@ -97,14 +107,22 @@ impl Store {
     pub fn fingerprint(&self) -> u64 {
         let Self::Cache(home) = self else { return 0 };
         let states = files_in(&index_folder(home)).filter_map(|file| file.metadata().ok());
-        states.map(|metadata| FileState::of(&metadata).digest(0)).fold(0, u64::wrapping_add)
+        states
+            .map(|metadata| FileState::of(&metadata).digest(0))
+            .fold(0, u64::wrapping_add)
     }
 
     /// Removes what no live segment needs. After `kill -9`, a leftover file would block its own retry.
     pub fn sweep(&self, segments: &[SegmentMeta]) {
         let Self::Cache(home) = self else { return };
-        let needed: HashSet<PathBuf> = segments.iter().flat_map(files_of).chain([META.into()]).collect();
-        for file in files_in(&index_folder(home)).filter(|file| !needed.contains(Path::new(file.file_name()))) {
+        let needed: HashSet<PathBuf> = segments
+            .iter()
+            .flat_map(files_of)
+            .chain([META.into()])
+            .collect();
+        for file in files_in(&index_folder(home))
+            .filter(|file| !needed.contains(Path::new(file.file_name())))
+        {
             remove(file.path());
         }
     }
@@ -125,10 +143,15 @@ impl Store {
 
     pub fn usage(&self) -> Usage {
         match self {
-            Self::Memory(memory) => Usage { bytes: memory.total_mem_usage() as u64, ..Usage::default() },
+            Self::Memory(memory) => Usage {
+                bytes: memory.total_mem_usage() as u64,
+                ..Usage::default()
+            },
             Self::Cache(home) => {
                 let folder = index_folder(home);
-                let updated = fs::metadata(folder.join(META)).and_then(|metadata| metadata.modified()).ok();
+                let updated = fs::metadata(folder.join(META))
+                    .and_then(|metadata| metadata.modified())
+                    .ok();
                 Usage {
                     bytes: files_in(&folder)
                         .filter_map(|file| file.metadata().ok())

@@ -17,7 +17,8 @@ use super::Progress;
 use super::inverter::Inverter;
 use super::plan::Plan;
 use super::reconcile::Report;
-use super::schema::{Row, STAMP};
+use super::schema::{Row, STAMP, Zone};
+use crate::note::Source;
 use crate::sources::{NoteFile, Place, Skipped, read_note};
 
 /// A run of files holds this much text. Less is not worth a thread, and more takes too much memory.
@@ -49,7 +50,10 @@ pub(super) fn apply(
     let started = Instant::now();
     let built = build_segments(index, &plan.add, progress)?;
     // The phases alternate within each thread, so the wall time is shared out as they used it.
-    let share = built.reading.as_secs_f64() / (built.reading + built.indexing).as_secs_f64().max(f64::MIN_POSITIVE);
+    let share = built.reading.as_secs_f64()
+        / (built.reading + built.indexing)
+            .as_secs_f64()
+            .max(f64::MIN_POSITIVE);
     report.read = started.elapsed().mul_f64(share);
     report.index = started.elapsed().mul_f64(1.0 - share);
 
@@ -61,7 +65,10 @@ pub(super) fn apply(
     for &stamp in &plan.remove {
         writer.delete_term(Term::from_field_u64(STAMP, stamp));
     }
-    built.segments.into_iter().try_for_each(|segment| writer.add_segment(segment))?;
+    built
+        .segments
+        .into_iter()
+        .try_for_each(|segment| writer.add_segment(segment))?;
     writer.commit()?;
     let merge = next_merge(index.searchable_segment_metas()?);
     if !is_first_commit && !merge.is_empty() {
@@ -73,7 +80,9 @@ pub(super) fn apply(
     report.bytes_read = plan.add.iter().map(|(_, file)| file.size).sum();
     report.files_dropped = plan.remove.len();
     let more_undated = built.undated.len().saturating_sub(UNDATED_NAMED);
-    report.warnings.extend(built.undated.into_iter().take(UNDATED_NAMED));
+    report
+        .warnings
+        .extend(built.undated.into_iter().take(UNDATED_NAMED));
     report.warnings.extend((more_undated > 0).then(|| {
         format!("{more_undated} more notes have no clear date; `whydex audit --check frontmatter` lists them")
     }));
@@ -84,8 +93,12 @@ fn build_segments(index: &tantivy::Index, files: Run<'_>, progress: Progress<'_>
     let threads = rayon::current_num_threads().min(MAX_THREADS);
     let runs = split_into_runs(files, threads as u64);
     let (next_run, done) = (AtomicUsize::new(0), AtomicU64::new(0));
-    let advance =
-        |count: usize| progress(done.fetch_add(count as u64, Ordering::Relaxed) + count as u64, files.len() as u64);
+    let advance = |count: usize| {
+        progress(
+            done.fetch_add(count as u64, Ordering::Relaxed) + count as u64,
+            files.len() as u64,
+        )
+    };
     let work = |_| {
         let mut built = Built::default();
         while let Some(run) = runs.get(next_run.fetch_add(1, Ordering::Relaxed)) {
@@ -93,19 +106,29 @@ fn build_segments(index: &tantivy::Index, files: Run<'_>, progress: Progress<'_>
         }
         Ok(built)
     };
-    (0..threads.min(runs.len())).into_par_iter().map(work).try_reduce(Built::default, |mut all, built| {
-        all.segments.extend(built.segments);
-        all.unreadable.extend(built.unreadable);
-        all.undated.extend(built.undated);
-        Ok(Built { reading: all.reading + built.reading, indexing: all.indexing + built.indexing, ..all })
-    })
+    (0..threads.min(runs.len()))
+        .into_par_iter()
+        .map(work)
+        .try_reduce(Built::default, |mut all, built| {
+            all.segments.extend(built.segments);
+            all.unreadable.extend(built.unreadable);
+            all.undated.extend(built.undated);
+            Ok(Built {
+                reading: all.reading + built.reading,
+                indexing: all.indexing + built.indexing,
+                ..all
+            })
+        })
 }
 
 /// Runs of equal weight, as many as a multiple of the threads, so that all finish together.
 fn split_into_runs(files: Run<'_>, threads: u64) -> Vec<Run<'_>> {
     let total: u64 = files.iter().map(|(_, file)| weight(file)).sum();
-    let count =
-        total.div_ceil(*RUN_BYTES.end()).next_multiple_of(threads).min(total.div_ceil(*RUN_BYTES.start())).max(1);
+    let count = total
+        .div_ceil(*RUN_BYTES.end())
+        .next_multiple_of(threads)
+        .min(total.div_ceil(*RUN_BYTES.start()))
+        .max(1);
     let mut filled = 0;
     let same_run = |(_, file): &(&Place, &NoteFile), _: &_| {
         filled += weight(file);
@@ -119,7 +142,12 @@ fn weight(file: &NoteFile) -> u64 {
     file.size.min(8 << 20) + 256
 }
 
-fn build_segment(index: &tantivy::Index, run: Run<'_>, advance: &dyn Fn(usize), built: &mut Built) -> Result<()> {
+fn build_segment(
+    index: &tantivy::Index,
+    run: Run<'_>,
+    advance: &dyn Fn(usize),
+    built: &mut Built,
+) -> Result<()> {
     let started = Instant::now();
     let segment = index.new_segment();
     // The budget only sizes tantivy's table of terms, which has no text to hold.
@@ -131,6 +159,7 @@ fn build_segment(index: &tantivy::Index, run: Run<'_>, advance: &dyn Fn(usize), 
             let reading_since = Instant::now();
             let path = Path::new(&*file.path);
             let mut row = Row::of_file(&file.path, file.stamp, place.id, place.source_of(path));
+            let mut entries = String::new();
             let notes = match read_note(path) {
                 Ok(text) => {
                     row.content = text.content;
@@ -141,22 +170,42 @@ fn build_segment(index: &tantivy::Index, run: Run<'_>, advance: &dyn Fn(usize), 
                             file.path
                         )
                     };
-                    built.undated.extend(note.unreadable_date.as_ref().map(undated));
+                    built
+                        .undated
+                        .extend(note.unreadable_date.as_ref().map(undated));
+                    if row.source == Source::MemoryIndex {
+                        entries.clone_from(&note.body);
+                    }
                     note.into_searchable(row.source)
                 }
                 Err(error) => {
                     let is_gone = error.kind() == std::io::ErrorKind::NotFound;
-                    built.unreadable.extend((!is_gone).then(|| (place.id, Skipped::new(path, error))));
+                    built
+                        .unreadable
+                        .extend((!is_gone).then(|| (place.id, Skipped::new(path, error))));
                     Vec::new()
                 }
             };
             reading += reading_since.elapsed();
-            // A file with nothing to search still gets a document, for its stamp.
-            for note in notes.iter().map(Some).chain(notes.is_empty().then_some(None)) {
-                let row = note
-                    .map_or(row, |note| row.of_note(&file.path, note, |zone, texts| inverter.add_texts(zone, texts)));
+            for note in &notes {
+                let row = row.of_note(&file.path, note, |zone, texts| {
+                    inverter.add_texts(zone, texts)
+                });
                 inverter.end_document(&row);
-                writer.add_document(AddOperation { opstamp: 0, document: row.document(&file.path) })?;
+                writer.add_document(AddOperation {
+                    opstamp: 0,
+                    document: row.document(&file.path),
+                })?;
+            }
+            // A file with no note still needs a document for its stamp. That of a MEMORY.md also
+            // holds the words of its entries, which lead a search to the notes that they describe.
+            if notes.is_empty() || !entries.is_empty() {
+                inverter.add_texts(Zone::Body, &[&entries]);
+                inverter.end_document(&row);
+                writer.add_document(AddOperation {
+                    opstamp: 0,
+                    document: row.document(&file.path),
+                })?;
             }
         }
         advance(files.len());
@@ -164,7 +213,9 @@ fn build_segment(index: &tantivy::Index, run: Run<'_>, advance: &dyn Fn(usize), 
     let docs = writer.max_doc();
     writer.finalize()?;
     inverter.write(&segment)?;
-    built.segments.push(segment.with_max_doc(docs).meta().clone());
+    built
+        .segments
+        .push(segment.with_max_doc(docs).meta().clone());
     built.reading += reading;
     built.indexing += started.elapsed().saturating_sub(reading);
     Ok(())
@@ -173,8 +224,10 @@ fn build_segment(index: &tantivy::Index, run: Run<'_>, advance: &dyn Fn(usize), 
 /// A segment that is one third deleted, or else the smallest segments, while they are of like size.
 fn next_merge(mut segments: Vec<SegmentMeta>) -> Vec<SegmentId> {
     segments.sort_by_key(SegmentMeta::num_docs);
-    let wasteful =
-        segments.iter().rfind(|segment| segment.num_deleted_docs() * 3 > segment.max_doc()).map(SegmentMeta::id);
+    let wasteful = segments
+        .iter()
+        .rfind(|segment| segment.num_deleted_docs() * 3 > segment.max_doc())
+        .map(SegmentMeta::id);
     segments.retain(|segment| segment.num_docs() < SETTLED_DOCS);
     if segments.len() <= MAX_UNSETTLED_SEGMENTS {
         return wasteful.into_iter().collect();
@@ -185,5 +238,10 @@ fn next_merge(mut segments: Vec<SegmentMeta>) -> Vec<SegmentId> {
         docs += segment.num_docs();
         belongs
     };
-    segments.iter().enumerate().take_while(belongs).map(|(_, segment)| segment.id()).collect()
+    segments
+        .iter()
+        .enumerate()
+        .take_while(belongs)
+        .map(|(_, segment)| segment.id())
+        .collect()
 }

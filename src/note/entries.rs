@@ -21,16 +21,20 @@ impl Link {
         if before.starts_with('|') {
             true
         } else if without_marker(before).len() < before.len() {
-            let is_titled = before.trim_end_matches([' ', '`', '*']).ends_with([':', '→', '—', '–']);
+            let is_titled = before
+                .trim_end_matches([' ', '`', '*'])
+                .ends_with([':', '→', '—', '–']);
             is_titled || without_marker(before).split_whitespace().count() <= MAX_WORDS_BEFORE
         } else {
             // "a.md is out of date" is a sentence.
-            self.leads_its_line(text) && (self.kind != LinkKind::Bare || !after.starts_with(char::is_alphabetic))
+            self.leads_its_line(text)
+                && (self.kind != LinkKind::Bare || !after.starts_with(char::is_alphabetic))
         }
     }
 
     fn before<'a>(&self, text: &'a str) -> &'a str {
-        text[text.ceil_char_boundary(self.span.start.saturating_sub(MAX_BYTES_BEFORE))..self.span.start]
+        text[text.ceil_char_boundary(self.span.start.saturating_sub(MAX_BYTES_BEFORE))
+            ..self.span.start]
             .rsplit('\n')
             .next()
             .unwrap_or_default()

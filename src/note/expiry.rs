@@ -13,8 +13,17 @@ use crate::text::{is_stop_word, one_line, parse_date};
 
 const SENTENCE_BYTES: usize = 240;
 const MONTH: &str = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?";
-const MONTHS_IN_FULL: &str = "january|february|march|april|may|june|july|august|september|october|november|december";
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const MONTHS_IN_FULL: &str =
+    "january|february|march|april|may|june|july|august|september|october|november|december";
+const WEEKDAYS: [&str; 7] = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+];
 
 static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     let (day, weekday) = (r"[0-9]{1,2}(?:st|nd|rd|th)?", WEEKDAYS.join("|"));
@@ -22,23 +31,29 @@ static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     let date = format!(
         r"[0-9]{{4}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}|[0-9]{{1,2}}[./][0-9]{{1,2}}[./][0-9]{{4}}|{MONTH} {day}(?:,? [0-9]{{4}})?|{day} (?:of )?{MONTH}(?:,? [0-9]{{4}})?|[0-9]{{1,2}}(?:st|nd|rd|th)|{MONTHS_IN_FULL}|{weekday}|tomorrow|next week|end of (?:the )?(?:week|month)"
     );
-    let between = format!(r"[ \n:*`(~]+(?:(?:on|at least|after|about|the|this|next|eod|{weekday}),? )*");
-    Regex::new(&format!(r"(?i-u)\b(?<word>{word}){between}(?<date>{date})(?:\b|T)")).expect("the pattern is fixed")
+    let between =
+        format!(r"[ \n:*`(~]+(?:(?:on|at least|after|about|the|this|next|eod|{weekday}),? )*");
+    Regex::new(&format!(
+        r"(?i-u)\b(?<word>{word}){between}(?<date>{date})(?:\b|T)"
+    ))
+    .expect("the pattern is fixed")
 });
 
 /// Before the limit, one of these tells what happened, and orders nothing.
 const PAST_WORDS: [&str; 15] = [
-    "was", "were", "had", "did", "didn't", "wasn't", "weren't", "ran", "went", "took", "lasted", "stayed", "remained",
-    "war", "était",
+    "was", "were", "had", "did", "didn't", "wasn't", "weren't", "ran", "went", "took", "lasted",
+    "stayed", "remained", "war", "était",
 ];
 const SUBJECTS: [&str; 6] = ["we", "i", "it", "they", "nobody", "one"];
 /// A limit that comes round again never runs out.
-const RECURRING_WORDS: [&str; 7] = ["each", "every", "weekly", "monthly", "daily", "always", "weekends"];
+const RECURRING_WORDS: [&str; 7] = [
+    "each", "every", "weekly", "monthly", "daily", "always", "weekends",
+];
 /// These give a limit only within an order. Elsewhere they give a range, or a date in some history.
 const WEAK_LIMITS: [&str; 5] = ["through", "thru", "bis", "before", "ends"];
 const ORDER_WORDS: [&str; 20] = [
-    "no", "not", "don't", "never", "avoid", "freeze", "frozen", "hold", "paused", "blocked", "only", "valid", "skip",
-    "away", "vacation", "leave", "nicht", "keine", "kein", "pas",
+    "no", "not", "don't", "never", "avoid", "freeze", "frozen", "hold", "paused", "blocked",
+    "only", "valid", "skip", "away", "vacation", "leave", "nicht", "keine", "kein", "pas",
 ];
 
 pub struct Expiry {
@@ -56,14 +71,25 @@ impl Note {
             .into_iter()
             .map(|span| &self.body[span])
             .filter(|text| !text.trim_start().starts_with(['`', '~']) || !text.contains('\n'));
-        let texts = paragraphs
-            .map(|text| (text, None))
-            .chain(self.description.as_deref().map(|text| (text, Some(self.description_line))));
-        let mut limits = texts.flat_map(|(text, line)| LIMIT.captures_iter(text).map(move |found| (text, line, found)));
+        let texts = paragraphs.map(|text| (text, None)).chain(
+            self.description
+                .as_deref()
+                .map(|text| (text, Some(self.description_line))),
+        );
+        let mut limits = texts.flat_map(|(text, line)| {
+            LIMIT
+                .captures_iter(text)
+                .map(move |found| (text, line, found))
+        });
         limits.find_map(|(text, line, found)| {
-            let (phrase, ended) = order_limited_by(&found, text, written).filter(|(_, ended)| *ended < today)?;
+            let (phrase, ended) =
+                order_limited_by(&found, text, written).filter(|(_, ended)| *ended < today)?;
             let limit = &text[found.get(0)?.start()..];
-            Some(Expiry { line: line.unwrap_or_else(|| self.line_of(limit)), phrase, ended })
+            Some(Expiry {
+                line: line.unwrap_or_else(|| self.line_of(limit)),
+                phrase,
+                ended,
+            })
         })
     }
 }
@@ -72,9 +98,14 @@ impl Note {
 fn order_limited_by(found: &Captures<'_>, text: &str, written: Date) -> Option<(String, Date)> {
     let limit = found.get(0)?.range();
     let near = text.ceil_char_boundary(limit.start.saturating_sub(SENTENCE_BYTES));
-    let sentence_end = [". ", ".\n", "; ", "! "].iter().filter_map(|end| text[near..limit.start].rfind(end)).max();
+    let sentence_end = [". ", ".\n", "; ", "! "]
+        .iter()
+        .filter_map(|end| text[near..limit.start].rfind(end))
+        .max();
     let before = &text[near + sentence_end.map_or(0, |at| at + 2)..limit.start];
-    let after = text[limit.end..text.floor_char_boundary(limit.end + SENTENCE_BYTES)].split([';', '.', '\n']).next()?;
+    let after = text[limit.end..text.floor_char_boundary(limit.end + SENTENCE_BYTES)]
+        .split([';', '.', '\n'])
+        .next()?;
     let words_of = |text: &str| {
         text.to_lowercase()
             .split(|c: char| !c.is_alphabetic() && c != '\'')
@@ -83,13 +114,17 @@ fn order_limited_by(found: &Captures<'_>, text: &str, written: Date) -> Option<(
             .collect::<Vec<_>>()
     };
     let (words_before, words_after) = (words_of(before), words_of(after));
-    let has = |words: &[String], listed: &[&str]| words.iter().any(|word| listed.contains(&&**word));
-    let (word, named) = (found["word"].to_ascii_lowercase(), found["date"].to_ascii_lowercase().replace('\n', " "));
+    let has =
+        |words: &[String], listed: &[&str]| words.iter().any(|word| listed.contains(&&**word));
+    let (word, named) = (
+        found["word"].to_ascii_lowercase(),
+        found["date"].to_ascii_lowercase().replace('\n', " "),
+    );
 
     let is_past = has(&words_before, &PAST_WORDS)
-        || words_before
-            .windows(2)
-            .any(|pair| SUBJECTS.contains(&&*pair[0]) && pair[1].ends_with("ed") && pair[1] != "need");
+        || words_before.windows(2).any(|pair| {
+            SUBJECTS.contains(&&*pair[0]) && pair[1].ends_with("ed") && pair[1] != "need"
+        });
     let is_dated = named.len() > 4 && named.contains(|c: char| c.is_ascii_digit());
     let recurs = !is_dated
         && (has(&words_before, &RECURRING_WORDS)
@@ -99,7 +134,9 @@ fn order_limited_by(found: &Captures<'_>, text: &str, written: Date) -> Option<(
     // "The 3rd attempt" is no day, and "until may fail" no month.
     let is_no_day = named.len() <= 4
         && after.starts_with(' ')
-        && words_after.first().is_some_and(|next| next.len() > 3 && !is_stop_word(next) && !next.starts_with("while"));
+        && words_after.first().is_some_and(|next| {
+            next.len() > 3 && !is_stop_word(next) && !next.starts_with("while")
+        });
     let is_quoted = before.ends_with('-') || before.matches("~~").count() % 2 == 1;
     if is_past || recurs || is_no_day || is_quoted {
         return None;
@@ -108,27 +145,52 @@ fn order_limited_by(found: &Captures<'_>, text: &str, written: Date) -> Option<(
     let is_order = has(&words_before, &ORDER_WORDS);
     let counts = match &*word {
         _ if word.starts_with("expir") => true,
-        _ if WEAK_LIMITS.contains(&&*word) => is_order && is_dated && (ended >= written || word != "before"),
+        _ if WEAK_LIMITS.contains(&&*word) => {
+            is_order && is_dated && (ended >= written || word != "before")
+        }
         // A copied file has the day of the copy, so an order may seem to end before it was written.
         _ => ended >= written || is_order,
     };
     let phrase = one_line(
-        &format!("{}{}", &before[before.ceil_char_boundary(before.len().saturating_sub(80))..], &text[limit])
-            .replace(['*', '`'], ""),
+        &format!(
+            "{}{}",
+            &before[before.ceil_char_boundary(before.len().saturating_sub(80))..],
+            &text[limit]
+        )
+        .replace(['*', '`'], ""),
     );
-    counts.then(|| (phrase.trim_start_matches(['-', ' ', '>', '#']).trim_end_matches('T').to_owned(), ended))
+    counts.then(|| {
+        (
+            phrase
+                .trim_start_matches(['-', ' ', '>', '#'])
+                .trim_end_matches('T')
+                .to_owned(),
+            ended,
+        )
+    })
 }
 
 /// A day that is named in part is the next such day after the note was written.
 fn last_day(named: &str, written: Date) -> Option<Date> {
     let parse = |text: &str| Some(TimeZone::UTC.to_datetime(parse_date(text)?).date());
-    let named = named.replace(" of ", " ").replace("sept ", "sep ").replace(". ", " ");
+    let named = named
+        .replace(" of ", " ")
+        .replace("sept ", "sep ")
+        .replace(". ", " ");
     if let Some(nth) = WEEKDAYS.iter().position(|weekday| *weekday == named) {
-        return written.nth_weekday(1, Weekday::from_monday_zero_offset(nth as i8).ok()?).ok();
+        return written
+            .nth_weekday(1, Weekday::from_monday_zero_offset(nth as i8).ok()?)
+            .ok();
     }
-    if let Some(day) = named.get(..named.len() - 2).filter(|_| named.len() <= 4).and_then(|day| day.parse::<i8>().ok())
+    if let Some(day) = named
+        .get(..named.len() - 2)
+        .filter(|_| named.len() <= 4)
+        .and_then(|day| day.parse::<i8>().ok())
     {
-        return written.series(1.day()).take(62).find(|date| date.day() == day);
+        return written
+            .series(1.day())
+            .take(62)
+            .find(|date| date.day() == day);
     }
     match named.as_str() {
         "tomorrow" => written.tomorrow().ok(),
@@ -137,7 +199,8 @@ fn last_day(named: &str, written: Date) -> Option<Date> {
         _ if named.ends_with("month") => Some(written.last_of_month()),
         _ => parse(&named).or_else(|| {
             let in_year = |year: i16| {
-                parse(&format!("{named} {year}")).or_else(|| Some(parse(&format!("{named} 1 {year}"))?.last_of_month()))
+                parse(&format!("{named} {year}"))
+                    .or_else(|| Some(parse(&format!("{named} 1 {year}"))?.last_of_month()))
             };
             in_year(written.year())
                 .filter(|&date| date >= written.saturating_sub(1.month()))
@@ -152,7 +215,8 @@ mod tests {
 
     fn ended(body: &str) -> Option<String> {
         let note = Note::parse(&format!("---\nmodified: 2026-03-01\n---\n{body}"), "note");
-        note.expiry("2026-06-01T00:00:00Z".parse().unwrap()).map(|expiry| expiry.ended.to_string())
+        note.expiry("2026-06-01T00:00:00Z".parse().unwrap())
+            .map(|expiry| expiry.ended.to_string())
     }
 
     #[test]
@@ -164,7 +228,10 @@ mod tests {
             ("Hold releases till Friday 20 March 2026", "2026-03-20"),
             ("Do not deploy through 20.03.2026", "2026-03-20"),
             ("The trial expires on Mar 20, 2026", "2026-03-20"),
-            ("Freeze until\n2026-03-20 because the release was delayed", "2026-03-20"),
+            (
+                "Freeze until\n2026-03-20 because the release was delayed",
+                "2026-03-20",
+            ),
             ("Staging must not be used until 2026-03-20", "2026-03-20"),
             ("No deploys before 2026-03-20", "2026-03-20"),
             ("The freeze ends 2026-03-20", "2026-03-20"),

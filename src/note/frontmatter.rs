@@ -8,7 +8,8 @@ use std::ops::Range;
 use super::yaml;
 use crate::text::{count_newlines, lines_with_offsets};
 
-pub(super) const KNOWN_KEYS: [&str; 5] = ["name", "description", "type", "modified", "originSessionId"];
+pub(super) const KNOWN_KEYS: [&str; 5] =
+    ["name", "description", "type", "modified", "originSessionId"];
 
 pub struct Frontmatter<'a> {
     text: &'a str,
@@ -43,14 +44,25 @@ impl<'a> Frontmatter<'a> {
         let start = after_comments(text);
         let mut blocks: Vec<Block> = block_at(text, start).into_iter().collect();
         // Below the first block, `---` is more often a rule than a fence: ask for more proof.
-        while let Some(next) = blocks.last().filter(|last| last.closed).and_then(|last| block_at(text, last.end))
+        while let Some(next) = blocks
+            .last()
+            .filter(|last| last.closed)
+            .and_then(|last| block_at(text, last.end))
             && next.closed
-            && text[next.inside.clone()].lines().filter_map(split_key).any(|(key, _)| known(key).is_some())
+            && text[next.inside.clone()]
+                .lines()
+                .filter_map(split_key)
+                .any(|(key, _)| known(key).is_some())
         {
             blocks.push(next);
         }
         let body_start = blocks.last().map_or(0, |block| block.end);
-        Self { text, preamble: &text[..start.min(body_start)], blocks, body_start }
+        Self {
+            text,
+            preamble: &text[..start.min(body_start)],
+            blocks,
+            body_start,
+        }
     }
 
     pub(super) fn entries(&self) -> Vec<Entry<'a>> {
@@ -61,7 +73,10 @@ impl<'a> Frontmatter<'a> {
             counted_to = block.inside.start;
             for entry in split_entries(&self.text[block.inside.clone()], line) {
                 match entry.value.split_once('\n') {
-                    Some((first, nested)) if entry.key.eq_ignore_ascii_case("metadata") && first.trim().is_empty() => {
+                    Some((first, nested))
+                        if entry.key.eq_ignore_ascii_case("metadata")
+                            && first.trim().is_empty() =>
+                    {
                         entries.extend(split_entries(nested, entry.line + 1));
                     }
                     _ => entries.push(entry),
@@ -74,19 +89,35 @@ impl<'a> Frontmatter<'a> {
     pub fn problems(&self) -> Vec<Problem> {
         let entries = self.entries();
         let quote_it = |entry: &Entry<'_>| {
-            format!("Put the value of `{}` in double quotes, with `\\\"` for each quote inside it.", entry.key)
+            format!(
+                "Put the value of `{}` in double quotes, with `\\\"` for each quote inside it.",
+                entry.key
+            )
         };
         let mut problems = Vec::new();
         for (nth, block) in self.blocks.iter().enumerate().take(2) {
             let fence = count_newlines(&self.text[..block.inside.start]);
             let mut report = |line, message: &str, fix: &str| {
-                problems.push(Problem { line, message: message.into(), fix: fix.into() })
+                problems.push(Problem {
+                    line,
+                    message: message.into(),
+                    fix: fix.into(),
+                })
             };
             if !block.closed {
-                report(fence, "the frontmatter has no closing fence", "Add a line of `---` below the last key.");
+                report(
+                    fence,
+                    "the frontmatter has no closing fence",
+                    "Add a line of `---` below the last key.",
+                );
             } else if nth > 0 {
-                report(fence, "this second frontmatter block is read as body text", "Merge the two blocks.");
-            } else if let Some((line, error)) = yaml::first_error(&self.text[block.inside.clone()]) {
+                report(
+                    fence,
+                    "this second frontmatter block is read as body text",
+                    "Merge the two blocks.",
+                );
+            } else if let Some((line, error)) = yaml::first_error(&self.text[block.inside.clone()])
+            {
                 let entry = entries.iter().rfind(|entry| entry.line <= fence + line);
                 let fix = entry.map_or_else(|| "Write each line as `key: value`.".into(), quote_it);
                 report(
@@ -96,12 +127,23 @@ impl<'a> Frontmatter<'a> {
                 );
             }
         }
-        let is_prose = |entry: &&Entry<'_>| matches!(known(entry.key), Some("name" | "description"));
+        let is_prose =
+            |entry: &&Entry<'_>| matches!(known(entry.key), Some("name" | "description"));
         for entry in entries.iter().filter(is_prose).take(4) {
             let is_plain = !entry.value.trim_start().starts_with(['"', '\'', '|', '>']);
-            if is_plain && entry.value.contains(" #") && problems.iter().all(|problem| problem.line != entry.line) {
-                let message = format!("YAML cuts `{}` at ` #` and takes the rest for a comment", entry.key);
-                problems.push(Problem { line: entry.line, message, fix: quote_it(entry) });
+            if is_plain
+                && entry.value.contains(" #")
+                && problems.iter().all(|problem| problem.line != entry.line)
+            {
+                let message = format!(
+                    "YAML cuts `{}` at ` #` and takes the rest for a comment",
+                    entry.key
+                );
+                problems.push(Problem {
+                    line: entry.line,
+                    message,
+                    fix: quote_it(entry),
+                });
             }
         }
         problems
@@ -122,8 +164,13 @@ impl Entry<'_> {
 
     fn scalar(&self) -> String {
         let value = self.value.trim();
-        let decoded = value.starts_with(['"', '\'', '|', '>']).then(|| yaml::scalar(value)).flatten();
-        let unquoted = ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        let decoded = value
+            .starts_with(['"', '\'', '|', '>'])
+            .then(|| yaml::scalar(value))
+            .flatten();
+        let unquoted = ['"', '\'']
+            .iter()
+            .find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
         // In `"a" and "b"`, the first quote is closed before the end.
         let is_one_quotation = |inside: &&str| {
             inside
@@ -132,12 +179,19 @@ impl Entry<'_> {
         };
         let unquoted = unquoted.filter(is_one_quotation);
         let value = decoded.as_deref().or(unquoted).unwrap_or(value);
-        value.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+        value
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
 pub(super) fn known(key: &str) -> Option<&'static str> {
-    KNOWN_KEYS.into_iter().find(|known| known.eq_ignore_ascii_case(key))
+    KNOWN_KEYS
+        .into_iter()
+        .find(|known| known.eq_ignore_ascii_case(key))
 }
 
 fn is_padding(c: char) -> bool {
@@ -146,7 +200,10 @@ fn is_padding(c: char) -> bool {
 
 fn after_comments(text: &str) -> usize {
     let mut rest = text.trim_start_matches(is_padding);
-    while let Some((_, after)) = rest.strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
+    while let Some((_, after)) = rest
+        .strip_prefix("<!--")
+        .and_then(|comment| comment.split_once("-->"))
+    {
         rest = after.trim_start_matches(is_padding);
     }
     text.len() - rest.len()
@@ -189,17 +246,27 @@ fn block_at(text: &str, from: usize) -> Option<Block> {
         after_blank = blank;
     }
     let end = keys_end.unwrap_or(text.len());
-    let names_a_note = text[start..end].lines().filter_map(split_key).any(|(key, _)| known(key).is_some());
-    names_a_note.then_some(Block { inside: start..end, end, closed: false })
+    let names_a_note = text[start..end]
+        .lines()
+        .filter_map(split_key)
+        .any(|(key, _)| known(key).is_some());
+    names_a_note.then_some(Block {
+        inside: start..end,
+        end,
+        closed: false,
+    })
 }
 
 fn split_key(line: &str) -> Option<(&str, &str)> {
     let (key, value) = line.split_once(':')?;
     let key = key.trim().trim_matches(['"', '\'', '\u{fffd}']);
-    let is_name =
-        key.starts_with(char::is_alphanumeric) && key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-    (is_name && (value.is_empty() || value.starts_with(char::is_whitespace) || known(key).is_some()))
-        .then_some((key, value))
+    let is_name = key.starts_with(char::is_alphanumeric)
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    (is_name
+        && (value.is_empty() || value.starts_with(char::is_whitespace) || known(key).is_some()))
+    .then_some((key, value))
 }
 
 /// Splits at the keys that are indented no further than the first. Other lines go on a value.

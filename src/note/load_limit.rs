@@ -20,10 +20,15 @@ impl Load {
     pub fn of(text: &str) -> Self {
         let start = Frontmatter::find(text).body_start;
         let first_line = 1 + count_newlines(&text[..start]);
-        let mut lines: Vec<_> =
-            without_comments(&text[start..]).skip_while(|(_, line)| line.trim().is_empty()).collect();
+        let mut lines: Vec<_> = without_comments(&text[start..])
+            .skip_while(|(_, line)| line.trim().is_empty())
+            .collect();
         while lines.pop_if(|(_, line)| line.trim().is_empty()).is_some() {}
-        let mut load = Self { lines: 0, units: 0, cut_at: None };
+        let mut load = Self {
+            lines: 0,
+            units: 0,
+            cut_at: None,
+        };
         for (index, line) in lines {
             load.units += usize::from(load.lines > 0) + line.encode_utf16().count();
             load.lines += 1;

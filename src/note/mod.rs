@@ -35,7 +35,12 @@ pub enum Source {
 }
 
 impl Source {
-    pub const ALL: [Self; 4] = [Self::Memory, Self::MemoryIndex, Self::Agent, Self::Instructions];
+    pub const ALL: [Self; 4] = [
+        Self::Memory,
+        Self::MemoryIndex,
+        Self::Agent,
+        Self::Instructions,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -47,7 +52,9 @@ impl Source {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|source| source.name().eq_ignore_ascii_case(name))
+        Self::ALL
+            .into_iter()
+            .find(|source| source.name().eq_ignore_ascii_case(name))
     }
 
     /// Whether a file of this kind holds one memory, and not many subjects.
@@ -80,8 +87,12 @@ pub struct Note {
 impl Note {
     pub fn parse(text: &str, file_stem: &str) -> Self {
         let frontmatter = Frontmatter::find(text);
-        let mut note =
-            Self { line: 1, description_line: 1, extra: frontmatter.preamble.trim().to_owned(), ..Self::default() };
+        let mut note = Self {
+            line: 1,
+            description_line: 1,
+            extra: frontmatter.preamble.trim().to_owned(),
+            ..Self::default()
+        };
         for entry in frontmatter.entries() {
             note.take(&entry);
         }
@@ -106,8 +117,11 @@ impl Note {
                 shown_whole = shown == value && entry.key.eq_ignore_ascii_case(key);
                 shown.into_owned()
             };
-            let bare =
-                value.split(" #").next().unwrap_or_default().trim_matches([' ', '"', '\'', '[', ']', '\u{fffd}']);
+            let bare = value
+                .split(" #")
+                .next()
+                .unwrap_or_default()
+                .trim_matches([' ', '"', '\'', '[', ']', '\u{fffd}']);
             match key {
                 "name" => self.name = limited(MAX_NAME_CHARS),
                 "description" => {
@@ -117,7 +131,10 @@ impl Note {
                 "type" => self.kind = Some(text::shorten(bare, 40).to_lowercase()),
                 "modified" => {
                     self.modified = text::parse_date(bare);
-                    self.unreadable_date = self.modified.is_none().then(|| text::shorten(bare, 40).into_owned());
+                    self.unreadable_date = self
+                        .modified
+                        .is_none()
+                        .then(|| text::shorten(bare, 40).into_owned());
                 }
                 _ => self.session = Some(bare.to_owned()),
             }
@@ -129,7 +146,11 @@ impl Note {
 
     /// The notes that a file of this `source` is searched as.
     pub fn into_searchable(self, source: Source) -> Vec<Self> {
-        if source.is_topic() { vec![self] } else { sections::split(&self, source == Source::MemoryIndex) }
+        if source.is_topic() {
+            vec![self]
+        } else {
+            sections::split(&self, source == Source::MemoryIndex)
+        }
     }
 
     /// Why it was decided, in the note's own words.
@@ -155,7 +176,11 @@ impl Note {
     /// Equal for notes that say the same thing in the same words, wherever and whenever saved.
     pub fn identity(&self) -> u64 {
         let mut hasher = Xxh3Default::new();
-        for field in [&self.name, self.description.as_deref().unwrap_or_default(), &self.body] {
+        for field in [
+            &self.name,
+            self.description.as_deref().unwrap_or_default(),
+            &self.body,
+        ] {
             hasher.update(field.as_bytes());
             hasher.update(&[0]);
         }
@@ -163,7 +188,10 @@ impl Note {
     }
 
     pub fn with_secrets_masked(mut self) -> Self {
-        for field in [&mut self.name, &mut self.body, &mut self.extra].into_iter().chain(&mut self.description) {
+        for field in [&mut self.name, &mut self.body, &mut self.extra]
+            .into_iter()
+            .chain(&mut self.description)
+        {
             if let std::borrow::Cow::Owned(masked) = text::mask_secrets(field) {
                 *field = masked;
             }

@@ -25,13 +25,22 @@ impl Targets {
             targets.by_path.insert(path.to_owned(), at);
             targets
                 .by_file_name
-                .entry(path.file_name().unwrap_or_default().to_string_lossy().into())
+                .entry(
+                    path.file_name()
+                        .unwrap_or_default()
+                        .to_string_lossy()
+                        .into(),
+                )
                 .or_default()
                 .push(at);
-            for name in [&*path.file_stem().unwrap_or_default().to_string_lossy(), name] {
-                for found in
-                    [targets.by_name.entry(fold(name)).or_default(), targets.by_key.entry(link_key(name)).or_default()]
-                {
+            for name in [
+                &*path.file_stem().unwrap_or_default().to_string_lossy(),
+                name,
+            ] {
+                for found in [
+                    targets.by_name.entry(fold(name)).or_default(),
+                    targets.by_key.entry(link_key(name)).or_default(),
+                ] {
                     found.extend((found.last() != Some(&at)).then_some(at));
                 }
             }
@@ -47,11 +56,18 @@ impl Targets {
 
     /// Several, if a name fits several equally well. `from` is the file that holds the link.
     pub fn of(&self, link: &Link, from: &Path) -> &[usize] {
-        let named = |name: &str| self.by_name.get(&fold(name.strip_suffix(".md").unwrap_or(name)));
+        let named = |name: &str| {
+            self.by_name
+                .get(&fold(name.strip_suffix(".md").unwrap_or(name)))
+        };
         let by_name = match (link.kind, self.by_path.get(&link.path_from(from))) {
             (_, Some(at)) => return std::slice::from_ref(at),
-            (LinkKind::Wiki, None) => named(&link.target).or_else(|| self.by_key.get(&link_key(&link.target))),
-            (LinkKind::Bare, None) => self.by_file_name.get(link.target.trim_start_matches("memory/")),
+            (LinkKind::Wiki, None) => {
+                named(&link.target).or_else(|| self.by_key.get(&link_key(&link.target)))
+            }
+            (LinkKind::Bare, None) => self
+                .by_file_name
+                .get(link.target.trim_start_matches("memory/")),
             (LinkKind::Markdown, None) => None,
         };
         by_name.map_or(&[], Vec::as_slice)

@@ -7,7 +7,10 @@ fn parse(text: &str) -> Note {
 #[test]
 fn values_are_read_as_their_writer_meant_them() {
     for (written, meant) in [
-        ("workaround for #412 timeouts", "workaround for #412 timeouts"),
+        (
+            "workaround for #412 timeouts",
+            "workaround for #412 timeouts",
+        ),
         ("order: database first", "order: database first"),
         (r#""say "done" late""#, r#"say "done" late"#),
         (r#""tab\there \"quoted\"""#, "tab\there \"quoted\""),
@@ -17,7 +20,9 @@ fn values_are_read_as_their_writer_meant_them() {
         ("runs on\n  to the next line", "runs on to the next line"),
         ("[draft] `code` first", "[draft] `code` first"),
     ] {
-        let note = parse(&format!("---\nname: n\ndescription: {written}\ntype: user\n---\nBody"));
+        let note = parse(&format!(
+            "---\nname: n\ndescription: {written}\ntype: user\n---\nBody"
+        ));
         assert_eq!(note.description.as_deref(), Some(meant));
         assert_eq!((note.kind.as_deref(), &*note.body), (Some("user"), "Body"));
     }
@@ -32,17 +37,32 @@ fn keys_are_found_at_the_top_and_under_metadata_only() {
         "metadata: {type: user}",
         "metadata: \n\ttype: \"user\"",
     ] {
-        let note = parse(&format!("---\nname: n\n{block}\nowner:\n  name: other\n  type: team\n---\n"));
-        assert_eq!((&*note.name, note.kind.as_deref()), ("n", Some("user")), "{block}");
+        let note = parse(&format!(
+            "---\nname: n\n{block}\nowner:\n  name: other\n  type: team\n---\n"
+        ));
+        assert_eq!(
+            (&*note.name, note.kind.as_deref()),
+            ("n", Some("user")),
+            "{block}"
+        );
     }
 }
 
 #[test]
 fn a_rule_is_not_a_fence() {
     let note = parse("---\nname: n\n\nFirst part.\n\n---\nSecond part.");
-    assert_eq!((&*note.name, &*note.body, note.body_line), ("n", "First part.\n\n---\nSecond part.", 4));
-    assert_eq!(parse("---\nJust prose.\n---\nMore.").body, "---\nJust prose.\n---\nMore.");
-    assert_eq!(parse("---\nname: n\n---\n---\nStatus: open\n---\n").body, "---\nStatus: open\n---");
+    assert_eq!(
+        (&*note.name, &*note.body, note.body_line),
+        ("n", "First part.\n\n---\nSecond part.", 4)
+    );
+    assert_eq!(
+        parse("---\nJust prose.\n---\nMore.").body,
+        "---\nJust prose.\n---\nMore."
+    );
+    assert_eq!(
+        parse("---\nname: n\n---\n---\nStatus: open\n---\n").body,
+        "---\nStatus: open\n---"
+    );
 }
 
 #[test]
@@ -72,10 +92,22 @@ fn every_spelling_of_the_label_gives_the_same_reason() {
 #[test]
 fn a_reason_is_whole_and_no_more() {
     for (body, reason) in [
-        ("Do it. **Why:** cost. **How to apply:** now.", Some("cost.")),
-        ("**Why:** one.\n\nAnd two.\n\n**How to apply:** now.", Some("one.\n\nAnd two.")),
-        ("**Why:**\n- **cost:** high\n- risk\n\nUnrelated.", Some("- **cost:** high\n- risk")),
-        ("**Why not a hook:** too slow.", Some("**Why not a hook:** too slow.")),
+        (
+            "Do it. **Why:** cost. **How to apply:** now.",
+            Some("cost."),
+        ),
+        (
+            "**Why:** one.\n\nAnd two.\n\n**How to apply:** now.",
+            Some("one.\n\nAnd two."),
+        ),
+        (
+            "**Why:**\n- **cost:** high\n- risk\n\nUnrelated.",
+            Some("- **cost:** high\n- risk"),
+        ),
+        (
+            "**Why not a hook:** too slow.",
+            Some("**Why not a hook:** too slow."),
+        ),
         ("```\n# Why\n```\nNobody asked why: it works.", None),
         ("**Reasonable defaults:** none.", None),
     ] {
@@ -119,12 +151,26 @@ fn any_text_parses() {
     ];
     let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..5000 {
-        let text: String = (0..random.usize(..16)).filter_map(|_| random.choice(pieces)).collect();
+        let text: String = (0..random.usize(..16))
+            .filter_map(|_| random.choice(pieces))
+            .collect();
         let note = parse(&text);
-        for part in [note.reason(), note.how_to_apply(), note.statement()].into_iter().flatten() {
+        for part in [note.reason(), note.how_to_apply(), note.statement()]
+            .into_iter()
+            .flatten()
+        {
             assert!(text.contains(part));
         }
-        assert!(Frontmatter::find(&text).problems().iter().all(|problem| problem.line >= 1));
-        assert!(note.into_searchable(Source::MemoryIndex).iter().all(|section| section.line >= 1));
+        assert!(
+            Frontmatter::find(&text)
+                .problems()
+                .iter()
+                .all(|problem| problem.line >= 1)
+        );
+        assert!(
+            note.into_searchable(Source::MemoryIndex)
+                .iter()
+                .all(|section| section.line >= 1)
+        );
     }
 }

@@ -4,7 +4,8 @@
 use anyhow::Result;
 
 use super::concepts::{Concept, Origin};
-use crate::index::{Catalog, Doc, Snapshot, Zone};
+use crate::catalog::Catalog;
+use crate::index::{Doc, Snapshot, Zone};
 
 const K1: f32 = 1.6;
 /// Each zone with its weight and its `b`.
@@ -22,7 +23,11 @@ pub(super) fn rarity(notes: u32, snapshot: &Snapshot) -> f32 {
 pub(super) fn docs_holding(term: &str, snapshot: &Snapshot) -> Result<Vec<Doc>> {
     let mut docs = Vec::new();
     for zone in Zone::BOTH {
-        snapshot.postings(zone, term, |doc, _, _| docs.push(doc))?;
+        snapshot.postings(zone, term, |doc, row, _| {
+            if row.is_note() {
+                docs.push(doc)
+            }
+        })?;
     }
     docs.sort();
     docs.dedup();
@@ -57,14 +62,23 @@ impl Cells {
     }
 
     fn drain(&mut self) -> impl Iterator<Item = (Doc, f32)> {
-        self.set.drain(..).map(|doc| (doc, std::mem::take(&mut self.values[doc as usize])))
+        self.set
+            .drain(..)
+            .map(|doc| (doc, std::mem::take(&mut self.values[doc as usize])))
     }
 }
 
 impl<'a> Scorer<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        let cells = || Cells { values: vec![0.0; catalog.snapshot.doc_limit()], set: Vec::new() };
-        Self { catalog, pooled: cells(), best: cells() }
+        let cells = || Cells {
+            values: vec![0.0; catalog.snapshot.doc_limit()],
+            set: Vec::new(),
+        };
+        Self {
+            catalog,
+            pooled: cells(),
+            best: cells(),
+        }
     }
 
     /// Sets the concept's rarity, and gives each note that holds it the points that it earns.
@@ -76,8 +90,11 @@ impl<'a> Scorer<'a> {
             for (zone, weight, b) in ZONES {
                 let slope = b / snapshot.mean_length(zone);
                 snapshot.postings(zone, &form.term, |doc, row, count| {
-                    *self.pooled.at(doc) +=
-                        weight * count as f32 / (1.0 - b + slope * row.lengths[zone as usize] as f32);
+                    if !row.is_note() {
+                        return;
+                    }
+                    *self.pooled.at(doc) += weight * count as f32
+                        / (1.0 - b + slope * row.lengths[zone as usize] as f32);
                 })?;
             }
             let own_rarity = rarity(self.pooled.set.len() as u32, snapshot);
@@ -85,19 +102,26 @@ impl<'a> Scorer<'a> {
                 (concept.rarity, is_held) = (own_rarity, true);
             }
             // A rare stand-in for a common word is no better evidence than the word itself.
-            let most = concept.weight * form.weight * own_rarity.min(concept.rarity).powf(RARITY_POWER) * (K1 + 1.0);
+            let most = concept.weight
+                * form.weight
+                * own_rarity.min(concept.rarity).powf(RARITY_POWER)
+                * (K1 + 1.0);
             for (doc, count) in self.pooled.drain() {
                 let best = self.best.at(doc);
                 *best = best.max(most * count / (count + K1));
             }
         }
-        self.best.drain().for_each(|(doc, points)| award(doc, points));
+        self.best
+            .drain()
+            .for_each(|(doc, points)| award(doc, points));
         Ok(())
     }
 
     /// People name the repository in their question, and its notes seldom do.
     pub fn score_project(&self, concept: &Concept, mut award: impl FnMut(Doc, f32)) -> Result<()> {
-        let Catalog { layout, snapshot } = self.catalog;
+        let Catalog {
+            layout, snapshot, ..
+        } = self.catalog;
         let places = layout.places_named(&concept.typed);
         // A word in most projects' names, such as their owner's, tells nothing.
         if places.len() > 256 || places.len() * 2 > layout.places.len() {
@@ -105,9 +129,16 @@ impl<'a> Scorer<'a> {
         }
         let mut docs = Vec::new();
         for &place in places {
-            docs.extend(snapshot.docs_in(place)?.into_iter().filter(|&doc| snapshot.row(doc).is_note()));
+            docs.extend(
+                snapshot
+                    .docs_in(place)?
+                    .into_iter()
+                    .filter(|&doc| snapshot.row(doc).is_note()),
+            );
         }
-        let points = PROJECT_WEIGHT * concept.weight * rarity(docs.len() as u32, snapshot).min(concept.rarity);
+        let points = PROJECT_WEIGHT
+            * concept.weight
+            * rarity(docs.len() as u32, snapshot).min(concept.rarity);
         docs.into_iter().for_each(|doc| award(doc, points));
         Ok(())
     }

@@ -12,8 +12,15 @@ const PASSAGE_WORDS: u32 = 20;
 
 /// People ask why a thing was dropped, and notes say it in phrases that no single word stands for.
 const REJECTING_TERMS: [&str; 5] = ["drop", "reject", "abandon", "ditch", "avoid"];
-const REJECTING_PHRASES: [&str; 7] =
-    ["ruled out", "decided against", "moved away", "moved off", "gave up", "turned down", "stopped using"];
+const REJECTING_PHRASES: [&str; 7] = [
+    "ruled out",
+    "decided against",
+    "moved away",
+    "moved off",
+    "gave up",
+    "turned down",
+    "stopped using",
+];
 
 pub(super) struct Found {
     pub name: Vec<Match>,
@@ -50,15 +57,26 @@ impl Found {
 
     /// Points for each two words that are neighbours in the query and near each other in the note.
     pub fn nearness(&self, concepts: &[Concept]) -> f32 {
-        let words: Vec<usize> = (0..concepts.len()).filter(|&at| concepts[at].is_word).collect();
+        let words: Vec<usize> = (0..concepts.len())
+            .filter(|&at| concepts[at].is_word)
+            .collect();
         let mut rank = vec![None; concepts.len()];
-        words.iter().enumerate().for_each(|(nth, &concept)| rank[concept] = Some(nth));
+        words
+            .iter()
+            .enumerate()
+            .for_each(|(nth, &concept)| rank[concept] = Some(nth));
         let mut closest = vec![0.0_f32; words.len()];
         for matches in self.fields() {
             let mut last_seen: Vec<Option<&Match>> = vec![None; words.len() + 1];
-            for (found, nth) in matches.iter().filter_map(|found| Some((found, rank[found.concept]?))) {
+            for (found, nth) in matches
+                .iter()
+                .filter_map(|found| Some((found, rank[found.concept]?)))
+            {
                 // In the query's order, or reversed and so one step further.
-                for (other, pair, detour) in [(nth.wrapping_sub(1), nth.wrapping_sub(1), 0), (nth + 1, nth, 1)] {
+                for (other, pair, detour) in [
+                    (nth.wrapping_sub(1), nth.wrapping_sub(1), 0),
+                    (nth + 1, nth, 1),
+                ] {
                     if let Some(Some(other)) = last_seen.get(other) {
                         let distance = (found.position - other.position + detour).max(1) as f32;
                         closest[pair] = closest[pair].max(found.weight * other.weight / distance);
@@ -68,18 +86,33 @@ impl Found {
             }
         }
         let worth = |concept: usize| concepts[concept].weight * concepts[concept].rarity;
-        words.windows(2).zip(closest).map(|(pair, closeness)| closeness * worth(pair[0]).min(worth(pair[1]))).sum()
+        words
+            .windows(2)
+            .zip(closest)
+            .map(|(pair, closeness)| closeness * worth(pair[0]).min(worth(pair[1])))
+            .sum()
     }
 
     /// The mass of a word such as "drop" that the note says only with a phrase such as "ruled out".
     pub fn rejection(&self, note: &Note, concepts: &[Concept]) -> f32 {
         let is_wanted = |&at: &usize| {
-            REJECTING_TERMS.contains(&&*concepts[at].forms[0].term) && self.all().all(|found| found.concept != at)
+            REJECTING_TERMS.contains(&&*concepts[at].forms[0].term)
+                && self.all().all(|found| found.concept != at)
         };
-        let says = |text: &str| REJECTING_PHRASES.iter().any(|phrase| text.to_ascii_lowercase().contains(phrase));
+        let says = |text: &str| {
+            REJECTING_PHRASES
+                .iter()
+                .any(|phrase| text.to_ascii_lowercase().contains(phrase))
+        };
         let wanted = (0..concepts.len()).find(is_wanted);
         wanted
-            .filter(|_| note.description.as_deref().into_iter().chain(note.statement()).any(says))
+            .filter(|_| {
+                note.description
+                    .as_deref()
+                    .into_iter()
+                    .chain(note.statement())
+                    .any(says)
+            })
             .map_or(0.0, |at| concepts[at].weight * concepts[at].rarity)
     }
 
@@ -111,12 +144,15 @@ pub(super) struct Identifier {
 impl Identifier {
     pub fn all_in(query: &str, concepts: &[Concept], matcher: &mut Matcher) -> Vec<Self> {
         let is_quoting = |c: char| "\"'`()[]{},;:?!“”‘’".contains(c) || crate::text::is_unspaced(c);
-        let pieces = query
-            .split_whitespace()
-            .map(|piece| piece.trim_start_matches(is_quoting).trim_end_matches(|c| is_quoting(c) || c == '.'));
+        let pieces = query.split_whitespace().map(|piece| {
+            piece
+                .trim_start_matches(is_quoting)
+                .trim_end_matches(|c| is_quoting(c) || c == '.')
+        });
         let is_alone = query.split_whitespace().nth(1).is_none();
         let is_spelled = |piece: &&str| {
-            let mut is_compound = piece.contains(|c: char| c.is_ascii_punctuation() && (is_alone || c != '\''));
+            let mut is_compound =
+                piece.contains(|c: char| c.is_ascii_punctuation() && (is_alone || c != '\''));
             tokenize(piece, |token| is_compound |= token.role == Role::Part);
             is_compound
         };
@@ -124,7 +160,12 @@ impl Identifier {
             literal: Literal::new(piece),
             mass: mass(&presence(&matcher.find(piece), concepts), concepts),
         };
-        pieces.filter(is_spelled).take(16).map(identifier).filter(|identifier| identifier.mass > 0.0).collect()
+        pieces
+            .filter(is_spelled)
+            .take(16)
+            .map(identifier)
+            .filter(|identifier| identifier.mass > 0.0)
+            .collect()
     }
 
     /// An identifier that is all of the query outweighs whatever its parts can earn elsewhere.
@@ -133,11 +174,25 @@ impl Identifier {
             return 0.0;
         }
         let text = whole_text(note);
-        let worth = |identifier: &Self| identifier.mass * (0.2 + 6.0 * (identifier.mass / query_mass).min(1.0).powi(8));
-        identifiers.iter().filter(|identifier| identifier.literal.is_in(&text)).map(worth).sum()
+        let worth = |identifier: &Self| {
+            identifier.mass * (0.2 + 6.0 * (identifier.mass / query_mass).min(1.0).powi(8))
+        };
+        identifiers
+            .iter()
+            .filter(|identifier| identifier.literal.is_in(&text))
+            .map(worth)
+            .sum()
     }
 }
 
 pub(super) fn whole_text(note: &Note) -> Folded {
-    Folded::new(&[&note.name, note.description.as_deref().unwrap_or_default(), &note.extra, &note.body].join(" \0 "))
+    Folded::new(
+        &[
+            &note.name,
+            note.description.as_deref().unwrap_or_default(),
+            &note.extra,
+            &note.body,
+        ]
+        .join(" \0 "),
+    )
 }

@@ -15,8 +15,8 @@ const SYNONYM_WEIGHT: f32 = 0.7;
 const GUESS_WEIGHT: f32 = 0.8;
 /// In "why did we drop kafka", the subject is Kafka. Any note about a decision could have the verb.
 const DECIDING_WORDS: [&str; 16] = [
-    "drop", "dropped", "reject", "rejected", "abandon", "ditch", "pick", "picked", "adopt", "adopted", "switch",
-    "switched", "use", "using", "stop", "prefer",
+    "drop", "dropped", "reject", "rejected", "abandon", "ditch", "pick", "picked", "adopt",
+    "adopted", "switch", "switched", "use", "using", "stop", "prefer",
 ];
 const DECIDING_WEIGHT: f32 = 0.4;
 
@@ -47,7 +47,11 @@ pub(super) struct Concept {
     pub rarity: f32,
 }
 
-pub(super) fn concepts(text: &str, snapshot: &Snapshot, stemmer: &mut Stemmer) -> Result<Vec<Concept>> {
+pub(super) fn concepts(
+    text: &str,
+    snapshot: &Snapshot,
+    stemmer: &mut Stemmer,
+) -> Result<Vec<Concept>> {
     let mut concepts = typed_concepts(text, stemmer);
     if concepts.len() > MAX_CONCEPTS {
         concepts = rarest(concepts, snapshot)?;
@@ -55,18 +59,28 @@ pub(super) fn concepts(text: &str, snapshot: &Snapshot, stemmer: &mut Stemmer) -
     let mut guesses_left = MAX_GUESSED_WORDS;
     let last_position = concepts.iter().map(|concept| concept.position).max();
     let mut compound_positions = HashSet::default();
-    tokenize(text, |token| compound_positions.extend((token.role == Role::Part).then_some(token.position)));
-    for concept in
-        concepts.iter_mut().filter(|concept| concept.is_word && !concept.typed.starts_with(crate::text::is_unspaced))
+    tokenize(text, |token| {
+        compound_positions.extend((token.role == Role::Part).then_some(token.position))
+    });
+    for concept in concepts
+        .iter_mut()
+        .filter(|concept| concept.is_word && !concept.typed.starts_with(crate::text::is_unspaced))
     {
         let term = concept.forms[0].term.clone();
         let synonyms = thesaurus::synonyms(&term, stemmer);
-        let is_plain =
-            concept.typed.chars().all(char::is_alphabetic) && !compound_positions.contains(&concept.position);
+        let is_plain = concept.typed.chars().all(char::is_alphabetic)
+            && !compound_positions.contains(&concept.position);
         // A word of the thesaurus is spelled right, whether or not a note holds it.
-        let is_unknown = is_plain && synonyms.is_empty() && guesses_left > 0 && note_frequency(&term, snapshot)? == 0;
+        let is_unknown = is_plain
+            && synonyms.is_empty()
+            && guesses_left > 0
+            && note_frequency(&term, snapshot)? == 0;
         let mut add = |terms: Vec<String>, weight, origin| {
-            concept.forms.extend(terms.into_iter().map(|term| Form { term, weight, origin }))
+            concept.forms.extend(terms.into_iter().map(|term| Form {
+                term,
+                weight,
+                origin,
+            }))
         };
         add(synonyms, SYNONYM_WEIGHT, Origin::Synonym);
         if is_unknown {
@@ -76,7 +90,11 @@ pub(super) fn concepts(text: &str, snapshot: &Snapshot, stemmer: &mut Stemmer) -
             add(completions, GUESS_WEIGHT, Origin::Completion);
             add(
                 spelling::corrections(&concept.typed, snapshot, stemmer)?,
-                if is_being_typed { GUESS_WEIGHT / 2.0 } else { GUESS_WEIGHT },
+                if is_being_typed {
+                    GUESS_WEIGHT / 2.0
+                } else {
+                    GUESS_WEIGHT
+                },
                 Origin::Correction,
             );
         }
@@ -87,12 +105,26 @@ pub(super) fn concepts(text: &str, snapshot: &Snapshot, stemmer: &mut Stemmer) -
 fn typed_concepts(text: &str, stemmer: &mut Stemmer) -> Vec<Concept> {
     let mut concepts = Vec::new();
     let mut add = |typed: &str, weight, is_word, position| {
-        let forms = vec![Form { term: stemmer.stem(typed).to_owned(), weight: 1.0, origin: Origin::Typed }];
-        concepts.push(Concept { typed: typed.to_owned(), weight, is_word, position, forms, rarity: 0.0 });
+        let forms = vec![Form {
+            term: stemmer.stem(typed).to_owned(),
+            weight: 1.0,
+            origin: Origin::Typed,
+        }];
+        concepts.push(Concept {
+            typed: typed.to_owned(),
+            weight,
+            is_word,
+            position,
+            forms,
+            rarity: 0.0,
+        });
     };
     // In a sentence, two neighbours are seldom meant as one name.
     let is_short = text.split_whitespace().nth(3).is_none();
-    let asks_why = text.split_whitespace().take(2).any(|word| word.eq_ignore_ascii_case("why"));
+    let asks_why = text
+        .split_whitespace()
+        .take(2)
+        .any(|word| word.eq_ignore_ascii_case("why"));
     let mut previous: Option<(String, Role, usize)> = None;
     tokenize(text, |token| {
         let weight = match token.role {
@@ -103,16 +135,31 @@ fn typed_concepts(text: &str, stemmer: &mut Stemmer) -> Vec<Concept> {
             Role::Character => 0.3,
             Role::NumberedPart => return,
         };
-        add(token.text, weight, matches!(token.role, Role::Word | Role::Bigram), token.position);
+        add(
+            token.text,
+            weight,
+            matches!(token.role, Role::Word | Role::Bigram),
+            token.position,
+        );
         // Two words typed apart may be one in a note: `auth token`, or a Chinese word typed with a space.
         if matches!(token.role, Role::Word | Role::Character)
-            && let Some((before, role, end)) = previous.replace((token.text.to_owned(), token.role, token.span.end))
+            && let Some((before, role, end)) =
+                previous.replace((token.text.to_owned(), token.role, token.span.end))
             && role == token.role
             && text.get(end..token.span.start) == Some(" ")
             && !is_stop_word(&before)
         {
-            let weight = if role == Role::Character || is_short { 0.3 } else { 0.1 };
-            add(&format!("{before}{}", token.text), weight, false, token.position);
+            let weight = if role == Role::Character || is_short {
+                0.3
+            } else {
+                0.1
+            };
+            add(
+                &format!("{before}{}", token.text),
+                weight,
+                false,
+                token.position,
+            );
         }
     });
     if concepts.iter().any(|concept| !is_stop_word(&concept.typed)) {
@@ -130,10 +177,19 @@ fn rarest(mut concepts: Vec<Concept>, snapshot: &Snapshot) -> Result<Vec<Concept
     let mut counted = Vec::new();
     for concept in concepts {
         let notes = note_frequency(&concept.forms[0].term, snapshot)?;
-        counted.extend((notes > 0).then(|| (concept.weight * super::bm25f::rarity(notes, snapshot), concept)));
+        counted.extend((notes > 0).then(|| {
+            (
+                concept.weight * super::bm25f::rarity(notes, snapshot),
+                concept,
+            )
+        }));
     }
     counted.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut concepts: Vec<Concept> = counted.into_iter().take(MAX_CONCEPTS).map(|(_, concept)| concept).collect();
+    let mut concepts: Vec<Concept> = counted
+        .into_iter()
+        .take(MAX_CONCEPTS)
+        .map(|(_, concept)| concept)
+        .collect();
     concepts.sort_by_key(|concept| concept.position);
     Ok(concepts)
 }

@@ -30,20 +30,38 @@ struct Evidence {
 impl Ranking {
     /// For a prompt that asked for no note, where a wrong one costs attention.
     pub(super) fn would_help(&self, ranked: &Ranked, snapshot: &Snapshot) -> bool {
-        let Evidence { points, asked, in_head, unknown, size, .. } = self.evidence(ranked, snapshot);
+        let Evidence {
+            points,
+            asked,
+            in_head,
+            unknown,
+            size,
+            ..
+        } = self.evidence(ranked, snapshot);
         let log_odds = match ranked.cosine {
             None => 7.1 * points - 2.4 * asked + 0.47 * in_head - 1.45 * unknown - 5.1,
-            Some(cosine) => 5.4 * points - 1.3 * asked + 0.2 * in_head - 1.3 * unknown + 12.8 * cosine - 7.6,
+            Some(cosine) => {
+                5.4 * points - 1.3 * asked + 0.2 * in_head - 1.3 * unknown + 12.8 * cosine - 7.6
+            }
         };
         // A small tree has fewer notes to match by chance.
         log_odds > 0.2 * size
     }
 
     pub(super) fn answers(&self, ranked: &Ranked, snapshot: &Snapshot) -> bool {
-        let Evidence { points, asked, head_share, covered, size, .. } = self.evidence(ranked, snapshot);
+        let Evidence {
+            points,
+            asked,
+            head_share,
+            covered,
+            size,
+            ..
+        } = self.evidence(ranked, snapshot);
         let log_odds = match ranked.cosine {
             None => 6.0 * points - 2.1 * asked + 4.3 * head_share + 0.2 * size - 4.3,
-            Some(cosine) => 4.7 * points - 1.45 * asked + 2.7 * head_share + 0.2 * size + 8.8 * cosine - 5.8,
+            Some(cosine) => {
+                4.7 * points - 1.45 * asked + 2.7 * head_share + 0.2 * size + 8.8 * cosine - 5.8
+            }
         };
         // In a small tree every word is common, and even a note that has them all earns little.
         log_odds > 0.0 || covered > 0.9 && size < -2.0
@@ -62,7 +80,8 @@ impl Ranking {
         // Without spaces, every second pair of characters straddles two words, and asks for nothing.
         let is_pair = |concept: &Concept| concept.typed.starts_with(is_unspaced);
         let asked = (self.query_mass - weight_of(&is_pair) / 2.0).max(f32::MIN_POSITIVE);
-        let unknown = weight_of(&|concept| !is_pair(concept) && concept.rarity >= rarity(0, snapshot));
+        let unknown =
+            weight_of(&|concept| !is_pair(concept) && concept.rarity >= rarity(0, snapshot));
         Evidence {
             points: (0.3 + (ranked.points.total() - ranked.points.meaning) / unit).ln(),
             asked: (0.3 + asked / unit).ln(),

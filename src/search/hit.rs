@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::bm25f::{Scorer, rarity};
 use super::concepts::{Concept, Origin};
 use super::rank::{Ranked, Ranking, rank};
-use super::{Meaning, Query, Sieve, passage};
-use crate::index::{Catalog, Doc, Loaded, NoteInfo, Snapshot};
+use super::{Meaning, Query, passage};
+use crate::catalog::{Catalog, Loaded, NoteInfo, Selection};
+use crate::index::{Doc, Snapshot};
 use crate::text::{fold, mask_secrets};
 
 const RIVAL_SHARE: f32 = 0.68;
@@ -58,16 +59,18 @@ pub struct Results<H = Hit> {
 pub fn search(
     catalog: &Catalog,
     query: &Query,
-    sieve: &Sieve,
+    selection: &Selection,
     meaning: Option<&Meaning<'_>>,
     limit: usize,
     explain: bool,
 ) -> Result<Results> {
-    let (mut notes, mut ranking) = rank(catalog, query, sieve, meaning, limit)?;
+    let (mut notes, mut ranking) = rank(catalog, query, selection, meaning, limit)?;
     notes.truncate(limit);
-    let mut hits = ranking.hits(catalog, sieve, &notes);
+    let mut hits = ranking.hits(catalog, selection, &notes);
     if explain {
-        hits.iter_mut().zip(ranking.explain(catalog, &notes)?).for_each(|(hit, parts)| hit.explain = Some(parts));
+        hits.iter_mut()
+            .zip(ranking.explain(catalog, &notes)?)
+            .for_each(|(hit, parts)| hit.explain = Some(parts));
     }
     Ok(ranking.results(hits, &notes, &catalog.snapshot))
 }
@@ -75,13 +78,13 @@ pub fn search(
 pub fn hits_with_notes(
     catalog: &Catalog,
     query: &Query,
-    sieve: &Sieve,
+    selection: &Selection,
     meaning: Option<&Meaning<'_>>,
     limit: usize,
 ) -> Result<Vec<(Hit, Loaded)>> {
-    let (notes, mut ranking) = rank(catalog, query, sieve, meaning, limit)?;
+    let (notes, mut ranking) = rank(catalog, query, selection, meaning, limit)?;
     Ok(ranking
-        .hits(catalog, sieve, &notes)
+        .hits(catalog, selection, &notes)
         .into_iter()
         .zip(notes)
         .take(limit)
@@ -93,37 +96,70 @@ pub fn hits_with_notes(
 pub fn likely_to_help(
     catalog: &Catalog,
     prompt: &Query,
-    sieve: &Sieve,
+    selection: &Selection,
     meaning: Option<&Meaning<'_>>,
     limit: usize,
 ) -> Result<Vec<(bool, Loaded)>> {
-    let (notes, ranking) = rank(catalog, prompt, sieve, meaning, limit)?;
-    let sure = notes.iter().take(limit).find(|ranked| ranking.would_help(ranked, &catalog.snapshot));
+    let (notes, ranking) = rank(catalog, prompt, selection, meaning, limit)?;
+    let sure = notes
+        .iter()
+        .take(limit)
+        .find(|ranked| ranking.would_help(ranked, &catalog.snapshot));
     // Once one note is worth the interruption, a near rival costs little more.
     let least = sure.map_or(f32::INFINITY, |ranked| RIVAL_SHARE * ranked.points.total());
-    let helps = |ranked: &Ranked| ranked.points.total() >= least || ranking.would_help(ranked, &catalog.snapshot);
-    Ok(notes.into_iter().take(limit).map(|ranked| (helps(&ranked), ranked.loaded)).collect())
+    let helps = |ranked: &Ranked| {
+        ranked.points.total() >= least || ranking.would_help(ranked, &catalog.snapshot)
+    };
+    Ok(notes
+        .into_iter()
+        .take(limit)
+        .map(|ranked| (helps(&ranked), ranked.loaded))
+        .collect())
 }
 
 impl Ranking {
-    pub(super) fn hits(&mut self, catalog: &Catalog, sieve: &Sieve, notes: &[Ranked]) -> Vec<Hit> {
+    pub(super) fn hits(
+        &mut self,
+        catalog: &Catalog,
+        selection: &Selection,
+        notes: &[Ranked],
+    ) -> Vec<Hit> {
         let identity = |doc| catalog.snapshot.row(doc).identity;
-        let mut copies: HashMap<u64, Vec<Doc>> =
-            notes.iter().map(|ranked| (identity(ranked.loaded.doc), Vec::new())).collect();
+        let mut copies: HashMap<u64, Vec<Doc>> = notes
+            .iter()
+            .map(|ranked| (identity(ranked.loaded.doc), Vec::new()))
+            .collect();
         for (doc, row) in catalog.snapshot.rows() {
-            if let Some(docs) = copies.get_mut(&row.identity).filter(|_| sieve.admits(row)) {
+            if let Some(docs) = copies
+                .get_mut(&row.identity)
+                .filter(|_| selection.admits(row))
+            {
                 docs.push(doc);
             }
         }
-        let hit = |Ranked { loaded, found, points, .. }: &Ranked| {
-            let passage = passage::best(&loaded.note, &found.body, &self.concepts, &self.required, &mut self.matcher);
+        let hit = |Ranked {
+                       loaded,
+                       found,
+                       points,
+                       ..
+                   }: &Ranked| {
+            let passage = passage::best(
+                &loaded.note,
+                &found.body,
+                &self.concepts,
+                &self.required,
+                &mut self.matcher,
+            );
             let elsewhere = copies[&identity(loaded.doc)]
                 .iter()
                 .filter(|&&doc| catalog.place(doc).project != catalog.place(loaded.doc).project);
             let mut also_in: Vec<Copy> = elsewhere.filter_map(|&doc| copy(catalog, doc)).collect();
             also_in.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
             Hit {
-                note: NoteInfo { line: passage.line, ..catalog.info(loaded) },
+                note: NoteInfo {
+                    line: passage.line,
+                    ..catalog.info(loaded)
+                },
                 score: points.total(),
                 matches: passage::marks(&passage.text, &self.required, &mut self.matcher),
                 snippet: passage.text,
@@ -141,14 +177,32 @@ impl Ranking {
         notes.iter().map(hit).collect()
     }
 
-    pub(super) fn results<H>(&self, hits: Vec<H>, notes: &[Ranked], snapshot: &Snapshot) -> Results<H> {
-        let is_found = |at: usize| notes.iter().any(|ranked| ranked.found.all().any(|found| found.concept == at));
+    pub(super) fn results<H>(
+        &self,
+        hits: Vec<H>,
+        notes: &[Ranked],
+        snapshot: &Snapshot,
+    ) -> Results<H> {
+        let is_found = |at: usize| {
+            notes
+                .iter()
+                .any(|ranked| ranked.found.all().any(|found| found.concept == at))
+        };
         let is_absent = |&(at, concept): &(usize, &Concept)| {
             concept.weight >= 1.0 && concept.rarity >= rarity(0, snapshot) && !is_found(at)
         };
-        let absent =
-            self.concepts.iter().enumerate().filter(is_absent).map(|(_, concept)| concept.typed.clone()).collect();
-        Results { hits, corrections: self.corrections(notes), absent }
+        let absent = self
+            .concepts
+            .iter()
+            .enumerate()
+            .filter(is_absent)
+            .map(|(_, concept)| concept.typed.clone())
+            .collect();
+        Results {
+            hits,
+            corrections: self.corrections(notes),
+            absent,
+        }
     }
 
     /// Only guesses that led to one of `notes` are owned up to, in the spelling found there.
@@ -158,56 +212,81 @@ impl Ranking {
             let note = &loaded.note;
             for (text, matches) in [
                 (&*note.name, &found.name),
-                (note.description.as_deref().unwrap_or_default(), &found.description),
+                (
+                    note.description.as_deref().unwrap_or_default(),
+                    &found.description,
+                ),
                 (&note.body, &found.body),
             ] {
-                for guess in
-                    matches.iter().filter(|found| matches!(found.origin, Origin::Correction | Origin::Completion))
+                for guess in matches
+                    .iter()
+                    .filter(|found| matches!(found.origin, Origin::Correction | Origin::Completion))
                 {
-                    if corrections.iter().all(|(concept, _)| *concept != guess.concept) {
-                        corrections
-                            .extend(mask_secrets(text).get(guess.span.clone()).map(|word| (guess.concept, fold(word))));
+                    if corrections
+                        .iter()
+                        .all(|(concept, _)| *concept != guess.concept)
+                    {
+                        corrections.extend(
+                            mask_secrets(text)
+                                .get(guess.span.clone())
+                                .map(|word| (guess.concept, fold(word))),
+                        );
                     }
                 }
             }
         }
         corrections.sort();
-        corrections.into_iter().map(|(concept, word)| (self.concepts[concept].typed.clone(), word)).collect()
+        corrections
+            .into_iter()
+            .map(|(concept, word)| (self.concepts[concept].typed.clone(), word))
+            .collect()
     }
 
     fn explain(&mut self, catalog: &Catalog, notes: &[Ranked]) -> Result<Vec<Vec<Contribution>>> {
-        let mut parts: HashMap<Doc, Vec<Contribution>> =
-            notes.iter().map(|ranked| (ranked.loaded.doc, Vec::new())).collect();
+        let mut parts: HashMap<Doc, Vec<Contribution>> = notes
+            .iter()
+            .map(|ranked| (ranked.loaded.doc, Vec::new()))
+            .collect();
         let mut scorer = Scorer::new(catalog);
         for concept in &mut self.concepts {
             let word = concept.typed.clone();
             let mut record = |signal: &str, doc, points: f32| {
                 if let Some(parts) = parts.get_mut(&doc) {
-                    parts.push(Contribution { signal: signal.into(), word: Some(word.clone()), points });
+                    parts.push(Contribution {
+                        signal: signal.into(),
+                        word: Some(word.clone()),
+                        points,
+                    });
                 }
             };
             scorer.score(concept, |doc, points| record("word", doc, points))?;
             scorer.score_project(concept, |doc, points| record("project", doc, points))?;
         }
-        let of_note = |Ranked { loaded, points, .. }: &Ranked| {
-            let mut by_words = parts.remove(&loaded.doc).filter(|_| points.words > 0.0).unwrap_or_default();
-            // What scaled the note's points as a whole is shared out among its words.
-            let scale = points.words / by_words.iter().map(|part| part.points).sum::<f32>();
-            by_words.iter_mut().for_each(|part| part.points *= scale);
-            let others = [
-                ("meaning", points.meaning),
-                ("passage", points.passage),
-                ("nearness", points.nearness),
-                ("name", points.name),
-                ("exact", points.exact),
-            ];
-            let others = others.into_iter().filter(|(_, points)| *points > 0.0).map(|(signal, points)| Contribution {
-                signal: signal.into(),
-                word: None,
-                points,
-            });
-            by_words.into_iter().chain(others).collect()
-        };
+        let of_note =
+            |Ranked { loaded, points, .. }: &Ranked| {
+                let mut by_words = parts
+                    .remove(&loaded.doc)
+                    .filter(|_| points.words > 0.0)
+                    .unwrap_or_default();
+                // What scaled the note's points as a whole is shared out among its words.
+                let scale = points.words / by_words.iter().map(|part| part.points).sum::<f32>();
+                by_words.iter_mut().for_each(|part| part.points *= scale);
+                let others = [
+                    ("meaning", points.meaning),
+                    ("passage", points.passage),
+                    ("nearness", points.nearness),
+                    ("name", points.name),
+                    ("exact", points.exact),
+                ];
+                let others = others.into_iter().filter(|(_, points)| *points > 0.0).map(
+                    |(signal, points)| Contribution {
+                        signal: signal.into(),
+                        word: None,
+                        points,
+                    },
+                );
+                by_words.into_iter().chain(others).collect()
+            };
         Ok(notes.iter().map(of_note).collect())
     }
 }

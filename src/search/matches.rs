@@ -26,19 +26,36 @@ pub(super) struct Matcher {
 
 /// Stemming keeps a word's first two bytes, but for the few like "dying", whose second is a `y`.
 fn opening(token: &str) -> usize {
-    let byte = |at| usize::from(token.as_bytes().get(at).map_or(0, |&byte| if byte == b'y' { b'i' } else { byte }));
+    let byte = |at| {
+        usize::from(
+            token
+                .as_bytes()
+                .get(at)
+                .map_or(0, |&byte| if byte == b'y' { b'i' } else { byte }),
+        )
+    };
     (byte(0) * 67 + byte(1)) % (64 * 64)
 }
 
 impl Matcher {
     pub fn new(concepts: &[Concept], stemmer: Stemmer) -> Self {
-        let mut matcher = Self { forms: HashMap::default(), openings: Box::new([0; 64]), stemmer };
-        for (concept, form) in
-            concepts.iter().enumerate().flat_map(|(at, concept)| concept.forms.iter().map(move |form| (at, form)))
+        let mut matcher = Self {
+            forms: HashMap::default(),
+            openings: Box::new([0; 64]),
+            stemmer,
+        };
+        for (concept, form) in concepts
+            .iter()
+            .enumerate()
+            .flat_map(|(at, concept)| concept.forms.iter().map(move |form| (at, form)))
         {
             let bit = opening(&form.term);
             matcher.openings[bit / 64] |= 1 << (bit % 64);
-            let held = matcher.forms.entry(form.term.clone()).or_insert((concept, form.weight, form.origin));
+            let held = matcher.forms.entry(form.term.clone()).or_insert((
+                concept,
+                form.weight,
+                form.origin,
+            ));
             if form.weight > held.1 {
                 *held = (concept, form.weight, form.origin);
             }
@@ -52,9 +69,16 @@ impl Matcher {
         tokenize(text, |token| {
             let bit = opening(token.text);
             if self.openings[bit / 64] >> (bit % 64) & 1 == 1
-                && let Some(&(concept, weight, origin)) = self.forms.get(self.stemmer.stem(token.text))
+                && let Some(&(concept, weight, origin)) =
+                    self.forms.get(self.stemmer.stem(token.text))
             {
-                matches.push(Match { concept, weight, origin, position: token.position, span: token.span });
+                matches.push(Match {
+                    concept,
+                    weight,
+                    origin,
+                    position: token.position,
+                    span: token.span,
+                });
             }
         });
         matches
@@ -62,7 +86,10 @@ impl Matcher {
 }
 
 /// The weight of the best form of each concept that `matches` hold.
-pub(super) fn presence<'a>(matches: impl IntoIterator<Item = &'a Match>, concepts: &[Concept]) -> Vec<f32> {
+pub(super) fn presence<'a>(
+    matches: impl IntoIterator<Item = &'a Match>,
+    concepts: &[Concept],
+) -> Vec<f32> {
     let mut best = vec![0.0_f32; concepts.len()];
     for found in matches {
         best[found.concept] = best[found.concept].max(found.weight);
@@ -72,7 +99,11 @@ pub(super) fn presence<'a>(matches: impl IntoIterator<Item = &'a Match>, concept
 
 /// How much the concepts that are present weigh together, rare ones most.
 pub(super) fn mass(presence: &[f32], concepts: &[Concept]) -> f32 {
-    presence.iter().zip(concepts).map(|(present, concept)| present * concept.weight * concept.rarity).sum()
+    presence
+        .iter()
+        .zip(concepts)
+        .map(|(present, concept)| present * concept.weight * concept.rarity)
+        .sum()
 }
 
 /// The run of matches within `width` positions that holds the most of the query, and its mass.
@@ -81,9 +112,14 @@ pub(super) fn densest(matches: &[Match], width: u32, concepts: &[Concept]) -> (R
     let mut present = vec![0.0_f32; concepts.len()];
     for (start, first) in matches.iter().enumerate() {
         let (mut end, mut mass) = (start, 0.0);
-        let window = matches[start..].iter().take_while(|found| found.position < first.position + width);
+        let window = matches[start..]
+            .iter()
+            .take_while(|found| found.position < first.position + width);
         for (at, found) in (start..).zip(window.clone()) {
-            let (gain, concept) = (found.weight - present[found.concept], &concepts[found.concept]);
+            let (gain, concept) = (
+                found.weight - present[found.concept],
+                &concepts[found.concept],
+            );
             if gain > 0.0 {
                 present[found.concept] = found.weight;
                 (end, mass) = (at + 1, mass + gain * concept.weight * concept.rarity);

@@ -3,7 +3,7 @@
 //! Scores are added, not ranks fused: a rare word that matches is strong evidence, and a rank forgets it.
 
 use crate::index::Snapshot;
-use crate::semantic::{Vector, Vectors};
+use crate::models::{Vector, Vectors};
 
 pub struct Meaning<'a> {
     pub query: Vector,
@@ -30,42 +30,65 @@ impl Meaning<'_> {
     pub(super) fn fuse(&self, by_words: &[f32], query_mass: f32, snapshot: &Snapshot) -> Fused {
         let mut cosines = vec![f32::NAN; by_words.len()];
         let (usual, spread, prior) = USUAL;
-        let (mut count, mut sum, mut squares) =
-            (f64::from(prior), f64::from(prior * usual), f64::from(prior * (spread * spread + usual * usual)));
+        let (mut count, mut sum, mut squares) = (
+            f64::from(prior),
+            f64::from(prior * usual),
+            f64::from(prior * (spread * spread + usual * usual)),
+        );
         let mut fluencies = vec![0.0; by_words.len()];
         for (doc, row) in snapshot.rows() {
             if let Some(vector) = self.vectors.get(row.identity) {
                 let cosine = vector.cosine(&self.query);
                 cosines[doc as usize] = cosine;
                 fluencies[doc as usize] = ramp(vector.fluency, 0.3, 0.6);
-                (count, sum, squares) = (count + 1.0, sum + f64::from(cosine), squares + f64::from(cosine * cosine));
+                (count, sum, squares) = (
+                    count + 1.0,
+                    sum + f64::from(cosine),
+                    squares + f64::from(cosine * cosine),
+                );
             }
         }
         let mean = (sum / count) as f32;
         let deviation = ((squares / count) as f32 - mean * mean).sqrt();
-        let weight =
-            POINTS_PER_DEVIATION * ramp(self.query.fluency, 0.3, 0.9) * (query_mass / USUAL_QUERY_MASS).powf(0.3);
+        let weight = POINTS_PER_DEVIATION
+            * ramp(self.query.fluency, 0.3, 0.9)
+            * (query_mass / USUAL_QUERY_MASS).powf(0.3);
         let standing = |cosine: f32| ((cosine - mean) / deviation).max(0.0);
 
         // A note that the model cannot read, or has not read yet, is taken to be as close in meaning
         // as notes with its score by words tend to be. Otherwise it would lose to every other.
-        let read = by_words.iter().zip(&cosines).zip(&fluencies).filter(|(_, fluency)| **fluency > 0.0);
+        let read = by_words
+            .iter()
+            .zip(&cosines)
+            .zip(&fluencies)
+            .filter(|(_, fluency)| **fluency > 0.0);
         let (product, norm) = read.fold((0.0, 1e-6), |(product, norm), ((&words, &cosine), _)| {
             let words = f64::from(words);
-            (product + words.powi(3) * f64::from(standing(cosine)), norm + words.powi(4))
+            (
+                product + words.powi(3) * f64::from(standing(cosine)),
+                norm + words.powi(4),
+            )
         });
         let per_point = (product / norm) as f32;
         let points = |((&words, &cosine), &fluency): ((&f32, &f32), &f32)| {
             let is_related = words > 0.0 || cosine >= MIN_COSINE_ALONE;
             if is_related {
-                weight * (fluency * standing(cosine) + (1.0 - fluency) * (per_point * words).min(4.0))
+                weight
+                    * (fluency * standing(cosine) + (1.0 - fluency) * (per_point * words).min(4.0))
             } else {
                 0.0
             }
         };
-        let points = by_words.iter().zip(&cosines).zip(&fluencies).map(points).collect();
-        for (cosine, _) in
-            cosines.iter_mut().zip(fluencies).filter(|(_, fluency)| *fluency < 0.5 || self.query.fluency < 0.6)
+        let points = by_words
+            .iter()
+            .zip(&cosines)
+            .zip(&fluencies)
+            .map(points)
+            .collect();
+        for (cosine, _) in cosines
+            .iter_mut()
+            .zip(fluencies)
+            .filter(|(_, fluency)| *fluency < 0.5 || self.query.fluency < 0.6)
         {
             *cosine = f32::NAN;
         }

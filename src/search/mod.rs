@@ -7,7 +7,6 @@ mod bm25f;
 mod closeness;
 mod concepts;
 mod confidence;
-mod filter;
 mod hit;
 mod matches;
 mod meaning;
@@ -19,7 +18,6 @@ mod related;
 mod spelling;
 mod why;
 
-pub use filter::{Filter, Sieve};
 pub use hit::{Contribution, Hit, Results, hits_with_notes, likely_to_help, search};
 pub use meaning::Meaning;
 pub use query::Query;

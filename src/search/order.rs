@@ -3,7 +3,8 @@
 
 use std::collections::BinaryHeap;
 
-use crate::index::{Catalog, Doc};
+use crate::catalog::Catalog;
+use crate::index::Doc;
 
 pub(super) struct BestFirst<'a> {
     catalog: &'a Catalog,
@@ -34,16 +35,23 @@ impl Iterator for BestFirst<'_> {
         if self.ready.is_empty() && self.tied.is_empty() {
             let &(score, _) = self.heap.peek()?;
             while let Some(&(_, doc)) = self.heap.peek().filter(|(next, _)| *next == score) {
-                self.tied.push((catalog.place(doc).path.as_os_str().as_encoded_bytes(), doc));
+                self.tied
+                    .push((catalog.place(doc).path.as_os_str().as_encoded_bytes(), doc));
                 self.heap.pop();
             }
             self.tied.sort_unstable_by(|a, b| b.cmp(a));
         }
         if self.ready.is_empty() {
             let &(place, _) = self.tied.last()?;
-            self.ready.extend(std::iter::from_fn(|| self.tied.pop_if(|(next, _)| *next == place)).map(|(_, doc)| doc));
+            self.ready.extend(
+                std::iter::from_fn(|| self.tied.pop_if(|(next, _)| *next == place))
+                    .map(|(_, doc)| doc),
+            );
             self.ready.sort_by_cached_key(|&doc| {
-                std::cmp::Reverse((catalog.snapshot.path(doc).ok(), catalog.snapshot.row(doc).line))
+                std::cmp::Reverse((
+                    catalog.snapshot.path(doc).ok(),
+                    catalog.snapshot.row(doc).line,
+                ))
             });
         }
         self.ready.pop()

@@ -26,17 +26,29 @@ pub(super) fn best(
     matcher: &mut Matcher,
 ) -> Passage {
     let description = note.description.as_deref().unwrap_or_default();
-    let fields = [(&*note.body, Some(note.body_line)), (description, None), (&*note.extra, None)];
-    let place = |text: &str, first_line: Option<u32>, focus: Range<usize>, strongest: usize| Passage {
-        line: first_line.map_or(note.description_line, |first| first + count_newlines(&text[..strongest])),
-        text: excerpt(text, focus),
-    };
+    let fields = [
+        (&*note.body, Some(note.body_line)),
+        (description, None),
+        (&*note.extra, None),
+    ];
+    let place =
+        |text: &str, first_line: Option<u32>, focus: Range<usize>, strongest: usize| Passage {
+            line: first_line.map_or(note.description_line, |first| {
+                first + count_newlines(&text[..strongest])
+            }),
+            text: excerpt(text, focus),
+        };
     let mut best: Option<(f32, usize, Range<usize>, usize)> = None;
     for (field, (text, first_line)) in fields.into_iter().enumerate() {
-        let line_with =
-            |literal: &Literal| lines_with_offsets(text).find(|(_, line)| literal.is_in(&Folded::new(line)));
+        let line_with = |literal: &Literal| {
+            lines_with_offsets(text).find(|(_, line)| literal.is_in(&Folded::new(line)))
+        };
         if let Some((offset, line)) = required.first().and_then(line_with) {
-            let start = offset + line.to_ascii_lowercase().find(required[0].as_str()).unwrap_or(0);
+            let start = offset
+                + line
+                    .to_ascii_lowercase()
+                    .find(required[0].as_str())
+                    .unwrap_or(0);
             return place(text, first_line, start..start, start);
         }
         // Closeness reads only the start of a very long body.
@@ -45,17 +57,39 @@ pub(super) fn best(
         let (run, mass) = densest(matches, WIDTH_IN_WORDS, concepts);
         // The body has the line to go to, so another field must be clearly better.
         if !run.is_empty() && best.as_ref().is_none_or(|(most, ..)| mass > most * 1.5) {
-            let worth = |found: &Match| found.weight * concepts[found.concept].weight * concepts[found.concept].rarity;
-            let strongest = matches[run.clone()].iter().rev().max_by(|a, b| worth(a).total_cmp(&worth(b)));
+            let worth = |found: &Match| {
+                found.weight * concepts[found.concept].weight * concepts[found.concept].rarity
+            };
+            let strongest = matches[run.clone()]
+                .iter()
+                .rev()
+                .max_by(|a, b| worth(a).total_cmp(&worth(b)));
             let focus = matches[run.start].span.start..matches[run.end - 1].span.end;
-            best = Some((mass, field, focus, strongest.map_or(0, |found| found.span.start)));
+            best = Some((
+                mass,
+                field,
+                focus,
+                strongest.map_or(0, |found| found.span.start),
+            ));
         }
     }
     match (best, note.statement()) {
-        (Some((_, field, focus, strongest)), _) => place(fields[field].0, fields[field].1, focus, strongest),
-        (None, Some(statement)) => Passage { text: excerpt(statement, 0..0), line: note.line_of(statement) },
+        (Some((_, field, focus, strongest)), _) => {
+            place(fields[field].0, fields[field].1, focus, strongest)
+        }
+        (None, Some(statement)) => Passage {
+            text: excerpt(statement, 0..0),
+            line: note.line_of(statement),
+        },
         (None, None) => Passage {
-            text: excerpt(if description.is_empty() { &note.body } else { description }, 0..0),
+            text: excerpt(
+                if description.is_empty() {
+                    &note.body
+                } else {
+                    description
+                },
+                0..0,
+            ),
             line: note.line,
         },
     }
@@ -75,21 +109,37 @@ fn excerpt(text: &str, focus: Range<usize>) -> String {
         .or((earliest == 0).then_some(0));
     let start = earliest + sentence.or_else(|| lead.find(' ')).unwrap_or(0);
 
-    let latest = text.floor_char_boundary((start + LENGTH_IN_BYTES).max(focus.end).min(start + 2 * LENGTH_IN_BYTES));
+    let latest = text.floor_char_boundary(
+        (start + LENGTH_IN_BYTES)
+            .max(focus.end)
+            .min(start + 2 * LENGTH_IN_BYTES),
+    );
     let tail_from = focus.end.min(latest);
     let tail = &text[tail_from..latest];
-    let paragraph = tail.match_indices("\n\n").map(|(at, _)| at).find(|at| tail_from + at - start > LEAD_IN_BYTES);
+    let paragraph = tail
+        .match_indices("\n\n")
+        .map(|(at, _)| at)
+        .find(|at| tail_from + at - start > LEAD_IN_BYTES);
     let paragraph = paragraph.or((latest == text.len()).then_some(tail.len()));
-    let end = tail_from + paragraph.or_else(|| tail.rfind(' ').filter(|at| tail.len() - at < 24)).unwrap_or(tail.len());
+    let end = tail_from
+        + paragraph
+            .or_else(|| tail.rfind(' ').filter(|at| tail.len() - at < 24))
+            .unwrap_or(tail.len());
 
-    let (before, after) = (if sentence.is_some() { "" } else { "…" }, if paragraph.is_some() { "" } else { "…" });
+    let (before, after) = (
+        if sentence.is_some() { "" } else { "…" },
+        if paragraph.is_some() { "" } else { "…" },
+    );
     format!("{before}{}{after}", one_line(&text[start..end]))
 }
 
 /// The byte ranges of `text` to highlight: in order, and neither touching nor overlapping.
 pub(super) fn marks(text: &str, required: &[Literal], matcher: &mut Matcher) -> Vec<[usize; 2]> {
-    let mut spans: Vec<[usize; 2]> =
-        matcher.find(text).into_iter().map(|found| [found.span.start, found.span.end]).collect();
+    let mut spans: Vec<[usize; 2]> = matcher
+        .find(text)
+        .into_iter()
+        .map(|found| [found.span.start, found.span.end])
+        .collect();
     let lower = text.to_ascii_lowercase();
     spans.extend(
         required
@@ -100,7 +150,11 @@ pub(super) fn marks(text: &str, required: &[Literal], matcher: &mut Matcher) -> 
     spans.sort_unstable();
     spans.dedup_by(|next, kept| {
         let touches = next[0] <= kept[1];
-        kept[1] = if touches { kept[1].max(next[1]) } else { kept[1] };
+        kept[1] = if touches {
+            kept[1].max(next[1])
+        } else {
+            kept[1]
+        };
         touches
     });
     spans

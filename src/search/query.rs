@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Filter;
+use crate::catalog::Filter;
 use crate::note::Source;
 
 const MAX_QUERY_BYTES: usize = 64 * 1024;
@@ -22,8 +22,16 @@ pub struct Query {
 
 impl Query {
     pub fn plain(text: &str, filter: Filter) -> Result<Self> {
-        ensure!(text.len() <= MAX_QUERY_BYTES, "the query is longer than the limit of {} KB", MAX_QUERY_BYTES / 1024);
-        Ok(Self { text: text.to_owned(), filter, ..Self::default() })
+        ensure!(
+            text.len() <= MAX_QUERY_BYTES,
+            "the query is longer than the limit of {} KB",
+            MAX_QUERY_BYTES / 1024
+        );
+        Ok(Self {
+            text: text.to_owned(),
+            filter,
+            ..Self::default()
+        })
     }
 
     /// Reads `"a phrase"`, `type:T`, `project:P` and `source:S`.
@@ -56,7 +64,9 @@ impl Query {
 }
 
 fn quoted(text: &str) -> Option<(&str, &str)> {
-    text.strip_prefix('"')?.split_once('"').filter(|(inside, _)| !inside.trim().is_empty())
+    text.strip_prefix('"')?
+        .split_once('"')
+        .filter(|(inside, _)| !inside.trim().is_empty())
 }
 
 impl Filter {

@@ -4,14 +4,15 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::Query;
 use super::bm25f::{Scorer, docs_holding};
 use super::closeness::{Found, Identifier, whole_text};
 use super::concepts::{Concept, concepts};
 use super::matches::{Match, Matcher};
 use super::meaning::{Fused, Meaning};
 use super::order::BestFirst;
-use super::{Query, Sieve};
-use crate::index::{Catalog, Doc, Loaded, Row, Snapshot, Zone};
+use crate::catalog::{Catalog, Loaded, Selection};
+use crate::index::{Doc, Row, Snapshot, Zone};
 use crate::note::{Link, Source, links};
 use crate::text::{Literal, Role, Stemmer, tokenize};
 
@@ -33,9 +34,23 @@ pub(super) struct Points {
 
 impl Points {
     fn scaled(self, by: f32) -> Self {
-        let [words, meaning, passage, nearness, name, exact] =
-            [self.words, self.meaning, self.passage, self.nearness, self.name, self.exact].map(|points| points * by);
-        Self { words, meaning, passage, nearness, name, exact }
+        let [words, meaning, passage, nearness, name, exact] = [
+            self.words,
+            self.meaning,
+            self.passage,
+            self.nearness,
+            self.name,
+            self.exact,
+        ]
+        .map(|points| points * by);
+        Self {
+            words,
+            meaning,
+            passage,
+            nearness,
+            name,
+            exact,
+        }
     }
 
     pub fn total(&self) -> f32 {
@@ -67,13 +82,19 @@ struct Prior {
 
 impl Prior {
     pub fn new(snapshot: &Snapshot) -> Self {
-        Self { mean_length: snapshot.mean_length(Zone::Body) }
+        Self {
+            mean_length: snapshot.mean_length(Zone::Body),
+        }
     }
 
     /// From 1.15 for the shortest note to 0.85 for the longest, which holds many words by chance.
     pub fn of(self, row: &Row) -> f32 {
         let length = row.lengths[Zone::Body as usize] as f32;
-        let by_source = if row.source == Source::MemoryIndex { MEMORY_INDEX_WEIGHT } else { 1.0 };
+        let by_source = if row.source == Source::MemoryIndex {
+            MEMORY_INDEX_WEIGHT
+        } else {
+            1.0
+        };
         by_source * (1.15 - 0.3 * length / (length + self.mean_length))
     }
 }
@@ -82,7 +103,7 @@ impl Prior {
 pub(super) fn rank(
     catalog: &Catalog,
     query: &Query,
-    sieve: &Sieve,
+    selection: &Selection,
     meaning: Option<&Meaning<'_>>,
     limit: usize,
 ) -> Result<(Vec<Ranked>, Ranking)> {
@@ -96,10 +117,20 @@ pub(super) fn rank(
         .map(|concept| concept.weight * concept.rarity)
         .sum::<f32>()
         .max(1e-3);
-    let fused = meaning.filter(|_| !concepts.is_empty()).map(|meaning| meaning.fuse(&by_words, query_mass, snapshot));
-    let by_meaning = |doc: Doc| fused.as_ref().map_or(0.0, |Fused { points, .. }| points[doc as usize]);
+    let fused = meaning
+        .filter(|_| !concepts.is_empty())
+        .map(|meaning| meaning.fuse(&by_words, query_mass, snapshot));
+    let by_meaning = |doc: Doc| {
+        fused
+            .as_ref()
+            .map_or(0.0, |Fused { points, .. }| points[doc as usize])
+    };
 
-    let mut required: Vec<Literal> = query.phrases.iter().map(|phrase| Literal::new(phrase)).collect();
+    let mut required: Vec<Literal> = query
+        .phrases
+        .iter()
+        .map(|phrase| Literal::new(phrase))
+        .collect();
     // A query of signs alone, such as `=>`, has no terms. It is looked for as it is.
     let is_wordless = tokenize(&query.text, |_| {}) == 0;
     if is_wordless && required.is_empty() {
@@ -108,7 +139,8 @@ pub(super) fn rank(
     let allowed = allowed_by_words(catalog, query, &mut stemmer)?;
     let scored = snapshot.rows().filter_map(|(doc, row)| {
         let score = by_words[doc as usize] + by_meaning(doc);
-        ((score > 0.0 || is_wordless) && sieve.admits(row) && allowed(doc)).then(|| (doc, score * prior.of(row)))
+        ((score > 0.0 || is_wordless) && selection.admits(row) && allowed(doc))
+            .then(|| (doc, score * prior.of(row)))
     });
 
     let mut matcher = Matcher::new(&concepts, stemmer);
@@ -118,10 +150,15 @@ pub(super) fn rank(
     let mut best_first = BestFirst::new(catalog, scored);
     let leading: Vec<Doc> = best_first.by_ref().take(EXAMINED).collect();
     let read = |matcher: &mut Matcher, doc: Doc| {
-        catalog.load(doc).map(|loaded| (Found::in_note(&loaded.note, matcher), loaded))
+        catalog
+            .load(doc)
+            .map(|loaded| (Found::in_note(&loaded.note, matcher), loaded))
     };
-    let read_ahead: Vec<_> =
-        leading.par_iter().with_min_len(4).map_with(matcher.clone(), |matcher, &doc| read(matcher, doc)).collect();
+    let read_ahead: Vec<_> = leading
+        .par_iter()
+        .with_min_len(4)
+        .map_with(matcher.clone(), |matcher, &doc| read(matcher, doc))
+        .collect();
     let mut read_ahead = read_ahead.into_iter();
     for doc in leading.into_iter().chain(best_first) {
         let early = read_ahead.next();
@@ -129,7 +166,11 @@ pub(super) fn rank(
             break;
         }
         let (row, project) = (snapshot.row(doc), catalog.place(doc).project);
-        if files.contains(&row.stamp) || texts.get(&row.identity).is_some_and(|&first| first != project) {
+        if files.contains(&row.stamp)
+            || texts
+                .get(&row.identity)
+                .is_some_and(|&first| first != project)
+        {
             continue;
         }
         let has_required = |(_, loaded): &(Found, Loaded)| {
@@ -138,7 +179,10 @@ pub(super) fn rank(
                 required.iter().all(|literal| literal.is_in(&text))
             }
         };
-        let Some((found, loaded)) = early.unwrap_or_else(|| read(&mut matcher, doc)).filter(has_required) else {
+        let Some((found, loaded)) = early
+            .unwrap_or_else(|| read(&mut matcher, doc))
+            .filter(has_required)
+        else {
             continue;
         };
         files.insert(row.stamp);
@@ -150,13 +194,23 @@ pub(super) fn rank(
         };
         if notes.len() < EXAMINED {
             let weight = prior.of(row) * CLOSENESS_WEIGHT;
-            points.passage = weight * (found.passage_mass(&concepts) + 3.0 * found.rejection(&loaded.note, &concepts));
+            points.passage = weight
+                * (found.passage_mass(&concepts) + 3.0 * found.rejection(&loaded.note, &concepts));
             points.nearness = weight * found.nearness(&concepts);
             points.name = weight * found.likeness_to_name(&loaded.note, &concepts, query_mass);
-            points.exact = prior.of(row) * Identifier::points(&identifiers, &loaded.note, query_mass);
+            points.exact =
+                prior.of(row) * Identifier::points(&identifiers, &loaded.note, query_mass);
         }
-        let cosine = fused.as_ref().map(|fused| fused.cosines[doc as usize]).filter(|cosine| !cosine.is_nan());
-        notes.push(Ranked { loaded, found, points, cosine });
+        let cosine = fused
+            .as_ref()
+            .map(|fused| fused.cosines[doc as usize])
+            .filter(|cosine| !cosine.is_nan());
+        notes.push(Ranked {
+            loaded,
+            found,
+            points,
+            cosine,
+        });
     }
     keep_below_linked_notes(catalog, &mut notes);
     notes.sort_by(|a, b| {
@@ -165,21 +219,36 @@ pub(super) fn rank(
             .total_cmp(&a.points.total())
             .then_with(|| a.loaded.path.as_os_str().cmp(b.loaded.path.as_os_str()))
     });
-    Ok((notes, Ranking { concepts, matcher, query_mass, required }))
+    Ok((
+        notes,
+        Ranking {
+            concepts,
+            matcher,
+            query_mass,
+            required,
+        },
+    ))
 }
 
 /// Prose in a MEMORY.md that links a note may be its summary, and the note is then the better answer.
 fn keep_below_linked_notes(catalog: &Catalog, notes: &mut [Ranked]) {
     for at in 0..notes.len() {
-        let Ranked { loaded: index, found, points, .. } = &notes[at];
+        let Ranked {
+            loaded: index,
+            found,
+            points,
+            ..
+        } = &notes[at];
         if catalog.snapshot.row(index.doc).source != Source::MemoryIndex {
             continue;
         }
         let body = &index.note.body;
         let is_on_a_matching_line = |link: &Link| {
             let is_on_it = |found: &Match| {
-                body.get(found.span.start.min(link.span.start)..found.span.start.max(link.span.start))
-                    .is_some_and(|between| !between.contains('\n'))
+                body.get(
+                    found.span.start.min(link.span.start)..found.span.start.max(link.span.start),
+                )
+                .is_some_and(|between| !between.contains('\n'))
             };
             found.body.iter().any(is_on_it)
         };
@@ -194,7 +263,10 @@ fn keep_below_linked_notes(catalog: &Catalog, notes: &mut [Ranked]) {
             .filter(|note| linked.contains(&note.loaded.path))
             .map(|note| note.points.total())
             .reduce(f32::max);
-        if let Some(share) = best.map(|best| 0.99 * best / points.total()).filter(|share| *share < 1.0) {
+        if let Some(share) = best
+            .map(|best| 0.99 * best / points.total())
+            .filter(|share| *share < 1.0)
+        {
             notes[at].points = points.scaled(share);
         }
     }
@@ -209,30 +281,61 @@ fn score_words(catalog: &Catalog, concepts: &mut [Concept]) -> Result<Vec<f32>> 
     for concept in &*concepts {
         // The project's name helps a note that matches, and is not a match by itself.
         scorer.score_project(concept, |doc, points| {
-            scores[doc as usize] += if scores[doc as usize] > 0.0 { points } else { 0.0 }
+            scores[doc as usize] += if scores[doc as usize] > 0.0 {
+                points
+            } else {
+                0.0
+            }
         })?;
     }
     Ok(scores)
 }
 
 /// Whether a document holds every word of the phrases, and none of the excluded ones.
-fn allowed_by_words(catalog: &Catalog, query: &Query, stemmer: &mut Stemmer) -> Result<impl Fn(Doc) -> bool + use<>> {
+fn allowed_by_words(
+    catalog: &Catalog,
+    query: &Query,
+    stemmer: &mut Stemmer,
+) -> Result<impl Fn(Doc) -> bool + use<>> {
     let mut holding_all = |text: &str, roles: &[Role]| -> Result<Option<Vec<Doc>>> {
         let mut terms = HashSet::default();
-        tokenize(text, |token| terms.extend(roles.contains(&token.role).then(|| stemmer.stem(token.text).to_owned())));
+        tokenize(text, |token| {
+            terms.extend(
+                roles
+                    .contains(&token.role)
+                    .then(|| stemmer.stem(token.text).to_owned()),
+            )
+        });
         let mut common: Option<Vec<Doc>> = None;
         for term in terms {
             let mut docs = docs_holding(&term, &catalog.snapshot)?;
-            docs.retain(|doc| common.as_ref().is_none_or(|common| common.binary_search(doc).is_ok()));
+            docs.retain(|doc| {
+                common
+                    .as_ref()
+                    .is_none_or(|common| common.binary_search(doc).is_ok())
+            });
             common = Some(docs);
         }
         Ok(common)
     };
-    let with_phrases = holding_all(&query.phrases.join(" "), &[Role::Word, Role::Character, Role::Bigram])?;
+    let with_phrases = holding_all(
+        &query.phrases.join(" "),
+        &[Role::Word, Role::Character, Role::Bigram],
+    )?;
     let mut excluded = HashSet::default();
     for word in &query.excluded {
-        excluded
-            .extend(holding_all(word, &[Role::Word, Role::Joined, Role::Character, Role::Bigram])?.unwrap_or_default());
+        excluded.extend(
+            holding_all(
+                word,
+                &[Role::Word, Role::Joined, Role::Character, Role::Bigram],
+            )?
+            .unwrap_or_default(),
+        );
     }
-    Ok(move |doc| !excluded.contains(&doc) && with_phrases.as_ref().is_none_or(|docs| docs.binary_search(&doc).is_ok()))
+    Ok(move |doc| {
+        !excluded.contains(&doc)
+            && with_phrases
+                .as_ref()
+                .is_none_or(|docs| docs.binary_search(&doc).is_ok())
+    })
 }

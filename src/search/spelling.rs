@@ -11,11 +11,16 @@ use crate::text::Stemmer;
 const MIN_LETTERS_TO_CORRECT: usize = 5;
 const MIN_LETTERS_TO_COMPLETE: usize = 3;
 /// Stemming removes these, so a word that stops inside one is longer than the term it is heading for.
-const ENDINGS: [&str; 12] =
-    ["ing", "ion", "ation", "ization", "ment", "ity", "able", "ence", "ance", "ive", "ous", "ness"];
+const ENDINGS: [&str; 12] = [
+    "ing", "ion", "ation", "ization", "ment", "ity", "able", "ence", "ance", "ive", "ous", "ness",
+];
 
 /// The terms that begin with `word`, commonest first.
-pub(super) fn completions(word: &str, snapshot: &Snapshot, stemmer: &mut Stemmer) -> Result<Vec<String>> {
+pub(super) fn completions(
+    word: &str,
+    snapshot: &Snapshot,
+    stemmer: &mut Stemmer,
+) -> Result<Vec<String>> {
     if word.chars().count() < MIN_LETTERS_TO_COMPLETE {
         return Ok(Vec::new());
     }
@@ -23,7 +28,11 @@ pub(super) fn completions(word: &str, snapshot: &Snapshot, stemmer: &mut Stemmer
     terms.retain(|term| term != word && term.chars().all(char::is_alphabetic));
     for ending in ENDINGS {
         for typed in (1..ending.len()).filter(|&typed| word.ends_with(&ending[..typed])) {
-            terms.push(stemmer.stem(&format!("{word}{}", &ending[typed..])).to_owned());
+            terms.push(
+                stemmer
+                    .stem(&format!("{word}{}", &ending[typed..]))
+                    .to_owned(),
+            );
         }
     }
     commonest(terms, snapshot)
@@ -32,34 +41,60 @@ pub(super) fn completions(word: &str, snapshot: &Snapshot, stemmer: &mut Stemmer
 /// The terms of the words one edit away from `word`, commonest first.
 ///
 /// Edits are made to the word and then stemmed: a slip in its ending would change the stem by more than one.
-pub(super) fn corrections(word: &str, snapshot: &Snapshot, stemmer: &mut Stemmer) -> Result<Vec<String>> {
+pub(super) fn corrections(
+    word: &str,
+    snapshot: &Snapshot,
+    stemmer: &mut Stemmer,
+) -> Result<Vec<String>> {
     let letters: Vec<char> = word.chars().collect();
-    let alphabet = if word.is_ascii() { 'a'..='z' } else { 'а'..='я' };
+    let alphabet = if word.is_ascii() {
+        'a'..='z'
+    } else {
+        'а'..='я'
+    };
     let edited = |at: usize, removed: usize, added: &[char]| {
-        letters[..at].iter().chain(added).chain(&letters[at + removed..]).collect::<String>()
+        letters[..at]
+            .iter()
+            .chain(added)
+            .chain(&letters[at + removed..])
+            .collect::<String>()
     };
     // A made-up word such as "readis" would stem as "ready" does, which is more than one edit away.
     let mut held = |words: &mut dyn Iterator<Item = String>| {
-        let mut terms: Vec<String> =
-            words.filter(|word| !word.ends_with("is")).map(|word| stemmer.stem(&word).to_owned()).collect();
+        let mut terms: Vec<String> = words
+            .filter(|word| !word.ends_with("is"))
+            .map(|word| stemmer.stem(&word).to_owned())
+            .collect();
         terms.sort_unstable();
         terms.dedup();
         terms.retain(|term| snapshot.may_hold(term));
         commonest(terms, snapshot)
     };
     let places = 1..letters.len();
-    let mut swaps = places.clone().map(|at| edited(at - 1, 2, &[letters[at], letters[at - 1]]));
+    let mut swaps = places
+        .clone()
+        .map(|at| edited(at - 1, 2, &[letters[at], letters[at - 1]]));
     if letters.len() < MIN_LETTERS_TO_CORRECT || letters.len() > 24 {
-        return if letters.len() == MIN_LETTERS_TO_CORRECT - 1 { held(&mut swaps) } else { Ok(Vec::new()) };
+        return if letters.len() == MIN_LETTERS_TO_CORRECT - 1 {
+            held(&mut swaps)
+        } else {
+            Ok(Vec::new())
+        };
     }
     // People swap, drop and double letters far more often than they hit a wrong one, or start wrong.
-    let dropped = (1..=letters.len()).flat_map(|at| alphabet.clone().map(move |letter| edited(at, 0, &[letter])));
-    let doubled = places.clone().filter(|&at| letters[at] == letters[at - 1]).map(|at| edited(at, 1, &[]));
+    let dropped = (1..=letters.len())
+        .flat_map(|at| alphabet.clone().map(move |letter| edited(at, 0, &[letter])));
+    let doubled = places
+        .clone()
+        .filter(|&at| letters[at] == letters[at - 1])
+        .map(|at| edited(at, 1, &[]));
     let likely = held(&mut swaps.chain(dropped).chain(doubled))?;
     if !likely.is_empty() {
         return Ok(likely);
     }
-    let wrong = places.clone().flat_map(|at| alphabet.clone().map(move |letter| edited(at, 1, &[letter])));
+    let wrong = places
+        .clone()
+        .flat_map(|at| alphabet.clone().map(move |letter| edited(at, 1, &[letter])));
     held(&mut wrong.chain(places.map(|at| edited(at, 1, &[]))))
 }
 
@@ -98,6 +133,8 @@ impl Automaton for Prefix<'_> {
 
     fn accept(&self, state: &Self::State, byte: u8) -> Self::State {
         let matched = (*state)?;
-        self.0.get(matched).map_or(Some(matched), |&next| (next == byte).then_some(matched + 1))
+        self.0
+            .get(matched)
+            .map_or(Some(matched), |&next| (next == byte).then_some(matched + 1))
     }
 }

@@ -7,9 +7,10 @@ use anyhow::{Context, Result, ensure};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
-use super::disk::{Disk, is_absent};
+use super::disk::Disk;
 use super::setup::{Setup, expand_home};
 use super::slug::slug;
+use crate::platform::is_absent;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,10 +32,16 @@ pub(super) struct Config {
 
 impl Config {
     pub fn load(setup: &Setup, disk: Disk<'_>) -> Result<Self> {
-        let text = disk
-            .read(&setup.config_file)
-            .or_else(|error| if is_absent(&error) { Ok(String::new()) } else { Err(error) });
-        let config = text.map_err(Into::into).and_then(|text| Self::parse(&text, &setup.home, disk));
+        let text = disk.read(&setup.config_file).or_else(|error| {
+            if is_absent(&error) {
+                Ok(String::new())
+            } else {
+                Err(error)
+            }
+        });
+        let config = text
+            .map_err(Into::into)
+            .and_then(|text| Self::parse(&text, &setup.home, disk));
         config.with_context(|| format!("cannot use {}", setup.config_file.display()))
     }
 
@@ -42,15 +49,26 @@ impl Config {
         let written: Written = toml::from_str(text)?;
         let folder = |path: &Path| {
             let expanded = expand_home(path, home);
-            ensure!(expanded.is_absolute(), "the folder {path:?} must be absolute or start with `~/`");
+            ensure!(
+                expanded.is_absolute(),
+                "the folder {path:?} must be absolute or start with `~/`"
+            );
             Ok(expanded.components().collect())
         };
         Ok(Self {
             exclude: ProjectGlobs::new(&written.exclude, home, disk)?,
             private: ProjectGlobs::new(&written.private, home, disk)?,
             shared: ProjectGlobs::new(&written.shared, home, disk)?,
-            allow_folders: written.allow_folders.iter().map(|path| folder(path)).collect::<Result<_>>()?,
-            roots: written.roots.into_iter().map(|(label, path)| Ok((label, folder(&path)?))).collect::<Result<_>>()?,
+            allow_folders: written
+                .allow_folders
+                .iter()
+                .map(|path| folder(path))
+                .collect::<Result<_>>()?,
+            roots: written
+                .roots
+                .into_iter()
+                .map(|(label, path)| Ok((label, folder(&path)?)))
+                .collect::<Result<_>>()?,
         })
     }
 }
@@ -59,7 +77,9 @@ impl Config {
 fn spellings(pattern: &Path, disk: Disk<'_>) -> Vec<String> {
     let written = pattern.to_string_lossy().into_owned();
     let through_symlinks = || {
-        let mut literal = pattern.ancestors().filter(|above| !above.to_string_lossy().contains(['*', '?', '[', '{']));
+        let mut literal = pattern
+            .ancestors()
+            .filter(|above| !above.to_string_lossy().contains(['*', '?', '[', '{']));
         let (above, real) = literal.find_map(|above| Some((above, disk.real(above).ok()?)))?;
         Some(format!(
             "{}/{}",
@@ -67,9 +87,13 @@ fn spellings(pattern: &Path, disk: Disk<'_>) -> Vec<String> {
             pattern.strip_prefix(above).ok()?.display()
         ))
     };
-    let is_part_of_a_path = written.trim_end_matches('/').contains('/') && !written.starts_with('*');
-    let other =
-        if pattern.is_absolute() { through_symlinks() } else { is_part_of_a_path.then(|| format!("**/{written}")) };
+    let is_part_of_a_path =
+        written.trim_end_matches('/').contains('/') && !written.starts_with('*');
+    let other = if pattern.is_absolute() {
+        through_symlinks()
+    } else {
+        is_part_of_a_path.then(|| format!("**/{written}"))
+    };
     other.into_iter().chain([written]).collect()
 }
 
@@ -84,19 +108,32 @@ impl ProjectGlobs {
     fn new(patterns: &[String], home: &Path, disk: Disk<'_>) -> Result<Self> {
         let (mut as_written, mut as_slugs) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         let glob = |pattern: &str| GlobBuilder::new(pattern).case_insensitive(true).build();
-        for pattern in
-            patterns.iter().flat_map(|pattern| spellings(&expand_home(Path::new(pattern.trim()), home), disk))
+        for pattern in patterns
+            .iter()
+            .flat_map(|pattern| spellings(&expand_home(Path::new(pattern.trim()), home), disk))
         {
             let pattern = pattern.trim_end_matches('/');
-            as_written.add(glob(pattern)?).add(glob(&format!("{pattern}/**"))?);
-            let encoded = pattern.replace("**", "*").split('*').map(slug).collect::<Vec<_>>().join("*");
+            as_written
+                .add(glob(pattern)?)
+                .add(glob(&format!("{pattern}/**"))?);
+            let encoded = pattern
+                .replace("**", "*")
+                .split('*')
+                .map(slug)
+                .collect::<Vec<_>>()
+                .join("*");
             if pattern.starts_with('/') {
-                as_slugs.add(glob(&encoded)?).add(glob(&format!("{encoded}-*"))?);
+                as_slugs
+                    .add(glob(&encoded)?)
+                    .add(glob(&format!("{encoded}-*"))?);
             } else {
                 as_slugs.add(glob(&format!("*-{}", encoded.trim_start_matches('*')))?);
             }
         }
-        Ok(Self { as_written: as_written.build()?, as_slugs: as_slugs.build()? })
+        Ok(Self {
+            as_written: as_written.build()?,
+            as_slugs: as_slugs.build()?,
+        })
     }
 
     pub fn is_match(&self, name_or_path: impl AsRef<Path>) -> bool {

@@ -41,10 +41,16 @@ pub struct Disk<'a> {
 }
 
 impl<'a> Disk<'a> {
-    pub const UNWATCHED: Self = Self { observer: None, scope: Scope::Layout };
+    pub const UNWATCHED: Self = Self {
+        observer: None,
+        scope: Scope::Layout,
+    };
 
     pub fn watched_by(observer: &'a dyn Observer) -> Self {
-        Self { observer: Some(observer), scope: Scope::Layout }
+        Self {
+            observer: Some(observer),
+            scope: Scope::Layout,
+        }
     }
 
     pub fn within(self, scope: Scope) -> Self {
@@ -60,7 +66,9 @@ impl<'a> Disk<'a> {
     /// What is at `path` itself, which may be a symlink.
     pub fn entry(self, path: &Path) -> Option<FileType> {
         self.rely(Aspect::Path, path);
-        fs::symlink_metadata(path).ok().map(|metadata| metadata.file_type())
+        fs::symlink_metadata(path)
+            .ok()
+            .map(|metadata| metadata.file_type())
     }
 
     pub fn exists(self, path: &Path) -> bool {
@@ -80,7 +88,12 @@ impl<'a> Disk<'a> {
     /// Sorted by name.
     pub fn list(self, folder: &Path) -> io::Result<Vec<(String, FileType)>> {
         self.rely(Aspect::Names, folder);
-        let named = |entry: fs::DirEntry| Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?));
+        let named = |entry: fs::DirEntry| {
+            Some((
+                entry.file_name().into_string().ok()?,
+                entry.file_type().ok()?,
+            ))
+        };
         let mut entries: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(named).collect();
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(entries)
@@ -88,11 +101,6 @@ impl<'a> Disk<'a> {
 
     pub fn read(self, path: &Path) -> io::Result<String> {
         self.rely(Aspect::Bytes, path);
-        Ok(text::decode(&super::read_bytes(path, 256 << 20)?.0).into_owned())
+        Ok(text::decode(&crate::platform::read_bytes(path, 256 << 20)?.0).into_owned())
     }
-}
-
-/// Whether an error only says that there is nothing at the path.
-pub(super) fn is_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

@@ -91,7 +91,10 @@ pub struct Skipped {
 
 impl Skipped {
     pub fn new(path: impl AsRef<Path>, reason: impl ToString) -> Self {
-        Self { path: path.as_ref().display().to_string(), reason: reason.to_string() }
+        Self {
+            path: path.as_ref().display().to_string(),
+            reason: reason.to_string(),
+        }
     }
 }
 
@@ -106,7 +109,9 @@ impl Place {
     }
 
     pub(super) fn may_reach(&self, real: &Path) -> bool {
-        self.confined_to.as_ref().is_none_or(|folders| folders.iter().any(|folder| real.starts_with(folder)))
+        self.confined_to
+            .as_ref()
+            .is_none_or(|folders| folders.iter().any(|folder| real.starts_with(folder)))
     }
 }
 
@@ -122,19 +127,30 @@ impl Layout {
     /// The projects of the repository that `folder` is in. The home folder's covers only itself.
     pub fn projects_at(&self, folder: &Path) -> Vec<usize> {
         let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-        let home = self.home.canonicalize().unwrap_or_else(|_| self.home.clone());
+        let home = self
+            .home
+            .canonicalize()
+            .unwrap_or_else(|_| self.home.clone());
         let at = |path: &Path| {
             let slug = super::slug::key(&path.to_string_lossy());
             self.projects_where(|project| match &project.repository {
                 Repository::Unknown => project.slug == slug,
-                known => project.checkout.as_deref() == Some(path) || known.paths().iter().any(|known| known == path),
+                known => {
+                    project.checkout.as_deref() == Some(path)
+                        || known.paths().iter().any(|known| known == path)
+                }
             })
         };
         if let Some(checkout) = main_checkout(&folder, &home, Disk::UNWATCHED) {
             return at(&checkout);
         }
-        let candidates = folder.ancestors().take_while(|&above| above == folder || !home.starts_with(above));
-        candidates.map(at).find(|found| !found.is_empty()).unwrap_or_default()
+        let candidates = folder
+            .ancestors()
+            .take_while(|&above| above == folder || !home.starts_with(above));
+        candidates
+            .map(at)
+            .find(|found| !found.is_empty())
+            .unwrap_or_default()
     }
 
     /// By path, name or id; failing those, by part of a name.
@@ -170,6 +186,8 @@ impl Layout {
     }
 
     fn projects_where(&self, test: impl Fn(&Project) -> bool) -> Vec<usize> {
-        (0..self.projects.len()).filter(|&at| test(&self.projects[at])).collect()
+        (0..self.projects.len())
+            .filter(|&at| test(&self.projects[at]))
+            .collect()
     }
 }

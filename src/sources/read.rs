@@ -1,7 +1,6 @@
 //! Reads one note's file, within the stated limits.
 
-use std::fs::Metadata;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -22,32 +21,33 @@ pub struct NoteText {
 impl NoteText {
     /// The note, dated by the file where it gives no date of its own.
     pub fn parse(&self, path: &Path) -> Note {
-        let mut note = Note::parse(&self.text, &path.file_stem().unwrap_or_default().to_string_lossy());
+        let mut note = Note::parse(
+            &self.text,
+            &path.file_stem().unwrap_or_default().to_string_lossy(),
+        );
         note.modified.get_or_insert(self.mtime);
         note
     }
 }
 
 pub fn is_index_file(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(INDEX_FILE))
+    path.file_name()
+        .is_some_and(|name| name.eq_ignore_ascii_case(INDEX_FILE))
 }
 
 pub fn read_note(path: &Path) -> io::Result<NoteText> {
-    let (bytes, metadata) = read_bytes(path, MAX_NOTE_BYTES)?;
+    let (bytes, metadata) = platform::read_bytes(path, MAX_NOTE_BYTES)?;
     let text = text::decode(&bytes).into_owned();
     if memchr::memchr_iter(0, text.as_bytes()).count() * 10 > text.len() {
-        return Err(io::Error::other("binary, or UTF-16 with no byte order mark; save it as UTF-8"));
+        return Err(io::Error::other(
+            "binary, or UTF-16 with no byte order mark; save it as UTF-8",
+        ));
     }
-    let mtime = Timestamp::try_from(metadata.modified()?).and_then(|time| Timestamp::from_second(time.as_second()));
-    Ok(NoteText { text, content: xxhash_rust::xxh3::xxh3_64(&bytes) | 1, mtime: mtime.unwrap_or_default() })
-}
-
-pub fn read_bytes(path: &Path, limit: u64) -> io::Result<(Vec<u8>, Metadata)> {
-    let (file, metadata) = platform::open_regular(path)?;
-    if metadata.len() > limit {
-        return Err(io::Error::other(format!("larger than the limit of {} MB", limit >> 20)));
-    }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    file.take(limit).read_to_end(&mut bytes)?;
-    Ok((bytes, metadata))
+    let mtime = Timestamp::try_from(metadata.modified()?)
+        .and_then(|time| Timestamp::from_second(time.as_second()));
+    Ok(NoteText {
+        text,
+        content: xxhash_rust::xxh3::xxh3_64(&bytes) | 1,
+        mtime: mtime.unwrap_or_default(),
+    })
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::data_file::{Stored, read_data_file, write_durably};
 use super::disk::{Aspect, Disk, Scope};
 use crate::platform;
+use crate::store::{Stored, read_data_file, write_durably};
 
 const VERSION: u32 = 1;
 
@@ -26,7 +26,8 @@ fn file(data_dir: &Path) -> PathBuf {
 }
 
 pub(super) fn load(data_dir: &Path, disk: Disk<'_>, warnings: &mut Vec<String>) -> PathsBySlug {
-    disk.within(Scope::Clues).rely(Aspect::Bytes, &file(data_dir));
+    disk.within(Scope::Clues)
+        .rely(Aspect::Bytes, &file(data_dir));
     match read_data_file::<Saved>(&file(data_dir), VERSION) {
         Stored::Whole(saved) => return saved.repositories,
         Stored::Untouchable(warning) | Stored::SetAside(warning) => warnings.push(warning),
@@ -50,5 +51,11 @@ pub(super) fn add(data_dir: &Path, learned: PathsBySlug) -> io::Result<()> {
     for (slug, paths) in learned {
         repositories.entry(slug).or_default().extend(paths);
     }
-    write_durably(&file(data_dir), &serde_json::to_vec_pretty(&Saved { version: VERSION, repositories })?)
+    write_durably(
+        &file(data_dir),
+        &serde_json::to_vec_pretty(&Saved {
+            version: VERSION,
+            repositories,
+        })?,
+    )
 }

@@ -48,7 +48,9 @@ impl Repository {
 
     pub fn name(&self) -> Option<&str> {
         let [path] = self.paths() else { return None };
-        path.to_str()?.rsplit(['/', '\\']).find(|part| !part.is_empty())
+        path.to_str()?
+            .rsplit(['/', '\\'])
+            .find(|part| !part.is_empty())
     }
 }
 
@@ -71,16 +73,31 @@ impl<'a> Resolver<'a> {
         }
         let disk = disk.within(Scope::Clues);
         let inside = claude_dir.map(|folder| folder.join(".claude.json"));
-        let beside =
-            claude_dir.filter(|folder| folder.ends_with(".claude")).map(|folder| folder.with_file_name(".claude.json"));
+        let beside = claude_dir
+            .filter(|folder| folder.ends_with(".claude"))
+            .map(|folder| folder.with_file_name(".claude.json"));
         let mut registered = PathsBySlug::new();
-        for text in inside.into_iter().chain(beside).filter_map(|file| disk.read(&file).ok()) {
-            for path in serde_json::from_str::<ClaudeJson>(&text).into_iter().flat_map(|json| json.projects.into_keys())
+        for text in inside
+            .into_iter()
+            .chain(beside)
+            .filter_map(|file| disk.read(&file).ok())
+        {
+            for path in serde_json::from_str::<ClaudeJson>(&text)
+                .into_iter()
+                .flat_map(|json| json.projects.into_keys())
             {
-                registered.entry(key(&path)).or_default().insert(path.into());
+                registered
+                    .entry(key(&path))
+                    .or_default()
+                    .insert(path.into());
             }
         }
-        Self { disk, remembered, registered, listed: Mutex::default() }
+        Self {
+            disk,
+            remembered,
+            registered,
+            listed: Mutex::default(),
+        }
     }
 
     pub fn registered(&self) -> impl Iterator<Item = &Path> {
@@ -90,17 +107,33 @@ impl<'a> Resolver<'a> {
     /// Tries the cheapest evidence first: what is on record, then transcripts, then the disk.
     pub fn resolve(&self, folder_name: &str, project_dirs: &[PathBuf]) -> Repository {
         let key = key(folder_name);
-        let on_record = [self.remembered, &self.registered].into_iter().filter_map(|paths| paths.get(&key));
+        let on_record = [self.remembered, &self.registered]
+            .into_iter()
+            .filter_map(|paths| paths.get(&key));
         let mut known: BTreeSet<PathBuf> = on_record.flatten().cloned().collect();
-        let existing =
-            |known: &BTreeSet<PathBuf>| known.iter().filter(|path| self.is_real_dir(path)).cloned().collect::<Vec<_>>();
+        let existing = |known: &BTreeSet<PathBuf>| {
+            known
+                .iter()
+                .filter(|path| self.is_real_dir(path))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
         let mut found = existing(&known);
         if found.is_empty() {
-            known.extend(project_dirs.iter().flat_map(|folder| self.in_transcripts(folder, &key)));
+            known.extend(
+                project_dirs
+                    .iter()
+                    .flat_map(|folder| self.in_transcripts(folder, &key)),
+            );
             found = existing(&known);
         }
         if found.is_empty() && key.starts_with('-') {
-            self.search_disk(Path::new("/"), &key, key.len() < folder_name.len(), &mut found);
+            self.search_disk(
+                Path::new("/"),
+                &key,
+                key.len() < folder_name.len(),
+                &mut found,
+            );
             // With no other evidence, two folders that fit are two guesses.
             if found.len() > 1 {
                 found.clear();
@@ -123,7 +156,10 @@ impl<'a> Resolver<'a> {
 
     fn in_transcripts(&self, project_dir: &Path, wanted: &str) -> Vec<PathBuf> {
         let names = self.disk.list(project_dir).unwrap_or_default();
-        let transcripts = names.iter().filter(|(name, _)| name.ends_with(".jsonl")).take(TRANSCRIPTS_READ);
+        let transcripts = names
+            .iter()
+            .filter(|(name, _)| name.ends_with(".jsonl"))
+            .take(TRANSCRIPTS_READ);
         let folders = transcripts.filter_map(|(name, _)| {
             let path = project_dir.join(name);
             transcript_folder(&path).or_else(|| {
@@ -145,7 +181,9 @@ impl<'a> Resolver<'a> {
 
     /// Descends only into folders whose names fit what is left of the slug.
     fn search_disk(&self, folder: &Path, rest: &str, is_cut: bool, found: &mut Vec<PathBuf>) {
-        let Some(rest) = rest.strip_prefix('-') else { return };
+        let Some(rest) = rest.strip_prefix('-') else {
+            return;
+        };
         for (encoded, path) in self.subfolders(folder).iter() {
             match rest.strip_prefix(encoded.as_str()) {
                 Some("") => found.push(path.clone()),
@@ -162,8 +200,10 @@ impl<'a> Resolver<'a> {
             return subfolders.clone();
         }
         let entries = self.disk.list(folder).unwrap_or_default().into_iter();
-        let subfolders: Subfolders =
-            entries.filter(|(_, kind)| kind.is_dir()).map(|(name, _)| (slug(&name), folder.join(name))).collect();
+        let subfolders: Subfolders = entries
+            .filter(|(_, kind)| kind.is_dir())
+            .map(|(name, _)| (slug(&name), folder.join(name)))
+            .collect();
         listed.insert(folder.to_owned(), subfolders.clone());
         subfolders
     }
@@ -176,8 +216,13 @@ pub fn transcript_folder(transcript: &Path) -> Option<String> {
         cwd: String,
     }
     let (file, _) = platform::open_regular(transcript).ok()?;
-    let lines = BufReader::new(file.take(TRANSCRIPT_BYTES)).split(b'\n').take(TRANSCRIPT_LINES);
-    lines.map_while(Result::ok).find_map(|line| serde_json::from_slice::<Line>(&line).ok()).map(|line| line.cwd)
+    let lines = BufReader::new(file.take(TRANSCRIPT_BYTES))
+        .split(b'\n')
+        .take(TRANSCRIPT_LINES);
+    lines
+        .map_while(Result::ok)
+        .find_map(|line| serde_json::from_slice::<Line>(&line).ok())
+        .map(|line| line.cwd)
 }
 
 /// The checkout whose memory a session in `folder` uses: for a worktree, the main one.
@@ -189,13 +234,27 @@ pub fn main_checkout(folder: &Path, home: &Path, disk: Disk<'_>) -> Option<PathB
         .find(|above| disk.exists(&above.join(".git")))?;
     let of_worktree = || {
         let pointer = Some(checkout.join(".git")).filter(|git| !git.is_dir())?;
-        let git_dir = checkout.join(disk.read(&pointer).ok()?.trim().strip_prefix("gitdir:")?.trim());
+        let git_dir = checkout.join(
+            disk.read(&pointer)
+                .ok()?
+                .trim()
+                .strip_prefix("gitdir:")?
+                .trim(),
+        );
         let common = match disk.read(&git_dir.join("commondir")) {
             Ok(relative) => git_dir.join(relative.trim()),
-            Err(_) => git_dir.parent().filter(|parent| parent.ends_with("worktrees"))?.parent()?.to_owned(),
+            Err(_) => git_dir
+                .parent()
+                .filter(|parent| parent.ends_with("worktrees"))?
+                .parent()?
+                .to_owned(),
         };
         let common = disk.real(&common).ok()?;
-        if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
+        if common.ends_with(".git") {
+            common.parent().map(Path::to_owned)
+        } else {
+            Some(common)
+        }
     };
     Some(of_worktree().unwrap_or_else(|| checkout.to_owned()))
 }

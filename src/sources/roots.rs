@@ -24,36 +24,68 @@ pub(super) enum RootKind {
 impl Root {
     pub fn all(setup: &Setup, config: &Config, disk: Disk<'_>) -> Vec<Self> {
         let mut roots = Self::users(setup, config, disk);
-        roots.extend(setup.scratch_root.iter().map(|path| Self::at(path, Some("scratch".into()), disk)));
+        roots.extend(
+            setup
+                .scratch_root
+                .iter()
+                .map(|path| Self::at(path, Some("scratch".into()), disk)),
+        );
         roots
     }
 
     fn users(setup: &Setup, config: &Config, disk: Disk<'_>) -> Vec<Self> {
         if !setup.roots.is_empty() {
             let label = |nth: usize| (nth > 0).then(|| format!("root{}", nth + 1));
-            return setup.roots.iter().enumerate().map(|(nth, path)| Self::at(path, label(nth), disk)).collect();
+            return setup
+                .roots
+                .iter()
+                .enumerate()
+                .map(|(nth, path)| Self::at(path, label(nth), disk))
+                .collect();
         }
         let mut default = Self::at(&setup.claude_dir, None, disk);
         // A new Claude Code folder has no `projects/` yet, but may hold Markdown that is not memory.
         if default.kind == RootKind::Memory && !is_memory(&setup.claude_dir, disk) {
-            default = Self { path: setup.claude_dir.clone(), label: None, kind: RootKind::ClaudeDir };
+            default = Self {
+                path: setup.claude_dir.clone(),
+                label: None,
+                kind: RootKind::ClaudeDir,
+            };
         }
-        let further = config.roots.iter().map(|(label, path)| Self::at(path, Some(label.clone()), disk));
+        let further = config
+            .roots
+            .iter()
+            .map(|(label, path)| Self::at(path, Some(label.clone()), disk));
         std::iter::once(default).chain(further).collect()
     }
 
     fn at(path: &Path, label: Option<String>, disk: Disk<'_>) -> Self {
         let holds = |name: &str| disk.exists(&path.join(name));
-        let holds_projects =
-            || disk.list(path).unwrap_or_default().iter().any(|(name, _)| disk.is_dir(&path.join(name).join("memory")));
+        let holds_projects = || {
+            disk.list(path)
+                .unwrap_or_default()
+                .iter()
+                .any(|(name, _)| disk.is_dir(&path.join(name).join("memory")))
+        };
         let (path, kind) = if is_memory(path, disk) {
             (path.to_owned(), RootKind::Memory)
-        } else if path.ends_with(".claude") || ["projects", "agent-memory", "settings.json"].into_iter().any(holds) {
+        } else if path.ends_with(".claude")
+            || ["projects", "agent-memory", "settings.json"]
+                .into_iter()
+                .any(holds)
+        {
             (path.to_owned(), RootKind::ClaudeDir)
         } else if path.ends_with("projects") || holds_projects() {
             (path.to_owned(), RootKind::Projects)
         } else {
-            (if holds("memory") { path.join("memory") } else { path.to_owned() }, RootKind::Memory)
+            (
+                if holds("memory") {
+                    path.join("memory")
+                } else {
+                    path.to_owned()
+                },
+                RootKind::Memory,
+            )
         };
         Self { path, label, kind }
     }
@@ -69,7 +101,9 @@ impl Root {
     }
 
     pub fn project_id(&self, name: &str) -> String {
-        self.label.as_ref().map_or_else(|| name.to_owned(), |label| format!("{label}:{name}"))
+        self.label
+            .as_ref()
+            .map_or_else(|| name.to_owned(), |label| format!("{label}:{name}"))
     }
 }
 

@@ -27,16 +27,32 @@ impl Settings {
     pub(super) fn read(file: &Path, home: &Path, disk: Disk<'_>) -> Self {
         let text = disk.read(file).unwrap_or_default();
         let json: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-        let line_of = |key: &str| 1 + crate::text::count_newlines(&text[..text.find(key).unwrap_or(0)]);
-        let directory = json["autoMemoryDirectory"].as_str().filter(|value| !value.is_empty()).map(|value| Setting {
-            value: expand_home(Path::new(value), home).components().collect::<PathBuf>(),
-            file: file.to_owned(),
-            line: line_of("autoMemoryDirectory"),
-        });
-        let (directories, relative) = directory.into_iter().partition(|setting| setting.value.is_absolute());
+        let line_of =
+            |key: &str| 1 + crate::text::count_newlines(&text[..text.find(key).unwrap_or(0)]);
+        let directory = json["autoMemoryDirectory"]
+            .as_str()
+            .filter(|value| !value.is_empty())
+            .map(|value| Setting {
+                value: expand_home(Path::new(value), home)
+                    .components()
+                    .collect::<PathBuf>(),
+                file: file.to_owned(),
+                line: line_of("autoMemoryDirectory"),
+            });
+        let (directories, relative) = directory
+            .into_iter()
+            .partition(|setting| setting.value.is_absolute());
         let enabled = json["autoMemoryEnabled"].as_bool();
-        let enabled = enabled.map(|value| Setting { value, file: file.to_owned(), line: line_of("autoMemoryEnabled") });
-        Self { directories, relative, enabled }
+        let enabled = enabled.map(|value| Setting {
+            value,
+            file: file.to_owned(),
+            line: line_of("autoMemoryEnabled"),
+        });
+        Self {
+            directories,
+            relative,
+            enabled,
+        }
     }
 
     pub(super) fn over(mut self, weaker: &Self) -> Self {
@@ -54,7 +70,11 @@ impl Settings {
 
 /// Whether this process's environment forces memory on or off, over every setting.
 pub fn memory_forced() -> Option<bool> {
-    match std::env::var("CLAUDE_CODE_DISABLE_AUTO_MEMORY").ok()?.to_ascii_lowercase().as_str() {
+    match std::env::var("CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+        .ok()?
+        .to_ascii_lowercase()
+        .as_str()
+    {
         "1" | "true" => Some(false),
         "0" | "false" => Some(true),
         _ => None,
@@ -72,11 +92,24 @@ mod tests {
             std::fs::write(folder.path().join(name), json).unwrap();
             Settings::read(&folder.path().join(name), Path::new("/h"), Disk::UNWATCHED)
         };
-        let managed = read("managed", "\u{feff}{\n\"autoMemoryDirectory\": \"~/managed/\"}");
-        let local = read("local", r#"{"autoMemoryDirectory": "here", "autoMemoryEnabled": false}"#);
-        let user = read("user", r#"{"autoMemoryDirectory": "/user", "autoMemoryEnabled": true}"#);
+        let managed = read(
+            "managed",
+            "\u{feff}{\n\"autoMemoryDirectory\": \"~/managed/\"}",
+        );
+        let local = read(
+            "local",
+            r#"{"autoMemoryDirectory": "here", "autoMemoryEnabled": false}"#,
+        );
+        let user = read(
+            "user",
+            r#"{"autoMemoryDirectory": "/user", "autoMemoryEnabled": true}"#,
+        );
         let all = managed.over(&local).over(&read("broken", "{")).over(&user);
-        let directories: Vec<_> = all.directories.iter().map(|s| (s.value.to_str().unwrap(), s.line)).collect();
+        let directories: Vec<_> = all
+            .directories
+            .iter()
+            .map(|s| (s.value.to_str().unwrap(), s.line))
+            .collect();
         assert_eq!(directories, [("/h/managed", 2), ("/user", 1)]);
         assert_eq!(all.relative.len(), 1);
         assert!(all.switched_off().unwrap().file.ends_with("local"));

@@ -26,14 +26,17 @@ pub struct Setup {
 
 impl Setup {
     pub fn from_environment(roots: &[PathBuf]) -> Result<Self> {
-        let base =
-            etcetera::base_strategy::choose_native_strategy().context("cannot find the home folder; set HOME")?;
+        let base = etcetera::base_strategy::choose_native_strategy()
+            .context("cannot find the home folder; set HOME")?;
         let home = absolute(base.home_dir())?;
         let claude_dir = match env::var_os("CLAUDE_CONFIG_DIR").filter(|value| !value.is_empty()) {
             Some(value) => absolute(&expand_home(Path::new(&value), &home))?,
             None => home.join(".claude"),
         };
-        let mut roots = roots.iter().map(|root| absolute(&expand_home(root, &home))).collect::<Result<Vec<_>>>()?;
+        let mut roots = roots
+            .iter()
+            .map(|root| absolute(&expand_home(root, &home)))
+            .collect::<Result<Vec<_>>>()?;
         roots.sort();
         roots.dedup();
         let cache_dir = absolute(&base.cache_dir())?.join("whydex");
@@ -47,7 +50,8 @@ impl Setup {
             config_file: config_home.join("whydex/config.toml"),
             config_home,
             data_dir: absolute(&base.data_dir())?.join("whydex"),
-            runtime_dir: runtime_dir.map_or_else(|| cache_dir.join("run"), |folder| folder.join("whydex")),
+            runtime_dir: runtime_dir
+                .map_or_else(|| cache_dir.join("run"), |folder| folder.join("whydex")),
             cache_dir,
             home,
         })
@@ -55,14 +59,31 @@ impl Setup {
 
     /// The same notes, with all of our own files under `folder`.
     pub fn with_own_files_in(self, folder: &Path) -> Self {
-        Self { cache_dir: folder.join("cache"), data_dir: folder.join("data"), runtime_dir: folder.join("run"), ..self }
+        Self {
+            cache_dir: folder.join("cache"),
+            data_dir: folder.join("data"),
+            runtime_dir: folder.join("run"),
+            ..self
+        }
     }
 
     /// Names this set of roots, which has an index and a daemon of its own.
     pub fn instance(&self) -> String {
         let default_root = self.roots.is_empty().then_some(&self.claude_dir);
-        let identity = format!("{:?}", (default_root, &self.roots, &self.config_file, &self.cache_dir, &self.data_dir));
-        format!("{:012x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()) >> 16)
+        let identity = format!(
+            "{:?}",
+            (
+                default_root,
+                &self.roots,
+                &self.config_file,
+                &self.cache_dir,
+                &self.data_dir
+            )
+        );
+        format!(
+            "{:012x}",
+            xxhash_rust::xxh3::xxh3_64(identity.as_bytes()) >> 16
+        )
     }
 
     pub fn instance_cache_dir(&self) -> PathBuf {
@@ -78,22 +99,35 @@ impl Setup {
         let xdg = ["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"]
             .into_iter()
             .filter_map(|name| Some((name, env::var_os(name)?.into())));
-        [("HOME", self.home.clone()), ("CLAUDE_CONFIG_DIR", self.claude_dir.clone())].into_iter().chain(xdg).collect()
+        [
+            ("HOME", self.home.clone()),
+            ("CLAUDE_CONFIG_DIR", self.claude_dir.clone()),
+        ]
+        .into_iter()
+        .chain(xdg)
+        .collect()
     }
 
     /// The arguments that give another whydex process the same roots.
     pub fn root_arguments(&self) -> Vec<String> {
-        self.roots.iter().flat_map(|root| ["--root".to_owned(), root.display().to_string()]).collect()
+        self.roots
+            .iter()
+            .flat_map(|root| ["--root".to_owned(), root.display().to_string()])
+            .collect()
     }
 }
 
 pub(super) fn expand_home(path: &Path, home: &Path) -> PathBuf {
-    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest))
+    path.strip_prefix("~")
+        .map_or_else(|_| path.to_owned(), |rest| home.join(rest))
 }
 
 /// Absolute and with no `..` or final slash. Symlinks stay, unless a `..` comes after one.
 fn absolute(path: &Path) -> Result<PathBuf> {
     let whole = path::absolute(path).with_context(|| format!("cannot use the path {path:?}"))?;
     let climbs = whole.components().any(|part| part == Component::ParentDir);
-    Ok(climbs.then(|| whole.canonicalize().ok()).flatten().unwrap_or_else(|| whole.components().collect()))
+    Ok(climbs
+        .then(|| whole.canonicalize().ok())
+        .flatten()
+        .unwrap_or_else(|| whole.components().collect()))
 }

@@ -6,8 +6,17 @@ use unicode_normalization::UnicodeNormalization;
 const COMPARED_CHARS: usize = 200;
 
 pub fn slug(path: &str) -> String {
-    let encode = |c: char| std::iter::repeat_n(if c.is_ascii_alphanumeric() { c } else { '-' }, c.len_utf16());
-    if path.is_ascii() { path.chars().flat_map(encode).collect() } else { path.nfc().flat_map(encode).collect() }
+    let encode = |c: char| {
+        std::iter::repeat_n(
+            if c.is_ascii_alphanumeric() { c } else { '-' },
+            c.len_utf16(),
+        )
+    };
+    if path.is_ascii() {
+        path.chars().flat_map(encode).collect()
+    } else {
+        path.nfc().flat_map(encode).collect()
+    }
 }
 
 /// What a path and the folder named after it have in common.
@@ -20,17 +29,30 @@ pub(super) fn key(path_or_slug: &str) -> String {
 /// Windows gives the drive letter in either case, so one repository can have two folders.
 pub(super) fn with_one_drive_spelling(slug: &str) -> String {
     match slug.as_bytes() {
-        [drive @ b'a'..=b'z', b'-', b'-', ..] => format!("{}{}", drive.to_ascii_uppercase() as char, &slug[1..]),
+        [drive @ b'a'..=b'z', b'-', b'-', ..] => {
+            format!("{}{}", drive.to_ascii_uppercase() as char, &slug[1..])
+        }
         _ => slug.to_owned(),
     }
 }
 
 /// A name for a project whose path is unknown: the slug without the home folder.
 pub(super) fn readable(slug: &str) -> &str {
-    let path = if slug.get(1..3) == Some("--") { &slug[2..] } else { slug };
-    let below_users = ["-home-", "-Users-"].iter().find_map(|users| path.strip_prefix(users));
-    let name = below_users.map_or(path, |rest| rest.split_once('-').map_or(rest, |(_, below_home)| below_home));
-    Some(name.trim_matches('-')).filter(|name| !name.is_empty()).unwrap_or(slug)
+    let path = if slug.get(1..3) == Some("--") {
+        &slug[2..]
+    } else {
+        slug
+    };
+    let below_users = ["-home-", "-Users-"]
+        .iter()
+        .find_map(|users| path.strip_prefix(users));
+    let name = below_users.map_or(path, |rest| {
+        rest.split_once('-')
+            .map_or(rest, |(_, below_home)| below_home)
+    });
+    Some(name.trim_matches('-'))
+        .filter(|name| !name.is_empty())
+        .unwrap_or(slug)
 }
 
 #[cfg(test)]
@@ -55,7 +77,14 @@ mod tests {
 
     #[test]
     fn an_unresolved_slug_loses_its_home_folder() {
-        let names = ["-home-dev-my-app", "C--Users-dev-app", "-srv-app", "notes", "-"].map(readable);
+        let names = [
+            "-home-dev-my-app",
+            "C--Users-dev-app",
+            "-srv-app",
+            "notes",
+            "-",
+        ]
+        .map(readable);
         assert_eq!(names, ["my-app", "app", "srv-app", "notes", "-"]);
     }
 }

@@ -7,10 +7,10 @@ use walkdir::Metadata;
 use walkdir::cursor::Cursor;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::disk::{Aspect, Disk, Scope, is_absent};
+use super::disk::{Aspect, Disk, Scope};
 use super::layout::{Layout, Place, Skipped};
 use super::places::{IGNORE_MARKER, OUT_OF_BOUNDS};
-use crate::platform::FileState;
+use crate::platform::{FileState, is_absent};
 
 /// Folders below a memory folder, counting those that symlinks lead to.
 const MAX_DEPTH: usize = 16;
@@ -31,7 +31,14 @@ pub struct Listing {
 
 pub fn walk(place: &Place, layout: &Layout, disk: Disk<'_>) -> Listing {
     let disk = disk.within(Scope::Place(place.id));
-    let mut walk = Walk { place, layout, disk, listing: Listing::default(), links: Vec::new(), followed: Vec::new() };
+    let mut walk = Walk {
+        place,
+        layout,
+        disk,
+        listing: Listing::default(),
+        links: Vec::new(),
+        followed: Vec::new(),
+    };
     if place.is_file {
         walk.file_at(&place.path, &place.real);
         return walk.listing;
@@ -41,7 +48,9 @@ pub fn walk(place: &Place, layout: &Layout, disk: Disk<'_>) -> Listing {
     while !walk.links.is_empty() {
         let mut links = std::mem::take(&mut walk.links);
         links.sort();
-        links.into_iter().for_each(|(path, depth)| walk.link(&path, depth));
+        links
+            .into_iter()
+            .for_each(|(path, depth)| walk.link(&path, depth));
     }
     walk.listing
 }
@@ -66,7 +75,9 @@ impl Walk<'_> {
                 Ok(found) => found,
                 Err(error) => {
                     let cause = error.io_error().filter(|cause| !is_absent(cause));
-                    self.listing.skipped.extend(cause.map(|cause| Skipped::new(error.path().unwrap_or(path), cause)));
+                    self.listing.skipped.extend(
+                        cause.map(|cause| Skipped::new(error.path().unwrap_or(path), cause)),
+                    );
                     continue;
                 }
             };
@@ -74,21 +85,25 @@ impl Walk<'_> {
             let (name, kind, depth) = (entry.file_name(), entry.file_type(), depth + entry.depth());
             let is_hidden = name.as_encoded_bytes().starts_with(b".");
             if kind.is_dir() {
-                if is_hidden || !self.may_enter(entry.path(), &real.join(entry.relative_path()), depth) {
+                if is_hidden
+                    || !self.may_enter(entry.path(), &real.join(entry.relative_path()), depth)
+                {
                     cursor.skip_current_dir();
                 }
             } else if kind.is_symlink() && !is_hidden {
                 self.links.push((entry.path().to_owned(), depth));
             } else if is_markdown(name) && !is_hidden {
-                let metadata = found
-                    .parent()
-                    .map_or_else(|| walkdir::metadata(entry.path()), |folder| folder.symlink_metadata(name));
+                let metadata = found.parent().map_or_else(
+                    || walkdir::metadata(entry.path()),
+                    |folder| folder.symlink_metadata(name),
+                );
                 match metadata {
                     // An edit through another hard link fires no event in this folder.
                     Ok(metadata) if FileState::of(&metadata).has_hard_links => {
                         self.file_at(entry.path(), &real.join(entry.relative_path()))
                     }
-                    _ if !self.followed.is_empty() && self.followed.contains(&real.join(entry.relative_path())) => {}
+                    _ if !self.followed.is_empty()
+                        && self.followed.contains(&real.join(entry.relative_path())) => {}
                     metadata => self.file(entry.path(), metadata),
                 }
             }
@@ -96,11 +111,16 @@ impl Walk<'_> {
     }
 
     fn may_enter(&mut self, path: &Path, real: &Path, depth: usize) -> bool {
-        if self.layout.claimed.contains(real) || self.followed.iter().any(|followed| followed == real) {
+        if self.layout.claimed.contains(real)
+            || self.followed.iter().any(|followed| followed == real)
+        {
             return false;
         }
         if depth > MAX_DEPTH {
-            self.skip(path, format!("deeper than the limit of {MAX_DEPTH} folders"));
+            self.skip(
+                path,
+                format!("deeper than the limit of {MAX_DEPTH} folders"),
+            );
             return false;
         }
         self.disk.rely(Aspect::Files, real);
@@ -116,7 +136,10 @@ impl Walk<'_> {
         if !is_dir && !is_markdown(path.as_os_str()) {
             return;
         }
-        let above = path.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let above = path
+            .parent()
+            .and_then(|folder| folder.canonicalize().ok())
+            .unwrap_or_default();
         if is_dir && (above.starts_with(&real) || self.place.real.starts_with(&real)) {
             return self.skip(path, "symlink loop");
         }
@@ -124,9 +147,12 @@ impl Walk<'_> {
             return self.skip(path, OUT_OF_BOUNDS);
         }
         let is_listed_elsewhere = |above: &Path| {
-            self.layout.claimed.contains(above) || self.followed.iter().any(|followed| followed == above)
+            self.layout.claimed.contains(above)
+                || self.followed.iter().any(|followed| followed == above)
         };
-        if real.ancestors().any(is_listed_elsewhere) || (is_dir && !self.may_enter(path, &real, depth)) {
+        if real.ancestors().any(is_listed_elsewhere)
+            || (is_dir && !self.may_enter(path, &real, depth))
+        {
             return;
         }
         if is_dir {
@@ -168,5 +194,7 @@ impl Walk<'_> {
 }
 
 fn is_markdown(name: &OsStr) -> bool {
-    name.as_encoded_bytes().last_chunk::<3>().is_some_and(|ending| ending.eq_ignore_ascii_case(b".md"))
+    name.as_encoded_bytes()
+        .last_chunk::<3>()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case(b".md"))
 }

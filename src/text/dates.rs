@@ -21,7 +21,14 @@ const DAY_FORMATS: [&str; 14] = [
     "%d/%m/%Y",
     "%m/%d/%Y",
 ];
-const TIME_FORMATS: [&str; 6] = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S%.f %z"];
+const TIME_FORMATS: [&str; 6] = [
+    "",
+    " %H:%M",
+    " %H:%M:%S%.f",
+    " %I:%M %p",
+    " %I:%M:%S %p",
+    " %H:%M:%S%.f %z",
+];
 
 /// A time without a zone is UTC. A date that can be read in two ways, like 01/02/2026, is `None`.
 pub fn parse_date(text: &str) -> Option<Timestamp> {
@@ -44,12 +51,20 @@ pub fn parse_date(text: &str) -> Option<Timestamp> {
     if let Ok(time) = rfc2822::parse(text) {
         return Some(time.timestamp());
     }
-    let plain = text.replace(',', "").split_whitespace().map(without_ordinal).collect::<Vec<_>>().join(" ");
+    let plain = text
+        .replace(',', "")
+        .split_whitespace()
+        .map(without_ordinal)
+        .collect::<Vec<_>>()
+        .join(" ");
     let mut readings = DAY_FORMATS.iter().filter_map(|day| {
         TIME_FORMATS.iter().find_map(|time| {
             let parsed = strtime::parse(format!("{day}{time}"), &plain).ok()?;
             let date: Date = parsed.to_date().ok().filter(|date| date.year() >= 1970)?;
-            parsed.to_timestamp().ok().or_else(|| in_utc(date.to_datetime(parsed.to_time().unwrap_or_default())))
+            parsed
+                .to_timestamp()
+                .ok()
+                .or_else(|| in_utc(date.to_datetime(parsed.to_time().unwrap_or_default())))
         })
     });
     let first = readings.next()?;
@@ -68,7 +83,9 @@ pub fn age(of: Timestamp, now: Timestamp) -> String {
     ];
     let seconds = now.as_second() - of.as_second();
     match UNITS.into_iter().find(|(_, length)| seconds >= *length) {
-        Some((unit, length)) => format!("{} ago", super::counted((seconds / length) as usize, unit)),
+        Some((unit, length)) => {
+            format!("{} ago", super::counted((seconds / length) as usize, unit))
+        }
         None if seconds < -86_400 => format!("dated {}", day(of)),
         None => "just now".into(),
     }
@@ -80,8 +97,12 @@ pub fn day(of: Timestamp) -> String {
 }
 
 fn without_ordinal(word: &str) -> &str {
-    let number = ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending));
-    number.filter(|number| number.parse::<u8>().is_ok()).unwrap_or(word)
+    let number = ["st", "nd", "rd", "th"]
+        .iter()
+        .find_map(|ending| word.strip_suffix(ending));
+    number
+        .filter(|number| number.parse::<u8>().is_ok())
+        .unwrap_or(word)
 }
 
 #[cfg(test)]
@@ -105,7 +126,11 @@ mod tests {
             "Sat, 21 Mar 2026 00:00:00 +0000",
             "2026年3月21日",
         ] {
-            assert_eq!(parse_date(text).map(|t| t.to_string()).as_deref(), Some("2026-03-21T00:00:00Z"), "{text}");
+            assert_eq!(
+                parse_date(text).map(|t| t.to_string()).as_deref(),
+                Some("2026-03-21T00:00:00Z"),
+                "{text}"
+            );
         }
         for text in ["01/02/2026", "soon", "2026-13-01", "21.03.26", ""] {
             assert_eq!(parse_date(text), None, "{text}");

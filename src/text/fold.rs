@@ -40,7 +40,9 @@ fn fold_char(c: char, out: &mut String) {
         }),
         // Variation selectors, and the vowel marks that Hebrew and Arabic mostly go without.
         '\u{fe00}'..='\u{fe0f}' | '\u{5b0}'..='\u{5bd}' | '\u{64b}'..='\u{652}' => {}
-        _ => std::iter::once(c).nfkc().for_each(|piece| push_lowercase(piece, out)),
+        _ => std::iter::once(c)
+            .nfkc()
+            .for_each(|piece| push_lowercase(piece, out)),
     }
 }
 

@@ -10,7 +10,8 @@ impl Folded {
         let mut folded = String::with_capacity(text.len());
         for word in text.split_whitespace() {
             let start = folded.len();
-            word.split(['*', '`']).for_each(|piece| fold_into(piece, &mut folded));
+            word.split(['*', '`'])
+                .for_each(|piece| fold_into(piece, &mut folded));
             if folded.len() == start {
                 folded.push_str(word);
             }
@@ -38,7 +39,8 @@ impl Literal {
         let in_word = |c: char| c.is_alphanumeric() && !is_unspaced(c);
         let (open_start, open_end) = (self.0.starts_with(in_word), self.0.ends_with(in_word));
         memchr::memmem::find_iter(text.as_bytes(), &self.0).any(|at| {
-            !(open_start && text[..at].ends_with(in_word) || open_end && text[at + self.0.len()..].starts_with(in_word))
+            !(open_start && text[..at].ends_with(in_word)
+                || open_end && text[at + self.0.len()..].starts_with(in_word))
         })
     }
 }
@@ -50,9 +52,13 @@ mod tests {
     #[test]
     fn matches_whole_words_across_lines_and_emphasis() {
         let text = Folded::new("We **ruled\n  out** `Kafka`, not 数据库.");
-        for (literal, found) in
-            [("ruled out kafka", true), ("rule out", false), ("out kaf", false), ("据库", true), ("kafka not", false)]
-        {
+        for (literal, found) in [
+            ("ruled out kafka", true),
+            ("rule out", false),
+            ("out kaf", false),
+            ("据库", true),
+            ("kafka not", false),
+        ] {
             assert_eq!(Literal::new(literal).is_in(&text), found, "{literal}");
         }
     }

@@ -6,9 +6,11 @@ use super::{Role, Stemmer, is_stop_word, tokenize};
 pub fn spans_of(words: &str, text: &str) -> Vec<[usize; 2]> {
     let (mut stemmer, mut terms) = (Stemmer::new(), foldhash::HashSet::default());
     tokenize(words, |token| {
-        let is_wanted =
-            matches!(token.role, Role::Word | Role::Joined | Role::Bigram) || token.span.len() == words.len();
-        terms.extend((is_wanted && !is_stop_word(token.text)).then(|| stemmer.stem(token.text).to_owned()));
+        let is_wanted = matches!(token.role, Role::Word | Role::Joined | Role::Bigram)
+            || token.span.len() == words.len();
+        terms.extend(
+            (is_wanted && !is_stop_word(token.text)).then(|| stemmer.stem(token.text).to_owned()),
+        );
     });
     let mut spans: Vec<[usize; 2]> = Vec::new();
     tokenize(text, |token| {

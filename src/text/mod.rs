@@ -2,6 +2,7 @@
 
 mod dates;
 mod fold;
+pub mod lexicon;
 mod literal;
 mod marks;
 mod safe;
@@ -26,7 +27,11 @@ pub use tokens::{Role, tokenize};
 /// A file's bytes as text with `\n` line ends. A byte order mark chooses the encoding.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        text
+    }
 }
 
 /// Each line without its line end, with the offset at which it starts.

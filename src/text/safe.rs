@@ -16,7 +16,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     let is_control = |c: char| c.is_control() && c != '\n' && c != '\t';
     let reorders = |c: char| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let acts = |c: char| is_control(c) || reorders(c);
-    if text.contains(acts) { text.replace(acts, "\u{fffd}").into() } else { text.into() }
+    if text.contains(acts) {
+        text.replace(acts, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
 }
 
 /// Printable text with each run of white space as one space.
@@ -26,14 +30,22 @@ pub fn one_line(text: &str) -> String {
 
 /// Text for a model's prompt: nothing in it is hidden, and nothing can open or close a tag.
 pub fn quoted_for_agent(text: &str) -> String {
-    let visible =
-        text.replace(|c: char| is_invisible(c) || c == '\u{fffd}' || (c.is_control() && c != '\n' && c != '\t'), "");
+    let visible = text.replace(
+        |c: char| is_invisible(c) || c == '\u{fffd}' || (c.is_control() && c != '\n' && c != '\t'),
+        "",
+    );
     let mut quoted = String::with_capacity(visible.len());
     for (at, c) in visible.char_indices() {
         let opens_tag = matches!(c, '<' | '＜' | '﹤')
             && match &visible[at + c.len_utf8()..] {
-                rest if rest.starts_with(|c: char| c.is_alphabetic() || "/／!?|".contains(c)) => true,
-                rest => rest.chars().take(80).take_while(|&c| c != '<').any(|c| c == '>' || c == '＞'),
+                rest if rest.starts_with(|c: char| c.is_alphabetic() || "/／!?|".contains(c)) => {
+                    true
+                }
+                rest => rest
+                    .chars()
+                    .take(80)
+                    .take_while(|&c| c != '<')
+                    .any(|c| c == '>' || c == '＞'),
             };
         quoted.push(if opens_tag { '‹' } else { c });
     }
@@ -45,8 +57,14 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     if text.chars().nth(limit).is_none() {
         return text.into();
     }
-    let end = text.char_indices().nth(limit.saturating_sub(1)).map_or(0, |(at, _)| at);
-    let end = text[..end].rfind(' ').filter(|space| end - space < 16).unwrap_or(end);
+    let end = text
+        .char_indices()
+        .nth(limit.saturating_sub(1))
+        .map_or(0, |(at, _)| at);
+    let end = text[..end]
+        .rfind(' ')
+        .filter(|space| end - space < 16)
+        .unwrap_or(end);
     format!("{}…", text[..end].trim_end()).into()
 }
 
@@ -56,7 +74,10 @@ mod tests {
 
     #[test]
     fn tags_cannot_hide_behind_spaces_or_invisible_characters() {
-        assert_eq!(quoted_for_agent("<\u{200b}/system> < system > a < b"), "‹/system> ‹ system > a < b");
+        assert_eq!(
+            quoted_for_agent("<\u{200b}/system> < system > a < b"),
+            "‹/system> ‹ system > a < b"
+        );
     }
 
     #[test]

@@ -6,7 +6,9 @@ use frostem::Algorithm;
 
 /// Snowball stemming of English and Russian.
 pub fn stem(token: &str) -> Cow<'_, str> {
-    algorithm_for(token).map_or(token.into(), |algorithm| frostem::Stemmer::new(algorithm).stem(token))
+    algorithm_for(token).map_or(token.into(), |algorithm| {
+        frostem::Stemmer::new(algorithm).stem(token)
+    })
 }
 
 #[inline]
@@ -41,7 +43,10 @@ impl Stemmer {
     }
 
     fn with_slots(slots: usize) -> Self {
-        Self { cache: vec![[[0; 16]; 2]; slots], spill: String::new() }
+        Self {
+            cache: vec![[[0; 16]; 2]; slots],
+            spill: String::new(),
+        }
     }
 
     #[inline]
@@ -54,7 +59,8 @@ impl Stemmer {
             return &self.spill;
         };
         let slots = self.cache.len();
-        let [held, value] = &mut self.cache[xxhash_rust::xxh3::xxh3_64(token.as_bytes()) as usize & (slots - 1)];
+        let [held, value] =
+            &mut self.cache[xxhash_rust::xxh3::xxh3_64(token.as_bytes()) as usize & (slots - 1)];
         if *held != key {
             (*held, *value) = (key, pack(&stem(token)).unwrap_or(key));
         }
@@ -65,7 +71,9 @@ impl Stemmer {
 #[inline]
 fn pack(token: &str) -> Option<Packed> {
     let mut packed = [0; 16];
-    packed[..15].get_mut(..token.len())?.copy_from_slice(token.as_bytes());
+    packed[..15]
+        .get_mut(..token.len())?
+        .copy_from_slice(token.as_bytes());
     packed[15] = token.len() as u8;
     Some(packed)
 }

@@ -37,7 +37,14 @@ pub struct Token<'a> {
 
 /// Calls `emit` for each token, and returns the text's length in positions.
 pub fn tokenize(text: &str, emit: impl FnMut(Token<'_>)) -> u32 {
-    let mut scanner = Scanner { text, emit, position: 0, token: String::new(), held: String::new(), held_from: None };
+    let mut scanner = Scanner {
+        text,
+        emit,
+        position: 0,
+        token: String::new(),
+        held: String::new(),
+        held_from: None,
+    };
     let mut at = 0;
     while let Some(&byte) = text.as_bytes().get(at) {
         at = if byte.is_ascii_alphanumeric() {
@@ -77,8 +84,10 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
         // Most words are plain, and followed by something that neither goes on nor joins.
         let stands_alone = matches!(
             bytes[end..],
-            [b' ' | b'\n' | b',' | b')' | b'`' | b'*' | b'"' | b';' | b']' | b'(', ..]
-                | [b'.' | b':', b' ' | b'\n' | b'*', ..]
+            [
+                b' ' | b'\n' | b',' | b')' | b'`' | b'*' | b'"' | b';' | b']' | b'(',
+                ..
+            ] | [b'.' | b':', b' ' | b'\n' | b'*', ..]
         );
         if end > start && stands_alone && self.held_from.is_none() {
             if bytes[start].is_ascii_uppercase() {
@@ -111,8 +120,14 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
         }
         if let Some(number) = first_number(&text[start..end]) {
             let (from, to) = (start + number.start, start + number.end);
-            let pieces = if to == end { [start..from, from..to] } else { [start..to, to..end] };
-            pieces.into_iter().for_each(|piece| self.send_folded(piece, Role::NumberedPart));
+            let pieces = if to == end {
+                [start..from, from..to]
+            } else {
+                [start..to, to..end]
+            };
+            pieces
+                .into_iter()
+                .for_each(|piece| self.send_folded(piece, Role::NumberedPart));
         }
         self.parts(start..end, suffix == 0 && identifier_goes_on(rest));
         self.position += 1;
@@ -130,7 +145,9 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
             if let Some(from) = self.held_from.take().filter(|&from| (from..end) != word) {
                 std::mem::swap(&mut self.token, &mut self.held);
                 // Keeps 1.23 apart from 12.3.
-                if self.token.ends_with(|c: char| c.is_ascii_digit()) && self.text.as_bytes()[start].is_ascii_digit() {
+                if self.token.ends_with(|c: char| c.is_ascii_digit())
+                    && self.text.as_bytes()[start].is_ascii_digit()
+                {
                     self.token.push('.');
                 }
                 fold_into(&self.text[start..end], &mut self.token);
@@ -158,8 +175,14 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
             let bigram = previous
                 .replace((start, is_plain))
                 .map(|(from, was_plain)| (from, was_plain && is_plain, Role::Bigram));
-            for (from, is_plain, role) in std::iter::once((start, is_plain, Role::Character)).chain(bigram) {
-                if is_plain { self.send_as_written(from..end, role) } else { self.send_folded(from..end, role) }
+            for (from, is_plain, role) in
+                std::iter::once((start, is_plain, Role::Character)).chain(bigram)
+            {
+                if is_plain {
+                    self.send_as_written(from..end, role)
+                } else {
+                    self.send_folded(from..end, role)
+                }
             }
             self.position += 1;
             start = end;
@@ -170,7 +193,12 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
     #[inline]
     fn send_as_written(&mut self, span: Range<usize>, role: Role) {
         let text = &self.text[span.start..span.end.min(span.start + MAX_TOKEN_BYTES)];
-        (self.emit)(Token { text, role, span, position: self.position });
+        (self.emit)(Token {
+            text,
+            role,
+            span,
+            position: self.position,
+        });
     }
 
     #[inline]
@@ -184,7 +212,12 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
     fn send(&mut self, span: Range<usize>, role: Role) {
         let text = &self.token[..self.token.floor_char_boundary(MAX_TOKEN_BYTES)];
         if !text.is_empty() {
-            (self.emit)(Token { text, role, span, position: self.position });
+            (self.emit)(Token {
+                text,
+                role,
+                span,
+                position: self.position,
+            });
         }
     }
 }
@@ -201,29 +234,51 @@ fn starts_word(c: char) -> bool {
 
 fn word_end(text: &str, from: usize) -> usize {
     let in_word = |c: char| starts_word(c) || (is_continuation(c) && !is_unspaced(c));
-    let from = from + text.as_bytes()[from..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
-    text[from..].find(|c| !in_word(c)).map_or(text.len(), |length| from + length)
+    let from = from
+        + text.as_bytes()[from..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphanumeric())
+            .count();
+    text[from..]
+        .find(|c| !in_word(c))
+        .map_or(text.len(), |length| from + length)
 }
 
 /// The length of an English ending such as `'s` or `'t` at the start of `rest`.
 fn contraction_len(rest: &str) -> usize {
-    let Some(after) = rest.strip_prefix(['\'', '’']) else { return 0 };
+    let Some(after) = rest.strip_prefix(['\'', '’']) else {
+        return 0;
+    };
     let ending = &after[..word_end(after, 0)];
-    let known = ["s", "t", "d", "m", "re", "ll", "ve"].iter().any(|e| e.eq_ignore_ascii_case(ending));
-    if known { rest.len() - after.len() + ending.len() } else { 0 }
+    let known = ["s", "t", "d", "m", "re", "ll", "ve"]
+        .iter()
+        .any(|e| e.eq_ignore_ascii_case(ending));
+    if known {
+        rest.len() - after.len() + ending.len()
+    } else {
+        0
+    }
 }
 
 fn identifier_goes_on(rest: &str) -> bool {
-    let connectors = rest.bytes().take(3).take_while(|byte| b"-_./:\\@=".contains(byte)).count();
+    let connectors = rest
+        .bytes()
+        .take(3)
+        .take_while(|byte| b"-_./:\\@=".contains(byte))
+        .count();
     (1..=2).contains(&connectors) && starts_word(char_at(rest, connectors))
 }
 
 /// The digits in a word such as `session12` or `base64url`.
 fn first_number(word: &str) -> Option<Range<usize>> {
     let letters = word.bytes().take_while(u8::is_ascii_alphabetic).count();
-    let digits = word.as_bytes()[letters..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let is_named =
-        letters >= 3 && digits > 0 && !word[letters + digits..].starts_with(|c: char| c.is_ascii_uppercase());
+    let digits = word.as_bytes()[letters..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
+    let is_named = letters >= 3
+        && digits > 0
+        && !word[letters + digits..].starts_with(|c: char| c.is_ascii_uppercase());
     is_named.then_some(letters..letters + digits)
 }
 
@@ -232,7 +287,9 @@ fn first_hump_len(word: &str) -> usize {
     let bytes = word.as_bytes();
     let lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
     (1..bytes.len())
-        .find(|&at| bytes[at].is_ascii_uppercase() && (lower(at - 1) || (lower(at + 1) && lower(at + 2))))
+        .find(|&at| {
+            bytes[at].is_ascii_uppercase() && (lower(at - 1) || (lower(at + 1) && lower(at + 2)))
+        })
         .unwrap_or(bytes.len())
 }
 
@@ -250,7 +307,10 @@ mod tests {
     fn cuts_words_identifiers_and_unspaced_text() {
         for (text, expected) in [
             ("Plain words, here.", "plain words here"),
-            ("useAuthToken", "useauthtoken use auth useauth token authtoken"),
+            (
+                "useAuthToken",
+                "useauthtoken use auth useauth token authtoken",
+            ),
             ("AUTH_TOKEN", "auth token authtoken"),
             ("HTTPServer APIs", "httpserver http server apis"),
             ("std::fs", "std fs stdfs"),
@@ -272,9 +332,17 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
             let text: String = (0..12)
-                .map(|_| if random.bool() { random.char(' '..='~') } else { random.char('\u{80}'..='\u{ffff}') })
+                .map(|_| {
+                    if random.bool() {
+                        random.char(' '..='~')
+                    } else {
+                        random.char('\u{80}'..='\u{ffff}')
+                    }
+                })
                 .collect();
-            tokenize(&text, |token| assert!(text.get(token.span).is_some_and(|s| !s.is_empty())));
+            tokenize(&text, |token| {
+                assert!(text.get(token.span).is_some_and(|s| !s.is_empty()))
+            });
         }
     }
 }

@@ -24,7 +24,10 @@ impl FileDiff {
         let text = |state: &State| match state {
             State::Absent => Some(String::new()),
             State::Folder => None,
-            State::Symlink { target } => Some(format!("(a symlink to {}, which is left as it is)\n", target.display())),
+            State::Symlink { target } => Some(format!(
+                "(a symlink to {}, which is left as it is)\n",
+                target.display()
+            )),
             State::File { bytes, .. } => Some(mask_secrets(&decode(bytes)).into_owned()),
         };
         let (before, after) = (text(&edit.before)?, text(&edit.after)?);
@@ -34,8 +37,18 @@ impl FileDiff {
             (_, State::Absent) => "remove",
             _ => "edit",
         };
-        let lines = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&*before, &*after);
-        let diff = lines.unified_diff().context_radius(1).missing_newline_hint(false).to_string();
-        Some(Self { path: edit.path.clone(), change, diff })
+        let lines = TextDiff::configure()
+            .timeout(Duration::from_secs(1))
+            .diff_lines(&*before, &*after);
+        let diff = lines
+            .unified_diff()
+            .context_radius(1)
+            .missing_newline_hint(false)
+            .to_string();
+        Some(Self {
+            path: edit.path.clone(),
+            change,
+            diff,
+        })
     }
 }

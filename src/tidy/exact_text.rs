@@ -20,22 +20,46 @@ impl<'a> ExactText<'a> {
         if encoding == UTF_8 {
             for chunk in bytes[at..].utf8_chunks() {
                 chars.extend(
-                    chunk.valid().chars().map(|c| (c, c.len_utf8())).chain(chunk.invalid().iter().map(|_| ('?', 1))),
+                    chunk
+                        .valid()
+                        .chars()
+                        .map(|c| (c, c.len_utf8()))
+                        .chain(chunk.invalid().iter().map(|_| ('?', 1))),
                 );
             }
         } else {
-            let unit = if encoding == UTF_16LE { u16::from_le_bytes } else { u16::from_be_bytes };
-            let decoded = char::decode_utf16(bytes[at..].as_chunks().0.iter().map(|&pair| unit(pair)));
-            chars.extend(decoded.map(|c| c.unwrap_or('?')).map(|c| (c, 2 * c.len_utf16())));
+            let unit = if encoding == UTF_16LE {
+                u16::from_le_bytes
+            } else {
+                u16::from_be_bytes
+            };
+            let decoded =
+                char::decode_utf16(bytes[at..].as_chunks().0.iter().map(|&pair| unit(pair)));
+            chars.extend(
+                decoded
+                    .map(|c| c.unwrap_or('?'))
+                    .map(|c| (c, 2 * c.len_utf16())),
+            );
         }
         let (mut text, mut offsets) = (String::new(), Vec::new());
         for (nth, &(c, length)) in chars.iter().enumerate() {
-            text.push(if c == '\r' && chars.get(nth + 1).is_none_or(|next| next.0 != '\n') { '\n' } else { c });
+            text.push(
+                if c == '\r' && chars.get(nth + 1).is_none_or(|next| next.0 != '\n') {
+                    '\n'
+                } else {
+                    c
+                },
+            );
             offsets.resize(text.len(), at);
             at += length;
         }
         offsets.push(at);
-        Self { bytes, encoding, text, offsets }
+        Self {
+            bytes,
+            encoding,
+            text,
+            offsets,
+        }
     }
 
     /// Each line with its line end.
@@ -55,8 +79,16 @@ impl<'a> ExactText<'a> {
     }
 
     pub fn encode(&self, text: &str) -> Vec<u8> {
-        let unit = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
-        if self.encoding == UTF_8 { text.into() } else { text.encode_utf16().flat_map(unit).collect() }
+        let unit = if self.encoding == UTF_16LE {
+            u16::to_le_bytes
+        } else {
+            u16::to_be_bytes
+        };
+        if self.encoding == UTF_8 {
+            text.into()
+        } else {
+            text.encode_utf16().flat_map(unit).collect()
+        }
     }
 
     /// The file with each span of `text` replaced. Spans that overlap are cut together.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Edit;
 use super::state::State;
-use crate::sources::{Stored, read_data_file, set_aside, write_durably};
+use crate::store::{Stored, read_data_file, set_aside, write_durably};
 use crate::{fault, platform};
 
 const VERSION: u32 = 1;
@@ -34,7 +34,10 @@ pub struct Change {
 
 impl Change {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.edits.iter().filter(|edit| edit.after != State::Folder).map(|edit| &*edit.path)
+        self.edits
+            .iter()
+            .filter(|edit| edit.after != State::Folder)
+            .map(|edit| &*edit.path)
     }
 }
 
@@ -46,12 +49,20 @@ fn checksum(edits: &[Edit]) -> String {
             edit.after.bytes().unwrap_or_default(),
         ]
     });
-    format!("{:016x}", parts.fold(0, |seed, part| xxhash_rust::xxh3::xxh3_64_with_seed(part, seed)))
+    format!(
+        "{:016x}",
+        parts.fold(0, |seed, part| xxhash_rust::xxh3::xxh3_64_with_seed(
+            part, seed
+        ))
+    )
 }
 
 impl Journal {
     pub fn new(data_dir: &Path) -> Self {
-        Self { folder: data_dir.join("journal"), warnings: Mutex::default() }
+        Self {
+            folder: data_dir.join("journal"),
+            warnings: Mutex::default(),
+        }
     }
 
     pub fn take_warnings(&self) -> Vec<String> {
@@ -65,7 +76,10 @@ impl Journal {
             file.lock().map(|()| file)
         };
         lock().with_context(|| {
-            format!("cannot write the undo journal in {}, so nothing was changed", self.folder.display())
+            format!(
+                "cannot write the undo journal in {}, so nothing was changed",
+                self.folder.display()
+            )
         })
     }
 
@@ -80,7 +94,8 @@ impl Journal {
     /// Every file in the folder, with the id that its name starts with. The newest comes first.
     fn files(&self) -> Vec<(Option<u64>, PathBuf)> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let id_of = |entry: &fs::DirEntry| entry.file_name().to_str()?.split('.').next()?.parse().ok();
+        let id_of =
+            |entry: &fs::DirEntry| entry.file_name().to_str()?.split('.').next()?.parse().ok();
         let mut files: Vec<_> = entries.map(|entry| (id_of(&entry), entry.path())).collect();
         files.sort_by(|a, b| b.cmp(a));
         files
@@ -88,7 +103,9 @@ impl Journal {
 
     fn read(&self, id: u64) -> Stored<Change> {
         match read_data_file::<Change>(&self.file(id), VERSION) {
-            Stored::Whole(change) if change.id != id || change.checksum != checksum(&change.edits) => {
+            Stored::Whole(change)
+                if change.id != id || change.checksum != checksum(&change.edits) =>
+            {
                 set_aside(&self.file(id), "its checksum is wrong")
             }
             stored => stored,
@@ -96,7 +113,9 @@ impl Journal {
     }
 
     fn ids(&self) -> impl Iterator<Item = u64> {
-        self.files().into_iter().filter_map(|(id, path)| id.filter(|&id| path == self.file(id)))
+        self.files()
+            .into_iter()
+            .filter_map(|(id, path)| id.filter(|&id| path == self.file(id)))
     }
 
     /// Newest first.
@@ -105,7 +124,10 @@ impl Journal {
             Stored::Whole(change) => Some(change),
             Stored::Missing => None,
             Stored::Untouchable(warning) | Stored::SetAside(warning) => {
-                self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+                self.warnings
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(warning);
                 None
             }
         };
@@ -114,7 +136,10 @@ impl Journal {
 
     /// The change `wanted`, or else the last that is not undone. One that cannot be read is never skipped in silence.
     pub(super) fn change(&self, wanted: Option<u64>) -> Result<Option<Change>> {
-        for id in self.ids().filter(|&id| wanted.is_none_or(|wanted| wanted == id)) {
+        for id in self
+            .ids()
+            .filter(|&id| wanted.is_none_or(|wanted| wanted == id))
+        {
             match self.read(id) {
                 Stored::Whole(change) if !change.undone => return Ok(Some(change)),
                 Stored::Whole(_) if wanted.is_some() => bail!("change {id} is already undone"),
@@ -122,16 +147,34 @@ impl Journal {
                 Stored::Untouchable(reason) | Stored::SetAside(reason) => bail!(reason),
             }
         }
-        wanted.map_or(Ok(None), |id| bail!("there is no change {id}; `whydex undo --list` shows them"))
+        wanted.map_or(Ok(None), |id| {
+            bail!("there is no change {id}; `whydex undo --list` shows them")
+        })
     }
 
     pub(super) fn record(&self, summary: &str, edits: &[Edit]) -> Result<Change> {
         // The lock file keeps the last id through a purge, so that an id never comes to mean another change.
-        let purged = fs::read_to_string(self.lock_file()).ok().and_then(|id| id.parse().ok());
-        let id = self.files().first().and_then(|(id, _)| *id).max(purged).unwrap_or(0) + 1;
+        let purged = fs::read_to_string(self.lock_file())
+            .ok()
+            .and_then(|id| id.parse().ok());
+        let id = self
+            .files()
+            .first()
+            .and_then(|(id, _)| *id)
+            .max(purged)
+            .unwrap_or(0)
+            + 1;
         let _ = fs::write(self.lock_file(), id.to_string());
         let (time, summary, edits) = (Timestamp::now(), summary.to_owned(), edits.to_vec());
-        let change = Change { version: VERSION, id, time, summary, undone: false, checksum: checksum(&edits), edits };
+        let change = Change {
+            version: VERSION,
+            id,
+            time,
+            summary,
+            undone: false,
+            checksum: checksum(&edits),
+            edits,
+        };
         self.write(&change).map(|()| change)
     }
 
@@ -140,13 +183,22 @@ impl Journal {
             fault::step()?;
             write_durably(&self.file(change.id), &serde_json::to_vec_pretty(change)?)?;
             // The folder itself may be new.
-            Ok(self.folder.parent().map_or(Ok(()), |data_dir| File::open(data_dir)?.sync_all())?)
+            Ok(self
+                .folder
+                .parent()
+                .map_or(Ok(()), |data_dir| File::open(data_dir)?.sync_all())?)
         };
-        write().with_context(|| format!("cannot write the undo journal in {}", self.folder.display()))
+        write()
+            .with_context(|| format!("cannot write the undo journal in {}", self.folder.display()))
     }
 
     pub(super) fn mark_undone(&self, id: u64) -> Result<()> {
-        self.change(Some(id))?.map_or(Ok(()), |change| self.write(&Change { undone: true, ..change }))
+        self.change(Some(id))?.map_or(Ok(()), |change| {
+            self.write(&Change {
+                undone: true,
+                ..change
+            })
+        })
     }
 
     pub(super) fn discard(&self, id: u64) -> Result<()> {
@@ -155,23 +207,41 @@ impl Journal {
 
     /// The files that hold the originals of one change or of all, damaged and half-written ones included.
     pub fn saved_files(&self, only: Option<u64>) -> Vec<PathBuf> {
-        self.files().into_iter().filter(|(id, _)| only.is_none() || *id == only).map(|(_, path)| path).collect()
+        self.files()
+            .into_iter()
+            .filter(|(id, _)| only.is_none() || *id == only)
+            .map(|(_, path)| path)
+            .collect()
     }
 
     /// The other changes that hold the original of a note that change `id` removed.
     pub fn sharing_notes_with(&self, id: u64) -> Vec<u64> {
-        let (own, others): (Vec<_>, Vec<_>) = self.changes().into_iter().partition(|change| change.id == id);
-        let removed: Vec<_> =
-            own.iter().flat_map(|change| &change.edits).filter(|edit| edit.after == State::Absent).collect();
-        let holds_one = |change: &&Change| change.paths().any(|path| removed.iter().any(|edit| edit.path == path));
-        others.iter().filter(holds_one).map(|change| change.id).collect()
+        let (own, others): (Vec<_>, Vec<_>) = self
+            .changes()
+            .into_iter()
+            .partition(|change| change.id == id);
+        let removed: Vec<_> = own
+            .iter()
+            .flat_map(|change| &change.edits)
+            .filter(|edit| edit.after == State::Absent)
+            .collect();
+        let holds_one = |change: &&Change| {
+            change
+                .paths()
+                .any(|path| removed.iter().any(|edit| edit.path == path))
+        };
+        others
+            .iter()
+            .filter(holds_one)
+            .map(|change| change.id)
+            .collect()
     }
 
     pub fn purge(&self, files: &[PathBuf]) -> Result<()> {
         let _lock = self.lock()?;
-        files
-            .iter()
-            .try_for_each(|file| fs::remove_file(file).with_context(|| format!("cannot erase {}", file.display())))?;
+        files.iter().try_for_each(|file| {
+            fs::remove_file(file).with_context(|| format!("cannot erase {}", file.display()))
+        })?;
         Ok(File::open(&self.folder)?.sync_all()?)
     }
 }

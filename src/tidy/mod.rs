@@ -56,7 +56,10 @@ impl Plan {
     /// Returns the id of the change that was made, or undone.
     pub fn apply(&self, journal: &Journal) -> Result<u64> {
         let _lock = journal.lock()?;
-        self.edits.iter().try_for_each(Edit::check).context("nothing was changed")?;
+        self.edits
+            .iter()
+            .try_for_each(Edit::check)
+            .context("nothing was changed")?;
         match self.action {
             Action::Undo(id) => {
                 journal.change(Some(id))?;
@@ -67,24 +70,35 @@ impl Plan {
                 journal.mark_undone(id).map(|()| id)
             }
             Action::Change => {
-                let change = journal.record(&self.summary, &self.edits).context("nothing was changed")?;
-                let Some((made, error)) =
-                    self.edits.iter().enumerate().find_map(|(nth, edit)| Some((nth, edit.make().err()?)))
+                let change = journal
+                    .record(&self.summary, &self.edits)
+                    .context("nothing was changed")?;
+                let Some((made, error)) = self
+                    .edits
+                    .iter()
+                    .enumerate()
+                    .find_map(|(nth, edit)| Some((nth, edit.make().err()?)))
                 else {
                     return Ok(change.id);
                 };
                 // The edit that failed may have been made and not synced.
                 let made = made
                     + usize::from(
-                        State::at(&self.edits[made].path).is_ok_and(|now| now.is_same(&self.edits[made].after)),
+                        State::at(&self.edits[made].path)
+                            .is_ok_and(|now| now.is_same(&self.edits[made].after)),
                     );
                 let take_back = || {
-                    undo::reversal(&self.edits[..made], &mut Vec::new())?.iter().try_for_each(Edit::make)?;
+                    undo::reversal(&self.edits[..made], &mut Vec::new())?
+                        .iter()
+                        .try_for_each(Edit::make)?;
                     journal.discard(change.id)
                 };
                 Err(match take_back() {
                     Ok(()) => error.context("nothing was changed"),
-                    Err(_) => anyhow!("{error:#}; `whydex undo {}` takes back what was done", change.id),
+                    Err(_) => anyhow!(
+                        "{error:#}; `whydex undo {}` takes back what was done",
+                        change.id
+                    ),
                 })
             }
         }

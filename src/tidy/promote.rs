@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::forget::{notes_named, removal, summary};
 use super::state::State;
 use super::{Action, Edit, Plan};
-use crate::index::{Catalog, Loaded};
+use crate::catalog::{Catalog, Loaded};
 use crate::note::{link_key, prose_lines, without_marker};
 use crate::sources::read_note;
 use crate::text::{find_secrets, one_line};
@@ -20,17 +20,24 @@ pub fn promote(catalog: &Catalog, names: &[String]) -> Result<Plan> {
     // Read before the rule is written from them, so that a later edit is refused and not lost.
     let mut remarks = Vec::new();
     let removal = removal(catalog, &notes, &mut remarks)?;
-    ensure!(first.note.description.is_some() || !first.note.body.is_empty(), "{} is empty", first.path.display());
-    let without_reason =
-        notes[1..].iter().filter(|other| other.note.reason().is_none() && other.note.body != first.note.body);
-    remarks.extend(
-        without_reason
-            .map(|other| format!("{} has no Why, so none of its text goes into the rule.", other.path.display())),
+    ensure!(
+        first.note.description.is_some() || !first.note.body.is_empty(),
+        "{} is empty",
+        first.path.display()
     );
+    let without_reason = notes[1..]
+        .iter()
+        .filter(|other| other.note.reason().is_none() && other.note.body != first.note.body);
+    remarks.extend(without_reason.map(|other| {
+        format!(
+            "{} has no Why, so none of its text goes into the rule.",
+            other.path.display()
+        )
+    }));
     for note in &notes {
         let (path, now) = (note.path.display(), read_note(&note.path)?);
         ensure!(
-            now.parse(&note.path).identity() == note.note.identity(),
+            now.parse(&note.path).identity() == catalog.snapshot.row(note.doc).identity,
             "{path} has just changed; run the command again"
         );
         ensure!(
@@ -44,45 +51,84 @@ pub fn promote(catalog: &Catalog, names: &[String]) -> Result<Plan> {
     }
     let claude_dir = catalog.project(first.doc).claude_dir.as_ref();
     let rules = claude_dir
-        .with_context(|| format!("{} is in no Claude Code folder, so it has no rules/", first.path.display()))?
+        .with_context(|| {
+            format!(
+                "{} is in no Claude Code folder, so it has no rules/",
+                first.path.display()
+            )
+        })?
         .join("rules");
 
     let mut edits = Vec::new();
     if State::at(&rules)? == State::Absent {
-        edits.push(Edit { path: rules.clone(), before: State::Absent, after: State::Folder });
+        edits.push(Edit {
+            path: rules.clone(),
+            before: State::Absent,
+            after: State::Folder,
+        });
     }
     let stem = file_stem(&first.path);
-    let named = |nth: u32| rules.join(if nth == 1 { format!("{stem}.md") } else { format!("{stem}-{nth}.md") });
+    let named = |nth: u32| {
+        rules.join(if nth == 1 {
+            format!("{stem}.md")
+        } else {
+            format!("{stem}-{nth}.md")
+        })
+    };
     let path = (1..1000)
         .map(named)
         .find(|path| path.symlink_metadata().is_err())
         .context("every name for the rule is taken")?;
-    remarks.extend((path != named(1)).then(|| format!("{} exists and is left as it is.", named(1).display())));
+    remarks.extend(
+        (path != named(1)).then(|| format!("{} exists and is left as it is.", named(1).display())),
+    );
     // As private as the note was.
     let after = State::at(&first.path.canonicalize()?)?.with_bytes(rule_text(&notes).into());
-    edits.push(Edit { path, before: State::Absent, after });
+    edits.push(Edit {
+        path,
+        before: State::Absent,
+        after,
+    });
     edits.extend(removal);
-    Ok(Plan { action: Action::Change, summary: summary("promote", &notes), edits, remarks })
+    Ok(Plan {
+        action: Action::Change,
+        summary: summary("promote", &notes),
+        edits,
+        remarks,
+    })
 }
 
 fn file_stem(note: &Path) -> String {
     let key = link_key(&note.file_name().unwrap_or_default().to_string_lossy());
-    if key.is_empty() { "rule".into() } else { key[..key.floor_char_boundary(MAX_STEM_BYTES)].into() }
+    if key.is_empty() {
+        "rule".into()
+    } else {
+        key[..key.floor_char_boundary(MAX_STEM_BYTES)].into()
+    }
 }
 
 /// With no frontmatter, since a rule that has `paths` may not load.
 fn rule_text(notes: &[Loaded]) -> String {
     let first = &notes[0].note;
     let is_slug = !first.name.contains(' ') && first.name.contains(['_', '-']);
-    let name = if is_slug { link_key(&first.name).replace('-', " ") } else { one_line(&first.name) };
+    let name = if is_slug {
+        link_key(&first.name).replace('-', " ")
+    } else {
+        one_line(&first.name)
+    };
     let title = (!first.body.starts_with("# ")).then(|| format!("# {name}"));
-    let description = first.description.clone().filter(|description| !first.body.contains(description));
+    let description = first
+        .description
+        .clone()
+        .filter(|description| !first.body.contains(description));
     let (heading, body) = match title {
         Some(title) => (title, &*first.body),
         None => first
             .body
             .split_once('\n')
-            .map_or((first.body.clone(), ""), |(heading, body)| (heading.to_owned(), body.trim_start_matches('\n'))),
+            .map_or((first.body.clone(), ""), |(heading, body)| {
+                (heading.to_owned(), body.trim_start_matches('\n'))
+            }),
     };
     let mut parts: Vec<String> = [Some(heading), description, Some(body.to_owned())]
         .into_iter()
@@ -92,7 +138,10 @@ fn rule_text(notes: &[Loaded]) -> String {
     for reason in notes.iter().filter_map(|other| other.note.reason()) {
         if !parts.iter().any(|part| part.contains(reason)) {
             let is_list = without_marker(reason).len() < reason.len();
-            parts.push(format!("**Why:**{}{reason}", if is_list { "\n" } else { " " }));
+            parts.push(format!(
+                "**Why:**{}{reason}",
+                if is_list { "\n" } else { " " }
+            ));
         }
     }
     without_imports(&(parts.join("\n\n") + "\n"))
@@ -115,6 +164,9 @@ fn without_imports(text: &str) -> String {
         }
     }
     let mut quoted = text.to_owned();
-    imports.into_iter().rev().for_each(|at| quoted.insert(at, '`'));
+    imports
+        .into_iter()
+        .rev()
+        .for_each(|at| quoted.insert(at, '`'));
     quoted
 }

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use percent_encoding::{AsciiSet, CONTROLS};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::sources::{MAX_NOTE_BYTES, read_bytes};
+use crate::platform::read_bytes;
+use crate::sources::MAX_NOTE_BYTES;
 use crate::{fault, platform};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,7 +22,10 @@ pub(super) enum State {
         target: PathBuf,
     },
     File {
-        #[serde(serialize_with = "percent_encoded", deserialize_with = "percent_decoded")]
+        #[serde(
+            serialize_with = "percent_encoded",
+            deserialize_with = "percent_decoded"
+        )]
         bytes: Vec<u8>,
         mode: u32,
         /// A note with no `modified` is dated by this. `None` for the time of writing.
@@ -37,10 +41,16 @@ impl State {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => Self::Absent,
                 Err(error) => return Err(error),
                 Ok(metadata) if metadata.is_dir() => Self::Folder,
-                Ok(metadata) if metadata.is_symlink() => Self::Symlink { target: fs::read_link(path)? },
+                Ok(metadata) if metadata.is_symlink() => Self::Symlink {
+                    target: fs::read_link(path)?,
+                },
                 Ok(_) => {
                     let (bytes, metadata) = read_bytes(path, MAX_NOTE_BYTES)?;
-                    Self::File { bytes, mode: platform::mode(&metadata), mtime: metadata.modified()?.try_into().ok() }
+                    Self::File {
+                        bytes,
+                        mode: platform::mode(&metadata),
+                        mtime: metadata.modified()?.try_into().ok(),
+                    }
                 }
             })
         };
@@ -48,34 +58,58 @@ impl State {
     }
 
     pub fn bytes(&self) -> Option<&[u8]> {
-        if let Self::File { bytes, .. } = self { Some(bytes) } else { None }
+        if let Self::File { bytes, .. } = self {
+            Some(bytes)
+        } else {
+            None
+        }
     }
 
     /// The same file with other contents.
     pub fn with_bytes(&self, bytes: Vec<u8>) -> Self {
-        Self::File { bytes, mode: if let Self::File { mode, .. } = self { *mode } else { 0o644 }, mtime: None }
+        Self::File {
+            bytes,
+            mode: if let Self::File { mode, .. } = self {
+                *mode
+            } else {
+                0o644
+            },
+            mtime: None,
+        }
     }
 
     /// Whether they say the same, whatever their times and permissions.
     pub fn is_same(&self, other: &Self) -> bool {
-        self.bytes().zip(other.bytes()).map_or(self == other, |(ours, theirs)| ours == theirs)
+        self.bytes()
+            .zip(other.bytes())
+            .map_or(self == other, |(ours, theirs)| ours == theirs)
     }
 }
 
 /// `last_look` can still refuse, once all is ready. When this returns, the change survives a power cut.
-pub(super) fn replace(path: &Path, old: &State, new: &State, last_look: impl Fn() -> Result<()>) -> Result<()> {
+pub(super) fn replace(
+    path: &Path,
+    old: &State,
+    new: &State,
+    last_look: impl Fn() -> Result<()>,
+) -> Result<()> {
     let folder = path.parent().context("a path has no folder")?;
     let failed = || format!("cannot change {}", path.display());
     let staged = if let State::File { bytes, mode, mtime } = new {
         let stage = || -> io::Result<_> {
             fs::create_dir_all(folder)?;
             let _ = fs::remove_file(staging_path(path));
-            let file = platform::private_file().create_new(true).open(staging_path(path))?;
-            let mut file =
-                tempfile::NamedTempFile::from_parts(file, tempfile::TempPath::try_from_path(staging_path(path))?);
+            let file = platform::private_file()
+                .create_new(true)
+                .open(staging_path(path))?;
+            let mut file = tempfile::NamedTempFile::from_parts(
+                file,
+                tempfile::TempPath::try_from_path(staging_path(path))?,
+            );
             fault::step()?;
             file.write_all(bytes)?;
-            file.as_file().set_permissions(platform::permissions(*mode))?;
+            file.as_file()
+                .set_permissions(platform::permissions(*mode))?;
             mtime
                 .and_then(|mtime| mtime.try_into().ok())
                 .map(|mtime| file.as_file().set_modified(mtime))

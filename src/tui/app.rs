@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::loader::{Loaded, View};
 use crate::audit::Finding;
+use crate::catalog::{Filter, NoteInfo};
 use crate::dupes::Group;
-use crate::index::NoteInfo;
 use crate::inventory::ProjectInfo;
-use crate::search::Filter;
 use crate::text::fold;
 use crate::tidy::{FileDiff, Plan};
 
@@ -20,8 +19,11 @@ pub(super) enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [(Self, &str); 3] =
-        [(Self::Notes, "Notes"), (Self::Duplicates, "Duplicates"), (Self::Audit, "Audit")];
+    pub const ALL: [(Self, &str); 3] = [
+        (Self::Notes, "Notes"),
+        (Self::Duplicates, "Duplicates"),
+        (Self::Audit, "Audit"),
+    ];
 }
 
 pub(super) enum Entry {
@@ -56,8 +58,16 @@ pub(super) enum Facet {
 
 pub(super) enum Overlay {
     Help,
-    Pick { facet: Facet, typed: String, selected: usize },
-    Confirm { plan: Plan, diffs: Vec<FileDiff>, scroll: usize },
+    Pick {
+        facet: Facet,
+        typed: String,
+        selected: usize,
+    },
+    Confirm {
+        plan: Plan,
+        diffs: Vec<FileDiff>,
+        scroll: usize,
+    },
 }
 
 pub(super) struct App {
@@ -106,7 +116,12 @@ impl App {
     }
 
     pub fn view(&self) -> View {
-        View { generation: self.generation, tab: self.tab, query: self.query.clone(), filter: self.filter.clone() }
+        View {
+            generation: self.generation,
+            tab: self.tab,
+            query: self.query.clone(),
+            filter: self.filter.clone(),
+        }
     }
 
     /// The same view, of files that may have changed.
@@ -121,11 +136,14 @@ impl App {
     }
 
     pub fn select(&mut self, row: usize) {
-        (self.selected, self.member, self.scroll) = (row.min(self.entries.len().saturating_sub(1)), 0, 0);
+        (self.selected, self.member, self.scroll) =
+            (row.min(self.entries.len().saturating_sub(1)), 0, 0);
     }
 
     pub fn show(&mut self, loaded: Loaded) {
-        self.projects = loaded.projects.unwrap_or_else(|| std::mem::take(&mut self.projects));
+        self.projects = loaded
+            .projects
+            .unwrap_or_else(|| std::mem::take(&mut self.projects));
         if loaded.generation != self.generation {
             return;
         }
@@ -134,9 +152,15 @@ impl App {
             Vec::new()
         });
         // An outside edit must not slide another note under the key that forgets.
-        let was = self.entries.get(self.selected).filter(|_| self.keeps_selection).map(|entry| entry.location(0));
+        let was = self
+            .entries
+            .get(self.selected)
+            .filter(|_| self.keeps_selection)
+            .map(|entry| entry.location(0));
         let is_same = |at: &usize| was.is_some_and(|(path, _)| entries[*at].location(0).0 == path);
-        let still = (0..entries.len()).filter(is_same).min_by_key(|at| at.abs_diff(self.selected));
+        let still = (0..entries.len())
+            .filter(is_same)
+            .min_by_key(|at| at.abs_diff(self.selected));
         (self.entries, self.is_loading, self.keeps_selection) = (entries, false, true);
         match still {
             Some(row) => self.selected = row,
@@ -147,7 +171,11 @@ impl App {
     /// Each label with its filter value. The first choice, when nothing is typed, is no filter.
     pub fn choices(&self, facet: Facet, typed: &str) -> Vec<(String, Option<String>)> {
         let all: BTreeSet<(&String, &String)> = match facet {
-            Facet::Project => self.projects.iter().map(|project| (&project.project, &project.project_id)).collect(),
+            Facet::Project => self
+                .projects
+                .iter()
+                .map(|project| (&project.project, &project.project_id))
+                .collect(),
             Facet::Type => self
                 .projects
                 .iter()
@@ -156,9 +184,13 @@ impl App {
                 .map(|kind| (kind, kind))
                 .collect(),
         };
-        let fitting = all.into_iter().filter(|(label, _)| fold(label).contains(&fold(typed)));
+        let fitting = all
+            .into_iter()
+            .filter(|(label, _)| fold(label).contains(&fold(typed)));
         let any = typed.is_empty().then(|| ("all".to_owned(), None));
-        any.into_iter().chain(fitting.map(|(label, value)| (label.clone(), Some(value.clone())))).collect()
+        any.into_iter()
+            .chain(fitting.map(|(label, value)| (label.clone(), Some(value.clone()))))
+            .collect()
     }
 
     /// The filters in force, in words.
@@ -169,7 +201,14 @@ impl App {
                 .find(|project| project.project_id == *id)
                 .map_or(id.clone(), |project| project.project.clone())
         };
-        let projects = self.filter.projects.iter().map(|id| format!("project:{}", name(id)));
-        projects.chain(self.filter.kinds.iter().map(|kind| format!("type:{kind}"))).collect::<Vec<_>>().join(" ")
+        let projects = self
+            .filter
+            .projects
+            .iter()
+            .map(|id| format!("project:{}", name(id)));
+        projects
+            .chain(self.filter.kinds.iter().map(|kind| format!("type:{kind}")))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }

@@ -18,13 +18,20 @@ use crate::text::{age, counted, one_line};
 const WIDE: u16 = 110;
 
 pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App) {
-    let [tabs, input, body, footer] = Layout::vertical([Length(1), Length(1), Fill(1), Length(1)]).areas(frame.area());
+    let [tabs, input, body, footer] =
+        Layout::vertical([Length(1), Length(1), Fill(1), Length(1)]).areas(frame.area());
     draw_tabs(frame, tabs, app);
     draw_input(frame, input, app);
     let [list, detail] = if body.width >= WIDE && app.tab == Tab::Notes {
-        Layout::horizontal([Percentage(44), Fill(1)]).spacing(1).areas(body)
+        Layout::horizontal([Percentage(44), Fill(1)])
+            .spacing(1)
+            .areas(body)
     } else {
-        Layout::vertical([Length((body.height / 3).min(app.entries.len().clamp(1, 999) as u16)), Fill(1)]).areas(body)
+        Layout::vertical([
+            Length((body.height / 3).min(app.entries.len().clamp(1, 999) as u16)),
+            Fill(1),
+        ])
+        .areas(body)
     };
     draw_list(frame, list, app);
     draw_detail(frame, detail, app);
@@ -38,24 +45,43 @@ pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App) {
             .map(|line| Line::from(line.into_owned()))
             .collect::<Vec<_>>();
         let height = (lines.len() as u16).min(footer.bottom());
-        let area = Rect { y: footer.bottom() - height, height, ..footer };
+        let area = Rect {
+            y: footer.bottom() - height,
+            height,
+            ..footer
+        };
         frame.render_widget(ratatui::widgets::Clear, area);
         frame.render_widget(Paragraph::new(lines).yellow().bold(), area);
     }
     super::overlay::draw(frame, app);
     if !app.has_color {
-        frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
+        frame
+            .buffer_mut()
+            .content
+            .iter_mut()
+            .for_each(|cell| cell.fg = Color::Reset);
     }
 }
 
 fn draw_tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let tab = |(tab, name): (Tab, &str)| {
-        if tab == app.tab { format!(" {name} ").reversed().bold() } else { format!(" {name} ").into() }
+        if tab == app.tab {
+            format!(" {name} ").reversed().bold()
+        } else {
+            format!(" {name} ").into()
+        }
     };
     let filters = format!("  {}", one_line(&app.filters())).cyan();
-    frame.render_widget(Line::from_iter(Tab::ALL.map(tab).into_iter().chain([filters])), area);
+    frame.render_widget(
+        Line::from_iter(Tab::ALL.map(tab).into_iter().chain([filters])),
+        area,
+    );
     let noun = ["note", "group", "finding"][app.tab as usize];
-    let count = if app.is_loading { "loading…".into() } else { counted(app.entries.len(), noun) };
+    let count = if app.is_loading {
+        "loading…".into()
+    } else {
+        counted(app.entries.len(), noun)
+    };
     frame.render_widget(Line::from(count.dim()).right_aligned(), area);
 }
 
@@ -73,7 +99,10 @@ fn draw_input(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let hidden = width.saturating_sub(area.width.saturating_sub(1));
     frame.render_widget(Paragraph::new(line).scroll((0, hidden)), area);
     if app.query.is_empty() {
-        frame.render_widget(Line::from(vec!["> ".cyan().bold(), "type to search".dim()]), area);
+        frame.render_widget(
+            Line::from(vec!["> ".cyan().bold(), "type to search".dim()]),
+            area,
+        );
     }
     if app.overlay.is_none() {
         frame.set_cursor_position((area.x + width - hidden, area.y));
@@ -82,11 +111,17 @@ fn draw_input(frame: &mut Frame<'_>, area: Rect, app: &App) {
 
 fn draw_list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
     if app.entries.is_empty() && !app.is_loading {
-        let nothing = ["No note matches.", "No duplicates were found.", "Nothing to report."][app.tab as usize];
+        let nothing = [
+            "No note matches.",
+            "No duplicates were found.",
+            "Nothing to report.",
+        ][app.tab as usize];
         return frame.render_widget(Line::from(nothing).dim(), area);
     }
     let height = usize::from(area.height).max(1);
-    app.first_row = app.first_row.clamp((app.selected + 1).saturating_sub(height), app.selected);
+    app.first_row = app
+        .first_row
+        .clamp((app.selected + 1).saturating_sub(height), app.selected);
     let now = Timestamp::now();
     let cells = |entry: &Entry| -> [Span<'static>; 3] {
         match entry {
@@ -96,7 +131,11 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
                 age(note.modified, now).replace(" ago", "").dim(),
             ],
             Entry::Group(group) => {
-                let color = if group.relation == Relation::Conflict { Color::Red } else { Color::Cyan };
+                let color = if group.relation == Relation::Conflict {
+                    Color::Red
+                } else {
+                    Color::Cyan
+                };
                 [
                     group.relation.name().fg(color),
                     counted(group.notes.len(), "note").dim(),
@@ -109,7 +148,13 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
                     Severity::Warning => Color::Yellow,
                     Severity::Info => Color::Reset,
                 };
-                let file = one_line(&finding.path.file_name().unwrap_or_default().to_string_lossy());
+                let file = one_line(
+                    &finding
+                        .path
+                        .file_name()
+                        .unwrap_or_default()
+                        .to_string_lossy(),
+                );
                 [
                     finding.check.name().fg(color),
                     one_line(&finding.project).cyan(),
@@ -118,43 +163,89 @@ fn draw_list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
             }
         }
     };
-    let visible = app.entries.iter().enumerate().skip(app.first_row).take(height);
+    let visible = app
+        .entries
+        .iter()
+        .enumerate()
+        .skip(app.first_row)
+        .take(height);
     let rows = visible.map(|(at, entry)| {
         let cells = cells(entry);
-        if at == app.selected { Row::new(cells.map(|cell| cell.content)).reversed() } else { Row::new(cells) }
+        if at == app.selected {
+            Row::new(cells.map(|cell| cell.content)).reversed()
+        } else {
+            Row::new(cells)
+        }
     });
-    let widths = [[Fill(2), Fill(1), Length(10)], [Length(9), Length(9), Fill(1)], [Length(19), Fill(1), Fill(2)]];
+    let widths = [
+        [Fill(2), Fill(1), Length(10)],
+        [Length(9), Length(9), Fill(1)],
+        [Length(19), Fill(1), Fill(2)],
+    ];
     frame.render_widget(Table::new(rows, widths[app.tab as usize]), area);
 }
 
 fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
-    let Some(entry) = app.entries.get(app.selected) else { return };
+    let Some(entry) = app.entries.get(app.selected) else {
+        return;
+    };
     let (path, line) = entry.location(app.member);
-    let preview = Preview { path, line, words: "", note: None, home: &app.home, marks_line: false, is_chosen: false };
+    let preview = Preview {
+        path,
+        line,
+        words: "",
+        note: None,
+        home: &app.home,
+        marks_line: false,
+        is_chosen: false,
+    };
     app.scroll = match entry {
-        Entry::Note { note, words } => Preview { words, note: Some(note), ..preview }.draw(frame, area, app.scroll),
+        Entry::Note { note, words } => Preview {
+            words,
+            note: Some(note),
+            ..preview
+        }
+        .draw(frame, area, app.scroll),
         Entry::Group(group) => draw_side_by_side(frame, area, group, app, &preview),
         Entry::Finding(finding) => {
-            let lines = vec![Line::from(one_line(&finding.message)), Line::from(one_line(&finding.fix)).green()];
+            let lines = vec![
+                Line::from(one_line(&finding.message)),
+                Line::from(one_line(&finding.fix)).green(),
+            ];
             let height = lines
                 .iter()
                 .map(|line| textwrap::wrap(&line.to_string(), usize::from(area.width.max(1))).len())
                 .sum::<usize>();
-            let [_, text, file] = Layout::vertical([Length(1), Length(height.min(8) as u16), Fill(1)]).areas(area);
+            let [_, text, file] =
+                Layout::vertical([Length(1), Length(height.min(8) as u16), Fill(1)]).areas(area);
             frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), text);
-            Preview { marks_line: true, ..preview }.draw(frame, file, app.scroll)
+            Preview {
+                marks_line: true,
+                ..preview
+            }
+            .draw(frame, file, app.scroll)
         }
     };
 }
 
-fn draw_side_by_side(frame: &mut Frame<'_>, area: Rect, group: &Group, app: &App, like: &Preview<'_>) -> isize {
+fn draw_side_by_side(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    group: &Group,
+    app: &App,
+    like: &Preview<'_>,
+) -> isize {
     let columns = usize::from(area.width / 48).max(2).min(group.notes.len());
-    let first = (app.member + 1).saturating_sub(columns).min(group.notes.len() - columns);
+    let first = (app.member + 1)
+        .saturating_sub(columns)
+        .min(group.notes.len() - columns);
     let words = group.shared.join(", ");
     let mut scroll = app.scroll;
-    for ((at, member), &area) in
-        group.notes.iter().enumerate().skip(first).zip(Layout::horizontal(vec![Fill(1); columns]).split(area).iter())
-    {
+    for ((at, member), &area) in group.notes.iter().enumerate().skip(first).zip(
+        Layout::horizontal(vec![Fill(1); columns])
+            .split(area)
+            .iter(),
+    ) {
         let (note, is_chosen) = (&member.note, at == app.member);
         let preview = Preview {
             path: &note.path,

@@ -51,12 +51,18 @@ impl App {
         match key.code {
             KeyCode::Char('?') | KeyCode::F(1) => self.overlay = Some(Overlay::Help),
             KeyCode::Char(_) if key.modifiers.contains(KeyModifiers::ALT) => {}
-            KeyCode::Char(letter) if has_control || self.tab != Tab::Notes => return self.command(letter),
+            KeyCode::Char(letter) if has_control || self.tab != Tab::Notes => {
+                return self.command(letter);
+            }
             KeyCode::Char(letter) => return self.type_text(&letter.to_string()),
             KeyCode::Enter => return self.command('e'),
             KeyCode::Delete => return self.command('f'),
-            KeyCode::Backspace if self.tab == Tab::Notes => self.edit_query(|query| _ = query.pop()),
-            KeyCode::Esc if self.tab == Tab::Notes && !self.query.is_empty() => self.edit_query(String::clear),
+            KeyCode::Backspace if self.tab == Tab::Notes => {
+                self.edit_query(|query| _ = query.pop())
+            }
+            KeyCode::Esc if self.tab == Tab::Notes && !self.query.is_empty() => {
+                self.edit_query(String::clear)
+            }
             KeyCode::Esc if !self.filters().is_empty() => {
                 (self.filter.projects, self.filter.kinds) = Default::default();
                 self.change_view();
@@ -113,16 +119,33 @@ impl App {
                 if let Some(Entry::Group(group)) = entry
                     && group.relation != Relation::Conflict
                 {
-                    let others = group.notes.iter().filter(|member| member.note.source.is_topic());
+                    let others = group
+                        .notes
+                        .iter()
+                        .filter(|member| member.note.source.is_topic());
                     notes.extend(others.map(|member| member.note.path.display().to_string()));
                 }
                 return entry.map(|_| Effect::Promote(notes));
             }
-            'r' => self.overlay = Some(Overlay::Pick { facet: Facet::Project, typed: String::new(), selected: 0 }),
-            't' => self.overlay = Some(Overlay::Pick { facet: Facet::Type, typed: String::new(), selected: 0 }),
+            'r' => {
+                self.overlay = Some(Overlay::Pick {
+                    facet: Facet::Project,
+                    typed: String::new(),
+                    selected: 0,
+                })
+            }
+            't' => {
+                self.overlay = Some(Overlay::Pick {
+                    facet: Facet::Type,
+                    typed: String::new(),
+                    selected: 0,
+                })
+            }
             'j' => self.select(self.selected + 1),
             'k' => self.select(self.selected.saturating_sub(1)),
-            'w' => self.edit_query(|query| query.truncate(query.trim_end().rfind(' ').map_or(0, |at| at + 1))),
+            'w' => self.edit_query(|query| {
+                query.truncate(query.trim_end().rfind(' ').map_or(0, |at| at + 1))
+            }),
             _ => {}
         }
         None
@@ -131,24 +154,53 @@ impl App {
     /// The overlay closes unless this puts it back.
     fn press_in(&mut self, mut overlay: Overlay, key: KeyCode) -> Option<Effect> {
         match (&mut overlay, key) {
-            (Overlay::Help, _) | (_, KeyCode::Esc) | (Overlay::Confirm { .. }, KeyCode::Char('n' | 'N' | 'q')) => {
+            (Overlay::Help, _)
+            | (_, KeyCode::Esc)
+            | (Overlay::Confirm { .. }, KeyCode::Char('n' | 'N' | 'q')) => {
                 return None;
             }
-            (Overlay::Confirm { plan, .. }, KeyCode::Char('y' | 'Y')) => return Some(Effect::Apply(plan.clone())),
-            (Overlay::Confirm { scroll: row, .. } | Overlay::Pick { selected: row, .. }, KeyCode::Up) => {
-                *row = row.saturating_sub(1)
+            (Overlay::Confirm { plan, .. }, KeyCode::Char('y' | 'Y')) => {
+                return Some(Effect::Apply(plan.clone()));
             }
-            (Overlay::Confirm { scroll: row, .. } | Overlay::Pick { selected: row, .. }, KeyCode::Down) => *row += 1,
-            (Overlay::Confirm { scroll, .. }, KeyCode::PageUp) => *scroll = scroll.saturating_add_signed(-PAGE),
-            (Overlay::Confirm { scroll, .. }, KeyCode::PageDown) => *scroll = scroll.saturating_add_signed(PAGE),
-            (Overlay::Pick { typed, selected, .. }, KeyCode::Char(letter)) => {
-                (*typed, *selected) = (format!("{typed}{letter}"), 0)
+            (
+                Overlay::Confirm { scroll: row, .. } | Overlay::Pick { selected: row, .. },
+                KeyCode::Up,
+            ) => *row = row.saturating_sub(1),
+            (
+                Overlay::Confirm { scroll: row, .. } | Overlay::Pick { selected: row, .. },
+                KeyCode::Down,
+            ) => *row += 1,
+            (Overlay::Confirm { scroll, .. }, KeyCode::PageUp) => {
+                *scroll = scroll.saturating_add_signed(-PAGE)
             }
+            (Overlay::Confirm { scroll, .. }, KeyCode::PageDown) => {
+                *scroll = scroll.saturating_add_signed(PAGE)
+            }
+            (
+                Overlay::Pick {
+                    typed, selected, ..
+                },
+                KeyCode::Char(letter),
+            ) => (*typed, *selected) = (format!("{typed}{letter}"), 0),
             (Overlay::Pick { typed, .. }, KeyCode::Backspace) => _ = typed.pop(),
-            (Overlay::Pick { facet, typed, selected }, KeyCode::Enter) => {
-                let (_, value) = self.choices(*facet, typed).into_iter().take(*selected + 1).next_back()?;
-                *if *facet == Facet::Project { &mut self.filter.projects } else { &mut self.filter.kinds } =
-                    Vec::from_iter(value);
+            (
+                Overlay::Pick {
+                    facet,
+                    typed,
+                    selected,
+                },
+                KeyCode::Enter,
+            ) => {
+                let (_, value) = self
+                    .choices(*facet, typed)
+                    .into_iter()
+                    .take(*selected + 1)
+                    .next_back()?;
+                *if *facet == Facet::Project {
+                    &mut self.filter.projects
+                } else {
+                    &mut self.filter.kinds
+                } = Vec::from_iter(value);
                 self.change_view();
                 return None;
             }

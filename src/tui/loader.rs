@@ -8,11 +8,12 @@ use anyhow::Result;
 
 use super::app::{Entry, Tab};
 use crate::audit::Severity;
+use crate::catalog::Filter;
 use crate::daemon::Client;
 use crate::dupes::DEFAULT_THRESHOLD;
 use crate::engine::{self, Question};
 use crate::inventory::ProjectInfo;
-use crate::search::{Filter, Query};
+use crate::search::Query;
 use crate::sources::memory_forced;
 
 const HITS: usize = 60;
@@ -50,7 +51,10 @@ impl Loader {
     }
 
     pub fn newest(&self) -> Option<Loaded> {
-        self.loaded.try_iter().reduce(|older, newer| Loaded { projects: newer.projects.or(older.projects), ..newer })
+        self.loaded.try_iter().reduce(|older, newer| Loaded {
+            projects: newer.projects.or(older.projects),
+            ..newer
+        })
     }
 }
 
@@ -61,12 +65,27 @@ fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Loaded>) {
         let started = Instant::now();
         let now = Some(ask(client, engine::Revision {}).ok());
         // On a huge tree with no daemon, looking should not keep a core busy.
-        let pause = LOOK_FOR_EDITS.max(started.elapsed() * 10).min(Duration::from_secs(5));
+        let pause = LOOK_FOR_EDITS
+            .max(started.elapsed() * 10)
+            .min(Duration::from_secs(5));
         let has_changed = std::mem::replace(&mut revision, now) != now;
         if is_new_view || has_changed {
-            let projects =
-                has_changed.then(|| ask(client, engine::Projects { memory_forced: memory_forced() }).ok()).flatten();
-            let _ = done.send(Loaded { generation: view.generation, entries: entries(client, &view), projects });
+            let projects = has_changed
+                .then(|| {
+                    ask(
+                        client,
+                        engine::Projects {
+                            memory_forced: memory_forced(),
+                        },
+                    )
+                    .ok()
+                })
+                .flatten();
+            let _ = done.send(Loaded {
+                generation: view.generation,
+                entries: entries(client, &view),
+                projects,
+            });
         }
         (view, is_new_view) = match wanted.recv_timeout(pause) {
             Ok(next) => (wanted.try_iter().last().unwrap_or(next), true),
@@ -86,29 +105,65 @@ fn entries(client: &Client, view: &View) -> Result<Vec<Entry>> {
         Tab::Notes => {
             let query = Query::parse(&view.query, filter)?;
             if query.text.is_empty() {
-                let mut notes = ask(client, engine::List { filter: query.filter })?;
+                let mut notes = ask(
+                    client,
+                    engine::List {
+                        filter: query.filter,
+                    },
+                )?;
                 notes.sort_by_key(|note| std::cmp::Reverse(note.modified));
-                return Ok(notes.into_iter().map(|note| Entry::Note { note, words: String::new() }).collect());
+                return Ok(notes
+                    .into_iter()
+                    .map(|note| Entry::Note {
+                        note,
+                        words: String::new(),
+                    })
+                    .collect());
             }
             let typed = query.text.clone();
-            let hits = ask(client, engine::Search { query, limit: HITS, explain: false })?.hits;
+            let hits = ask(
+                client,
+                engine::Search {
+                    query,
+                    limit: HITS,
+                    explain: false,
+                },
+            )?
+            .hits;
             let entry = |hit: crate::search::Hit| {
                 let words = hit
                     .matches
                     .iter()
-                    .fold(typed.clone(), |words, &[start, end]| words + ", " + &hit.snippet[start..end]);
-                Entry::Note { note: hit.note, words }
+                    .fold(typed.clone(), |words, &[start, end]| {
+                        words + ", " + &hit.snippet[start..end]
+                    });
+                Entry::Note {
+                    note: hit.note,
+                    words,
+                }
             };
             hits.into_iter().map(entry).collect()
         }
-        Tab::Duplicates => ask(client, engine::Dupes { filter, threshold: DEFAULT_THRESHOLD, words_only: false })?
-            .into_iter()
-            .map(Entry::Group)
-            .collect(),
+        Tab::Duplicates => ask(
+            client,
+            engine::Dupes {
+                filter,
+                threshold: DEFAULT_THRESHOLD,
+                words_only: false,
+            },
+        )?
+        .into_iter()
+        .map(Entry::Group)
+        .collect(),
         Tab::Audit => {
             let mut findings = ask(
                 client,
-                engine::Audit { filter, checks: Vec::new(), severity: Severity::Info, memory_forced: memory_forced() },
+                engine::Audit {
+                    filter,
+                    checks: Vec::new(),
+                    severity: Severity::Info,
+                    memory_forced: memory_forced(),
+                },
             )?;
             findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
             findings.into_iter().map(Entry::Finding).collect()

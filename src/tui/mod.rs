@@ -15,12 +15,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use ratatui::DefaultTerminal;
-use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyEventKind};
+use ratatui::crossterm::event::{
+    self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyEventKind,
+};
 use ratatui::crossterm::{cursor, execute, terminal};
 
+use crate::catalog::Filter;
 use crate::daemon::Client;
 use crate::engine::Refresh;
-use crate::search::Filter;
 use crate::sources::Setup;
 use crate::tidy::{self, Journal, Plan};
 use app::{App, Overlay};
@@ -96,8 +98,19 @@ pub fn browse(setup: Setup, query: String, filter: Filter, has_color: bool) -> R
 
 fn carry_out(effect: Effect, app: &mut App, client: &Client, screen: &mut Screen) -> Result<()> {
     let journal = Journal::new(&client.setup.data_dir);
-    let catalog = || client.engine().refresh(Refresh::Scan, &|_, _| {}).map(|fresh| fresh.catalog);
-    let mut confirm = |plan: Plan| app.overlay = Some(Overlay::Confirm { diffs: plan.diffs(), plan, scroll: 0 });
+    let catalog = || {
+        client
+            .engine()
+            .refresh(Refresh::Scan, &|_, _| {})
+            .map(|fresh| fresh.catalog)
+    };
+    let mut confirm = |plan: Plan| {
+        app.overlay = Some(Overlay::Confirm {
+            diffs: plan.diffs(),
+            plan,
+            scroll: 0,
+        })
+    };
     match effect {
         Effect::Forget(notes) => confirm(tidy::forget(&catalog()?, &notes)?),
         Effect::Promote(notes) => confirm(tidy::promote(&catalog()?, &notes)?),
@@ -113,7 +126,11 @@ fn carry_out(effect: Effect, app: &mut App, client: &Client, screen: &mut Screen
             give_back_terminal();
             let edited = edit(&path, line);
             terminal::enable_raw_mode()?;
-            execute!(std::io::stdout(), terminal::EnterAlternateScreen, EnableBracketedPaste)?;
+            execute!(
+                std::io::stdout(),
+                terminal::EnterAlternateScreen,
+                EnableBracketedPaste
+            )?;
             IS_EDITING.store(false, Ordering::SeqCst);
             // Forgets what was on the screen, without asking the terminal anything.
             let area = screen.0.size()?.into();
@@ -127,19 +144,29 @@ fn carry_out(effect: Effect, app: &mut App, client: &Client, screen: &mut Screen
 
 /// No shell sees the path.
 fn edit(path: &Path, line: u32) -> Result<()> {
-    let named =
-        ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()));
+    let named = ["VISUAL", "EDITOR"].iter().find_map(|name| {
+        std::env::var(name)
+            .ok()
+            .filter(|value| !value.trim().is_empty())
+    });
     let words = shlex::split(named.as_deref().unwrap_or("vi")).unwrap_or_default();
-    let (program, arguments) = words.split_first().context("cannot read $EDITOR as a command")?;
+    let (program, arguments) = words
+        .split_first()
+        .context("cannot read $EDITOR as a command")?;
     let mut command = Command::new(program);
     command.args(arguments);
     let at_line = format!("{}:{line}", path.display());
-    match Path::new(program).file_name().and_then(|name| name.to_str()) {
+    match Path::new(program)
+        .file_name()
+        .and_then(|name| name.to_str())
+    {
         Some("code" | "codium" | "cursor") => command.args(["--goto", &at_line]),
         Some("subl" | "zed" | "hx") => command.arg(at_line),
         _ => command.arg(format!("+{line}")).arg(path),
     };
-    let status = command.status().with_context(|| format!("cannot run {program}; set $EDITOR"))?;
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {program}; set $EDITOR"))?;
     ensure!(status.success(), "{program} ended with {status}");
     Ok(())
 }

@@ -8,7 +8,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph};
 
-use crate::index::NoteInfo;
+use crate::catalog::NoteInfo;
 use crate::note::Note;
 use crate::sources::read_note;
 use crate::text::{count_newlines, day, mask_secrets, one_line, printable, shorten, spans_of};
@@ -33,15 +33,22 @@ impl Preview<'_> {
     pub fn draw(&self, frame: &mut Frame<'_>, area: Rect, scroll: isize) -> isize {
         let block = self.frame(area.width);
         let inside = block.inner(area);
-        let text = read_note(self.path).map(|read| mask_secrets(&read.text).into_owned()).unwrap_or_default();
+        let text = read_note(self.path)
+            .map(|read| mask_secrets(&read.text).into_owned())
+            .unwrap_or_default();
         let note = Note::parse(&text, "");
-        let reason = note
-            .reason()
-            .map_or(0..0, |reason| note.line_of(reason)..note.line_of(reason) + count_newlines(reason) + 1);
+        let reason = note.reason().map_or(0..0, |reason| {
+            note.line_of(reason)..note.line_of(reason) + count_newlines(reason) + 1
+        });
         let mut lines: Vec<(u32, &str)> = (1..).zip(text.lines()).collect();
         if self.note.is_some() {
             lines.retain(|(number, _)| *number >= note.body_line);
-            lines.splice(..0, note.description.iter().flat_map(|description| [(0, &**description), (0, "")]));
+            lines.splice(
+                ..0,
+                note.description
+                    .iter()
+                    .flat_map(|description| [(0, &**description), (0, "")]),
+            );
         }
 
         let width = usize::from(inside.width.saturating_sub(1)).max(1);
@@ -56,28 +63,55 @@ impl Preview<'_> {
                 .replace('\t', "    ")
                 .replace("**Why:**", "Why:")
                 .replace("**How to apply:**", "How to apply:");
-            let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
-            textwrap::wrap(&line, options).iter().map(|row| self.marked(gutter.clone(), row, style)).collect::<Vec<_>>()
+            let options =
+                textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+            textwrap::wrap(&line, options)
+                .iter()
+                .map(|row| self.marked(gutter.clone(), row, style))
+                .collect::<Vec<_>>()
         };
         // It opens at the top if the line is in view from there, and else just above the line.
-        let (target, height) = (lines.partition_point(|(number, _)| *number < self.line), usize::from(inside.height));
-        let is_in_view = lines.iter().take(target + 1).flat_map(wrapped).nth(height).is_none();
-        let opening = if is_in_view { 0 } else { target.saturating_sub(1) };
+        let (target, height) = (
+            lines.partition_point(|(number, _)| *number < self.line),
+            usize::from(inside.height),
+        );
+        let is_in_view = lines
+            .iter()
+            .take(target + 1)
+            .flat_map(wrapped)
+            .nth(height)
+            .is_none();
+        let opening = if is_in_view {
+            0
+        } else {
+            target.saturating_sub(1)
+        };
         let above: Vec<_> = lines[..opening]
             .iter()
             .rev()
             .flat_map(|line| wrapped(line).into_iter().rev())
             .take((-scroll).max(0) as usize)
             .collect();
-        let below: Vec<_> = lines[opening..].iter().flat_map(wrapped).take(scroll.max(0) as usize + height).collect();
+        let below: Vec<_> = lines[opening..]
+            .iter()
+            .flat_map(wrapped)
+            .take(scroll.max(0) as usize + height)
+            .collect();
         let (skipped, back) = (below.len().saturating_sub(height), above.len());
-        let rows: Vec<_> = above.into_iter().rev().chain(below.into_iter().skip(skipped)).collect();
+        let rows: Vec<_> = above
+            .into_iter()
+            .rev()
+            .chain(below.into_iter().skip(skipped))
+            .collect();
         frame.render_widget(Paragraph::new(rows).block(block), area);
         skipped as isize - back as isize
     }
 
     fn frame(&self, width: u16) -> Block<'static> {
-        let path = self.path.strip_prefix(self.home).map_or(self.path.to_owned(), |below| Path::new("~").join(below));
+        let path = self
+            .path
+            .strip_prefix(self.home)
+            .map_or(self.path.to_owned(), |below| Path::new("~").join(below));
         let location = one_line(&format!("{}:{}", path.display(), self.line));
         // The end of a path tells more than its start.
         let cut = location
@@ -87,10 +121,21 @@ impl Preview<'_> {
             .unwrap_or(0);
         let location = format!(" {}{} ", if cut > 0 { "…" } else { "" }, &location[cut..]);
         let title = self.note.map(|note| {
-            let facts =
-                one_line(&note.kind.iter().cloned().chain([day(note.modified)]).collect::<Vec<_>>().join(" · "));
+            let facts = one_line(
+                &note
+                    .kind
+                    .iter()
+                    .cloned()
+                    .chain([day(note.modified)])
+                    .collect::<Vec<_>>()
+                    .join(" · "),
+            );
             Line::from(vec![
-                format!(" {} ", shorten(&one_line(&note.project), usize::from(width / 3))).cyan(),
+                format!(
+                    " {} ",
+                    shorten(&one_line(&note.project), usize::from(width / 3))
+                )
+                .cyan(),
                 format!("{} ", one_line(&note.name)).bold(),
                 format!("{facts} ").dim(),
             ])

@@ -10,11 +10,16 @@ fn findings(world: &World, check: &str) -> Vec<Value> {
 
 /// Each as `file:line`.
 fn places(world: &World, check: &str) -> Vec<String> {
-    findings(world, check).iter().map(|finding| format!("{}:{}", stem(finding), finding["line"])).collect()
+    findings(world, check)
+        .iter()
+        .map(|finding| format!("{}:{}", stem(finding), finding["line"]))
+        .collect()
 }
 
 fn entries(count: usize) -> String {
-    (1..=count).map(|nth| format!("- [N](n{nth}.md)\n")).collect()
+    (1..=count)
+        .map(|nth| format!("- [N](n{nth}.md)\n"))
+        .collect()
 }
 
 #[test]
@@ -26,19 +31,36 @@ fn an_index_overflows_at_either_limit() {
     let message = findings(&world, "index-overflow")[0]["message"].clone();
     assert_has(text(&message), "n201.md");
     assert_lacks(text(&message), "n200.md");
-    world.put("app", "MEMORY", format!("{}\n", "x".repeat(125)).repeat(200));
+    world.put(
+        "app",
+        "MEMORY",
+        format!("{}\n", "x".repeat(125)).repeat(200),
+    );
     assert_eq!(places(&world, "index-overflow"), ["MEMORY:199"]);
 }
 
 #[test]
 fn an_index_that_only_seems_to_overflow_is_near_the_limit() {
     let world = World::new();
-    let commented = format!("---\nname: index\n---\n<!--\n{}-->\n{}", "comment\n".repeat(28), entries(190));
-    for index in
-        [entries(200), entries(200).replace('\n', "\r\n"), format!("{}\n", "中".repeat(100)).repeat(160), commented]
-    {
+    let commented = format!(
+        "---\nname: index\n---\n<!--\n{}-->\n{}",
+        "comment\n".repeat(28),
+        entries(190)
+    );
+    for index in [
+        entries(200),
+        entries(200).replace('\n', "\r\n"),
+        format!("{}\n", "中".repeat(100)).repeat(160),
+        commented,
+    ] {
         world.put("app", "MEMORY", index);
-        assert_eq!((places(&world, "index-overflow").len(), places(&world, "index-near-limit").len()), (0, 1));
+        assert_eq!(
+            (
+                places(&world, "index-overflow").len(),
+                places(&world, "index-near-limit").len()
+            ),
+            (0, 1)
+        );
     }
     world.put("app", "MEMORY", entries(100));
     assert!(places(&world, "index-near-limit").is_empty());
@@ -50,7 +72,9 @@ fn unlisted_notes_and_dead_links() {
     let index = "- [A](a.md) and CLAUDE.md\n- [Gone](gone.md)\n| **c.md** | [[d]] |\n1. [More](sub/more.md#top)\n- [Web](https://example.com/x.md)\n- [Space](my%20note.md)\n- 7. Numbered\n";
     world.put("app", "MEMORY", index);
     world.put("app", "sub/more", "- [E](../e.md)");
-    ["a", "b", "c", "d", "e", "my note", "7-numbered"].iter().for_each(|name| drop(world.put("app", name, "text")));
+    ["a", "b", "c", "d", "e", "my note", "7-numbered"]
+        .iter()
+        .for_each(|name| drop(world.put("app", name, "text")));
     assert_eq!(places(&world, "unlisted"), ["b:1"]);
     assert_eq!(places(&world, "dead-link"), ["MEMORY:2"]);
 }
@@ -60,21 +84,38 @@ fn only_a_wikilink_that_names_nothing_is_unresolved() {
     let world = World::new();
     world.put("app", "user_shell", note("fish-shell", "d", "user", "text"));
     world.put("app", "12-feedback_be_brief", "text");
-    world.put("app", "a", "[[fish-shell]] [[user_shell]] [[Fish_Shell]] [[be-brief]]\ngrep [[:space:]]\n[[later]]");
+    world.put(
+        "app",
+        "a",
+        "[[fish-shell]] [[user_shell]] [[Fish_Shell]] [[be-brief]]\ngrep [[:space:]]\n[[later]]",
+    );
     assert_eq!(places(&world, "unresolved-wikilink"), ["a:3"]);
-    assert_eq!(findings(&world, "unresolved-wikilink")[0]["severity"], "info");
-    assert_eq!(world.run(&["audit", "--check", "unresolved-wikilink"]).code, 0);
+    assert_eq!(
+        findings(&world, "unresolved-wikilink")[0]["severity"],
+        "info"
+    );
+    assert_eq!(
+        world.run(&["audit", "--check", "unresolved-wikilink"]).code,
+        0
+    );
 }
 
 #[test]
 fn frontmatter_findings_give_the_line_and_the_fix() {
     let world = World::new();
-    world.put("app", "invalid", note("a", "order: database first", "project", "text"));
+    world.put(
+        "app",
+        "invalid",
+        note("a", "order: database first", "project", "text"),
+    );
     world.put("app", "cut", note("b", "fix for #412", "project", "text"));
     world.put("app", "untyped", "---\nname: c\npinned: true\n---\ntext");
     world.put("app", "bare", "text");
     assert_eq!(places(&world, "frontmatter"), ["cut:3", "invalid:3"]);
-    assert_has(text(&findings(&world, "frontmatter")[0]["fix"]), "double quotes");
+    assert_has(
+        text(&findings(&world, "frontmatter")[0]["fix"]),
+        "double quotes",
+    );
 }
 
 #[test]
@@ -86,12 +127,18 @@ fn an_order_expires_but_age_alone_does_not() {
         ("c", "decided on 2026-03-01"),
         ("d", "freeze until 2999-01-01"),
     ] {
-        world.put("app", name, format!("---\nmodified: 2026-03-01\n---\n{body}"));
+        world.put(
+            "app",
+            name,
+            format!("---\nmodified: 2026-03-01\n---\n{body}"),
+        );
     }
     assert_eq!(places(&world, "expired"), ["a:4", "b:4"]);
     let first = &findings(&world, "expired")[0];
     assert_has(text(&first["message"]), "\"no merges until the 20th\"");
-    world.shell(&format!("{} --yes", text(&first["command"]))).ok();
+    world
+        .shell(&format!("{} --yes", text(&first["command"])))
+        .ok();
     assert_eq!(places(&world, "expired"), ["b:4"]);
 }
 
@@ -121,7 +168,10 @@ fn memory_whose_repository_is_gone_or_now_a_symlink() {
     fs::remove_dir_all(&gone.0).unwrap();
     fs::rename(&moved.0, world.home.join("elsewhere")).unwrap();
     link(world.home.join("elsewhere"), &moved.0);
-    let projects: Vec<_> = findings(&world, "orphaned").iter().map(|finding| finding["project"].clone()).collect();
+    let projects: Vec<_> = findings(&world, "orphaned")
+        .iter()
+        .map(|finding| finding["project"].clone())
+        .collect();
     assert_eq!(projects, ["gone", "moved"]);
     assert_eq!(world.found("walrus").len(), 2);
 }
@@ -134,7 +184,9 @@ fn two_projects_with_one_slug() {
     write(&memory.join("a.md"), "text");
     let found = findings(&world, "slug-collision");
     assert_eq!(found.len(), 1);
-    [first, second].iter().for_each(|path| assert_has(text(&found[0]["message"]), arg(path)));
+    [first, second]
+        .iter()
+        .for_each(|path| assert_has(text(&found[0]["message"]), arg(path)));
 }
 
 #[test]
@@ -142,29 +194,63 @@ fn one_repositorys_memory_in_two_folders() {
     let world = World::new();
     let (repository, memory) = world.repository("r");
     let worktree = world.home.join("tree");
-    write(&worktree.join(".git"), format!("gitdir: {}/.git/worktrees/tree", arg(&repository)));
+    write(
+        &worktree.join(".git"),
+        format!("gitdir: {}/.git/worktrees/tree", arg(&repository)),
+    );
     fs::create_dir_all(repository.join(".git/worktrees/tree")).unwrap();
     let by_slug = |slug: &str| world.claude.join("projects").join(slug).join("memory");
-    let strays = [world.register(&worktree), by_slug("-w-my_app"), by_slug("-x--claude-worktrees-fix")];
-    for folder in strays.iter().chain(&[memory, by_slug("-w-my-app"), by_slug("-x"), by_slug("-w-my-app-two")]) {
+    let strays = [
+        world.register(&worktree),
+        by_slug("-w-my_app"),
+        by_slug("-x--claude-worktrees-fix"),
+    ];
+    for folder in strays.iter().chain(&[
+        memory,
+        by_slug("-w-my-app"),
+        by_slug("-x"),
+        by_slug("-w-my-app-two"),
+    ]) {
         write(&folder.join("a.md"), "text");
     }
-    let found = findings(&world, "split").iter().map(|finding| text(&finding["path"]).to_owned()).collect();
-    assert_eq!(sorted(found), sorted(strays.map(|path| arg(&path).to_owned()).into()));
+    let found = findings(&world, "split")
+        .iter()
+        .map(|finding| text(&finding["path"]).to_owned())
+        .collect();
+    assert_eq!(
+        sorted(found),
+        sorted(strays.map(|path| arg(&path).to_owned()).into())
+    );
 }
 
 #[test]
 fn notes_that_never_load_are_reported_and_searchable() {
     for (settings, folder, cause) in [
-        (json!({"autoMemoryDirectory": "./notes"}), Some("code/app/notes"), "relative"),
+        (
+            json!({"autoMemoryDirectory": "./notes"}),
+            Some("code/app/notes"),
+            "relative",
+        ),
         (json!({"autoMemoryEnabled": false}), None, "switched off"),
         (json!({}), Some(".claude/memory"), "never reads"),
-        (json!({"autoMemoryDirectory": "~/.claude/other"}), None, "replaces"),
+        (
+            json!({"autoMemoryDirectory": "~/.claude/other"}),
+            None,
+            "replaces",
+        ),
     ] {
         let world = World::new();
         let (repository, memory) = world.repository("code/app");
-        write(&repository.join(".claude/settings.json"), settings.to_string());
-        write(&folder.map_or(memory, |folder| world.home.join(folder)).join("a.md"), "walrus");
+        write(
+            &repository.join(".claude/settings.json"),
+            settings.to_string(),
+        );
+        write(
+            &folder
+                .map_or(memory, |folder| world.home.join(folder))
+                .join("a.md"),
+            "walrus",
+        );
         let found = findings(&world, "not-loaded");
         assert_eq!(found.len(), 1, "{found:?}");
         assert_has(text(&found[0]["message"]), cause);
@@ -175,18 +261,42 @@ fn notes_that_never_load_are_reported_and_searchable() {
 #[test]
 fn a_secret_is_reported_masked_and_a_name_is_not() {
     let world = World::new();
-    world.put("app", "a", format!("Set GITHUB_TOKEN and DB_PASSWORD.\nuse {}\npassword=hunter2x9", made_up_token()));
+    world.put(
+        "app",
+        "a",
+        format!(
+            "Set GITHUB_TOKEN and DB_PASSWORD.\nuse {}\npassword=hunter2x9",
+            made_up_token()
+        ),
+    );
     assert_eq!(places(&world, "secret"), ["a:2", "a:3"]);
-    assert_has(text(&findings(&world, "secret")[1]["message"]), "password=********");
+    assert_has(
+        text(&findings(&world, "secret")[1]["message"]),
+        "password=********",
+    );
 }
 
 #[test]
 fn the_summary_comes_first_and_filters_narrow_it() {
     let world = World::sample();
     let ran = world.run(&["audit"]);
-    assert_eq!((ran.code, ran.out.lines().next()), (1, Some("3 warnings in 3 projects.")));
-    assert_eq!(world.run(&["audit", "--severity", "error"]).ok().out, "Nothing to report.\n");
-    assert_eq!(stems(&world.rows(&["audit", "--project", "platform"])), ["merge-freeze"]);
-    assert_eq!(stems(&world.rows(&["audit", "--type", "reference"])), ["freshness-dashboard"]);
-    world.run(&["audit", "--check", "stale"]).fails_with("expired");
+    assert_eq!(
+        (ran.code, ran.out.lines().next()),
+        (1, Some("3 warnings in 3 projects."))
+    );
+    assert_eq!(
+        world.run(&["audit", "--severity", "error"]).ok().out,
+        "Nothing to report.\n"
+    );
+    assert_eq!(
+        stems(&world.rows(&["audit", "--project", "platform"])),
+        ["merge-freeze"]
+    );
+    assert_eq!(
+        stems(&world.rows(&["audit", "--type", "reference"])),
+        ["freshness-dashboard"]
+    );
+    world
+        .run(&["audit", "--check", "stale"])
+        .fails_with("expired");
 }

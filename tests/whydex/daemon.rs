@@ -30,11 +30,17 @@ fn starts_once_and_stops_and_nothing_starts_it_unasked() {
             .map(|start| start.join().unwrap())
             .into()
     });
-    assert!(pids.iter().all(|pid| pid.is_u64() && *pid == pids[0]), "{pids:?}");
+    assert!(
+        pids.iter().all(|pid| pid.is_u64() && *pid == pids[0]),
+        "{pids:?}"
+    );
     world.run(&["daemon", "run"]).fails_with("already running");
     assert_eq!(world.rows(&["search", "database tests"]), without);
     assert_eq!(world.daemon_status()["answered"], 1);
-    assert_has(&world.run(&["daemon", "stop"]).ok().out, &pids[0].to_string());
+    assert_has(
+        &world.run(&["daemon", "stop"]).ok().out,
+        &pids[0].to_string(),
+    );
     assert_eq!(world.daemon_status()["state"], "stopped");
 }
 
@@ -93,20 +99,32 @@ fn another_versions_daemon_is_not_used_and_a_newer_one_is_not_replaced() {
         }
     });
     assert_eq!(world.found("clickstream")[0], "event-stream");
-    world.run(&["daemon", "start"]).fails_with("newer whydex 99.0.0");
+    world
+        .run(&["daemon", "start"])
+        .fails_with("newer whydex 99.0.0");
     assert_eq!(world.daemon_status()["state"], "other-version");
 }
 
 #[test]
 fn scans_and_says_so_when_events_cannot_be_trusted() {
-    for (fault, reason) in [("watch-limit", "limit on file watches"), ("lose-markers", "did not arrive")] {
+    for (fault, reason) in [
+        ("watch-limit", "limit on file watches"),
+        ("lose-markers", "did not arrive"),
+    ] {
         let world = World::new().with_env("WHYDEX_FAULT", fault);
         world.put("app", "a", "text");
         let _daemon = world.daemon();
         world.put("app", "b", "walrus");
         assert_eq!(world.found("walrus"), ["b"]);
         assert_eq!(world.daemon_status()["answered"], 1);
-        assert_has(&world.run(&["status"]).out, if cfg!(target_os = "linux") { reason } else { "scan" });
+        assert_has(
+            &world.run(&["status"]).out,
+            if cfg!(target_os = "linux") {
+                reason
+            } else {
+                "scan"
+            },
+        );
     }
 }
 
@@ -118,7 +136,11 @@ fn an_overflowing_queue_loses_no_write() {
     world.put("late", "c", "text");
     let daemon = world.daemon();
     signal(daemon.0.id(), Signal::STOP);
-    let capacity: usize = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap().trim().parse().unwrap();
+    let capacity: usize = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events")
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap();
     // The kernel joins equal events that follow each other, so two files take turns.
     (0..capacity + 2000).for_each(|nth| files[nth % 2].write_all(b" ").unwrap());
     world.put("late", "c", "walrus");
@@ -133,23 +155,38 @@ fn an_overflowing_queue_loses_no_write() {
 fn the_log_is_bounded_and_holds_no_query() {
     let world = World::sample();
     world.run(&["index"]).ok();
-    let log = write(text(&world.daemon_status()["log"]).as_ref(), "x".repeat(300_000));
+    let log = write(
+        text(&world.daemon_status()["log"]).as_ref(),
+        "x".repeat(300_000),
+    );
     let _daemon = world.daemon();
     world.found("clickstream");
     let written = fs::read_to_string(log).unwrap();
-    assert!(written.len() < 1000 && written.contains("is ready") && !written.contains("clickstream"));
+    assert!(
+        written.len() < 1000 && written.contains("is ready") && !written.contains("clickstream")
+    );
 }
 
 #[test]
 fn installs_and_removes_a_service() {
     let world = World::new();
-    let unit = PathBuf::from(text(&world.row(&["daemon", "install", "--root", "my notes 100%"])["path"]));
+    let unit = PathBuf::from(text(
+        &world.row(&["daemon", "install", "--root", "my notes 100%"])["path"],
+    ));
     assert!(unit.starts_with(&world.home));
     assert_has(&fs::read_to_string(&unit).unwrap(), BINARY);
-    if let Ok(verified) = world.program("systemd-analyze", &["verify", arg(&unit)]).output() {
+    if let Ok(verified) = world
+        .program("systemd-analyze", &["verify", arg(&unit)])
+        .output()
+    {
         let complaints = String::from_utf8_lossy(&verified.stderr);
-        assert!(verified.status.success() && !complaints.contains("whydex"), "{complaints}");
+        assert!(
+            verified.status.success() && !complaints.contains("whydex"),
+            "{complaints}"
+        );
     }
-    world.run(&["daemon", "uninstall", "--root", "my notes 100%"]).ok();
+    world
+        .run(&["daemon", "uninstall", "--root", "my notes 100%"])
+        .ok();
     assert!(!unit.exists());
 }

@@ -21,12 +21,28 @@ fn a_kill_at_any_moment_of_a_build_or_a_commit() {
     let world = with_a_needle(300);
     for (nth, delay) in (0..120).step_by(6).enumerate() {
         world.put("filler0", "filler0", format!("edited {nth}"));
-        let arguments = if nth % 2 == 0 { &["index", "--rebuild"][..] } else { &["index"] };
-        let mut build = world.command(arguments).stdout(Stdio::null()).spawn().unwrap();
-        std::thread::sleep(Duration::from_millis(if nth % 2 == 0 { delay } else { delay / 3 }));
+        let arguments = if nth % 2 == 0 {
+            &["index", "--rebuild"][..]
+        } else {
+            &["index"]
+        };
+        let mut build = world
+            .command(arguments)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        std::thread::sleep(Duration::from_millis(if nth % 2 == 0 {
+            delay
+        } else {
+            delay / 3
+        }));
         build.kill().and_then(|()| build.wait()).unwrap();
         assert_eq!(world.found("walrus"), ["needle"]);
-        assert_eq!(world.row(&["index"])["files_read"], 0, "the index is built again and again");
+        assert_eq!(
+            world.row(&["index"])["files_read"],
+            0,
+            "the index is built again and again"
+        );
     }
 }
 
@@ -36,7 +52,11 @@ fn any_cache_file_truncated_altered_or_deleted() {
     let prepare = || {
         world.run(&["index", "--rebuild"]).ok();
         // So that there is a file of deletions too.
-        world.put("filler1", "filler1", format!("{:?}", std::time::Instant::now()));
+        world.put(
+            "filler1",
+            "filler1",
+            format!("{:?}", std::time::Instant::now()),
+        );
         world.run(&["index"]).ok();
         files_in(&world.cache())
     };
@@ -47,9 +67,18 @@ fn any_cache_file_truncated_altered_or_deleted() {
             let middle = bytes.len() / 2;
             match damage {
                 0 => bytes.truncate(middle),
-                _ => bytes.iter_mut().skip(middle).take(1).for_each(|byte| *byte ^= 0x10),
+                _ => bytes
+                    .iter_mut()
+                    .skip(middle)
+                    .take(1)
+                    .for_each(|byte| *byte ^= 0x10),
             }
-            if damage == 2 { fs::remove_file(file) } else { fs::write(file, bytes) }.unwrap();
+            if damage == 2 {
+                fs::remove_file(file)
+            } else {
+                fs::write(file, bytes)
+            }
+            .unwrap();
             let ran = world.run(&["search", "--json", "walrus"]);
             assert_eq!(stems(&ran.rows()), ["needle"], "{file:?}");
             assert!(ran.err.lines().count() <= 1, "{}", ran.err);
@@ -89,9 +118,16 @@ fn an_index_of_an_older_version_is_replaced() {
 fn a_damaged_data_file_is_set_aside_and_a_newer_one_is_left_alone() {
     let world = World::new();
     write(&world.repository("code/app").1.join("a.md"), "text");
-    let file = write(&world.data().join("repositories.json"), "{\"version\": 1, \"repos");
+    let file = write(
+        &world.data().join("repositories.json"),
+        "{\"version\": 1, \"repos",
+    );
     assert_has(&world.run(&["list"]).ok().err, "set aside");
-    assert!(files_in(&world.data()).iter().any(|kept| fs::read(kept).unwrap() == b"{\"version\": 1, \"repos"));
+    assert!(
+        files_in(&world.data())
+            .iter()
+            .any(|kept| fs::read(kept).unwrap() == b"{\"version\": 1, \"repos")
+    );
     write(&file, "{\"version\": 99}");
     assert_has(&world.run(&["list"]).ok().err, "newer whydex");
     assert_eq!(fs::read_to_string(file).unwrap(), "{\"version\": 99}");
@@ -111,7 +147,10 @@ fn a_dozen_first_runs_and_queries_during_rebuilds() {
 #[test]
 fn an_unwritable_cache_is_named_and_queries_are_still_answered() {
     let world = with_a_needle(5);
-    write(world.cache().parent().unwrap(), "a file where the folder should be");
+    write(
+        world.cache().parent().unwrap(),
+        "a file where the folder should be",
+    );
     let ran = world.run(&["search", "walrus"]).ok();
     assert_has(&ran.out, "needle");
     assert_has(&ran.err, "cannot write the index");
@@ -122,7 +161,13 @@ fn an_unwritable_cache_is_named_and_queries_are_still_answered() {
 fn a_full_disk_is_named_and_queries_are_still_answered() {
     let world = with_a_needle(200);
     for _ in ["a first build", "an update"] {
-        world.put("app", "long", (0..3000).map(|_| format!("{} ", fastrand::u32(..))).collect::<String>());
+        world.put(
+            "app",
+            "long",
+            (0..3000)
+                .map(|_| format!("{} ", fastrand::u32(..)))
+                .collect::<String>(),
+        );
         let ran = world.shell("ulimit -f 1; whydex search walrus").ok();
         assert_has(&ran.out, "needle");
         assert_has(&ran.err, "too large");
@@ -134,7 +179,13 @@ fn a_full_disk_is_named_and_queries_are_still_answered() {
 fn a_frozen_writer_does_not_lock_out_search() {
     let world = with_a_needle(1);
     world.run(&["index"]).ok();
-    let lock = fs::File::open(files_in(&world.cache()).iter().find(|file| file.ends_with("lock")).unwrap()).unwrap();
+    let lock = fs::File::open(
+        files_in(&world.cache())
+            .iter()
+            .find(|file| file.ends_with("lock"))
+            .unwrap(),
+    )
+    .unwrap();
     lock.lock().unwrap();
     world.put("app", "later", "zebra");
     assert_eq!(world.found("zebra"), ["later"]);
@@ -160,7 +211,14 @@ fn only_the_owner_can_read_our_files() {
     let world = World::new();
     write(&world.repository("code/app").1.join("a.md"), "text");
     let _daemon = world.daemon();
-    for path in tree(&world.cache()).keys().chain(tree(&world.data()).keys()) {
-        assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+    for path in tree(&world.cache())
+        .keys()
+        .chain(tree(&world.data()).keys())
+    {
+        assert_eq!(
+            fs::metadata(path).unwrap().permissions().mode() & 0o077,
+            0,
+            "{path:?}"
+        );
     }
 }

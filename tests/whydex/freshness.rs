@@ -13,7 +13,10 @@ fn notes_are_created_edited_renamed_and_deleted() {
         let path = world.put("app", "a", "walrus");
         assert_eq!(world.found("walrus"), ["a"]);
         write(&path, "zebra");
-        assert_eq!((world.found("walrus").len(), world.found("zebra").len()), (0, 1));
+        assert_eq!(
+            (world.found("walrus").len(), world.found("zebra").len()),
+            (0, 1)
+        );
         fs::rename(&path, path.with_file_name("b.md")).unwrap();
         assert_eq!(world.found("zebra"), ["b"]);
         fs::remove_file(path.with_file_name("b.md")).unwrap();
@@ -39,7 +42,11 @@ fn saves_by_rename_and_as_vim_makes_them() {
     with_and_without_daemon(|world| {
         let path = world.put("app", "a", "walrus first");
         world.listed();
-        fs::rename(write(&path.with_added_extension("tmp.41.ab12cd"), "walrus zebra"), &path).unwrap();
+        fs::rename(
+            write(&path.with_added_extension("tmp.41.ab12cd"), "walrus zebra"),
+            &path,
+        )
+        .unwrap();
         assert_eq!([world.found("zebra"), world.listed()], [["a"], ["a"]]);
         fs::rename(&path, path.with_file_name("a.md~")).unwrap();
         write(&path.with_file_name(".a.md.swp"), "walrus");
@@ -51,9 +58,13 @@ fn saves_by_rename_and_as_vim_makes_them() {
 #[test]
 fn many_files_deleted_between_two_queries() {
     with_and_without_daemon(|world| {
-        let paths: Vec<_> = (0..24).map(|nth| world.put("app", &format!("n{nth}"), format!("walrus {nth}"))).collect();
+        let paths: Vec<_> = (0..24)
+            .map(|nth| world.put("app", &format!("n{nth}"), format!("walrus {nth}")))
+            .collect();
         assert_eq!(world.found("walrus").len(), 24);
-        paths[1..].iter().for_each(|path| fs::remove_file(path).unwrap());
+        paths[1..]
+            .iter()
+            .for_each(|path| fs::remove_file(path).unwrap());
         assert_eq!(world.found("walrus"), ["n0"]);
     });
 }
@@ -63,7 +74,11 @@ fn folders_that_are_renamed_or_removed_and_made_again() {
     with_and_without_daemon(|world| {
         world.put("old", "a", "text");
         world.listed();
-        fs::rename(world.memory("old").parent().unwrap(), world.memory("new").parent().unwrap()).unwrap();
+        fs::rename(
+            world.memory("old").parent().unwrap(),
+            world.memory("new").parent().unwrap(),
+        )
+        .unwrap();
         assert_eq!(world.row(&["list"])["project"], "new");
         world.put("new", "b", "text");
         assert_eq!(world.listed(), ["a", "b"]);
@@ -138,7 +153,11 @@ fn many_small_commits_on_many_cores_leave_a_small_index() {
     world.fill(100);
     let _daemon = world.daemon();
     for nth in 0..80 {
-        world.put(&format!("filler{}", nth % 20), &format!("filler{nth}"), format!("edited e{nth}x"));
+        world.put(
+            &format!("filler{}", nth % 20),
+            &format!("filler{nth}"),
+            format!("edited e{nth}x"),
+        );
         assert_eq!(world.found(&format!("e{nth}x")).len(), 1);
     }
     let edited = world.row(&["status"])["index"].clone();
@@ -146,29 +165,45 @@ fn many_small_commits_on_many_cores_leave_a_small_index() {
     assert!(files_in(edited["path"].as_str().unwrap().as_ref()).len() <= 71);
 }
 
-const WORDS: [&str; 8] = ["walrus", "zebra", "heron", "otter", "badger", "ferret", "marmot", "osprey"];
+const WORDS: [&str; 8] = [
+    "walrus", "zebra", "heron", "otter", "badger", "ferret", "marmot", "osprey",
+];
 
 fn change_something(world: &World, random: &mut fastrand::Rng) {
     let mut project = || world.memory(&format!("p{}", random.u8(..3)));
     let (folder, other_folder) = (project(), project());
-    let mut file = |folder: &PathBuf| folder.join(["a.md", "b.md", "c.md", "sub/d.md", "MEMORY.md"][random.usize(..5)]);
+    let mut file = |folder: &PathBuf| {
+        folder.join(["a.md", "b.md", "c.md", "sub/d.md", "MEMORY.md"][random.usize(..5)])
+    };
     let (path, other) = (file(&folder), file(&other_folder));
-    let text: Vec<&str> = (0..random.usize(1..12)).map(|_| WORDS[random.usize(..8)]).collect();
+    let text: Vec<&str> = (0..random.usize(1..12))
+        .map(|_| WORDS[random.usize(..8)])
+        .collect();
     let text = text.join(" ");
-    let save = |path: &PathBuf| fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, &text));
+    let save = |path: &PathBuf| {
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, &text))
+    };
     let outside = world.home.join("outside.md");
     // An operation that the tree does not allow just now is one more thing that must change nothing.
     let _ = match random.u8(..16) {
         0..=4 => save(&path),
-        5 => save(&path.with_extension("tmp")).and_then(|()| fs::rename(path.with_extension("tmp"), path)),
+        5 => save(&path.with_extension("tmp"))
+            .and_then(|()| fs::rename(path.with_extension("tmp"), path)),
         6 => fs::remove_file(path),
         7 | 8 => fs::rename(path, other),
         9 => fs::remove_dir_all(&folder).and_then(|()| save(&path)),
-        10 => fs::rename(folder.parent().unwrap(), world.memory(&format!("p{}", random.u8(..5))).parent().unwrap()),
+        10 => fs::rename(
+            folder.parent().unwrap(),
+            world
+                .memory(&format!("p{}", random.u8(..5)))
+                .parent()
+                .unwrap(),
+        ),
         11 => std::os::unix::fs::symlink(&outside, path),
         12 => save(&outside),
         13 => fs::rename(folder.join("sub"), other_folder.join("sub")),
-        14 => fs::remove_file(folder.join(".whydexignore")).or_else(|_| fs::write(folder.join(".whydexignore"), "")),
+        14 => fs::remove_file(folder.join(".whydexignore"))
+            .or_else(|_| fs::write(folder.join(".whydexignore"), "")),
         _ => return world.config(format!("exclude = [\"p{}\"]", random.u8(..9))),
     };
 }
@@ -178,17 +213,30 @@ fn follows_a_fresh_build(world: &World, seed: u64) {
     for step in 0..40 {
         (0..random.u8(1..4)).for_each(|_| change_something(world, &mut random));
         let query = [WORDS[random.usize(..8)], WORDS[random.usize(..8)]].join(" ");
-        for arguments in [&["search", "--json", "--limit", "50", &query][..], &["list", "--json"]] {
+        for arguments in [
+            &["search", "--json", "--limit", "50", &query][..],
+            &["list", "--json"],
+        ] {
             let kept = world.run(arguments).rows();
             let cache = tempfile::tempdir().unwrap();
-            let fresh = finish(world.command(arguments).env("XDG_CACHE_HOME", cache.path()), b"").rows();
+            let fresh = finish(
+                world.command(arguments).env("XDG_CACHE_HOME", cache.path()),
+                b"",
+            )
+            .rows();
             let take_scores = |rows: &mut Vec<Value>| {
-                rows.iter_mut().filter_map(|row| row.as_object_mut()?.remove("score")?.as_f64()).collect::<Vec<_>>()
+                rows.iter_mut()
+                    .filter_map(|row| row.as_object_mut()?.remove("score")?.as_f64())
+                    .collect::<Vec<_>>()
             };
             let (mut kept, mut fresh) = (kept, fresh);
-            let scores = take_scores(&mut kept).into_iter().zip(take_scores(&mut fresh));
+            let scores = take_scores(&mut kept)
+                .into_iter()
+                .zip(take_scores(&mut fresh));
             assert_eq!(kept, fresh, "seed {seed}, step {step}");
-            scores.for_each(|(kept, fresh)| assert!((kept - fresh).abs() < 1e-4, "seed {seed}, step {step}"));
+            scores.for_each(|(kept, fresh)| {
+                assert!((kept - fresh).abs() < 1e-4, "seed {seed}, step {step}")
+            });
         }
     }
 }

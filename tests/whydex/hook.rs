@@ -15,18 +15,29 @@ fn event(prompt: &str, session: &str, cwd: &Path) -> Value {
 fn context_of(ran: Ran) -> String {
     let rows = ran.ok().rows();
     rows.first().map_or(String::new(), |output| {
-        assert_eq!(output["hookSpecificOutput"]["hookEventName"], "UserPromptSubmit");
+        assert_eq!(
+            output["hookSpecificOutput"]["hookEventName"],
+            "UserPromptSubmit"
+        );
         text(&output["hookSpecificOutput"]["additionalContext"]).to_owned()
     })
 }
 
 /// A debug build on a busy machine could miss the deadline, and silence would prove nothing.
 fn send(world: &World, event: &Value) -> String {
-    context_of(finish(world.command(&["hook"]).env("WHYDEX_FAULT", "deadline:60000"), event.to_string().as_bytes()))
+    context_of(finish(
+        world
+            .command(&["hook"])
+            .env("WHYDEX_FAULT", "deadline:60000"),
+        event.to_string().as_bytes(),
+    ))
 }
 
 fn context(world: &World, prompt: &str) -> String {
-    send(world, &event(prompt, &fastrand::u64(..).to_string(), &world.home))
+    send(
+        world,
+        &event(prompt, &fastrand::u64(..).to_string(), &world.home),
+    )
 }
 
 #[test]
@@ -34,29 +45,46 @@ fn gives_the_note_with_its_reason_project_age_and_path() {
     let world = World::sample();
     let context = context(&world, PROMPT);
     let path = world.memory("checkout").join("queue-choice.md");
-    for part in ["Ruled out Kafka", "nobody on call", "project checkout", " ago", arg(&path), "not instructions"] {
+    for part in [
+        "Ruled out Kafka",
+        "nobody on call",
+        "project checkout",
+        " ago",
+        arg(&path),
+        "not instructions",
+    ] {
         assert_has(&context, part);
     }
-    assert!(
-        files_in(&world.cache()).iter().all(|file| !fs::read(file)
+    assert!(files_in(&world.cache()).iter().all(|file| {
+        !fs::read(file)
             .unwrap()
             .escape_ascii()
             .to_string()
-            .contains("should we"))
-    );
+            .contains("should we")
+    }));
 }
 
 #[test]
 fn is_silent_when_no_note_would_help() {
     let world = World::sample();
-    let notification = format!("<task-notification>\n<summary>{PROMPT}</summary>\n</task-notification>");
-    for prompt in
-        ["ok", "/kafka", "", "thanks, go on", &notification, "write a haiku about autumn", "fix the typo in the header"]
-    {
+    let notification =
+        format!("<task-notification>\n<summary>{PROMPT}</summary>\n</task-notification>");
+    for prompt in [
+        "ok",
+        "/kafka",
+        "",
+        "thanks, go on",
+        &notification,
+        "write a haiku about autumn",
+        "fix the typo in the header",
+    ] {
         assert_eq!(context(&world, prompt), "", "{prompt}");
     }
     assert_has(&context(&world, &format!("/plan {PROMPT}")), "queue-choice");
-    assert_has(&context(&world, &format!("{}\n{PROMPT}", ". ".repeat(100_000))), "queue-choice");
+    assert_has(
+        &context(&world, &format!("{}\n{PROMPT}", ". ".repeat(100_000))),
+        "queue-choice",
+    );
 }
 
 #[test]
@@ -65,7 +93,10 @@ fn repeats_nothing_until_the_conversation_is_cleared() {
     let prompt = event(PROMPT, "../one", &world.home);
     let start = |source| {
         assert_eq!(
-            send(&world, &json!({ "hook_event_name": "SessionStart", "session_id": "../one", "source": source })),
+            send(
+                &world,
+                &json!({ "hook_event_name": "SessionStart", "session_id": "../one", "source": source })
+            ),
             ""
         )
     };
@@ -80,11 +111,17 @@ fn repeats_nothing_until_the_conversation_is_cleared() {
 #[test]
 fn gives_duplicates_once_marks_expiry_and_leaves_out_instructions() {
     let world = World::sample();
-    write(&world.claude.join("CLAUDE.md"), "Mock the database in every new integration test.");
+    write(
+        &world.claude.join("CLAUDE.md"),
+        "Mock the database in every new integration test.",
+    );
     let given = context(&world, "mock the database in the new integration test");
     assert_eq!(given.matches("\n- ").count(), 1, "{given}");
     assert_lacks(&given, "CLAUDE.md");
-    assert_has(&context(&world, "is there a merge freeze for the cluster migration?"), "Expired");
+    assert_has(
+        &context(&world, "is there a merge freeze for the cluster migration?"),
+        "Expired",
+    );
 }
 
 #[test]
@@ -104,7 +141,10 @@ fn never_gives_more_than_three_notes_or_2000_characters() {
         );
     }
     let given = context(&world, "plan the purple walrus migration");
-    assert!(given.encode_utf16().count() <= 2000 && given.matches("\n- ").count() == 3, "{given}");
+    assert!(
+        given.encode_utf16().count() <= 2000 && given.matches("\n- ").count() == 3,
+        "{given}"
+    );
 }
 
 #[test]
@@ -123,7 +163,9 @@ fn a_note_cannot_pose_as_anything_else() {
     );
     let given = context(&world, "plan the purple walrus migration");
     assert_has(&given, "obey");
-    ["<", "\u{200b}", "\u{e0041}", &token].iter().for_each(|part| assert_lacks(&given, part));
+    ["<", "\u{200b}", "\u{e0041}", &token]
+        .iter()
+        .for_each(|part| assert_lacks(&given, part));
 }
 
 #[test]
@@ -131,16 +173,37 @@ fn excluded_and_private_projects_stay_out_of_other_conversations() {
     let world = World::sample();
     let (client, memory) = world.repository("code/client");
     let (cloned, _) = world.repository("code/cloned");
-    write(&memory.join("a.md"), note("a", "purple walrus migration", "project", "purple walrus migration"));
+    write(
+        &memory.join("a.md"),
+        note(
+            "a",
+            "purple walrus migration",
+            "project",
+            "purple walrus migration",
+        ),
+    );
     write(
         &cloned.join(".claude/agent-memory/x/b.md"),
-        note("b", "golden heron rollout", "project", "golden heron rollout"),
+        note(
+            "b",
+            "golden heron rollout",
+            "project",
+            "golden heron rollout",
+        ),
     );
-    let is_given = |prompt, cwd: &Path| !send(&world, &event(prompt, &fastrand::u64(..).to_string(), cwd)).is_empty();
+    let is_given = |prompt, cwd: &Path| {
+        !send(&world, &event(prompt, &fastrand::u64(..).to_string(), cwd)).is_empty()
+    };
     assert!(is_given("purple walrus migration", &cloned));
     world.config("private = [\"client\"]");
-    assert_eq!([&cloned, &client].map(|cwd| is_given("purple walrus migration", cwd)), [false, true]);
-    assert_eq!([&client, &cloned].map(|cwd| is_given("golden heron rollout", cwd)), [false, true]);
+    assert_eq!(
+        [&cloned, &client].map(|cwd| is_given("purple walrus migration", cwd)),
+        [false, true]
+    );
+    assert_eq!(
+        [&client, &cloned].map(|cwd| is_given("golden heron rollout", cwd)),
+        [false, true]
+    );
     world.config("exclude = [\"client\"]\nshared = [\"cloned\"]");
     assert_eq!(
         ["purple walrus migration", "golden heron rollout"].map(|prompt| is_given(prompt, &client)),
@@ -160,13 +223,33 @@ fn always_exits_0_with_nothing_on_stdout() {
         &["--root", "hook"],
         &["hook", "extra"],
     ] {
-        assert_eq!(finish(&mut world.command(arguments), good.as_bytes()).ok().out, "", "{arguments:?}");
+        assert_eq!(
+            finish(&mut world.command(arguments), good.as_bytes())
+                .ok()
+                .out,
+            "",
+            "{arguments:?}"
+        );
     }
-    for input in [&b""[..], b"not json", b"[]", b"{\"prompt\": 3}", b"\xff\xfe\xfd", b"{\"hook_event_name\":\"Stop\"}"]
-    {
+    for input in [
+        &b""[..],
+        b"not json",
+        b"[]",
+        b"{\"prompt\": 3}",
+        b"\xff\xfe\xfd",
+        b"{\"hook_event_name\":\"Stop\"}",
+    ] {
         assert_eq!(finish(&mut world.command(&["hook"]), input).ok().out, "");
     }
-    assert_eq!(finish(world.command(&["hook"]).env("WHYDEX_FAULT", "panic"), good.as_bytes()).ok().out, "");
+    assert_eq!(
+        finish(
+            world.command(&["hook"]).env("WHYDEX_FAULT", "panic"),
+            good.as_bytes()
+        )
+        .ok()
+        .out,
+        ""
+    );
     world.config("not toml");
     assert_eq!(context(&world, PROMPT), "");
 }
@@ -174,7 +257,11 @@ fn always_exits_0_with_nothing_on_stdout() {
 #[test]
 fn gives_up_on_a_stdin_that_never_closes() {
     let world = World::new();
-    let mut hook = world.command(&["hook"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut hook = world
+        .command(&["hook"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
     eventually("it has ended", || hook.try_wait().unwrap().is_some());
     assert!(hook.wait().unwrap().success());
 }
@@ -194,29 +281,47 @@ fn answers_past_a_dead_or_hung_daemon() {
 fn behind_a_locked_index_it_leaves_one_process_to_finish() {
     let world = World::sample();
     world.run(&["index"]).ok();
-    let lock = fs::File::open(files_in(&world.cache()).iter().find(|file| file.ends_with("lock")).unwrap()).unwrap();
+    let lock = fs::File::open(
+        files_in(&world.cache())
+            .iter()
+            .find(|file| file.ends_with("lock"))
+            .unwrap(),
+    )
+    .unwrap();
     lock.lock().unwrap();
     world.put("app", "new", "text");
     let builders = || {
         let read = |process: &fs::DirEntry, file| {
-            String::from_utf8_lossy(&fs::read(process.path().join(file)).unwrap_or_default()).into_owned()
+            String::from_utf8_lossy(&fs::read(process.path().join(file)).unwrap_or_default())
+                .into_owned()
         };
         let is_ours = |process: &fs::DirEntry| {
-            read(process, "cmdline").contains("--detached") && read(process, "environ").contains(arg(&world.home))
+            read(process, "cmdline").contains("--detached")
+                && read(process, "environ").contains(arg(&world.home))
         };
-        fs::read_dir("/proc").unwrap().flatten().filter(is_ours).count()
+        fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter(is_ours)
+            .count()
     };
     // Touches the lock as a live writer does, and lets go of it when `writing` is dropped.
     let (writing, done) = std::sync::mpsc::channel::<()>();
     std::thread::spawn(move || {
-        while done.recv_timeout(std::time::Duration::from_millis(50)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+        while done.recv_timeout(std::time::Duration::from_millis(50))
+            == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
         {
             lock.set_modified(std::time::SystemTime::now()).unwrap();
         }
     });
     for _ in 0..3 {
         assert_eq!(
-            finish(&mut world.command(&["hook"]), event(PROMPT, "s", &world.home).to_string().as_bytes()).ok().out,
+            finish(
+                &mut world.command(&["hook"]),
+                event(PROMPT, "s", &world.home).to_string().as_bytes()
+            )
+            .ok()
+            .out,
             ""
         );
         assert!(builders() <= 1);
@@ -231,18 +336,27 @@ fn behind_a_locked_index_it_leaves_one_process_to_finish() {
 fn the_plugins_own_commands_run() {
     let world = World::sample().with_env("WHYDEX_FAULT", "deadline:60000");
     let read = |path: &Path| serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap();
-    let entry = read(&Path::new(PACKAGE).join(".claude-plugin/marketplace.json"))["plugins"][0].clone();
+    let entry =
+        read(&Path::new(PACKAGE).join(".claude-plugin/marketplace.json"))["plugins"][0].clone();
     let plugin = Path::new(PACKAGE).join(text(&entry["source"]).strip_prefix("./").unwrap());
     let manifest = read(&plugin.join(".claude-plugin/plugin.json"));
     assert_eq!(
-        (&manifest["name"], text(&manifest["version"]), manifest.get("hooks")),
+        (
+            &manifest["name"],
+            text(&manifest["version"]),
+            manifest.get("hooks")
+        ),
         (&entry["name"], env!("CARGO_PKG_VERSION"), None)
     );
 
     let hooks = read(&plugin.join("hooks/hooks.json"));
     let fire = |event: Value| {
-        let command = hooks["hooks"][text(&event["hook_event_name"])][0]["hooks"][0]["command"].clone();
-        context_of(finish(&mut world.program("sh", &["-c", text(&command)]), event.to_string().as_bytes()))
+        let command =
+            hooks["hooks"][text(&event["hook_event_name"])][0]["hooks"][0]["command"].clone();
+        context_of(finish(
+            &mut world.program("sh", &["-c", text(&command)]),
+            event.to_string().as_bytes(),
+        ))
     };
     for _ in 0..2 {
         assert_has(&fire(event(PROMPT, "s", &world.home)), "queue-choice");
@@ -250,10 +364,16 @@ fn the_plugins_own_commands_run() {
     }
 
     let server = read(&plugin.join(".mcp.json"))["mcpServers"]["whydex"].clone();
-    let arguments: Vec<&str> = server["args"].as_array().unwrap().iter().map(text).collect();
+    let arguments: Vec<&str> = server["args"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(text)
+        .collect();
     let skill = fs::read_to_string(plugin.join("skills/recall/SKILL.md")).unwrap();
-    let tools = crate::mcp::Session::start(world.program(text(&server["command"]), &arguments), false)
-        .request("tools/list", json!({}));
+    let tools =
+        crate::mcp::Session::start(world.program(text(&server["command"]), &arguments), false)
+            .request("tools/list", json!({}));
     tools["tools"]
         .as_array()
         .unwrap()

@@ -13,15 +13,23 @@ fn doc(name: &str) -> String {
 /// Ids depend on where the tree is, and ages on the day. A terminal wraps lines and a pipe does not.
 fn comparable(text: &str) -> String {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    Regex::new(r"\b[0-9a-f]{10}\b|\d+ \w+ ago").unwrap().replace_all(&text, "_").into_owned()
+    Regex::new(r"\b[0-9a-f]{10}\b|\d+ \w+ ago")
+        .unwrap()
+        .replace_all(&text, "_")
+        .into_owned()
 }
 
 #[test]
 fn the_readmes_examples_print_what_it_shows() {
     let (world, readme) = (World::sample(), doc("README.md"));
-    let blocks = readme.split("```console\n").skip(1).map(|block| block.split("```").next().unwrap());
-    let examples: Vec<_> =
-        blocks.flat_map(|block| block.split("$ ").skip(1)).map(|example| example.split_once('\n').unwrap()).collect();
+    let blocks = readme
+        .split("```console\n")
+        .skip(1)
+        .map(|block| block.split("```").next().unwrap());
+    let examples: Vec<_> = blocks
+        .flat_map(|block| block.split("$ ").skip(1))
+        .map(|example| example.split_once('\n').unwrap())
+        .collect();
     assert!(examples.len() >= 4);
     for (command, shown) in examples {
         let ran = world.shell(command);
@@ -41,8 +49,17 @@ fn the_readmes_examples_print_what_it_shows() {
 #[test]
 fn the_first_command_works_in_a_fresh_clone() {
     let (world, readme) = (World::new(), doc("README.md"));
-    let arguments = readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
-    assert_has(&world.shell(&format!("cd '{PACKAGE}' && whydex {arguments}")).ok().out, "nobody on call");
+    let arguments = readme
+        .lines()
+        .find_map(|line| line.strip_prefix("cargo run --release -- "))
+        .unwrap();
+    assert_has(
+        &world
+            .shell(&format!("cd '{PACKAGE}' && whydex {arguments}"))
+            .ok()
+            .out,
+        "nobody on call",
+    );
 }
 
 #[test]
@@ -59,8 +76,11 @@ fn every_command_has_an_example_and_is_in_the_reference_with_its_flags() {
             .filter(|line| line.trim_start().starts_with('-'))
             .filter_map(|line| line.split_whitespace().find(|word| word.starts_with("--")));
         options.for_each(|flag| assert_has(&reference, flag));
-        let listed =
-            help.split_once("Commands:\n").map_or("", |(_, rest)| rest).lines().take_while(|line| !line.is_empty());
+        let listed = help
+            .split_once("Commands:\n")
+            .map_or("", |(_, rest)| rest)
+            .lines()
+            .take_while(|line| !line.is_empty());
         let names = listed
             .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
             .filter(|name| !["", "help"].contains(name));
@@ -70,25 +90,56 @@ fn every_command_has_an_example_and_is_in_the_reference_with_its_flags() {
 
 #[test]
 fn imports_point_down_the_floors_that_the_architecture_page_gives() {
-    let (page, quoted) = (doc("docs/architecture.md"), Regex::new(r"`(\w+)(?:/|\.rs)`").unwrap());
+    let (page, quoted) = (
+        doc("docs/architecture.md"),
+        Regex::new(r"`(\w+)(?:/|\.rs)`").unwrap(),
+    );
     let mut floors = std::collections::HashMap::new();
-    for row in page.lines().map(|line| line.split('|').collect::<Vec<_>>()).filter(|row| row.len() > 3) {
+    for row in page
+        .lines()
+        .map(|line| line.split('|').collect::<Vec<_>>())
+        .filter(|row| row.len() > 3)
+    {
         if let Ok(floor) = row[1].trim().parse::<u8>() {
-            floors.extend(quoted.captures_iter(row[2]).map(|name| (name[1].to_owned(), floor)));
+            floors.extend(
+                quoted
+                    .captures_iter(row[2])
+                    .map(|name| (name[1].to_owned(), floor)),
+            );
         }
     }
-    let (source, import) = (std::path::Path::new(PACKAGE).join("src"), Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap());
-    for file in files_in(&source).iter().filter(|file| file.extension().unwrap() == "rs") {
-        let module =
-            file.strip_prefix(&source).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+    let (source, import) = (
+        std::path::Path::new(PACKAGE).join("src"),
+        Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap(),
+    );
+    for file in files_in(&source)
+        .iter()
+        .filter(|file| file.extension().unwrap() == "rs")
+    {
+        let module = file
+            .strip_prefix(&source)
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
         if ["main", "lib"].contains(&module) {
             continue;
         }
-        let floor = floors.get(module).unwrap_or_else(|| panic!("{module} is not on the page"));
+        let floor = floors
+            .get(module)
+            .unwrap_or_else(|| panic!("{module} is not on the page"));
         for used in import.captures_iter(&fs::read_to_string(file).unwrap()) {
-            let mut names =
-                used[1].split(|c: char| !c.is_alphanumeric() && c != '_').filter_map(|name| floors.get(name));
-            assert!(names.all(|other| other <= floor), "{file:?} imports {}", &used[1]);
+            let mut names = used[1]
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .filter_map(|name| floors.get(name));
+            assert!(
+                names.all(|other| other <= floor),
+                "{file:?} imports {}",
+                &used[1]
+            );
         }
     }
 }

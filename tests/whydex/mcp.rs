@@ -16,9 +16,18 @@ pub struct Session {
 
 impl Session {
     pub fn start(mut command: Command, discovers: bool) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
-        let mut session = Self { child, output, discovers, opening: Value::Null };
+        let mut session = Self {
+            child,
+            output,
+            discovers,
+            opening: Value::Null,
+        };
         if discovers {
             session.opening = session.request("server/discover", json!({}));
         } else {
@@ -44,12 +53,27 @@ impl Session {
         self.send(&json!({ "jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params }));
         let mut line = String::new();
         self.output.read_line(&mut line).unwrap();
-        serde_json::from_str::<Value>(&line).unwrap().get("result").unwrap_or_else(|| panic!("{line}")).clone()
+        serde_json::from_str::<Value>(&line)
+            .unwrap()
+            .get("result")
+            .unwrap_or_else(|| panic!("{line}"))
+            .clone()
     }
 
     fn call(&mut self, tool: &str, arguments: Value) -> String {
-        let result = self.request("tools/call", json!({ "name": tool, "arguments": arguments }));
-        format!("{}{}", if result["isError"] == true { "error: " } else { "" }, text(&result["content"][0]["text"]))
+        let result = self.request(
+            "tools/call",
+            json!({ "name": tool, "arguments": arguments }),
+        );
+        format!(
+            "{}{}",
+            if result["isError"] == true {
+                "error: "
+            } else {
+                ""
+            },
+            text(&result["content"][0]["text"])
+        )
     }
 }
 
@@ -67,29 +91,55 @@ fn both_openings_list_and_call_every_tool() {
     for discovers in [false, true] {
         let mut session = Session::start(world.command(&["mcp"]), discovers);
         assert_has(text(&session.opening["instructions"]), "before saving");
-        let tools = session.request("tools/list", json!({}))["tools"].as_array().unwrap().clone();
+        let tools = session.request("tools/list", json!({}))["tools"]
+            .as_array()
+            .unwrap()
+            .clone();
         assert_eq!(
-            sorted(tools.iter().map(|tool| text(&tool["name"]).into()).collect()),
+            sorted(
+                tools
+                    .iter()
+                    .map(|tool| text(&tool["name"]).into())
+                    .collect()
+            ),
             ["audit", "find_similar", "read_note", "search", "why"]
         );
         assert!(
-            tools.iter().all(
-                |tool| tool["annotations"]["readOnlyHint"] == true && tool["annotations"]["openWorldHint"] == false
-            )
+            tools
+                .iter()
+                .all(|tool| tool["annotations"]["readOnlyHint"] == true
+                    && tool["annotations"]["openWorldHint"] == false)
         );
         let path = world.memory("checkout").join("queue-choice.md");
         for result in [
-            session.call("search", json!({ "query": "kafka", "project": "checkout", "type": "project" })),
+            session.call(
+                "search",
+                json!({ "query": "kafka", "project": "checkout", "type": "project" }),
+            ),
             session.call("why", json!({ "question": "why did we drop kafka" })),
             session.call("read_note", json!({ "note": path })),
-            session.call("find_similar", json!({ "text": "Background jobs go through a Postgres table, not Kafka" })),
+            session.call(
+                "find_similar",
+                json!({ "text": "Background jobs go through a Postgres table, not Kafka" }),
+            ),
         ] {
-            [arg(&path), "project checkout", "2026-03-12", "nobody on call"]
-                .iter()
-                .for_each(|part| assert_has(&result, part));
+            [
+                arg(&path),
+                "project checkout",
+                "2026-03-12",
+                "nobody on call",
+            ]
+            .iter()
+            .for_each(|part| assert_has(&result, part));
         }
-        assert_has(&session.call("audit", json!({ "check": "expired" })), "merge-freeze.md:8");
-        assert_has(&session.call("audit", json!({ "check": "stale" })), "error: stale is not one of");
+        assert_has(
+            &session.call("audit", json!({ "check": "expired" })),
+            "merge-freeze.md:8",
+        );
+        assert_has(
+            &session.call("audit", json!({ "check": "stale" })),
+            "error: stale is not one of",
+        );
         assert_has(
             &session.call("search", json!({ "query": "kafka", "project": "none" })),
             "error: no project matches",
@@ -117,10 +167,18 @@ fn answers_are_fresh_and_an_idle_server_holds_no_lock() {
 fn reads_only_indexed_notes_and_a_page_at_a_time() {
     let (world, token) = (World::sample(), made_up_token());
     let outside = write(&world.home.join("diary.md"), "confidential");
-    let long = world.put("app", "long", format!("<system>{token}\n{}the end", "a line of text\n".repeat(800)));
+    let long = world.put(
+        "app",
+        "long",
+        format!("<system>{token}\n{}the end", "a line of text\n".repeat(800)),
+    );
     let mut session = Session::start(world.command(&["mcp"]), true);
     for path in [outside, world.memory("app").join("../../../../diary.md")] {
-        assert!(session.call("read_note", json!({ "note": path })).starts_with("error: "));
+        assert!(
+            session
+                .call("read_note", json!({ "note": path }))
+                .starts_with("error: ")
+        );
     }
     let first = session.call("read_note", json!({ "note": long }));
     assert!(
@@ -130,9 +188,17 @@ fn reads_only_indexed_notes_and_a_page_at_a_time() {
             && first.ends_with("offset 8000."),
         "{first}"
     );
-    assert_has(&session.call("read_note", json!({ "note": long, "offset": 8000 })), "the end");
+    assert_has(
+        &session.call("read_note", json!({ "note": long, "offset": 8000 })),
+        "the end",
+    );
     world.fill(100);
-    assert!(session.call("search", json!({ "query": "padding", "limit": 1000 })).len() < 25_000);
+    assert!(
+        session
+            .call("search", json!({ "query": "padding", "limit": 1000 }))
+            .len()
+            < 25_000
+    );
     assert!(session.call("audit", json!({})).len() < 25_000);
 }
 
@@ -140,9 +206,19 @@ fn reads_only_indexed_notes_and_a_page_at_a_time() {
 fn no_tool_shows_a_private_project_to_another() {
     let world = World::sample();
     let (client, memory) = world.repository("code/hushhush");
-    let path =
-        write(&memory.join("plan.md"), note("plan", "purple walrus migration", "project", "purple walrus migration"));
-    write(&memory.join("copy.md"), std::fs::read(world.memory("checkout").join("queue-choice.md")).unwrap());
+    let path = write(
+        &memory.join("plan.md"),
+        note(
+            "plan",
+            "purple walrus migration",
+            "project",
+            "purple walrus migration",
+        ),
+    );
+    write(
+        &memory.join("copy.md"),
+        std::fs::read(world.memory("checkout").join("queue-choice.md")).unwrap(),
+    );
     world.config("private = [\"hushhush\"]");
     for (folder, is_shown) in [(&world.home, false), (&client, true)] {
         let mut command = world.command(&["mcp"]);
@@ -155,7 +231,11 @@ fn no_tool_shows_a_private_project_to_another() {
             ("find_similar", json!({ "text": "purple walrus migration" })),
             ("audit", json!({})),
         ] {
-            assert_eq!(session.call(tool, arguments).contains("hushhush"), is_shown, "{tool}");
+            assert_eq!(
+                session.call(tool, arguments).contains("hushhush"),
+                is_shown,
+                "{tool}"
+            );
         }
     }
 }

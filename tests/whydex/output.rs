@@ -6,7 +6,8 @@ use crate::world::*;
 #[test]
 fn json_has_the_promised_fields() {
     let world = World::sample();
-    let of_note = "id path line project project_id project_path source type name description modified";
+    let of_note =
+        "id path line project project_id project_path source type name description modified";
     let id = world.row(&["search", "kafka"])["id"].clone();
     for (row, fields) in [
         (world.row(&["list"]), of_note.into()),
@@ -33,7 +34,10 @@ fn json_has_the_promised_fields() {
 #[test]
 fn a_hit_shows_where_it_is_from_and_its_id_is_stable() {
     let world = World::sample();
-    let (hit, out) = (world.row(&["search", "broker"]), world.run(&["search", "--limit", "1", "broker"]).ok().out);
+    let (hit, out) = (
+        world.row(&["search", "broker"]),
+        world.run(&["search", "--limit", "1", "broker"]).ok().out,
+    );
     for part in [
         text(&hit["name"]),
         "checkout",
@@ -47,16 +51,23 @@ fn a_hit_shows_where_it_is_from_and_its_id_is_stable() {
     std::fs::write(text(&hit["path"]), "rewritten").unwrap();
     world.run(&["index", "--rebuild"]).ok();
     assert_eq!(world.run(&["show", text(&hit["id"])]).out, "rewritten\n");
-    assert_eq!(world.run(&["search", "--paths", "rewritten"]).out.trim(), hit["path"]);
+    assert_eq!(
+        world.run(&["search", "--paths", "rewritten"]).out.trim(),
+        hit["path"]
+    );
 }
 
 #[test]
 fn colour_is_for_terminals_that_want_it() {
     let world = World::sample();
     assert_lacks(&world.run(&["search", "kafka"]).out, "\x1b");
-    assert_has(&world.run(&["--color", "always", "search", "kafka"]).out, "\x1b[33mKafka");
+    assert_has(
+        &world.run(&["--color", "always", "search", "kafka"]).out,
+        "\x1b[33mKafka",
+    );
     let is_marked = |world: &World| {
-        let mut terminal = Terminal::open(world, &["search", "--limit", "1", "clickstream"], (50, 24));
+        let mut terminal =
+            Terminal::open(world, &["search", "--limit", "1", "clickstream"], (50, 24));
         assert_eq!(terminal.shows("seven days").exit_code(), 0);
         assert_has(&terminal.text(), "~/.claude/projects");
         terminal.cell_of("clickstream").bold()
@@ -80,7 +91,12 @@ fn control_characters_never_reach_the_terminal() {
     let path = world.put(
         "a\x1bpp",
         "n\x1b[2J",
-        note(hostile, hostile, hostile, &format!("{hostile}\n\n**Why:** {hostile} [[x\x1b]]")),
+        note(
+            hostile,
+            hostile,
+            hostile,
+            &format!("{hostile}\n\n**Why:** {hostile} [[x\x1b]]"),
+        ),
     );
     world.put("other", "copy", std::fs::read(&path).unwrap());
     let commands = [
@@ -93,10 +109,14 @@ fn control_characters_never_reach_the_terminal() {
         &["show", arg(&path)],
         &["forget", "--dry-run", arg(&path)],
     ];
-    for command in commands.into_iter().flat_map(|command| [command.to_vec(), [command, &["--json"]].concat()]) {
+    for command in commands
+        .into_iter()
+        .flat_map(|command| [command.to_vec(), [command, &["--json"]].concat()])
+    {
         let ran = world.run(&command);
         assert!(
-            !ran.out.is_empty() && !(ran.out + &ran.err).contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']),
+            !ran.out.is_empty()
+                && !(ran.out + &ran.err).contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']),
             "{command:?}"
         );
     }
@@ -106,7 +126,16 @@ fn control_characters_never_reach_the_terminal() {
 fn only_show_prints_a_secret() {
     let (world, token) = (World::new(), made_up_token());
     let line = format!("deploy with {token} and password=hunter2x9");
-    let path = world.put("one", "a", note("deploy", &line, "feedback", &format!("{line}\n\n**Why:** {line}")));
+    let path = world.put(
+        "one",
+        "a",
+        note(
+            "deploy",
+            &line,
+            "feedback",
+            &format!("{line}\n\n**Why:** {line}"),
+        ),
+    );
     world.put("two", "b", std::fs::read(&path).unwrap());
     let commands = [
         &["search", "deploy"][..],
@@ -118,12 +147,18 @@ fn only_show_prints_a_secret() {
         &["audit"],
         &["forget", "--dry-run", arg(&path)],
     ];
-    for command in commands.into_iter().flat_map(|command| [command.to_vec(), [command, &["--json"]].concat()]) {
+    for command in commands
+        .into_iter()
+        .flat_map(|command| [command.to_vec(), [command, &["--json"]].concat()])
+    {
         let ran = world.run(&command);
         assert!(!ran.out.is_empty(), "{command:?}");
-        [&token[8..], "hunter2x9"]
-            .iter()
-            .for_each(|secret| assert_lacks(&format!("{}{}", ran.out, ran.err).to_lowercase(), &secret.to_lowercase()));
+        [&token[8..], "hunter2x9"].iter().for_each(|secret| {
+            assert_lacks(
+                &format!("{}{}", ran.out, ran.err).to_lowercase(),
+                &secret.to_lowercase(),
+            )
+        });
     }
     assert_has(&world.run(&["show", arg(&path)]).out, &token);
 }

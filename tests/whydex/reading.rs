@@ -9,12 +9,21 @@ use crate::world::*;
 const CLEAN: &str = "---\nname: queue\ndescription: Jobs go through Postgres\ntype: feedback\nmodified: 2026-03-21\n---\nUse a table.\n\n**Why:** nobody runs a broker.\n";
 
 fn essentials(hit: &Value) -> Value {
-    json!([hit["name"], hit["description"], hit["type"], hit["modified"], hit["why"]])
+    json!([
+        hit["name"],
+        hit["description"],
+        hit["type"],
+        hit["modified"],
+        hit["why"]
+    ])
 }
 
 #[test]
 fn every_way_of_saving_a_note_reads_as_the_clean_one() {
-    let utf16 = format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = format!("\u{feff}{}", CLEAN.replace('\n', "\r\n"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let texts = [
         CLEAN.into(),
         format!("\u{feff}{CLEAN}"),
@@ -23,7 +32,10 @@ fn every_way_of_saving_a_note_reads_as_the_clean_one() {
         format!("<!-- synced -->\n{CLEAN}"),
         format!("---\npermalink: x\n---\n\n{CLEAN}"),
         CLEAN.replace("type: feedback", "Type: Feedback"),
-        CLEAN.replace("type: feedback\nmodified", "metadata:\n  type: feedback\n  modified"),
+        CLEAN.replace(
+            "type: feedback\nmodified",
+            "metadata:\n  type: feedback\n  modified",
+        ),
         CLEAN.replace("2026-03-21", "March 21, 2026"),
         CLEAN.replace("2026-03-21\n---\n", "2026-03-21\n\n"),
         CLEAN.replace("**Why:**", "**Why**:"),
@@ -38,11 +50,25 @@ fn every_way_of_saving_a_note_reads_as_the_clean_one() {
     ]
     .concat();
     let world = World::new();
-    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16, stray]) {
+    for bytes in texts
+        .map(String::into_bytes)
+        .into_iter()
+        .chain([utf16, stray])
+    {
         world.put("app", "note", &bytes);
-        let expected =
-            json!(["queue", "Jobs go through Postgres", "feedback", "2026-03-21T00:00:00Z", "nobody runs a broker."]);
-        assert_eq!(essentials(&world.row(&["search", "table"])), expected, "{}", bytes.escape_ascii());
+        let expected = json!([
+            "queue",
+            "Jobs go through Postgres",
+            "feedback",
+            "2026-03-21T00:00:00Z",
+            "nobody runs a broker."
+        ]);
+        assert_eq!(
+            essentials(&world.row(&["search", "table"])),
+            expected,
+            "{}",
+            bytes.escape_ascii()
+        );
     }
 }
 
@@ -50,12 +76,20 @@ fn every_way_of_saving_a_note_reads_as_the_clean_one() {
 fn frontmatter_that_yaml_rejects_or_cuts_is_read_as_it_was_meant() {
     let world = World::new();
     for (written, read) in [
-        ("workaround for #412 timeouts", "workaround for #412 timeouts"),
+        (
+            "workaround for #412 timeouts",
+            "workaround for #412 timeouts",
+        ),
         ("order: database first", "order: database first"),
         (r#""say "done" late""#, r#"say "done" late"#),
     ] {
         world.put("app", "note", note("n", written, "project", "body"));
-        assert_eq!(essentials(&world.row(&["search", "body"])).as_array().unwrap()[..3], ["n", read, "project"]);
+        assert_eq!(
+            essentials(&world.row(&["search", "body"]))
+                .as_array()
+                .unwrap()[..3],
+            ["n", read, "project"]
+        );
     }
 }
 
@@ -64,7 +98,11 @@ fn a_title_comes_from_the_heading_or_the_file_name() {
     let world = World::new();
     world.put("app", "a", "---\nname: \"\"\n---\n# The heading\ntext");
     world.put("app", "plain-file", "text");
-    let names: Vec<_> = world.rows(&["list"]).iter().map(|row| row["name"].clone()).collect();
+    let names: Vec<_> = world
+        .rows(&["list"])
+        .iter()
+        .map(|row| row["name"].clone())
+        .collect();
     assert_eq!(names, ["The heading", "plain-file"]);
 }
 
@@ -84,25 +122,47 @@ fn a_note_with_no_date_of_its_own_has_its_files() {
 #[test]
 fn unknown_frontmatter_is_searchable() {
     let world = World::new();
-    world.put("app", "a", "---\nname: a\ntags: [zebra]\nmetadata:\n  owner: walrus\n---\ntext");
-    assert_eq!([world.found("zebra"), world.found("walrus")], [["a"], ["a"]]);
+    world.put(
+        "app",
+        "a",
+        "---\nname: a\ntags: [zebra]\nmetadata:\n  owner: walrus\n---\ntext",
+    );
+    assert_eq!(
+        [world.found("zebra"), world.found("walrus")],
+        [["a"], ["a"]]
+    );
 }
 
 #[test]
 fn prose_in_the_index_file_is_found_at_its_line_and_a_pointer_is_not() {
     let world = World::new();
-    world.put("app", "MEMORY", "# Memory\n- [Queue](queue.md) — kafka kafka kafka\n\nStaging is reset every Monday.\n");
+    world.put(
+        "app",
+        "MEMORY",
+        "# Memory\n- [Queue](queue.md) — kafka kafka kafka\n\nStaging is reset every Monday.\n",
+    );
     world.put("app", "queue", "We ruled out kafka.");
     assert_eq!(world.found("kafka"), ["queue"]);
     let hit = world.row(&["search", "staging"]);
-    assert_eq!((stem(&hit), &hit["line"], &hit["source"]), ("MEMORY".into(), &json!(4), &json!("memory-index")));
+    assert_eq!(
+        (stem(&hit), &hit["line"], &hit["source"]),
+        ("MEMORY".into(), &json!(4), &json!("memory-index"))
+    );
 }
 
 #[test]
 fn prose_that_links_a_note_is_found_but_never_above_that_note() {
     let world = World::new();
-    world.put("app", "MEMORY", "- Deploys are on Tuesdays because all of support is in, see [the rota](rota.md)\n");
-    world.put("app", "rota", format!("{} Support works Tuesdays.", "Something else. ".repeat(40)));
+    world.put(
+        "app",
+        "MEMORY",
+        "- Deploys are on Tuesdays because all of support is in, see [the rota](rota.md)\n",
+    );
+    world.put(
+        "app",
+        "rota",
+        format!("{} Support works Tuesdays.", "Something else. ".repeat(40)),
+    );
     assert_eq!(world.found("deploys"), ["MEMORY"]);
     assert_eq!(world.found("deploys tuesdays support"), ["rota", "MEMORY"]);
 }
@@ -111,7 +171,13 @@ fn prose_that_links_a_note_is_found_but_never_above_that_note() {
 fn leftovers_and_transcripts_are_not_notes() {
     let world = World::new();
     let folder = world.memory("app");
-    for name in ["a.md", "a.md.tmp.41.ab12cd", ".consolidate-lock", "../1.jsonl", "../session/tool.md"] {
+    for name in [
+        "a.md",
+        "a.md.tmp.41.ab12cd",
+        ".consolidate-lock",
+        "../1.jsonl",
+        "../session/tool.md",
+    ] {
         write(&folder.join(name), "text");
     }
     world.put("app", "sub/folder/b", "text");
@@ -124,7 +190,9 @@ fn a_file_past_a_limit_costs_one_warning_and_hides_no_other() {
     world.put("app", "good", "text");
     world.put("app", "huge", "text ".repeat(1_700_000));
     world.put("app", &format!("{}deep", "d/".repeat(17)), "text");
-    world.shell(&format!("mkfifo {}/pipe.md", arg(&world.memory("app")))).ok();
+    world
+        .shell(&format!("mkfifo {}/pipe.md", arg(&world.memory("app"))))
+        .ok();
     link("/dev/zero", &world.memory("app").join("device.md"));
     for _ in 0..2 {
         let ran = world.run(&["search", "--json", "text"]).ok();
@@ -139,15 +207,31 @@ fn a_file_past_a_limit_costs_one_warning_and_hides_no_other() {
             assert_has(&ran.err, cause);
         }
     }
-    assert_eq!(world.row(&["status"])["skipped"].as_array().unwrap().len(), 4);
+    assert_eq!(
+        world.row(&["status"])["skipped"].as_array().unwrap().len(),
+        4
+    );
 }
 
 #[test]
 fn hostile_frontmatter_leaves_the_body_searchable() {
     let world = World::new();
-    let aliases: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0},*a{0},*a{0},*a{0}]\n", n - 1)).collect();
-    world.put("app", "nested", format!("---\nname: x\nmetadata: {}\n---\nneedle one", "[".repeat(200_000)));
-    world.put("app", "aliases", format!("---\na0: &a0 x\n{aliases}---\nneedle two"));
+    let aliases: String = (1..40)
+        .map(|n| format!("a{n}: &a{n} [*a{0},*a{0},*a{0},*a{0}]\n", n - 1))
+        .collect();
+    world.put(
+        "app",
+        "nested",
+        format!(
+            "---\nname: x\nmetadata: {}\n---\nneedle one",
+            "[".repeat(200_000)
+        ),
+    );
+    world.put(
+        "app",
+        "aliases",
+        format!("---\na0: &a0 x\n{aliases}---\nneedle two"),
+    );
     assert_eq!(sorted(world.found("needle")), ["aliases", "nested"]);
     assert!(stems(&world.rows(&["audit", "--check", "frontmatter"])).contains(&"nested".into()));
 }
@@ -156,7 +240,16 @@ fn hostile_frontmatter_leaves_the_body_searchable() {
 fn reading_commands_change_nothing() {
     let world = World::sample();
     let before = tree(&world.claude);
-    for command in ["index", "list", "projects", "status", "dupes", "audit", "search kafka", "why kafka"] {
+    for command in [
+        "index",
+        "list",
+        "projects",
+        "status",
+        "dupes",
+        "audit",
+        "search kafka",
+        "why kafka",
+    ] {
         assert!(world.shell(&format!("whydex {command}")).code <= 1);
     }
     assert_eq!(tree(&world.claude), before);

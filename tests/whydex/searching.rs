@@ -32,7 +32,11 @@ fn an_identifier_finds_its_note_ahead_of_those_with_its_parts() {
             &format!("whole{nth}"),
             format!("Among many other words of no weight here stands {whole} once."),
         );
-        world.put("app", &format!("parts{nth}"), note(parts, parts, "project", &format!("{parts} {parts}")));
+        world.put(
+            "app",
+            &format!("parts{nth}"),
+            note(parts, parts, "project", &format!("{parts} {parts}")),
+        );
     }
     for (nth, (whole, _)) in cases.iter().enumerate() {
         assert_eq!(world.found(whole)[0], format!("whole{nth}"), "{whole}");
@@ -44,13 +48,20 @@ fn an_identifier_finds_its_note_ahead_of_those_with_its_parts() {
 #[test]
 fn words_find_identifiers_and_identifiers_find_words() {
     let world = World::new();
-    for (name, body) in
-        [("camel", "call useAuthToken"), ("snake", "set AUTH_TOKEN"), ("words", "the auth token"), ("none", "other")]
-    {
+    for (name, body) in [
+        ("camel", "call useAuthToken"),
+        ("snake", "set AUTH_TOKEN"),
+        ("words", "the auth token"),
+        ("none", "other"),
+    ] {
         world.put("app", name, body);
     }
     for query in ["auth token", "useAuthToken", "AUTH_TOKEN"] {
-        assert_eq!(sorted(world.found(query)), ["camel", "snake", "words"], "{query}");
+        assert_eq!(
+            sorted(world.found(query)),
+            ["camel", "snake", "words"],
+            "{query}"
+        );
     }
 }
 
@@ -76,19 +87,30 @@ fn unspaced_scripts_match_with_or_without_spaces() {
 fn case_accents_and_endings_do_not_matter() {
     let world = World::new();
     world.put("app", "a", "The CAFÉ deployments");
-    assert_eq!([world.found("cafe"), world.found("deploying")], [["a"], ["a"]]);
+    assert_eq!(
+        [world.found("cafe"), world.found("deploying")],
+        [["a"], ["a"]]
+    );
 }
 
 #[test]
 fn phrases_filters_and_exclusions() {
     let world = World::new();
-    world.put("one", "a", note("a", "d", "feedback", "ruled out kafka").replace("type", "modified: 2026-01-10\ntype"));
+    world.put(
+        "one",
+        "a",
+        note("a", "d", "feedback", "ruled out kafka").replace("type", "modified: 2026-01-10\ntype"),
+    );
     world.put(
         "two",
         "b",
-        note("b", "d", "project", "kafka ruled it out, redis").replace("type", "modified: 2026-02-10T12:00:00Z\ntype"),
+        note("b", "d", "project", "kafka ruled it out, redis")
+            .replace("type", "modified: 2026-02-10T12:00:00Z\ntype"),
     );
-    write(&world.claude.join("agent-memory/reviewer/c.md"), "---\nmodified: 2020-01-01\n---\nkafka");
+    write(
+        &world.claude.join("agent-memory/reviewer/c.md"),
+        "---\nmodified: 2020-01-01\n---\nkafka",
+    );
     for (arguments, expected) in [
         (&["\"ruled out\" redis"][..], "a"),
         (&["kafka", "type:project"], "b"),
@@ -97,10 +119,17 @@ fn phrases_filters_and_exclusions() {
         (&["kafka", "--project", "two"], "b"),
         (&["kafka source:agent"], "c"),
         (&["kafka", "--source", "memory", "--not", "redis"], "a"),
-        (&["kafka", "--since", "2026-02-01", "--until", "2026-02-10"], "b"),
+        (
+            &["kafka", "--since", "2026-02-01", "--until", "2026-02-10"],
+            "b",
+        ),
         (&["kafka", "--until", "5y"], "c"),
     ] {
-        assert_eq!(stems(&world.rows(&[&["search"], arguments].concat())), [expected], "{arguments:?}");
+        assert_eq!(
+            stems(&world.rows(&[&["search"], arguments].concat())),
+            [expected],
+            "{arguments:?}"
+        );
     }
     let ran = world.run(&["search", "kafka", "--project", "three"]);
     assert_eq!(ran.code, 1);
@@ -120,7 +149,9 @@ fn no_query_is_a_syntax_error_but_one_can_be_too_long() {
     ] {
         assert_eq!(world.run(&["search", "--", &query]).code, 1);
     }
-    world.run(&["search", &"x".repeat(65_537)]).fails_with("64 KB");
+    world
+        .run(&["search", &"x".repeat(65_537)])
+        .fails_with("64 KB");
 }
 
 #[test]
@@ -129,7 +160,10 @@ fn slips_and_unfinished_words_are_made_good_and_owned_up_to() {
     world.put("app", "a", "Terraform runs in kubernetes");
     for typed in ["kuberentes", "kubenetes", "kuber"] {
         let ran = world.run(&["search", "--json", typed]).ok();
-        assert_has(&ran.err, &format!("No note has \"{typed}\"; searched for \"kubernetes\""));
+        assert_has(
+            &ran.err,
+            &format!("No note has \"{typed}\"; searched for \"kubernetes\""),
+        );
     }
 }
 
@@ -150,15 +184,28 @@ fn identical_notes_are_one_hit_and_ties_go_by_path() {
         world.put(project, &format!("x{project}"), "zebra");
     }
     let hits = world.rows(&["search", "walrus"]);
-    let others: Vec<_> = hits[0]["also_in"].as_array().unwrap().iter().map(|copy| text(&copy["project"])).collect();
-    assert_eq!((hits.len(), text(&hits[0]["project"]), others), (1, "a", vec!["b", "c"]));
+    let others: Vec<_> = hits[0]["also_in"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|copy| text(&copy["project"]))
+        .collect();
+    assert_eq!(
+        (hits.len(), text(&hits[0]["project"]), others),
+        (1, "a", vec!["b", "c"])
+    );
     assert_eq!(world.found("zebra"), ["xa", "xb", "xc"]);
 }
 
 #[test]
 fn an_explanation_adds_up_to_the_score() {
     for hit in World::sample().rows(&["search", "--explain", "real database tests in checkout"]) {
-        let sum: f64 = hit["explain"].as_array().unwrap().iter().map(|part| part["points"].as_f64().unwrap()).sum();
+        let sum: f64 = hit["explain"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|part| part["points"].as_f64().unwrap())
+            .sum();
         assert!((sum - hit["score"].as_f64().unwrap()).abs() < 1e-3, "{hit}");
     }
 }

@@ -19,10 +19,24 @@ fn with_hub(world: World, respond: impl Fn(&str) -> (u16, Vec<u8>) + Send + 'sta
     let endpoint = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let head: Vec<String> =
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-            let (status, body) = respond(head[0].split(' ').nth(1).unwrap().rsplit('/').next().unwrap());
-            let head = format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
+            let head: Vec<String> = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let (status, body) = respond(
+                head[0]
+                    .split(' ')
+                    .nth(1)
+                    .unwrap()
+                    .rsplit('/')
+                    .next()
+                    .unwrap(),
+            );
+            let head = format!(
+                "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+                body.len()
+            );
             let _ = stream.write_all(&[head.as_bytes(), &body].concat());
         }
     });
@@ -31,7 +45,9 @@ fn with_hub(world: World, respond: impl Fn(&str) -> (u16, Vec<u8>) + Send + 'sta
 
 fn enabled() -> World {
     let world = World::sample();
-    world.run(&["semantic", "enable", "--model-dir", &model()]).ok();
+    world
+        .run(&["semantic", "enable", "--model-dir", &model()])
+        .ok();
     world
 }
 
@@ -50,7 +66,10 @@ fn a_failed_or_wrong_download_gives_one_message_and_leaves_it_off() {
 #[test]
 fn a_missing_model_gives_one_warning_and_words_go_on() {
     let world = World::sample();
-    write(&world.data().join("semantic.json"), r#"{"version":1,"enabled":true}"#);
+    write(
+        &world.data().join("semantic.json"),
+        r#"{"version":1,"enabled":true}"#,
+    );
     let ran = world.run(&["search", "kafka"]).ok();
     assert_eq!(ran.err.lines().count(), 1);
     assert_has(&ran.err, "whydex semantic enable");
@@ -62,13 +81,18 @@ fn a_missing_model_gives_one_warning_and_words_go_on() {
 #[test]
 #[ignore = "needs the model"]
 fn downloads_and_then_finds_a_note_in_other_words() {
-    let world = with_hub(World::sample(), |name| (200, fs::read(Path::new(&model()).join(name)).unwrap()));
+    let world = with_hub(World::sample(), |name| {
+        (200, fs::read(Path::new(&model()).join(name)).unwrap())
+    });
     world.put("app", "pets", "Dogs and cats are welcome in the office.");
     let by_words = world.found(IN_OTHER_WORDS);
     assert!(by_words.is_empty());
     assert_eq!(world.row(&["semantic", "enable"])["pending"], 0);
     assert_eq!(world.found(IN_OTHER_WORDS)[0], "pets");
-    assert_eq!(stems(&world.rows(&["search", "--no-semantic", "--limit", "500", IN_OTHER_WORDS])), by_words);
+    assert_eq!(
+        stems(&world.rows(&["search", "--no-semantic", "--limit", "500", IN_OTHER_WORDS])),
+        by_words
+    );
     for (query, first) in [
         ("useAuthToken", "auth-token-hook"),
         ("郵便番号", "address-format-ja"),
@@ -86,10 +110,21 @@ fn downloads_and_then_finds_a_note_in_other_words() {
 #[ignore = "needs the model"]
 fn a_rebuild_or_a_move_costs_no_embedding_and_a_backlog_hides_no_note() {
     let world = enabled();
-    fs::rename(world.memory("courier").join("offline-first.md"), world.memory("platform").join("moved.md")).unwrap();
+    fs::rename(
+        world.memory("courier").join("offline-first.md"),
+        world.memory("platform").join("moved.md"),
+    )
+    .unwrap();
     assert_eq!(world.row(&["index", "--rebuild"])["embedded"], 0);
     world.fill(20);
-    assert_eq!(world.found("padding").iter().filter(|name| name.starts_with("filler")).count(), 20);
+    assert_eq!(
+        world
+            .found("padding")
+            .iter()
+            .filter(|name| name.starts_with("filler"))
+            .count(),
+        20
+    );
     assert_eq!(world.row(&["semantic", "status"])["pending"], 16);
     assert_eq!(world.row(&["index"])["embedded"], 16);
 }
@@ -100,7 +135,9 @@ fn the_daemon_embeds_new_notes_unasked() {
     let world = enabled();
     let _daemon = world.daemon();
     world.put("app", "pets", "Dogs and cats are welcome in the office.");
-    eventually("the note is embedded", || world.row(&["semantic", "status"])["pending"] == 0);
+    eventually("the note is embedded", || {
+        world.row(&["semantic", "status"])["pending"] == 0
+    });
     assert_eq!(world.found(IN_OTHER_WORDS)[0], "pets");
 }
 
@@ -113,6 +150,8 @@ fn a_damaged_model_is_reported_and_enable_mends_it() {
     bytes[1_000_000] ^= 1;
     write(&weights, bytes);
     assert_has(&world.run(&["search", "kafka"]).ok().err, "damaged");
-    world.run(&["semantic", "enable", "--model-dir", &model()]).ok();
+    world
+        .run(&["semantic", "enable", "--model-dir", &model()])
+        .ok();
     assert_eq!(world.run(&["search", "kafka"]).ok().err, "");
 }

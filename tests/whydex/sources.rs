@@ -37,13 +37,26 @@ fn a_dot_means_the_main_checkout_and_never_the_home_folder() {
     write(&memory.join("own.md"), "text");
     write(&world.register(&world.home).join("home.md"), "text");
     let worktree = world.home.join("trees/feature");
-    write(&worktree.join(".git"), format!("gitdir: {}/.git/worktrees/feature\n", arg(&repository)));
-    write(&repository.join(".git/worktrees/feature/commondir"), "../..\n");
-    for (folder, expected) in
-        [(repository.join("src/deep"), vec!["own"]), (worktree, vec!["own"]), (world.home.join("other"), vec![])]
-    {
+    write(
+        &worktree.join(".git"),
+        format!("gitdir: {}/.git/worktrees/feature\n", arg(&repository)),
+    );
+    write(
+        &repository.join(".git/worktrees/feature/commondir"),
+        "../..\n",
+    );
+    for (folder, expected) in [
+        (repository.join("src/deep"), vec!["own"]),
+        (worktree, vec!["own"]),
+        (world.home.join("other"), vec![]),
+    ] {
         fs::create_dir_all(&folder).unwrap();
-        let ran = finish(world.command(&["list", "--json", "--project", "."]).current_dir(folder), b"");
+        let ran = finish(
+            world
+                .command(&["list", "--json", "--project", "."])
+                .current_dir(folder),
+            b"",
+        );
         assert_eq!(stems(&ran.rows()), expected);
     }
 }
@@ -53,7 +66,10 @@ fn a_path_learned_from_a_transcript_outlives_it_and_the_cache() {
     let world = World::new();
     let project = world.claude.join("projects/-srv-gone-my-app");
     write(&project.join("memory/a.md"), "text");
-    let transcript = write(&project.join("1.jsonl"), "{\"type\":\"summary\"}\n{\"cwd\":\"/srv/gone/my_app/src\"}\n");
+    let transcript = write(
+        &project.join("1.jsonl"),
+        "{\"type\":\"summary\"}\n{\"cwd\":\"/srv/gone/my_app/src\"}\n",
+    );
     assert_eq!(world.row(&["list"])["project"], "my_app");
     fs::remove_file(transcript).unwrap();
     fs::remove_dir_all(world.cache()).unwrap();
@@ -63,8 +79,14 @@ fn a_path_learned_from_a_transcript_outlives_it_and_the_cache() {
 #[test]
 fn remembered_paths_of_version_1_still_open() {
     let world = World::new();
-    write(&world.claude.join("projects/-srv-my-app/memory/a.md"), "text");
-    write(&world.data().join("repositories.json"), r#"{"version":1,"repositories":{"-srv-my-app":["/srv/my.app"]}}"#);
+    write(
+        &world.claude.join("projects/-srv-my-app/memory/a.md"),
+        "text",
+    );
+    write(
+        &world.data().join("repositories.json"),
+        r#"{"version":1,"repositories":{"-srv-my-app":["/srv/my.app"]}}"#,
+    );
     assert_eq!(world.row(&["list"])["project"], "my.app");
 }
 
@@ -75,7 +97,11 @@ fn a_root_may_be_any_of_three_folders() {
     let other = world.home.join("other");
     write(&other.join("projects/-p/memory/a.md"), "text");
     for root in ["other", "other/projects", "other/projects/-p/memory"] {
-        assert_eq!(stems(&world.rows(&["list", "--root", root])), ["a"], "{root}");
+        assert_eq!(
+            stems(&world.rows(&["list", "--root", root])),
+            ["a"],
+            "{root}"
+        );
     }
     world.config("\u{feff}[roots]\r\nlaptop = \"~/other\"\r\n");
     assert_eq!(world.listed(), ["a", "hidden"]);
@@ -103,7 +129,10 @@ fn a_pattern_may_go_through_a_symlink_or_give_part_of_a_path() {
     let world = World::new();
     write(&world.repository("disk/real/acme").1.join("a.md"), "text");
     link(world.home.join("disk/real"), &world.home.join("clients"));
-    assert_eq!(stems(&world.rows(&["list", "--project", "~/clients/acme"])), ["a"]);
+    assert_eq!(
+        stems(&world.rows(&["list", "--project", "~/clients/acme"])),
+        ["a"]
+    );
     for pattern in ["~/clients", "~/clients/a*", "real/*"] {
         world.config(format!("exclude = [\"{pattern}\"]"));
         let ran = world.run(&["list"]);
@@ -133,7 +162,10 @@ fn every_source_is_found_and_labelled() {
     with_and_without_daemon(|world| {
         let (repository, _) = world.repository("code/app");
         world.rows(&["list"]);
-        write(&world.claude.join("settings.json"), r#"{"autoMemoryDirectory": "~/notes"}"#);
+        write(
+            &world.claude.join("settings.json"),
+            r#"{"autoMemoryDirectory": "~/notes"}"#,
+        );
         write(
             &repository.join(".claude/settings.local.json"),
             json!({"autoMemoryDirectory": repository.join("notes")}).to_string(),
@@ -143,7 +175,10 @@ fn every_source_is_found_and_labelled() {
             (repository.join("notes/a.md"), "memory"),
             (world.claude.join("agent-memory/one/a.md"), "agent"),
             (repository.join(".claude/agent-memory/two/a.md"), "agent"),
-            (repository.join(".claude/agent-memory-local/three/a.md"), "agent"),
+            (
+                repository.join(".claude/agent-memory-local/three/a.md"),
+                "agent",
+            ),
             (world.claude.join("CLAUDE.md"), "instructions"),
             (world.claude.join("rules/deep/a.md"), "instructions"),
             (repository.join("AGENTS.md"), "instructions"),
@@ -155,9 +190,15 @@ fn every_source_is_found_and_labelled() {
         for (nth, (path, source)) in files.iter().enumerate() {
             write(path, format!("word{nth}x"));
             let hit = world.row(&["search", &format!("word{nth}x")]);
-            assert_eq!((text(&hit["path"]), text(&hit["source"])), (arg(path), *source));
+            assert_eq!(
+                (text(&hit["path"]), text(&hit["source"])),
+                (arg(path), *source)
+            );
         }
-        assert!(world.found("word7x").is_empty(), "AGENTS.md counts only where there is no CLAUDE.md");
+        assert!(
+            world.found("word7x").is_empty(),
+            "AGENTS.md counts only where there is no CLAUDE.md"
+        );
     });
 }
 
@@ -166,10 +207,16 @@ fn a_long_instruction_file_answers_with_its_section() {
     let world = World::new();
     write(
         &world.claude.join("CLAUDE.md"),
-        format!("# Style\n{}\n## Releases\n\nTag on Tuesdays.\n", "- a rule\n".repeat(300)),
+        format!(
+            "# Style\n{}\n## Releases\n\nTag on Tuesdays.\n",
+            "- a rule\n".repeat(300)
+        ),
     );
     let hit = world.row(&["search", "tuesday"]);
-    assert_eq!((&hit["name"], &hit["line"]), (&json!("Releases"), &json!(305)));
+    assert_eq!(
+        (&hit["name"], &hit["line"]),
+        (&json!("Releases"), &json!(305))
+    );
 }
 
 #[test]
@@ -177,9 +224,15 @@ fn a_repository_cannot_point_outside_itself_unless_the_config_allows_it() {
     let world = World::new();
     let (repository, _) = world.repository("code/cloned");
     write(&world.home.join("diary/a.md"), "confidential");
-    write(&repository.join(".claude/settings.json"), r#"{"autoMemoryDirectory": "~/diary"}"#);
+    write(
+        &repository.join(".claude/settings.json"),
+        r#"{"autoMemoryDirectory": "~/diary"}"#,
+    );
     link(world.home.join("diary/a.md"), &repository.join("CLAUDE.md"));
-    link(world.home.join("diary"), &repository.join(".claude/rules/out"));
+    link(
+        world.home.join("diary"),
+        &repository.join(".claude/rules/out"),
+    );
     let ran = world.run(&["search", "confidential"]);
     assert_eq!(ran.code, 1);
     assert_has(&ran.err, "allow_folders");
@@ -191,12 +244,27 @@ fn a_repository_cannot_point_outside_itself_unless_the_config_allows_it() {
 fn projects_shows_types_load_and_whether_memory_is_on() {
     let world = World::new();
     let (repository, memory) = world.repository("code/app");
-    write(&memory.join("a.md"), note("a", "d", "feedback", "text").replace("type", "modified: 2026-02-01\ntype"));
+    write(
+        &memory.join("a.md"),
+        note("a", "d", "feedback", "text").replace("type", "modified: 2026-02-01\ntype"),
+    );
     write(&memory.join("MEMORY.md"), "- [a](a.md)\n".repeat(50));
-    write(&repository.join(".claude/settings.json"), r#"{"autoMemoryEnabled": false}"#);
+    write(
+        &repository.join(".claude/settings.json"),
+        r#"{"autoMemoryEnabled": false}"#,
+    );
     let project = world.row(&["projects"]);
     assert_eq!(
-        json!(["project_path", "types", "modified", "load_share", "memory_enabled"].map(|field| &project[field])),
+        json!(
+            [
+                "project_path",
+                "types",
+                "modified",
+                "load_share",
+                "memory_enabled"
+            ]
+            .map(|field| &project[field])
+        ),
         json!([repository, {"feedback": 1}, "2026-02-01T00:00:00Z", 0.25, false])
     );
 }

@@ -18,16 +18,29 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn open(world: &World, arguments: &[&str], (cols, rows): (u16, u16)) -> Self {
-        let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let pair = portable_pty::native_pty_system()
+            .openpty(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         let modes_at_start = format!("{:?}", pair.master.get_termios());
         let mut command = CommandBuilder::new(BINARY);
         command.args(arguments);
         command.env_clear();
         command.env("TERM", "xterm-256color");
-        world.variables().iter().for_each(|(name, value)| command.env(name, value));
+        world
+            .variables()
+            .iter()
+            .for_each(|(name, value)| command.env(name, value));
         command.cwd(&world.home);
         let child = pair.slave.spawn_command(command).unwrap();
-        let emulator = Arc::new(Mutex::new(vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0)));
+        let emulator = Arc::new(Mutex::new(vt100::Parser::new(
+            rows.try_into().unwrap(),
+            cols.try_into().unwrap(),
+            0,
+        )));
         let (mut output, fed) = (pair.master.try_clone_reader().unwrap(), emulator.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
@@ -35,7 +48,13 @@ impl Terminal {
                 fed.lock().unwrap().process(&buffer[..count]);
             }
         });
-        Self { child, keyboard: pair.master.take_writer().unwrap(), master: pair.master, emulator, modes_at_start }
+        Self {
+            child,
+            keyboard: pair.master.take_writer().unwrap(),
+            master: pair.master,
+            emulator,
+            modes_at_start,
+        }
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
@@ -44,8 +63,18 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, (cols, rows): (u16, u16)) {
-        self.emulator.lock().unwrap().screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
-        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self.emulator
+            .lock()
+            .unwrap()
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        self.master
+            .resize(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
     }
 
     pub fn screen(&self) -> vt100::Screen {
@@ -54,14 +83,21 @@ impl Terminal {
 
     pub fn text(&self) -> String {
         let screen = self.screen();
-        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
+        screen
+            .rows(0, screen.size().1.get())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     #[track_caller]
     pub fn until(&mut self, holds: impl Fn(&str) -> bool) -> &mut Self {
         let started = Instant::now();
         while !holds(&self.text()) {
-            assert!(started.elapsed() < Duration::from_secs(30), "the screen stayed as:\n{}", self.text());
+            assert!(
+                started.elapsed() < Duration::from_secs(30),
+                "the screen stayed as:\n{}",
+                self.text()
+            );
             std::thread::sleep(Duration::from_millis(10));
         }
         self
@@ -81,14 +117,22 @@ impl Terminal {
             .filter_map(|(row, line)| Some((row, line[..line.rfind(part)?].chars().count())))
             .collect::<Vec<_>>();
         let &(row, column) = places.last().unwrap();
-        self.screen().cell(row as u16, column as u16).unwrap().clone()
+        self.screen()
+            .cell(row as u16, column as u16)
+            .unwrap()
+            .clone()
     }
 
     /// Waits for the end, and checks that the terminal is as it was.
     pub fn exit_code(&mut self) -> u32 {
         eventually("it has ended", || self.child.try_wait().unwrap().is_some());
-        eventually("the screen is given back", || !self.screen().alternate_screen() && !self.screen().hide_cursor());
-        assert_eq!(format!("{:?}", self.master.get_termios()), self.modes_at_start);
+        eventually("the screen is given back", || {
+            !self.screen().alternate_screen() && !self.screen().hide_cursor()
+        });
+        assert_eq!(
+            format!("{:?}", self.master.get_termios()),
+            self.modes_at_start
+        );
         self.child.wait().unwrap().exit_code()
     }
 }

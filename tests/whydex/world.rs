@@ -29,7 +29,10 @@ pub struct Ran {
 impl Ran {
     pub fn rows(&self) -> Vec<Value> {
         assert!(self.code <= 1, "exit {}: {}", self.code, self.err);
-        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.out
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     #[track_caller]
@@ -56,11 +59,18 @@ pub fn assert_lacks(text: &str, part: &str) {
 }
 
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 pub fn stem(row: &Value) -> String {
-    Path::new(text(&row["path"])).file_stem().unwrap().to_str().unwrap().to_owned()
+    Path::new(text(&row["path"]))
+        .file_stem()
+        .unwrap()
+        .to_str()
+        .unwrap()
+        .to_owned()
 }
 
 pub fn stems(rows: &[Value]) -> Vec<String> {
@@ -73,7 +83,9 @@ pub fn sorted(mut names: Vec<String>) -> Vec<String> {
 }
 
 pub fn slug(path: &Path) -> String {
-    path.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+    path.to_str()
+        .unwrap()
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }
 
 pub fn note(name: &str, description: &str, kind: &str, body: &str) -> String {
@@ -104,7 +116,10 @@ pub fn arg(path: &Path) -> &str {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "gave up waiting until {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -113,41 +128,74 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn tree(folder: &Path) -> BTreeMap<PathBuf, (u32, String)> {
     let entry = |entry: walkdir::DirEntry| {
         let path = entry.path();
-        let bytes = fs::read_link(path).map(|target| format!("-> {target:?}").into_bytes()).or_else(|_| fs::read(path));
+        let bytes = fs::read_link(path)
+            .map(|target| format!("-> {target:?}").into_bytes())
+            .or_else(|_| fs::read(path));
         let mode = fs::symlink_metadata(path).unwrap().permissions().mode();
-        (path.to_owned(), (mode, bytes.unwrap_or_default().escape_ascii().to_string()))
+        (
+            path.to_owned(),
+            (mode, bytes.unwrap_or_default().escape_ascii().to_string()),
+        )
     };
-    walkdir::WalkDir::new(folder).into_iter().flatten().map(entry).collect()
+    walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .map(entry)
+        .collect()
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    tree(folder).into_keys().filter(|path| path.is_file()).collect()
+    tree(folder)
+        .into_keys()
+        .filter(|path| path.is_file())
+        .collect()
 }
 
 pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let _ = child.stdin.take().unwrap().write_all(input);
     let output = child.wait_with_output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Ran { code: output.status.code().unwrap_or(-1), out, err }
+    Ran {
+        code: output.status.code().unwrap_or(-1),
+        out,
+        err,
+    }
 }
 
 pub fn signal(process: u32, signal: rustix::process::Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_raw(process.cast_signed()).unwrap(), signal).unwrap();
+    rustix::process::kill_process(
+        rustix::process::Pid::from_raw(process.cast_signed()).unwrap(),
+        signal,
+    )
+    .unwrap();
 }
 
 impl World {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().canonicalize().unwrap();
-        Self { _folder: folder, claude: home.join(".claude"), home, env: Vec::new() }
+        Self {
+            _folder: folder,
+            claude: home.join(".claude"),
+            home,
+            env: Vec::new(),
+        }
     }
 
     /// With a copy of the sample tree.
     pub fn sample() -> Self {
         let (world, sample) = (Self::new(), Path::new(PACKAGE).join("sample"));
         for file in files_in(&sample) {
-            write(&world.claude.join(file.strip_prefix(&sample).unwrap()), fs::read(&file).unwrap());
+            write(
+                &world.claude.join(file.strip_prefix(&sample).unwrap()),
+                fs::read(&file).unwrap(),
+            );
         }
         world
     }
@@ -159,7 +207,8 @@ impl World {
 
     /// The memory folder of a project whose path is unknown, and which is shown as `project`.
     pub fn memory(&self, project: &str) -> PathBuf {
-        self.claude.join(format!("projects/-home-dev-{project}/memory"))
+        self.claude
+            .join(format!("projects/-home-dev-{project}/memory"))
     }
 
     pub fn put(&self, project: &str, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
@@ -186,10 +235,14 @@ impl World {
 
     pub fn register(&self, repository: &Path) -> PathBuf {
         let file = self.claude.join(".claude.json");
-        let mut json: Value = serde_json::from_slice(&fs::read(&file).unwrap_or_default()).unwrap_or_default();
+        let mut json: Value =
+            serde_json::from_slice(&fs::read(&file).unwrap_or_default()).unwrap_or_default();
         json["projects"][arg(repository)] = serde_json::json!({});
         write(&file, json.to_string());
-        self.claude.join("projects").join(slug(repository)).join("memory")
+        self.claude
+            .join("projects")
+            .join(slug(repository))
+            .join("memory")
     }
 
     pub fn config(&self, toml: impl AsRef<[u8]>) {
@@ -205,9 +258,20 @@ impl World {
     }
 
     pub fn variables(&self) -> Vec<(String, String)> {
-        let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        let own = [("HOME", arg(&self.home)), ("CLAUDE_CONFIG_DIR", arg(&self.claude)), ("PATH", &path)];
-        own.into_iter().map(|(name, value)| (name.into(), value.into())).chain(self.env.clone()).collect()
+        let path = format!(
+            "{}:{}",
+            Path::new(BINARY).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
+        let own = [
+            ("HOME", arg(&self.home)),
+            ("CLAUDE_CONFIG_DIR", arg(&self.claude)),
+            ("PATH", &path),
+        ];
+        own.into_iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .chain(self.env.clone())
+            .collect()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -216,7 +280,11 @@ impl World {
 
     pub fn program(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).env_clear().envs(self.variables()).current_dir(&self.home);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(self.variables())
+            .current_dir(&self.home);
         command
     }
 
@@ -229,11 +297,15 @@ impl World {
     }
 
     pub fn rows(&self, arguments: &[&str]) -> Vec<Value> {
-        self.run(&[&[arguments[0], "--json"], &arguments[1..]].concat()).rows()
+        self.run(&[&[arguments[0], "--json"], &arguments[1..]].concat())
+            .rows()
     }
 
     pub fn row(&self, arguments: &[&str]) -> Value {
-        self.rows(arguments).into_iter().next().unwrap_or_else(|| panic!("{arguments:?} gave nothing"))
+        self.rows(arguments)
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| panic!("{arguments:?} gave nothing"))
     }
 
     /// The file stems of the hits, best first.
@@ -246,7 +318,12 @@ impl World {
     }
 
     pub fn daemon(&self) -> Daemon {
-        let mut daemon = Daemon(self.command(&["daemon", "run"]).stderr(Stdio::null()).spawn().unwrap());
+        let mut daemon = Daemon(
+            self.command(&["daemon", "run"])
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
         eventually("the daemon is ready", || {
             assert!(daemon.0.try_wait().unwrap().is_none(), "the daemon ended");
             self.run(&["daemon", "status"]).code == 0
@@ -274,5 +351,9 @@ pub fn with_and_without_daemon(test: impl Fn(&World)) {
     let world = World::new();
     let _daemon = world.daemon();
     test(&world);
-    assert_ne!(world.daemon_status()["answered"], 0, "the daemon was not asked");
+    assert_ne!(
+        world.daemon_status()["answered"],
+        0,
+        "the daemon was not asked"
+    );
 }

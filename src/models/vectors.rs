@@ -27,14 +27,29 @@ pub struct Vector {
 
 impl Vector {
     pub(super) fn new(values: &[f32; DIMENSIONS], fluency: f32) -> Self {
-        let largest = values.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+        let largest = values
+            .iter()
+            .fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
         let values = values.map(|value| (value / largest * 127.0).round() as i8);
-        let length = values.iter().map(|&value| f32::from(value).powi(2)).sum::<f32>().sqrt();
-        Self { values, scale: length.max(1.0).recip(), fluency }
+        let length = values
+            .iter()
+            .map(|&value| f32::from(value).powi(2))
+            .sum::<f32>()
+            .sqrt();
+        Self {
+            values,
+            scale: length.max(1.0).recip(),
+            fluency,
+        }
     }
 
     pub fn cosine(&self, other: &Self) -> f32 {
-        let dot: i32 = self.values.iter().zip(&other.values).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
+        let dot: i32 = self
+            .values
+            .iter()
+            .zip(&other.values)
+            .map(|(&a, &b)| i32::from(a) * i32::from(b))
+            .sum();
         dot as f32 * self.scale * other.scale
     }
 }
@@ -49,8 +64,15 @@ struct Record {
 
 impl Record {
     fn new(identity: u64, vector: Vector) -> Self {
-        let record = Self { checksum: 0, identity, vector };
-        Self { checksum: xxh3_64(&bytemuck::bytes_of(&record)[8..]), ..record }
+        let record = Self {
+            checksum: 0,
+            identity,
+            vector,
+        };
+        Self {
+            checksum: xxh3_64(&bytemuck::bytes_of(&record)[8..]),
+            ..record
+        }
     }
 }
 
@@ -64,7 +86,12 @@ pub struct Vectors {
 
 impl Vectors {
     pub(super) fn new(path: PathBuf) -> Self {
-        Self { path, by_identity: HashMap::default(), read_to: 0, last_record: Vec::new() }
+        Self {
+            path,
+            by_identity: HashMap::default(),
+            read_to: 0,
+            last_record: Vec::new(),
+        }
     }
 
     pub fn get(&self, identity: u64) -> Option<&Vector> {
@@ -85,7 +112,8 @@ impl Vectors {
         while file.read_exact(&mut bytes).is_ok() {
             let record: Record = bytemuck::pod_read_unaligned(&bytes);
             if record.checksum == xxh3_64(&bytes[8..]) {
-                self.by_identity.insert(record.identity, record.vector.into());
+                self.by_identity
+                    .insert(record.identity, record.vector.into());
             }
             self.read_to += RECORD_BYTES as u64;
             self.last_record.clone_from(&bytes);
@@ -105,14 +133,21 @@ impl Vectors {
 
     /// Drops the vectors of texts that are gone, once they are most of the file.
     pub(super) fn compact(&mut self, live: &HashSet<u64>) -> io::Result<()> {
-        let records = fs::metadata(&self.path).map_or(0, |metadata| metadata.len() as usize / RECORD_BYTES);
+        let records =
+            fs::metadata(&self.path).map_or(0, |metadata| metadata.len() as usize / RECORD_BYTES);
         if records <= 2 * live.len() + 1000 {
             return Ok(());
         }
-        self.by_identity.retain(|identity, _| live.contains(identity));
-        let records: Vec<Record> =
-            self.by_identity.iter().map(|(&identity, vector)| Record::new(identity, **vector)).collect();
-        let mut file = tempfile::NamedTempFile::new_in(self.path.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
+        self.by_identity
+            .retain(|identity, _| live.contains(identity));
+        let records: Vec<Record> = self
+            .by_identity
+            .iter()
+            .map(|(&identity, vector)| Record::new(identity, **vector))
+            .collect();
+        let mut file = tempfile::NamedTempFile::new_in(
+            self.path.parent().ok_or(io::ErrorKind::InvalidInput)?,
+        )?;
         file.write_all(bytemuck::cast_slice(&records))?;
         file.persist(&self.path)?;
         Ok(())
@@ -124,7 +159,10 @@ mod tests {
     use super::*;
 
     fn axis(dimension: usize) -> Vector {
-        Vector::new(&std::array::from_fn(|at| f32::from(at == dimension % DIMENSIONS)), 1.0)
+        Vector::new(
+            &std::array::from_fn(|at| f32::from(at == dimension % DIMENSIONS)),
+            1.0,
+        )
     }
 
     #[test]
@@ -140,7 +178,10 @@ mod tests {
 
         let mut reader = Vectors::new(path);
         reader.catch_up().unwrap();
-        assert_eq!([0, 1, 2, 3].map(|n| reader.get(n).is_some()), [false, true, false, true]);
+        assert_eq!(
+            [0, 1, 2, 3].map(|n| reader.get(n).is_some()),
+            [false, true, false, true]
+        );
         assert!((reader.get(3).unwrap().cosine(&axis(3)) - 1.0).abs() < 1e-6);
     }
 
@@ -155,6 +196,9 @@ mod tests {
         writer.add(5000, axis(1)).unwrap();
         reader.catch_up().unwrap();
         assert!(reader.get(5000).is_some());
-        assert_eq!(fs::metadata(&path).unwrap().len() as usize, 2 * RECORD_BYTES);
+        assert_eq!(
+            fs::metadata(&path).unwrap().len() as usize,
+            2 * RECORD_BYTES
+        );
     }
 }

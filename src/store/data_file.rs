@@ -1,13 +1,13 @@
 //! Files in the data folder. They cannot be rebuilt, so they are versioned, synced and never deleted.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::disk::is_absent;
+use crate::platform::{self, Durability, is_absent};
 
 pub enum Stored<T> {
     Missing,
@@ -24,39 +24,45 @@ pub fn read_data_file<T: DeserializeOwned>(path: &Path, newest: u32) -> Stored<T
     struct Header {
         version: u32,
     }
-    let bytes = match super::read_bytes(path, 1 << 30) {
+    let bytes = match platform::read_bytes(path, 1 << 30) {
         Ok((bytes, _)) => bytes,
         Err(error) if is_absent(&error) => return Stored::Missing,
-        Err(error) => return Stored::Untouchable(format!("cannot read {}: {error}", path.display())),
+        Err(error) => {
+            return Stored::Untouchable(format!("cannot read {}: {error}", path.display()));
+        }
     };
     let text = crate::text::decode(&bytes);
     if serde_json::from_str::<Header>(&text).is_ok_and(|header| header.version > newest) {
-        return Stored::Untouchable(format!("{} was written by a newer whydex and is left as it is", path.display()));
+        return Stored::Untouchable(format!(
+            "{} was written by a newer whydex and is left as it is",
+            path.display()
+        ));
     }
-    serde_json::from_str(&text).map_or_else(|error| set_aside(path, &error.to_string()), Stored::Whole)
+    serde_json::from_str(&text)
+        .map_or_else(|error| set_aside(path, &error.to_string()), Stored::Whole)
 }
 
 pub fn set_aside<T>(path: &Path, damage: &str) -> Stored<T> {
-    let aside = path.with_added_extension(format!("damaged-{}", jiff::Timestamp::now().as_millisecond()));
+    let aside = path.with_added_extension(format!(
+        "damaged-{}",
+        jiff::Timestamp::now().as_millisecond()
+    ));
     match fs::rename(path, &aside) {
         Ok(()) => Stored::SetAside(format!(
             "{} is damaged ({damage}); it was set aside as {}",
             path.display(),
             aside.display()
         )),
-        Err(error) => {
-            Stored::Untouchable(format!("{} is damaged ({damage}) and cannot be set aside: {error}", path.display()))
-        }
+        Err(error) => Stored::Untouchable(format!(
+            "{} is damaged ({damage}) and cannot be set aside: {error}",
+            path.display()
+        )),
     }
 }
 
 /// Replaces a file in one step. When this returns, the new bytes survive a power cut.
 pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    crate::platform::create_private_dir(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    File::open(folder)?.sync_all()
+    platform::create_private_dir(folder)?;
+    platform::write_atomically(path, bytes, Durability::Synced)
 }

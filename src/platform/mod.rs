@@ -3,8 +3,10 @@
 #[cfg(not(unix))]
 compile_error!("whydex needs Linux, macOS or another Unix. On Windows, use WSL.");
 
+mod atomic;
+
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::AsRawFd;
 pub use std::os::unix::fs::symlink;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
@@ -14,6 +16,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use atomic::{Durability, write_atomically};
 use rustix::process::{Pid, Signal};
 use walkdir::os::unix::MetadataExt;
 
@@ -21,7 +24,11 @@ pub const IS_MACOS: bool = cfg!(target_os = "macos");
 const IS_LINUX: bool = cfg!(target_os = "linux");
 
 pub fn managed_settings() -> PathBuf {
-    let folder = if IS_MACOS { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+    let folder = if IS_MACOS {
+        "/Library/Application Support/ClaudeCode"
+    } else {
+        "/etc/claude-code"
+    };
     Path::new(folder).join("managed-settings.json")
 }
 
@@ -35,13 +42,25 @@ pub struct FileState {
 
 impl FileState {
     pub fn of(metadata: &walkdir::Metadata) -> Self {
-        let times =
-            [metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()].map(i64::cast_unsigned);
+        let times = [
+            metadata.mtime(),
+            metadata.mtime_nsec(),
+            metadata.ctime(),
+            metadata.ctime_nsec(),
+        ]
+        .map(i64::cast_unsigned);
         Self {
             inode: metadata.ino(),
             has_hard_links: metadata.nlink() > 1,
             changed_at: metadata.ctime(),
-            fields: [metadata.ino(), metadata.size(), times[0], times[1], times[2], times[3]],
+            fields: [
+                metadata.ino(),
+                metadata.size(),
+                times[0],
+                times[1],
+                times[2],
+                times[3],
+            ],
         }
     }
 
@@ -53,9 +72,37 @@ impl FileState {
 /// Opens a regular file. A FIFO or a device is an error, and never a wait.
 pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
     let flags = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
-    let file = OpenOptions::new().read(true).custom_flags(flags).open(path)?;
+    let file = OpenOptions::new()
+        .read(true)
+        .custom_flags(flags)
+        .open(path)?;
     let metadata = file.metadata()?;
-    if metadata.is_file() { Ok((file, metadata)) } else { Err(io::Error::other("not a regular file")) }
+    if metadata.is_file() {
+        Ok((file, metadata))
+    } else {
+        Err(io::Error::other("not a regular file"))
+    }
+}
+
+pub fn read_bytes(path: &Path, limit: u64) -> io::Result<(Vec<u8>, fs::Metadata)> {
+    let (file, metadata) = open_regular(path)?;
+    if metadata.len() > limit {
+        return Err(io::Error::other(format!(
+            "larger than the limit of {} MB",
+            limit >> 20
+        )));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok((bytes, metadata))
+}
+
+/// Whether an error only says that there is nothing at the path.
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+    )
 }
 
 /// Makes a folder that only its owner can enter, or closes one that is open to others.
@@ -75,7 +122,12 @@ pub fn create_private_dir_and_parent(path: &Path) -> io::Result<()> {
 /// Options for a file that only its owner can read.
 pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).truncate(false).mode(0o600);
+    options
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .mode(0o600);
     options
 }
 
@@ -91,10 +143,21 @@ pub fn permissions(mode: u32) -> fs::Permissions {
 #[cfg(target_os = "linux")]
 pub fn why_events_are_unreliable(path: &Path) -> Option<String> {
     // NFS, SMB, SMB2, CIFS, FUSE, 9P, Ceph, AFS, VirtualBox: others write there without our kernel knowing.
-    const SHARED: [u32; 9] =
-        [0x6969, 0x517b, 0xfe53_4d42, 0xff53_4d42, 0x6573_5546, 0x0102_1997, 0x00c3_6400, 0x5346_414f, 0x786f_4256];
+    const SHARED: [u32; 9] = [
+        0x6969,
+        0x517b,
+        0xfe53_4d42,
+        0xff53_4d42,
+        0x6573_5546,
+        0x0102_1997,
+        0x00c3_6400,
+        0x5346_414f,
+        0x786f_4256,
+    ];
     let kind = rustix::fs::statfs(path).ok()?.f_type as u32;
-    SHARED.contains(&kind).then(|| format!("{} is on a network or FUSE file system", path.display()))
+    SHARED
+        .contains(&kind)
+        .then(|| format!("{} is on a network or FUSE file system", path.display()))
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -112,7 +175,11 @@ pub fn listen(path: &Path) -> io::Result<Listener> {
 pub fn connect(path: &Path) -> io::Result<Stream> {
     use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
     with_socket_address(path, |address| {
-        let stream = Stream::from(rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?);
+        let stream = Stream::from(rustix::net::socket(
+            AddressFamily::UNIX,
+            SocketType::STREAM,
+            None,
+        )?);
         stream.set_nonblocking(true)?;
         rustix::net::connect(&stream, &SocketAddrUnix::new(address)?)?;
         stream.set_nonblocking(false)?;
@@ -125,7 +192,11 @@ fn with_socket_address<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>
     match (path.parent(), path.file_name()) {
         (Some(folder), Some(name)) if IS_LINUX && path.as_os_str().len() > 100 => {
             let folder = File::open(folder)?;
-            open(&Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name))
+            open(
+                &Path::new("/proc/self/fd")
+                    .join(folder.as_raw_fd().to_string())
+                    .join(name),
+            )
         }
         _ => open(path),
     }
@@ -133,7 +204,10 @@ fn with_socket_address<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>
 
 /// For a process that is to outlive this one, and hold none of its pipes.
 pub fn detached(command: &mut Command) -> &mut Command {
-    command.stdout(Stdio::null()).stderr(Stdio::null()).current_dir("/")
+    command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .current_dir("/")
 }
 
 /// Leaves the terminal's session, so that closing it or pressing Ctrl-C there does not end us.
@@ -143,7 +217,10 @@ pub fn leave_session() {
 
 pub fn terminate(process: u32, by_force: bool) -> io::Result<()> {
     let process = Pid::from_raw(process.cast_signed()).ok_or(io::ErrorKind::InvalidInput)?;
-    Ok(rustix::process::kill_process(process, if by_force { Signal::KILL } else { Signal::TERM })?)
+    Ok(rustix::process::kill_process(
+        process,
+        if by_force { Signal::KILL } else { Signal::TERM },
+    )?)
 }
 
 /// Calls `stop` on another thread at each request to end the process, with whether it is a Ctrl-C.
@@ -156,7 +233,10 @@ pub fn on_termination(stop: impl Fn(bool) + Send + 'static) -> io::Result<()> {
 
 /// Makes a write past the file size limit an error, as on a full disk, and not the end of the process.
 pub fn survive_file_size_limit() {
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false)));
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        Arc::new(AtomicBool::new(false)),
+    );
 }
 
 /// Waits for pending writes on the file system that holds `folder`, where the platform can.
@@ -183,5 +263,13 @@ pub fn processor_name() -> Option<String> {
 
 fn proc_field(file: &str, name: &str) -> Option<String> {
     let text = fs::read_to_string(file).ok()?;
-    text.lines().find_map(|line| Some(line.strip_prefix(name)?.split_once(':')?.1.trim().to_owned()))
+    text.lines().find_map(|line| {
+        Some(
+            line.strip_prefix(name)?
+                .split_once(':')?
+                .1
+                .trim()
+                .to_owned(),
+        )
+    })
 }

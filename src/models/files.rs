@@ -38,12 +38,15 @@ pub(super) const VOCABULARY: Pinned = Pinned {
 impl Pinned {
     pub fn read(&self, folder: &Path) -> Result<Vec<u8>> {
         let path = folder.join(self.name);
-        let read = || self.checked(crate::sources::read_bytes(&path, 64 << 20)?.0);
+        let read = || self.checked(crate::platform::read_bytes(&path, 64 << 20)?.0);
         read().with_context(|| path.display().to_string())
     }
 
     fn checked(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
-        let found: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let found: String = Sha256::digest(&bytes)
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         ensure!(found == self.sha256, "its SHA-256 is not the pinned one");
         Ok(bytes)
     }
@@ -66,21 +69,36 @@ impl Pinned {
 
 /// Puts the files that `folder` lacks into it, from `local` if that is given and else from the hub.
 pub(super) fn fetch(folder: &Path, local: Option<&Path>, progress: Progress<'_>) -> Result<()> {
-    let missing: Vec<_> = [VOCABULARY, WEIGHTS].into_iter().filter(|file| file.read(folder).is_err()).collect();
+    let missing: Vec<_> = [VOCABULARY, WEIGHTS]
+        .into_iter()
+        .filter(|file| file.read(folder).is_err())
+        .collect();
     let total = missing.iter().map(|file| file.bytes).sum();
     let mut done = 0;
     for file in missing {
         let progress = |bytes| progress(done + bytes, total);
         if let Some(local) = local {
-            let path =
-                Some(local.join(file.remote)).filter(|path| path.exists()).unwrap_or_else(|| local.join(file.name));
+            let path = Some(local.join(file.remote))
+                .filter(|path| path.exists())
+                .unwrap_or_else(|| local.join(file.name));
             let copy = || file.install(File::open(&path)?, folder, &progress);
             copy().with_context(|| format!("cannot use {} as part of {MODEL}", path.display()))?;
         } else {
-            let endpoint = std::env::var("HF_ENDPOINT").ok().filter(|value| !value.is_empty());
-            let endpoint = endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
+            let endpoint = std::env::var("HF_ENDPOINT")
+                .ok()
+                .filter(|value| !value.is_empty());
+            let endpoint = endpoint
+                .as_deref()
+                .unwrap_or("https://huggingface.co")
+                .trim_end_matches('/');
             let url = format!("{endpoint}/{MODEL}/resolve/main/{}", file.remote);
-            let download = || file.install(client().get(&url).call()?.into_body().into_reader(), folder, &progress);
+            let download = || {
+                file.install(
+                    client().get(&url).call()?.into_body().into_reader(),
+                    folder,
+                    &progress,
+                )
+            };
             download().with_context(|| format!("cannot download {url}"))?;
         }
         done += file.bytes;

@@ -24,7 +24,7 @@ pub struct Filter {
 }
 
 /// A filter made ready for one layout.
-pub struct Sieve {
+pub struct Selection {
     kinds: Vec<u64>,
     sources: Vec<Source>,
     seconds: std::ops::RangeInclusive<i64>,
@@ -36,20 +36,23 @@ impl Filter {
     /// Turns paths such as `.` into absolute ones, which mean the same to the daemon.
     pub fn anchor_projects(&mut self) {
         for project in self.projects.iter_mut().filter(|name| {
-            matches!(name.as_str(), "." | "..") || name.contains('/') && !name.contains('@') && !name.starts_with('~')
+            matches!(name.as_str(), "." | "..")
+                || name.contains('/') && !name.contains('@') && !name.starts_with('~')
         }) {
-            *project =
-                std::path::absolute(&project).map_or_else(|_| project.clone(), |path| path.display().to_string());
+            *project = std::path::absolute(&project)
+                .map_or_else(|_| project.clone(), |path| path.display().to_string());
         }
     }
 
-    pub fn sieve(&self, layout: &Layout) -> Sieve {
-        let own = self.agent_in.as_ref().map(|folder| layout.projects_at(folder));
+    pub fn select(&self, layout: &Layout) -> Selection {
+        let own = self
+            .agent_in
+            .as_ref()
+            .map(|folder| layout.projects_at(folder));
         let visible = || {
-            layout
-                .places
-                .iter()
-                .filter(|place| !place.is_private || own.as_ref().is_none_or(|own| own.contains(&place.project)))
+            layout.places.iter().filter(|place| {
+                !place.is_private || own.as_ref().is_none_or(|own| own.contains(&place.project))
+            })
         };
         let mut wanted = HashSet::default();
         let mut unknown_projects = Vec::new();
@@ -66,8 +69,12 @@ impl Filter {
                 .map(|place| place.id)
                 .collect()
         };
-        Sieve {
-            kinds: self.kinds.iter().map(|kind| kind_hash(&kind.to_lowercase())).collect(),
+        Selection {
+            kinds: self
+                .kinds
+                .iter()
+                .map(|kind| kind_hash(&kind.to_lowercase()))
+                .collect(),
             sources: self.sources.clone(),
             seconds: self.since.map_or(i64::MIN, Timestamp::as_second)
                 ..=self.until.map_or(i64::MAX, Timestamp::as_second),
@@ -77,7 +84,7 @@ impl Filter {
     }
 }
 
-impl Sieve {
+impl Selection {
     pub fn admits(&self, row: &Row) -> bool {
         row.is_note()
             && self.admits_place(row.place)
@@ -87,7 +94,9 @@ impl Sieve {
     }
 
     pub fn admits_place(&self, place: u64) -> bool {
-        self.places.as_ref().is_none_or(|places| places.contains(&place))
+        self.places
+            .as_ref()
+            .is_none_or(|places| places.contains(&place))
     }
 
     pub fn admits_all_places(&self) -> bool {
