@@ -53,11 +53,11 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
     let _ = fs::remove_file(&paths.socket);
     let (wake_embedder, embedder_woken) = mpsc::sync_channel(1);
     let daemon = Arc::new(Daemon {
+        started: setup.clock.now(),
         engine: Engine::new(setup),
         watcher: Watcher::new(&paths.markers)
             .with_context(|| format!("cannot make {}", paths.markers.display()))?,
         log: Log::new(paths.log.clone(), !is_detached),
-        started: Timestamp::now(),
         connections: AtomicUsize::new(0),
         answered: AtomicU64::new(0),
         to_embed: Mutex::default(),

@@ -163,6 +163,9 @@ fn build_segment(
             let notes = match read_note(path) {
                 Ok(text) => {
                     row.content = text.content;
+                    if text.inode != file.inode {
+                        row.stamp = !file.stamp;
+                    }
                     let note = text.parse(path);
                     let undated = |date| {
                         format!(

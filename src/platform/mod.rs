@@ -4,6 +4,7 @@
 compile_error!("whydex needs Linux, macOS or another Unix. On Windows, use WSL.");
 
 mod atomic;
+mod clock;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read};
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use atomic::{Durability, write_atomically};
+pub use clock::Clock;
 use rustix::process::{Pid, Signal};
 use walkdir::os::unix::MetadataExt;
 
@@ -129,6 +131,10 @@ pub fn private_file() -> OpenOptions {
         .truncate(false)
         .mode(0o600);
     options
+}
+
+pub fn inode(metadata: &fs::Metadata) -> u64 {
+    std::os::unix::fs::MetadataExt::ino(metadata)
 }
 
 pub fn mode(metadata: &fs::Metadata) -> u32 {

@@ -16,6 +16,7 @@ pub struct NoteText {
     /// A hash of the file's bytes. Never zero.
     pub content: u64,
     pub mtime: Timestamp,
+    pub inode: u64,
 }
 
 impl NoteText {
@@ -49,5 +50,6 @@ pub fn read_note(path: &Path) -> io::Result<NoteText> {
         text,
         content: xxhash_rust::xxh3::xxh3_64(&bytes) | 1,
         mtime: mtime.unwrap_or_default(),
+        inode: platform::inode(&metadata),
     })
 }

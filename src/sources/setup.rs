@@ -6,6 +6,8 @@ use std::path::{self, Component, Path, PathBuf};
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
+use crate::platform::Clock;
+
 #[derive(Clone, Debug)]
 pub struct Setup {
     pub home: PathBuf,
@@ -22,6 +24,7 @@ pub struct Setup {
     pub cache_dir: PathBuf,
     pub data_dir: PathBuf,
     pub runtime_dir: PathBuf,
+    pub clock: Clock,
 }
 
 impl Setup {
@@ -54,6 +57,7 @@ impl Setup {
                 .map_or_else(|| cache_dir.join("run"), |folder| folder.join("whydex")),
             cache_dir,
             home,
+            clock: Clock::from_environment()?,
         })
     }
 

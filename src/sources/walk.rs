@@ -21,6 +21,7 @@ pub struct NoteFile {
     pub stamp: u64,
     pub changed_at: i64,
     pub size: u64,
+    pub inode: u64,
 }
 
 #[derive(Default)]
@@ -183,6 +184,7 @@ impl Walk<'_> {
                     stamp,
                     changed_at: state.changed_at,
                     size: metadata.len(),
+                    inode: state.inode,
                 });
             }
         }
