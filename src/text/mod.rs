@@ -5,6 +5,8 @@ mod fold;
 pub mod lexicon;
 mod literal;
 mod marks;
+#[allow(dead_code)]
+pub mod negation;
 mod safe;
 mod secrets;
 mod stem;
