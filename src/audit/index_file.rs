@@ -101,7 +101,7 @@ pub(super) fn is_surely_an_entry(link: &Link, index: &File) -> bool {
             .is_some_and(|stem| !stem.to_string_lossy().contains(char::is_lowercase))
     };
     match link.kind {
-        LinkKind::Markdown => true,
+        LinkKind::Markdown => link.is_surely_to_markdown(),
         LinkKind::Wiki => link.leads_its_line(&index.text),
         LinkKind::Bare => {
             link.leads_its_line(&index.text)

@@ -1,50 +1,70 @@
 //! A note that holds several decisions, each with a Why of its own.
 
+use std::ops::Range;
+
 use super::Note;
-use super::labels::{is_label_line, reason_offsets};
-use super::sections::{blocks, heading};
+use super::labels::{Outline, Part};
+use super::markdown::{Block, BlockKind};
 use crate::text::{count_newlines, lines_with_offsets};
 
 impl Note {
+    /// The text under every Why and every How to apply, as spans of the body and in order.
+    pub fn labelled_parts(&self) -> Vec<(Part, Range<usize>)> {
+        Outline::of(&self.body).parts()
+    }
+
     /// The decision that `line` of the file belongs to, if the note has more than one.
     pub fn decision_at(&self, line: u32) -> Option<Self> {
-        let body = &*self.body;
-        let reasons = reason_offsets(body);
-        if reasons.len() < 2 {
-            return None;
-        }
-        let openings: Vec<usize> = blocks(body)
-            .into_iter()
-            .map(|block| block.start)
-            .filter(|&at| !is_label_line(&body[at..]))
-            .collect();
-        // A decision starts at the heading above its reason, or else at the paragraph above it.
-        let start_of = |pair: &[usize]| {
-            let between = &openings[openings.partition_point(|&at| at <= pair[0])
-                ..openings.partition_point(|&at| at < pair[1])];
-            let is_heading = |&&at: &&usize| body[at..].lines().next().and_then(heading).is_some();
-            let is_paragraph = |&&at: &&usize| body[..at].ends_with("\n\n");
-            between
-                .iter()
-                .rfind(is_heading)
-                .or_else(|| between.iter().rfind(is_paragraph))
-                .or(between.last())
-                .copied()
-        };
-        let starts: Vec<usize> = reasons.windows(2).filter_map(start_of).collect();
-        let offset = lines_with_offsets(body)
+        let starts = later_decisions(&self.body)?;
+        let offset = lines_with_offsets(&self.body)
             .nth(line.saturating_sub(self.body_line) as usize)
             .map_or(0, |(offset, _)| offset);
-        let next = starts.partition_point(|&start| start <= offset);
-        let start = next.checked_sub(1).map_or(0, |own| starts[own]);
+        let (above, below) = starts.split_at(starts.partition_point(|&start| start <= offset));
+        let start = above.last().copied().unwrap_or(0);
+        let end = below.first().copied().unwrap_or(self.body.len());
         Some(Self {
-            body: body[start..starts.get(next).copied().unwrap_or(body.len())]
-                .trim_end()
-                .to_owned(),
-            body_line: self.body_line + count_newlines(&body[..start]),
+            body: self.body[start..end].trim_end().to_owned(),
+            body_line: self.body_line + count_newlines(&self.body[..start]),
             name: self.name.clone(),
             description: self.description.clone(),
             ..Self::default()
         })
     }
+}
+
+/// Where each decision after the first starts, or `None` if there are not two reasons.
+fn later_decisions(body: &str) -> Option<Vec<usize>> {
+    let Outline { blocks, labels, .. } = Outline::of(body);
+    let reasons: Vec<usize> = labels
+        .iter()
+        .filter(|label| label.part == Some(Part::Why) && label.is_bare)
+        .map(|label| label.span.start)
+        .collect();
+    if reasons.len() < 2 {
+        return None;
+    }
+    let is_explanation = |block: &Block| {
+        let next = labels.partition_point(|label| label.span.start < block.span.start);
+        labels.get(next).is_some_and(|label| {
+            label.part.is_some()
+                && label.span.start < block.span.end
+                && !body[block.span.start..label.span.start].contains(char::is_alphabetic)
+        })
+    };
+    let openings: Vec<&Block> = blocks
+        .iter()
+        .filter(|block| !is_explanation(block))
+        .collect();
+    // A decision starts at the heading above its reason, or else at the paragraph above it.
+    let start_between = |reasons: &[usize]| {
+        let first = openings.partition_point(|block| block.span.start <= reasons[0]);
+        let end = openings.partition_point(|block| block.span.start < reasons[1]);
+        let upwards = || openings[first..end].iter().rev();
+        upwards()
+            .find(|block| matches!(block.kind, BlockKind::Heading(_)))
+            .or_else(|| upwards().find(|block| body[..block.span.start].ends_with("\n\n")))
+            .or_else(|| upwards().next())
+            .map(|block| block.span.start)
+    };
+    Some(reasons.windows(2).filter_map(start_between).collect())
 }

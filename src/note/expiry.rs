@@ -1,212 +1,264 @@
 //! Orders that hold only until some day, such as "no merges until the 20th".
+//!
+//! History reads much the same ("the guide carried this until July"), and so does the term of a
+//! contract. Neither runs out, so a sentence counts only if it shows signs of being in force.
 
 use std::sync::LazyLock;
 
-use jiff::civil::{Date, Weekday};
+use jiff::Timestamp;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, ToSpan};
-use regex::{Captures, Regex};
 
 use super::Note;
-use super::sections::blocks;
-use crate::text::{is_stop_word, one_line, parse_date};
+use super::deadline::{Deadline, deadlines, is_weekday};
+use super::markdown::{BlockKind, typed_blocks};
+use crate::text::negation::has_negation;
+use crate::text::{count_newlines, fold, is_stop_word, lexicon, one_line};
 
+/// How far a sentence is read on either side of its deadline.
 const SENTENCE_BYTES: usize = 240;
-const MONTH: &str = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?";
-const MONTHS_IN_FULL: &str =
-    "january|february|march|april|may|june|july|august|september|october|november|december";
-const WEEKDAYS: [&str; 7] = [
-    "monday",
-    "tuesday",
-    "wednesday",
-    "thursday",
-    "friday",
-    "saturday",
-    "sunday",
-];
-
-static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
-    let (day, weekday) = (r"[0-9]{1,2}(?:st|nd|rd|th)?", WEEKDAYS.join("|"));
-    let word = r"until|till|through|thru|before|ends|expires?|expiring|deadline(?: is)?|bis(?: zum)?|jusqu'au";
-    let date = format!(
-        r"[0-9]{{4}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}|[0-9]{{1,2}}[./][0-9]{{1,2}}[./][0-9]{{4}}|{MONTH} {day}(?:,? [0-9]{{4}})?|{day} (?:of )?{MONTH}(?:,? [0-9]{{4}})?|[0-9]{{1,2}}(?:st|nd|rd|th)|{MONTHS_IN_FULL}|{weekday}|tomorrow|next week|end of (?:the )?(?:week|month)"
-    );
-    let between =
-        format!(r"[ \n:*`(~]+(?:(?:on|at least|after|about|the|this|next|eod|{weekday}),? )*");
-    Regex::new(&format!(
-        r"(?i-u)\b(?<word>{word}){between}(?<date>{date})(?:\b|T)"
-    ))
-    .expect("the pattern is fixed")
-});
-
-/// Before the limit, one of these tells what happened, and orders nothing.
-const PAST_WORDS: [&str; 15] = [
-    "was", "were", "had", "did", "didn't", "wasn't", "weren't", "ran", "went", "took", "lasted",
-    "stayed", "remained", "war", "était",
-];
-const SUBJECTS: [&str; 6] = ["we", "i", "it", "they", "nobody", "one"];
-/// A limit that comes round again never runs out.
-const RECURRING_WORDS: [&str; 7] = [
-    "each", "every", "weekly", "monthly", "daily", "always", "weekends",
-];
-/// These give a limit only within an order. Elsewhere they give a range, or a date in some history.
-const WEAK_LIMITS: [&str; 5] = ["through", "thru", "bis", "before", "ends"];
-const ORDER_WORDS: [&str; 20] = [
-    "no", "not", "don't", "never", "avoid", "freeze", "frozen", "hold", "paused", "blocked",
-    "only", "valid", "skip", "away", "vacation", "leave", "nicht", "keine", "kein", "pas",
-];
+const QUOTED_BYTES: usize = 100;
+/// "Is not yet released": how far above a participle its auxiliary may stand.
+const AUXILIARY_REACH: usize = 3;
 
 pub struct Expiry {
     pub line: u32,
+    /// The order, up to and with its deadline.
     pub phrase: String,
     pub ended: Date,
 }
 
 impl Note {
-    /// The first order whose last day is before the day of `now`.
+    /// The first of [`Self::expiries`].
     pub fn expiry(&self, now: Timestamp) -> Option<Expiry> {
+        self.expiries(now).into_iter().next()
+    }
+
+    /// The orders whose last day is before the day of `now`, with those of the description last.
+    pub fn expiries(&self, now: Timestamp) -> Vec<Expiry> {
         let day_of = |time| TimeZone::UTC.to_datetime(time).date();
-        let (today, written) = (day_of(now), day_of(self.modified.unwrap_or(now)));
-        let paragraphs = blocks(&self.body)
-            .into_iter()
-            .map(|span| &self.body[span])
-            .filter(|text| !text.trim_start().starts_with(['`', '~']) || !text.contains('\n'));
-        let texts = paragraphs.map(|text| (text, None)).chain(
-            self.description
-                .as_deref()
-                .map(|text| (text, Some(self.description_line))),
-        );
-        let mut limits = texts.flat_map(|(text, line)| {
-            LIMIT
-                .captures_iter(text)
-                .map(move |found| (text, line, found))
-        });
-        limits.find_map(|(text, line, found)| {
-            let (phrase, ended) =
-                order_limited_by(&found, text, written).filter(|(_, ended)| *ended < today)?;
-            let limit = &text[found.get(0)?.start()..];
-            Some(Expiry {
-                line: line.unwrap_or_else(|| self.line_of(limit)),
-                phrase,
+        let written = day_of(self.modified.unwrap_or(now));
+        let mut found = Vec::new();
+        let (mut counted_to, mut line) = (0, self.body_line);
+        for block in typed_blocks(&self.body) {
+            if block.kind.is_prose() || matches!(block.kind, BlockKind::Heading(_)) {
+                line += count_newlines(&self.body[counted_to..block.span.start]);
+                counted_to = block.span.start;
+                found.extend(orders_in(&self.body[block.span], line, written));
+            }
+        }
+        if let Some(description) = &self.description {
+            found.extend(orders_in(description, self.description_line, written));
+        }
+        found.retain(|expiry| expiry.ended < day_of(now));
+        found
+    }
+}
+
+/// The orders with a deadline in a paragraph that starts on `line`.
+fn orders_in(text: &str, mut line: u32, written: Date) -> Vec<Expiry> {
+    let mut orders = Vec::new();
+    let mut counted_to = 0;
+    for deadline in deadlines(text) {
+        if let Some(sentence) = Sentence::around(&deadline, text)
+            && let Some(ended) = deadline.last_day(written)
+            && sentence.is_limited_by(&deadline)
+            && sentence.is_in_force(&deadline, written, ended)
+        {
+            line += count_newlines(&text[counted_to..deadline.span().start]);
+            counted_to = deadline.span().start;
+            orders.push(Expiry {
+                line,
+                phrase: sentence.phrase(&text[deadline.span()]),
                 ended,
+            });
+        }
+    }
+    orders
+}
+
+/// One language's lists from the lexicon, where `en.txt` explains each.
+struct Grammar {
+    /// Only in English are the lists full enough to take "not past" for "present".
+    is_english: bool,
+    limits: Vec<&'static str>,
+    weak_limits: Vec<&'static str>,
+    fillers: Vec<&'static str>,
+    orders: Vec<&'static str>,
+    imperatives: Vec<&'static str>,
+    present: Vec<&'static str>,
+    past: Vec<&'static str>,
+    past_endings: Vec<&'static str>,
+    recurring: Vec<&'static str>,
+    terms: Vec<&'static str>,
+}
+
+static GRAMMARS: LazyLock<Vec<Grammar>> = LazyLock::new(|| {
+    let grammar = |(language, limits): (&str, _)| {
+        let list = |name| {
+            let own = lexicon::by_language(name).find(|(code, _)| *code == language);
+            own.map(|(_, entries)| entries).unwrap_or_default()
+        };
+        Grammar {
+            is_english: language == "en",
+            limits,
+            weak_limits: list("weak-limit"),
+            fillers: list("limit-filler"),
+            orders: list("order"),
+            imperatives: list("imperative"),
+            present: list("present-verb"),
+            past: list("past-verb"),
+            past_endings: list("past-ending"),
+            recurring: list("recurring"),
+            terms: list("has-a-term"),
+        }
+    };
+    lexicon::by_language("limit").map(grammar).collect()
+});
+
+/// A sentence in which a word such as "until" leads up to a deadline.
+struct Sentence<'a> {
+    /// That of the word "until".
+    grammar: &'static Grammar,
+    is_weak: bool,
+    before: &'a str,
+    after: &'a str,
+    /// The folded words that say what is limited.
+    clause: Vec<String>,
+}
+
+impl<'a> Sentence<'a> {
+    fn around(deadline: &Deadline<'_>, text: &'a str) -> Option<Self> {
+        let span = deadline.span();
+        let earliest = text.ceil_char_boundary(span.start.saturating_sub(SENTENCE_BYTES));
+        let before = after_last(&text[earliest..span.start], &[". ", ".\n", "; ", "! "]);
+        let after = text[span.end..text.floor_char_boundary(span.end + SENTENCE_BYTES)]
+            .split([';', '.', '\n'])
+            .next()?;
+        let words_before = words(before);
+        GRAMMARS.iter().find_map(|grammar| {
+            let at = (words_before.iter()).rposition(|word| !is_in(&grammar.fillers, word))?;
+            let is_weak = is_in(&grammar.weak_limits, &words_before[at]);
+            if !is_weak && !is_in(&grammar.limits, &words_before[at]) {
+                return None;
+            }
+            let mut clause = words_before[..at].to_vec();
+            // In "CI was red, so no merges until Friday", only the end is the order.
+            let mut end = words(after_last(before, &[", so ", ", ", ": ", ":** ", " — "]));
+            end.truncate(end.len().saturating_sub(words_before.len() - at));
+            if grammar.opens_with_order(&end) {
+                clause = end;
+            }
+            // Other languages often put the verb after the date.
+            if clause.is_empty() || !grammar.is_english {
+                clause.extend(words(after));
+            }
+            Some(Self {
+                grammar,
+                is_weak,
+                before,
+                after,
+                clause,
             })
         })
     }
-}
 
-/// The order and its last day, if the limit that was `found` in `text` is that of an order.
-fn order_limited_by(found: &Captures<'_>, text: &str, written: Date) -> Option<(String, Date)> {
-    let limit = found.get(0)?.range();
-    let near = text.ceil_char_boundary(limit.start.saturating_sub(SENTENCE_BYTES));
-    let sentence_end = [". ", ".\n", "; ", "! "]
-        .iter()
-        .filter_map(|end| text[near..limit.start].rfind(end))
-        .max();
-    let before = &text[near + sentence_end.map_or(0, |at| at + 2)..limit.start];
-    let after = text[limit.end..text.floor_char_boundary(limit.end + SENTENCE_BYTES)]
-        .split([';', '.', '\n'])
-        .next()?;
-    let words_of = |text: &str| {
-        text.to_lowercase()
-            .split(|c: char| !c.is_alphabetic() && c != '\'')
-            .filter(|word| !word.is_empty())
-            .map(str::to_owned)
-            .collect::<Vec<_>>()
-    };
-    let (words_before, words_after) = (words_of(before), words_of(after));
-    let has =
-        |words: &[String], listed: &[&str]| words.iter().any(|word| listed.contains(&&**word));
-    let (word, named) = (
-        found["word"].to_ascii_lowercase(),
-        found["date"].to_ascii_lowercase().replace('\n', " "),
-    );
-
-    let is_past = has(&words_before, &PAST_WORDS)
-        || words_before.windows(2).any(|pair| {
-            SUBJECTS.contains(&&*pair[0]) && pair[1].ends_with("ed") && pair[1] != "need"
-        });
-    let is_dated = named.len() > 4 && named.contains(|c: char| c.is_ascii_digit());
-    let recurs = !is_dated
-        && (has(&words_before, &RECURRING_WORDS)
-            || has(&words_after, &RECURRING_WORDS)
-            || has(&words_before, &WEEKDAYS)
-            || has(&words_before, &["never"]));
-    // "The 3rd attempt" is no day, and "until may fail" no month.
-    let is_no_day = named.len() <= 4
-        && after.starts_with(' ')
-        && words_after.first().is_some_and(|next| {
-            next.len() > 3 && !is_stop_word(next) && !next.starts_with("while")
-        });
-    let is_quoted = before.ends_with('-') || before.matches("~~").count() % 2 == 1;
-    if is_past || recurs || is_no_day || is_quoted {
-        return None;
+    /// Whether the deadline is one day on which something ends.
+    fn is_limited_by(&self, deadline: &Deadline<'_>) -> bool {
+        let words_after = words(self.after);
+        let recurs = !deadline.is_date()
+            && (has(&self.clause, &self.grammar.recurring)
+                || has(&words_after, &self.grammar.recurring)
+                || self.clause.iter().any(|word| is_weekday(word)));
+        let describes_next_word = deadline.may_be_a_word()
+            && self.after.starts_with(' ')
+            && words_after.first().is_some_and(|next| !is_stop_word(next));
+        let is_in_code = self.before.trim_end_matches('`').matches('`').count() % 2 == 1;
+        let is_struck_out = self.before.matches("~~").count() % 2 == 1;
+        !recurs && !describes_next_word && !is_in_code && !is_struck_out
     }
-    let ended = last_day(&named, written)?;
-    let is_order = has(&words_before, &ORDER_WORDS);
-    let counts = match &*word {
-        _ if word.starts_with("expir") => true,
-        _ if WEAK_LIMITS.contains(&&*word) => {
-            is_order && is_dated && (ended >= written || word != "before")
+
+    fn is_in_force(&self, deadline: &Deadline<'_>, written: Date, ended: Date) -> bool {
+        let (grammar, clause) = (self.grammar, self.clause.as_slice());
+        let next_word = words(self.after).into_iter().next();
+        if grammar.is_past(clause) || next_word.is_some_and(|word| is_in(&grammar.past, &word)) {
+            return false;
+        }
+        let is_present = has(clause, &grammar.present);
+        let has_a_term = has(clause, &grammar.terms);
+        let is_order = grammar.opens_with_order(clause)
+            || has(clause, &grammar.orders)
+            || is_present && !has_a_term && has_negation(&clause.join(" "));
+        if self.is_weak {
+            return is_order && !has_a_term && deadline.is_date() && ended >= written;
         }
         // A copied file has the day of the copy, so an order may seem to end before it was written.
-        _ => ended >= written || is_order,
-    };
-    let phrase = one_line(
-        &format!(
-            "{}{}",
-            &before[before.ceil_char_boundary(before.len().saturating_sub(80))..],
-            &text[limit]
-        )
-        .replace(['*', '`'], ""),
-    );
-    counts.then(|| {
-        (
-            phrase
-                .trim_start_matches(['-', ' ', '>', '#'])
-                .trim_end_matches('T')
-                .to_owned(),
-            ended,
-        )
-    })
+        if is_order {
+            return true;
+        }
+        let seems_present = grammar.is_english && clause.iter().all(|word| word.is_ascii());
+        !has_a_term && (is_present && ended >= written || seems_present && ended > written)
+    }
+
+    fn phrase(&self, deadline: &str) -> String {
+        let start = self.before.len().saturating_sub(QUOTED_BYTES);
+        let before = &self.before[self.before.ceil_char_boundary(start)..];
+        one_line(&format!("{before}{deadline}").replace(['*', '`'], ""))
+            .trim_start_matches(['-', ' ', '>', '#'])
+            .to_owned()
+    }
 }
 
-/// A day that is named in part is the next such day after the note was written.
-fn last_day(named: &str, written: Date) -> Option<Date> {
-    let parse = |text: &str| Some(TimeZone::UTC.to_datetime(parse_date(text)?).date());
-    let named = named
-        .replace(" of ", " ")
-        .replace("sept ", "sep ")
-        .replace(". ", " ");
-    if let Some(nth) = WEEKDAYS.iter().position(|weekday| *weekday == named) {
-        return written
-            .nth_weekday(1, Weekday::from_monday_zero_offset(nth as i8).ok()?)
-            .ok();
+impl Grammar {
+    fn opens_with_order(&self, clause: &[String]) -> bool {
+        (clause.first()).is_some_and(|first| is_in(&self.imperatives, first) || has_negation(first))
     }
-    if let Some(day) = named
-        .get(..named.len() - 2)
-        .filter(|_| named.len() <= 4)
-        .and_then(|day| day.parse::<i8>().ok())
-    {
-        return written
-            .series(1.day())
-            .take(62)
-            .find(|date| date.day() == day);
+
+    fn is_past(&self, clause: &[String]) -> bool {
+        if has(clause, &self.past) {
+            return true;
+        }
+        if (clause.first()).is_some_and(|first| is_in(&self.imperatives, first)) {
+            return false;
+        }
+        let is_past_verb = |(at, word): (usize, &String)| {
+            let has_ending = self.past_endings.iter().any(|ending| {
+                let stem = word.strip_suffix(ending);
+                // "Red" and "need" only look like verbs in the past.
+                stem.is_some_and(|stem| stem.len() > 1 && !stem.ends_with('e'))
+            });
+            // "Is paused", "the shared host is down" and "no unsigned builds" have adjectives.
+            let is_adjective = has(&clause[at.saturating_sub(AUXILIARY_REACH)..], &self.present)
+                || self.is_english && at == 1 && clause[0] == "no"
+                || is_in(&self.orders, word) && (at == 0 || at + 1 == clause.len());
+            has_ending && !is_adjective
+        };
+        clause.iter().enumerate().any(is_past_verb)
     }
-    match named.as_str() {
-        "tomorrow" => written.tomorrow().ok(),
-        "next week" => written.checked_add(2.weeks()).ok(),
-        _ if named.ends_with("week") => written.checked_add(1.week()).ok(),
-        _ if named.ends_with("month") => Some(written.last_of_month()),
-        _ => parse(&named).or_else(|| {
-            let in_year = |year: i16| {
-                parse(&format!("{named} {year}"))
-                    .or_else(|| Some(parse(&format!("{named} 1 {year}"))?.last_of_month()))
-            };
-            in_year(written.year())
-                .filter(|&date| date >= written.saturating_sub(1.month()))
-                .or_else(|| in_year(written.year() + 1))
-        }),
-    }
+}
+
+fn words(text: &str) -> Vec<String> {
+    fold(text)
+        .split(|c: char| !c.is_alphanumeric() && c != '\'')
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+fn is_in(list: &[&str], word: &str) -> bool {
+    list.contains(&word)
+}
+
+fn has(words: &[String], list: &[&str]) -> bool {
+    words.iter().any(|word| is_in(list, word))
+}
+
+/// What follows the last of any of `marks`, or all of `text`.
+fn after_last<'a>(text: &'a str, marks: &[&str]) -> &'a str {
+    let ends = marks
+        .iter()
+        .filter_map(|mark| Some(text.rfind(mark)? + mark.len()));
+    &text[ends.max().unwrap_or(0)..]
 }
 
 #[cfg(test)]
@@ -215,7 +267,8 @@ mod tests {
 
     fn ended(body: &str) -> Option<String> {
         let note = Note::parse(&format!("---\nmodified: 2026-03-01\n---\n{body}"), "note");
-        note.expiry("2026-06-01T00:00:00Z".parse().unwrap())
+        note.expiries("2026-06-01T00:00:00Z".parse().unwrap())
+            .first()
             .map(|expiry| expiry.ended.to_string())
     }
 
@@ -227,7 +280,18 @@ mod tests {
             ("Freeze until **March 20th**, then ship", "2026-03-20"),
             ("Hold releases till Friday 20 March 2026", "2026-03-20"),
             ("Do not deploy through 20.03.2026", "2026-03-20"),
-            ("The trial expires on Mar 20, 2026", "2026-03-20"),
+            ("The freeze expires on Mar 20, 2026", "2026-03-20"),
+            ("Use the shared cluster until 2026-03-20", "2026-03-20"),
+            ("Until 2026-03-20, deploys go through Kim", "2026-03-20"),
+            ("The shared cluster is down until 2026-03-20", "2026-03-20"),
+            ("CI was red, so no merges until 2026-03-20", "2026-03-20"),
+            ("No unsigned builds until 2026-02-20", "2026-02-20"),
+            ("Do not renew the contract until 2026-03-20", "2026-03-20"),
+            ("Bis zum 20.03.2026 keine Merges", "2026-03-20"),
+            ("Deploys sind bis 20.03.2026 gesperrt", "2026-03-20"),
+            ("Pas de déploiement jusqu’au 2026-03-20", "2026-03-20"),
+            ("No desplegar hasta el 20/03/2026", "2026-03-20"),
+            ("Не деплоить до 20.03.2026", "2026-03-20"),
             (
                 "Freeze until\n2026-03-20 because the release was delayed",
                 "2026-03-20",
@@ -256,6 +320,23 @@ mod tests {
             "The job only runs Monday through Friday",
             "Invoices stay editable until the 5th of each month",
             "We supported IE11 until 2026-03-05",
+            "The guide carried this until 2026-03-30",
+            "The guide never mentioned Redis until 2026-03-30",
+            "The old script kept two copies until 2026-03-30",
+            "Until 2026-03-30, the app shipped its own fonts",
+            "Nobody noticed until 2026-03-30",
+            "(until 2026-03-30) did not pass the flag",
+            "Der Leitfaden enthielt das bis 2026-03-30 nicht",
+            "Das ist bis 2026-03-30 gesperrt gewesen",
+            "Le guide contenait ceci jusqu'au 2026-03-30",
+            "La guía no lo decía hasta el 2026-03-30",
+            "Не работал до 2026-03-30",
+            "指南里有这条 until 2026-03-30",
+            "The contract expires on 2026-03-20",
+            "Our licence is valid until 2026-03-20",
+            "The certificate does not expire until 2026-03-20",
+            "Der Vertrag ist bis 20.03.2026 gültig",
+            "Wait until may fail",
             "Run `git log --until 2026-03-05`",
             "~~Freeze until 2026-03-20~~",
             "```\nfreeze until 2026-03-20\n```",

@@ -1,5 +1,6 @@
 //! Bytes to a note, with no I/O. Any input gives a note; what was wrong with it is `audit`'s to say.
 
+mod deadline;
 mod decisions;
 mod entries;
 mod expiry;
@@ -7,61 +8,25 @@ mod frontmatter;
 mod labels;
 mod links;
 pub mod load_limit;
+mod markdown;
 mod sections;
+mod source;
 mod targets;
 mod yaml;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::text;
 pub use frontmatter::Frontmatter;
+pub use labels::Part;
 pub use links::{Link, LinkKind, link_key, links};
-pub use sections::{blocks, prose_lines, without_marker};
+pub use markdown::{Block, BlockKind, blocks, prose_lines, typed_blocks, without_marker};
+pub use source::Source;
 pub use targets::Targets;
 
 const MAX_NAME_CHARS: usize = 300;
 const MAX_DESCRIPTION_CHARS: usize = 2000;
-
-/// What kind of file a note comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Source {
-    Memory,
-    MemoryIndex,
-    Agent,
-    Instructions,
-}
-
-impl Source {
-    pub const ALL: [Self; 4] = [
-        Self::Memory,
-        Self::MemoryIndex,
-        Self::Agent,
-        Self::Instructions,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Memory => "memory",
-            Self::MemoryIndex => "memory-index",
-            Self::Agent => "agent",
-            Self::Instructions => "instructions",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|source| source.name().eq_ignore_ascii_case(name))
-    }
-
-    /// Whether a file of this kind holds one memory, and not many subjects.
-    pub fn is_topic(self) -> bool {
-        matches!(self, Self::Memory | Self::Agent)
-    }
-}
 
 /// A topic file, or one section of an instruction file or of a MEMORY.md.
 #[derive(Clone, Debug, Default)]
