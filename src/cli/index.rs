@@ -90,16 +90,20 @@ impl Index {
                 "The index holds {notes}. Read {read}{embedded} in {:.2} s.",
                 report.seconds
             ));
+            if is_on {
+                super::semantic::suggest_multilingual(cx, catalog);
+            }
         }
         Ok(Exit::Done)
     }
 }
 
-/// Returns how many texts were embedded.
+/// Returns how many more texts can now be found by meaning.
 pub fn embed_backlog(cx: &Context, catalog: &Catalog) -> Result<usize> {
     let semantic = &cx.client.engine().semantic;
     semantic.warm_up()?;
     let backlog = semantic.backlog(catalog);
+    let unembedded = semantic.count_unembedded(catalog, &backlog);
     semantic.embed_notes(
         catalog,
         &backlog,
@@ -107,5 +111,5 @@ pub fn embed_backlog(cx: &Context, catalog: &Catalog) -> Result<usize> {
         &Bar::files("Embedding").updater(),
     )?;
     semantic.compact(catalog)?;
-    Ok(backlog.len())
+    Ok(unembedded)
 }

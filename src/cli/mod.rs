@@ -198,6 +198,12 @@ fn run(cli: Cli) -> Result<Exit> {
         has_no_memory: false,
     };
     let cx = &mut context;
+    if matches!(
+        cli.command,
+        Command::Search(_) | Command::Why(_) | Command::Index(_)
+    ) {
+        semantic::offer_reader_once(cx);
+    }
     let exit = match cli.command {
         Command::Search(command) => command.run(cx),
         Command::Why(command) => command.run(cx),

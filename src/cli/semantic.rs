@@ -1,11 +1,16 @@
-use std::path::PathBuf;
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use bytesize::ByteSize;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::Serialize;
 
 use super::progress::Bar;
 use super::{Context, Exit, example};
-use crate::engine::{self, Refresh};
-use crate::models::Status;
+use crate::catalog::Catalog;
+use crate::engine::{Refresh, SemanticStatus};
+use crate::models::{EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, Origin, READER};
 use crate::text::counted;
 
 /// Turn search by meaning on or off
@@ -21,56 +26,176 @@ pub struct Semantic {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Download a 23 MB model, embed the notes, and rank by meaning as well as by words
+    /// Download the models, embed the notes, and rank by meaning as well as by words
     ///
-    /// This is the only command that uses the network. HF_ENDPOINT names a mirror of Hugging Face.
-    #[command(after_help = example("whydex semantic enable\nwhydex semantic enable --model-dir ~/Downloads/all-MiniLM-L6-v2"))]
+    /// It brings an embedding model, and a reader of 92 MB with which `why` chooses passages. This
+    /// is the only command that uses the network. HF_ENDPOINT names a mirror of Hugging Face.
+    #[command(after_help = example(
+        "whydex semantic enable\n\
+         whydex semantic enable --model multilingual\n\
+         whydex semantic enable --model-dir ~/Downloads/models"
+    ))]
     Enable {
-        /// Take the model's files from this folder, and download nothing
+        /// The embedding model: english (24 MB), or multilingual (223 MB), which finds notes across
+        /// languages. The default is the last one chosen, and english at first
+        #[arg(long, value_name = "NAME", value_parser = model_by_name(), ignore_case = true)]
+        model: Option<&'static EmbeddingModel>,
+        /// Take the models' files from this folder, and download nothing
         #[arg(long, value_name = "DIR")]
         model_dir: Option<PathBuf>,
     },
-    /// Rank by words alone. The model and the vectors are kept
+    /// Rank by words alone. The models and the vectors are kept
     #[command(after_help = example("whydex semantic disable"))]
     Disable,
-    /// Show whether it is on, and how many notes are embedded
+    /// Show whether it is on, with which models, and how many notes are embedded
     #[command(after_help = example("whydex semantic status --json"))]
     Status,
 }
 
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    status: SemanticStatus,
+    /// A value for `--model` that would suit the notes better.
+    suggested_model: Option<&'static str>,
+}
+
+fn model_by_name() -> impl TypedValueParser<Value = &'static EmbeddingModel> {
+    PossibleValuesParser::new(EMBEDDING_MODELS.map(|model| model.name))
+        .try_map(|name| EmbeddingModel::named(&name).ok_or("no such model"))
+}
+
 impl Semantic {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let engine = cx.client.engine();
-        match self.action {
-            Action::Enable { model_dir } => {
-                engine
-                    .semantic
-                    .fetch_model(model_dir.as_deref(), &Bar::bytes("Downloading").updater())?;
-                engine.semantic.warm_up()?;
-                // On from here, so that `index` and the daemon carry on if this is interrupted.
-                engine.semantic.set_enabled(true)?;
-                let fresh = engine.refresh(Refresh::Scan, &Bar::files("Indexing").updater())?;
-                super::index::embed_backlog(cx, &fresh.catalog)?;
-            }
-            Action::Disable => engine.semantic.set_enabled(false)?,
+        match &self.action {
+            Action::Enable { model, model_dir } => enable(cx, *model, model_dir.as_deref())?,
+            Action::Disable => cx.client.engine().semantic.models.disable()?,
             Action::Status => {}
         }
-        let status = cx.ask(engine::Status {})?.semantic;
+        let engine = cx.client.engine();
+        let fresh = engine.refresh(Refresh::Scan, &Bar::files("Indexing").updater())?;
+        if matches!(self.action, Action::Enable { .. }) {
+            super::index::embed_backlog(cx, &fresh.catalog)?;
+        }
+        let mut warnings = fresh.all_warnings(false);
+        let status = engine.semantic.status(&fresh.catalog, &mut warnings);
+        let foreign_share = engine
+            .semantic
+            .share_calling_for_multilingual(&fresh.catalog);
+        cx.report(&warnings, fresh.nothing_in().as_deref());
         if self.json {
-            cx.console.json_lines([status])?;
-        } else {
-            cx.console.line(
-                cx.console
-                    .plain(format!("Search by meaning is {}", describe(&status))),
-            );
+            cx.console.json_lines([Report {
+                status,
+                suggested_model: foreign_share.map(|_| MULTILINGUAL.name),
+            }])?;
+            return Ok(Exit::Done);
+        }
+        let mut lines = vec![format!("Search by meaning is {}", describe(&status))];
+        if status.enabled {
+            lines.push(match &status.reader {
+                Some(reader) => format!("`why` reads passages with {reader}"),
+                None => reader_offer(),
+            });
+        }
+        if let (Some(share), Action::Enable { .. } | Action::Status) = (foreign_share, self.action)
+        {
+            lines.push(multilingual_offer(share));
+        }
+        for line in lines {
+            cx.console.line(cx.console.plain(line));
         }
         Ok(Exit::Done)
     }
 }
 
-pub fn describe(status: &Status) -> String {
+/// It is on before the notes are embedded, so `index` and the daemon carry on after an interruption.
+fn enable(
+    cx: &Context,
+    model: Option<&'static EmbeddingModel>,
+    model_dir: Option<&Path>,
+) -> Result<()> {
+    let models = &cx.client.engine().semantic.models;
+    let model = model.unwrap_or_else(|| models.chosen().model());
+    let origin = model_dir.map_or(Origin::Hub, Origin::Folder);
+    models.enable(model, origin, &progress_of(cx, &model.model, origin))?;
+    if origin.offers(&READER) {
+        // Search by meaning needs no reader, so this must succeed offline as it always has.
+        let installed = models.install_reader(origin, &progress_of(cx, &READER, origin));
+        if let Err(error) = installed {
+            cx.console
+                .warn(&format!("going on without the reader: {error:#}"));
+        }
+    }
+    // The report that follows makes the offer, and no query need repeat it.
+    models.take_reader_offer();
+    Ok(())
+}
+
+/// Says what is being downloaded once its bytes begin to arrive, and then shows a bar.
+fn progress_of(cx: &Context, model: &Model, origin: Origin<'_>) -> impl Fn(u64, u64) {
+    let is_download = matches!(origin, Origin::Hub);
+    let bar = Bar::bytes(if is_download {
+        "Downloading"
+    } else {
+        "Copying"
+    })
+    .updater();
+    let is_announced = Cell::new(false);
+    move |done, total| {
+        if is_download && done >= ANNOUNCED_AFTER_BYTES && !is_announced.get() {
+            is_announced.set(true);
+            let (repository, size) = (model.repository, megabytes(total));
+            cx.console
+                .remark(&format!("Downloading {repository} ({size})"));
+        }
+        bar(done, total);
+    }
+}
+
+/// An error page is shorter than this, and gets only its error message.
+const ANNOUNCED_AFTER_BYTES: u64 = 1 << 14;
+
+fn megabytes(bytes: u64) -> String {
+    format!("{:.0}", ByteSize::b(bytes).display().si())
+}
+
+fn reader_offer() -> String {
+    format!(
+        "`why` answers better with the reader, a model of {}: `whydex semantic enable` fetches it",
+        megabytes(READER.download_bytes())
+    )
+}
+
+fn multilingual_offer(foreign_share: f32) -> String {
+    format!(
+        "About {:.0}% of the notes are not in English: `whydex semantic enable --model {}` ({}) \
+         finds notes across languages",
+        100.0 * foreign_share,
+        MULTILINGUAL.name,
+        megabytes(MULTILINGUAL.model.download_bytes())
+    )
+}
+
+/// Tells whoever turned search by meaning on before there was a reader how to get it.
+pub fn offer_reader_once(cx: &Context) {
+    if crate::models::Models::new(&cx.client.setup).take_reader_offer() {
+        cx.console.remark(&format!("{}.", reader_offer()));
+    }
+}
+
+pub fn suggest_multilingual(cx: &Context, catalog: &Catalog) {
+    let semantic = &cx.client.engine().semantic;
+    if let Some(share) = semantic.share_calling_for_multilingual(catalog) {
+        cx.console
+            .remark(&format!("{}.", multilingual_offer(share)));
+    }
+}
+
+pub fn describe(status: &SemanticStatus) -> String {
+    if !status.enabled {
+        return "off; `whydex semantic enable` turns it on".into();
+    }
     match &status.problem {
-        _ if !status.enabled => "off; `whydex semantic enable` turns it on".into(),
         Some(problem) => format!("on, but {problem}"),
         None => format!(
             "on, with {}: {} embedded, {} waiting",

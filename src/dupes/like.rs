@@ -51,7 +51,7 @@ pub fn like(
                 .and_then(|meaning| {
                     meaning
                         .vectors
-                        .get(catalog.snapshot.row(loaded.doc).identity)
+                        .note(catalog.snapshot.row(loaded.doc).identity)
                 });
             rules.push(Rule { vector, ..rule });
             profiles.push(profile);

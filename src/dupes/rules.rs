@@ -196,7 +196,7 @@ pub(super) fn collect<'a>(
                 rule.is_wanted = row.source != Source::Instructions || !filter.sources.is_empty();
                 rule.vector = vectors
                     .filter(|_| row.source.is_topic())
-                    .and_then(|vectors| vectors.get(row.identity));
+                    .and_then(|vectors| vectors.note(row.identity));
                 found.push((row.source.is_topic().then_some(row.identity), rule, profile));
             }
         }

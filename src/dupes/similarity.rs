@@ -224,7 +224,7 @@ fn may_pair(a: &Rule<'_>, b: &Rule<'_>) -> bool {
 
 fn closeness_in_meaning(a: &Rule<'_>, b: &Rule<'_>) -> Option<f32> {
     let (a, b) = (a.vector?, b.vector?);
-    (a.fluency.min(b.fluency) >= 0.7).then(|| a.cosine(b))
+    (a.coverage.min(b.coverage) >= 0.7).then(|| a.cosine(b))
 }
 
 fn nearest_in_meaning(at: usize, rules: &[Rule<'_>]) -> Vec<usize> {

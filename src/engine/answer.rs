@@ -1,6 +1,7 @@
 //! Hands each request to the module that answers it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -9,6 +10,7 @@ use jiff::Timestamp;
 use super::{Answer, Engine, Fresh, IndexInfo, Overview, Reply, Request, RootInfo};
 use crate::catalog::{Catalog, Filter, Selection};
 use crate::index::kind_hash;
+use crate::models::Embedder;
 use crate::note::Source;
 use crate::search::{self, Meaning, Query};
 use crate::{audit, dupes, inventory, recall};
@@ -83,11 +85,9 @@ impl Engine {
             Request::Status(_) => Reply::Status(this.overview(fresh)),
             Request::Dupes(asked) => {
                 let selection = this.select(&asked.filter);
-                let is_by_meaning =
-                    !asked.words_only && self.semantic.is_enabled(&mut this.warnings);
-                let vectors = is_by_meaning.then(|| {
+                let vectors = this.embedder(asked.words_only).map(|embedder| {
                     this.embed_a_few();
-                    self.semantic.vectors()
+                    embedder.vectors()
                 });
                 Reply::Dupes(dupes::groups(
                     catalog,
@@ -210,18 +210,17 @@ impl Answering<'_> {
         answer: impl FnOnce(&Selection, Option<&Meaning<'_>>) -> Result<R>,
     ) -> Result<R> {
         let selection = self.select(&query.filter);
-        let semantic = &self.engine.semantic;
-        if query.words_only || !semantic.is_enabled(&mut self.warnings) {
+        let Some(embedder) = self.embedder(query.words_only) else {
             return answer(&selection, None);
-        }
-        match semantic.embed(&query.text) {
+        };
+        match embedder.embed(&query.text) {
             Ok(vector) => {
                 self.embed_a_few();
                 answer(
                     &selection,
                     Some(&Meaning {
                         query: vector,
-                        vectors: &semantic.vectors(),
+                        vectors: &embedder.vectors(),
                     }),
                 )
             }
@@ -233,22 +232,29 @@ impl Answering<'_> {
         }
     }
 
+    fn embedder(&mut self, words_only: bool) -> Option<Arc<Embedder>> {
+        if words_only {
+            return None;
+        }
+        self.engine.semantic.models.embedder(&mut self.warnings)
+    }
+
     fn embed_a_few(&mut self) {
         if self.embedding == Embedding::InBackground {
             return;
         }
         let backlog = self.engine.semantic.backlog(self.catalog);
         let (now, later) = backlog.split_at(backlog.len().min(EMBEDDED_PER_QUERY));
+        let unembedded = self.engine.semantic.count_unembedded(self.catalog, later);
         if let Err(error) = self
             .engine
             .semantic
             .embed_notes(self.catalog, now, 2, &|_, _| {})
         {
             self.warnings.push(format!("{error:#}"));
-        } else if later.len() > 50 {
+        } else if unembedded > 50 {
             self.warnings.push(format!(
-                "{} notes are found by their words only until `whydex index` embeds them",
-                later.len()
+                "{unembedded} notes are found by their words only until `whydex index` embeds them"
             ));
         }
     }

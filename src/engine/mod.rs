@@ -3,6 +3,7 @@
 
 mod answer;
 mod request;
+mod semantic;
 
 use std::sync::{Arc, Mutex};
 
@@ -11,11 +12,11 @@ use foldhash::HashSet;
 
 use crate::catalog::Catalog;
 use crate::index::{Extent, Index, Progress, Report, Usage};
-use crate::models::Semantic;
 use crate::sources::{Disk, Layout, Observer, Setup, Skipped, discover};
 use crate::weights::Weights;
 pub use answer::Embedding;
 pub use request::*;
+pub use semantic::{Semantic, SemanticStatus};
 
 /// What may have changed since the last refresh.
 #[derive(Default)]

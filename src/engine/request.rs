@@ -89,7 +89,7 @@ pub struct Overview {
     pub files_by_source: BTreeMap<String, usize>,
     pub index: IndexInfo,
     pub skipped: Vec<Skipped>,
-    pub semantic: crate::models::Status,
+    pub semantic: super::semantic::SemanticStatus,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -37,10 +37,10 @@ impl Meaning<'_> {
         );
         let mut fluencies = vec![0.0; by_words.len()];
         for (doc, row) in snapshot.rows() {
-            if let Some(vector) = self.vectors.get(row.identity) {
+            if let Some(vector) = self.vectors.note(row.identity) {
                 let cosine = vector.cosine(&self.query);
                 cosines[doc as usize] = cosine;
-                fluencies[doc as usize] = ramp(vector.fluency, 0.3, 0.6);
+                fluencies[doc as usize] = ramp(vector.coverage, 0.3, 0.6);
                 (count, sum, squares) = (
                     count + 1.0,
                     sum + f64::from(cosine),
@@ -51,7 +51,7 @@ impl Meaning<'_> {
         let mean = (sum / count) as f32;
         let deviation = ((squares / count) as f32 - mean * mean).sqrt();
         let weight = POINTS_PER_DEVIATION
-            * ramp(self.query.fluency, 0.3, 0.9)
+            * ramp(self.query.coverage, 0.3, 0.9)
             * (query_mass / USUAL_QUERY_MASS).powf(0.3);
         let standing = |cosine: f32| ((cosine - mean) / deviation).max(0.0);
 
@@ -88,7 +88,7 @@ impl Meaning<'_> {
         for (cosine, _) in cosines
             .iter_mut()
             .zip(fluencies)
-            .filter(|(_, fluency)| *fluency < 0.5 || self.query.fluency < 0.6)
+            .filter(|(_, fluency)| *fluency < 0.5 || self.query.coverage < 0.6)
         {
             *cosine = f32::NAN;
         }

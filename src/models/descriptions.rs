@@ -1,0 +1,205 @@
+//! The models, as data. Nothing outside this file knows one model from another.
+
+/// Files on Hugging Face, and how to run them.
+pub struct Model {
+    pub repository: &'static str,
+    /// A commit, so that a change upstream cannot break the pinned hashes.
+    pub revision: &'static str,
+    /// The name of its folder among the installed models.
+    pub(super) folder: &'static str,
+    pub(super) weights: PinnedFile,
+    pub(super) tokenizer: PinnedFile,
+    pub(super) format: Format,
+    pub(super) segmentation: Segmentation,
+    /// It reads no further into a text.
+    pub(super) max_tokens: usize,
+}
+
+pub(super) struct PinnedFile {
+    /// Its path in the model's repository.
+    pub path: &'static str,
+    pub bytes: u64,
+    pub sha256: &'static str,
+}
+
+pub(super) enum Format {
+    /// An int8 graph from token ids to hidden states, which runs as it is.
+    Onnx,
+    /// The floating-point weights of a BERT, from which an int8 graph is built.
+    Safetensors(Bert),
+}
+
+pub(super) struct Bert {
+    /// What the names of the encoder's tensors begin with.
+    pub prefix: &'static str,
+    pub heads: i64,
+    /// RoBERTa counts positions from two.
+    pub first_position: i32,
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Output {
+    /// The hidden state of the first token, which is called CLS pooling.
+    FirstState,
+    /// The logit that a classifier makes of that state.
+    Logit,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Segmentation {
+    WordPiece,
+    Unigram,
+}
+
+/// A model that turns a text into a vector, by the mean of the states that its graph puts out.
+pub struct EmbeddingModel {
+    /// What `--model` and semantic.json call it.
+    pub name: &'static str,
+    pub model: Model,
+    /// The ISO 639-1 codes of the languages that it was tuned for.
+    pub languages: &'static [&'static str],
+    pub query_to_note: Calibration,
+    pub rule_to_rule: Calibration,
+}
+
+/// How the cosines of unrelated texts are distributed. Each model has a scale of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Calibration {
+    pub mean: f32,
+    pub deviation: f32,
+}
+
+pub static EMBEDDING_MODELS: [&EmbeddingModel; 2] = [&ENGLISH, &MULTILINGUAL];
+
+pub(super) static ENGLISH: EmbeddingModel = EmbeddingModel {
+    name: "english",
+    model: Model {
+        repository: "Xenova/all-MiniLM-L6-v2",
+        revision: "751bff37182d3f1213fa05d7196b954e230abad9",
+        // Version 0.1 put these files at the top of the folder, and they stay there.
+        folder: "",
+        weights: PinnedFile {
+            path: "onnx/model_quantized.onnx",
+            bytes: 22_972_370,
+            sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+        },
+        tokenizer: PinnedFile {
+            path: "tokenizer.json",
+            bytes: 711_661,
+            sha256: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+        },
+        format: Format::Onnx,
+        segmentation: Segmentation::WordPiece,
+        max_tokens: 256,
+    },
+    languages: &["en"],
+    query_to_note: Calibration {
+        mean: 0.1,
+        deviation: 0.1,
+    },
+    rule_to_rule: Calibration {
+        mean: 0.15,
+        deviation: 0.11,
+    },
+};
+
+pub static MULTILINGUAL: EmbeddingModel = EmbeddingModel {
+    name: "multilingual",
+    model: Model {
+        repository: "ibm-granite/granite-embedding-107m-multilingual",
+        revision: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
+        folder: "granite-embedding-107m-multilingual",
+        weights: PinnedFile {
+            path: "model.safetensors",
+            bytes: 214_000_232,
+            sha256: "ae6f20cc5dc433041118c900b652d87532e1335dade78c37765f0b94d1161283",
+        },
+        tokenizer: PinnedFile {
+            path: "tokenizer.json",
+            bytes: 9_081_382,
+            sha256: "7fc9e475f2ac473f070052d92b0c46ec2b91d9cd672935feb6fd837a65d33f78",
+        },
+        format: Format::Safetensors(Bert {
+            prefix: "",
+            heads: 12,
+            first_position: 2,
+            output: Output::FirstState,
+        }),
+        segmentation: Segmentation::Unigram,
+        max_tokens: 256,
+    },
+    languages: &[
+        "ar", "cs", "de", "en", "es", "fr", "it", "ja", "ko", "nl", "pt", "zh",
+    ],
+    query_to_note: Calibration {
+        mean: 0.55,
+        deviation: 0.05,
+    },
+    rule_to_rule: Calibration {
+        mean: 0.6,
+        deviation: 0.05,
+    },
+};
+
+/// The cross-encoder. It knows only English.
+pub static READER: Model = Model {
+    repository: "cross-encoder/ms-marco-MiniLM-L6-v2",
+    revision: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    folder: "ms-marco-MiniLM-L6-v2",
+    weights: PinnedFile {
+        path: "model.safetensors",
+        bytes: 90_870_598,
+        sha256: "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+    },
+    tokenizer: PinnedFile {
+        path: "tokenizer.json",
+        bytes: 711_396,
+        sha256: "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
+    },
+    format: Format::Safetensors(Bert {
+        prefix: "bert.",
+        heads: 12,
+        first_position: 0,
+        output: Output::Logit,
+    }),
+    segmentation: Segmentation::WordPiece,
+    max_tokens: 320,
+};
+
+impl Model {
+    pub fn download_bytes(&self) -> u64 {
+        self.weights.bytes + self.tokenizer.bytes
+    }
+
+    pub(super) fn files(&self) -> [&PinnedFile; 2] {
+        [&self.tokenizer, &self.weights]
+    }
+}
+
+impl PinnedFile {
+    pub fn name(&self) -> &'static str {
+        self.path
+            .rsplit_once('/')
+            .map_or(self.path, |(_, name)| name)
+    }
+}
+
+impl EmbeddingModel {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        EMBEDDING_MODELS
+            .into_iter()
+            .find(|model| model.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn is_multilingual(&self) -> bool {
+        self.languages.len() > 1
+    }
+}
+
+impl Calibration {
+    /// By how many standard deviations a cosine exceeds that of unrelated texts.
+    pub fn z_score(self, cosine: f32) -> f32 {
+        (cosine - self.mean) / self.deviation
+    }
+}

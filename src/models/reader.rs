@@ -1,0 +1,39 @@
+//! The cross-encoder, which reads a question and a passage together.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::descriptions::READER;
+use super::installed::Loaded;
+use super::language::is_english;
+use super::network::in_parallel;
+
+const MAX_QUESTION_TOKENS: usize = 64;
+/// One starts the pair, and one ends each text.
+const SPECIAL_TOKENS: usize = 3;
+/// Below this, a text is identifiers or a language that the lexicon does not know.
+const MIN_COVERAGE: f32 = 0.5;
+
+pub struct Reader(pub(super) Arc<Loaded>);
+
+impl Reader {
+    /// For each passage, the logit that it answers the question: about -11 for an unrelated one, and
+    /// up to 10. No passage affects another's score. All cores are used.
+    pub fn scores(&self, question: &str, passages: &[impl AsRef<str> + Sync]) -> Result<Vec<f32>> {
+        let Loaded { network, tokenizer } = &*self.0;
+        let question = tokenizer.pieces(question, MAX_QUESTION_TOKENS)?;
+        let room = READER.max_tokens - question.ids.len() - SPECIAL_TOKENS;
+        in_parallel(passages, rayon::current_num_threads(), |passage| {
+            let passage = tokenizer.pieces(passage.as_ref(), room)?;
+            let logits = network.run(&tokenizer.pair(&question, &passage))?;
+            logits.first().copied().context("the reader gave no score")
+        })
+    }
+
+    /// Whether a score that rests on this text means anything.
+    pub fn can_read(&self, text: &str) -> bool {
+        let pieces = self.0.tokenizer.pieces(text, READER.max_tokens);
+        is_english(text) && pieces.is_ok_and(|pieces| pieces.coverage >= MIN_COVERAGE)
+    }
+}
