@@ -2,6 +2,8 @@
 
 mod filter;
 mod masked;
+mod promotion;
+mod suggestion;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,6 +19,7 @@ use crate::sources::{Layout, Place, Project, read_note};
 use crate::weights::Weights;
 pub use filter::{Filter, Selection};
 pub use masked::Masked;
+pub use suggestion::Suggestion;
 
 #[derive(Clone)]
 pub struct Catalog {

@@ -81,7 +81,7 @@ impl Promote {
 
 impl Undo {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let journal = Journal::new(&cx.client.setup.data_dir);
+        let journal = Journal::new(&cx.client.setup.data_dir, cx.client.setup.clock);
         if self.list {
             return list(cx, &journal, self.consent.format.json);
         }
@@ -196,7 +196,12 @@ impl Consent {
             .for_each(|remark| cx.console.remark(remark));
         let agreed = self.agrees(cx, &format!("Go ahead and {}?", plan.summary))?;
         let id = agreed
-            .then(|| plan.apply(&Journal::new(&cx.client.setup.data_dir)))
+            .then(|| {
+                plan.apply(&Journal::new(
+                    &cx.client.setup.data_dir,
+                    cx.client.setup.clock,
+                ))
+            })
             .transpose()?;
         let json =
             json!({ "id": id, "summary": plan.summary, "applied": agreed, "files": plan.diffs() });

@@ -17,7 +17,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use atomic::{Durability, write_atomically};
+pub use atomic::{Durability, StagedFile, sync_folder_of, write_atomically};
 pub use clock::Clock;
 use rustix::process::{Pid, Signal};
 use walkdir::os::unix::MetadataExt;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::Serialize;
 use similar::TextDiff;
 
-use super::Edit;
-use super::state::{State, staging_path};
+use super::edit::{Edit, staging_path};
+use super::state::State;
 use crate::text::{decode, mask_secrets};
 
 #[derive(Clone, Debug, Serialize)]
@@ -21,9 +21,12 @@ pub struct FileDiff {
 
 impl FileDiff {
     pub(super) fn of(edit: &Edit) -> Option<Self> {
+        if edit.path == staging_path(&edit.path) {
+            return None;
+        }
         let text = |state: &State| match state {
             State::Absent => Some(String::new()),
-            State::Folder => None,
+            State::Folder { .. } => None,
             State::Symlink { target } => Some(format!(
                 "(a symlink to {}, which is left as it is)\n",
                 target.display()
@@ -32,7 +35,6 @@ impl FileDiff {
         };
         let (before, after) = (text(&edit.before)?, text(&edit.after)?);
         let change = match (&edit.before, &edit.after) {
-            _ if edit.path == staging_path(&edit.path) => return None,
             (State::Absent, _) => "create",
             (_, State::Absent) => "remove",
             _ => "edit",

@@ -1,4 +1,4 @@
-//! The originals: a JSON file for each change, in the data folder. `docs/tidy.md` gives the format.
+//! The originals: a JSON file for each change, in the data folder. See `docs/tidy.md`.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -8,15 +8,17 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Edit;
+use super::edit::Edit;
 use super::state::State;
+use crate::fault;
+use crate::platform::{self, Clock};
 use crate::store::{Stored, read_data_file, set_aside, write_durably};
-use crate::{fault, platform};
 
 const VERSION: u32 = 1;
 
 pub struct Journal {
     folder: PathBuf,
+    clock: Clock,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -27,7 +29,14 @@ pub struct Change {
     pub time: Timestamp,
     pub summary: String,
     pub undone: bool,
-    /// Of the edits' file names and bytes. Damage that leaves valid JSON must not be restored as a note.
+    /// The id of the newest change at the time of the undo. The changes up to that one were made
+    /// on top of this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) undone_after: Option<u64>,
+    /// The files that the undo had to leave as they were. Another undo tries them again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<PathBuf>,
+    /// Covers the edits' file names and bytes, so that damage is never restored as a note.
     checksum: String,
     pub(super) edits: Vec<Edit>,
 }
@@ -36,31 +45,30 @@ impl Change {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.edits
             .iter()
-            .filter(|edit| edit.after != State::Folder)
+            .filter(|edit| !edit.before.is_folder() && !edit.after.is_folder())
             .map(|edit| &*edit.path)
     }
 }
 
 fn checksum(edits: &[Edit]) -> String {
-    let parts = edits.iter().flat_map(|edit| {
-        [
+    let mut sum = 0;
+    for edit in edits {
+        for part in [
             edit.path.file_name().unwrap_or_default().as_encoded_bytes(),
             edit.before.bytes().unwrap_or_default(),
             edit.after.bytes().unwrap_or_default(),
-        ]
-    });
-    format!(
-        "{:016x}",
-        parts.fold(0, |seed, part| xxhash_rust::xxh3::xxh3_64_with_seed(
-            part, seed
-        ))
-    )
+        ] {
+            sum = xxhash_rust::xxh3::xxh3_64_with_seed(part, sum);
+        }
+    }
+    format!("{sum:016x}")
 }
 
 impl Journal {
-    pub fn new(data_dir: &Path) -> Self {
+    pub fn new(data_dir: &Path, clock: Clock) -> Self {
         Self {
             folder: data_dir.join("journal"),
+            clock,
             warnings: Mutex::default(),
         }
     }
@@ -112,7 +120,8 @@ impl Journal {
         }
     }
 
-    fn ids(&self) -> impl Iterator<Item = u64> {
+    /// Newest first.
+    pub(super) fn ids(&self) -> impl Iterator<Item = u64> {
         self.files()
             .into_iter()
             .filter_map(|(id, path)| id.filter(|&id| path == self.file(id)))
@@ -134,48 +143,38 @@ impl Journal {
         self.ids().filter_map(readable).collect()
     }
 
-    /// The change `wanted`, or else the last that is not undone. One that cannot be read is never skipped in silence.
-    pub(super) fn change(&self, wanted: Option<u64>) -> Result<Option<Change>> {
-        for id in self
-            .ids()
-            .filter(|&id| wanted.is_none_or(|wanted| wanted == id))
-        {
-            match self.read(id) {
-                Stored::Whole(change) if !change.undone => return Ok(Some(change)),
-                Stored::Whole(_) if wanted.is_some() => bail!("change {id} is already undone"),
-                Stored::Whole(_) | Stored::Missing => {}
-                Stored::Untouchable(reason) | Stored::SetAside(reason) => bail!(reason),
-            }
+    /// One that cannot be read is an error, so that `undo` never skips it in silence.
+    pub(super) fn change(&self, id: u64) -> Result<Change> {
+        match self.read(id) {
+            Stored::Whole(change) => Ok(change),
+            Stored::Missing => bail!("there is no change {id}; `whydex undo --list` shows them"),
+            Stored::Untouchable(reason) | Stored::SetAside(reason) => bail!(reason),
         }
-        wanted.map_or(Ok(None), |id| {
-            bail!("there is no change {id}; `whydex undo --list` shows them")
-        })
     }
 
-    pub(super) fn record(&self, summary: &str, edits: &[Edit]) -> Result<Change> {
-        // The lock file keeps the last id through a purge, so that an id never comes to mean another change.
-        let purged = fs::read_to_string(self.lock_file())
-            .ok()
-            .and_then(|id| id.parse().ok());
-        let id = self
-            .files()
-            .first()
-            .and_then(|(id, _)| *id)
-            .max(purged)
-            .unwrap_or(0)
-            + 1;
+    /// The lock file keeps it through a purge, so that an id never comes to mean another change.
+    fn last_id(&self) -> u64 {
+        let recorded = fs::read_to_string(self.lock_file()).unwrap_or_default();
+        let newest = self.files().first().and_then(|(id, _)| *id);
+        newest.max(recorded.parse().ok()).unwrap_or(0)
+    }
+
+    /// Returns the id of the new change.
+    pub(super) fn record(&self, summary: &str, edits: &[Edit]) -> Result<u64> {
+        let id = self.last_id() + 1;
         let _ = fs::write(self.lock_file(), id.to_string());
-        let (time, summary, edits) = (Timestamp::now(), summary.to_owned(), edits.to_vec());
-        let change = Change {
+        self.write(&Change {
             version: VERSION,
             id,
-            time,
-            summary,
+            time: self.clock.now(),
+            summary: summary.to_owned(),
             undone: false,
-            checksum: checksum(&edits),
-            edits,
-        };
-        self.write(&change).map(|()| change)
+            undone_after: None,
+            left: Vec::new(),
+            checksum: checksum(edits),
+            edits: edits.to_vec(),
+        })?;
+        Ok(id)
     }
 
     fn write(&self, change: &Change) -> Result<()> {
@@ -183,21 +182,18 @@ impl Journal {
             fault::step()?;
             write_durably(&self.file(change.id), &serde_json::to_vec_pretty(change)?)?;
             // The folder itself may be new.
-            Ok(self
-                .folder
-                .parent()
-                .map_or(Ok(()), |data_dir| File::open(data_dir)?.sync_all())?)
+            Ok(platform::sync_folder_of(&self.folder)?)
         };
         write()
             .with_context(|| format!("cannot write the undo journal in {}", self.folder.display()))
     }
 
-    pub(super) fn mark_undone(&self, id: u64) -> Result<()> {
-        self.change(Some(id))?.map_or(Ok(()), |change| {
-            self.write(&Change {
-                undone: true,
-                ..change
-            })
+    pub(super) fn mark_undone(&self, change: Change, left: &[PathBuf]) -> Result<()> {
+        self.write(&Change {
+            undone: true,
+            undone_after: change.undone_after.or(Some(self.last_id())),
+            left: left.to_vec(),
+            ..change
         })
     }
 
@@ -239,9 +235,10 @@ impl Journal {
 
     pub fn purge(&self, files: &[PathBuf]) -> Result<()> {
         let _lock = self.lock()?;
-        files.iter().try_for_each(|file| {
-            fs::remove_file(file).with_context(|| format!("cannot erase {}", file.display()))
-        })?;
-        Ok(File::open(&self.folder)?.sync_all()?)
+        for file in files {
+            fs::remove_file(file).with_context(|| format!("cannot erase {}", file.display()))?;
+            platform::sync_folder_of(file)?;
+        }
+        Ok(())
     }
 }

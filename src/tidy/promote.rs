@@ -4,9 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::forget::{notes_named, removal, summary};
+use super::draft::Draft;
+use super::forget::remove_notes;
+use super::named::{notes_named, summary};
+use super::plan::Plan;
+use super::references::References;
 use super::state::State;
-use super::{Action, Edit, Plan};
 use crate::catalog::{Catalog, Loaded};
 use crate::note::{link_key, prose_lines, without_marker};
 use crate::sources::read_note;
@@ -19,7 +22,13 @@ pub fn promote(catalog: &Catalog, names: &[String]) -> Result<Plan> {
     let first = notes.first().context("no note is named")?;
     // Read before the rule is written from them, so that a later edit is refused and not lost.
     let mut remarks = Vec::new();
-    let removal = removal(catalog, &notes, &mut remarks)?;
+    let mut draft = Draft::default();
+    remove_notes(
+        &mut draft,
+        catalog,
+        &notes,
+        &References::to(catalog, &notes)?,
+    )?;
     ensure!(
         first.note.description.is_some() || !first.note.body.is_empty(),
         "{} is empty",
@@ -40,10 +49,9 @@ pub fn promote(catalog: &Catalog, names: &[String]) -> Result<Plan> {
             now.parse(&note.path).identity() == catalog.snapshot.row(note.doc).identity,
             "{path} has just changed; run the command again"
         );
-        ensure!(
-            !catalog.place(note.doc).is_private,
-            "{path} is private to its project, and a rule loads in every project"
-        );
+        if let Some(reason) = catalog.why_not_promoted(note.doc) {
+            anyhow::bail!("{path} {reason}");
+        }
         ensure!(
             find_secrets(&now.text).is_empty(),
             "{path} holds a secret, and a rule loads in every project; take it out first"
@@ -59,14 +67,6 @@ pub fn promote(catalog: &Catalog, names: &[String]) -> Result<Plan> {
         })?
         .join("rules");
 
-    let mut edits = Vec::new();
-    if State::at(&rules)? == State::Absent {
-        edits.push(Edit {
-            path: rules.clone(),
-            before: State::Absent,
-            after: State::Folder,
-        });
-    }
     let stem = file_stem(&first.path);
     let named = |nth: u32| {
         rules.join(if nth == 1 {
@@ -84,18 +84,11 @@ pub fn promote(catalog: &Catalog, names: &[String]) -> Result<Plan> {
     );
     // As private as the note was.
     let after = State::at(&first.path.canonicalize()?)?.with_bytes(rule_text(&notes).into());
-    edits.push(Edit {
-        path,
-        before: State::Absent,
-        after,
-    });
-    edits.extend(removal);
-    Ok(Plan {
-        action: Action::Change,
-        summary: summary("promote", &notes),
-        edits,
-        remarks,
-    })
+    draft.put(&path, after, &[])?;
+    for remark in remarks {
+        draft.remark(remark);
+    }
+    Ok(draft.into_plan(summary("promote", &notes)))
 }
 
 fn file_stem(note: &Path) -> String {

@@ -1,7 +1,7 @@
-//! What is at a path, and how to put something else there in one step.
+//! What is at a path: all that it takes to put it back.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -9,15 +9,21 @@ use jiff::Timestamp;
 use percent_encoding::{AsciiSet, CONTROLS};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::platform::read_bytes;
+use crate::platform::{self, read_bytes};
 use crate::sources::MAX_NOTE_BYTES;
-use crate::{fault, platform};
+
+/// For a new file that takes after no other.
+const DEFAULT_MODE: u32 = 0o644;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(super) enum State {
     Absent,
-    Folder,
+    Folder {
+        /// `None` for whatever a new folder gets.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mode: Option<u32>,
+    },
     Symlink {
         target: PathBuf,
     },
@@ -40,7 +46,9 @@ impl State {
             Ok(match fs::symlink_metadata(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => Self::Absent,
                 Err(error) => return Err(error),
-                Ok(metadata) if metadata.is_dir() => Self::Folder,
+                Ok(metadata) if metadata.is_dir() => Self::Folder {
+                    mode: Some(platform::mode(&metadata)),
+                },
                 Ok(metadata) if metadata.is_symlink() => Self::Symlink {
                     target: fs::read_link(path)?,
                 },
@@ -65,83 +73,31 @@ impl State {
         }
     }
 
-    /// The same file with other contents.
+    pub fn is_folder(&self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
+    /// A file with these contents, and with the same permissions if this is a file too.
     pub fn with_bytes(&self, bytes: Vec<u8>) -> Self {
+        let mode = match self {
+            Self::File { mode, .. } => *mode,
+            _ => DEFAULT_MODE,
+        };
         Self::File {
             bytes,
-            mode: if let Self::File { mode, .. } = self {
-                *mode
-            } else {
-                0o644
-            },
+            mode,
             mtime: None,
         }
     }
 
     /// Whether they say the same, whatever their times and permissions.
     pub fn is_same(&self, other: &Self) -> bool {
-        self.bytes()
-            .zip(other.bytes())
-            .map_or(self == other, |(ours, theirs)| ours == theirs)
-    }
-}
-
-/// `last_look` can still refuse, once all is ready. When this returns, the change survives a power cut.
-pub(super) fn replace(
-    path: &Path,
-    old: &State,
-    new: &State,
-    last_look: impl Fn() -> Result<()>,
-) -> Result<()> {
-    let folder = path.parent().context("a path has no folder")?;
-    let failed = || format!("cannot change {}", path.display());
-    let staged = if let State::File { bytes, mode, mtime } = new {
-        let stage = || -> io::Result<_> {
-            fs::create_dir_all(folder)?;
-            let _ = fs::remove_file(staging_path(path));
-            let file = platform::private_file()
-                .create_new(true)
-                .open(staging_path(path))?;
-            let mut file = tempfile::NamedTempFile::from_parts(
-                file,
-                tempfile::TempPath::try_from_path(staging_path(path))?,
-            );
-            fault::step()?;
-            file.write_all(bytes)?;
-            file.as_file()
-                .set_permissions(platform::permissions(*mode))?;
-            mtime
-                .and_then(|mtime| mtime.try_into().ok())
-                .map(|mtime| file.as_file().set_modified(mtime))
-                .transpose()?;
-            file.as_file().sync_all().map(|()| file)
-        };
-        Some(stage().with_context(failed)?)
-    } else {
-        None
-    };
-    last_look()?;
-    let switch = || -> io::Result<()> {
-        fault::step()?;
-        match (staged, old, new) {
-            (Some(file), State::Absent, _) => drop(file.persist_noclobber(path)?),
-            (Some(file), ..) => drop(file.persist(path)?),
-            (None, _, State::Symlink { target }) => {
-                fs::create_dir_all(folder).and_then(|()| platform::symlink(target, path))?
-            }
-            (None, _, State::Folder) => fs::create_dir(path)?,
-            (None, State::Folder, _) => fs::remove_dir(path)?,
-            (None, ..) => fs::remove_file(path)?,
+        match (self, other) {
+            (Self::File { bytes: ours, .. }, Self::File { bytes: theirs, .. }) => ours == theirs,
+            (Self::Folder { .. }, Self::Folder { .. }) => true,
+            _ => self == other,
         }
-        fault::step()?;
-        File::open(folder)?.sync_all()
-    };
-    switch().with_context(failed)
-}
-
-/// Where a file is written before it takes its place. The name is fixed, so that undo can clear it after a kill.
-pub(super) fn staging_path(path: &Path) -> PathBuf {
-    path.with_file_name(".whydex-staged")
+    }
 }
 
 /// Any bytes fit in JSON this way, and most notes stay readable in the journal.

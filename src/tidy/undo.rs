@@ -1,81 +1,110 @@
-//! The plan that takes a change back. It goes by what is on disk, so it also finishes one that was interrupted.
+//! The plan that takes a change back, whatever has been done or undone since.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::entries::with_entries_back;
-use super::state::{State, staging_path};
-use super::{Action, Edit, Journal, Plan};
+use super::edit::Edit;
+use super::journal::{Change, Journal};
+use super::plan::{Action, Plan};
+use super::reversal::{Outcome, Reversal, outcome};
+use super::state::State;
 
-/// `None` if there is nothing left to undo.
+/// Of the change `id`, or else of the last that can be undone. `None` if there is no such change.
 pub fn undo(journal: &Journal, id: Option<u64>) -> Result<Option<Plan>> {
-    let Some(change) = journal.change(id)? else {
-        return Ok(None);
-    };
-    let mut remarks = Vec::new();
-    let edits = reversal(&change.edits, &mut remarks)?;
-    Ok(Some(Plan {
-        action: Action::Undo(change.id),
-        summary: format!("undo {}", change.summary),
-        edits,
-        remarks,
-    }))
-}
-
-pub(super) fn reversal(made: &[Edit], remarks: &mut Vec<String>) -> Result<Vec<Edit>> {
-    let mut edits: Vec<Edit> = Vec::new();
-    for Edit {
-        path,
-        before,
-        after,
-    } in made.iter().rev()
-    {
-        let leftover = staging_path(path);
-        if edits.iter().all(|edit| edit.path != leftover) && leftover.is_file() {
-            edits.push(Edit {
-                before: State::at(&leftover)?,
-                path: leftover,
-                after: State::Absent,
-            });
+    if let Some(id) = id {
+        let change = journal.change(id)?;
+        let plan = plan(journal, &change)?;
+        ensure!(
+            !change.undone || !plan.is_empty(),
+            "change {id} is already undone"
+        );
+        return Ok(Some(plan));
+    }
+    for id in journal.ids() {
+        let change = journal.change(id)?;
+        if !change.undone {
+            return plan(journal, &change).map(Some);
         }
-        let now = State::at(path)?;
-        let will_be_empty = || {
-            let is_removed =
-                |entry: std::fs::DirEntry| edits.iter().any(|edit| edit.path == entry.path());
-            path.read_dir()
-                .is_ok_and(|entries| entries.flatten().all(is_removed))
-        };
-        let restored = match (before.bytes(), after.bytes(), now.bytes()) {
-            _ if now.is_same(before) || *after == State::Folder && !will_be_empty() => continue,
-            _ if now.is_same(after) => before.clone(),
-            (Some(before), Some(after), Some(current)) => {
-                now.with_bytes(with_entries_back(before, after, current))
-            }
-            (Some(_), Some(_), None) => {
-                remarks.push(format!(
-                    "{} is gone or replaced, so its lines are not put back.",
-                    path.display()
-                ));
-                continue;
-            }
-            _ if *before == State::Absent => {
-                remarks.push(format!(
-                    "{} has been edited since, and is left as it is.",
-                    path.display()
-                ));
-                continue;
-            }
-            _ => bail!(
-                "{} has been written again since; move it aside to get the earlier note back",
-                path.display()
-            ),
-        };
-        if !restored.is_same(&now) {
-            edits.push(Edit {
-                path: path.clone(),
-                before: now,
-                after: restored,
-            });
+        // What an earlier undo had to leave does not stand in the way of older changes.
+        if let Ok(plan) = plan(journal, &change)
+            && !plan.is_empty()
+        {
+            return Ok(Some(plan));
         }
     }
-    Ok(edits)
+    Ok(None)
+}
+
+fn plan(journal: &Journal, change: &Change) -> Result<Plan> {
+    let edits = outstanding_edits(journal, change);
+    let reversal = Reversal::of(&edits)?;
+    let removed = edits
+        .iter()
+        .filter(|edit| edit.after == State::Absent && !edit.before.is_folder());
+    if let Some(path) = reversal.written_again.last()
+        && reversal.written_again.len() >= removed.count()
+    {
+        bail!(
+            "{} has been written again since; move it aside to get the earlier note back",
+            path.display()
+        );
+    }
+    Ok(Plan {
+        action: Action::Undo {
+            id: change.id,
+            left: reversal.left,
+        },
+        summary: format!("undo {}", change.summary),
+        edits: reversal.edits,
+        remarks: reversal.remarks,
+    })
+}
+
+/// The edits still to be taken back, as they would have been without the older changes that have
+/// been undone from under them. That is what makes the order of undoing immaterial.
+fn outstanding_edits(journal: &Journal, change: &Change) -> Vec<Edit> {
+    let mut edits = change.edits.clone();
+    if change.undone {
+        edits.retain(|edit| edit.after.is_folder() || change.left.contains(&edit.path));
+        if change.left.is_empty() {
+            return Vec::new();
+        }
+    }
+    let older = journal
+        .ids()
+        .filter(|&id| id < change.id)
+        .filter_map(|id| journal.change(id).ok())
+        .filter(|older| older.undone_after >= Some(change.id));
+    for older in older {
+        for undone in older.edits.iter().rev() {
+            if undone.after.is_folder() {
+                inherit_folder(&mut edits, undone);
+            } else if !older.left.contains(&undone.path)
+                && let Some(edit) = edits.iter_mut().find(|edit| edit.path == undone.path)
+            {
+                rebase(edit, undone);
+            }
+        }
+    }
+    edits
+}
+
+/// A folder that had to stay for the sake of a later change goes with that change.
+fn inherit_folder(edits: &mut Vec<Edit>, created: &Edit) {
+    let is_used = edits
+        .iter()
+        .any(|edit| edit.path.starts_with(&created.path));
+    if is_used && edits.iter().all(|edit| edit.path != created.path) {
+        edits.insert(0, created.clone());
+    }
+}
+
+fn rebase(edit: &mut Edit, undone: &Edit) {
+    let rebased = |state: &State| match outcome(undone, state) {
+        Outcome::Restored(state) | Outcome::PartlyRestored(state) => Some(state),
+        Outcome::Gone | Outcome::Edited | Outcome::WrittenAgain => None,
+    };
+    if let (Some(before), Some(after)) = (rebased(&edit.before), rebased(&edit.after)) {
+        edit.before = before;
+        edit.after = after;
+    }
 }

@@ -97,7 +97,7 @@ pub fn browse(setup: Setup, query: String, filter: Filter, has_color: bool) -> R
 }
 
 fn carry_out(effect: Effect, app: &mut App, client: &Client, screen: &mut Screen) -> Result<()> {
-    let journal = Journal::new(&client.setup.data_dir);
+    let journal = Journal::new(&client.setup.data_dir, client.setup.clock);
     let catalog = || {
         client
             .engine()

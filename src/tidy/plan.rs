@@ -1,0 +1,104 @@
+//! A list of edits that the user can read, agree to and take back.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::diff::FileDiff;
+use super::edit::Edit;
+use super::journal::Journal;
+use super::reversal::Reversal;
+use super::state::State;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub(super) action: Action,
+    /// Such as "forget queue-choice".
+    pub summary: String,
+    /// In an order that is safe to stop in the middle of.
+    pub(super) edits: Vec<Edit>,
+    /// What the user should know before agreeing.
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Action {
+    Change,
+    /// Takes back change `id`, but for the files that are `left`.
+    Undo {
+        id: u64,
+        left: Vec<PathBuf>,
+    },
+}
+
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.edits.is_empty()
+    }
+
+    pub fn is_undo(&self) -> bool {
+        matches!(self.action, Action::Undo { .. })
+    }
+
+    /// The files that an undo cannot take back as things are.
+    pub fn left(&self) -> &[PathBuf] {
+        match &self.action {
+            Action::Change => &[],
+            Action::Undo { left, .. } => left,
+        }
+    }
+
+    pub fn diffs(&self) -> Vec<FileDiff> {
+        self.edits.iter().filter_map(FileDiff::of).collect()
+    }
+
+    /// Returns the id of the change that was made, or undone.
+    pub fn apply(&self, journal: &Journal) -> Result<u64> {
+        let _lock = journal.lock()?;
+        for edit in &self.edits {
+            edit.check().context("nothing was changed")?;
+        }
+        match &self.action {
+            Action::Change => self.change(journal),
+            Action::Undo { id, left } => {
+                let change = journal.change(*id)?;
+                ensure!(
+                    !change.undone || !change.left.is_empty(),
+                    "change {id} is already undone"
+                );
+                for edit in &self.edits {
+                    edit.make()
+                        .context("the undo stopped half way; run it again to finish")?;
+                }
+                journal.mark_undone(change, left)?;
+                Ok(*id)
+            }
+        }
+    }
+
+    fn change(&self, journal: &Journal) -> Result<u64> {
+        let id = journal
+            .record(&self.summary, &self.edits)
+            .context("nothing was changed")?;
+        for (nth, edit) in self.edits.iter().enumerate() {
+            let Err(error) = edit.make() else { continue };
+            // The edit that failed may have been made and not synced.
+            let was_made = State::at(&edit.path).is_ok_and(|now| now.is_same(&edit.after));
+            let made = &self.edits[..nth + usize::from(was_made)];
+            return Err(match take_back(made).and_then(|()| journal.discard(id)) {
+                Ok(()) => error.context("nothing was changed"),
+                Err(_) => anyhow!("{error:#}; `whydex undo {id}` takes back what was done"),
+            });
+        }
+        Ok(id)
+    }
+}
+
+fn take_back(made: &[Edit]) -> Result<()> {
+    let reversal = Reversal::of(made)?;
+    for edit in &reversal.edits {
+        edit.make()?;
+    }
+    ensure!(reversal.left.is_empty(), "some files have changed since");
+    Ok(())
+}
