@@ -4,6 +4,7 @@ mod agent;
 mod audit;
 mod bench;
 mod browse;
+mod consent;
 mod console;
 mod daemon;
 mod dupes;

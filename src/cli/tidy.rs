@@ -1,30 +1,15 @@
 //! `forget`, `promote` and `undo`: show the plan, ask, and only then act.
 
-use std::io::{self, IsTerminal};
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
-use super::console::{BAD, BOLD, Console, DIM, GOOD};
+use super::consent::{Consent, fresh_catalog, journal, note_names};
+use super::console::BOLD;
 use super::progress::Bar;
-use super::show::note_name;
 use super::{Context, Exit, Format, example};
-use crate::catalog::Catalog;
 use crate::engine::Refresh;
 use crate::text::counted;
-use crate::tidy::{self, Journal, Plan};
-
-#[derive(clap::Args)]
-struct Consent {
-    /// Do not ask
-    #[arg(long, short)]
-    yes: bool,
-    /// Show the plan and change nothing
-    #[arg(long)]
-    dry_run: bool,
-    #[command(flatten)]
-    format: Format,
-}
+use crate::tidy::{self, Journal};
 
 /// Remove notes, and their entries in MEMORY.md
 #[derive(clap::Args)]
@@ -35,6 +20,8 @@ pub struct Forget {
     notes: Vec<String>,
     #[command(flatten)]
     consent: Consent,
+    #[command(flatten)]
+    format: Format,
 }
 
 /// Turn notes into one rule that every project loads
@@ -49,6 +36,8 @@ pub struct Promote {
     notes: Vec<String>,
     #[command(flatten)]
     consent: Consent,
+    #[command(flatten)]
+    format: Format,
 }
 
 /// Take back the last forget or promote, or a named one
@@ -65,33 +54,35 @@ pub struct Undo {
     purge: bool,
     #[command(flatten)]
     consent: Consent,
+    #[command(flatten)]
+    format: Format,
 }
 
 impl Forget {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        self.consent.change(cx, &self.notes, tidy::forget)
+        let plan = tidy::forget(&fresh_catalog(cx)?, &note_names(&self.notes)?)?;
+        self.consent.carry_out(cx, &plan, self.format.json)
     }
 }
 
 impl Promote {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        self.consent.change(cx, &self.notes, tidy::promote)
+        let plan = tidy::promote(&fresh_catalog(cx)?, &note_names(&self.notes)?)?;
+        self.consent.carry_out(cx, &plan, self.format.json)
     }
 }
 
 impl Undo {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let journal = Journal::new(&cx.client.setup.data_dir, cx.client.setup.clock);
+        let journal = journal(cx);
         if self.list {
-            return list(cx, &journal, self.consent.format.json);
+            return list(cx, &journal, self.format.json);
         }
         if self.purge {
             return self.purge(cx, &journal);
         }
         match tidy::undo(&journal, self.id)? {
-            Some(plan) => self
-                .consent
-                .carry_out(cx, &plan, |id| format!("Change {id} is undone.")),
+            Some(plan) => self.consent.carry_out(cx, &plan, self.format.json),
             None => Ok(cx.found(false, "There is nothing to undo.")),
         }
     }
@@ -101,7 +92,7 @@ impl Undo {
         if files.is_empty() {
             return Ok(cx.found(false, "There are no saved originals to erase."));
         }
-        if !self.consent.format.json {
+        if !self.format.json {
             files.iter().for_each(|file| {
                 cx.console.line(
                     cx.console
@@ -132,12 +123,17 @@ impl Undo {
                 .engine()
                 .refresh(Refresh::Rebuild, &Bar::files("Indexing").updater())?;
         }
-        self.consent.conclude(
-            cx,
-            agreed,
-            &json!({ "applied": agreed, "erased": files }),
-            "Erased.",
-        )
+        if self.format.json {
+            cx.console
+                .json_lines([json!({ "applied": agreed, "erased": files })])?;
+        } else {
+            cx.console.line(if agreed {
+                "Erased."
+            } else {
+                "Nothing was changed."
+            });
+        }
+        Ok(Exit::found(agreed || self.consent.dry_run))
     }
 }
 
@@ -163,100 +159,4 @@ fn list(cx: &mut Context, journal: &Journal, json: bool) -> Result<Exit> {
             .table(&["ID", "TIME", "STATE", "CHANGE"], &[0], rows);
     }
     Ok(cx.found(!changes.is_empty(), "There are no changes."))
-}
-
-impl Consent {
-    fn change(
-        &self,
-        cx: &mut Context,
-        notes: &[String],
-        plan: fn(&Catalog, &[String]) -> Result<Plan>,
-    ) -> Result<Exit> {
-        let names = notes
-            .iter()
-            .map(|typed| note_name(typed))
-            .collect::<Result<Vec<_>>>()?;
-        let fresh = cx
-            .client
-            .engine()
-            .refresh(Refresh::Scan, &Bar::files("Indexing").updater())?;
-        cx.report(&fresh.all_warnings(false), fresh.nothing_in().as_deref());
-        self.carry_out(cx, &plan(&fresh.catalog, &names)?, |id| {
-            format!("Done. `whydex undo {id}` takes it back.")
-        })
-    }
-
-    fn carry_out(&self, cx: &mut Context, plan: &Plan, done: fn(u64) -> String) -> Result<Exit> {
-        if !self.format.json {
-            print_plan(&mut cx.console, plan);
-        }
-        cx.console.flush()?;
-        plan.remarks
-            .iter()
-            .for_each(|remark| cx.console.remark(remark));
-        let agreed = self.agrees(cx, &format!("Go ahead and {}?", plan.summary))?;
-        let id = agreed
-            .then(|| {
-                plan.apply(&Journal::new(
-                    &cx.client.setup.data_dir,
-                    cx.client.setup.clock,
-                ))
-            })
-            .transpose()?;
-        let json =
-            json!({ "id": id, "summary": plan.summary, "applied": agreed, "files": plan.diffs() });
-        self.conclude(cx, agreed, &json, &id.map(done).unwrap_or_default())
-    }
-
-    fn agrees(&self, cx: &mut Context, question: &str) -> Result<bool> {
-        cx.console.flush()?;
-        if self.dry_run || self.yes {
-            return Ok(!self.dry_run);
-        }
-        ensure!(
-            io::stdin().is_terminal(),
-            "there is no terminal to ask in, so nothing was changed; pass --yes to go ahead"
-        );
-        cx.console.prompt(&format!("{question} [y/N]"));
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        Ok(matches!(
-            answer.trim().to_ascii_lowercase().as_str(),
-            "y" | "yes"
-        ))
-    }
-
-    fn conclude(
-        &self,
-        cx: &mut Context,
-        agreed: bool,
-        json: &serde_json::Value,
-        done: &str,
-    ) -> Result<Exit> {
-        if self.format.json {
-            cx.console.json_lines([json])?;
-        } else {
-            cx.console
-                .line(if agreed { done } else { "Nothing was changed." });
-        }
-        Ok(Exit::found(agreed || self.dry_run))
-    }
-}
-
-fn print_plan(console: &mut Console, plan: &Plan) {
-    for file in plan.diffs() {
-        console.line(console.paint(
-            BOLD,
-            format!("{} {}", file.change, console.path(&file.path)),
-        ));
-        for line in file.diff.lines() {
-            let style = match line.as_bytes().first() {
-                Some(b'+') => GOOD,
-                Some(b'-') => BAD,
-                _ => DIM,
-            };
-            console.line(console.paint(style, line));
-        }
-        console.line("");
-    }
 }
