@@ -1,24 +1,70 @@
-//! A note whose secrets are masked. Only the catalog's loader can make one.
+//! A note whose secrets are masked. The only way to get one is to read a file through here.
 
+use std::borrow::Cow;
+use std::io;
 use std::ops::Deref;
+use std::path::Path;
+use std::sync::Arc;
 
 use crate::note::{Note, Source};
+use crate::sources::read_note;
+use crate::text::{Secret, find_secrets, mask, mask_secrets};
 
 /// Whatever is quoted or cut from it is safe to show, because the whole file was masked first.
 #[derive(Clone, Debug)]
-pub struct Masked(Note);
+pub struct Masked {
+    note: Note,
+    file: Arc<MaskedFile>,
+}
+
+#[derive(Debug)]
+struct MaskedFile {
+    text: String,
+    secrets: Vec<Secret>,
+}
 
 impl Masked {
-    pub(super) fn new(note: Note) -> Self {
-        Self(note.with_secrets_masked())
+    /// Reads a file, masks it, and only then takes it apart.
+    pub fn read(path: &Path) -> io::Result<Self> {
+        let mut file = read_note(path)?;
+        let secrets = find_secrets(&file.text);
+        if let Cow::Owned(masked) = mask(&file.text, &secrets) {
+            file.text = masked;
+        }
+        let mut note = file.parse(path);
+        // YAML's escapes and folded lines can spell a secret that the file's own text does not.
+        for field in std::iter::once(&mut note.name).chain(&mut note.description) {
+            if let Cow::Owned(masked) = mask_secrets(field) {
+                *field = masked;
+            }
+        }
+        let text = file.text;
+        Ok(Self {
+            note,
+            file: Arc::new(MaskedFile { text, secrets }),
+        })
+    }
+
+    /// The whole file, with the offsets and line numbers that it has unmasked.
+    pub fn file_text(&self) -> &str {
+        &self.file.text
+    }
+
+    /// What was masked in the whole file, with spans in `file_text`.
+    pub fn secrets(&self) -> &[Secret] {
+        &self.file.secrets
     }
 
     /// The notes that a file of this `source` is searched as.
     pub(super) fn into_searchable(self, source: Source) -> Vec<Self> {
-        self.0
-            .into_searchable(source)
+        let Self { note, file } = self;
+        let with_file = |note| Self {
+            note,
+            file: Arc::clone(&file),
+        };
+        note.into_searchable(source)
             .into_iter()
-            .map(Self)
+            .map(with_file)
             .collect()
     }
 }
@@ -27,6 +73,6 @@ impl Deref for Masked {
     type Target = Note;
 
     fn deref(&self) -> &Note {
-        &self.0
+        &self.note
     }
 }

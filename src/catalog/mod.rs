@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::index::{Doc, Row, Snapshot, note_id};
 use crate::note::Source;
-use crate::sources::{Layout, Place, Project, read_note};
+use crate::sources::{Layout, Place, Project};
 use crate::weights::Weights;
 pub use filter::{Filter, Selection};
 pub use masked::Masked;
@@ -70,7 +70,7 @@ impl Catalog {
         let path = PathBuf::from(self.snapshot.path(doc).ok()?);
         Some(Loaded {
             doc,
-            note: Masked::new(read_note(&path).ok()?.parse(&path)),
+            note: Masked::read(&path).ok()?,
             path,
         })
     }

@@ -21,7 +21,7 @@ pub use fold::{fold, is_unspaced};
 pub use literal::{Folded, Literal};
 pub use marks::spans_of;
 pub use safe::{one_line, printable, quoted_for_agent, shorten};
-pub use secrets::{Secret, find_secrets, mask_secrets};
+pub use secrets::{Secret, find_secrets, mask, mask_secrets};
 pub use stem::{Stemmer, stem};
 pub use stop_words::is_stop_word;
 pub use tokens::{Role, tokenize};

@@ -11,6 +11,15 @@ fn is_invisible(c: char) -> bool {
         | '\u{fff0}'..='\u{fffb}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
 }
 
+/// What an agent is never sent: invisible, control and undecodable characters.
+pub(super) fn is_hidden(c: char) -> bool {
+    if c.is_ascii() {
+        c.is_ascii_control() && c != '\n' && c != '\t'
+    } else {
+        is_invisible(c) || c.is_control() || c == '\u{fffd}'
+    }
+}
+
 /// Text for a terminal. Line ends and tabs stay; other control characters become U+FFFD.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_control = |c: char| c.is_control() && c != '\n' && c != '\t';
@@ -30,26 +39,20 @@ pub fn one_line(text: &str) -> String {
 
 /// Text for a model's prompt: nothing in it is hidden, and nothing can open or close a tag.
 pub fn quoted_for_agent(text: &str) -> String {
-    let visible = text.replace(
-        |c: char| is_invisible(c) || c == '\u{fffd}' || (c.is_control() && c != '\n' && c != '\t'),
-        "",
-    );
+    let visible = text.replace(is_hidden, "");
     let mut quoted = String::with_capacity(visible.len());
     for (at, c) in visible.char_indices() {
-        let opens_tag = matches!(c, '<' | '＜' | '﹤')
-            && match &visible[at + c.len_utf8()..] {
-                rest if rest.starts_with(|c: char| c.is_alphabetic() || "/／!?|".contains(c)) => {
-                    true
-                }
-                rest => rest
-                    .chars()
-                    .take(80)
-                    .take_while(|&c| c != '<')
-                    .any(|c| c == '>' || c == '＞'),
-            };
+        let opens_tag = matches!(c, '<' | '＜' | '﹤') && is_tag(&visible[at + c.len_utf8()..]);
         quoted.push(if opens_tag { '‹' } else { c });
     }
     quoted
+}
+
+/// Whether what follows a `<` could be read as the rest of a tag.
+fn is_tag(rest: &str) -> bool {
+    let starts_name = rest.starts_with(|c: char| c.is_alphabetic() || "/／!?|".contains(c));
+    let mut near = rest.chars().take(80).take_while(|&c| c != '<');
+    starts_name || near.any(|c| c == '>' || c == '＞')
 }
 
 /// At most `limit` characters, cut at a space where one is near, with an ellipsis if any are lost.
