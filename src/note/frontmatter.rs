@@ -5,16 +5,15 @@
 
 use std::ops::Range;
 
-use super::yaml;
+use super::yaml::{self, KNOWN_KEYS};
 use crate::text::{count_newlines, lines_with_offsets};
 
-pub(super) const KNOWN_KEYS: [&str; 5] =
-    ["name", "description", "type", "modified", "originSessionId"];
+/// Keys that Claude Code adds for itself. They say nothing of a note's subject.
+const BOOKKEEPING_KEYS: [&str; 4] = ["node_type", "originSessionId", "modified", "pinned"];
 
 pub struct Frontmatter<'a> {
     text: &'a str,
-    /// Comments above the first fence.
-    pub(super) preamble: &'a str,
+    preamble: &'a str,
     blocks: Vec<Block>,
     pub body_start: usize,
 }
@@ -41,18 +40,15 @@ pub struct Problem {
 
 impl<'a> Frontmatter<'a> {
     pub fn find(text: &'a str) -> Self {
-        let start = after_comments(text);
+        let mut start = after_comments(text);
         let mut blocks: Vec<Block> = block_at(text, start).into_iter().collect();
-        // Below the first block, `---` is more often a rule than a fence: ask for more proof.
-        while let Some(next) = blocks
-            .last()
-            .filter(|last| last.closed)
-            .and_then(|last| block_at(text, last.end))
-            && next.closed
-            && text[next.inside.clone()]
-                .lines()
-                .filter_map(split_key)
-                .any(|(key, _)| known(key).is_some())
+        if blocks.is_empty() {
+            start = after_banner(text, start);
+            blocks = Vec::from_iter(sure_block_at(text, start));
+        }
+        while let Some(last) = blocks.last()
+            && last.closed
+            && let Some(next) = sure_block_at(text, last.end)
         {
             blocks.push(next);
         }
@@ -63,6 +59,25 @@ impl<'a> Frontmatter<'a> {
             blocks,
             body_start,
         }
+    }
+
+    /// The comments or the banner above the first fence.
+    pub fn preamble(&self) -> &'a str {
+        self.preamble
+    }
+
+    /// Each key with its whole decoded value. Those under `metadata` count as top-level keys.
+    pub fn fields(&self) -> Vec<(&'a str, String)> {
+        let entries = self.entries().into_iter();
+        let keyed = entries.filter(|entry| !entry.key.is_empty());
+        keyed.map(|entry| (entry.key, entry.scalar())).collect()
+    }
+
+    /// The line of the first of Git's conflict markers, if a merge left any.
+    pub fn conflict_line(&self) -> Option<u32> {
+        let mut lines = self.text[..self.body_start].lines().zip(1..);
+        let first = lines.find(|(line, _)| is_conflict_marker(line) && !line.starts_with('='));
+        first.map(|(_, number)| number)
     }
 
     pub(super) fn entries(&self) -> Vec<Entry<'a>> {
@@ -87,6 +102,15 @@ impl<'a> Frontmatter<'a> {
     }
 
     pub fn problems(&self) -> Vec<Problem> {
+        // Whatever else a YAML reader would object to follows from the markers.
+        if let Some(line) = self.conflict_line() {
+            return vec![Problem {
+                line,
+                message: "the frontmatter has the markers of an unresolved Git merge conflict"
+                    .into(),
+                fix: "Keep one side of the conflict, and delete the marker lines.".into(),
+            }];
+        }
         let entries = self.entries();
         let quote_it = |entry: &Entry<'_>| {
             format!(
@@ -162,8 +186,26 @@ impl Entry<'_> {
         values
     }
 
+    /// The entry as it is searched: without bookkeeping, and without the keys that every note has.
+    pub fn searchable(&self) -> String {
+        let value = without_conflict_markers(self.value);
+        let mapping = value
+            .trim()
+            .strip_prefix('{')
+            .and_then(|rest| rest.strip_suffix('}'));
+        match mapping {
+            Some(pairs) if self.key.eq_ignore_ascii_case("metadata") => pairs
+                .split(',')
+                .map(|pair| split_key(pair).unwrap_or(("", pair)))
+                .map(|(key, value)| searchable_pair(key, value))
+                .collect(),
+            _ => searchable_pair(self.key, &value),
+        }
+    }
+
     fn scalar(&self) -> String {
-        let value = self.value.trim();
+        let value = without_conflict_markers(self.value);
+        let value = value.trim();
         let decoded = value
             .starts_with(['"', '\'', '|', '>'])
             .then(|| yaml::scalar(value))
@@ -188,7 +230,34 @@ impl Entry<'_> {
     }
 }
 
-pub(super) fn known(key: &str) -> Option<&'static str> {
+fn searchable_pair(key: &str, value: &str) -> String {
+    let is_bookkeeping = BOOKKEEPING_KEYS
+        .iter()
+        .any(|own| own.eq_ignore_ascii_case(key));
+    if is_bookkeeping || value.trim().is_empty() && key.eq_ignore_ascii_case("metadata") {
+        String::new()
+    } else if key.is_empty() || known(key).is_some() {
+        format!("\n{}", value.trim_start())
+    } else {
+        format!("\n{key}:{value}")
+    }
+}
+
+fn is_conflict_marker(line: &str) -> bool {
+    ["<<<<<<<", "|||||||", "=======", ">>>>>>>"]
+        .iter()
+        .any(|marker| {
+            line.strip_prefix(marker)
+                .is_some_and(|label| label.is_empty() || label.starts_with(' '))
+        })
+}
+
+pub(super) fn without_conflict_markers(text: &str) -> String {
+    let lines = text.split('\n').filter(|line| !is_conflict_marker(line));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn known(key: &str) -> Option<&'static str> {
     KNOWN_KEYS
         .into_iter()
         .find(|known| known.eq_ignore_ascii_case(key))
@@ -207,6 +276,38 @@ fn after_comments(text: &str) -> usize {
         rest = after.trim_start_matches(is_padding);
     }
     text.len() - rest.len()
+}
+
+/// Skips the quotations, titles and conflict markers that people and tools put on top of a file.
+fn after_banner(text: &str, from: usize) -> usize {
+    let mut is_in_quotation = false;
+    for (offset, line) in lines_with_offsets(&text[from..]) {
+        let line = line.trim_start_matches(is_padding);
+        // A quotation goes on in a line without `>`, until a blank line or a fence.
+        let goes_on = is_in_quotation && !line.is_empty() && !is_fence(line);
+        is_in_quotation = goes_on || line.starts_with('>');
+        let is_comment = line.starts_with("<!--") && line.trim_end().ends_with("-->");
+        let is_title = line.starts_with("# ");
+        if !(is_in_quotation
+            || is_comment
+            || is_title
+            || line.is_empty()
+            || is_conflict_marker(line))
+        {
+            return from + offset;
+        }
+    }
+    text.len()
+}
+
+/// Below the top of a file, `---` is more often a rule than a fence, so more proof is asked for.
+fn sure_block_at(text: &str, from: usize) -> Option<Block> {
+    block_at(text, from).filter(|block| block.closed && has_known_key(&text[block.inside.clone()]))
+}
+
+fn has_known_key(block: &str) -> bool {
+    let mut keys = block.lines().filter_map(split_key);
+    keys.any(|(key, _)| known(key).is_some())
 }
 
 fn is_fence(line: &str) -> bool {
@@ -233,6 +334,9 @@ fn block_at(text: &str, from: usize) -> Option<Block> {
                 closed: true,
             });
         }
+        if is_conflict_marker(line) {
+            continue;
+        }
         let blank = line.trim().is_empty();
         let is_key = split_key(line).is_some();
         let is_prose = !blank && !is_key && !line.starts_with([' ', '\t']);
@@ -246,11 +350,7 @@ fn block_at(text: &str, from: usize) -> Option<Block> {
         after_blank = blank;
     }
     let end = keys_end.unwrap_or(text.len());
-    let names_a_note = text[start..end]
-        .lines()
-        .filter_map(split_key)
-        .any(|(key, _)| known(key).is_some());
-    names_a_note.then_some(Block {
+    has_known_key(&text[start..end]).then_some(Block {
         inside: start..end,
         end,
         closed: false,
@@ -276,7 +376,11 @@ fn split_entries(block: &str, first_line: u32) -> Vec<Entry<'_>> {
     for ((offset, text), line) in lines_with_offsets(block).zip(first_line..) {
         let indent = text.len() - text.trim_start().len();
         let end = offset + text.len();
-        let key = split_key(text).filter(|_| indent <= *level.get_or_insert(indent));
+        let key = split_key(text);
+        if key.is_some() && level.is_none() {
+            level = Some(indent);
+        }
+        let key = key.filter(|_| Some(indent) <= level);
         let is_comment = text.trim_start().starts_with('#') && indent <= level.unwrap_or(0);
         match (key, entries.last_mut()) {
             (None, Some(entry)) if !is_comment => entry.value = &block[value_start..end],

@@ -27,6 +27,8 @@ pub use targets::Targets;
 
 const MAX_NAME_CHARS: usize = 300;
 const MAX_DESCRIPTION_CHARS: usize = 2000;
+/// For a type, and for a date that is quoted in a warning.
+const MAX_WORD_CHARS: usize = 40;
 
 /// A topic file, or one section of an instruction file or of a MEMORY.md.
 #[derive(Clone, Debug, Default)]
@@ -40,7 +42,7 @@ pub struct Note {
     /// A `modified` value that is no date, or that can be read as two.
     pub unreadable_date: Option<String>,
     pub session: Option<String>,
-    /// All other frontmatter, as written.
+    /// All other frontmatter, without Claude Code's bookkeeping, and any banner above it.
     pub extra: String,
     pub body: String,
     /// Where the note, its description and its body start in the file, counted from 1.
@@ -55,11 +57,17 @@ impl Note {
         let mut note = Self {
             line: 1,
             description_line: 1,
-            extra: frontmatter.preamble.trim().to_owned(),
+            extra: frontmatter::without_conflict_markers(frontmatter.preamble().trim()),
             ..Self::default()
         };
+        let is_conflicted = frontmatter.conflict_line().is_some();
         for entry in frontmatter.entries() {
+            let earlier_date = note.modified;
             note.take(&entry);
+            // Both sides of a merge have saved the note, and the later save is its date.
+            if is_conflicted {
+                note.modified = note.modified.max(earlier_date);
+            }
         }
         let body = &text[frontmatter.body_start..];
         let blank = body.len() - body.trim_start().len();
@@ -75,37 +83,34 @@ impl Note {
 
     /// A later value replaces an earlier one, since a tool's own block goes above the real one.
     fn take(&mut self, entry: &frontmatter::Entry<'_>) {
-        let mut shown_whole = false;
+        let mut is_kept_whole = false;
         for (key, value) in entry.known_values() {
-            let mut limited = |limit| {
-                let shown = text::shorten(&value, limit);
-                shown_whole = shown == value && entry.key.eq_ignore_ascii_case(key);
-                shown.into_owned()
-            };
-            let bare = value
-                .split(" #")
-                .next()
-                .unwrap_or_default()
-                .trim_matches([' ', '"', '\'', '[', ']', '\u{fffd}']);
+            let is_own_entry = entry.key.eq_ignore_ascii_case(key);
+            let uncommented = value.split(" #").next().unwrap_or_default();
+            let bare = uncommented.trim_matches([' ', '"', '\'', '[', ']', '\u{fffd}']);
             match key {
-                "name" => self.name = limited(MAX_NAME_CHARS),
+                "name" => {
+                    self.name = text::shorten(&value, MAX_NAME_CHARS).into_owned();
+                    is_kept_whole = is_own_entry && self.name == value;
+                }
                 "description" => {
-                    self.description = Some(limited(MAX_DESCRIPTION_CHARS));
+                    let description = text::shorten(&value, MAX_DESCRIPTION_CHARS);
+                    is_kept_whole = is_own_entry && description == value;
+                    self.description = Some(description.into_owned());
                     self.description_line = entry.line;
                 }
-                "type" => self.kind = Some(text::shorten(bare, 40).to_lowercase()),
+                "type" => self.kind = Some(text::shorten(bare, MAX_WORD_CHARS).to_lowercase()),
                 "modified" => {
                     self.modified = text::parse_date(bare);
-                    self.unreadable_date = self
-                        .modified
-                        .is_none()
-                        .then(|| text::shorten(bare, 40).into_owned());
+                    // The index quotes this in a warning, and reads files without masking them.
+                    let quoted = || text::shorten(&text::mask_secrets(bare), MAX_WORD_CHARS).into();
+                    self.unreadable_date = self.modified.is_none().then(quoted);
                 }
                 _ => self.session = Some(bare.to_owned()),
             }
         }
-        if !shown_whole {
-            self.extra.extend(["\n", entry.key, ":", entry.value]);
+        if !is_kept_whole {
+            self.extra += &entry.searchable();
         }
     }
 
@@ -132,10 +137,16 @@ impl Note {
         labels::statement(&self.body)
     }
 
-    /// The line on which `part`, a slice of the body, starts.
+    /// The line on which `part` starts, if it is a slice of the body, and else the body's first.
     pub fn line_of(&self, part: &str) -> u32 {
-        let offset = (part.as_ptr() as usize).wrapping_sub(self.body.as_ptr() as usize);
-        self.body_line + text::count_newlines(self.body.get(..offset).unwrap_or_default())
+        let first_byte = part.as_bytes().first();
+        let offset = first_byte.and_then(|byte| self.body.as_bytes().element_offset(byte));
+        self.line_at(offset.unwrap_or(0))
+    }
+
+    /// The line of the file that holds this offset in the body.
+    pub fn line_at(&self, offset: usize) -> u32 {
+        self.body_line + text::count_newlines(&self.body[..self.body.floor_char_boundary(offset)])
     }
 
     /// Equal for notes that say the same thing in the same words, wherever and whenever saved.

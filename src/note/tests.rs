@@ -49,6 +49,15 @@ fn keys_are_found_at_the_top_and_under_metadata_only() {
 }
 
 #[test]
+fn a_banner_is_kept_and_a_quotation_above_a_rule_is_no_banner() {
+    let note = parse("> Replaced by b.\n\n---\nname: n\n---\nOne.\n\nTwo.");
+    assert_eq!((&*note.name, &*note.extra), ("n", "> Replaced by b."));
+    assert_eq!(note.line_of(&note.body[6..]), 8);
+    let text = "> A motto.\n\n---\nStatus: open\n---\nMore.";
+    assert_eq!(parse(text).body, text);
+}
+
+#[test]
 fn a_rule_is_not_a_fence() {
     let note = parse("---\nname: n\n\nFirst part.\n\n---\nSecond part.");
     assert_eq!(
@@ -148,6 +157,9 @@ fn any_text_parses() {
         "-->",
         "- ",
         "How to apply:",
+        "> ",
+        "<<<<<<< a\n",
+        "=======\n",
     ];
     let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..5000 {

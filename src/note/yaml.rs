@@ -8,6 +8,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+/// The keys that whydex understands.
+pub(super) const KNOWN_KEYS: [&str; 5] =
+    ["name", "description", "type", "modified", "originSessionId"];
+
 const MAX_BYTES: usize = 16 * 1024;
 const MAX_BRACKETS: usize = 256;
 
@@ -52,7 +56,7 @@ pub(super) fn known_in_mapping(yaml: &str) -> Vec<(&'static str, String)> {
         known.modified,
         known.session,
     ];
-    super::frontmatter::KNOWN_KEYS
+    KNOWN_KEYS
         .into_iter()
         .zip(values)
         .filter_map(|(key, value)| Some((key, value?)))

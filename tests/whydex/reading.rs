@@ -8,6 +8,8 @@ use crate::world::*;
 
 const CLEAN: &str = "---\nname: queue\ndescription: Jobs go through Postgres\ntype: feedback\nmodified: 2026-03-21\n---\nUse a table.\n\n**Why:** nobody runs a broker.\n";
 
+const CONFLICT: &str = "<<<<<<< HEAD\nmodified: 2026-03-21\n||||||| base\nmodified: 2026-01-05\n=======\nmodified: 2026-02-10\n>>>>>>> laptop\n";
+
 fn essentials(hit: &Value) -> Value {
     json!([
         hit["name"],
@@ -30,6 +32,21 @@ fn every_way_of_saving_a_note_reads_as_the_clean_one() {
         CLEAN.replace('\n', "\r\n"),
         format!("\n\n{CLEAN}"),
         format!("<!-- synced -->\n{CLEAN}"),
+        format!("> **Archived.** Do not edit.\n\n{CLEAN}"),
+        format!("<!-- synced -->\n> [!NOTE]\n> Synced from\nthe laptop.\n{CLEAN}"),
+        format!("# Queue\n\n{CLEAN}"),
+        CLEAN.replace("modified: 2026-03-21\n", CONFLICT),
+        CLEAN.replace(
+            "type: feedback\nmodified: 2026-03-21\n",
+            &format!(
+                "metadata:\n  type: feedback\n{}",
+                CONFLICT.replace("modified", "  modified")
+            ),
+        ),
+        CLEAN.replace(
+            "name: queue\n",
+            "<<<<<<< HEAD\nname: old\n=======\nname: queue\n>>>>>>> laptop\n",
+        ),
         format!("---\npermalink: x\n---\n\n{CLEAN}"),
         CLEAN.replace("type: feedback", "Type: Feedback"),
         CLEAN.replace(
@@ -117,6 +134,46 @@ fn a_note_with_no_date_of_its_own_has_its_files() {
     let ran = world.run(&["list", "--json"]);
     assert_eq!(ran.rows()[0]["modified"], "2026-03-21T00:00:00Z");
     assert_has(&ran.err, "01/02/2026");
+}
+
+#[test]
+fn audit_names_a_merge_conflict_in_the_frontmatter() {
+    let world = World::new();
+    world.put(
+        "app",
+        "a",
+        CLEAN.replace("modified: 2026-03-21\n", CONFLICT),
+    );
+    let findings = world.rows(&["audit", "--check", "frontmatter"]);
+    assert_eq!((findings.len(), &findings[0]["line"]), (1, &json!(5)));
+    assert_has(text(&findings[0]["message"]), "merge conflict");
+    assert_eq!(world.found("laptop"), [""; 0]);
+}
+
+#[test]
+fn claude_codes_bookkeeping_matches_nothing() {
+    let world = World::new();
+    let keys = [
+        "node_type: memory",
+        "type: user",
+        "pinned: true",
+        "originSessionId: 0b1c77aa",
+        "modified: 2026-03-21",
+        "owner: walrus",
+    ];
+    for block in [
+        keys.join("\n"),
+        format!("metadata:\n  {}", keys.join("\n  ")),
+        format!("metadata: {{{}}}", keys.join(", ")),
+    ] {
+        world.put("app", "a", format!("---\nname: a\n{block}\n---\ntext"));
+        for word in [
+            "node", "memory", "type", "metadata", "pinned", "session", "0b1c77aa", "modified",
+        ] {
+            assert_eq!(world.found(word), [""; 0], "{word} in {block}");
+        }
+        assert_eq!(world.found("walrus"), ["a"]);
+    }
 }
 
 #[test]
