@@ -1,4 +1,4 @@
-//! Which notes a conversation has been given. Only ids and hashes are kept, and nothing that was said.
+//! Which notes a conversation has been given. Only ids and hashes are kept, and no words.
 
 use std::fs;
 use std::io::{self, Write};
@@ -11,6 +11,7 @@ use crate::sources::Setup;
 /// As long as Claude Code keeps the conversation itself.
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
+#[derive(Clone)]
 pub(super) struct Conversation(PathBuf);
 
 fn folder(setup: &Setup) -> PathBuf {
@@ -36,9 +37,9 @@ impl Conversation {
     }
 
     pub fn add(&self, keys: &[String]) -> io::Result<()> {
-        self.0
-            .parent()
-            .map_or(Ok(()), platform::create_private_dir)?;
+        if let Some(folder) = self.0.parent() {
+            platform::create_private_dir(folder)?;
+        }
         platform::private_file()
             .append(true)
             .open(&self.0)?

@@ -1,17 +1,21 @@
 //! The MCP server: five read-only tools over the same requests as the command line's.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::service::ServerInitializeError::ConnectionClosed;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 
-use super::quote;
-use super::tools::{self, AuditInput, ReadInput, SearchInput, SimilarInput, WhyInput};
+use super::tools::{self, AuditInput, ReadInput, SearchInput, SimilarInput};
+use super::why::{WhyInput, why};
+use super::{quote, stdio};
 use crate::daemon::Client;
 use crate::sources::Setup;
 
 struct Server {
-    client: std::sync::Arc<Client>,
+    client: Arc<Client>,
 }
 
 #[tool_router]
@@ -40,7 +44,7 @@ impl Server {
         )
     )]
     async fn why(&self, Parameters(input): Parameters<WhyInput>) -> CallToolResult {
-        self.answer(move |client| tools::why(client, input)).await
+        self.answer(move |client| why(client, input)).await
     }
 
     #[tool(
@@ -97,33 +101,26 @@ impl Server {
         work: impl FnOnce(&Client) -> Result<String> + Send + 'static,
     ) -> CallToolResult {
         let client = self.client.clone();
-        match tokio::task::spawn_blocking(move || work(&client))
-            .await
-            .map_err(Into::into)
-            .flatten()
-        {
+        let outcome = tokio::task::spawn_blocking(move || work(&client)).await;
+        match outcome.unwrap_or_else(|panic| Err(panic.into())) {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(quote::line(
-                &format!("{error:#}"),
-                600,
-            ))]),
+            Err(error) => {
+                let message = quote::line(&format!("{error:#}"), 600);
+                CallToolResult::error(vec![ContentBlock::text(message)])
+            }
         }
     }
 }
 
 /// Serves until stdin closes.
 pub fn serve(setup: Setup) -> Result<()> {
-    use rmcp::service::ServerInitializeError::ConnectionClosed;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;
     let served = runtime.block_on(async {
-        match (Server {
-            client: Client::new(setup).into(),
-        })
-        .serve(rmcp::transport::stdio())
-        .await
-        {
+        let client = Arc::new(Client::new(setup));
+        let server = Server { client };
+        match server.serve(stdio::transport()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(Into::into),
             Err(ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error).context("the client did not open an MCP session"),

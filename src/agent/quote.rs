@@ -20,9 +20,9 @@ pub(super) fn block(text: &str) -> String {
         .collect()
 }
 
-/// Masked last as well as first, since an invisible character may have split a secret.
+/// Excerpts come masked already, but an error or a whole file does not.
 fn harmless(text: &str) -> String {
-    mask_secrets(&quoted_for_agent(&mask_secrets(text))).into_owned()
+    quoted_for_agent(&mask_secrets(text))
 }
 
 /// Project, type, date and age.

@@ -2,19 +2,20 @@
 
 use std::fmt::Write;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::ValueEnum;
-use jiff::Timestamp;
 use rmcp::schemars;
 use serde::Deserialize;
 
-use super::{agent_filter, quote};
+use super::listing::{brief, listing};
+use super::scope::{agent_filter, ask, filter_for};
+use super::{lenient, quote};
 use crate::audit::{self, Check, Severity};
 use crate::catalog::Filter;
 use crate::daemon::Client;
 use crate::dupes::{DEFAULT_THRESHOLD, Relation};
-use crate::engine::{self, Question};
-use crate::search::{Connection, Hit, Query, Role};
+use crate::engine;
+use crate::search::Query;
 use crate::sources::memory_forced;
 
 const MAX_HITS: usize = 20;
@@ -26,30 +27,25 @@ const PAGE_CHARS: usize = 8000;
 #[schemars(crate = "rmcp::schemars")]
 pub(super) struct SearchInput {
     /// Plain words. A "quoted phrase" must match exactly.
+    #[serde(deserialize_with = "lenient::text")]
     query: String,
     /// Only this project: a name, or "." for the current one.
     project: Option<String>,
     /// Only this type: feedback, project, user or reference.
     r#type: Option<String>,
     /// How many notes to return: 5 unless given, 20 at most.
+    #[serde(default, deserialize_with = "lenient::count")]
     limit: Option<usize>,
-}
-
-#[derive(Deserialize, schemars::JsonSchema)]
-#[schemars(crate = "rmcp::schemars")]
-pub(super) struct WhyInput {
-    /// The question, in plain words.
-    question: String,
-    /// Only this project: a name, or "." for the current one.
-    project: Option<String>,
 }
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
 pub(super) struct ReadInput {
     /// The id or the absolute path that another tool gave.
+    #[serde(deserialize_with = "lenient::text")]
     note: String,
     /// The character to start at, for a long note.
+    #[serde(default, deserialize_with = "lenient::count")]
     offset: Option<usize>,
 }
 
@@ -71,72 +67,6 @@ pub(super) struct AuditInput {
     severity: Option<String>,
 }
 
-fn filter_for(project: Option<String>) -> Filter {
-    let mut filter = agent_filter(None);
-    let own = filter
-        .agent_in
-        .as_ref()
-        .map(|folder| folder.display().to_string());
-    filter.projects.extend(
-        project
-            .filter(|name| !name.is_empty())
-            .and_then(|name| if name == "." { own } else { Some(name) }),
-    );
-    filter
-}
-
-/// Other warnings are left out: they name files, which may be a private project's.
-fn ask<Q: Question>(client: &Client, question: Q) -> Result<Q::Reply> {
-    let answer = client.ask(question, &|_, _| {})?;
-    match answer.unknown_projects.first() {
-        Some(name) => {
-            bail!("no project matches {name}; leave out `project` to look in all of them")
-        }
-        None => Ok(answer.reply),
-    }
-}
-
-fn listing(entries: impl Iterator<Item = String>, otherwise: &str) -> String {
-    let entries: Vec<String> = entries.collect();
-    if entries.is_empty() {
-        otherwise.into()
-    } else {
-        format!("{}\n\n{}", quote::PREAMBLE, entries.join("\n"))
-    }
-}
-
-fn entry(label: &str, hit: &Hit, fields: &[(&str, Option<&str>, usize)]) -> String {
-    let note = &hit.note;
-    let (name, origin, path) = (
-        quote::line(&note.name, 100),
-        quote::origin(note, Timestamp::now()),
-        quote::path(&note.path),
-    );
-    let mut entry = format!(
-        "{label}\"{name}\" ({origin}, id {})\n  {path}:{}\n",
-        note.id, note.line
-    );
-    for (field, text, limit) in fields {
-        entry.extend(
-            text.filter(|text| !text.is_empty())
-                .map(|text| format!("  {field}: \"{}\"\n", quote::line(text, *limit))),
-        );
-    }
-    entry
-}
-
-fn brief(label: &str, hit: &Hit) -> String {
-    entry(
-        label,
-        hit,
-        &[
-            ("Description", hit.note.description.as_deref(), 200),
-            ("Passage", Some(&hit.snippet), 260),
-            ("Why", hit.why.as_deref(), 260),
-        ],
-    )
-}
-
 pub(super) fn search(client: &Client, input: SearchInput) -> Result<String> {
     anyhow::ensure!(!input.query.trim().is_empty(), "the query is empty");
     let filter = Filter {
@@ -153,43 +83,12 @@ pub(super) fn search(client: &Client, input: SearchInput) -> Result<String> {
         },
     )?;
     Ok(listing(
-        results.hits.iter().map(|hit| brief("", hit)),
+        results
+            .hits
+            .iter()
+            .map(|hit| brief("", hit, client.setup.clock.now())),
         "No note matches.",
     ))
-}
-
-pub(super) fn why(client: &Client, input: WhyInput) -> Result<String> {
-    let results = ask(
-        client,
-        engine::Why {
-            query: Query::plain(&input.question, filter_for(input.project))?,
-        },
-    )?;
-    let entries = results
-        .hits
-        .iter()
-        .map(|found| match (found.role, found.connection) {
-            (Role::Answer, _) => {
-                let (decision, how) = (found.decision.as_deref(), found.how_to_apply.as_deref());
-                entry(
-                    "Answer: ",
-                    &found.hit,
-                    &[
-                        ("Why", found.hit.why.as_deref(), 2000),
-                        ("Decision", decision, 800),
-                        ("How to apply", how, 1000),
-                    ],
-                )
-            }
-            (Role::Weak, _) => brief("Weak match: ", &found.hit),
-            (Role::Related, Some(Connection::SameSubject)) => brief("Same subject: ", &found.hit),
-            (Role::Related, _) => entry(
-                "Linked: ",
-                &found.hit,
-                &[("Description", found.hit.note.description.as_deref(), 200)],
-            ),
-        });
-    Ok(listing(entries, "No note matches."))
 }
 
 pub(super) fn read_note(client: &Client, input: &ReadInput) -> Result<String> {
@@ -201,33 +100,23 @@ pub(super) fn read_note(client: &Client, input: &ReadInput) -> Result<String> {
         },
     )?;
     let shown = shown.context("that is not the id or path of an indexed note")?;
-    // Made harmless before it is cut, so that no secret or tag straddles two pages.
+    // `Show` gives the file as it is. It is masked whole, so that no secret straddles two pages.
     let text = quote::block(&shown.text);
     let offset = input.offset.unwrap_or(0);
     anyhow::ensure!(
         offset == 0 || text.chars().nth(offset).is_some(),
         "the note ends before offset {offset}"
     );
-    let page: String = text.chars().skip(offset).take(PAGE_CHARS).collect();
-    let (origin, path) = (
-        quote::origin(&shown.note, Timestamp::now()),
-        quote::path(&shown.note.path),
-    );
-    let mut result = format!(
-        "{}\n\n{path} ({origin})\n{}{page}",
-        quote::PREAMBLE,
-        if page.starts_with("> ") { "" } else { "> " }
-    );
-    if text
-        .chars()
-        .nth(offset.saturating_add(PAGE_CHARS))
-        .is_some()
-    {
-        write!(
-            result,
-            "\n\nThe note goes on at offset {}.",
-            offset + PAGE_CHARS
-        )?;
+    let mut rest = text.chars().skip(offset);
+    let page: String = rest.by_ref().take(PAGE_CHARS).collect();
+    let origin = quote::origin(&shown.note, client.setup.clock.now());
+    let path = quote::path(&shown.note.path);
+    // A later page may begin in the middle of a quoted line.
+    let mark = if page.starts_with("> ") { "" } else { "> " };
+    let mut result = format!("{}\n\n{path} ({origin})\n{mark}{page}", quote::PREAMBLE);
+    if rest.next().is_some() {
+        let next = offset + PAGE_CHARS;
+        write!(result, "\n\nThe note goes on at offset {next}.")?;
     }
     Ok(result)
 }
@@ -250,7 +139,7 @@ pub(super) fn find_similar(client: &Client, input: &SimilarInput) -> Result<Stri
     Ok(listing(
         found
             .iter()
-            .map(|like| brief(label(like.relation), &like.hit)),
+            .map(|like| brief(label(like.relation), &like.hit, client.setup.clock.now())),
         "No note says this yet.",
     ))
 }
@@ -276,16 +165,12 @@ pub(super) fn audit(client: &Client, input: AuditInput) -> Result<String> {
     }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     let entries = findings.iter().take(MAX_FINDINGS).map(|finding| {
-        let (severity, check, project) = (
-            finding.severity.name(),
-            finding.check.name(),
-            quote::line(&finding.project, 60),
-        );
-        let (path, message, fix) = (
-            quote::path(&finding.path),
-            quote::line(&finding.message, 400),
-            quote::line(&finding.fix, 240),
-        );
+        let severity = finding.severity.name();
+        let check = finding.check.name();
+        let project = quote::line(&finding.project, 60);
+        let path = quote::path(&finding.path);
+        let message = quote::line(&finding.message, 400);
+        let fix = quote::line(&finding.fix, 240);
         format!(
             "{severity} {check} (project {project})\n  {path}:{}\n  {message}\n  Fix: {fix}\n",
             finding.line
@@ -297,19 +182,13 @@ pub(super) fn audit(client: &Client, input: AuditInput) -> Result<String> {
 }
 
 fn choice<T: ValueEnum>(given: Option<String>) -> Result<Option<T>> {
-    let names = || {
-        T::value_variants()
-            .iter()
-            .filter_map(|value| Some(value.to_possible_value()?.get_name().to_owned()))
-            .collect::<Vec<_>>()
+    let Some(given) = given.filter(|given| !given.is_empty()) else {
+        return Ok(None);
     };
-    let parse = |given: String| {
-        T::from_str(&given, true)
-            .ok()
-            .with_context(|| format!("{given} is not one of {}", names().join(", ")))
-    };
-    given
-        .filter(|given| !given.is_empty())
-        .map(parse)
-        .transpose()
+    if let Ok(value) = T::from_str(&given, true) {
+        return Ok(Some(value));
+    }
+    let values = T::value_variants().iter().filter_map(T::to_possible_value);
+    let names: Vec<String> = values.map(|value| value.get_name().to_owned()).collect();
+    anyhow::bail!("{given} is not one of {}", names.join(", "))
 }

@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -213,7 +214,7 @@ fn excluded_and_private_projects_stay_out_of_other_conversations() {
 
 #[test]
 fn always_exits_0_with_nothing_on_stdout() {
-    let world = World::sample();
+    let world = World::sample().with_env("WHYDEX_FAULT", "deadline:60000");
     let good = event(PROMPT, "s", &world.home).to_string();
     for arguments in [
         &["hook", "--bad"][..],
@@ -255,7 +256,7 @@ fn always_exits_0_with_nothing_on_stdout() {
 }
 
 #[test]
-fn gives_up_on_a_stdin_that_never_closes() {
+fn gives_up_on_an_event_that_never_comes() {
     let world = World::new();
     let mut hook = world
         .command(&["hook"])
@@ -277,59 +278,61 @@ fn answers_past_a_dead_or_hung_daemon() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn behind_a_locked_index_it_leaves_one_process_to_finish() {
+fn a_search_that_overruns_leaves_one_process_to_finish_the_index() {
     let world = World::sample();
-    world.run(&["index"]).ok();
-    let lock = fs::File::open(
-        files_in(&world.cache())
-            .iter()
-            .find(|file| file.ends_with("lock"))
-            .unwrap(),
-    )
-    .unwrap();
-    lock.lock().unwrap();
-    world.put("app", "new", "text");
-    let builders = || {
-        let read = |process: &fs::DirEntry, file| {
-            String::from_utf8_lossy(&fs::read(process.path().join(file)).unwrap_or_default())
-                .into_owned()
-        };
-        let is_ours = |process: &fs::DirEntry| {
-            read(process, "cmdline").contains("--detached")
-                && read(process, "environ").contains(arg(&world.home))
-        };
-        fs::read_dir("/proc")
-            .unwrap()
-            .flatten()
-            .filter(is_ours)
-            .count()
+    let overrun = || {
+        let mut hook = world.command(&["hook"]);
+        hook.env("WHYDEX_FAULT", "overrun");
+        let input = event(PROMPT, "s", &world.home).to_string();
+        assert_eq!(finish(&mut hook, input.as_bytes()).ok().out, "");
     };
-    // Touches the lock as a live writer does, and lets go of it when `writing` is dropped.
-    let (writing, done) = std::sync::mpsc::channel::<()>();
-    std::thread::spawn(move || {
-        while done.recv_timeout(std::time::Duration::from_millis(50))
-            == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
-        {
-            lock.set_modified(std::time::SystemTime::now()).unwrap();
-        }
-    });
-    for _ in 0..3 {
-        assert_eq!(
-            finish(
-                &mut world.command(&["hook"]),
-                event(PROMPT, "s", &world.home).to_string().as_bytes()
-            )
-            .ok()
-            .out,
-            ""
-        );
-        assert!(builders() <= 1);
-    }
-    assert_eq!(builders(), 1);
-    drop(writing);
-    eventually("the build has ended", || builders() == 0);
+    overrun();
+    let files = files_in(&world.cache());
+    let lock = files.iter().find(|file| file.ends_with("background.lock"));
+    let lock = fs::File::open(lock.unwrap()).unwrap();
+    // The process holds this lock for life, so taking it waits for its end.
+    lock.lock().unwrap();
     assert_eq!(world.row(&["index"])["files_read"], 0);
+
+    // To the next hook, the test is now that process, and it starts no other.
+    world.put("app", "new", "text");
+    overrun();
+    lock.unlock().unwrap();
+    lock.lock().unwrap();
+    assert_eq!(world.row(&["index"])["files_read"], 1);
+}
+
+#[test]
+fn only_the_persons_words_are_searched() {
+    let world = World::sample();
+    let opened = |text: &str| format!("<ide_opened_file>{text}</ide_opened_file>\n");
+    let unrelated = opened("The user opened the file /work/app/README.md in the IDE.");
+    let pasted = format!("<pasted_content id=\"a1\">\n{PROMPT}\n</pasted_content id=\"a1\">");
+    let plain = context(&world, PROMPT);
+    assert_has(&plain, "queue-choice");
+    for prompt in [unrelated + PROMPT, pasted] {
+        assert_eq!(context(&world, &prompt), plain);
+    }
+    assert_eq!(
+        context(&world, &(opened(PROMPT) + "write a haiku about autumn")),
+        ""
+    );
+}
+
+#[test]
+fn answers_half_a_surrogate_pair_on_a_stdin_that_stays_open() {
+    let world = World::sample().with_env("WHYDEX_FAULT", "deadline:60000");
+    let mut command = world.command(&["hook"]);
+    let mut hook = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut input = hook.stdin.take().unwrap();
+    write!(input, r#"{{"prompt":"{PROMPT} \ud83d"}}"#).unwrap();
+    let output = hook.wait_with_output().unwrap();
+    assert_has(&String::from_utf8_lossy(&output.stdout), "queue-choice");
+    drop(input);
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod output;
 mod ranking;
 mod reading;
 mod searching;
+mod secrets;
 mod semantic;
 mod sources;
 mod terminal;

@@ -60,7 +60,7 @@ impl Session {
             .clone()
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> String {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> String {
         let result = self.request(
             "tools/call",
             json!({ "name": tool, "arguments": arguments }),
@@ -145,6 +145,43 @@ fn both_openings_list_and_call_every_tool() {
             "error: no project matches",
         );
     }
+}
+
+#[test]
+fn a_count_may_be_a_string_or_a_float() {
+    let world = World::new();
+    for nth in 0..6 {
+        world.put("app", &format!("n{nth}"), format!("walrus 404 w{nth}"));
+    }
+    let mut session = Session::start(world.command(&["mcp"]), false);
+    let mut search = |limit| session.call("search", json!({ "query": 404, "limit": limit }));
+    for limit in [json!(3), json!(3.0), json!("3"), json!(" 3.0")] {
+        assert_eq!(search(limit).matches(", id ").count(), 3);
+    }
+    assert_eq!(search(json!(null)).matches(", id ").count(), 5);
+    for limit in [json!(-1), json!(2.5), json!("three"), json!([3])] {
+        assert_has(&search(limit), "expected a whole number");
+    }
+}
+
+#[test]
+fn a_line_that_is_not_json_gets_a_parse_error_and_the_session_goes_on() {
+    let world = World::sample();
+    let mut session = Session::start(world.command(&["mcp"]), false);
+    let mut reply_to = |line: &[u8]| {
+        let input = session.child.stdin.as_mut().unwrap();
+        input.write_all(&[line, b"\r\n\n"].concat()).unwrap();
+        let mut reply = String::new();
+        session.output.read_line(&mut reply).unwrap();
+        serde_json::from_str::<Value>(&reply).unwrap()
+    };
+    for line in [&b"not json"[..], b"{\"jsonrpc\":", b"\xff\xfe"] {
+        assert_eq!(reply_to(line)["error"]["code"], -32700);
+    }
+    let call = r#"{"name":"search","arguments":{"query":"kafka \ud83d"}}"#;
+    let request = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{call}}}"#);
+    let reply = reply_to(request.as_bytes());
+    assert_has(text(&reply["result"]["content"][0]["text"]), "queue-choice");
 }
 
 #[test]

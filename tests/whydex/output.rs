@@ -1,34 +1,107 @@
 //! What is printed, for people and for programs.
 
+use std::slice::from_ref;
+
+use serde_json::Value;
+
 use crate::terminal::Terminal;
 use crate::world::*;
+
+/// Whether `value` has the type `promised`: `?` allows null, and `[]` makes a list.
+fn has_type(value: &Value, promised: &str) -> bool {
+    if let Some(promised) = promised.strip_suffix('?') {
+        return value.is_null() || has_type(value, promised);
+    }
+    if let Some(item) = promised.strip_suffix("[]") {
+        let items = value.as_array();
+        return items.is_some_and(|items| items.iter().all(|value| has_type(value, item)));
+    }
+    match promised {
+        "text" => value.is_string(),
+        "time" => value
+            .as_str()
+            .is_some_and(|time| time.parse::<jiff::Timestamp>().is_ok()),
+        "count" => value.is_u64(),
+        "number" => value.is_number(),
+        "bool" => value.is_boolean(),
+        "object" => value.is_object(),
+        _ => panic!("{promised} is no type"),
+    }
+}
+
+/// Every row has each of the `promised` fields, which are written `name:type`.
+#[track_caller]
+fn assert_fields(rows: &[Value], promised: &[&str]) {
+    assert!(!rows.is_empty());
+    for field in promised.iter().flat_map(|fields| fields.split(' ')) {
+        let (name, kind) = field.split_once(':').unwrap();
+        for row in rows {
+            let is_kept = row.get(name).is_some_and(|value| has_type(value, kind));
+            assert!(is_kept, "{field} is not in {row}");
+        }
+    }
+}
 
 #[test]
 fn json_has_the_promised_fields() {
     let world = World::sample();
-    let of_note =
-        "id path line project project_id project_path source type name description modified";
-    let id = world.row(&["search", "kafka"])["id"].clone();
-    for (row, fields) in [
-        (world.row(&["list"]), of_note.into()),
-        (world.row(&["show", text(&id)]), format!("{of_note} body text")),
-        (world.row(&["search", "kafka"]), format!("{of_note} score snippet matches why also_in")),
-        (
-            world.row(&["why", "kafka"]),
-            format!("{of_note} score snippet why role connection decision how_to_apply resume"),
-        ),
-        (world.row(&["dupes", "--like", "never push without asking"]), format!("{of_note} score snippet why relation")),
-        (world.row(&["dupes"]), "relation score notes shared action advice command".into()),
-        (world.row(&["dupes"])["notes"][0].clone(), format!("{of_note} quote")),
-        (world.row(&["audit"]), "check severity path line project project_id id message fix command".into()),
-        (
-            world.row(&["status"]),
-            "roots config projects excluded_projects notes files_by_source index skipped semantic daemon".into(),
-        ),
-        (world.row(&["index"]), "notes files files_read files_skipped embedded rebuilt seconds".into()),
-    ] {
-        fields.split(' ').for_each(|field| assert!(row.get(field).is_some(), "{field} is not in {row}"));
-    }
+    let project = "project:text project_id:text project_path:text?";
+    let file = "id:text path:text line:count source:text modified:time";
+    let note = &format!("{project} {file} type:text? name:text description:text?");
+    let hit = "score:number snippet:text matches:count[][] why:text? also_in:object[]";
+
+    assert_fields(&world.rows(&["list"]), &[note]);
+    let hits = world.rows(&["search", "kafka"]);
+    assert_fields(&hits, &[note, hit]);
+    let shown = world.rows(&["show", text(&hits[0]["id"])]);
+    assert_fields(&shown, &[note, "body:text text:text"]);
+    let answer = "role:text connection:text? decision:text? how_to_apply:text? resume:text?";
+    assert_fields(&world.rows(&["why", "kafka"]), &[note, hit, answer]);
+
+    let alike = world.rows(&["dupes", "--like", "never push without asking"]);
+    assert_fields(&alike, &[note, hit, "relation:text"]);
+    let groups = world.rows(&["dupes"]);
+    let group = "relation:text score:number notes:object[] shared:text[]";
+    assert_fields(&groups, &[group, "action:text advice:text command:text?"]);
+    assert_fields(
+        groups[0]["notes"].as_array().unwrap(),
+        &[note, "quote:text"],
+    );
+
+    let finding = "check:text severity:text path:text line:count project:text project_id:text";
+    let advice = "id:text? message:text fix:text command:text?";
+    assert_fields(&world.rows(&["audit"]), &[finding, advice]);
+
+    let contents = "locations:text[] notes:count types:object instruction_files:count";
+    let state = "resolution:text? modified:time? load_share:number? memory_enabled:bool?";
+    assert_fields(
+        &world.rows(&["projects"]),
+        &[project, contents, state, "private:bool"],
+    );
+
+    let status = world.row(&["status"]);
+    let counts = "projects:count excluded_projects:count notes:count files_by_source:object";
+    assert_fields(from_ref(&status), &[counts, "config:text skipped:object[]"]);
+    assert_fields(
+        status["roots"].as_array().unwrap(),
+        &["path:text label:text? exists:bool"],
+    );
+    let index = "path:text bytes:count updated:time? segments:count";
+    assert_fields(from_ref(&status["index"]), &[index]);
+    let model = "enabled:bool model:text model_path:text problem:text?";
+    assert_fields(
+        from_ref(&status["semantic"]),
+        &[model, "embedded:count pending:count"],
+    );
+    let daemon = "state:text pid:count? version:text? started:time? socket:text log:text";
+    let watching = "mode:text? scan_reason:text? watches:count? answered:count?";
+    assert_fields(from_ref(&status["daemon"]), &[daemon, watching]);
+
+    let files = "notes:count files:count files_read:count files_skipped:count embedded:count";
+    assert_fields(
+        &world.rows(&["index"]),
+        &[files, "rebuilt:bool seconds:number"],
+    );
 }
 
 #[test]

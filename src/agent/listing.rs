@@ -1,0 +1,59 @@
+//! How the MCP tools lay out the notes that they found.
+
+use jiff::Timestamp;
+
+use super::quote;
+use crate::search::Hit;
+
+/// One quoted line of an entry. It is left out if it has no text.
+pub(super) struct Field<'a> {
+    name: &'a str,
+    text: &'a str,
+    max_chars: usize,
+}
+
+impl<'a> Field<'a> {
+    pub fn new(name: &'a str, text: Option<&'a str>, max_chars: usize) -> Self {
+        Self {
+            name,
+            text: text.unwrap_or_default(),
+            max_chars,
+        }
+    }
+}
+
+/// The entries below a line that says what they are, or `otherwise` if there are none.
+pub(super) fn listing(entries: impl Iterator<Item = String>, otherwise: &str) -> String {
+    let entries: Vec<String> = entries.collect();
+    if entries.is_empty() {
+        otherwise.into()
+    } else {
+        format!("{}\n\n{}", quote::PREAMBLE, entries.join("\n"))
+    }
+}
+
+pub(super) fn entry(label: &str, hit: &Hit, fields: &[Field<'_>], now: Timestamp) -> String {
+    let note = &hit.note;
+    let name = quote::line(&note.name, 100);
+    let origin = quote::origin(note, now);
+    let path = quote::path(&note.path);
+    let mut entry = format!(
+        "{label}\"{name}\" ({origin}, id {})\n  {path}:{}\n",
+        note.id, note.line
+    );
+    for field in fields.iter().filter(|field| !field.text.is_empty()) {
+        let text = quote::line(field.text, field.max_chars);
+        entry += &format!("  {}: \"{text}\"\n", field.name);
+    }
+    entry
+}
+
+/// An entry with the note's description, its best passage and its reason.
+pub(super) fn brief(label: &str, hit: &Hit, now: Timestamp) -> String {
+    let fields = [
+        Field::new("Description", hit.note.description.as_deref(), 200),
+        Field::new("Passage", Some(&hit.snippet), 260),
+        Field::new("Why", hit.why.as_deref(), 260),
+    ];
+    entry(label, hit, &fields, now)
+}
