@@ -20,6 +20,20 @@ pub(super) fn is_hidden(c: char) -> bool {
     }
 }
 
+pub(super) fn has_hidden(text: &str) -> bool {
+    // Nearly every block is printable ASCII, which the compiler can test many bytes at a time.
+    const BLOCK: usize = 32;
+    let is_unusual = |byte: &&u8| !matches!(**byte, b' '..=b'~' | b'\n');
+    text.as_bytes()
+        .chunks(BLOCK)
+        .enumerate()
+        .any(|(nth, block)| {
+            let start = text.floor_char_boundary(nth * BLOCK);
+            let end = text.ceil_char_boundary((nth + 1) * BLOCK);
+            block.iter().filter(is_unusual).count() > 0 && text[start..end].contains(is_hidden)
+        })
+}
+
 /// Text for a terminal. Line ends and tabs stay; other control characters become U+FFFD.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_control = |c: char| c.is_control() && c != '\n' && c != '\t';

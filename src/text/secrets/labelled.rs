@@ -150,7 +150,8 @@ fn value_after(text: &str, label: &Label) -> Option<Range<usize>> {
         {
             return Some(password);
         }
-        let names_a_user = label.class == Class::Login && !shape::is_random(value.text);
+        let names_a_user =
+            label.class == Class::Login && !(is_direct && shape::is_random(value.text));
         if is_possible && !names_a_user && label.admits(&value, tie) {
             return Some(value.span(text));
         }

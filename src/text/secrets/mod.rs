@@ -4,6 +4,7 @@
 //! read more closely, so a note without one costs that pass alone.
 
 mod commands;
+mod cues;
 mod formats;
 mod labelled;
 mod names;
@@ -14,12 +15,9 @@ mod value;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-
-use super::safe::is_hidden;
-use rules::{Form, RULES, Rule};
+use super::safe::{has_hidden, is_hidden};
+use rules::Form;
 
 /// A letter, because punctuation would be syntax: stars make emphasis, a rule or a YAML alias.
 const MASK: char = 'x';
@@ -31,33 +29,11 @@ pub struct Secret {
     pub kind: &'static str,
 }
 
-/// The cues of all rules, and for each cue the rule that it belongs to.
-struct Cues {
-    searcher: AhoCorasick,
-    owners: Vec<(&'static str, &'static Rule)>,
-}
-
-static CUES: LazyLock<Cues> = LazyLock::new(|| {
-    let owners: Vec<_> = RULES
-        .iter()
-        .flat_map(|rule| rule.cues.iter().map(move |&cue| (cue, rule)))
-        .collect();
-    let searcher = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .match_kind(MatchKind::LeftmostLongest)
-        // A DFA takes longer to build than a query spends searching.
-        .kind(Some(AhoCorasickKind::ContiguousNFA))
-        .prefilter(false)
-        .build(owners.iter().map(|(cue, _)| cue))
-        .expect("the cues are few and short");
-    Cues { searcher, owners }
-});
-
 /// The secrets in `text`, in order and not overlapping.
 pub fn find_secrets(text: &str) -> Vec<Secret> {
     let mut found = scan(text);
     // A hidden character may split a secret or its label, or be all that sets a secret apart.
-    if text.contains(is_hidden) {
+    if has_hidden(text) {
         found.extend(scan_visible(text));
     }
     found.sort_by_key(|secret| secret.span.start);
@@ -102,15 +78,13 @@ pub fn mask<'a>(text: &'a str, secrets: &[Secret]) -> Cow<'a, str> {
 
 fn scan(text: &str) -> Vec<Secret> {
     let mut found: Vec<Secret> = Vec::new();
-    for cue in CUES.searcher.find_iter(text) {
+    for (cue, &cues::Cue { spelling, rule }) in cues::find(text) {
         if found
             .last()
-            .is_some_and(|last| last.span.contains(&cue.start()))
+            .is_some_and(|last| last.span.contains(&cue.start))
         {
             continue;
         }
-        let (spelling, rule) = CUES.owners[cue.pattern()];
-        let cue = cue.range();
         let spans = match rule.form {
             Form::Prefix { .. } if text[cue.clone()] != *spelling => continue,
             Form::Prefix { least } => Vec::from_iter(formats::issued_token(text, cue, least)),

@@ -184,7 +184,10 @@ impl Label {
             return None;
         }
         let is_variable = is_upper && (head.len() > 1 || tail.starts_with('_'));
+        // "Pass-1" is a step, and "PASS:" the result of a test.
+        let is_other_pass = !tail.is_empty() || is_upper && after.starts_with(':');
         let class = match class {
+            Class::Ambiguous if is_other_pass && !is_variable => return None,
             Class::Key if is_secret_key || is_variable => Class::Token,
             Class::Ambiguous if is_variable || is_compound && !before.ends_with(' ') => {
                 Class::Password
@@ -256,6 +259,7 @@ fn is_year(number: &str) -> bool {
 }
 
 pub(super) fn names_another_thing(word: &str) -> bool {
+    let word = word.rsplit('_').next().unwrap_or(word);
     OTHER_THINGS
         .iter()
         .any(|thing| thing.eq_ignore_ascii_case(word))

@@ -246,7 +246,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         kind: "an access token",
         cues: &[
-            "secret", "token", "apikey", "auth", "authorization", "cookie", "sig",
+            "secret", "token", "apikey", "auth", "authorization", "cookie", "&sig",
             "dsn", "токен", "Токен", "секрет", "密钥", "密鑰", "令牌", "トークン", "シークレット", "토큰",
         ],
         form: Form::Label(Class::Token),

@@ -208,9 +208,11 @@ fn is_quantity(value: &str) -> bool {
     let number = value.strip_prefix('v').unwrap_or(value);
     let unit = number.trim_start_matches(|c: char| c.is_ascii_digit() || ".,-+:".contains(c));
     let is_joined = number[..number.len() - unit.len()].contains(['.', '-', '+']);
-    let is_unit = ["char", "bit", "byte", "day", "hour", "min", "sec", "digit"]
-        .iter()
-        .any(|name| unit.starts_with(name));
+    let is_unit = [
+        "char", "bit", "byte", "day", "hour", "min", "sec", "digit", "%",
+    ]
+    .iter()
+    .any(|name| unit.starts_with(name));
     unit.len() < number.len() && (is_joined || is_unit) && !is_token(value)
 }
 
@@ -232,7 +234,7 @@ pub(super) fn is_stand_in(value: &str) -> bool {
     if is_technical && value.len() <= 20 {
         return true;
     }
-    if is_random(value) {
+    if is_random(value) && !is_rooted_path(value) {
         return false;
     }
     !value.contains(char::is_alphanumeric)
@@ -280,6 +282,15 @@ fn is_code(value: &str) -> bool {
     is_constant || is_member || is_call || names_a_secret || value.starts_with(['-', '=', ':'])
 }
 
+/// Base64 may begin with a slash too, but not with a folder's name.
+fn is_rooted_path(value: &str) -> bool {
+    let path = value.trim_start_matches(['~', '.']).strip_prefix('/');
+    path.and_then(|path| path.split_once('/'))
+        .is_some_and(|(folder, _)| {
+            folder.len() >= 3 && folder.chars().skip(1).all(|c| c.is_ascii_lowercase())
+        })
+}
+
 /// A path, a file's name, a host or an e-mail address.
 fn is_location(value: &str) -> bool {
     let has_extension = value.rsplit_once('.').is_some_and(|(_, extension)| {
@@ -288,6 +299,6 @@ fn is_location(value: &str) -> bool {
             && !extension.contains(|c: char| c.is_ascii_uppercase() || c.is_ascii_punctuation())
     });
     let is_path =
-        value.contains(['/', '\\']) && !is_token(value) && !value.contains(['!', '#', '&']);
-    has_extension || is_path || value.starts_with(['~', '.'])
+        value.contains(['/', '\\']) && !is_token(value) && !value.contains(['!', '#', '&', '@']);
+    has_extension || is_path || is_rooted_path(value) || value.starts_with(['~', '.'])
 }

@@ -1,3 +1,4 @@
+use super::rules::RULES;
 use super::*;
 
 /// Made-up values. A form must hold for each, so that no form passes by the luck of one value.
@@ -54,12 +55,14 @@ fn check(forms: impl IntoIterator<Item = String>) {
 #[test]
 fn each_rule_masks_its_example_and_not_its_counter_example() {
     let mut forms = Vec::new();
-    for (cue, rule) in &CUES.owners {
-        assert!(rule.example.contains('⟦') && !rule.counter_example.contains('⟦'));
-        let rivals = CUES
-            .owners
+    let all_cues = || {
+        RULES
             .iter()
-            .filter(|(other, _)| other.eq_ignore_ascii_case(cue));
+            .flat_map(|rule| rule.cues.iter().map(move |cue| (cue, rule)))
+    };
+    for (cue, rule) in all_cues() {
+        assert!(rule.example.contains('⟦') && !rule.counter_example.contains('⟦'));
+        let rivals = all_cues().filter(|(other, _)| other.eq_ignore_ascii_case(cue));
         assert_eq!(rivals.count(), 1, "{cue}");
         for form in [rule.example, rule.counter_example] {
             // The lines of a key are Base64, which not every made-up token is.
