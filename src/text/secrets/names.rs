@@ -167,6 +167,7 @@ impl Label {
         let previous = last_word(before);
         // A short cue is also the end of other words: "bypass", "monkey", "spin".
         let is_inside_word = match before.chars().next_back() {
+            Some(_) if written.starts_with('&') => false,
             Some(c) if written.starts_with(char::is_uppercase) => c.is_ascii_uppercase(),
             Some(c) => c.is_ascii_alphanumeric(),
             None => false,
@@ -205,7 +206,9 @@ impl Label {
     /// Whether `value`, so tied to this label, is a secret. A looser tie needs a stranger value.
     pub fn admits(&self, value: &Value<'_>, tie: Tie) -> bool {
         let (text, length) = (value.text, value.text.chars().count());
-        if length < 4 {
+        // Most words that follow a label are plain ones, and this is the quick way out for them.
+        let is_plain_word = !value.is_quoted() && text.bytes().all(|b| b.is_ascii_lowercase());
+        if length < 4 || is_plain_word && tie != Tie::Assigned {
             return false;
         }
         let is_one_word = !text.contains(' ');

@@ -33,6 +33,9 @@ pub(super) struct Value<'a> {
 impl<'a> Value<'a> {
     /// The value in the quotes that open at `at`, if any open there.
     pub fn quoted(text: &'a str, at: usize) -> Option<Self> {
+        if text[at..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == ' ') {
+            return None;
+        }
         let (open, close) = QUOTES
             .iter()
             .find(|(open, _)| text[at..].starts_with(open))?;
@@ -121,13 +124,13 @@ fn ends_value(c: char, after: &str) -> bool {
 /// The rest of the line, as far as `REACH`.
 pub(super) fn line_from(text: &str, at: usize) -> &str {
     let near = &text[at..text.floor_char_boundary(at + REACH)];
-    near.split_once('\n').map_or(near, |(line, _)| line)
+    memchr::memchr(b'\n', near.as_bytes()).map_or(near, |end| &near[..end])
 }
 
 /// The line up to `at`, as far back as `REACH`.
 pub(super) fn line_to(text: &str, at: usize) -> &str {
     let near = &text[text.ceil_char_boundary(at.saturating_sub(REACH))..at];
-    near.rsplit_once('\n').map_or(near, |(_, line)| line)
+    memchr::memrchr(b'\n', near.as_bytes()).map_or(near, |end| &near[end + 1..])
 }
 
 /// The characters from `at` on that all pass `test`.
