@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::index::{Row, kind_hash};
 use crate::note::Source;
-use crate::sources::Layout;
+use crate::sources::{Layout, Place};
 
 /// A note must pass every part, and passes a part by matching any of its values.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub struct Filter {
     pub sources: Vec<Source>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
-    /// The folder in which the asking agent works. Other projects' private notes are hidden from it.
+    /// The folder in which the asking agent works. It is given no other project's private notes.
     pub agent_in: Option<PathBuf>,
 }
 
@@ -35,40 +35,45 @@ pub struct Selection {
 impl Filter {
     /// Turns paths such as `.` into absolute ones, which mean the same to the daemon.
     pub fn anchor_projects(&mut self) {
-        for project in self.projects.iter_mut().filter(|name| {
-            matches!(name.as_str(), "." | "..")
-                || name.contains('/') && !name.contains('@') && !name.starts_with('~')
-        }) {
-            *project = std::path::absolute(&project)
-                .map_or_else(|_| project.clone(), |path| path.display().to_string());
+        for project in &mut self.projects {
+            // The id of a subagent's memory has a slash too.
+            let is_path = matches!(project.as_str(), "." | "..")
+                || (project.contains('/') && !project.contains('@') && !project.starts_with('~'));
+            if is_path && let Ok(path) = std::path::absolute(&project) {
+                *project = path.display().to_string();
+            }
         }
     }
 
+    /// The places that the asker may see. A person sees all of them.
+    fn visible<'a>(&self, layout: &'a Layout) -> Vec<&'a Place> {
+        let Some(folder) = &self.agent_in else {
+            return layout.places.iter().collect();
+        };
+        let own = layout.projects_at(folder);
+        let places = layout.places.iter();
+        places
+            .filter(|place| !place.is_private || own.contains(&place.project))
+            .collect()
+    }
+
     pub fn select(&self, layout: &Layout) -> Selection {
-        let own = self
-            .agent_in
-            .as_ref()
-            .map(|folder| layout.projects_at(folder));
-        let visible = || {
-            layout.places.iter().filter(|place| {
-                !place.is_private || own.as_ref().is_none_or(|own| own.contains(&place.project))
-            })
-        };
-        let mut wanted = HashSet::default();
+        let mut places = self.visible(layout);
         let mut unknown_projects = Vec::new();
-        for name in &self.projects {
-            let found = layout.projects_called(name);
-            if !visible().any(|place| found.contains(&place.project)) {
-                unknown_projects.push(name.clone());
+        if !self.projects.is_empty() {
+            // To an agent, a project that it may not see is one that does not exist.
+            let visible: HashSet<usize> = places.iter().map(|place| place.project).collect();
+            let mut wanted = HashSet::default();
+            for name in &self.projects {
+                let found = layout.projects_called(name, |project| visible.contains(&project));
+                if found.is_empty() {
+                    unknown_projects.push(name.clone());
+                }
+                wanted.extend(found);
             }
-            wanted.extend(found);
+            places.retain(|place| wanted.contains(&place.project));
         }
-        let places = || {
-            visible()
-                .filter(|place| self.projects.is_empty() || wanted.contains(&place.project))
-                .map(|place| place.id)
-                .collect()
-        };
+        let picks_places = self.agent_in.is_some() || !self.projects.is_empty();
         Selection {
             kinds: self
                 .kinds
@@ -78,7 +83,7 @@ impl Filter {
             sources: self.sources.clone(),
             seconds: self.since.map_or(i64::MIN, Timestamp::as_second)
                 ..=self.until.map_or(i64::MAX, Timestamp::as_second),
-            places: (own.is_some() || !self.projects.is_empty()).then(places),
+            places: picks_places.then(|| places.iter().map(|place| place.id).collect()),
             unknown_projects,
         }
     }

@@ -6,6 +6,7 @@ use jiff::{Span, Timestamp, ToSpan};
 
 use crate::catalog::Filter;
 use crate::note::Source;
+use crate::platform::Clock;
 use crate::text::parse_date;
 
 #[derive(clap::Args)]
@@ -58,13 +59,10 @@ fn source_parser() -> impl TypedValueParser<Value = Source> {
 
 fn moment(text: &str) -> Result<Timestamp, &'static str> {
     let ago = || {
-        Some(
-            Timestamp::now()
-                .to_zoned_datetime(TimeZone::UTC)
-                .checked_sub(age(text)?)
-                .ok()?
-                .timestamp(),
-        )
+        // A bad clock is reported by the command itself, before any filter is used.
+        let now = Clock::from_environment().unwrap_or(Clock::SYSTEM).now();
+        let then = now.to_zoned_datetime(TimeZone::UTC).checked_sub(age(text)?);
+        Some(then.ok()?.timestamp())
     };
     parse_date(text)
         .or_else(ago)

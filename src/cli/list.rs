@@ -23,25 +23,22 @@ impl List {
         })?;
         let has_room_for_paths = cx.console.width.is_none();
         let row = |note: &NoteInfo| {
-            let kind = note.kind.clone().unwrap_or_else(|| {
-                if note.source.is_topic() {
-                    "-"
-                } else {
-                    note.source.name()
-                }
-                .into()
-            });
-            let path = has_room_for_paths.then(|| note.path.display().to_string());
-            [
+            let kind = match &note.kind {
+                Some(kind) => kind.as_str(),
+                None if note.source.is_topic() => "-",
+                None => note.source.name(),
+            };
+            let mut cells = vec![
                 note.id.clone(),
                 day(note.modified),
                 note.project.clone(),
-                kind,
+                kind.to_owned(),
                 note.name.clone(),
-            ]
-            .into_iter()
-            .chain(path)
-            .collect()
+            ];
+            if has_room_for_paths {
+                cells.push(note.path.display().to_string());
+            }
+            cells
         };
         if self.format.json {
             cx.console.json_lines(&notes)?;

@@ -1,72 +1,228 @@
-use anyhow::Result;
+use std::io::{self, IsTerminal};
 
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
+
+use super::console::Console;
 use super::{Context, Exit, Format, example};
 use crate::engine;
 use crate::inventory::ProjectInfo;
-use crate::sources::memory_forced;
+use crate::sources::{Evidence, Mark, Restriction, Rule, memory_forced};
 use crate::text::day;
 
-/// List projects: their paths, their notes, and how full each MEMORY.md is
+/// List projects: their paths and notes, and why any is private or excluded
 #[derive(clap::Args)]
-#[command(after_help = example("whydex projects"))]
+#[command(after_help = example("whydex projects\nwhydex projects --lift old-client"))]
 pub struct Projects {
+    /// Give excluded projects a row too
+    #[arg(long)]
+    all: bool,
+    /// End the marks that are only remembered, or guessed from this project's slug
+    #[arg(
+        long,
+        value_name = "NAME|ID",
+        allow_hyphen_values = true,
+        conflicts_with = "all"
+    )]
+    lift: Option<String>,
+    /// Lift without asking
+    #[arg(long, requires = "lift")]
+    yes: bool,
+    /// Show what would be lifted, and change nothing
+    #[arg(long, requires = "lift")]
+    dry_run: bool,
     #[command(flatten)]
     format: Format,
 }
 
 impl Projects {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let projects = cx.ask(engine::Projects {
+        let projects = cx.ask(engine::AllProjects {
             memory_forced: memory_forced(),
         })?;
-        let row = |project: &ProjectInfo| {
-            let mut types: Vec<_> = project
-                .types
-                .iter()
-                .map(|(kind, &count)| (count, kind.as_str()))
-                .collect();
-            types.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
-            types.extend(
-                (project.instruction_files > 0)
-                    .then_some((project.instruction_files, "instructions")),
-            );
-            let path = match (&project.project_path, project.resolution.as_deref()) {
-                (Some(path), Some("missing")) => format!("{} (missing)", cx.console.path(path)),
-                (Some(path), _) => cx.console.path(path),
-                (None, resolution) => resolution.unwrap_or("-").to_owned(),
-            };
-            vec![
-                project.project.clone(),
-                project.notes.to_string(),
-                project.modified.map_or_else(|| "-".into(), day),
-                project
-                    .load_share
-                    .map_or_else(|| "-".into(), |share| format!("{:.0}%", share * 100.0)),
-                format!(
-                    "{}{}",
-                    if project.memory_enabled { "on" } else { "off" },
-                    if project.private { ", private" } else { "" }
-                ),
-                path,
-                types
-                    .iter()
-                    .map(|(count, kind)| format!("{count} {kind}"))
-                    .collect::<Vec<_>>()
-                    .join(", "),
-            ]
-        };
-        let rows: Vec<_> = projects.iter().map(row).collect();
+        if let Some(name) = &self.lift {
+            return self.lift(cx, one_called(name, &projects)?);
+        }
+        let is_listed = |project: &&ProjectInfo| self.all || !project.excluded;
+        let listed: Vec<&ProjectInfo> = projects.iter().filter(is_listed).collect();
+        let console = &mut cx.console;
         if self.format.json {
-            cx.console.json_lines(&projects)?;
-        } else if !rows.is_empty() {
-            cx.console.table(
-                &[
-                    "PROJECT", "NOTES", "CHANGED", "LOAD", "MEMORY", "PATH", "TYPES",
-                ],
-                &[1, 3],
-                rows.into_iter(),
+            console.json_lines(&listed)?;
+            return Ok(Exit::found(!listed.is_empty()));
+        }
+        let mut restricted = projects
+            .iter()
+            .filter(|it| it.private || it.excluded)
+            .peekable();
+        if !listed.is_empty() {
+            let rows: Vec<_> = listed.iter().map(|project| row(project, console)).collect();
+            let heads = [
+                "PROJECT", "NOTES", "CHANGED", "LOAD", "MEMORY", "PATH", "TYPES",
+            ];
+            console.table(&heads, &[1, 3], rows.into_iter());
+            if restricted.peek().is_some() {
+                console.line("");
+            }
+        }
+        for project in restricted {
+            explain(project, &cx.client.setup.root_arguments(), console);
+        }
+        Ok(Exit::found(!listed.is_empty()))
+    }
+
+    fn lift(&self, cx: &mut Context, project: &ProjectInfo) -> Result<Exit> {
+        let (lifted, staying): (Vec<&Mark>, Vec<&Mark>) =
+            project.marks.iter().partition(|mark| mark.can_be_lifted());
+        if !self.format.json {
+            for mark in &lifted {
+                let line = cx.console.plain(describe(project, mark, &cx.console));
+                cx.console.wrapped("", &line);
+            }
+        }
+        for mark in staying {
+            let sentence = describe(project, mark, &cx.console);
+            cx.console
+                .remark(&format!("{sentence} That cannot be lifted."));
+        }
+        if lifted.is_empty() {
+            let message = format!("{} has no mark to lift.", project.project);
+            return Ok(cx.found(false, &message));
+        }
+        let agreed = self.agrees(&mut cx.console)?;
+        if agreed {
+            let rules = lifted.iter().map(|mark| mark.rule.clone()).collect();
+            engine::lift_marks(&cx.client.setup, &project.slug, rules)?;
+        }
+        if self.format.json {
+            let id = &project.project_id;
+            let report = json!({ "project_id": id, "marks": lifted, "applied": agreed });
+            cx.console.json_lines([report])?;
+        } else {
+            cx.console.line(if agreed {
+                "Lifted."
+            } else {
+                "Nothing was changed."
+            });
+        }
+        Ok(Exit::found(agreed || self.dry_run))
+    }
+
+    fn agrees(&self, console: &mut Console) -> Result<bool> {
+        console.flush()?;
+        if self.dry_run || self.yes {
+            return Ok(!self.dry_run);
+        }
+        ensure!(
+            io::stdin().is_terminal(),
+            "there is no terminal to ask in, so nothing was changed; pass --yes to go ahead"
+        );
+        console.prompt("Lift this, so that other projects' agents may get its notes? [y/N]");
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        Ok(["y", "yes"].contains(&&*answer.trim().to_ascii_lowercase()))
+    }
+}
+
+/// Lifting opens notes up, so a part of a name is not enough.
+fn one_called<'a>(name: &str, projects: &'a [ProjectInfo]) -> Result<&'a ProjectInfo> {
+    if let Some(project) = projects.iter().find(|project| project.project_id == name) {
+        return Ok(project);
+    }
+    let named: Vec<_> = projects.iter().filter(|it| it.project == name).collect();
+    match named[..] {
+        [project] => Ok(project),
+        [] => bail!("no project has the name or id {name}; `whydex projects` lists them"),
+        _ => {
+            let ids: Vec<&str> = named.iter().map(|it| it.project_id.as_str()).collect();
+            bail!(
+                "several projects are called {name}; give one of {}",
+                ids.join(", ")
+            )
+        }
+    }
+}
+
+fn row(project: &ProjectInfo, console: &Console) -> Vec<String> {
+    let mut types: Vec<(usize, &str)> = project
+        .types
+        .iter()
+        .map(|(kind, &count)| (count, kind.as_str()))
+        .collect();
+    types.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
+    if project.instruction_files > 0 {
+        types.push((project.instruction_files, "instructions"));
+    }
+    let types: Vec<String> = types
+        .iter()
+        .map(|(count, kind)| format!("{count} {kind}"))
+        .collect();
+    let path = match (&project.project_path, project.resolution.as_deref()) {
+        (Some(path), Some("missing")) => format!("{} (missing)", console.path(path)),
+        (Some(path), _) => console.path(path),
+        (None, resolution) => resolution.unwrap_or("-").to_owned(),
+    };
+    let mut memory = String::from(if project.memory_enabled { "on" } else { "off" });
+    if project.excluded {
+        memory.push_str(", excluded");
+    } else if project.private {
+        memory.push_str(", private");
+    }
+    let percent = |share: f64| format!("{:.0}%", share * 100.0);
+    vec![
+        project.project.clone(),
+        project.notes.to_string(),
+        project.modified.map_or_else(|| "-".into(), day),
+        project.load_share.map_or_else(|| "-".into(), percent),
+        memory,
+        path,
+        types.join(", "),
+    ]
+}
+
+/// Says why a project is private or excluded, and how to end a mark that no file shows.
+fn explain(project: &ProjectInfo, root_arguments: &[String], console: &mut Console) {
+    let marks = project.marks.iter();
+    let mut sentences: Vec<String> = marks.map(|mark| describe(project, mark, console)).collect();
+    if sentences.is_empty() {
+        sentences.push(format!(
+            "{} is private in part: its repository holds or names some of its notes, and \
+             config.toml does not list it in `shared`.",
+            project.project
+        ));
+    }
+    for sentence in sentences {
+        console.wrapped("", &console.plain(sentence));
+    }
+    if project.marks.iter().any(Mark::can_be_lifted) {
+        let roots = root_arguments.iter().map(String::as_str);
+        let words = ["whydex", "projects", "--lift", &project.project_id];
+        if let Ok(command) = shlex::try_join(words.into_iter().chain(roots)) {
+            console.line(format!("  To lift the mark: {}", console.plain(command)));
+        }
+    }
+}
+
+fn describe(project: &ProjectInfo, mark: &Mark, console: &Console) -> String {
+    let (state, setting) = match mark.restriction {
+        Restriction::Private => ("private", "private"),
+        Restriction::Excluded => ("excluded", "exclude"),
+    };
+    let rule = match &mark.rule {
+        Rule::Pattern(pattern) => format!("\"{pattern}\" under `{setting}` in config.toml"),
+        Rule::Marker(folder) => console.path(&folder.join(".whydexignore")),
+        Rule::LostRecords(file) => {
+            return format!(
+                "{} is {state}: its folder is gone, and whydex cannot use {}, which may have held \
+                 a mark for it. Repair or delete that file, in a folder that can be written.",
+                project.project,
+                console.path(file)
             );
         }
-        Ok(Exit::found(!projects.is_empty()))
-    }
+    };
+    let reason = match mark.evidence {
+        Evidence::Seen => format!("{rule} covers it"),
+        Evidence::Remembered => format!("whydex remembers that {rule} covered it"),
+        Evidence::Slug => format!("its folder is not found, and by its slug {rule} may cover it"),
+    };
+    format!("{} is {state}: {reason}.", project.project)
 }

@@ -3,10 +3,10 @@ use bytesize::ByteSize;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::console::BOLD;
+use super::console::{BOLD, Console};
 use super::{Context, Exit, Format, example};
 use crate::daemon::{self, DaemonStatus};
-use crate::engine::{self, Overview};
+use crate::engine::{self, IndexInfo, Overview, RootInfo};
 use crate::text::{age, counted};
 
 /// Show the roots, the index, skipped files and the daemon's state
@@ -30,6 +30,7 @@ impl Status {
             overview: cx.ask(engine::Status {})?,
             daemon: daemon::status(&cx.client.setup),
         };
+        let now = cx.client.setup.clock.now();
         let console = &mut cx.console;
         if self.format.json {
             return console.json_lines([report]).map(|()| Exit::Done);
@@ -37,88 +38,66 @@ impl Status {
         let Report { overview, daemon } = report;
         let mut rows = Vec::new();
         for root in &overview.roots {
-            let label = root
-                .label
-                .as_ref()
-                .map(|label| format!(" as {label}"))
-                .unwrap_or_default();
-            rows.push((
-                "Root",
-                format!(
-                    "{}{label}{}",
-                    console.path(&root.path),
-                    if root.exists { "" } else { " (missing)" }
-                ),
-            ));
+            rows.push(("Root", describe_root(root, console)));
         }
-        rows.push((
-            "Config",
-            format!(
-                "{}{}",
-                console.path(&overview.config),
-                if overview.config.exists() {
-                    ""
-                } else {
-                    " (none)"
-                }
-            ),
-        ));
-        let excluded = if overview.excluded_projects > 0 {
-            format!(", and {} excluded", overview.excluded_projects)
-        } else {
-            String::new()
-        };
-        rows.push((
-            "Notes",
-            format!(
-                "{} in {}{excluded}",
-                overview.notes,
-                counted(overview.projects, "project")
-            ),
-        ));
-        rows.push((
-            "Files",
-            overview
-                .files_by_source
-                .iter()
-                .map(|(source, count)| format!("{count} {source}"))
-                .collect::<Vec<_>>()
-                .join(", "),
-        ));
-        let usage = &overview.index.usage;
-        let size = format!(
-            "{} in {}",
-            ByteSize(usage.bytes).display().si(),
-            counted(overview.index.segments, "segment")
-        );
-        rows.push((
-            "Index",
-            match (&usage.path, usage.updated) {
-                (Some(path), Some(updated)) => {
-                    format!(
-                        "{size}, last changed {}, at {}",
-                        age(updated, Timestamp::now()),
-                        console.path(path)
-                    )
-                }
-                _ => format!("{size}, in memory"),
-            },
-        ));
-        rows.push(("Meaning", super::semantic::describe(&overview.semantic)));
-        rows.push(("Daemon", super::daemon::describe(&daemon)));
-        rows.extend(
-            overview
-                .skipped
-                .iter()
-                .map(|skipped| ("Skipped", format!("{}: {}", skipped.path, skipped.reason))),
-        );
+        let mut config = console.path(&overview.config);
+        if !overview.config.exists() {
+            config.push_str(" (none)");
+        }
+        rows.extend([
+            ("Config", config),
+            ("Notes", describe_notes(&overview)),
+            ("Files", describe_files(&overview)),
+            ("Index", describe_index(&overview.index, now, console)),
+            ("Meaning", super::semantic::describe(&overview.semantic)),
+            ("Daemon", super::daemon::describe(&daemon)),
+        ]);
+        for skipped in &overview.skipped {
+            rows.push(("Skipped", format!("{}: {}", skipped.path, skipped.reason)));
+        }
         for (label, value) in rows {
-            console.line(format!(
-                "{}{}",
-                console.paint(BOLD, format!("{label:9}")),
-                console.plain(value)
-            ));
+            let label = console.paint(BOLD, format!("{label:9}"));
+            console.line(format!("{label}{}", console.plain(value)));
         }
         Ok(Exit::Done)
+    }
+}
+
+fn describe_root(root: &RootInfo, console: &Console) -> String {
+    let mut text = console.path(&root.path);
+    if let Some(label) = &root.label {
+        text = format!("{text} as {label}");
+    }
+    if !root.exists {
+        text.push_str(" (missing)");
+    }
+    text
+}
+
+fn describe_notes(overview: &Overview) -> String {
+    let projects = counted(overview.projects, "project");
+    match overview.excluded_projects {
+        0 => format!("{} in {projects}", overview.notes),
+        excluded => format!("{} in {projects}, and {excluded} excluded", overview.notes),
+    }
+}
+
+fn describe_files(overview: &Overview) -> String {
+    let sources = overview.files_by_source.iter();
+    let counts: Vec<String> = sources
+        .map(|(source, count)| format!("{count} {source}"))
+        .collect();
+    counts.join(", ")
+}
+
+fn describe_index(index: &IndexInfo, now: Timestamp, console: &Console) -> String {
+    let bytes = ByteSize(index.usage.bytes).display().si();
+    let size = format!("{bytes} in {}", counted(index.segments, "segment"));
+    match (&index.usage.path, index.usage.updated) {
+        (Some(path), Some(updated)) => {
+            let (age, path) = (age(updated, now), console.path(path));
+            format!("{size}, last changed {age}, at {path}")
+        }
+        _ => format!("{size}, in memory"),
     }
 }

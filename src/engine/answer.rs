@@ -82,6 +82,10 @@ impl Engine {
             Request::Projects(asked) => {
                 Reply::Projects(inventory::projects(catalog, asked.memory_forced))
             }
+            Request::AllProjects(asked) => Reply::AllProjects(inventory::projects_with_excluded(
+                catalog,
+                asked.memory_forced,
+            )),
             Request::Status(_) => Reply::Status(this.overview(fresh)),
             Request::Dupes(asked) => {
                 let selection = this.select(&asked.filter);

@@ -2,6 +2,7 @@
 //! without a daemon, each command makes its own. So both give the same answers.
 
 mod answer;
+mod projects;
 mod request;
 mod semantic;
 
@@ -12,9 +13,11 @@ use foldhash::HashSet;
 
 use crate::catalog::Catalog;
 use crate::index::{Extent, Index, Progress, Report, Usage};
-use crate::sources::{Disk, Layout, Observer, Setup, Skipped, discover};
+use crate::sources::{Disk, Layout, Observer, Setup, Skipped};
 use crate::weights::Weights;
 pub use answer::Embedding;
+use projects::discover;
+pub use projects::lift_marks;
 pub use request::*;
 pub use semantic::{Semantic, SemanticStatus};
 

@@ -58,6 +58,8 @@ requests! {
     /// `note` is an id or an absolute path.
     Show { note: String, filter: Filter } -> Option<Shown>;
     Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
+    /// The excluded projects too.
+    AllProjects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
     Status {} -> Overview;
     Dupes { filter: Filter, threshold: f32, words_only: bool } -> Vec<Group>;
     Like { query: Query, threshold: f32 } -> Vec<LikeHit>;

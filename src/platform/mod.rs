@@ -5,6 +5,7 @@ compile_error!("whydex needs Linux, macOS or another Unix. On Windows, use WSL."
 
 mod atomic;
 mod clock;
+mod identity;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read};
@@ -19,6 +20,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use atomic::{Durability, StagedFile, sync_folder_of, write_atomically};
 pub use clock::Clock;
+pub use identity::{FileId, FolderId};
 use rustix::process::{Pid, Signal};
 use walkdir::os::unix::MetadataExt;
 

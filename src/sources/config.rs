@@ -1,147 +1,165 @@
 //! `config.toml`. A mistake in it is an error, since ignoring one could expose an excluded project.
+//!
+//! The file names private projects and an error may be shown to any agent. So an error gives the
+//! line and the kind of mistake, and quotes nothing.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use serde::Deserialize;
+use anyhow::{Context, Result, anyhow};
+use toml::{Spanned, Value};
 
 use super::disk::Disk;
+use super::patterns::Pattern;
 use super::setup::{Setup, expand_home};
-use super::slug::slug;
 use crate::platform::is_absent;
+use crate::text::count_newlines;
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Written {
-    exclude: Vec<String>,
-    private: Vec<String>,
-    shared: Vec<String>,
-    allow_folders: Vec<PathBuf>,
-    roots: BTreeMap<String, PathBuf>,
-}
+const KEYS: [&str; 5] = ["exclude", "private", "shared", "allow_folders", "roots"];
 
+#[derive(Default)]
 pub(super) struct Config {
-    pub exclude: ProjectGlobs,
-    pub private: ProjectGlobs,
-    pub shared: ProjectGlobs,
+    pub exclude: Vec<Pattern>,
+    pub private: Vec<Pattern>,
+    pub shared: Vec<Pattern>,
     pub allow_folders: Vec<PathBuf>,
-    pub roots: Vec<(String, PathBuf)>,
+    /// By label.
+    pub roots: BTreeMap<String, PathBuf>,
 }
 
 impl Config {
     pub fn load(setup: &Setup, disk: Disk<'_>) -> Result<Self> {
-        let text = disk.read(&setup.config_file).or_else(|error| {
-            if is_absent(&error) {
-                Ok(String::new())
-            } else {
-                Err(error)
+        let file = &setup.config_file;
+        let config = match disk.read(file) {
+            Ok(text) => Self::parse(&text, &setup.home, disk),
+            Err(error) if !is_absent(&error) => Err(error.into()),
+            Err(_) if is_behind_broken_symlink(file, disk) => {
+                Err(anyhow!("a symlink on the way to it is broken"))
             }
-        });
-        let config = text
-            .map_err(Into::into)
-            .and_then(|text| Self::parse(&text, &setup.home, disk));
-        config.with_context(|| format!("cannot use {}", setup.config_file.display()))
+            Err(_) => Ok(Self::default()),
+        };
+        config.with_context(|| format!("cannot use {}", file.display()))
     }
 
     fn parse(text: &str, home: &Path, disk: Disk<'_>) -> Result<Self> {
-        let written: Written = toml::from_str(text)?;
-        let folder = |path: &Path| {
-            let expanded = expand_home(path, home);
-            ensure!(
-                expanded.is_absolute(),
-                "the folder {path:?} must be absolute or start with `~/`"
-            );
-            Ok(expanded.components().collect())
+        let mistake_at = |offset: usize, mistake: &str| {
+            let line = 1 + count_newlines(&text[..text.floor_char_boundary(offset)]);
+            anyhow!("line {line}: {mistake}")
         };
-        Ok(Self {
-            exclude: ProjectGlobs::new(&written.exclude, home, disk)?,
-            private: ProjectGlobs::new(&written.private, home, disk)?,
-            shared: ProjectGlobs::new(&written.shared, home, disk)?,
-            allow_folders: written
-                .allow_folders
-                .iter()
-                .map(|path| folder(path))
-                .collect::<Result<_>>()?,
-            roots: written
-                .roots
-                .into_iter()
-                .map(|(label, path)| Ok((label, folder(&path)?)))
-                .collect::<Result<_>>()?,
-        })
-    }
-}
-
-/// Repositories are known by their real paths, and a pattern may give part of one, or go through a symlink.
-fn spellings(pattern: &Path, disk: Disk<'_>) -> Vec<String> {
-    let written = pattern.to_string_lossy().into_owned();
-    let through_symlinks = || {
-        let mut literal = pattern
-            .ancestors()
-            .filter(|above| !above.to_string_lossy().contains(['*', '?', '[', '{']));
-        let (above, real) = literal.find_map(|above| Some((above, disk.real(above).ok()?)))?;
-        Some(format!(
-            "{}/{}",
-            globset::escape(real.to_str()?.trim_end_matches('/')),
-            pattern.strip_prefix(above).ok()?.display()
-        ))
-    };
-    let is_part_of_a_path =
-        written.trim_end_matches('/').contains('/') && !written.starts_with('*');
-    let other = if pattern.is_absolute() {
-        through_symlinks()
-    } else {
-        is_part_of_a_path.then(|| format!("**/{written}"))
-    };
-    other.into_iter().chain([written]).collect()
-}
-
-/// Patterns for a project's name, id or path. A path also covers the repositories below it.
-pub(super) struct ProjectGlobs {
-    as_written: GlobSet,
-    /// The same patterns as they would look in a slug.
-    as_slugs: GlobSet,
-}
-
-impl ProjectGlobs {
-    fn new(patterns: &[String], home: &Path, disk: Disk<'_>) -> Result<Self> {
-        let (mut as_written, mut as_slugs) = (GlobSetBuilder::new(), GlobSetBuilder::new());
-        let glob = |pattern: &str| GlobBuilder::new(pattern).case_insensitive(true).build();
-        for pattern in patterns
-            .iter()
-            .flat_map(|pattern| spellings(&expand_home(Path::new(pattern.trim()), home), disk))
-        {
-            let pattern = pattern.trim_end_matches('/');
-            as_written
-                .add(glob(pattern)?)
-                .add(glob(&format!("{pattern}/**"))?);
-            let encoded = pattern
-                .replace("**", "*")
-                .split('*')
-                .map(slug)
-                .collect::<Vec<_>>()
-                .join("*");
-            if pattern.starts_with('/') {
-                as_slugs
-                    .add(glob(&encoded)?)
-                    .add(glob(&format!("{encoded}-*"))?);
-            } else {
-                as_slugs.add(glob(&format!("*-{}", encoded.trim_start_matches('*')))?);
-            }
+        // At this stage only the syntax can be wrong, and those messages hold none of the text.
+        let table: BTreeMap<Spanned<String>, Value> = toml::from_str(text)
+            .map_err(|error| mistake_at(error.span().unwrap_or_default().start, error.message()))?;
+        let mut config = Self::default();
+        for (key, value) in &table {
+            config
+                .set(key.get_ref(), value, home, disk)
+                .map_err(|mistake| mistake_at(key.span().start, &mistake))?;
         }
-        Ok(Self {
-            as_written: as_written.build()?,
-            as_slugs: as_slugs.build()?,
-        })
+        Ok(config)
     }
 
-    pub fn is_match(&self, name_or_path: impl AsRef<Path>) -> bool {
-        !self.as_written.is_empty() && self.as_written.is_match(name_or_path)
+    fn set(&mut self, key: &str, value: &Value, home: &Path, disk: Disk<'_>) -> Result<(), String> {
+        let pattern = |written: &str| {
+            Pattern::new(written, home, disk).map_err(|_| "is not a valid glob".to_owned())
+        };
+        match key {
+            "exclude" => self.exclude = list(key, value, pattern)?,
+            "private" => self.private = list(key, value, pattern)?,
+            "shared" => self.shared = list(key, value, pattern)?,
+            "allow_folders" => self.allow_folders = list(key, value, |path| folder(path, home))?,
+            "roots" => self.roots = roots(value, home)?,
+            _ => return Err(unknown_key(key)),
+        }
+        Ok(())
     }
+}
 
-    /// Whether the project behind an unresolved slug could be one of these.
-    pub fn could_match(&self, slug: &str) -> bool {
-        !self.as_slugs.is_empty() && self.as_slugs.is_match(slug)
+/// A config that is kept with the user's dotfiles may be out of reach. That is not an empty one.
+fn is_behind_broken_symlink(file: &Path, disk: Disk<'_>) -> bool {
+    let is_broken = |path: &Path| {
+        disk.entry(path).is_some_and(|kind| kind.is_symlink()) && disk.real(path).is_err()
+    };
+    file.ancestors().take(2).any(is_broken)
+}
+
+fn list<T>(
+    key: &str,
+    value: &Value,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, String> {
+    let wrong_type = || format!("`{key}` must be a list of strings, such as [\"one\", \"two\"]");
+    let entries = value.as_array().ok_or_else(wrong_type)?;
+    let entry = |(nth, entry): (usize, &Value)| {
+        parse(entry.as_str().ok_or_else(wrong_type)?)
+            .map_err(|mistake| format!("entry {} of `{key}` {mistake}", nth + 1))
+    };
+    entries.iter().enumerate().map(entry).collect()
+}
+
+fn roots(value: &Value, home: &Path) -> Result<BTreeMap<String, PathBuf>, String> {
+    const WRONG_TYPE: &str = "each line below [roots] must be a label and a folder in quotes; \
+        other settings go above it";
+    let root = |(label, path): (&String, &Value)| {
+        let path = folder(path.as_str().ok_or(WRONG_TYPE)?, home)
+            .map_err(|mistake| format!("each folder in [roots] {mistake}"))?;
+        Ok((label.clone(), path))
+    };
+    value
+        .as_table()
+        .ok_or(WRONG_TYPE)?
+        .iter()
+        .map(root)
+        .collect()
+}
+
+fn folder(written: &str, home: &Path) -> Result<PathBuf, String> {
+    let expanded = expand_home(Path::new(written), home);
+    if expanded.is_absolute() {
+        Ok(expanded.components().collect())
+    } else {
+        Err("must be absolute or start with `~/`".into())
+    }
+}
+
+/// A key is named only if it is a slip for one of ours. Any other could be a project's name.
+fn unknown_key(key: &str) -> String {
+    let is_slip_for = |known: &&str| {
+        let foreign = key
+            .chars()
+            .filter(|c| !known.contains(c.to_ascii_lowercase()));
+        key.len().abs_diff(known.len()) <= 2 && foreign.count() <= 1
+    };
+    match KEYS.into_iter().find(is_slip_for) {
+        Some(known) => format!("`{key}` is not a setting; did you mean `{known}`?"),
+        None => format!("this is not a setting; they are {}", KEYS.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_gives_the_line_and_quotes_no_name() {
+        for (text, expected) in [
+            ("\nprivate = [\"payroll\"", "line 2: "),
+            ("private = [payroll]", "line 1: "),
+            ("private = [\"payroll\" \"hr\"]", "line 1: "),
+            ("private = [\"payroll\\q\"]", "line 1: "),
+            ("private = [\"hr\"]\nprivate = [\"payroll\"]", "line 2: "),
+            ("[roots]\npayroll = \"/a\"\npayroll = \"/b\"", "line 3: "),
+            ("private = \"payroll\"", "must be a list"),
+            ("privat = [\"payroll\"]", "did you mean `private`"),
+            ("payroll = \"private\"", "not a setting"),
+            ("[payroll]\nprivate = true", "not a setting"),
+            ("exclude = [\"a\", \"payroll[\"]", "entry 2 of `exclude`"),
+            ("allow_folders = [\"payroll\"]", "must be absolute"),
+            ("[roots]\nprivate = [\"payroll\"]", "go above it"),
+        ] {
+            let parsed = Config::parse(text, Path::new("/nowhere"), Disk::UNWATCHED);
+            let error = format!("{:#}", parsed.err().unwrap());
+            assert!(error.contains(expected), "{error}");
+            assert!(!error.contains("payroll"), "{error}");
+        }
     }
 }

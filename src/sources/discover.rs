@@ -1,31 +1,47 @@
-//! Finds the projects under every root, and gives each folder of notes to exactly one of them.
+//! Finds the projects under every root.
 
-use std::collections::BTreeMap;
-use std::hash::BuildHasher;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::assemble::assemble;
 use super::config::Config;
 use super::disk::Disk;
-use super::layout::{Layout, Place, Project, ProjectKind, Role, Skipped};
-use super::places::{Findings, Surveyor};
-use super::remembered::{self, PathsBySlug};
-use super::repository::{Repository, Resolver, main_checkout};
+use super::findings::Findings;
+use super::git::Git;
+use super::layout::Layout;
+use super::memo::{Memo, RealFolders};
+use super::place::{Place, Role, Skipped};
+use super::privacy::Judge;
+use super::project::{Project, ProjectKind};
+use super::remembered::{KnownPaths, Remembered};
+use super::repository::Repository;
+use super::resolver::{Resolution, Resolver};
 use super::roots::{Root, RootKind};
 use super::settings::Settings;
 use super::setup::Setup;
 use super::slug;
+use super::surveyor::Surveyor;
 use crate::platform::is_absent;
 
-pub fn discover(setup: &Setup, disk: Disk<'_>, warnings: &mut Vec<String>) -> Result<Layout> {
+pub struct Discovery {
+    pub layout: Layout,
+    /// What was not yet remembered, and should be.
+    pub learned: Remembered,
+}
+
+pub fn discover(setup: &Setup, remembered: &Remembered, disk: Disk<'_>) -> Result<Discovery> {
     let config = Config::load(setup, disk)?;
+    let (real_folders, git) = (RealFolders::default(), Git::new(disk));
+    let real = |folder: &Path| real_folders.of(folder, disk);
     let mut layout = Layout {
         home: setup.home.clone(),
+        real_home: real(&setup.home).unwrap_or_else(|| setup.home.clone()),
         ..Layout::default()
     };
-    let remembered = remembered::load(&setup.data_dir, disk, warnings);
     let mut findings = Vec::new();
     for root in Root::all(setup, &config, disk) {
         let claude_dir = root.claude_dir();
@@ -33,40 +49,43 @@ pub fn discover(setup: &Setup, disk: Disk<'_>, warnings: &mut Vec<String>) -> Re
             file.map(|file| Settings::read(&file, &setup.home, disk))
                 .unwrap_or_default()
         };
-        let surveyor = Surveyor {
-            disk,
-            config: &config,
-            home: &setup.home,
-            real_claude_dir: claude_dir.and_then(|folder| disk.real(folder).ok()),
-            managed: settings(
-                (root.path == setup.claude_dir).then(|| setup.managed_settings.clone()),
-            ),
-            user: settings(claude_dir.map(|folder| folder.join("settings.json"))),
-        };
+        let is_default_root = root.path == setup.claude_dir;
+        let allowed = config.allow_folders.iter().map(PathBuf::as_path);
         let survey = Survey {
             root: &root,
-            resolver: Resolver::new(disk, &remembered, claude_dir),
-            surveyor,
+            git: &git,
+            real_home: &layout.real_home,
+            resolver: Resolver::new(disk, &real_folders, &remembered.paths, claude_dir),
+            surveyor: Surveyor {
+                disk,
+                real_folders: &real_folders,
+                home: &setup.home,
+                real_claude_dir: claude_dir.and_then(real),
+                allowed: allowed.chain(claude_dir).filter_map(real).collect(),
+                managed: settings(is_default_root.then(|| setup.managed_settings.clone())),
+                user: settings(claude_dir.map(|folder| folder.join("settings.json"))),
+                switched_off: Memo::default(),
+            },
         };
         findings.extend(survey.repositories(&mut layout.skipped));
         findings.extend(survey.user_and_agents());
         layout.roots.push((root.path.clone(), root.label.clone()));
     }
-    let learned = newly_resolved(&findings, &remembered);
-    if !learned.is_empty()
-        && let Err(error) = remembered::add(&setup.data_dir, learned)
-    {
-        warnings.push(format!(
-            "cannot remember repository paths in {}: {error}",
-            setup.data_dir.display()
-        ));
-    }
-    assemble(&mut layout, findings);
-    Ok(layout)
+    let judge = Judge::new(disk, &git, &config, &layout.real_home, &remembered.privacy);
+    let verdict = judge.mark_all(&mut findings);
+    let learned = Remembered {
+        paths: newly_resolved(&findings, &remembered.paths),
+        privacy: verdict.learned,
+    };
+    assemble(&mut layout, findings, verdict.withheld);
+    Ok(Discovery { layout, learned })
 }
 
+/// The search of one root.
 struct Survey<'a> {
     root: &'a Root,
+    git: &'a Git<'a>,
+    real_home: &'a Path,
     resolver: Resolver<'a>,
     surveyor: Surveyor<'a>,
 }
@@ -85,91 +104,134 @@ impl Survey<'_> {
             RootKind::Projects => self.root.path.clone(),
             RootKind::ClaudeDir => self.root.path.join("projects"),
         };
-        let disk = self.surveyor.disk;
-        let entries = disk.list(&projects).unwrap_or_else(|error| {
-            skipped.extend((!is_absent(&error)).then(|| Skipped::new(&projects, error)));
-            Vec::new()
-        });
-        let real_projects = projects.canonicalize().ok();
-        let mut by_slug: BTreeMap<String, Vec<ProjectDir>> = BTreeMap::new();
-        for (name, kind) in entries.into_iter().filter(|(_, kind)| !kind.is_file()) {
-            let real = real_projects
-                .as_ref()
-                .filter(|_| kind.is_dir())
-                .map(|real| real.join(&name));
-            by_slug
-                .entry(slug::with_one_drive_spelling(&name))
-                .or_default()
-                .push(ProjectDir {
-                    path: projects.join(name),
-                    real,
-                });
-        }
-        let has_memory = |found: &Findings| {
-            !(found.places.is_empty() && found.ignored.is_empty() && found.skipped.is_empty())
-        };
+        let by_slug = self.project_dirs(&projects, skipped);
         let (mut findings, transcripts_only): (Vec<_>, Vec<_>) = by_slug
-            .into_par_iter()
-            .map(|(slug, folders)| self.with_memory(slug, &folders))
-            .partition(has_memory);
+            .par_iter()
+            .map(|(slug, folders)| {
+                let paths: Vec<&Path> = folders.iter().map(|folder| &*folder.path).collect();
+                let is_taken = |slug: &str| by_slug.contains_key(slug);
+                let resolution = self.resolver.resolve(slug, &paths, is_taken);
+                self.with_memory(self.start(slug.clone(), resolution), folders)
+            })
+            .partition(|found| found.has_notes() || !found.skipped.is_empty());
         if self.root.kind == RootKind::ClaudeDir {
-            findings.extend(self.without_memory(&findings, &transcripts_only));
-            findings
-                .par_iter_mut()
-                .for_each(|found| self.surveyor.add_repository_places(found));
+            self.add_visited(&mut findings, &transcripts_only);
         }
+        findings.par_iter_mut().for_each(|found| {
+            self.look_into_git(found);
+            if self.root.kind == RootKind::ClaudeDir {
+                self.surveyor.add_repository_places(found);
+            }
+        });
         findings
     }
 
-    fn with_memory(&self, slug: String, folders: &[ProjectDir]) -> Findings {
-        let paths: Vec<PathBuf> = folders.iter().map(|folder| folder.path.clone()).collect();
-        let repository = self.resolver.resolve(&slug, &paths);
-        let mut found = self.surveyor.start(self.project(slug, repository));
+    fn project_dirs(
+        &self,
+        projects: &Path,
+        skipped: &mut Vec<Skipped>,
+    ) -> BTreeMap<String, Vec<ProjectDir>> {
+        let disk = self.surveyor.disk;
+        let mut by_slug = BTreeMap::<String, Vec<ProjectDir>>::new();
+        let entries = match disk.list(projects) {
+            Ok(entries) => entries,
+            Err(error) => {
+                if !is_absent(&error) {
+                    skipped.push(Skipped::new(projects, error));
+                }
+                return by_slug;
+            }
+        };
+        let real_projects = self.surveyor.real_folders.of(projects, disk);
+        for (name, kind) in entries.into_iter().filter(|(_, kind)| !kind.is_file()) {
+            let real_parent = real_projects.as_ref().filter(|_| kind.is_dir());
+            let folders = by_slug.entry(slug::with_one_drive_spelling(&name));
+            folders.or_default().push(ProjectDir {
+                real: real_parent.map(|real| real.join(&name)),
+                path: projects.join(name),
+            });
+        }
+        by_slug
+    }
+
+    fn with_memory(&self, mut found: Findings, folders: &[ProjectDir]) -> Findings {
         for folder in folders {
             let memory = folder.path.join("memory");
             match (&folder.real, self.surveyor.disk.entry(&memory)) {
                 (Some(real), Some(kind)) if kind.is_dir() => {
-                    self.surveyor.add_found(
-                        &mut found,
-                        Place::folder(memory, real.join("memory"), Role::Memory),
-                    );
+                    let place = Place::new(memory, real.join("memory"), Role::Memory);
+                    self.surveyor.keep(&mut found, place);
                 }
-                (_, Some(_)) => self.surveyor.add(&mut found, memory, Role::Memory, None),
+                (_, Some(_)) => self.surveyor.add(&mut found, memory, Role::Memory),
                 (_, None) => {}
             }
         }
         found
     }
 
-    /// Repositories that Claude Code has worked in, which may hold instructions or memory of their own.
-    fn without_memory(
-        &self,
-        with_memory: &[Findings],
-        transcripts_only: &[Findings],
-    ) -> Vec<Findings> {
-        let visited = transcripts_only
-            .iter()
-            .flat_map(|found| found.project.repository.paths())
-            .map(PathBuf::as_path);
-        let mut checkouts = BTreeMap::new();
-        for path in visited
-            .chain(self.resolver.registered())
-            .filter(|path| self.resolver.is_real_dir(path))
+    /// Adds the repositories that Claude Code has worked in and keeps no memory folder for, and
+    /// tells each repository the sub-folders in which it was launched.
+    fn add_visited(&self, findings: &mut Vec<Findings>, transcripts_only: &[Findings]) {
+        let with_transcripts = transcripts_only.iter().flat_map(Findings::paths);
+        let visited: BTreeSet<&Path> = with_transcripts.chain(self.resolver.registered()).collect();
+        let mut by_path = HashMap::<PathBuf, usize>::default();
+        for (at, found) in findings.iter().enumerate() {
+            by_path.extend(found.paths().map(|path| (path.to_owned(), at)));
+        }
+        let visited: Vec<&Path> = visited
+            .into_par_iter()
+            .filter(|path| !by_path.contains_key(*path) && self.resolver.is_real_dir(path))
+            .collect();
+        for folder in visited {
+            // A home folder in git lends its memory to plain folders, which still have their own
+            // instructions and are still projects apart.
+            let checkout = self.git.checkout_of(folder);
+            let checkout = checkout.filter(|checkout| !self.real_home.starts_with(&checkout.top));
+            let main = checkout.as_ref().map_or(folder, |checkout| &checkout.main);
+            let at = *by_path.entry(main.to_owned()).or_insert(findings.len());
+            if at == findings.len() {
+                let resolution = Resolution {
+                    repository: Repository::Resolved(main.to_owned()),
+                    ..Resolution::default()
+                };
+                findings.push(self.start(slug::slug(&main.to_string_lossy()), resolution));
+            }
+            if checkout.is_some_and(|checkout| checkout.top != folder) {
+                findings[at].launch_folders.push(folder.to_owned());
+            }
+        }
+    }
+
+    fn look_into_git(&self, found: &mut Findings) {
+        let paths = found.paths().filter(|path| path.is_absolute());
+        found.checkouts = paths
+            .filter_map(|path| self.git.checkout_of(path))
+            .collect();
+        if let Repository::Resolved(path) = &found.project.repository {
+            let checkout = self.git.checkout_of(path);
+            if checkout
+                .as_ref()
+                .is_none_or(|checkout| checkout.top != *path)
+            {
+                found.worktrees = self.git.worktrees_of(path);
+                found.is_bare = found.worktrees.iter().any(|worktree| worktree.is_live);
+            }
+            // The repository around a git dir, such as a home folder in git, is another one.
+            let checkout = checkout.filter(|checkout| !found.is_bare || checkout.git_dir == *path);
+            found.project.checkout = checkout.map(|checkout| checkout.main.clone());
+        }
+        // A home folder in git does not make one project of everything below it.
+        let own = found.project.repository.path();
+        found.checkouts.retain(|checkout| {
+            !self.real_home.starts_with(&checkout.top) || own == Some(&checkout.top)
+        });
+        if let Some(checkout) = found
+            .checkouts
+            .first()
+            .filter(|_| found.worktrees.is_empty())
         {
-            let checkout = main_checkout(path, self.surveyor.home, self.surveyor.disk)
-                .unwrap_or_else(|| path.to_owned());
-            checkouts.insert(slug::key(&checkout.to_string_lossy()), checkout);
+            found.worktrees = self.git.worktrees_of(&checkout.git_dir);
         }
-        for found in with_memory {
-            checkouts.remove(&slug::key(&found.project.slug));
-        }
-        checkouts
-            .into_iter()
-            .map(|(slug, path)| {
-                self.surveyor
-                    .start(self.project(slug, Repository::Resolved(path)))
-            })
-            .collect()
     }
 
     fn lone_memory(&self) -> Findings {
@@ -178,12 +240,12 @@ impl Survey<'_> {
             .parent()
             .filter(|_| memory.ends_with("memory"))
             .unwrap_or(memory);
-        let slug =
-            slug::with_one_drive_spelling(&named.file_name().unwrap_or_default().to_string_lossy());
-        let repository = self.resolver.resolve(&slug, &[named.to_owned()]);
-        let mut found = self.surveyor.start(self.project(slug, repository));
-        self.surveyor
-            .add(&mut found, memory.clone(), Role::Memory, None);
+        let name = named.file_name().unwrap_or_default().to_string_lossy();
+        let slug = slug::with_one_drive_spelling(&name);
+        let resolution = self.resolver.resolve(&slug, &[named], |_| false);
+        let mut found = self.start(slug, resolution);
+        self.look_into_git(&mut found);
+        self.surveyor.add(&mut found, memory.clone(), Role::Memory);
         found
     }
 
@@ -191,112 +253,56 @@ impl Survey<'_> {
         if self.root.kind != RootKind::ClaudeDir {
             return Vec::new();
         }
-        let start = |id: String, name: &str, kind| {
-            let project = self.project(String::new(), Repository::Unknown);
-            self.surveyor.start(Project {
-                id: self.root.project_id(&id),
-                name: name.to_owned(),
-                kind,
-                ..project
-            })
-        };
-        let mut user = start("@user".into(), "user", ProjectKind::User);
-        self.surveyor.add_user_places(&mut user, &self.root.path);
-        let agents = self.root.path.join("agent-memory");
-        let of_agent = |name: String| {
-            let mut found = start(format!("@agent/{name}"), &name, ProjectKind::Agent);
-            self.surveyor
-                .add(&mut found, agents.join(name), Role::Agent, None);
+        let start = |id: &str, name: &str, kind| {
+            let mut found = self.start(String::new(), Resolution::default());
+            found.project.id = self.root.project_id(id);
+            found.project.name = name.to_owned();
+            found.project.kind = kind;
             found
         };
-        std::iter::once(user)
-            .chain(self.surveyor.agents_in(&agents).into_iter().map(of_agent))
-            .collect()
+        let mut user = start("@user", "user", ProjectKind::User);
+        self.surveyor.add_user_places(&mut user, &self.root.path);
+        let mut findings = vec![user];
+        let agents = self.root.path.join("agent-memory");
+        for name in self.surveyor.agents_in(&agents) {
+            let mut found = start(&format!("@agent/{name}"), &name, ProjectKind::Agent);
+            self.surveyor
+                .add(&mut found, agents.join(name), Role::Agent);
+            findings.push(found);
+        }
+        findings
     }
 
-    fn project(&self, slug: String, repository: Repository) -> Project {
-        let checkout = match &repository {
-            Repository::Resolved(path) => {
-                main_checkout(path, self.surveyor.home, self.surveyor.disk)
-            }
-            _ => None,
-        };
-        Project {
+    fn start(&self, slug: String, resolution: Resolution) -> Findings {
+        let name = resolution.repository.name();
+        let project = Project {
             id: self.root.project_id(&slug),
-            name: repository
-                .name()
-                .unwrap_or_else(|| slug::readable(&slug))
-                .to_owned(),
+            name: name.unwrap_or_else(|| slug::readable(&slug)).to_owned(),
             label: self.root.label.clone(),
             claude_dir: self.root.claude_dir().map(Path::to_owned),
+            settings: self.surveyor.managed.clone().over(&self.surveyor.user),
             slug,
-            repository,
-            checkout,
+            repository: resolution.repository,
+            former_paths: resolution.former_paths,
             ..Project::default()
+        };
+        Findings {
+            project,
+            near: resolution.near,
+            ..Findings::default()
         }
     }
 }
 
-fn newly_resolved(findings: &[Findings], remembered: &PathsBySlug) -> PathsBySlug {
-    let mut learned = PathsBySlug::new();
-    for Findings { project, .. } in findings.iter().filter(|found| !found.places.is_empty()) {
-        for path in project.repository.paths() {
-            let key = slug::key(&project.slug);
-            if !remembered
-                .get(&key)
-                .is_some_and(|paths| paths.contains(path))
-            {
-                learned.entry(key).or_default().insert(path.clone());
+fn newly_resolved(findings: &[Findings], remembered: &KnownPaths) -> KnownPaths {
+    let mut learned = KnownPaths::default();
+    for found in findings.iter().filter(|found| found.has_notes()) {
+        let slug = &found.project.slug;
+        for path in found.paths() {
+            if !remembered.of(slug).any(|known| known == path) && path.to_str().is_some() {
+                learned.insert(slug, path);
             }
         }
     }
     learned
-}
-
-/// A folder with several names goes to the project that holds it in fact. Exclusion wins over all.
-fn assemble(layout: &mut Layout, findings: Vec<Findings>) {
-    let mut candidates = Vec::new();
-    for mut found in findings {
-        let has_notes = !(found.places.is_empty() && found.ignored.is_empty());
-        layout.claimed.extend(found.ignored);
-        if found.is_excluded {
-            layout.excluded_projects += usize::from(has_notes);
-            layout
-                .claimed
-                .extend(found.places.into_iter().map(|place| place.real));
-            continue;
-        }
-        found
-            .places
-            .iter_mut()
-            .for_each(|place| place.project = layout.projects.len());
-        candidates.extend(found.places);
-        layout.skipped.extend(found.skipped);
-        layout.projects.push(found.project);
-    }
-    let is_alias =
-        |place: &Place| place.path.as_os_str() != place.real.as_os_str() && place.path.is_symlink();
-    candidates
-        .sort_by_cached_key(|place| (place.confined_to.is_some(), place.role, is_alias(place)));
-    let mut owners = foldhash::HashMap::<PathBuf, usize>::default();
-    for place in candidates {
-        if layout.claimed.insert(place.real.clone()) {
-            owners.insert(place.real.clone(), layout.places.len());
-            layout.place_by_id.insert(place.id, layout.places.len());
-            layout.places.push(place);
-        } else if let Some(&owner) = owners.get(&place.real) {
-            // Shared with a private project, it is private. A repository cannot make it so by naming it.
-            layout.places[owner].is_private |= place.is_private && place.confined_to.is_none();
-        }
-    }
-    let hasher = foldhash::quality::FixedState::default();
-    let of_claims = layout
-        .claimed
-        .iter()
-        .map(|path| hasher.hash_one(path.as_os_str()));
-    let of_places = layout
-        .places
-        .iter()
-        .map(|place| hasher.hash_one((place.id, &place.confined_to)));
-    layout.digest = of_claims.chain(of_places).fold(0, u64::wrapping_add);
 }

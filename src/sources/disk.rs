@@ -1,13 +1,16 @@
 //! The disk as discovery sees it.
 //!
 //! Each look is announced to an [`Observer`] before it is taken. So the daemon watches exactly what
-//! the answer depends on, watches it before it is read, and needs no list of its own to keep in step.
+//! the answer depends on, watches it before it is read, and needs no list of its own.
 
 use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::text;
+use crate::{platform, text};
+
+/// `.claude.json` can grow very large.
+const MAX_SETTINGS_BYTES: u64 = 256 << 20;
 
 /// The work to do again when something that it relied on changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +74,12 @@ impl<'a> Disk<'a> {
             .map(|metadata| metadata.file_type())
     }
 
+    /// Of what `path` leads to.
+    pub fn metadata(self, path: &Path) -> io::Result<fs::Metadata> {
+        self.rely(Aspect::Path, path);
+        fs::metadata(path)
+    }
+
     pub fn exists(self, path: &Path) -> bool {
         self.entry(path).is_some()
     }
@@ -100,7 +109,13 @@ impl<'a> Disk<'a> {
     }
 
     pub fn read(self, path: &Path) -> io::Result<String> {
+        self.read_at_most(path, MAX_SETTINGS_BYTES)
+    }
+
+    /// A file of more than `limit` bytes is an error.
+    pub fn read_at_most(self, path: &Path, limit: u64) -> io::Result<String> {
         self.rely(Aspect::Bytes, path);
-        Ok(text::decode(&crate::platform::read_bytes(path, 256 << 20)?.0).into_owned())
+        let (bytes, _) = platform::read_bytes(path, limit)?;
+        Ok(text::decode(&bytes).into_owned())
     }
 }

@@ -4,13 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 
 use super::disk::Disk;
-use super::read::is_index_file;
-use super::repository::{Repository, main_checkout};
-use super::settings::Settings;
-use crate::note::Source;
+use super::git::Git;
+use super::mark::{Evidence, Mark, Restriction, Rule};
+use super::place::{Place, Skipped};
+use super::project::{Project, ProjectKind};
+use super::repository::Repository;
+use super::sealed::{Sealed, SealedFiles};
+use super::setup::expand_home;
+use super::slug::is_slug_of;
+use crate::text::{fold, tokenize};
 
 #[derive(Default)]
 pub struct Layout {
@@ -19,100 +23,21 @@ pub struct Layout {
     pub roots: Vec<(PathBuf, Option<String>)>,
     pub projects: Vec<Project>,
     pub places: Vec<Place>,
+    /// How many excluded projects have notes.
     pub excluded_projects: usize,
     pub skipped: Vec<Skipped>,
     /// Changes whenever a walk could give another result for a reason outside the place walked.
     pub digest: u64,
+    pub(super) real_home: PathBuf,
+    /// Each with whether it has notes.
+    pub(super) excluded: Vec<(Project, bool)>,
     pub(super) place_by_id: HashMap<u64, usize>,
     /// The real path of every place, excluded ones too. No other place's walk enters them.
     pub(super) claimed: HashSet<PathBuf>,
+    pub(super) sealed: Vec<Sealed>,
+    /// Listed only once a walk meets a link.
+    pub(super) sealed_files: OnceLock<SealedFiles>,
     pub(super) places_by_word: OnceLock<HashMap<String, Vec<u64>>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ProjectKind {
-    #[default]
-    Repository,
-    /// What a Claude Code folder holds for every repository.
-    User,
-    /// A subagent's memory that belongs to no repository.
-    Agent,
-}
-
-#[derive(Debug, Default)]
-pub struct Project {
-    pub id: String,
-    pub name: String,
-    pub kind: ProjectKind,
-    /// The label of its root.
-    pub label: Option<String>,
-    /// Its folder's name under `projects/`.
-    pub slug: String,
-    pub repository: Repository,
-    /// The main checkout, which differs from the repository's path for a worktree.
-    pub checkout: Option<PathBuf>,
-    pub claude_dir: Option<PathBuf>,
-    pub settings: Settings,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Role {
-    /// `projects/<slug>/memory`
-    Memory,
-    Agent,
-    Instructions,
-    /// A folder that `autoMemoryDirectory` names.
-    ConfiguredMemory,
-    /// `<config>/memory`, or a folder that a relative setting names. Claude Code reads neither.
-    StrayMemory,
-}
-
-/// A folder of notes, or one instruction file.
-#[derive(Debug)]
-pub struct Place {
-    pub id: u64,
-    pub path: PathBuf,
-    pub real: PathBuf,
-    pub is_file: bool,
-    pub role: Role,
-    pub project: usize,
-    /// Given to agents only while they work in this project.
-    pub is_private: bool,
-    /// For a place that a repository controls: the folders that its symlinks may lead into.
-    pub(super) confined_to: Option<Vec<PathBuf>>,
-}
-
-/// A file or folder that is not indexed, though it looks as if it should be.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Skipped {
-    pub path: String,
-    pub reason: String,
-}
-
-impl Skipped {
-    pub fn new(path: impl AsRef<Path>, reason: impl ToString) -> Self {
-        Self {
-            path: path.as_ref().display().to_string(),
-            reason: reason.to_string(),
-        }
-    }
-}
-
-impl Place {
-    pub fn source_of(&self, file: &Path) -> Source {
-        match self.role {
-            Role::Instructions => Source::Instructions,
-            _ if is_index_file(file) => Source::MemoryIndex,
-            Role::Agent => Source::Agent,
-            _ => Source::Memory,
-        }
-    }
-
-    pub(super) fn may_reach(&self, real: &Path) -> bool {
-        self.confined_to
-            .as_ref()
-            .is_none_or(|folders| folders.iter().any(|folder| real.starts_with(folder)))
-    }
 }
 
 impl Layout {
@@ -124,47 +49,80 @@ impl Layout {
         &self.projects[place.project]
     }
 
-    /// The projects of the repository that `folder` is in. The home folder's covers only itself.
-    pub fn projects_at(&self, folder: &Path) -> Vec<usize> {
-        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-        let home = self
-            .home
-            .canonicalize()
-            .unwrap_or_else(|_| self.home.clone());
-        let at = |path: &Path| {
-            let slug = super::slug::key(&path.to_string_lossy());
-            self.projects_where(|project| match &project.repository {
-                Repository::Unknown => project.slug == slug,
-                known => {
-                    project.checkout.as_deref() == Some(path)
-                        || known.paths().iter().any(|known| known == path)
-                }
-            })
-        };
-        if let Some(checkout) = main_checkout(&folder, &home, Disk::UNWATCHED) {
-            return at(&checkout);
-        }
-        let candidates = folder
-            .ancestors()
-            .take_while(|&above| above == folder || !home.starts_with(above));
-        candidates
-            .map(at)
-            .find(|found| !found.is_empty())
-            .unwrap_or_default()
+    /// The excluded projects that have notes.
+    pub fn excluded(&self) -> impl Iterator<Item = &Project> {
+        let with_notes = self.excluded.iter().filter(|(_, has_notes)| *has_notes);
+        with_notes.map(|(project, _)| project)
     }
 
-    /// By path, name or id; failing those, by part of a name.
-    pub fn projects_called(&self, wanted: &str) -> Vec<usize> {
-        let path = super::setup::expand_home(Path::new(wanted), &self.home);
-        if path.is_absolute() {
-            return self.projects_at(&path);
+    /// For when the marks remembered in `file` are out of reach. Any project whose folder is gone
+    /// may have had one, so all become private. If the paths are lost too, so do the unknown ones.
+    pub fn withhold_lost_projects(&mut self, file: &Path, are_paths_lost: bool) {
+        let mut withheld = HashSet::default();
+        for (at, project) in self.projects.iter_mut().enumerate() {
+            let is_lost = match project.repository {
+                Repository::Resolved(_) => false,
+                Repository::Missing(_) | Repository::Ambiguous(_) => true,
+                Repository::Unknown => are_paths_lost && project.kind == ProjectKind::Repository,
+            };
+            if is_lost {
+                withheld.insert(at);
+                project.mark(Mark {
+                    restriction: Restriction::Private,
+                    rule: Rule::LostRecords(file.to_owned()),
+                    evidence: Evidence::Remembered,
+                });
+            }
         }
-        let wanted = crate::text::fold(wanted);
-        let exact = self.projects_where(|project| {
-            crate::text::fold(&project.name) == wanted || project.id.eq_ignore_ascii_case(&wanted)
-        });
+        for place in &mut self.places {
+            place.is_private |= withheld.contains(&place.project);
+        }
+    }
+
+    /// The projects that a session in `folder` works in, and whose private notes it may be given.
+    pub fn projects_at(&self, folder: &Path) -> Vec<usize> {
+        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        let checkout = Git::new(Disk::UNWATCHED).checkout_of(&folder);
+        let is_home_or_above = |path: &Path| self.real_home.starts_with(path);
+        if let Some(checkout) = checkout.as_ref().filter(|it| !is_home_or_above(&it.top)) {
+            return self.projects_where(|project| {
+                has_path(project, &checkout.main)
+                    || project.checkout.as_ref() == Some(&checkout.main)
+                    || project.former_checkouts.contains(&checkout.main)
+            });
+        }
+        // Outside git, the nearest project above counts. The home folder's covers only itself.
+        let mut found = folder
+            .ancestors()
+            .take_while(|&above| above == folder || !is_home_or_above(above))
+            .map(|above| self.projects_where(|project| has_path(project, above)))
+            .find(|found| !found.is_empty())
+            .unwrap_or_default();
+        // A home folder in git lends its memory to plain folders. It does not join them together.
+        if let Some(home) = checkout {
+            found.extend(self.projects_where(|project| has_path(project, &home.main)));
+            found.sort_unstable();
+            found.dedup();
+        }
+        found
+    }
+
+    /// By path, name or id; failing those, by part of a name. Only those that `is_visible` count.
+    pub fn projects_called(&self, wanted: &str, is_visible: impl Fn(usize) -> bool) -> Vec<usize> {
+        let visible = |mut found: Vec<usize>| {
+            found.retain(|&at| is_visible(at));
+            found
+        };
+        let path = expand_home(Path::new(wanted), &self.home);
+        if path.is_absolute() {
+            return visible(self.projects_at(&path));
+        }
+        let wanted = fold(wanted);
+        let exact = visible(self.projects_where(|project| {
+            fold(&project.name) == wanted || project.id.eq_ignore_ascii_case(&wanted)
+        }));
         if exact.is_empty() {
-            self.projects_where(|project| crate::text::fold(&project.name).contains(&wanted))
+            visible(self.projects_where(|project| fold(&project.name).contains(&wanted)))
         } else {
             exact
         }
@@ -175,9 +133,11 @@ impl Layout {
         let by_word = self.places_by_word.get_or_init(|| {
             let mut by_word = HashMap::<String, Vec<u64>>::default();
             for place in &self.places {
-                crate::text::tokenize(&self.project_of(place).name, |token| {
+                tokenize(&self.project_of(place).name, |token| {
                     let places = by_word.entry(token.text.to_owned()).or_default();
-                    places.extend((places.last() != Some(&place.id)).then_some(place.id));
+                    if places.last() != Some(&place.id) {
+                        places.push(place.id);
+                    }
                 });
             }
             by_word
@@ -189,5 +149,12 @@ impl Layout {
         (0..self.projects.len())
             .filter(|&at| test(&self.projects[at]))
             .collect()
+    }
+}
+
+fn has_path(project: &Project, path: &Path) -> bool {
+    match &project.repository {
+        Repository::Unknown => is_slug_of(&project.slug, &path.to_string_lossy()),
+        known => known.paths().iter().any(|known| known == path),
     }
 }

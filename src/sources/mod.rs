@@ -1,25 +1,44 @@
-//! Where notes are: roots, settings, slugs, real paths, exclusions and the parallel walk.
+//! Where notes are, whose they are, and who may see them. Nothing here writes a file.
 
+mod assemble;
 mod config;
 mod discover;
 mod disk;
+mod findings;
+mod git;
+mod guess;
+mod imports;
 mod layout;
-mod places;
+mod mark;
+mod memo;
+mod patterns;
+mod place;
+mod privacy;
+mod project;
 mod read;
 mod remembered;
 mod repository;
+mod resolver;
 mod roots;
+mod sealed;
 mod settings;
 mod setup;
 mod slug;
+mod surveyor;
+mod transcripts;
 mod walk;
 
-pub use discover::discover;
+pub use discover::{Discovery, discover};
 pub use disk::{Aspect, Disk, Observer, Scope};
-pub use layout::{Layout, Place, Project, ProjectKind, Role, Skipped};
+pub use layout::Layout;
+pub use mark::{Evidence, Mark, Restriction, Rule};
+pub use place::{Place, Role, Skipped};
+pub use project::{Project, ProjectKind};
 pub use read::{INDEX_FILE, MAX_NOTE_BYTES, read_note};
-pub use repository::{Repository, transcript_folder};
+pub use remembered::{KnownPaths, PrivacyRecords, Remembered};
+pub use repository::Repository;
 pub use settings::memory_forced;
 pub use setup::Setup;
 pub use slug::slug;
+pub use transcripts::{Session, find_session, transcript_folder};
 pub use walk::{Listing, NoteFile, walk};

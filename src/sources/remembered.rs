@@ -1,61 +1,122 @@
-//! Repository paths that were once resolved. The transcripts that name them expire after 30 days.
+//! What discovery carries from one run to the next, since transcripts expire and folders vanish.
+//!
+//! Discovery takes these values and returns what it has learned. Its caller stores them, so their
+//! serialised form is a file format.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::disk::{Aspect, Disk, Scope};
-use crate::platform;
-use crate::store::{Stored, read_data_file, write_durably};
+use super::mark::Rule;
+use super::slug::key;
+use crate::platform::FolderId;
 
-const VERSION: u32 = 1;
-
-/// The known paths of each slug.
-pub(super) type PathsBySlug = BTreeMap<String, BTreeSet<PathBuf>>;
-
-#[derive(Deserialize, Serialize)]
-struct Saved {
-    version: u32,
-    repositories: PathsBySlug,
+#[derive(Default)]
+pub struct Remembered {
+    pub paths: KnownPaths,
+    pub privacy: PrivacyRecords,
 }
 
-fn file(data_dir: &Path) -> PathBuf {
-    data_dir.join("repositories.json")
+/// The paths that each slug was once resolved to.
+#[derive(Default, Serialize, Deserialize)]
+pub struct KnownPaths {
+    repositories: BTreeMap<String, BTreeSet<PathBuf>>,
 }
 
-pub(super) fn load(data_dir: &Path, disk: Disk<'_>, warnings: &mut Vec<String>) -> PathsBySlug {
-    disk.within(Scope::Clues)
-        .rely(Aspect::Bytes, &file(data_dir));
-    match read_data_file::<Saved>(&file(data_dir), VERSION) {
-        Stored::Whole(saved) => return saved.repositories,
-        Stored::Untouchable(warning) | Stored::SetAside(warning) => warnings.push(warning),
-        Stored::Missing => {}
+impl KnownPaths {
+    pub fn is_empty(&self) -> bool {
+        self.repositories.is_empty()
     }
-    PathsBySlug::new()
+
+    pub fn merge(&mut self, learned: Self) {
+        for (key, paths) in learned.repositories {
+            self.repositories.entry(key).or_default().extend(paths);
+        }
+    }
+
+    pub(super) fn of(&self, slug: &str) -> impl Iterator<Item = &PathBuf> + use<'_> {
+        self.repositories.get(&key(slug)).into_iter().flatten()
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Path> {
+        self.repositories.values().flatten().map(PathBuf::as_path)
+    }
+
+    pub(super) fn insert(&mut self, slug: &str, path: &Path) {
+        let paths = self.repositories.entry(key(slug)).or_default();
+        paths.insert(path.to_owned());
+    }
 }
 
-pub(super) fn add(data_dir: &Path, learned: PathsBySlug) -> io::Result<()> {
-    platform::create_private_dir(data_dir)?;
-    let lock = platform::private_file().open(data_dir.join("repositories.lock"))?;
-    // Another process is saving, most likely the same paths. What it misses is learned again next time.
-    if lock.try_lock().is_err() {
-        return Ok(());
+/// By slug, what decides who may see a project once its folder is gone.
+#[derive(Default, Serialize, Deserialize)]
+pub struct PrivacyRecords {
+    pub(super) projects: BTreeMap<String, Record>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Record {
+    /// The repositories that it was a worktree or sub-folder of.
+    pub checkouts: BTreeSet<PathBuf>,
+    /// The patterns that fitted it. Each holds for as long as it is in config.toml.
+    pub patterns: BTreeSet<String>,
+    /// The folders that held a `.whydexignore` for it.
+    pub markers: BTreeMap<PathBuf, FolderId>,
+    /// The folders of notes that its settings named, which may lie inside another project's.
+    pub folders: BTreeSet<PathBuf>,
+    /// The rules that its slug resembles, and that are known to be about another project.
+    pub cleared: BTreeSet<Rule>,
+}
+
+impl Record {
+    pub fn merge(&mut self, learned: Self) {
+        self.checkouts.extend(learned.checkouts);
+        self.patterns.extend(learned.patterns);
+        self.markers.extend(learned.markers);
+        self.folders.extend(learned.folders);
+        self.cleared.extend(learned.cleared);
     }
-    let mut repositories = match read_data_file::<Saved>(&file(data_dir), VERSION) {
-        Stored::Whole(saved) => saved.repositories,
-        Stored::Missing | Stored::SetAside(_) => PathsBySlug::new(),
-        Stored::Untouchable(_) => return Ok(()),
-    };
-    for (slug, paths) in learned {
-        repositories.entry(slug).or_default().extend(paths);
+}
+
+impl PrivacyRecords {
+    pub fn is_empty(&self) -> bool {
+        self.projects.is_empty()
     }
-    write_durably(
-        &file(data_dir),
-        &serde_json::to_vec_pretty(&Saved {
-            version: VERSION,
-            repositories,
-        })?,
-    )
+
+    pub fn merge(&mut self, learned: Self) {
+        for (slug, record) in learned.projects {
+            self.projects.entry(slug).or_default().merge(record);
+        }
+    }
+
+    /// Forgets what is remembered of a slug, and stops guessing from it that `rules` apply.
+    pub fn lift(&mut self, slug: &str, rules: impl IntoIterator<Item = Rule>) {
+        let record = self.projects.entry(slug.to_owned()).or_default();
+        let mut cleared = std::mem::take(&mut record.cleared);
+        cleared.extend(rules);
+        *record = Record {
+            cleared,
+            ..Record::default()
+        };
+    }
+
+    /// Notes `seen` here, unless `known` already holds all of it.
+    pub(super) fn learn(&mut self, slug: &str, seen: Record, known: &Self) {
+        if seen == Record::default() {
+            return;
+        }
+        let is_known = known.projects.get(slug).is_some_and(|record| {
+            let mut merged = record.clone();
+            merged.merge(seen.clone());
+            merged == *record
+        });
+        if !is_known {
+            self.projects
+                .entry(slug.to_owned())
+                .or_default()
+                .merge(seen);
+        }
+    }
 }

@@ -24,12 +24,9 @@ pub(super) enum RootKind {
 impl Root {
     pub fn all(setup: &Setup, config: &Config, disk: Disk<'_>) -> Vec<Self> {
         let mut roots = Self::users(setup, config, disk);
-        roots.extend(
-            setup
-                .scratch_root
-                .iter()
-                .map(|path| Self::at(path, Some("scratch".into()), disk)),
-        );
+        if let Some(path) = &setup.scratch_root {
+            roots.push(Self::at(path, Some("scratch".into()), disk));
+        }
         roots
     }
 
@@ -44,7 +41,7 @@ impl Root {
                 .collect();
         }
         let mut default = Self::at(&setup.claude_dir, None, disk);
-        // A new Claude Code folder has no `projects/` yet, but may hold Markdown that is not memory.
+        // A new Claude Code folder has no `projects/` yet, but may hold other Markdown.
         if default.kind == RootKind::Memory && !is_memory(&setup.claude_dir, disk) {
             default = Self {
                 path: setup.claude_dir.clone(),
@@ -77,15 +74,10 @@ impl Root {
             (path.to_owned(), RootKind::ClaudeDir)
         } else if path.ends_with("projects") || holds_projects() {
             (path.to_owned(), RootKind::Projects)
+        } else if holds("memory") {
+            (path.join("memory"), RootKind::Memory)
         } else {
-            (
-                if holds("memory") {
-                    path.join("memory")
-                } else {
-                    path.to_owned()
-                },
-                RootKind::Memory,
-            )
+            (path.to_owned(), RootKind::Memory)
         };
         Self { path, label, kind }
     }

@@ -1,6 +1,8 @@
-//! The two keys of Claude Code's settings that decide where memory is and whether it loads.
+//! The keys of Claude Code's settings that decide where memory is and what loads.
 
 use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet};
 
 use super::disk::Disk;
 use super::setup::expand_home;
@@ -20,6 +22,35 @@ pub struct Settings {
     /// Those that Claude Code ignores for being relative.
     pub relative: Vec<Setting<PathBuf>>,
     pub enabled: Option<Setting<bool>>,
+    /// The globs of `claudeMdExcludes`, from every scope.
+    pub(super) instructions_off: Vec<String>,
+}
+
+/// The instruction files that `claudeMdExcludes` keeps from loading.
+#[derive(Debug)]
+pub(super) struct SwitchedOff {
+    pub patterns: Vec<String>,
+    globs: GlobSet,
+}
+
+impl SwitchedOff {
+    /// A pattern that is no glob switches nothing off.
+    pub fn new(patterns: &[String]) -> Self {
+        let glob = |pattern: &String| {
+            GlobBuilder::new(pattern)
+                .literal_separator(true)
+                .build()
+                .ok()
+        };
+        Self {
+            patterns: patterns.to_vec(),
+            globs: GlobSet::new(patterns.iter().filter_map(glob)).unwrap_or_default(),
+        }
+    }
+
+    pub fn covers(&self, file: &Path) -> bool {
+        self.globs.is_match(file)
+    }
 }
 
 impl Settings {
@@ -48,16 +79,23 @@ impl Settings {
             file: file.to_owned(),
             line: line_of("autoMemoryEnabled"),
         });
+        let excludes = json["claudeMdExcludes"].as_array().into_iter().flatten();
+        let expanded = |glob: &str| expand_home(Path::new(glob), home).display().to_string();
         Self {
             directories,
             relative,
             enabled,
+            instructions_off: excludes
+                .filter_map(|glob| glob.as_str().map(expanded))
+                .collect(),
         }
     }
 
     pub(super) fn over(mut self, weaker: &Self) -> Self {
         self.directories.extend_from_slice(&weaker.directories);
         self.relative.extend_from_slice(&weaker.relative);
+        self.instructions_off
+            .extend_from_slice(&weaker.instructions_off);
         self.enabled = self.enabled.or_else(|| weaker.enabled.clone());
         self
     }

@@ -130,8 +130,8 @@ pub(super) fn expand_home(path: &Path, home: &Path) -> PathBuf {
 fn absolute(path: &Path) -> Result<PathBuf> {
     let whole = path::absolute(path).with_context(|| format!("cannot use the path {path:?}"))?;
     let climbs = whole.components().any(|part| part == Component::ParentDir);
-    Ok(climbs
-        .then(|| whole.canonicalize().ok())
-        .flatten()
-        .unwrap_or_else(|| whole.components().collect()))
+    if climbs && let Ok(real) = whole.canonicalize() {
+        return Ok(real);
+    }
+    Ok(whole.components().collect())
 }

@@ -1,29 +1,80 @@
 //! Claude Code's folder names. A slug cannot be decoded, only compared with an encoded path.
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-/// Past this length Claude Code cuts a slug and appends a hash.
-const COMPARED_CHARS: usize = 200;
+use crate::platform::IS_MACOS;
 
+/// Past this length Claude Code cuts a slug and appends a hash of the path.
+pub(super) const MAX_CHARS: usize = 200;
+
+/// The name that Claude Code on this platform gives to the folder of `path`.
 pub fn slug(path: &str) -> String {
-    let encode = |c: char| {
-        std::iter::repeat_n(
-            if c.is_ascii_alphanumeric() { c } else { '-' },
-            c.len_utf16(),
-        )
-    };
-    if path.is_ascii() {
-        path.chars().flat_map(encode).collect()
+    if IS_MACOS {
+        exact_slug(&path.nfc().collect::<String>())
     } else {
-        path.nfc().flat_map(encode).collect()
+        exact_slug(path)
     }
 }
 
-/// What a path and the folder named after it have in common.
-pub(super) fn key(path_or_slug: &str) -> String {
-    let mut key = with_one_drive_spelling(&slug(path_or_slug));
-    key.truncate(COMPARED_CHARS);
+fn exact_slug(path: &str) -> String {
+    let mut slug = encode(path);
+    if slug.len() > MAX_CHARS {
+        slug.truncate(MAX_CHARS);
+        slug.push('-');
+        slug.push_str(&base_36(java_hash_code(path).unsigned_abs()));
+    }
+    slug
+}
+
+/// Turns each UTF-16 unit that is no ASCII letter or digit into a dash.
+pub(super) fn encode(text: &str) -> String {
+    let mut encoded = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_ascii_alphanumeric() {
+            encoded.push(c);
+        } else {
+            encoded.extend(std::iter::repeat_n('-', c.len_utf16()));
+        }
+    }
+    encoded
+}
+
+fn java_hash_code(text: &str) -> i32 {
+    text.encode_utf16().fold(0, |hash: i32, unit| {
+        hash.wrapping_mul(31).wrapping_add(unit.into())
+    })
+}
+
+fn base_36(number: u32) -> String {
+    let digit = char::from_digit(number % 36, 36).expect("a remainder of 36 is a digit");
+    match number / 36 {
+        0 => digit.into(),
+        rest => format!("{}{digit}", base_36(rest)),
+    }
+}
+
+/// Every slug that `path` may have. Linux encodes a name as it is, and macOS may compose it first.
+pub(super) fn slugs_of(path: &str) -> Vec<String> {
+    let mut slugs = vec![with_one_drive_spelling(&exact_slug(path))];
+    if !is_nfc(path) {
+        slugs.extend(slugs_of(&path.nfc().collect::<String>()));
+    }
+    slugs
+}
+
+pub(super) fn is_slug_of(slug: &str, path: &str) -> bool {
+    slugs_of(path).iter().any(|own| own == slug)
+}
+
+/// A slug without its hash. Paths are filed under it, so two long ones may share a key.
+pub(super) fn key(slug: &str) -> String {
+    let mut key = with_one_drive_spelling(&encode(slug));
+    key.truncate(MAX_CHARS);
     key
+}
+
+pub(super) fn is_cut(slug: &str) -> bool {
+    slug.len() > MAX_CHARS
 }
 
 /// Windows gives the drive letter in either case, so one repository can have two folders.
@@ -36,23 +87,33 @@ pub(super) fn with_one_drive_spelling(slug: &str) -> String {
     }
 }
 
-/// A name for a project whose path is unknown: the slug without the home folder.
-pub(super) fn readable(slug: &str) -> &str {
-    let path = if slug.get(1..3) == Some("--") {
-        &slug[2..]
-    } else {
-        slug
-    };
+/// What follows the drive and the usual home folder, with its first dash. Empty for a home folder.
+pub(super) fn below_any_home(slug: &str) -> &str {
+    let path = without_drive(slug);
     let below_users = ["-home-", "-Users-"]
         .iter()
         .find_map(|users| path.strip_prefix(users));
-    let name = below_users.map_or(path, |rest| {
-        rest.split_once('-')
-            .map_or(rest, |(_, below_home)| below_home)
-    });
-    Some(name.trim_matches('-'))
-        .filter(|name| !name.is_empty())
-        .unwrap_or(slug)
+    match below_users {
+        Some(rest) => rest.find('-').map_or("", |dash| &rest[dash..]),
+        None => path,
+    }
+}
+
+fn without_drive(slug: &str) -> &str {
+    if slug.get(1..3) == Some("--") {
+        &slug[2..]
+    } else {
+        slug
+    }
+}
+
+/// A name for a project whose path is unknown: the slug without the home folder.
+pub(super) fn readable(slug: &str) -> &str {
+    let name = match below_any_home(slug) {
+        "" => slug.rsplit('-').next().unwrap_or(slug),
+        below => below.trim_matches('-'),
+    };
+    if name.is_empty() { slug } else { name }
 }
 
 #[cfg(test)]
@@ -67,24 +128,33 @@ mod tests {
             (r"C:\Code\My App", "C--Code-My-App"),
             ("/w/新聞", "-w---"),
             ("/w/🦀", "-w---"),
-            ("/w/cafe\u{301}", "-w-caf-"),
         ] {
             assert_eq!(slug(path), expected);
         }
-        let long = "/a".repeat(120);
-        assert_eq!(key(&long), key(&format!("{}-1x2y3z", &slug(&long)[..200])));
+        assert_eq!(slugs_of("/w/cafe\u{301}"), ["-w-cafe-", "-w-caf-"]);
+    }
+
+    #[test]
+    fn a_long_slug_ends_in_the_hash_of_its_path() {
+        assert_eq!(java_hash_code("hello"), 99_162_322);
+        assert_eq!(java_hash_code("polygenelubricants"), i32::MIN);
+        assert_eq!(base_36(i32::MIN.unsigned_abs()), "zik0zk");
+        let [one, two] = ["x", "y"].map(|end| slug(&format!("{}{end}", "/a".repeat(120))));
+        assert_ne!(one, two);
+        assert_eq!(key(&one), key(&two));
     }
 
     #[test]
     fn an_unresolved_slug_loses_its_home_folder() {
-        let names = [
-            "-home-dev-my-app",
-            "C--Users-dev-app",
-            "-srv-app",
-            "notes",
-            "-",
-        ]
-        .map(readable);
-        assert_eq!(names, ["my-app", "app", "srv-app", "notes", "-"]);
+        for (slug, name) in [
+            ("-home-dev-my-app", "my-app"),
+            ("C--Users-dev-app", "app"),
+            ("-home-dev", "dev"),
+            ("-srv-app", "srv-app"),
+            ("notes", "notes"),
+            ("-", "-"),
+        ] {
+            assert_eq!(readable(slug), name);
+        }
     }
 }

@@ -11,6 +11,7 @@ mod hook;
 mod manual;
 mod mcp;
 mod output;
+mod privacy;
 mod ranking;
 mod reading;
 mod searching;

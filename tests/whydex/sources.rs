@@ -1,10 +1,30 @@
 //! Where notes are found, and whose they are.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::json;
 
 use crate::world::*;
+
+/// Writes what `git worktree add` does.
+pub fn add_worktree(git_dir: &Path, worktree: &Path) {
+    let own = git_dir
+        .join("worktrees")
+        .join(worktree.file_name().unwrap());
+    write(&worktree.join(".git"), format!("gitdir: {}\n", arg(&own)));
+    write(&own.join("gitdir"), format!("{}/.git\n", arg(worktree)));
+    write(&own.join("commondir"), "../..\n");
+}
+
+fn fixture(name: &str) -> Vec<u8> {
+    fs::read(Path::new(PACKAGE).join("tests/fixtures").join(name)).unwrap()
+}
+
+fn listed_from(world: &World, folder: &Path) -> Vec<String> {
+    let mut command = world.command(&["list", "--json", "--project", "."]);
+    sorted(stems(&finish(command.current_dir(folder), b"").rows()))
+}
 
 #[test]
 fn symlinked_folders_are_indexed_once_and_bad_links_cost_a_warning() {
@@ -37,27 +57,14 @@ fn a_dot_means_the_main_checkout_and_never_the_home_folder() {
     write(&memory.join("own.md"), "text");
     write(&world.register(&world.home).join("home.md"), "text");
     let worktree = world.home.join("trees/feature");
-    write(
-        &worktree.join(".git"),
-        format!("gitdir: {}/.git/worktrees/feature\n", arg(&repository)),
-    );
-    write(
-        &repository.join(".git/worktrees/feature/commondir"),
-        "../..\n",
-    );
+    add_worktree(&repository.join(".git"), &worktree);
     for (folder, expected) in [
         (repository.join("src/deep"), vec!["own"]),
         (worktree, vec!["own"]),
         (world.home.join("other"), vec![]),
     ] {
         fs::create_dir_all(&folder).unwrap();
-        let ran = finish(
-            world
-                .command(&["list", "--json", "--project", "."])
-                .current_dir(folder),
-            b"",
-        );
-        assert_eq!(stems(&ran.rows()), expected);
+        assert_eq!(listed_from(&world, &folder), expected);
     }
 }
 
@@ -77,17 +84,64 @@ fn a_path_learned_from_a_transcript_outlives_it_and_the_cache() {
 }
 
 #[test]
-fn remembered_paths_of_version_1_still_open() {
+fn remembered_paths_of_version_1_still_open_and_are_added_to() {
     let world = World::new();
-    write(
-        &world.claude.join("projects/-srv-my-app/memory/a.md"),
-        "text",
-    );
-    write(
+    for slug in ["-srv-my-app", "-srv-a-b", "C--Code-tool"] {
+        write(
+            &world.claude.join("projects").join(slug).join("memory/a.md"),
+            "text",
+        );
+    }
+    write(&world.repository("code/new").1.join("a.md"), "text");
+    let file = write(
         &world.data().join("repositories.json"),
-        r#"{"version":1,"repositories":{"-srv-my-app":["/srv/my.app"]}}"#,
+        fixture("repositories-v1.json"),
     );
-    assert_eq!(world.row(&["list"])["project"], "my.app");
+    for _ in 0..2 {
+        let projects = world.rows(&["projects"]);
+        let found: Vec<_> = projects
+            .iter()
+            .map(|row| [&row["project"], &row["resolution"]])
+            .collect();
+        let expected = [
+            ["my.app", "missing"],
+            ["new", "resolved"],
+            ["srv-a-b", "ambiguous"],
+            ["tool", "missing"],
+        ];
+        assert_eq!(json!(found), json!(expected));
+    }
+    let saved = fs::read_to_string(file).unwrap();
+    assert_has(&saved, "\"version\": 1");
+    assert_has(&saved, "code/new");
+}
+
+#[test]
+fn every_setting_of_the_first_release_still_works() {
+    let world = World::new();
+    world.config(fixture("config-0.1.0.toml"));
+    for name in ["code/scratch-1", "clients/acme", "code/payroll"] {
+        write(&world.repository(name).1.join("own.md"), "text");
+    }
+    let (team, _) = world.repository("code/team-web");
+    write(
+        &team.join(".claude/settings.json"),
+        r#"{"autoMemoryDirectory": "~/notes/claude"}"#,
+    );
+    write(&world.home.join("notes/claude/allowed.md"), "text");
+    for root in [".claude-work", "sync/laptop/.claude"] {
+        write(
+            &world.home.join(root).join("projects/-p/memory/far.md"),
+            "text",
+        );
+    }
+    assert_eq!(world.listed(), ["allowed", "far", "far", "own"]);
+    let mut private = world.rows(&["projects"]);
+    private.retain(|row| row["private"] == true);
+    assert_eq!(
+        (private.len(), &private[0]["project"]),
+        (1, &json!("payroll"))
+    );
 }
 
 #[test]
@@ -267,4 +321,191 @@ fn projects_shows_types_load_and_whether_memory_is_on() {
         ),
         json!([repository, {"feedback": 1}, "2026-02-01T00:00:00Z", 0.25, false])
     );
+}
+
+#[test]
+fn imports_are_followed_within_the_folders_allowed() {
+    with_and_without_daemon(|world| {
+        let (repository, _) = world.repository("code/app");
+        write(
+            &repository.join("AGENTS.md"),
+            "See @docs/style.md, not `@docs/quoted.md`.",
+        );
+        write(
+            &repository.join("docs/style.md"),
+            "@../AGENTS.md @~/diary/outside.md",
+        );
+        for file in [
+            "docs/quoted.md",
+            "docs/ruled.md",
+            "../../diary/outside.md",
+            "../../mine.md",
+        ] {
+            write(&repository.join(file), "text");
+        }
+        write(&repository.join("CLAUDE.md"), "nothing yet");
+        assert_eq!(world.listed(), ["CLAUDE"]);
+        write(&repository.join("CLAUDE.md"), "\u{feff}@AGENTS.md\r\n");
+        assert_eq!(world.listed(), ["AGENTS", "CLAUDE", "style"]);
+        assert_has(&world.run(&["list"]).err, "allow_folders");
+        write(
+            &repository.join(".claude/rules/deep/rule.md"),
+            "@../../../docs/ruled.md",
+        );
+        write(
+            &world.claude.join("CLAUDE.md"),
+            "@~/mine.md @rules/twice.md @missing.md",
+        );
+        write(&world.claude.join("rules/twice.md"), "text");
+        let all = [
+            "AGENTS", "CLAUDE", "CLAUDE", "mine", "rule", "ruled", "style", "twice",
+        ];
+        assert_eq!(world.listed(), all);
+    });
+}
+
+#[test]
+fn files_that_claude_md_excludes_switches_off_are_not_indexed() {
+    with_and_without_daemon(|world| {
+        let (repository, _) = world.repository("code/app");
+        write(&repository.join("CLAUDE.md"), "@imported.md");
+        for file in [
+            "imported.md",
+            ".claude/rules/kept.md",
+            ".claude/rules/old/off.md",
+        ] {
+            write(&repository.join(file), "text");
+        }
+        assert_eq!(world.listed(), ["CLAUDE", "imported", "kept", "off"]);
+        write(
+            &repository.join(".claude/settings.local.json"),
+            r#"{"claudeMdExcludes": ["**/rules/old/**"]}"#,
+        );
+        assert_eq!(world.listed(), ["CLAUDE", "imported", "kept"]);
+        write(
+            &world.claude.join("settings.json"),
+            r#"{"claudeMdExcludes": ["**/app/CLAUDE.md"]}"#,
+        );
+        assert_eq!(world.listed(), ["kept"]);
+    });
+}
+
+#[test]
+fn subagent_memory_in_a_worktree_is_found_but_not_what_git_copied_there() {
+    with_and_without_daemon(|world| {
+        let (repository, _) = world.repository("code/app");
+        let committed = ".claude/agent-memory/reviewer/committed.md";
+        write(&repository.join(committed), "text");
+        assert_eq!(world.listed(), ["committed"]);
+        for worktree in [
+            repository.join(".claude/worktrees/a"),
+            world.home.join("trees/b"),
+        ] {
+            add_worktree(&repository.join(".git"), &worktree);
+            write(&worktree.join(committed), "text");
+            write(
+                &worktree.join(".claude/agent-memory/reviewer/new.md"),
+                "text",
+            );
+        }
+        assert_eq!(world.listed(), ["committed", "new", "new"]);
+        assert_eq!(world.rows(&["projects"]).len(), 1);
+        write(&repository.join(committed), "edited");
+        assert_eq!(world.listed().len(), 5);
+    });
+}
+
+#[test]
+fn another_machines_slug_may_be_a_symlink_in_either_direction() {
+    for is_live_the_link in [false, true] {
+        let world = World::new();
+        let (repository, memory) = world.repository("code/app");
+        let other = world.register(Path::new("/Aaa/gone/app"));
+        let mut folders = [memory.parent().unwrap(), other.parent().unwrap()];
+        if is_live_the_link {
+            folders.reverse();
+        }
+        write(&folders[0].join("memory/a.md"), "text");
+        link(folders[0], folders[1]);
+        let projects = world.rows(&["projects"]);
+        assert_eq!(
+            (projects.len(), &projects[0]["project_path"]),
+            (1, &json!(repository))
+        );
+        assert_lacks(&world.run(&["audit"]).out, "orphaned");
+    }
+}
+
+#[test]
+fn paths_that_share_200_characters_are_told_apart_by_their_hash() {
+    let world = World::new();
+    let above = world.home.join("x".repeat(200));
+    for name in ["one", "two"] {
+        let folder = above.join(name);
+        fs::create_dir_all(folder.join(".git")).unwrap();
+        let bytes = arg(&folder).bytes();
+        let hash = bytes.fold(0_i32, |hash, byte| {
+            hash.wrapping_mul(31).wrapping_add(byte.into())
+        });
+        let (mut rest, mut digits) = (hash.unsigned_abs(), String::new());
+        while rest > 0 {
+            digits.insert(0, char::from_digit(rest % 36, 36).unwrap());
+            rest /= 36;
+        }
+        let project = format!("projects/{}-{digits}", &slug(&folder)[..200]);
+        write(
+            &world.claude.join(project).join(format!("memory/{name}.md")),
+            "text",
+        );
+    }
+    // The first round finds them on disk, and the second by what was remembered.
+    for name in ["one", "two"] {
+        assert_eq!(listed_from(&world, &above.join(name)), [name]);
+    }
+    assert_eq!(world.rows(&["projects"]).len(), 2);
+    assert_lacks(&world.run(&["audit"]).out, "slug-collision");
+}
+
+#[test]
+fn real_git_worktrees_of_a_bare_repository_share_the_project_named_after_its_folder() {
+    let world = World::new();
+    world
+        .shell(
+            "git init -q seed && git -C seed -c user.name=a -c user.email=a@example.com \
+             commit -q --allow-empty -m first && git clone -q --bare seed proj/.bare && cd proj && \
+             echo 'gitdir: ./.bare' > .git && git worktree add -q -b work main",
+        )
+        .ok();
+    let proj = world.home.join("proj");
+    write(&world.register(&proj.join(".bare")).join("a.md"), "text");
+    write(&proj.join("main/CLAUDE.md"), "text");
+    assert_eq!(world.row(&["projects"])["project"], "proj");
+    assert_eq!(listed_from(&world, &proj.join("main")), ["CLAUDE", "a"]);
+}
+
+#[test]
+fn plain_folders_use_the_memory_of_a_home_folder_in_git() {
+    let world = World::new();
+    fs::create_dir(world.home.join(".git")).unwrap();
+    write(&world.register(&world.home).join("home.md"), "text");
+    let (repository, memory) = world.repository("code/app");
+    write(&memory.join("own.md"), "text");
+    assert_eq!(listed_from(&world, &world.home.join("code")), ["home"]);
+    assert_eq!(listed_from(&world, &repository), ["own"]);
+}
+
+#[test]
+fn the_settings_of_the_sub_folder_that_was_launched_in_count() {
+    with_and_without_daemon(|world| {
+        let (repository, memory) = world.repository("code/app");
+        write(&memory.join("own.md"), "text");
+        let api = repository.join("services/api");
+        world.register(&api);
+        write(&repository.join("notes/api.md"), "text");
+        assert_eq!(world.listed(), ["own"]);
+        let setting = json!({ "autoMemoryDirectory": repository.join("notes") });
+        write(&api.join(".claude/settings.json"), setting.to_string());
+        assert_eq!(listed_from(world, &api), ["api", "own"]);
+        assert_lacks(&world.run(&["audit"]).out, "not-loaded");
+    });
 }

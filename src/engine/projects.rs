@@ -1,0 +1,105 @@
+//! Runs discovery with what earlier runs have learned, and stores what this one adds.
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::sources::{
+    self, Aspect, Discovery, Disk, KnownPaths, Layout, PrivacyRecords, Remembered, Rule, Scope,
+    Setup,
+};
+use crate::store::{ProjectFile, Stored};
+
+pub(super) fn discover(
+    setup: &Setup,
+    disk: Disk<'_>,
+    warnings: &mut Vec<String>,
+) -> Result<Layout> {
+    let clues = disk.within(Scope::Clues);
+    clues.rely(Aspect::Names, &setup.data_dir);
+    let mut paths = Records::new(ProjectFile::repositories(&setup.data_dir));
+    let mut privacy = Records::new(ProjectFile::privacy(&setup.data_dir));
+    let remembered = Remembered {
+        paths: paths.load(clues, warnings),
+        privacy: privacy.load(clues, warnings),
+    };
+    let Discovery {
+        mut layout,
+        learned,
+    } = sources::discover(setup, &remembered, disk)?;
+
+    let are_paths_unread = !paths.is_usable;
+    let are_marks_unread = !privacy.is_usable;
+    if !learned.privacy.is_empty() {
+        privacy.save(warnings, |all: &mut PrivacyRecords| {
+            all.merge(learned.privacy)
+        });
+    }
+    if !learned.paths.is_empty() {
+        paths.save(warnings, |all: &mut KnownPaths| all.merge(learned.paths));
+    }
+    // A folder that cannot be written now may have refused the marks of an earlier run too.
+    let is_unwritable = !privacy.is_usable || (!paths.is_usable && !are_paths_unread);
+    let damaged = privacy.file.damaged_copy();
+    if damaged.is_some() || are_marks_unread {
+        let are_paths_lost = are_paths_unread || paths.file.damaged_copy().is_some();
+        layout.withhold_lost_projects(&damaged.unwrap_or(privacy.file.path), are_paths_lost);
+    } else if is_unwritable {
+        layout.withhold_lost_projects(&privacy.file.path, false);
+    }
+    Ok(layout)
+}
+
+/// Ends the remembered and guessed marks by which `rules` cover the project with this slug.
+pub fn lift_marks(setup: &Setup, slug: &str, rules: Vec<Rule>) -> Result<()> {
+    let file = ProjectFile::privacy(&setup.data_dir);
+    file.update(|records: &mut PrivacyRecords| records.lift(slug, rules))
+        .with_context(|| format!("cannot change {}", file.path.display()))
+}
+
+/// One file, and whether this run has been able to use it. A failure costs one warning.
+struct Records {
+    file: ProjectFile,
+    is_usable: bool,
+}
+
+impl Records {
+    fn new(file: ProjectFile) -> Self {
+        Self {
+            file,
+            is_usable: true,
+        }
+    }
+
+    fn load<T: Default + DeserializeOwned>(
+        &mut self,
+        disk: Disk<'_>,
+        warnings: &mut Vec<String>,
+    ) -> T {
+        disk.rely(Aspect::Bytes, &self.file.path);
+        match self.file.read() {
+            Stored::Whole(contents) => return contents,
+            Stored::Missing => {}
+            Stored::SetAside(warning) => warnings.push(warning),
+            Stored::Untouchable(warning) => {
+                warnings.push(warning);
+                self.is_usable = false;
+            }
+        }
+        T::default()
+    }
+
+    fn save<T>(&mut self, warnings: &mut Vec<String>, change: impl FnOnce(&mut T))
+    where
+        T: Default + Serialize + DeserializeOwned,
+    {
+        if !self.is_usable {
+            return;
+        }
+        if let Err(error) = self.file.update(change) {
+            let path = self.file.path.display();
+            warnings.push(format!("cannot remember projects in {path}: {error}"));
+            self.is_usable = false;
+        }
+    }
+}

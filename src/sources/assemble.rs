@@ -1,0 +1,206 @@
+//! Gives each folder of notes to exactly one project, however many names and links lead to it.
+
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+
+use super::findings::Findings;
+use super::layout::Layout;
+use super::mark::Evidence;
+use super::place::{Place, Role};
+use super::project::Project;
+use super::sealed::Sealed;
+
+pub(super) fn assemble(layout: &mut Layout, mut findings: Vec<Findings>, withheld: Vec<PathBuf>) {
+    drop_guessed_aliases(&mut findings);
+    let mut candidates = Vec::new();
+    for real in withheld {
+        layout.claimed.insert(real.clone());
+        layout.sealed.push(Sealed {
+            real,
+            project: None,
+            follows_symlinks: false,
+        });
+    }
+    for mut found in findings {
+        let has_notes = found.has_notes();
+        let is_excluded = found.project.is_excluded();
+        if is_excluded {
+            found.ignored.append(&mut found.places);
+        }
+        for place in found.ignored {
+            seal(layout, &place, None);
+            layout.claimed.insert(place.real);
+        }
+        if is_excluded {
+            layout.excluded_projects += usize::from(has_notes);
+            layout.excluded.push((found.project, has_notes));
+            continue;
+        }
+        for mut place in found.places {
+            place.project = layout.projects.len();
+            // Whoever wrote the repository wrote such a place too, or chose it.
+            let is_repositorys = place.bounds.is_some() || place.is_linked_into_repository;
+            place.is_private =
+                found.project.is_restricted() || (is_repositorys && !found.is_shared);
+            if found.project.is_restricted() {
+                seal(layout, &place, Some(place.project));
+            }
+            candidates.push(place);
+        }
+        layout.skipped.extend(found.skipped);
+        layout.projects.push(found.project);
+    }
+    drop_intruders(&mut candidates, layout);
+    candidates.sort_by_cached_key(|place| precedence(place, &layout.projects[place.project]));
+    for place in candidates {
+        if layout.claimed.insert(place.real.clone()) {
+            layout.place_by_id.insert(place.id, layout.places.len());
+            layout.places.push(place);
+        }
+    }
+    layout.digest = digest(layout);
+}
+
+/// A repository cannot seal a folder by naming it, or a cloned one could hide every note.
+fn seal(layout: &mut Layout, place: &Place, project: Option<usize>) {
+    if place.is_held() {
+        layout.sealed.push(Sealed {
+            real: place.real.clone(),
+            project,
+            follows_symlinks: place.bounds.is_none(),
+        });
+    }
+}
+
+/// A slug that leads to the memory of a repository that is there is no mystery, and needs no guess.
+fn drop_guessed_aliases(findings: &mut [Findings]) {
+    let is_guessed = |project: &Project| {
+        let strongest = project.marks.first();
+        strongest.is_some_and(|mark| mark.evidence == Evidence::Slug)
+    };
+    if !findings.iter().any(|found| is_guessed(&found.project)) {
+        return;
+    }
+    let held: HashSet<PathBuf> = findings
+        .iter()
+        .filter(|found| found.project.repository.is_resolved())
+        .flat_map(|found| &found.places)
+        .filter(|place| place.role == Role::Memory && !is_alias(place))
+        .map(|place| place.real.clone())
+        .collect();
+    for found in findings
+        .iter_mut()
+        .filter(|found| is_guessed(&found.project))
+    {
+        found.places.retain(|place| !held.contains(&place.real));
+    }
+}
+
+/// Whether the place, or the project's folder that it is in, is a symlink.
+fn is_alias(place: &Place) -> bool {
+    let mut own_names = place.path.ancestors().take(2);
+    place.path.as_os_str() != place.real.as_os_str() && own_names.any(Path::is_symlink)
+}
+
+/// The projects that each folder belongs to. `None` stands for one that is not indexed.
+#[derive(Default)]
+struct Owners(HashMap<PathBuf, Vec<Option<usize>>>);
+
+impl Owners {
+    fn add(&mut self, folder: &Path, owner: Option<usize>) {
+        self.0.entry(folder.to_owned()).or_default().push(owner);
+    }
+
+    /// Whether `path` is, or lies in, a folder that is not `project`'s.
+    fn keep_out(&self, project: usize, path: &Path) -> bool {
+        let mut owners = path.ancestors().filter_map(|folder| self.0.get(folder));
+        !self.0.is_empty() && owners.any(|owners| !owners.contains(&Some(project)))
+    }
+}
+
+/// Drops the places that lie within a restricted project's, and would carry notes out of it.
+fn drop_intruders(candidates: &mut Vec<Place>, layout: &Layout) {
+    let mut sealed = Owners::default();
+    for folder in &layout.sealed {
+        sealed.add(&folder.real, folder.project);
+    }
+    candidates.retain(|place| {
+        let around = place.real.parent().unwrap_or(&place.real);
+        !sealed.keep_out(place.project, around)
+    });
+    // What an import or a repository's file reaches for must give way to more than that.
+    let is_borrowed = |place: &Place| place.imported_by.is_some() || !place.is_held();
+    if !candidates.iter().any(is_borrowed) {
+        return;
+    }
+    let restricted = restricted_folders(candidates, layout);
+    let walked: HashSet<PathBuf> = candidates
+        .iter()
+        .filter(|place| !place.is_file && place.is_held())
+        .map(|place| place.real.clone())
+        .collect();
+    candidates.retain(|place| {
+        let is_walked = || place.is_file && place.real.ancestors().any(|it| walked.contains(it));
+        let is_own = place.bounds.is_some() && place.is_held();
+        let intrudes = || !is_own && restricted.keep_out(place.project, &place.real);
+        !is_borrowed(place) || !(is_walked() || intrudes())
+    });
+}
+
+/// The repositories of the restricted projects, and every place that they have or name.
+fn restricted_folders(candidates: &[Place], layout: &Layout) -> Owners {
+    let mut owners = Owners::default();
+    let indexed = layout.projects.iter().enumerate();
+    let indexed = indexed.map(|(at, project)| (Some(at), project));
+    let excluded = layout.excluded.iter().map(|(project, _)| (None, project));
+    for (owner, project) in indexed.chain(excluded) {
+        for path in project.repository.paths() {
+            if project.is_restricted() && !layout.real_home.starts_with(path) {
+                owners.add(path, owner);
+            }
+        }
+    }
+    // So far only the places that are not indexed have been claimed.
+    for folder in &layout.claimed {
+        owners.add(folder, None);
+    }
+    for place in candidates {
+        if layout.project_of(place).is_restricted() && place.imported_by.is_none() {
+            owners.add(&place.real, Some(place.project));
+        }
+    }
+    owners
+}
+
+/// Of the projects that lead to one folder, the first in this order gets it.
+fn precedence(place: &Place, project: &Project) -> impl Ord + use<> {
+    let is_sealed = project.is_restricted() && place.is_held();
+    (
+        !is_sealed,
+        place.bounds.is_some(),
+        !place.is_held(),
+        place.imported_by.is_some(),
+        place.role,
+        // Another machine's slug may be a symlink to this one's folder, or the other way round.
+        !project.repository.is_resolved(),
+        is_alias(place),
+    )
+}
+
+fn digest(layout: &Layout) -> u64 {
+    let hasher = foldhash::quality::FixedState::default();
+    let claims = layout.claimed.iter();
+    let of_claims = claims.map(|path| hasher.hash_one(path.as_os_str()));
+    let of_seals = layout
+        .sealed
+        .iter()
+        .map(|sealed| hasher.hash_one((sealed.real.as_os_str(), sealed.project.is_some())));
+    let of_places = layout.places.iter().map(|place| {
+        let switched_off = place.switched_off.as_ref().map(|it| &it.patterns);
+        hasher.hash_one((place.id, &place.bounds, &place.original, switched_off))
+    });
+    let all = of_claims.chain(of_seals).chain(of_places);
+    all.fold(0, u64::wrapping_add)
+}

@@ -1,0 +1,136 @@
+//! Which repository a folder belongs to, read from git's own files.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use super::disk::Disk;
+use super::memo::PathMemo;
+
+/// A working tree.
+#[derive(Debug)]
+pub(super) struct Checkout {
+    /// The folder that holds `.git`.
+    pub top: PathBuf,
+    /// The folder under which Claude Code files its memory. For a linked worktree that is the main
+    /// checkout, or else the common git dir.
+    pub main: PathBuf,
+    /// The git dir that all of the repository's worktrees share.
+    pub git_dir: PathBuf,
+    /// The repository that `.git` names as its main one, and that does not confirm it. Anyone can
+    /// write such a file, so this may be a reason to hide notes and never one to show them.
+    pub claimed: Option<PathBuf>,
+}
+
+/// A linked worktree, as its repository has it on record.
+#[derive(Debug)]
+pub(super) struct Worktree {
+    pub path: PathBuf,
+    /// Whether it is still there, and points back.
+    pub is_live: bool,
+}
+
+pub(super) struct Git<'a> {
+    disk: Disk<'a>,
+    checkouts: PathMemo<Option<Arc<Checkout>>>,
+    worktrees: PathMemo<Arc<[Worktree]>>,
+}
+
+impl<'a> Git<'a> {
+    pub fn new(disk: Disk<'a>) -> Self {
+        Self {
+            disk,
+            checkouts: PathMemo::default(),
+            worktrees: PathMemo::default(),
+        }
+    }
+
+    /// The working tree that `folder` is in, or would be in if it were there.
+    pub fn checkout_of(&self, folder: &Path) -> Option<Arc<Checkout>> {
+        self.checkouts.get(folder.as_os_str(), || {
+            let dot_git = folder.join(".git");
+            let Some(kind) = self.disk.entry(&dot_git) else {
+                return self.checkout_of(folder.parent()?);
+            };
+            let mut checkout = Checkout {
+                top: folder.to_owned(),
+                main: folder.to_owned(),
+                git_dir: dot_git,
+                claimed: None,
+            };
+            if !kind.is_dir() {
+                self.follow_git_file(&mut checkout);
+            }
+            Some(Arc::new(checkout))
+        })
+    }
+
+    fn follow_git_file(&self, checkout: &mut Checkout) {
+        let text = self.disk.read(&checkout.git_dir).unwrap_or_default();
+        let Some(named) = text.trim().strip_prefix("gitdir:") else {
+            return;
+        };
+        let named = checkout.top.join(named.trim());
+        let own_dir = self
+            .disk
+            .real(&named)
+            .unwrap_or_else(|_| without_dots(&named));
+        // The common dir is taken from where this one lies, since a `commondir` file can be forged.
+        let common_dir = own_dir
+            .parent()
+            .filter(|parent| parent.ends_with("worktrees"))
+            .and_then(Path::parent);
+        let Some(common_dir) = common_dir else {
+            checkout.git_dir = own_dir;
+            return;
+        };
+        let main = match common_dir.parent() {
+            Some(parent) if common_dir.ends_with(".git") => parent,
+            _ => common_dir,
+        };
+        if self.worktree_named_in(&own_dir).as_ref() == Some(&checkout.top) {
+            checkout.main = main.to_owned();
+            checkout.git_dir = common_dir.to_owned();
+        } else {
+            checkout.claimed = Some(main.to_owned());
+        }
+    }
+
+    /// The worktree that a folder under `worktrees/` points back to.
+    fn worktree_named_in(&self, own_dir: &Path) -> Option<PathBuf> {
+        let dot_git = own_dir.join(self.disk.read(&own_dir.join("gitdir")).ok()?.trim());
+        let top = dot_git.parent()?;
+        Some(self.disk.real(top).unwrap_or_else(|_| without_dots(top)))
+    }
+
+    /// The linked worktrees of a git dir. Any other folder has none.
+    pub fn worktrees_of(&self, git_dir: &Path) -> Arc<[Worktree]> {
+        self.worktrees.get(git_dir.as_os_str(), || {
+            let records = git_dir.join("worktrees");
+            let names = self.disk.list(&records).unwrap_or_default();
+            let worktree = |name: &str| {
+                let path = self.worktree_named_in(&records.join(name))?;
+                let is_live = self
+                    .checkout_of(&path)
+                    .is_some_and(|checkout| checkout.top == path && checkout.git_dir == git_dir);
+                Some(Worktree { path, is_live })
+            };
+            names
+                .iter()
+                .filter_map(|(name, _)| worktree(name))
+                .collect()
+        })
+    }
+}
+
+/// Resolves `..` by the names alone, for a path that is no longer there.
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
+}

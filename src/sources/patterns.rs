@@ -1,0 +1,185 @@
+//! The patterns in config.toml, which name projects by name, id or path.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use globset::{GlobBuilder, GlobSet};
+use unicode_normalization::UnicodeNormalization;
+
+use super::disk::Disk;
+use super::setup::expand_home;
+use super::slug;
+
+/// A glob in any letter case and Unicode form. A path also covers the repositories below it.
+pub(super) struct Pattern {
+    pub written: String,
+    spellings: Vec<String>,
+    globs: GlobSet,
+    /// Most runs have no slug to guess at, so these are compiled when first needed.
+    slug_globs: OnceLock<SlugGlobs>,
+}
+
+struct SlugGlobs {
+    whole: GlobSet,
+    below_home: GlobSet,
+}
+
+impl Pattern {
+    pub fn new(written: &str, home: &Path, disk: Disk<'_>) -> Result<Self, globset::Error> {
+        let spellings = spellings(&expand_home(Path::new(written.trim()), home), disk);
+        let globs = spellings
+            .iter()
+            .map(|spelling| comparable(spelling))
+            .flat_map(|spelling| [format!("{spelling}/**"), spelling]);
+        Ok(Self {
+            written: written.to_owned(),
+            globs: compile(globs)?,
+            spellings,
+            slug_globs: OnceLock::new(),
+        })
+    }
+
+    /// `candidate` is a name or a path that has come through [`comparable`].
+    pub fn is_match(&self, candidate: &str) -> bool {
+        self.globs.is_match(candidate)
+    }
+
+    /// Whether a slug could be that of a matching project, or of a worktree or sub-folder of one.
+    /// `below_home` is the slug without its home folder, which differs between machines.
+    pub fn could_match(&self, slug: &str, below_home: &str, home: &Path) -> bool {
+        let globs = self.slug_globs.get_or_init(|| self.slug_globs(home));
+        globs.whole.is_match(slug) || globs.below_home.is_match(below_home)
+    }
+
+    fn slug_globs(&self, home: &Path) -> SlugGlobs {
+        let (mut whole, mut below_home) = (Vec::new(), Vec::new());
+        for spelling in &self.spellings {
+            whole.extend(as_slugs(spelling));
+            let part = if Path::new(spelling).is_absolute() {
+                let below = Path::new(spelling).strip_prefix(home).ok();
+                below.and_then(Path::to_str).unwrap_or_default()
+            } else {
+                spelling.trim_start_matches("**/")
+            };
+            if !part.is_empty() {
+                below_home.extend(as_slugs(&format!("*/{part}")));
+            }
+        }
+        // An encoded glob holds only letters, dashes and the wildcards of a valid one.
+        SlugGlobs {
+            whole: compile(whole).unwrap_or_default(),
+            below_home: compile(below_home).unwrap_or_default(),
+        }
+    }
+}
+
+/// The form in which patterns and names are compared.
+pub(super) fn comparable(text: &str) -> String {
+    if text.is_ascii() {
+        text.to_ascii_lowercase()
+    } else {
+        text.to_lowercase().nfc().collect()
+    }
+}
+
+fn compile(globs: impl IntoIterator<Item = String>) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSet::builder();
+    for glob in globs {
+        set.add(GlobBuilder::new(&glob).case_insensitive(true).build()?);
+    }
+    set.build()
+}
+
+/// Repositories are known by their real paths. A pattern may give part of one, or go through a
+/// symlink.
+fn spellings(pattern: &Path, disk: Disk<'_>) -> Vec<String> {
+    let written = pattern.to_string_lossy();
+    let written = written.trim_end_matches('/');
+    let mut spellings = vec![written.to_owned()];
+    if pattern.is_absolute() {
+        spellings.extend(through_symlinks(pattern, disk));
+    } else if written.contains('/') && !written.starts_with('*') {
+        spellings.push(format!("**/{written}"));
+    }
+    spellings.dedup();
+    spellings
+}
+
+fn through_symlinks(pattern: &Path, disk: Disk<'_>) -> Option<String> {
+    let (literal, real) = pattern
+        .ancestors()
+        .filter(|above| !above.to_string_lossy().contains(['*', '?', '[', '{']))
+        .find_map(|above| Some((above, disk.real(above).ok()?)))?;
+    let real = globset::escape(real.to_str()?.trim_end_matches('/'));
+    let rest = pattern.strip_prefix(literal).ok()?.display();
+    Some(format!("{real}/{rest}").trim_end_matches('/').to_owned())
+}
+
+/// The globs for the slugs of what `glob` matches and of what lies below, in both Unicode forms.
+fn as_slugs(glob: &str) -> Vec<String> {
+    let mut forms: Vec<String> = vec![glob.nfc().collect(), glob.nfd().collect()];
+    forms.dedup();
+    forms
+        .iter()
+        .map(|form| encode_glob(form))
+        .flat_map(|encoded| [format!("{encoded}-*"), encoded])
+        .collect()
+}
+
+/// Encodes the literal text of a glob as a slug does, and keeps its wildcards.
+fn encode_glob(glob: &str) -> String {
+    let glob = glob.replace("/**/", "/*");
+    let mut encoded = String::new();
+    let mut open_braces = 0_usize;
+    let mut chars = glob.chars();
+    while let Some(c) = chars.next() {
+        match c {
+            '*' if encoded.ends_with('*') => {}
+            '*' | '?' => encoded.push(c),
+            ',' if open_braces > 0 => encoded.push(c),
+            '{' => {
+                open_braces += 1;
+                encoded.push(c);
+            }
+            '}' if open_braces > 0 => {
+                open_braces -= 1;
+                encoded.push(c);
+            }
+            '[' => {
+                chars.find(|&inside| inside == ']');
+                encoded.push('?');
+            }
+            _ => encoded.push_str(&slug::encode(c.encode_utf8(&mut [0; 4]))),
+        }
+    }
+    encoded
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slug_is_matched_as_its_path_would_be() {
+        let home = Path::new("/nowhere/me");
+        for (written, slug, expected) in [
+            ("payroll", "-home-a-code-payroll", true),
+            ("payroll", "-home-a-payroll--claude-worktrees-fix", true),
+            ("payroll", "C--Users-a-Payroll-src", true),
+            ("payroll", "-home-a-payrolls", false),
+            ("payroll", "-home-payroll-shop", false),
+            ("client-*", "-srv-client-x", true),
+            ("{hr,payroll}", "-srv-hr-src", true),
+            ("pay[r]oll?", "-srv-payroll2", true),
+            ("~/code/payroll", "-Users-b-code-payroll-src", true),
+            ("~/code/payroll", "-Users-b-other-payroll", false),
+            ("/srv/**/payroll", "-srv-payroll", true),
+            ("caf\u{e9}", "-srv-cafe-", true),
+            ("cafe\u{301}", "-srv-caf-", true),
+        ] {
+            let pattern = Pattern::new(written, home, Disk::UNWATCHED).unwrap();
+            let found = pattern.could_match(slug, slug::below_any_home(slug), home);
+            assert_eq!(found, expected, "{written} and {slug}");
+        }
+    }
+}

@@ -1,0 +1,494 @@
+//! The notes of a private or excluded project reach no other project's agent, whatever happens to
+//! its folders.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::mcp::Session;
+use crate::sources::add_worktree;
+use crate::world::*;
+
+const SECRET: &str = "walrus salaries";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Rule {
+    Private,
+    PrivateByPath,
+    Excluded,
+    Marker,
+}
+
+const RULES: [Rule; 4] = [
+    Rule::Private,
+    Rule::PrivateByPath,
+    Rule::Excluded,
+    Rule::Marker,
+];
+
+/// A home folder with the repositories `payroll` and `shop`.
+struct Scene {
+    world: World,
+    payroll: PathBuf,
+    payroll_memory: PathBuf,
+    shop: PathBuf,
+    shop_memory: PathBuf,
+}
+
+impl Scene {
+    fn new() -> Self {
+        let world = World::new();
+        let (payroll, payroll_memory) = world.repository("code/payroll");
+        let (shop, shop_memory) = world.repository("code/shop");
+        write(&shop_memory.join("open.md"), "walrus plushies");
+        Self {
+            world,
+            payroll,
+            payroll_memory,
+            shop,
+            shop_memory,
+        }
+    }
+
+    fn under(rule: Rule) -> Self {
+        let scene = Self::new();
+        scene.impose(rule);
+        scene
+    }
+
+    fn impose(&self, rule: Rule) {
+        match rule {
+            Rule::Private => self.world.config("private = [\"payroll\"]"),
+            Rule::PrivateByPath => self.world.config("private = [\"~/code/payroll\"]"),
+            Rule::Excluded => self.world.config("exclude = [\"payroll\"]"),
+            Rule::Marker => drop(write(&self.payroll.join(".whydexignore"), "")),
+        }
+    }
+
+    /// Saves the secret under a folder's slug, without telling Claude Code of that folder.
+    fn save_under(&self, folder: &Path) -> PathBuf {
+        let project = self.world.claude.join("projects").join(slug(folder));
+        write(&project.join("memory/pay.md"), SECRET)
+    }
+
+    fn call(&self, folder: &Path, tool: &str, arguments: Value) -> String {
+        let mut command = self.world.command(&["mcp"]);
+        command.current_dir(folder);
+        let request = json!({ "name": tool, "arguments": arguments });
+        let result = Session::start(command, false).request("tools/call", request);
+        result["content"].to_string()
+    }
+
+    fn is_given_in(&self, folder: &Path) -> bool {
+        let answer = self.call(folder, "search", json!({ "query": "walrus" }));
+        assert_has(&answer, "plushies");
+        answer.contains("salaries")
+    }
+
+    fn leaks(&self) -> bool {
+        self.is_given_in(&self.shop)
+    }
+
+    fn look(&self) {
+        self.world.run(&["index"]).ok();
+    }
+}
+
+#[test]
+fn a_removed_worktree_or_sub_folder_is_remembered() {
+    for rule in RULES {
+        for folder in ["trees/fix", "code/payroll/api"] {
+            let scene = Scene::new();
+            let folder = scene.world.home.join(folder);
+            if folder.starts_with(&scene.payroll) {
+                fs::create_dir(&folder).unwrap();
+            } else {
+                add_worktree(&scene.payroll.join(".git"), &folder);
+            }
+            scene.save_under(&folder);
+            assert!(scene.leaks());
+            // The rule comes only afterwards.
+            fs::remove_dir_all(&folder).unwrap();
+            let _ = fs::remove_dir_all(scene.payroll.join(".git/worktrees"));
+            scene.impose(rule);
+            assert!(!scene.leaks(), "{rule:?} {folder:?}");
+            let is_private = matches!(rule, Rule::Private | Rule::PrivateByPath);
+            assert_eq!(scene.is_given_in(&scene.payroll), is_private, "{rule:?}");
+            fs::remove_dir_all(&scene.payroll).unwrap();
+            assert!(!scene.leaks(), "{rule:?} {folder:?}");
+        }
+    }
+}
+
+#[test]
+fn a_folder_that_was_never_seen_is_judged_by_its_slug() {
+    for rule in RULES {
+        let scene = Scene::under(rule);
+        for folder in [
+            "payroll/.claude/worktrees/fix",
+            "payroll/api",
+            "payroll-fix",
+        ] {
+            scene.save_under(&scene.world.home.join("code").join(folder));
+        }
+        let registered = scene.world.home.join("code/payroll/web");
+        write(&scene.world.register(&registered).join("pay.md"), SECRET);
+        let synced = "laptop/projects/-Users-ann-code-payroll--claude-worktrees-fix/memory/pay.md";
+        write(&scene.world.home.join(synced), SECRET);
+        let config = scene.world.home.join(".config/whydex/config.toml");
+        let rules = fs::read_to_string(&config).unwrap_or_default();
+        scene
+            .world
+            .config(format!("{rules}\n[roots]\nlaptop = \"~/laptop\""));
+        assert!(!scene.leaks(), "{rule:?}");
+        fs::remove_dir_all(&scene.payroll).unwrap();
+        assert!(!scene.leaks(), "{rule:?}");
+    }
+}
+
+#[test]
+fn a_repository_with_a_like_name_stays_open_when_it_is_gone() {
+    for rule in RULES {
+        let scene = Scene::under(rule);
+        let (tools, memory) = scene.world.repository("code/payroll-tools");
+        write(&memory.join("pay.md"), SECRET);
+        assert!(scene.leaks(), "{rule:?}");
+        fs::remove_dir_all(tools).unwrap();
+        assert!(scene.leaks(), "{rule:?}");
+    }
+}
+
+#[test]
+fn a_marker_outlives_its_repository_until_it_is_removed_on_purpose() {
+    let scene = Scene::under(Rule::Marker);
+    scene.save_under(&scene.payroll);
+    scene.look();
+    let moved = scene.world.home.join("moved");
+    fs::rename(&scene.payroll, &moved).unwrap();
+    fs::remove_dir_all(scene.world.cache()).unwrap();
+    assert!(!scene.leaks());
+    fs::create_dir(&scene.payroll).unwrap();
+    assert!(
+        !scene.leaks(),
+        "another folder at the old path lifts nothing"
+    );
+    fs::remove_dir(&scene.payroll).unwrap();
+    fs::rename(&moved, &scene.payroll).unwrap();
+    fs::remove_file(scene.payroll.join(".whydexignore")).unwrap();
+    assert!(scene.leaks());
+}
+
+#[test]
+fn the_daemon_follows_a_marker_and_a_repository_that_is_deleted_marker_first() {
+    let scene = Scene::new();
+    scene.save_under(&scene.payroll);
+    let _daemon = scene.world.daemon();
+    assert!(scene.leaks());
+    scene.impose(Rule::Marker);
+    assert!(!scene.leaks());
+    fs::remove_file(scene.payroll.join(".whydexignore")).unwrap();
+    assert!(scene.leaks());
+    fs::remove_dir_all(&scene.payroll).unwrap();
+    assert!(!scene.leaks());
+    scene
+        .world
+        .run(&["projects", "--lift", "payroll", "--yes"])
+        .ok();
+    assert!(scene.leaks());
+    assert_ne!(scene.world.daemon_status()["answered"], 0);
+}
+
+#[test]
+fn a_marker_in_a_worktree_or_a_memory_folder_covers_the_whole_repository() {
+    for is_in_worktree in [true, false] {
+        let scene = Scene::new();
+        let worktree = scene.world.home.join("trees/fix");
+        add_worktree(&scene.payroll.join(".git"), &worktree);
+        scene.save_under(&scene.payroll);
+        scene.save_under(&worktree);
+        let folder = if is_in_worktree {
+            &worktree
+        } else {
+            &scene.payroll_memory
+        };
+        write(&folder.join(".whydexignore"), "");
+        assert!(!scene.leaks());
+        fs::remove_dir_all(&worktree).unwrap();
+        fs::remove_dir_all(scene.payroll.join(".git/worktrees")).unwrap();
+        assert!(!scene.leaks());
+    }
+}
+
+#[test]
+fn a_bare_repository_answers_to_its_checkouts() {
+    for pattern in ["~/work/wages", "wages", "store"] {
+        let scene = Scene::new();
+        let (bare, checkout) = (
+            scene.world.home.join("store.git"),
+            scene.world.home.join("work/wages"),
+        );
+        add_worktree(&bare, &checkout);
+        scene.save_under(&bare);
+        scene.world.config(format!("private = [\"{pattern}\"]"));
+        assert!(!scene.leaks(), "{pattern}");
+        assert!(scene.is_given_in(&checkout), "{pattern}");
+        fs::remove_dir_all(&checkout).unwrap();
+        fs::remove_dir_all(bare.join("worktrees")).unwrap();
+        assert!(!scene.leaks(), "{pattern}");
+    }
+}
+
+#[test]
+fn a_name_matches_in_either_unicode_form_and_letter_case() {
+    let (composed, decomposed) = ("geh\u{e4}lter", "geha\u{308}lter");
+    for (folder, pattern) in [
+        (decomposed, composed),
+        (composed, decomposed),
+        (decomposed, "GEH\u{c4}LTER"),
+    ] {
+        for is_there in [true, false] {
+            let scene = Scene::new();
+            let folder = scene.world.home.join("code").join(folder);
+            if is_there {
+                fs::create_dir_all(folder.join(".git")).unwrap();
+            }
+            scene.save_under(&folder);
+            scene.world.config(format!("private = [\"{pattern}\"]"));
+            assert!(!scene.leaks(), "{folder:?} {pattern}");
+            assert!(!is_there || scene.is_given_in(&folder));
+        }
+    }
+}
+
+#[test]
+fn only_a_worktree_that_its_repository_confirms_is_given_its_notes() {
+    let scene = Scene::under(Rule::Private);
+    scene.save_under(&scene.payroll);
+    let real = scene.world.home.join("trees/real");
+    add_worktree(&scene.payroll.join(".git"), &real);
+    assert!(scene.is_given_in(&real));
+    let other = scene.world.home.join("code/other");
+    write(&other.join("forged/commondir"), "../../payroll/.git");
+    write(&other.join("forged/gitdir"), arg(&other.join(".git")));
+    for git_dir in [
+        "../payroll/.git/worktrees/none",
+        "../payroll/.git/worktrees/real",
+        "../payroll/.git",
+        "forged",
+    ] {
+        write(&other.join(".git"), format!("gitdir: {git_dir}\n"));
+        assert!(!scene.is_given_in(&other), "{git_dir}");
+    }
+}
+
+#[test]
+fn a_home_folder_in_git_does_not_join_its_sub_folders() {
+    let scene = Scene::under(Rule::Private);
+    fs::create_dir(scene.world.home.join(".git")).unwrap();
+    fs::remove_dir(scene.payroll.join(".git")).unwrap();
+    scene.save_under(&scene.payroll);
+    let plain = scene.world.home.join("plain");
+    fs::create_dir(&plain).unwrap();
+    assert!(!scene.is_given_in(&plain));
+    assert!(!scene.is_given_in(&scene.world.home));
+    assert!(scene.is_given_in(&scene.payroll));
+}
+
+#[test]
+fn no_link_import_or_setting_carries_a_note_out() {
+    for rule in [Rule::Private, Rule::Marker] {
+        let scene = Scene::under(rule);
+        let Scene {
+            world,
+            shop,
+            shop_memory,
+            payroll_memory,
+            ..
+        } = &scene;
+        let note = write(&payroll_memory.join("deep/pay.md"), SECRET);
+        link(&note, &shop_memory.join("soft.md"));
+        fs::hard_link(&note, shop_memory.join("hard.md")).unwrap();
+        link(payroll_memory, &world.memory("whole"));
+        link(payroll_memory.join("deep"), &world.memory("part"));
+        let outside = write(&world.home.join("vault/pay.md"), SECRET);
+        link(&outside, &payroll_memory.join("linked.md"));
+        link(
+            payroll_memory.join("linked.md"),
+            &shop_memory.join("through.md"),
+        );
+
+        let named = write(&world.claude.join("named/pay.md"), SECRET);
+        let setting = json!({ "autoMemoryDirectory": named.parent() }).to_string();
+        write(&scene.payroll.join(".claude/settings.json"), &setting);
+        write(&shop.join(".claude/settings.local.json"), &setting);
+        let setting = json!({ "autoMemoryDirectory": note.parent() }).to_string();
+        write(&shop.join(".claude/settings.json"), setting);
+        write(
+            &shop.join("CLAUDE.md"),
+            format!("@{} @{}", arg(&note), arg(&named)),
+        );
+        link(&note, &shop.join("CLAUDE.local.md"));
+        let transcript = write(&payroll_memory.with_file_name("1.jsonl"), SECRET);
+        link(transcript, &shop.join(".claude/CLAUDE.md"));
+        write(&scene.payroll.join("docs/pay.md"), SECRET);
+        write(
+            &world.claude.join("CLAUDE.md"),
+            "@~/code/payroll/docs/pay.md",
+        );
+
+        assert!(!scene.leaks(), "{rule:?}");
+        assert_eq!(scene.is_given_in(&scene.payroll), rule == Rule::Private);
+    }
+}
+
+#[test]
+fn a_folder_that_a_deleted_repository_named_does_not_fall_to_the_one_around_it() {
+    let scene = Scene::under(Rule::Private);
+    let note = write(&scene.world.claude.join("memory/wages/pay.md"), SECRET);
+    let setting = json!({ "autoMemoryDirectory": note.parent() }).to_string();
+    write(&scene.payroll.join(".claude/settings.json"), setting);
+    assert!(!scene.leaks());
+    fs::remove_dir_all(&scene.payroll).unwrap();
+    assert!(!scene.leaks());
+}
+
+#[test]
+fn no_message_names_a_private_project() {
+    let scene = Scene::under(Rule::Private);
+    scene.save_under(&scene.payroll);
+    write(&scene.payroll_memory.join("binary.md"), [0; 99]);
+    link("/nowhere", &scene.payroll_memory.join("broken.md"));
+    let worktree = scene.payroll.join(".claude/worktrees/fix");
+    scene.save_under(&worktree);
+    let calls = [
+        ("search", json!({ "query": "walrus" })),
+        ("audit", json!({})),
+    ];
+    for (tool, arguments) in &calls {
+        assert_lacks(&scene.call(&scene.shop, tool, arguments.clone()), "payroll");
+    }
+    scene.world.config("private = [\"payroll\"");
+    for (tool, arguments) in calls {
+        let error = scene.call(&scene.shop, tool, arguments);
+        assert_has(&error, "line 1");
+        assert_lacks(&error, "payroll");
+    }
+}
+
+#[test]
+fn a_config_behind_a_broken_symlink_is_an_error() {
+    let world = World::new();
+    link("/nowhere", &world.home.join(".config/whydex/config.toml"));
+    world.run(&["list"]).fails_with("symlink");
+}
+
+#[test]
+fn marks_that_cannot_be_read_or_saved_withhold_what_is_gone() {
+    for damage in ["{\"version\": 1, \"proj", "{\"version\": 99}"] {
+        let scene = Scene::under(Rule::Marker);
+        scene.save_under(&scene.payroll);
+        scene.look();
+        fs::remove_dir_all(&scene.payroll).unwrap();
+        write(&scene.world.data().join("privacy.json"), damage);
+        assert!(!scene.leaks());
+        assert!(!scene.leaks(), "also once the file is set aside");
+        assert_has(&scene.world.run(&["projects"]).out, "privacy.json");
+    }
+    let scene = Scene::under(Rule::Marker);
+    scene.save_under(&scene.payroll);
+    write(&scene.world.data(), "a file where the folder should be");
+    assert_has(&scene.world.run(&["list"]).ok().err, "cannot remember");
+    fs::remove_dir_all(&scene.payroll).unwrap();
+    assert!(!scene.leaks());
+}
+
+#[test]
+fn projects_says_why_and_prints_a_command_that_lifts_the_mark() {
+    let scene = Scene::under(Rule::Marker);
+    let world = &scene.world;
+    scene.save_under(&scene.payroll);
+    world.config("private = [\"shop\"]");
+    let seen = world.run(&["projects"]).ok().out;
+    assert_has(
+        &seen,
+        "shop is private: \"shop\" under `private` in config.toml",
+    );
+    assert_has(
+        &seen,
+        &format!("payroll is excluded: {}/.whydexignore", arg(&scene.payroll)),
+    );
+    assert_lacks(&seen, "--lift");
+    assert_eq!(
+        world.run(&["projects", "--lift", "payroll", "--yes"]).code,
+        1
+    );
+
+    fs::remove_dir_all(&scene.payroll).unwrap();
+    scene.save_under(&scene.payroll.join("api"));
+    assert_eq!(world.rows(&["projects"]).len(), 1);
+    let rows = world.rows(&["projects", "--all"]);
+    let payroll = rows.iter().find(|row| row["project"] == "payroll").unwrap();
+    let mark = json!({
+        "restriction": "excluded",
+        "rule": { "marker": scene.payroll },
+        "evidence": "remembered",
+    });
+    assert_eq!(
+        (&payroll["excluded"], &payroll["marks"]),
+        (&json!(true), &json!([mark]))
+    );
+
+    let explained = world.run(&["projects"]).ok().out;
+    let commands = explained
+        .lines()
+        .filter_map(|line| line.strip_prefix("  To lift the mark: "));
+    let commands: Vec<&str> = commands.collect();
+    assert_eq!(commands.len(), 2, "{explained}");
+    world.shell(commands[0]).fails_with("--yes");
+    world.shell(&format!("{} --dry-run", commands[0])).ok();
+    assert!(!scene.leaks());
+    for command in commands.iter().rev() {
+        world.shell(&format!("{command} --yes"));
+    }
+    assert_eq!(world.listed(), ["open", "pay", "pay"]);
+}
+
+#[test]
+fn a_pattern_holds_only_while_it_is_in_the_config() {
+    let scene = Scene::under(Rule::Excluded);
+    scene.save_under(&scene.payroll);
+    scene.look();
+    fs::remove_dir_all(&scene.payroll).unwrap();
+    scene.world.config("");
+    assert!(scene.leaks());
+}
+
+#[test]
+fn privacy_records_of_version_1_still_open() {
+    let world = World::new();
+    let fixture = Path::new(PACKAGE).join("tests/fixtures/privacy-v1.json");
+    write(
+        &world.data().join("privacy.json"),
+        fs::read(fixture).unwrap(),
+    );
+    for name in ["fix", "store-git", "vault", "payroll-tools"] {
+        let memory = world.claude.join(format!("projects/-srv-{name}/memory"));
+        write(&memory.join(format!("{name}.md")), "text");
+    }
+    world.config("exclude = [\"payroll\", \"/srv/work/wages\"]");
+    assert_eq!(world.listed(), ["payroll-tools"]);
+}
+
+#[test]
+fn the_plugin_asks_codex_for_every_variable_that_moves_our_files() {
+    let file = fs::read(Path::new(PACKAGE).join("plugin/.mcp.json")).unwrap();
+    let plugin: Value = serde_json::from_slice(&file).unwrap();
+    let passed = plugin["mcpServers"]["whydex"]["env_vars"]
+        .as_array()
+        .unwrap();
+    for name in ["CONFIG_HOME", "DATA_HOME", "CACHE_HOME", "RUNTIME_DIR"] {
+        assert!(passed.contains(&json!(format!("XDG_{name}"))), "{name}");
+    }
+    assert!(passed.contains(&json!("CLAUDE_CONFIG_DIR")));
+}
