@@ -4,10 +4,27 @@ use std::io;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// The argument of the fault `name`, given as `WHYDEX_FAULT=name` or `WHYDEX_FAULT=name:argument`.
+/// Commas part several faults.
 pub fn injected(name: &str) -> Option<String> {
-    let fault = cfg!(debug_assertions).then(|| std::env::var("WHYDEX_FAULT").ok())??;
-    let (given, argument) = fault.split_once(':').unwrap_or((&fault, ""));
-    (given == name).then(|| argument.to_owned())
+    if !cfg!(debug_assertions) {
+        return None;
+    }
+    let faults = std::env::var("WHYDEX_FAULT").ok()?;
+    faults.split(',').find_map(|fault| {
+        let (given, argument) = fault.split_once(':').unwrap_or((fault, ""));
+        (given == name).then(|| argument.to_owned())
+    })
+}
+
+pub fn is_injected(name: &str) -> bool {
+    injected(name).is_some()
+}
+
+/// Stops this thread for good, as a read from a dead network drive would.
+pub fn hang_if_injected(name: &str) {
+    while is_injected(name) {
+        std::thread::park();
+    }
 }
 
 /// Marks a point in a change to a user's files. At the nth, `kill:n` ends the process,
@@ -15,15 +32,33 @@ pub fn injected(name: &str) -> Option<String> {
 pub fn step() -> io::Result<()> {
     static STEPS: AtomicU32 = AtomicU32::new(0);
     let step = STEPS.fetch_add(1, Ordering::Relaxed);
-    let planned = |name| injected(name)?.parse::<u32>().ok();
-    if planned("kill") == Some(step) {
-        crate::platform::terminate(std::process::id(), true)?;
+    if planned_step("kill") == Some(step) {
+        die();
     }
-    let fails = planned("fail-once") == Some(step)
-        || planned("full-disk").is_some_and(|first| step >= first);
+    let fails = planned_step("fail-once") == Some(step)
+        || planned_step("full-disk").is_some_and(|first| step >= first);
     if fails {
         Err(io::ErrorKind::StorageFull.into())
     } else {
         Ok(())
     }
+}
+
+/// Marks a point in a change to the index's files. At the nth, `kill-in-commit:n` ends the process.
+pub fn commit_step() {
+    static STEPS: AtomicU32 = AtomicU32::new(0);
+    let step = STEPS.fetch_add(1, Ordering::Relaxed);
+    if planned_step("kill-in-commit") == Some(step) {
+        die();
+    }
+}
+
+fn planned_step(name: &str) -> Option<u32> {
+    injected(name)?.parse().ok()
+}
+
+/// Ends as `kill -9` would, with nothing flushed or cleaned up.
+fn die() -> ! {
+    let _ = crate::platform::terminate(std::process::id(), true);
+    std::process::abort()
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 pub use crate::bench::synthetic::{note as synthetic_note, write_tree};
 use crate::catalog::Filter;
 use crate::engine::{self, Embedding, Engine, Fresh, Refresh, Reply, Request};
+pub use crate::index::Indexer;
 use crate::note::Note;
 use crate::search::Query;
 use crate::sources::Setup;
@@ -43,6 +44,12 @@ impl Opened {
             fresh: engine.refresh(Refresh::Scan, &|_, _| {})?,
             engine,
         })
+    }
+
+    /// Builds another index of the same notes under `folder`.
+    pub fn build_with(&self, indexer: Indexer, folder: &Path) -> Result<()> {
+        let layout = &self.fresh.catalog.layout;
+        Ok(crate::index::build_with(indexer, layout, folder)?)
     }
 
     pub fn search(&self, words: &str) -> Result<impl Sized> {

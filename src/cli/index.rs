@@ -30,6 +30,8 @@ struct Report {
     notes: usize,
     files: usize,
     files_read: usize,
+    /// Read only to be sure, because they changed about when the index was last checked.
+    files_compared: usize,
     files_skipped: usize,
     embedded: usize,
     rebuilt: bool,
@@ -65,10 +67,11 @@ impl Index {
         let report = Report {
             notes: catalog
                 .files()
-                .filter(|&doc| catalog.snapshot.row(doc).source.is_topic())
+                .filter(|&doc| catalog.snapshot.row(doc).source.counts_as_note())
                 .count(),
             files: catalog.files().count(),
             files_read: fresh.report.files_read,
+            files_compared: fresh.report.files_compared,
             files_skipped: fresh.skipped.len(),
             embedded: embedded.flatten().unwrap_or(0),
             rebuilt: fresh.report.is_new_index,

@@ -32,6 +32,9 @@ pub struct Changes {
 /// Knows what has changed, among the things that it was told to rely on.
 pub trait Watch: Observer {
     fn take_changes(&self) -> Changes;
+
+    /// Called when a refresh has taken all of its looks.
+    fn changes_applied(&self) {}
 }
 
 #[derive(Clone, Copy)]
@@ -66,7 +69,7 @@ impl State {
     fn new(setup: &Setup) -> Self {
         Self {
             layout: None,
-            index: Index::new(setup.instance_cache_dir()),
+            index: Index::new(setup.instance_cache_dir(), setup.clock),
         }
     }
 }
@@ -110,6 +113,12 @@ impl Engine {
         };
         let mut report = state.index.reconcile(&layout, extent, disk, progress)?;
         report.walk += discovery;
+        if let Refresh::Watched(watch) = how {
+            watch.changes_applied();
+        }
+        for warning in &warnings {
+            log::warn!("{warning}");
+        }
         warnings.append(&mut report.warnings);
         state.layout = Some(layout.clone());
 

@@ -15,9 +15,11 @@ use tantivy::directory::{
 };
 
 use super::schema::FORMAT;
+use crate::fault;
 use crate::platform::{Durability, write_atomically};
 
-/// tantivy's list of the files that it may delete. `Store::sweep` needs none, so it is not kept.
+/// tantivy's list of the files that it wrote, which it saves anew for each file. `Store::sweep`
+/// looks in the folder instead, so the list is not kept.
 const MANAGED_LIST: &str = ".managed.json";
 
 #[derive(Clone, Debug)]
@@ -66,6 +68,7 @@ impl Directory for CacheDirectory {
     }
 
     fn delete(&self, path: &Path) -> Result<(), DeleteError> {
+        fault::commit_step();
         self.mapped.delete(path)
     }
 
@@ -74,6 +77,7 @@ impl Directory for CacheDirectory {
     }
 
     fn open_write(&self, path: &Path) -> Result<WritePtr, OpenWriteError> {
+        fault::commit_step();
         let file = crate::platform::private_file()
             .create_new(true)
             .open(self.folder.join(path));
@@ -93,10 +97,10 @@ impl Directory for CacheDirectory {
 
     fn atomic_write(&self, path: &Path, data: &[u8]) -> io::Result<()> {
         if path == Path::new(MANAGED_LIST) {
-            Ok(())
-        } else {
-            write_sealed(&self.folder.join(path), data)
+            return Ok(());
         }
+        fault::commit_step();
+        write_sealed(&self.folder.join(path), data)
     }
 
     fn sync_directory(&self) -> io::Result<()> {

@@ -6,47 +6,53 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
+
+use super::error::IndexError;
 
 /// The holder touches the lock file this often, to show that it is alive.
 const HEARTBEAT: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(3);
 
 pub(super) struct WriterLock {
     file: Arc<File>,
-    _ends_heartbeat: Sender<()>,
+    /// Dropping it ends the thread that touches the file.
+    _heartbeat: Sender<()>,
 }
 
 impl WriterLock {
-    pub fn acquire(path: &Path) -> io::Result<Self> {
+    /// Calls `on_heartbeat` whenever another holder shows that it is alive.
+    pub fn acquire(path: &Path, on_heartbeat: &dyn Fn()) -> Result<Self, IndexError> {
         let file = Arc::new(crate::platform::private_file().open(path)?);
-        let (mut last_beat, mut heard_at) = (None, Instant::now());
+        let mut last_touched = None;
+        let mut heard_at = Instant::now();
         loop {
             match file.try_lock() {
                 Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(error),
-                Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(3)),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) => thread::sleep(POLL),
             }
-            let beat = Some(file.metadata()?.modified()?);
-            if beat != last_beat {
-                (last_beat, heard_at) = (beat, Instant::now());
+            let touched = Some(file.metadata()?.modified()?);
+            if touched != last_touched {
+                last_touched = touched;
+                heard_at = Instant::now();
+                on_heartbeat();
             } else if heard_at.elapsed() > PATIENCE {
-                return Err(io::Error::other(
-                    "another whydex process holds its lock and is not making progress",
-                ));
+                return Err(IndexError::Locked);
             }
         }
-        let (ends_heartbeat, ended) = mpsc::channel();
-        let beating = file.clone();
-        file.set_modified(SystemTime::now())?;
+        touch(&file)?;
+        let (heartbeat, ended) = mpsc::channel();
+        let held = file.clone();
         thread::Builder::new().spawn(move || {
             while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                let _ = beating.set_modified(SystemTime::now());
+                let _ = touch(&held);
             }
         })?;
         Ok(Self {
             file,
-            _ends_heartbeat: ends_heartbeat,
+            _heartbeat: heartbeat,
         })
     }
 }
@@ -55,4 +61,9 @@ impl Drop for WriterLock {
     fn drop(&mut self) {
         let _ = self.file.unlock();
     }
+}
+
+/// Truncating sets a file's time by the kernel's clock, and needs no room on the disk.
+fn touch(file: &File) -> io::Result<()> {
+    file.set_len(0)
 }

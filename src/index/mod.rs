@@ -4,19 +4,26 @@
 //! both, and what to do is the difference between two sets of stamps.
 
 mod directory;
+mod documents;
+mod error;
 mod inverter;
 mod lock;
+mod merge;
 mod plan;
 mod reconcile;
+mod report;
 mod schema;
+mod segments;
 mod snapshot;
+mod stock;
 mod store;
+#[cfg(test)]
+mod tests;
 mod writer;
 
-pub use reconcile::{Extent, Index, Report};
+pub use reconcile::{Extent, Index};
+pub use report::{Progress, Report};
 pub use schema::{Row, Zone, kind_hash, note_id};
 pub use snapshot::{Doc, Snapshot};
+pub use stock::{Indexer, build_with};
 pub use store::Usage;
-
-/// Told how much of a long job is done, and how much there is.
-pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);

@@ -3,18 +3,23 @@
 //! Terms come with counts and no positions, and the text is not stored: phrases, nearness and
 //! passages are worked out on the few best notes, read from the disk.
 
-use std::path::Path;
-
 use tantivy::TantivyDocument;
 use tantivy::schema::{
     FAST, Field, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions,
 };
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::error::IndexError;
 use crate::note::{Note, Source};
 
-/// Raise it when the schema, the analyser or the reading of notes changes.
+/// Raise it when the schema, the analyser or the reading of notes changes. A test in `tests.rs`
+/// fails until then.
 pub(super) const FORMAT: u64 = 2;
+
+/// The `content` of a file that could not be read. No file's bytes hash to it.
+pub(super) const UNREADABLE: u64 = 0;
+/// The `section` column holds a row's line above this many bits of its source.
+const SOURCE_BITS: u32 = u8::BITS;
 
 /// The part of a note that a term stands in.
 #[derive(Clone, Copy)]
@@ -37,6 +42,7 @@ pub(super) const PATH: Field = Field::from_field_id(2);
 pub(super) const STAMP: Field = Field::from_field_id(FIRST_COLUMN);
 pub(super) const PLACE: Field = Field::from_field_id(FIRST_COLUMN + 1);
 const FIRST_COLUMN: u32 = 3;
+/// The first two are also indexed, so that documents can be found by them.
 pub(super) const COLUMNS: [&str; 9] = [
     "stamp", "place", "content", "identity", "id", "modified", "kind", "section", "lengths",
 ];
@@ -63,7 +69,7 @@ pub(super) fn schema() -> Schema {
 }
 
 /// What filters and scores need to know of a document without reading its file.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Row {
     pub stamp: u64,
     pub place: u64,
@@ -87,9 +93,9 @@ impl Row {
         self.line != 0
     }
 
-    fn to_columns(self) -> [u64; COLUMNS.len()] {
-        let section = u64::from(self.line) << 2 | self.source as u64;
-        let lengths = u64::from(self.lengths[1]) << 32 | u64::from(self.lengths[0]);
+    pub(super) fn to_columns(self) -> [u64; COLUMNS.len()] {
+        let section = (u64::from(self.line) << SOURCE_BITS) | u64::from(self.source as u8);
+        let [head_length, body_length] = self.lengths.map(u64::from);
         [
             self.stamp,
             self.place,
@@ -99,11 +105,11 @@ impl Row {
             self.modified.cast_unsigned(),
             self.kind,
             section,
-            lengths,
+            (body_length << 32) | head_length,
         ]
     }
 
-    pub(super) fn from_columns(columns: [u64; COLUMNS.len()]) -> Self {
+    pub(super) fn from_columns(columns: [u64; COLUMNS.len()]) -> Result<Self, IndexError> {
         let [
             stamp,
             place,
@@ -115,9 +121,11 @@ impl Row {
             section,
             lengths,
         ] = columns;
-        let (source, line) = (Source::ALL[section as usize & 3], (section >> 2) as u32);
-        let lengths = [lengths as u32, (lengths >> 32) as u32];
-        Self {
+        let code = section as u8;
+        let Some(source) = Source::ALL.into_iter().find(|&source| source as u8 == code) else {
+            return Err(IndexError::Damaged(format!("{code} is no known source")));
+        };
+        Ok(Self {
             stamp,
             place,
             content,
@@ -126,9 +134,9 @@ impl Row {
             modified: modified.cast_signed(),
             kind,
             source,
-            line,
-            lengths,
-        }
+            line: (section >> SOURCE_BITS) as u32,
+            lengths: [lengths as u32, (lengths >> 32) as u32],
+        })
     }
 
     /// The row of a file, before anything is known of what it says.
@@ -136,38 +144,25 @@ impl Row {
         Self {
             stamp,
             place,
-            source,
+            content: UNREADABLE,
+            identity: 0,
             id: note_id(path),
-            ..Self::from_columns([0; COLUMNS.len()])
+            modified: 0,
+            kind: 0,
+            source,
+            line: 0,
+            lengths: [0; 2],
         }
     }
 
-    /// The row of one of this file's notes, whose texts `add_texts` indexes and measures.
-    pub(super) fn of_note(
-        self,
-        path: &str,
-        note: &Note,
-        mut add_texts: impl FnMut(Zone, &[&str]) -> u32,
-    ) -> Self {
-        let file_stem = Path::new(path)
-            .file_stem()
-            .and_then(|stem| stem.to_str())
-            .unwrap_or_default();
-        let is_news = self.source.is_topic() && !letters(file_stem).eq(letters(&note.name));
-        let head = [
-            &*note.name,
-            note.description.as_deref().unwrap_or_default(),
-            if is_news { file_stem } else { "" },
-        ];
+    /// The row of one of this file's notes.
+    pub(super) fn of_note(self, note: &Note, lengths: [u32; 2]) -> Self {
         Self {
             identity: note.identity(),
             modified: note.modified.unwrap_or_default().as_second(),
             kind: note.kind.as_deref().map_or(0, kind_hash),
             line: note.line,
-            lengths: [
-                add_texts(Zone::Head, &head),
-                add_texts(Zone::Body, &[&note.body, &note.extra]),
-            ],
+            lengths,
             ..self
         }
     }
@@ -192,8 +187,34 @@ pub fn kind_hash(kind: &str) -> u64 {
     xxh3_64(kind.as_bytes())
 }
 
-fn letters(text: &str) -> impl Iterator<Item = u8> {
-    text.bytes()
-        .filter(|byte| !byte.is_ascii() || byte.is_ascii_alphanumeric())
-        .map(|byte| byte.to_ascii_lowercase())
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row_of(source: Source) -> Row {
+        Row {
+            line: u32::MAX,
+            modified: -5,
+            lengths: [3, u32::MAX],
+            ..Row::of_file("/m/a.md", 1, 2, source)
+        }
+    }
+
+    #[test]
+    fn a_row_of_every_source_is_read_as_it_was_written() {
+        for row in Source::ALL.map(row_of) {
+            assert_eq!(Row::from_columns(row.to_columns()).unwrap(), row);
+        }
+    }
+
+    #[test]
+    fn an_unknown_source_is_damage() {
+        let section = COLUMNS.iter().position(|&name| name == "section").unwrap();
+        for code in Source::ALL.len() as u64..1 << SOURCE_BITS {
+            let mut columns = row_of(Source::Memory).to_columns();
+            columns[section] |= code;
+            let read = Row::from_columns(columns);
+            assert!(matches!(read, Err(IndexError::Damaged(_))), "{read:?}");
+        }
+    }
 }

@@ -1,18 +1,19 @@
 //! One commit of the index, open for reading. Deleted documents are invisible here, in postings
 //! and in statistics alike, so an edited index ranks exactly as a rebuilt one does.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rayon::prelude::*;
-use tantivy::index::SegmentComponent;
+use tantivy::directory::error::OpenReadError;
 use tantivy::schema::{IndexRecordOption, Value};
 use tantivy::store::StoreReader;
-use tantivy::{InvertedIndexReader, SegmentMeta, SegmentReader, TantivyDocument, Term};
+use tantivy::{IndexMeta, InvertedIndexReader, SegmentReader, TantivyDocument, Term};
 use tantivy_fst::Automaton;
 
+use super::error::IndexError;
 use super::schema::{COLUMNS, PATH, PLACE, Row, Zone};
+use crate::note::Source;
 
 /// A document's number within one snapshot.
 pub type Doc = u32;
@@ -32,50 +33,46 @@ struct Segment {
     total_lengths: [u64; 2],
 }
 
-pub(super) fn files_of(segment: &SegmentMeta) -> impl Iterator<Item = PathBuf> {
-    use SegmentComponent::{Delete, FastFields, FieldNorms, Positions, Postings, Store, Terms};
-    let components = [Postings, Positions, FastFields, FieldNorms, Terms, Store]
-        .into_iter()
-        .chain(segment.has_deletes().then_some(Delete));
-    components.map(|component| segment.relative_path(component))
-}
-
 impl Snapshot {
     /// Opens an index that another process wrote, after checking every byte of it.
-    pub(super) fn verified(index: &tantivy::Index) -> Result<Self> {
-        let segments = index.searchable_segments()?;
-        let files: Vec<PathBuf> = segments
-            .iter()
-            .flat_map(|segment| files_of(segment.meta()))
-            .collect();
+    pub(super) fn verified(index: &tantivy::Index) -> Result<Self, IndexError> {
+        let commit = index.load_metas()?;
+        let directory = index.directory();
+        // tantivy also lists files that a segment can do without. One that it needs and that is
+        // missing fails below, when the segment is opened.
+        let files = commit.list_segment_files();
         files.par_iter().try_for_each(|file| {
-            ensure!(
-                index.directory().validate_checksum(file)?,
-                "the checksum of {} is wrong",
-                file.display()
-            );
-            Ok(())
+            let damage = match directory.validate_checksum(file) {
+                Ok(true) | Err(OpenReadError::FileDoesNotExist(_)) => return Ok(()),
+                Ok(false) => format!("the checksum of {} is wrong", file.display()),
+                Err(error) => error.to_string(),
+            };
+            Err(IndexError::Damaged(damage))
         })?;
-        Self::default().advanced_to(&segments)
+        Self::default().advanced_to(index, &commit)
     }
 
     /// Opens a later commit, at a cost that depends only on the segments that changed.
-    pub(super) fn advanced_to(&self, segments: &[tantivy::Segment]) -> Result<Self> {
+    pub(super) fn advanced_to(
+        &self,
+        index: &tantivy::Index,
+        commit: &IndexMeta,
+    ) -> Result<Self, IndexError> {
         let mut next = Self::default();
-        for segment in segments {
+        for meta in &commit.segments {
             let known = self
                 .segments
                 .iter()
                 .map(|(_, known)| known)
-                .find(|known| known.reader.segment_id() == segment.id());
+                .find(|known| known.reader.segment_id() == meta.id());
             let opened = match known {
-                Some(known) if known.reader.delete_opstamp() == segment.meta().delete_opstamp() => {
+                Some(known) if known.reader.delete_opstamp() == meta.delete_opstamp() => {
                     known.clone()
                 }
-                _ => Arc::new(Segment::open(
-                    segment,
-                    known.map(|known| known.rows.clone()),
-                )?),
+                _ => {
+                    let rows = known.map(|known| known.rows.clone());
+                    Arc::new(Segment::open(&index.segment(meta.clone()), rows)?)
+                }
             };
             next.segments.push((next.doc_limit() as Doc, opened));
         }
@@ -256,30 +253,33 @@ impl Snapshot {
 }
 
 impl Segment {
-    fn open(segment: &tantivy::Segment, rows: Option<Arc<[Row]>>) -> Result<Self> {
+    /// `rows` are those of an earlier commit of the same segment, which deletions do not alter.
+    fn open(segment: &tantivy::Segment, rows: Option<Arc<[Row]>>) -> Result<Self, IndexError> {
         let reader = SegmentReader::open(segment)?;
-        let mut segment = Self {
-            rows: rows.map_or_else(|| read_rows(&reader), Ok)?,
+        let rows = match rows {
+            Some(rows) => rows,
+            None => read_rows(&reader)?,
+        };
+        let mut notes = 0;
+        let mut total_lengths = [0; 2];
+        for (doc, row) in (0..).zip(rows.iter()) {
+            if row.is_note() && !reader.is_deleted(doc) {
+                notes += 1;
+                total_lengths[0] += u64::from(row.lengths[0]);
+                total_lengths[1] += u64::from(row.lengths[1]);
+            }
+        }
+        Ok(Self {
             zones: [
                 reader.inverted_index(Zone::Head.field())?,
                 reader.inverted_index(Zone::Body.field())?,
             ],
             store: OnceLock::new(),
-            notes: 0,
-            total_lengths: [0; 2],
             reader,
-        };
-        let add = |(notes, [head, body]): (u32, [u64; 2]), (_, row): (Doc, &Row)| {
-            (
-                notes + u32::from(row.is_note()),
-                [
-                    head + u64::from(row.lengths[0]),
-                    body + u64::from(row.lengths[1]),
-                ],
-            )
-        };
-        (segment.notes, segment.total_lengths) = segment.live_rows().fold((0, [0; 2]), add);
-        Ok(segment)
+            rows,
+            notes,
+            total_lengths,
+        })
     }
 
     fn live_rows(&self) -> impl Iterator<Item = (Doc, &Row)> {
@@ -289,19 +289,20 @@ impl Segment {
     }
 }
 
-fn read_rows(reader: &SegmentReader) -> Result<Arc<[Row]>> {
+fn read_rows(reader: &SegmentReader) -> Result<Arc<[Row]>, IndexError> {
     let count = reader.max_doc() as usize;
     let mut columns = Vec::new();
     for name in COLUMNS {
         let mut values = vec![0; count];
-        reader
-            .fast_fields()
-            .u64(name)?
-            .values
-            .get_range(0, &mut values);
+        let column = reader.fast_fields().u64(name)?;
+        column.values.get_range(0, &mut values);
         columns.push(values);
     }
-    Ok((0..count)
-        .map(|doc| Row::from_columns(std::array::from_fn(|column| columns[column][doc])))
-        .collect())
+    // Made at its full size and then filled, since collecting results would copy every row twice.
+    let blank = Row::of_file("", 0, 0, Source::Memory);
+    let mut rows: Arc<[Row]> = std::iter::repeat_n(blank, count).collect();
+    for (doc, row) in Arc::make_mut(&mut rows).iter_mut().enumerate() {
+        *row = Row::from_columns(std::array::from_fn(|column| columns[column][doc]))?;
+    }
+    Ok(rows)
 }

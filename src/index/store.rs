@@ -1,20 +1,19 @@
 //! Where an index lives: in the cache folder or, when that cannot be written, in memory.
 
-use std::collections::HashSet;
 use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tantivy::directory::{Directory, RamDirectory};
-use tantivy::{IndexSettings, SegmentMeta};
+use tantivy::index::SegmentId;
+use tantivy::{IndexMeta, IndexSettings};
 
 use super::directory::{CacheDirectory, read_sealed, write_sealed};
+use super::error::IndexError;
 use super::lock::WriterLock;
 use super::schema::{self, FORMAT};
-use super::snapshot::files_of;
+use crate::fault;
 use crate::platform::{self, FileState};
 
 const META: &str = "meta.json";
@@ -51,6 +50,13 @@ fn files_in(folder: &Path) -> impl Iterator<Item = walkdir::DirEntry> + use<> {
         .flatten()
 }
 
+/// Whether the name is that of a segment's file, or of a `meta.json` that was being written.
+fn is_part_of_a_commit(name: &Path) -> bool {
+    let name = name.to_string_lossy();
+    let stem = name.split('.').next().unwrap_or_default();
+    SegmentId::from_uuid_string(stem).is_ok() || name.starts_with(".tmp")
+}
+
 impl Store {
     pub fn exists(&self) -> bool {
         match self {
@@ -59,17 +65,17 @@ impl Store {
         }
     }
 
-    pub fn open(&self) -> Result<tantivy::Index> {
+    pub fn open(&self) -> Result<tantivy::Index, IndexError> {
         Ok(tantivy::Index::open(self.directory()?)?)
     }
 
     /// Starts again in new files. Other processes may have the old ones mapped, so none is truncated.
-    pub fn create(&mut self) -> Result<tantivy::Index> {
+    pub fn create(&mut self) -> Result<tantivy::Index, IndexError> {
         match self {
             Self::Memory(memory) => *memory = RamDirectory::create(),
             Self::Cache(home) => {
-                // Without this file first, a reader could take a half-deleted index for a damaged one.
-                let _ = fs::remove_file(index_folder(home).join(META));
+                // This file goes first, or a reader could take a half-deleted index for a damaged one.
+                remove(&index_folder(home).join(META));
                 for format in 0..=FORMAT {
                     remove(&home.join(format!("index-v{format}")));
                 }
@@ -88,19 +94,20 @@ impl Store {
         )?)
     }
 
-    fn directory(&self) -> Result<Box<dyn Directory>> {
+    fn directory(&self) -> tantivy::Result<Box<dyn Directory>> {
         Ok(match self {
             Self::Cache(home) => Box::new(CacheDirectory::open(&index_folder(home))?),
             Self::Memory(memory) => Box::new(memory.clone()),
         })
     }
 
-    pub fn lock(&self) -> io::Result<Option<WriterLock>> {
+    /// An index in memory has one user, and needs no lock.
+    pub fn lock(&self, still_waiting: &dyn Fn()) -> Result<Option<WriterLock>, IndexError> {
         let Self::Cache(home) = self else {
             return Ok(None);
         };
         platform::create_private_dir_and_parent(home)?;
-        WriterLock::acquire(&home.join("lock")).map(Some)
+        WriterLock::acquire(&home.join("lock"), still_waiting).map(Some)
     }
 
     /// Changes when anyone writes to, replaces or removes a file of the index.
@@ -112,18 +119,16 @@ impl Store {
             .fold(0, u64::wrapping_add)
     }
 
-    /// Removes what no live segment needs. After `kill -9`, a leftover file would block its own retry.
-    pub fn sweep(&self, segments: &[SegmentMeta]) {
+    /// Removes the files of earlier and of unfinished commits. After `kill -9`, a leftover would
+    /// block its own retry, and tantivy collects only what the same process wrote.
+    pub fn sweep(&self, commit: &IndexMeta) {
         let Self::Cache(home) = self else { return };
-        let needed: HashSet<PathBuf> = segments
-            .iter()
-            .flat_map(files_of)
-            .chain([META.into()])
-            .collect();
-        for file in files_in(&index_folder(home))
-            .filter(|file| !needed.contains(Path::new(file.file_name())))
-        {
-            remove(file.path());
+        let needed = commit.list_segment_files();
+        for file in files_in(&index_folder(home)) {
+            let name = Path::new(file.file_name());
+            if is_part_of_a_commit(name) && !needed.contains(name) {
+                remove(file.path());
+            }
         }
     }
 
@@ -166,5 +171,6 @@ impl Store {
 }
 
 fn remove(path: &Path) {
+    fault::commit_step();
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
 }

@@ -1,0 +1,25 @@
+//! What a reconciliation tells its caller, during the work and after it.
+
+use std::time::Duration;
+
+/// Told how much of a long job is done, and how much there is.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
+/// What one reconciliation did, and how long each phase took.
+#[derive(Default)]
+pub struct Report {
+    pub places_scanned: usize,
+    /// Files that were indexed.
+    pub files_read: usize,
+    pub bytes_read: u64,
+    /// Files that were compared by content, because they were too recent for their stamp to tell.
+    pub files_compared: usize,
+    pub files_dropped: usize,
+    pub is_new_index: bool,
+    /// They may quote a note, so they are for the user and never for a log.
+    pub warnings: Vec<String>,
+    pub walk: Duration,
+    pub read: Duration,
+    pub index: Duration,
+    pub commit: Duration,
+}
