@@ -64,7 +64,7 @@ pub fn trial(setup: Setup, folder: &Path) -> Result<Trial> {
     let notes = built
         .catalog
         .files()
-        .filter(|&doc| built.catalog.snapshot.row(doc).source.is_topic())
+        .filter(|&doc| built.catalog.snapshot.row(doc).source.counts_as_note())
         .count();
     ensure!(
         notes > 0,
@@ -119,7 +119,7 @@ fn questions(built: &Fresh) -> Result<Vec<Query>> {
     let docs: Vec<_> = built
         .catalog
         .files()
-        .filter(|&doc| built.catalog.snapshot.row(doc).source.is_topic())
+        .filter(|&doc| built.catalog.snapshot.row(doc).source.counts_as_note())
         .collect();
     let mut random = fastrand::Rng::with_seed(1);
     let mut question = || {

@@ -57,6 +57,7 @@ pub fn is_hook(arguments: &[OsString]) -> bool {
 pub fn hook(arguments: &[OsString]) {
     let started = Instant::now();
     std::panic::set_hook(Box::new(|_| {}));
+    let _ = crate::daemon::log_to_stderr_if_asked();
     let _ = std::panic::catch_unwind(|| match Cli::try_parse_from(arguments) {
         Ok(cli) => {
             drop(Setup::from_environment(&cli.root).map(|setup| agent::hook::run(&setup, started)))

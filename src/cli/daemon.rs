@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit, example};
-use crate::daemon::{self, DaemonStatus, Service, State};
+use crate::daemon::{self, DaemonStatus, Mode, Service, State};
 
 /// Run the optional daemon, which makes answers faster
 #[derive(clap::Args)]
@@ -42,6 +42,11 @@ enum Action {
 }
 
 impl Daemon {
+    /// Whether this process is to be the daemon, which keeps a log of its own.
+    pub fn is_the_daemon(&self) -> bool {
+        matches!(self.action, Action::Run { .. })
+    }
+
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let setup = &cx.client.setup;
         let mut exit = Exit::Done;
@@ -50,7 +55,7 @@ impl Daemon {
                 return daemon::run(setup.clone(), detached).map(|()| Exit::Done);
             }
             Action::Start => {
-                let (status, is_new) = daemon::start(setup)?;
+                let daemon::Started { status, is_new } = daemon::start(setup)?;
                 (
                     json!(status),
                     format!(
@@ -118,12 +123,13 @@ pub fn describe(status: &DaemonStatus) -> String {
             format!("not responding{process}; `whydex daemon start` replaces it")
         }
         (State::OtherVersion, ..) => {
+            let version = status.version.as_deref().unwrap_or("unknown");
             format!(
-                "of version {}{process}, and is not used",
-                status.version.as_deref().unwrap_or("unknown")
+                "another build, of version {version}{process}, and is not used; \
+                 `whydex daemon start` replaces an older one"
             )
         }
-        (State::Ready, Some("scanning"), Some(reason)) => {
+        (State::Ready, Some(Mode::Scanning), Some(reason)) => {
             format!("ready{process}, but scans for every query because {reason}")
         }
         (State::Ready, _, Some(reason)) => {

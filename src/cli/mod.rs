@@ -192,6 +192,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<Exit> {
+    if !matches!(&cli.command, Command::Daemon(command) if command.is_the_daemon()) {
+        crate::daemon::log_to_stderr_if_asked()?;
+    }
     let setup = Setup::from_environment(&cli.root)?;
     let mut context = Context {
         console: Console::new(cli.color, setup.home.clone()),

@@ -3,11 +3,12 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use super::Paths;
-use super::protocol::{self, Call, Response};
+use super::paths::Paths;
+use super::protocol::{self, Call, CallError, Response};
 use crate::engine::{Answer, Embedding, Engine, Question, Refresh, Request};
+use crate::fault;
 use crate::index::Progress;
 use crate::sources::Setup;
 
@@ -36,48 +37,54 @@ impl Client {
         question: Q,
         progress: Progress<'_>,
     ) -> Result<Answer<Q::Reply>> {
-        let request = question.into();
-        let Answer {
-            reply,
-            warnings,
-            unknown_projects,
-            nothing_in,
-        } = match self.ask_daemon(&request) {
-            Some(answer) => answer,
-            None => self.engine().answer(
-                &request,
-                &self.engine().refresh(Refresh::Scan, progress)?,
-                Embedding::AFewPerQuery,
-            )?,
-        };
+        let answer = self.answer(&question.into(), progress)?;
         Ok(Answer {
-            reply: Q::reply_in(reply).context("the daemon answered another question")?,
-            warnings,
-            unknown_projects,
-            nothing_in,
+            reply: Q::reply_in(answer.reply).context("the daemon answered another question")?,
+            warnings: answer.warnings,
+            unknown_projects: answer.unknown_projects,
+            nothing_in: answer.nothing_in,
         })
-    }
-
-    /// Any failure is `None`. If the request itself is at fault, working it here reports that.
-    fn ask_daemon(&self, request: &Request) -> Option<Answer> {
-        if request.is_heavy() {
-            return None;
-        }
-        match protocol::call(
-            &Paths::of(&self.setup).socket,
-            Call::Ask(request.clone().into()),
-            self.patience,
-        )
-        .ok()?
-        .body?
-        {
-            Response::Answer(answer) => Some(*answer),
-            Response::Health(_) => None,
-        }
     }
 
     /// This process's own engine.
     pub fn engine(&self) -> &Engine {
         self.engine.get_or_init(|| Engine::new(self.setup.clone()))
     }
+
+    /// If the request itself is at fault, working it out here reports that.
+    fn answer(&self, request: &Request, progress: Progress<'_>) -> Result<Answer> {
+        if !request.is_heavy() {
+            match self.ask_daemon(request) {
+                Ok(answer) => {
+                    log::debug!("the daemon answered");
+                    return Ok(answer);
+                }
+                Err(error) if needs_daemon(&error) => bail!("the daemon did not answer: {error}"),
+                Err(error) => log::debug!("working without the daemon: {error}"),
+            }
+        }
+        let fresh = self.engine().refresh(Refresh::Scan, progress)?;
+        self.engine()
+            .answer(request, &fresh, Embedding::AFewPerQuery)
+    }
+
+    fn ask_daemon(&self, request: &Request) -> Result<Answer, CallError> {
+        let patience = if fault::is_injected("daemon-only") {
+            Duration::from_secs(60)
+        } else {
+            self.patience
+        };
+        let call = Call::Ask(request.clone().into());
+        match protocol::call(&Paths::of(&self.setup).socket, &call, patience)? {
+            Response::Answer(answer) => Ok(*answer),
+            _ => Err(CallError::Malformed),
+        }
+    }
+}
+
+/// Tests of the daemon forbid working without it, which would hide its failures.
+fn needs_daemon(error: &CallError) -> bool {
+    use protocol::Declined::{RefreshFailed, RequestFailed};
+    let is_bad_input = matches!(error, CallError::Declined(RefreshFailed | RequestFailed));
+    fault::is_injected("daemon-only") && !is_bad_input
 }

@@ -1,186 +1,172 @@
-//! Starting, stopping and asking after a daemon from outside.
+//! Starts, replaces and stops a daemon from outside.
 
-use std::fs::{self, File};
 use std::io::Read;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use jiff::Timestamp;
-use serde::Serialize;
 
-use super::Paths;
-use super::protocol::{self, Call, Envelope, Response, VERSION};
-use crate::platform;
+use super::build::Build;
+use super::lock;
+use super::paths::Paths;
+use super::status::{DaemonStatus, State, status};
 use crate::sources::Setup;
+use crate::{fault, platform};
 
 const POLL: Duration = Duration::from_millis(10);
-const PATIENCE: Duration = Duration::from_secs(1);
+/// How long a daemon has to end after each signal.
 const GRACE: Duration = Duration::from_secs(3);
+/// A daemon that says nothing for this long is frozen.
+const LONGEST_SILENCE: Duration = Duration::from_secs(2);
+/// A first build that gets no further for this long is stuck.
+const LONGEST_STALL: Duration = Duration::from_secs(30);
+/// A daemon that we start can lose the lock to one that is about to end.
+const ATTEMPTS: u32 = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum State {
-    Stopped,
-    Starting,
-    Ready,
-    Unresponsive,
-    OtherVersion,
+pub struct Started {
+    pub status: DaemonStatus,
+    /// Whether this call started it.
+    pub is_new: bool,
 }
 
-#[derive(Debug, Serialize)]
-pub struct DaemonStatus {
-    pub state: State,
-    pub pid: Option<u32>,
-    pub version: Option<String>,
-    pub started: Option<Timestamp>,
-    /// `watching` or `scanning`.
-    pub mode: Option<&'static str>,
-    /// Why it scans for every query or, while it watches, why it last had to scan.
-    pub scan_reason: Option<String>,
-    pub watches: Option<usize>,
-    pub answered: Option<u64>,
-    pub socket: PathBuf,
-    pub log: PathBuf,
-}
-
-pub fn status(setup: &Setup) -> DaemonStatus {
+/// Returns when a daemon of this build is ready. One that is older, frozen or stuck is replaced.
+pub fn start(setup: &Setup) -> Result<Started> {
     let paths = Paths::of(setup);
-    let (is_locked, pid) = lock_holder(&paths);
-    let (state, version, health) = match protocol::call(&paths.socket, Call::Health, PATIENCE) {
-        Ok(Envelope {
-            version,
-            body: Some(Response::Health(health)),
-        }) => (State::Ready, Some(version), Some(health)),
-        Ok(Envelope { version, .. }) => (State::OtherVersion, Some(version), None),
-        Err(_) if !is_locked => (State::Stopped, None, None),
-        Err(error)
-            if matches!(
-                error.kind(),
-                std::io::ErrorKind::NotFound | std::io::ErrorKind::ConnectionRefused
-            ) =>
+    let mut ours: Option<Child> = None;
+    let mut attempts = 0;
+    let mut stall = Stall::new();
+    loop {
+        let mut running = None;
+        if let Some(child) = &mut ours
+            && child.try_wait()?.is_none()
         {
-            (State::Starting, None, None)
+            running = Some(child.id());
         }
-        Err(_) => (State::Unresponsive, None, None),
-    };
-    let health = health.as_ref();
-    DaemonStatus {
-        state,
-        pid: pid.or_else(|| lock_holder(&paths).1),
-        version,
-        started: health.map(|health| health.started),
-        mode: health.map(|health| {
-            if health.scanning_because.is_some() {
-                "scanning"
-            } else {
-                "watching"
+        let found = status(setup);
+        let is_ours = running.is_some() && found.pid == running;
+        let stalled_for = stall.observe(&found);
+        match found.state {
+            // If ours lost a race, it is waited for, so that it cannot take over later.
+            State::Ready if is_ours || running.is_none() => {
+                return Ok(Started {
+                    status: found,
+                    is_new: is_ours,
+                });
             }
-        }),
-        scan_reason: health.and_then(|health| {
-            health
-                .scanning_because
-                .clone()
-                .or_else(|| health.last_scan_because.clone())
-        }),
-        watches: health.map(|health| health.watches),
-        answered: health.map(|health| health.answered),
-        socket: paths.socket,
-        log: paths.log,
-    }
-}
-
-/// The id in the file counts only while the lock is held: after that, it may be any process's.
-fn lock_holder(paths: &Paths) -> (bool, Option<u32>) {
-    let is_locked = File::open(&paths.lock).is_ok_and(|lock| lock.try_lock_shared().is_err());
-    (
-        is_locked,
-        is_locked
-            .then(|| {
-                fs::read_to_string(&paths.lock)
-                    .ok()?
-                    .parse()
-                    .ok()
-                    .filter(|&pid| pid > 1)
-            })
-            .flatten(),
-    )
-}
-
-/// Returns when a daemon is ready, and whether this call started it.
-pub fn start(setup: &Setup) -> Result<(DaemonStatus, bool)> {
-    let found = status(setup);
-    match (found.state, found.version.as_deref()) {
-        (State::Ready, _) => return Ok((found, false)),
-        // Only the newer replaces the older, or two installed versions would take turns for ever.
-        (State::OtherVersion, Some(theirs)) if numbers(theirs) > numbers(VERSION) => {
-            bail!(
-                "the newer whydex {theirs} runs the daemon for these roots; this version works without it"
-            )
+            // Only the newer replaces the older, or two installed builds would take turns for ever.
+            State::OtherVersion if found.build > Some(Build::current()) => bail!(
+                "the newer whydex {} runs the daemon for these roots; this one works without it",
+                found.build.context("the daemon gave no version")?
+            ),
+            _ if running.is_some() && stalled_for > longest_stall() => {
+                if let Some(child) = &mut ours {
+                    child.kill().and_then(|()| child.wait())?;
+                }
+                bail!(
+                    "the daemon did not start: it made no progress for {} seconds; see {}",
+                    stalled_for.as_secs(),
+                    found.log.display()
+                );
+            }
+            _ if running.is_some() => {}
+            State::OtherVersion if found.pid.is_some() => end(&paths, found.pid)?,
+            State::Unresponsive if stalled_for > LONGEST_SILENCE => end(&paths, found.pid)?,
+            State::Starting if stalled_for > longest_stall() => end(&paths, found.pid)?,
+            State::Stopped | State::OtherVersion => {
+                if attempts == ATTEMPTS {
+                    bail!("the daemon did not start: {}", complaint_of(ours));
+                }
+                attempts += 1;
+                ours = Some(spawn(setup)?);
+                stall = Stall::new();
+            }
+            State::Ready | State::Starting | State::Unresponsive => {}
         }
-        (State::OtherVersion | State::Unresponsive, _) => drop(stop(setup)?),
-        (State::Stopped | State::Starting, _) => {}
+        thread::sleep(POLL);
     }
+}
+
+/// Returns the id of the process that was stopped, if there was one.
+pub fn stop(setup: &Setup) -> Result<Option<u32>> {
+    let paths = Paths::of(setup);
+    let pid = lock::daemon_process(&paths);
+    if pid.is_some() || lock::is_held(&paths) {
+        end(&paths, pid)?;
+    }
+    Ok(pid)
+}
+
+/// Measures how long a daemon has shown no sign of getting on.
+struct Stall {
+    pid: Option<u32>,
+    progress: Option<u64>,
+    since: Instant,
+}
+
+impl Stall {
+    fn new() -> Self {
+        Self {
+            pid: None,
+            progress: None,
+            since: Instant::now(),
+        }
+    }
+
+    fn observe(&mut self, status: &DaemonStatus) -> Duration {
+        if self.pid != status.pid || self.progress != status.progress {
+            *self = Self {
+                pid: status.pid,
+                progress: status.progress,
+                since: Instant::now(),
+            };
+        }
+        self.since.elapsed()
+    }
+}
+
+fn longest_stall() -> Duration {
+    let seconds = fault::injected("longest-stall").and_then(|seconds| seconds.parse().ok());
+    seconds.map_or(LONGEST_STALL, Duration::from_secs)
+}
+
+fn spawn(setup: &Setup) -> Result<Child> {
     let mut command = Command::new(std::env::current_exe()?);
     command
         .args(setup.root_arguments())
         .args(["daemon", "run", "--detached"])
         .envs(setup.environment())
         .stdin(Stdio::null());
-    let mut child = platform::detached(&mut command)
+    platform::detached(&mut command)
         .stderr(Stdio::piped())
         .spawn()
-        .context("cannot start the daemon")?;
-    loop {
-        let has_ended = child.try_wait()?.is_some();
-        let now = status(setup);
-        match now.state {
-            State::Ready if has_ended || now.pid == Some(child.id()) => {
-                return Ok((now, !has_ended));
-            }
-            State::Stopped | State::Unresponsive | State::OtherVersion if has_ended => {
-                let mut complaint = String::new();
-                child
-                    .stderr
-                    .take()
-                    .map(|mut stderr| stderr.read_to_string(&mut complaint))
-                    .transpose()?;
-                bail!(
-                    "the daemon did not start: {}",
-                    complaint.trim().trim_start_matches("error: ")
-                );
-            }
-            _ => thread::sleep(POLL),
-        }
+        .context("cannot start the daemon")
+}
+
+/// What a daemon that has ended said of the cause.
+fn complaint_of(child: Option<Child>) -> String {
+    let mut complaint = String::new();
+    if let Some(mut stderr) = child.and_then(|child| child.stderr) {
+        let _ = stderr.read_to_string(&mut complaint);
     }
+    complaint.trim().trim_start_matches("error: ").to_owned()
 }
 
-fn numbers(version: &str) -> Vec<u64> {
-    version
-        .split('.')
-        .map_while(|part| part.parse().ok())
-        .collect()
-}
-
-/// Returns the id of the process that was stopped, if there was one.
-pub fn stop(setup: &Setup) -> Result<Option<u32>> {
-    let paths = Paths::of(setup);
-    let pid = match lock_holder(&paths) {
-        (false, _) => return Ok(None),
-        (true, pid) => pid.with_context(|| {
-            format!(
-                "a daemon is running, but {} does not hold its process id",
-                paths.lock.display()
-            )
-        })?,
-    };
+/// Asks the daemon to end, and kills it if it does not.
+fn end(paths: &Paths, pid: Option<u32>) -> Result<()> {
+    let pid = pid.with_context(|| {
+        format!(
+            "a daemon is running, but {} does not hold its process id",
+            paths.lock.display()
+        )
+    })?;
     for by_force in [false, true] {
-        let (signalled, since) = (platform::terminate(pid, by_force), Instant::now());
+        log::debug!("ending process {pid} (by force: {by_force})");
+        let signalled = platform::terminate(pid, by_force);
+        let since = Instant::now();
         while since.elapsed() < GRACE {
-            if lock_holder(&paths).1 != Some(pid) {
-                return Ok(Some(pid));
+            if lock::has_ended(paths, pid) {
+                return Ok(());
             }
             thread::sleep(POLL);
         }

@@ -2,12 +2,16 @@
 //!
 //! An interest fires once. The work that it makes stale registers it again if it still applies, so
 //! interests never pile up, and a busy file costs one event for each query and not for each write.
+//!
+//! A watch stays with its inode, wherever that is moved. So it stands for its path only while every
+//! folder above it is watched too, and the watched paths always form one tree from the root.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::engine::Changes;
 use crate::sources::Scope;
@@ -24,111 +28,175 @@ impl Queue {
     pub const BOTH: [Self; 2] = [Self::Names, Self::Contents];
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Change {
+    Written,
+    /// The name may now lead somewhere else, or nowhere.
+    Replaced,
+}
+
+/// Why a watch does not hold.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum WatchError {
+    #[error("{} changed while a watch was being set", .0.display())]
+    Moved(PathBuf),
+    #[error("the system's limit on file watches is reached")]
+    Limit,
+    #[error("{0}")]
+    Unreliable(String),
+    #[error("file events are not available: {0}")]
+    Unavailable(String),
+    #[error("{} cannot be watched: {cause}", path.display())]
+    Refused { path: PathBuf, cause: String },
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Added {
+    AlreadyWatched,
+    NeedsWatch,
+}
+
 /// All paths are real ones.
 #[derive(Default)]
 pub(super) struct Interests {
-    watched: [BTreeMap<PathBuf, Watch>; 2],
+    /// By [`Queue`].
+    watched: [BTreeMap<PathBuf, Dependants>; 2],
     to_unwatch: Vec<(Queue, PathBuf)>,
     changes: Changes,
-    /// Whether some of the changes should be applied before anyone asks.
-    pub is_urgent: bool,
+    is_urgent: bool,
+    /// The work that no event would make stale, and that each refresh therefore does again.
+    unwatched: HashMap<Scope, WatchError>,
 }
 
 #[derive(Default)]
-struct Watch {
-    /// Depend on anything that the watch reports.
-    on_all: Vec<Scope>,
-    on_name: HashMap<Box<std::ffi::OsStr>, Vec<Scope>>,
+struct Dependants {
+    /// These depend on anything that the watch reports.
+    on_all: HashSet<Scope>,
+    on_name: HashMap<Box<OsStr>, HashSet<Scope>>,
 }
 
 impl Interests {
-    /// Returns whether `path` has yet to be watched.
     pub fn add(
         &mut self,
         scope: Scope,
         queue: Queue,
         path: &Path,
-        name: Option<&std::ffi::OsStr>,
-    ) -> bool {
-        let watched = &mut self.watched[queue as usize];
-        let is_new = !watched.contains_key(path);
-        let watch = watched.entry(path.to_owned()).or_default();
-        let scopes = name.map_or(&mut watch.on_all, |name| {
-            watch.on_name.entry(name.into()).or_default()
-        });
-        if !scopes.contains(&scope) {
-            scopes.push(scope);
-        }
-        is_new
+        name: Option<&OsStr>,
+    ) -> Result<Added, WatchError> {
+        let added = if self.watched[queue as usize].contains_key(path) {
+            Added::AlreadyWatched
+        } else if self.is_parent_watched(path) {
+            Added::NeedsWatch
+        } else {
+            return Err(WatchError::Moved(path.to_owned()));
+        };
+        let dependants = self.watched[queue as usize]
+            .entry(path.to_owned())
+            .or_default();
+        let scopes = match name {
+            Some(name) => dependants.on_name.entry(name.into()).or_default(),
+            None => &mut dependants.on_all,
+        };
+        scopes.insert(scope);
+        Ok(added)
     }
 
-    pub fn watch_failed(&mut self, queue: Queue, path: &Path) {
+    pub fn is_parent_watched(&self, path: &Path) -> bool {
+        path.parent()
+            .is_none_or(|parent| self.watched.iter().any(|paths| paths.contains_key(parent)))
+    }
+
+    /// Takes back an `add` whose watch could not be set.
+    pub fn remove(&mut self, queue: Queue, path: &Path) {
         self.watched[queue as usize].remove(path);
     }
 
-    /// `replaced` is whether the name may now lead somewhere else, as opposed to a write.
-    pub fn on_event(&mut self, queue: Queue, path: &Path, replaced: bool) {
-        let mut stale = Vec::new();
-        if let (Some(folder), Some(name)) = (path.parent(), path.file_name())
-            && let Some(watch) = self.watched[queue as usize].get_mut(folder)
-        {
-            stale.append(&mut watch.on_all);
-            stale.extend(watch.on_name.remove(name).unwrap_or_default());
-        }
-        // A watch stays with its inode, so none at or below the path can be trusted to mean that path.
-        for queue in Queue::BOTH
-            .into_iter()
-            .filter(|&other| replaced || other == queue)
-        {
-            let watched = &mut self.watched[queue as usize];
-            let from_path = watched.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
-            let below: Vec<PathBuf> = from_path
-                .map(|(below, _)| below)
-                .take_while(|below| below.starts_with(path))
-                .cloned()
-                .collect();
-            for (path, watch) in below
-                .into_iter()
-                .filter_map(|below| watched.remove_entry(&below))
-            {
-                stale.extend(
-                    watch
-                        .on_all
-                        .into_iter()
-                        .chain(watch.on_name.into_values().flatten()),
-                );
-                self.to_unwatch.push((queue, path));
-            }
-        }
-        stale.into_iter().for_each(|scope| self.make_stale(scope));
+    pub fn scan_until_watched(&mut self, scope: Scope, because: WatchError) {
+        self.unwatched.entry(scope).or_insert(because);
     }
 
-    pub fn make_stale(&mut self, scope: Scope) {
+    pub fn is_unwatched(&self, scope: Scope) -> bool {
+        self.unwatched.contains_key(&scope)
+    }
+
+    pub fn watch_errors(&self) -> impl Iterator<Item = &WatchError> {
+        self.unwatched.values()
+    }
+
+    pub fn on_event(&mut self, queue: Queue, path: &Path, change: Change) {
+        let mut stale = Vec::new();
+        if let (Some(folder), Some(name)) = (path.parent(), path.file_name())
+            && let Some(dependants) = self.watched[queue as usize].get_mut(folder)
+        {
+            stale.extend(dependants.on_all.drain());
+            stale.extend(dependants.on_name.remove(name).unwrap_or_default());
+        }
+        for scope in stale {
+            self.make_stale(scope);
+        }
+        match change {
+            Change::Written => self.drop_watches_from(queue, path),
+            Change::Replaced => {
+                for queue in Queue::BOTH {
+                    self.drop_watches_from(queue, path);
+                }
+            }
+        }
+    }
+
+    /// Drops the watches at and below `top`, and makes stale whatever depended on them.
+    fn drop_watches_from(&mut self, queue: Queue, top: &Path) {
+        let paths: Vec<PathBuf> = self.watched[queue as usize]
+            .range::<Path, _>((Bound::Included(top), Bound::Unbounded))
+            .map(|(path, _)| path)
+            .take_while(|path| path.starts_with(top))
+            .cloned()
+            .collect();
+        for path in paths {
+            let dependants = self.watched[queue as usize].remove(&path);
+            let Dependants { on_all, on_name } = dependants.unwrap_or_default();
+            for scope in on_name.into_values().flatten().chain(on_all) {
+                self.make_stale(scope);
+            }
+            self.to_unwatch.push((queue, path));
+        }
+    }
+
+    fn make_stale(&mut self, scope: Scope) {
         self.is_urgent |= scope != Scope::Clues;
         match scope {
             Scope::Layout | Scope::Clues => self.changes.layout = true,
-            Scope::Place(place) => drop(self.changes.places.insert(place)),
+            Scope::Place(place) => {
+                self.changes.places.insert(place);
+            }
         }
     }
 
     /// For when events were lost: any watch may be on a folder that has since moved.
     pub fn forget_all(&mut self) {
         for queue in Queue::BOTH {
-            self.to_unwatch.extend(
-                std::mem::take(&mut self.watched[queue as usize])
-                    .into_keys()
-                    .map(|path| (queue, path)),
-            );
+            for path in std::mem::take(&mut self.watched[queue as usize]).into_keys() {
+                self.to_unwatch.push((queue, path));
+            }
         }
         self.changes.everything = true;
     }
 
+    /// Whether some of the changes should be applied before anyone asks.
+    pub fn is_urgent(&self) -> bool {
+        self.is_urgent
+    }
+
+    /// What had events, and what has no watch. Doing that work tries its watches again.
     pub fn take_changes(&mut self) -> Changes {
+        for scope in std::mem::take(&mut self.unwatched).into_keys() {
+            self.make_stale(scope);
+        }
         self.is_urgent = false;
         std::mem::take(&mut self.changes)
     }
 
-    pub fn take_unwatched(&mut self) -> Vec<(Queue, PathBuf)> {
+    pub fn take_dropped_watches(&mut self) -> Vec<(Queue, PathBuf)> {
         std::mem::take(&mut self.to_unwatch)
     }
 
@@ -141,60 +209,74 @@ impl Interests {
 mod tests {
     use super::*;
 
-    fn watching_a_project() -> Interests {
+    fn two_projects() -> Interests {
         let mut interests = Interests::default();
-        interests.add(
-            Scope::Layout,
-            Queue::Names,
-            Path::new("/p"),
-            Some("a".as_ref()),
-        );
-        interests.add(
-            Scope::Place(1),
-            Queue::Contents,
-            Path::new("/p/a/memory"),
-            None,
-        );
-        interests.add(
-            Scope::Place(2),
-            Queue::Contents,
-            Path::new("/p/a-b/memory"),
-            None,
-        );
+        let names = [
+            ("/", "p"),
+            ("/p", "a"),
+            ("/p", "a-b"),
+            ("/p/a", "memory"),
+            ("/p/a-b", "memory"),
+        ];
+        for (folder, name) in names {
+            let name = Some(OsStr::new(name));
+            interests
+                .add(Scope::Layout, Queue::Names, Path::new(folder), name)
+                .unwrap();
+        }
+        watch_place(&mut interests, 1, "/p/a/memory").unwrap();
+        watch_place(&mut interests, 2, "/p/a-b/memory").unwrap();
         interests
+    }
+
+    fn watch_place(interests: &mut Interests, id: u64, path: &str) -> Result<Added, WatchError> {
+        interests.add(Scope::Place(id), Queue::Contents, Path::new(path), None)
     }
 
     #[test]
     fn a_write_makes_only_its_own_place_stale() {
-        let mut interests = watching_a_project();
-        interests.on_event(Queue::Contents, Path::new("/p/a/memory/x.md"), false);
-        interests.on_event(Queue::Names, Path::new("/p/unrelated"), true);
+        let mut interests = two_projects();
+        let note = Path::new("/p/a/memory/x.md");
+        interests.on_event(Queue::Contents, note, Change::Written);
+        interests.on_event(Queue::Names, Path::new("/p/unrelated"), Change::Replaced);
         let changes = interests.take_changes();
-        assert_eq!(
-            (changes.layout, Vec::from_iter(changes.places)),
-            (false, vec![1])
-        );
-        assert_eq!(interests.watch_count(), 3);
+        assert!(!changes.layout);
+        assert_eq!(Vec::from_iter(changes.places), [1]);
+        assert_eq!(interests.watch_count(), 6);
     }
 
     #[test]
     fn a_renamed_folder_takes_the_watches_below_it_in_both_queues() {
-        let mut interests = watching_a_project();
-        interests.on_event(Queue::Names, Path::new("/p/a"), true);
+        let mut interests = two_projects();
+        interests.on_event(Queue::Names, Path::new("/p/a"), Change::Replaced);
         let changes = interests.take_changes();
+        assert!(changes.layout);
+        assert_eq!(Vec::from_iter(changes.places), [1]);
         assert_eq!(
-            (changes.layout, Vec::from_iter(changes.places)),
-            (true, vec![1])
+            interests.take_dropped_watches(),
+            [
+                (Queue::Names, "/p/a".into()),
+                (Queue::Contents, "/p/a/memory".into())
+            ]
         );
+    }
+
+    #[test]
+    fn no_watch_is_accepted_below_a_folder_that_has_none() {
+        let mut interests = two_projects();
+        interests.on_event(Queue::Names, Path::new("/p/a"), Change::Replaced);
         assert_eq!(
-            interests.take_unwatched(),
-            [(Queue::Contents, "/p/a/memory".into())]
+            watch_place(&mut interests, 1, "/p/a/memory"),
+            Err(WatchError::Moved("/p/a/memory".into()))
         );
-        assert!(interests.add(
-            Scope::Place(1),
-            Queue::Contents,
-            Path::new("/p/a/memory"),
-            None
-        ));
+    }
+
+    #[test]
+    fn a_place_without_a_watch_is_stale_at_the_next_refresh_but_wakes_nobody() {
+        let mut interests = two_projects();
+        interests.scan_until_watched(Scope::Place(2), WatchError::Limit);
+        assert!(!interests.is_urgent());
+        assert_eq!(Vec::from_iter(interests.take_changes().places), [2]);
+        assert!(interests.take_changes().places.is_empty());
     }
 }

@@ -1,42 +1,25 @@
 //! Watches the notes and serves answers on a local socket; and the client that does without.
 
+mod build;
 mod client;
 mod control;
+mod embedder;
 mod interests;
-mod log;
+#[cfg(all(test, target_os = "linux"))]
+mod interleavings;
+mod lock;
+mod logging;
+mod paths;
 mod protocol;
 mod server;
 mod service;
+mod status;
 mod watcher;
-
-use std::path::PathBuf;
+mod watches;
 
 pub use client::Client;
-pub use control::{DaemonStatus, State, start, status, stop};
+pub use control::{Started, start, stop};
+pub use logging::log_to_stderr_if_asked;
 pub use server::run;
 pub use service::Service;
-
-use crate::sources::Setup;
-
-/// The files of one set of roots' daemon.
-struct Paths {
-    folder: PathBuf,
-    socket: PathBuf,
-    /// Locked for as long as the daemon lives, and holding its process id.
-    lock: PathBuf,
-    markers: PathBuf,
-    log: PathBuf,
-}
-
-impl Paths {
-    fn of(setup: &Setup) -> Self {
-        let folder = setup.instance_runtime_dir();
-        Self {
-            socket: folder.join("daemon.sock"),
-            lock: folder.join("daemon.lock"),
-            markers: folder.join("markers"),
-            log: setup.instance_cache_dir().join("daemon.log"),
-            folder,
-        }
-    }
-}
+pub use status::{DaemonStatus, Mode, State, status};

@@ -1,46 +1,50 @@
 //! The daemon itself: a thread for each connection, one that applies changes early, one that embeds.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::Paths;
-use super::log::Log;
-use super::protocol::{Call, Envelope, HEARTBEAT, Health, MAX_REQUEST_BYTES, Response, VERSION};
+use super::build::Build;
+use super::embedder::BackgroundEmbedder;
+use super::lock::DaemonLock;
+use super::logging;
+use super::paths::Paths;
+use super::protocol::{
+    self, CLIENT_TIMEOUT, Call, CallError, Declined, HEARTBEAT, Health, Response,
+};
 use super::watcher::Watcher;
-use crate::catalog::Catalog;
-use crate::engine::{Embedding, Engine, Fresh, Refresh};
-use crate::platform::{self, FileState, Stream};
+use crate::engine::{Answer, Embedding, Engine, Fresh, Refresh, Request};
+use crate::fault;
+use crate::platform::{self, FileState, Listener, Stream};
 use crate::sources::Setup;
 use crate::text::counted;
 
 /// A client that is turned away works the answer out itself.
 const MAX_CONNECTIONS: usize = 128;
-const CLIENT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Lets a burst of writes end, so that it costs one commit.
 const SETTLE: Duration = Duration::from_millis(150);
 const IDLE_CHECK: Duration = Duration::from_secs(2);
-/// New notes go ahead of an old backlog after this many.
-const EMBEDDING_BATCH: usize = 64;
 
 struct Daemon {
     engine: Engine,
     watcher: Watcher,
-    log: Log,
+    embedder: BackgroundEmbedder,
     started: Timestamp,
+    is_ready: AtomicBool,
+    /// How often a build has reported progress.
+    progress: AtomicU64,
     connections: AtomicUsize,
     answered: AtomicU64,
-    /// The newest catalog, while it has not been looked through for notes to embed.
-    to_embed: Mutex<Option<Catalog>>,
-    wake_embedder: SyncSender<()>,
+    places_scanned: AtomicU64,
 }
 
 /// Serves until it is told to end, or until its socket is taken away.
@@ -48,201 +52,213 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
     if is_detached {
         platform::leave_session();
     }
-    let paths = Arc::new(Paths::of(&setup));
-    let _lock = become_the_daemon(&paths)?;
-    let _ = fs::remove_file(&paths.socket);
-    let (wake_embedder, embedder_woken) = mpsc::sync_channel(1);
-    let daemon = Arc::new(Daemon {
-        started: setup.clock.now(),
-        engine: Engine::new(setup),
-        watcher: Watcher::new(&paths.markers)
-            .with_context(|| format!("cannot make {}", paths.markers.display()))?,
-        log: Log::new(paths.log.clone(), !is_detached),
-        connections: AtomicUsize::new(0),
-        answered: AtomicU64::new(0),
-        to_embed: Mutex::default(),
-        wake_embedder,
-    });
-    let (ending, files) = (daemon.clone(), paths.clone());
+    platform::keep_new_files_private();
+    let paths = Paths::of(&setup);
+    let mut lock = DaemonLock::acquire(&paths)?;
+    logging::log_to_file(&setup, is_detached)?;
+    let daemon = Arc::new(Daemon::new(setup, &paths)?);
+
+    // It listens before it builds, so that a long build can be told from a frozen one.
+    let (listener, socket) = SocketFile::listen(&paths.socket)
+        .with_context(|| format!("cannot listen on {}", paths.socket.display()))?;
+    let to_remove = socket.clone();
     // Every write is safe to interrupt, so there is nothing to wait for.
     platform::on_termination(move |_| {
-        let _ = fs::remove_file(&files.socket);
-        ending.log.write("stopped");
+        to_remove.remove();
+        log::info!("stopped");
         std::process::exit(0)
     })?;
+    let serving = daemon.clone();
+    thread::spawn(move || serving.accept_all(&listener));
 
-    let fresh = daemon.refresh()?;
-    let listener = platform::listen(&paths.socket)
-        .with_context(|| format!("cannot listen on {}", paths.socket.display()))?;
-    let socket_state = || {
-        walkdir::metadata(&paths.socket)
-            .ok()
-            .map(|metadata| FileState::of(&metadata).inode)
-    };
-    let our_socket = socket_state();
-    daemon.log.write(&format!(
-        "whydex {VERSION} is ready, with {}",
-        counted(fresh.catalog.files().count(), "file")
-    ));
-    drop(fresh);
-    let (embedding, serving) = (daemon.clone(), daemon.clone());
-    thread::spawn(move || embedding.embed_in_background(&embedder_woken));
-    thread::spawn(move || {
-        listener
-            .incoming()
-            .for_each(|stream| serving.accept(stream))
-    });
+    fault::hang_if_injected("hang-in-first-build");
+    let built = daemon.refresh().inspect_err(|_| socket.remove())?;
+    let files = counted(built.catalog.files().count(), "file");
+    drop(built);
+    log::info!("whydex {} is ready, with {files}", Build::current());
+    daemon.is_ready.store(true, Ordering::SeqCst);
+    let embedding = daemon.clone();
+    thread::spawn(move || embedding.embedder.run(&embedding.engine));
 
-    while our_socket.is_some() && socket_state() == our_socket {
+    while socket.is_in_place() {
+        lock.restore(&paths);
         if daemon.watcher.wait_for_work(IDLE_CHECK) {
             thread::sleep(SETTLE);
-            if let Ok(Err(error)) = panic::catch_unwind(AssertUnwindSafe(|| daemon.refresh())) {
-                daemon.log.write(&format!("{error:#}"));
-            }
+            // A failure has been logged, and the next query scans everything.
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| daemon.refresh()));
         }
     }
-    daemon.log.write("stopped, because its socket was removed");
+    log::info!("stopped, because its socket was removed");
     Ok(())
 }
 
-fn become_the_daemon(paths: &Paths) -> Result<File> {
-    let open = || {
-        platform::create_private_dir_and_parent(&paths.folder)?;
-        platform::private_file().open(&paths.lock)
-    };
-    let mut lock = open().with_context(|| format!("cannot write in {}", paths.folder.display()))?;
-    // `daemon status` holds the lock for an instant, to see whether it is free.
-    let started = Instant::now();
-    while lock.try_lock().is_err() {
-        if started.elapsed() > Duration::from_millis(200) {
-            bail!("a daemon is already running for these roots");
-        }
-        thread::sleep(Duration::from_millis(5));
+/// The socket's file, which a later daemon may replace with its own.
+#[derive(Clone)]
+struct SocketFile {
+    path: PathBuf,
+    inode: u64,
+}
+
+impl SocketFile {
+    fn listen(path: &Path) -> io::Result<(Listener, Self)> {
+        let _ = fs::remove_file(path);
+        let listener = platform::listen(path)?;
+        let file = Self {
+            path: path.to_owned(),
+            inode: Self::inode_at(path)?,
+        };
+        Ok((listener, file))
     }
-    lock.set_len(0)
-        .and_then(|()| write!(lock, "{}", std::process::id()))
-        .with_context(|| format!("cannot write {}", paths.lock.display()))?;
-    Ok(lock)
+
+    fn is_in_place(&self) -> bool {
+        Self::inode_at(&self.path).is_ok_and(|inode| inode == self.inode)
+    }
+
+    fn remove(&self) {
+        if self.is_in_place() {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+
+    fn inode_at(path: &Path) -> io::Result<u64> {
+        Ok(FileState::of(&walkdir::metadata(path)?).inode)
+    }
 }
 
 impl Daemon {
+    fn new(setup: Setup, paths: &Paths) -> Result<Self> {
+        let watcher = Watcher::new(&paths.markers)
+            .with_context(|| format!("cannot make {}", paths.markers.display()))?;
+        Ok(Self {
+            started: setup.clock.now(),
+            engine: Engine::new(setup),
+            watcher,
+            embedder: BackgroundEmbedder::default(),
+            is_ready: AtomicBool::new(false),
+            progress: AtomicU64::new(0),
+            connections: AtomicUsize::new(0),
+            answered: AtomicU64::new(0),
+            places_scanned: AtomicU64::new(0),
+        })
+    }
+
     fn refresh(&self) -> Result<Fresh> {
+        let count_progress = |_, _| {
+            self.progress.fetch_add(1, Ordering::Relaxed);
+        };
         let fresh = self
             .engine
-            .refresh(Refresh::Watched(&self.watcher), &|_, _| {})?;
-        let blind_spot = self
-            .watcher
-            .health()
-            .0
-            .map(|because| format!("scanning for every query, because {because}"));
-        fresh
-            .warnings
-            .iter()
-            .chain(fresh.cache_failure.as_ref().or(blind_spot.as_ref()))
-            .for_each(|warning| self.log.write(warning));
-        *self.to_embed.lock().unwrap_or_else(PoisonError::into_inner) = Some(fresh.catalog.clone());
-        let _ = self.wake_embedder.try_send(());
+            .refresh(Refresh::Watched(&self.watcher), &count_progress)
+            .inspect_err(|error| log::error!("cannot bring the index up to date: {error:#}"))?;
+        self.places_scanned
+            .fetch_add(fresh.report.places_scanned as u64, Ordering::Relaxed);
+        self.embedder.offer(&fresh.catalog);
         Ok(fresh)
     }
 
-    fn embed_in_background(&self, woken: &Receiver<()>) {
-        let newest = || {
-            self.to_embed
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .take()
-        };
-        let semantic = &self.engine.semantic;
-        for () in woken {
-            // Lets the query that woke us be answered first.
-            thread::sleep(SETTLE);
-            let Some(catalog) = newest().filter(|_| semantic.is_enabled(&mut Vec::new())) else {
-                continue;
-            };
-            let is_outdated = || self.to_embed.lock().is_ok_and(|newer| newer.is_some());
-            let embed = || {
-                semantic.warm_up()?;
-                for batch in semantic.backlog(&catalog).chunks(EMBEDDING_BATCH) {
-                    semantic.embed_notes(&catalog, batch, 1, &|_, _| {})?;
-                    if is_outdated() || !semantic.is_enabled(&mut Vec::new()) {
-                        break;
-                    }
+    fn accept_all(self: &Arc<Self>, listener: &Listener) {
+        for stream in listener.incoming() {
+            match stream {
+                Ok(stream) => self.serve_on_new_thread(stream),
+                // It is most likely out of file descriptors, which retrying at once would not mend.
+                Err(error) => {
+                    log::warn!("cannot accept a connection: {error}");
+                    thread::sleep(Duration::from_millis(50));
                 }
-                semantic.compact(&catalog)
-            };
-            if let Err(error) = embed() {
-                self.log.write(&format!("{error:#}"));
             }
         }
     }
 
-    fn accept(self: &Arc<Self>, stream: io::Result<Stream>) {
-        // Most likely out of file descriptors, which retrying at once would not mend.
-        let Ok(stream) = stream else {
-            return thread::sleep(Duration::from_millis(50));
-        };
+    /// Only the accepting thread calls this, so the count cannot grow between its check and its use.
+    fn serve_on_new_thread(self: &Arc<Self>, stream: Stream) {
+        if self.connections.load(Ordering::SeqCst) >= MAX_CONNECTIONS {
+            log::warn!("turned a client away, as {MAX_CONNECTIONS} are connected");
+            return;
+        }
+        self.connections.fetch_add(1, Ordering::SeqCst);
         let daemon = self.clone();
-        let serve = move || {
-            let _ = daemon.serve(&stream);
+        let spawned = thread::Builder::new().spawn(move || {
+            if let Err(error) = daemon.serve(&stream) {
+                log::debug!("dropped a client: {error}");
+            }
             daemon.connections.fetch_sub(1, Ordering::SeqCst);
-        };
-        if self.connections.fetch_add(1, Ordering::SeqCst) >= MAX_CONNECTIONS
-            || thread::Builder::new().spawn(serve).is_err()
-        {
+        });
+        if let Err(error) = spawned {
+            log::warn!("cannot start a thread for a client: {error}");
             self.connections.fetch_sub(1, Ordering::SeqCst);
         }
     }
 
-    fn serve(self: &Arc<Self>, mut stream: &Stream) -> io::Result<()> {
+    fn serve(self: &Arc<Self>, stream: &Stream) -> Result<(), CallError> {
         stream.set_write_timeout(Some(CLIENT_TIMEOUT))?;
-        let Some(call) = Envelope::<Call>::parse(&read_request(stream)?)?.body else {
-            return Envelope::<Response>::send(None, stream);
+        let response = match protocol::receive_call(stream) {
+            Ok(Call::Health) => Response::Health(self.health()),
+            Ok(Call::Ask(request)) => match self.answer_with_heartbeats(*request, stream)? {
+                Ok(answer) => Response::Answer(answer.into()),
+                Err(reason) => {
+                    log::debug!("gave no answer, because {reason}");
+                    Response::Declined(reason)
+                }
+            },
+            Err(CallError::OtherBuild(build)) => {
+                log::debug!("was called by whydex {build}");
+                Response::Declined(Declined::OtherBuild)
+            }
+            Err(error) => return Err(error),
         };
+        Ok(protocol::send(&response, stream)?)
+    }
+
+    fn answer_with_heartbeats(
+        self: &Arc<Self>,
+        request: Request,
+        mut stream: &Stream,
+    ) -> io::Result<Result<Answer, Declined>> {
         let (done, outcome) = mpsc::channel();
         let daemon = self.clone();
-        thread::Builder::new().spawn(move || done.send(daemon.respond(call)).is_ok())?;
+        thread::Builder::new().spawn(move || {
+            let _ = done.send(daemon.answer(&request));
+        })?;
         loop {
             match outcome.recv_timeout(HEARTBEAT) {
+                Ok(answer) => return Ok(answer),
                 Err(RecvTimeoutError::Timeout) => stream.write_all(b"\n")?,
-                response => return Envelope::send(response.ok().and_then(Result::ok), stream),
+                Err(RecvTimeoutError::Disconnected) => return Ok(Err(Declined::Panicked)),
             }
         }
     }
 
-    fn respond(&self, call: Call) -> Result<Response> {
-        let Call::Ask(request) = call else {
-            let (scanning_because, last_scan_because, watches) = self.watcher.health();
-            let answered = self.answered.load(Ordering::Relaxed);
-            return Ok(Response::Health(Health {
-                started: self.started,
-                scanning_because,
-                last_scan_because,
-                watches,
-                answered,
-            }));
-        };
+    fn answer(&self, request: &Request) -> Result<Answer, Declined> {
+        if !self.is_ready.load(Ordering::SeqCst) {
+            return Err(Declined::Starting);
+        }
+        let started = Instant::now();
         self.watcher.catch_up();
+        let fresh = self.refresh().map_err(|_| Declined::RefreshFailed)?;
+        let refreshing = started.elapsed();
         let answer = self
             .engine
-            .answer(&request, &self.refresh()?, Embedding::InBackground)?;
+            .answer(request, &fresh, Embedding::InBackground)
+            .map_err(|_| Declined::RequestFailed)?;
         self.answered.fetch_add(1, Ordering::Relaxed);
-        Ok(Response::Answer(answer.into()))
+        log::debug!(
+            "answered in {:.1?}, of which {refreshing:.1?} went into catching up",
+            started.elapsed()
+        );
+        Ok(answer)
     }
-}
 
-/// One line, whole within the time and size allowed.
-fn read_request(mut stream: &Stream) -> io::Result<Vec<u8>> {
-    let deadline = Instant::now() + CLIENT_TIMEOUT;
-    let (mut line, mut buffer) = (Vec::new(), [0; 8192]);
-    while line.last() != Some(&b'\n') {
-        // A timeout of zero is an error, which is what a passed deadline should be.
-        stream.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;
-        match stream.read(&mut buffer)? {
-            count if count > 0 && line.len() as u64 <= MAX_REQUEST_BYTES => {
-                line.extend_from_slice(&buffer[..count])
-            }
-            _ => return Err(io::ErrorKind::InvalidData.into()),
+    fn health(&self) -> Health {
+        let coverage = self.watcher.coverage();
+        Health {
+            started: self.started,
+            is_ready: self.is_ready.load(Ordering::SeqCst),
+            progress: self.progress.load(Ordering::Relaxed) + coverage.looks,
+            scanning_because: coverage.scanning_because,
+            last_scan_because: coverage.last_scan_because,
+            watches: coverage.watches,
+            answered: self.answered.load(Ordering::Relaxed),
+            places_scanned: self.places_scanned.load(Ordering::Relaxed),
         }
     }
-    Ok(line)
 }

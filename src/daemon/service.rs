@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use super::logging;
 use crate::platform;
 use crate::sources::Setup;
 
@@ -42,11 +43,14 @@ impl Service {
             vec!["daemon".into(), "run".into()],
         ]
         .concat();
-        let environment = setup
+        let mut environment: Vec<_> = setup
             .environment()
             .into_iter()
             .map(|(name, value)| (name, value.display().to_string()))
             .collect();
+        if let Ok(level) = std::env::var(logging::VARIABLE) {
+            environment.push((logging::VARIABLE, level));
+        }
         Ok(Self {
             file,
             name,

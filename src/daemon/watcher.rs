@@ -4,321 +4,251 @@
 //! wait for its event in both queues: every write that had finished has been reported by then.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use foldhash::HashMap;
 use notify::event::ModifyKind;
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::interests::{Interests, Queue};
+use super::interests::{Change, Interests, Queue, WatchError};
+use super::watches::{Dependant, Watches, locked};
 use crate::engine::{Changes, Watch};
 use crate::sources::{Aspect, Observer, Scope};
 use crate::{fault, platform};
 
 const MARKER_TIMEOUT: Duration = Duration::from_secs(1);
-const MAX_SYMLINKS: u32 = 40;
 
 pub(super) struct Watcher {
-    shared: Arc<Shared>,
-    /// Never taken by the event threads, which a call to `watch` waits for.
-    backend: Mutex<Backend>,
-    markers: PathBuf,
+    inbox: Arc<Inbox>,
+    /// Never taken by the threads that report events, since setting a watch waits for them.
+    watches: Mutex<Watches>,
     next_marker: AtomicU64,
+    looks: AtomicU64,
 }
 
-#[derive(Default)]
-struct Shared {
-    state: Mutex<State>,
-    marker_seen: Condvar,
+/// How far the answers rest on events.
+pub(super) struct Coverage {
+    /// Why every query scans some of the notes, if it does.
+    pub scanning_because: Option<String>,
+    pub last_scan_because: Option<String>,
+    pub watches: usize,
+    /// How many looks at the disk have been announced.
+    pub looks: u64,
+}
+
+/// What the threads that report events write to.
+struct Inbox {
+    markers: PathBuf,
+    interests: Mutex<Interests>,
     work_arrived: Condvar,
+    /// The highest marker that each queue has reported.
+    markers_seen: Mutex<[u64; 2]>,
+    marker_arrived: Condvar,
+    reasons: Mutex<ScanReasons>,
 }
 
 #[derive(Default)]
-struct State {
-    interests: Interests,
-    /// The highest marker that each queue has reported.
-    markers_seen: [u64; 2],
-    /// Why some change could go unreported. It lasts until a scan sets every watch without trouble.
-    blind_spot: Option<String>,
-    last_scan_because: Option<String>,
+struct ScanReasons {
+    /// As of the end of the last refresh.
+    current: Option<String>,
+    last: Option<String>,
 }
 
-struct Backend {
-    watchers: Result<[RecommendedWatcher; 2], String>,
-    /// Where each folder's path led, for those that a scope has relied on during this refresh.
-    resolved: HashMap<(Scope, PathBuf), Option<PathBuf>>,
-}
-
-impl Shared {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn on_event(&self, queue: Queue, markers: &Path, event: notify::Result<Event>) {
-        let mut state = self.state();
-        let was_urgent = state.interests.is_urgent;
-        match event {
-            Err(error) => state.lose_trust(format!("the file watcher failed: {error}")),
-            Ok(event) if event.need_rescan() => {
-                state.lose_trust("the queue of file events overflowed".into())
-            }
-            Ok(event) => {
-                for path in &event.paths {
-                    if path.parent() == Some(markers) {
-                        let marker = path
-                            .file_name()
-                            .and_then(|name| name.to_str()?.parse().ok())
-                            .unwrap_or(0);
-                        state.markers_seen[queue as usize] =
-                            marker.max(state.markers_seen[queue as usize]);
-                        self.marker_seen.notify_all();
-                    } else {
-                        state.interests.on_event(
-                            queue,
-                            path,
-                            !matches!(event.kind, EventKind::Modify(ModifyKind::Data(_))),
-                        );
-                    }
-                }
-            }
-        }
-        if state.interests.is_urgent && !was_urgent {
-            self.work_arrived.notify_all();
-        }
-    }
-}
-
-impl State {
-    fn lose_trust(&mut self, because: String) {
-        self.interests.forget_all();
-        self.last_scan_because = Some(because);
-    }
+/// Why some events may never arrive, so that everything must be scanned and watched afresh.
+#[derive(Debug, thiserror::Error)]
+enum EventsLost {
+    #[error("the queue of file events overflowed")]
+    Overflow,
+    #[error("the file watcher failed: {0}")]
+    Watcher(notify::Error),
+    #[error("a marker cannot be written: {0}")]
+    MarkerUnwritable(io::Error),
+    #[error("a marker's event did not arrive within a second")]
+    MarkerLate,
 }
 
 impl Watcher {
-    pub fn new(markers: &Path) -> std::io::Result<Self> {
+    pub fn new(markers: &Path) -> io::Result<Self> {
         let _ = fs::remove_dir_all(markers);
         platform::create_private_dir(markers)?;
-        let (shared, markers) = (Arc::<Shared>::default(), markers.canonicalize()?);
-        let start = |queue, kinds| {
-            let (shared, folder) = (shared.clone(), markers.clone());
-            let config = notify::Config::default().with_event_kinds(kinds);
-            let mut watcher = RecommendedWatcher::new(
-                move |event| shared.on_event(queue, &folder, event),
-                config,
-            )?;
-            watcher
-                .watch(&markers, RecursiveMode::NonRecursive)
-                .map(|()| watcher)
-        };
-        let both = || {
-            Ok([
-                start(
-                    Queue::Names,
-                    EventKindMask::CORE - EventKindMask::MODIFY_DATA,
-                )?,
-                start(Queue::Contents, EventKindMask::CORE)?,
-            ])
-        };
-        let watchers = both()
-            .map_err(|error: notify::Error| format!("file events are not available: {error}"));
-        let backend = Backend {
-            watchers,
-            resolved: HashMap::default(),
-        }
-        .into();
+        let inbox = Arc::new(Inbox {
+            markers: markers.canonicalize()?,
+            interests: Mutex::default(),
+            work_arrived: Condvar::new(),
+            markers_seen: Mutex::default(),
+            marker_arrived: Condvar::new(),
+            reasons: Mutex::default(),
+        });
+        let watchers = inbox
+            .start_watchers()
+            .map_err(|error| WatchError::Unavailable(error.to_string()));
         Ok(Self {
-            shared,
-            backend,
-            markers,
+            inbox,
+            watches: Mutex::new(Watches::new(watchers)),
             next_marker: AtomicU64::new(1),
+            looks: AtomicU64::new(0),
         })
     }
 
-    /// Returns once every write that finished before the call has been noted, or a scan is due anyway.
+    /// Returns once every write that finished before the call has been noted, or a scan is due.
     pub fn catch_up(&self) {
-        if self.shared.state().blind_spot.is_some() {
+        // With no watch at all, everything is stale already.
+        if locked(&self.inbox.interests).watch_count() == 0 {
             return;
         }
-        // Numbered before it is made, so a higher marker was also made after this call began.
+        // It is numbered before it is made, so a higher marker was also made after this call began.
         let marker = self.next_marker.fetch_add(1, Ordering::SeqCst);
-        let path = self.markers.join(marker.to_string());
-        if let Err(error) = fault::injected("lose-markers")
-            .map_or_else(|| fs::File::create(&path).map(drop), |_| Ok(()))
-        {
-            return self.shared.state().lose_trust(format!(
-                "cannot write a marker in {}: {error}",
-                self.markers.display()
-            ));
+        let path = self.inbox.markers.join(marker.to_string());
+        if let Err(lost) = self.pass_marker(marker, &path) {
+            self.inbox.lose_trust(&lost);
         }
-        let is_pending = |state: &mut State| state.markers_seen.iter().any(|&seen| seen < marker);
-        let waited = self.shared.marker_seen.wait_timeout_while(
-            self.shared.state(),
-            MARKER_TIMEOUT,
-            is_pending,
-        );
-        let (mut state, waited) = waited.unwrap_or_else(PoisonError::into_inner);
-        if waited.timed_out() {
-            state.lose_trust("a marker's event did not arrive within a second".into());
-        }
-        drop(state);
         let _ = fs::remove_file(path);
+    }
+
+    fn pass_marker(&self, marker: u64, path: &Path) -> Result<(), EventsLost> {
+        if !fault::is_injected("lose-markers") {
+            fs::File::create(path).map_err(EventsLost::MarkerUnwritable)?;
+        }
+        let is_pending = |seen: &mut [u64; 2]| seen.iter().any(|&seen| seen < marker);
+        let (_seen, wait) = self
+            .inbox
+            .marker_arrived
+            .wait_timeout_while(locked(&self.inbox.markers_seen), MARKER_TIMEOUT, is_pending)
+            .unwrap_or_else(PoisonError::into_inner);
+        if wait.timed_out() {
+            return Err(EventsLost::MarkerLate);
+        }
+        Ok(())
     }
 
     /// Whether, within `timeout`, there are changes worth applying ahead of the next query.
     pub fn wait_for_work(&self, timeout: Duration) -> bool {
-        let is_idle = |state: &mut State| !state.interests.is_urgent || state.blind_spot.is_some();
-        let waited =
-            self.shared
-                .work_arrived
-                .wait_timeout_while(self.shared.state(), timeout, is_idle);
-        let has_work = !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out();
-        self.backend().drop_stale_watches(&self.shared);
-        has_work
+        let is_idle = |interests: &mut Interests| !interests.is_urgent();
+        let (interests, wait) = self
+            .inbox
+            .work_arrived
+            .wait_timeout_while(locked(&self.inbox.interests), timeout, is_idle)
+            .unwrap_or_else(PoisonError::into_inner);
+        drop(interests);
+        locked(&self.watches).remove_dropped(&self.inbox.interests);
+        !wait.timed_out()
     }
 
-    /// Why every query scans, why one last did, and how many watches there are.
-    pub fn health(&self) -> (Option<String>, Option<String>, usize) {
-        let state = self.shared.state();
-        (
-            state.blind_spot.clone(),
-            state.last_scan_because.clone(),
-            state.interests.watch_count(),
-        )
-    }
-
-    fn backend(&self) -> MutexGuard<'_, Backend> {
-        self.backend.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn coverage(&self) -> Coverage {
+        let watches = locked(&self.inbox.interests).watch_count();
+        let reasons = locked(&self.inbox.reasons);
+        Coverage {
+            scanning_because: reasons.current.clone(),
+            last_scan_because: reasons.last.clone(),
+            watches,
+            looks: self.looks.load(Ordering::Relaxed),
+        }
     }
 }
 
 impl Watch for Watcher {
     fn take_changes(&self) -> Changes {
-        self.backend().resolved = HashMap::default();
-        let mut state = self.shared.state();
-        let mut changes = state.interests.take_changes();
-        if let Some(because) = state.blind_spot.take() {
-            changes.everything = true;
-            state.last_scan_because = Some(because);
+        locked(&self.watches).forget_resolved_paths();
+        locked(&self.inbox.interests).take_changes()
+    }
+
+    fn changes_applied(&self) {
+        // A folder that moved at the wrong moment is scanned once more, which is not worth a word.
+        let reason = locked(&self.inbox.interests)
+            .watch_errors()
+            .filter(|error| !matches!(error, WatchError::Moved(_)))
+            .map(WatchError::to_string)
+            .min();
+        let mut reasons = locked(&self.inbox.reasons);
+        if reason == reasons.current {
+            return;
         }
-        changes
+        match &reason {
+            Some(reason) => {
+                log::warn!("scanning for every query, because {reason}");
+                reasons.last = Some(reason.clone());
+            }
+            None => log::info!("every watch holds again"),
+        }
+        reasons.current = reason;
     }
 }
 
 impl Observer for Watcher {
     fn rely(&self, scope: Scope, aspect: Aspect, path: &Path) {
-        let mut backend = self.backend();
-        if self.shared.state().blind_spot.is_some() {
+        self.looks.fetch_add(1, Ordering::Relaxed);
+        let interests = &self.inbox.interests;
+        // This work will be done again whatever happens, so more watches would add nothing.
+        if locked(interests).is_unwatched(scope) {
             return;
         }
-        let mut relying = Relying {
-            backend: &mut backend,
-            shared: &self.shared,
-            scope,
+        let outcome = locked(&self.watches).cover(Dependant { scope, interests }, aspect, path);
+        if let Err(error) = outcome {
+            log::debug!("{} will be scanned again: {error}", path.display());
+            locked(interests).scan_until_watched(scope, error);
+        }
+    }
+}
+
+impl Inbox {
+    fn start_watchers(self: &Arc<Self>) -> notify::Result<[RecommendedWatcher; 2]> {
+        let start = |queue, kinds| -> notify::Result<_> {
+            let inbox = self.clone();
+            let config = notify::Config::default().with_event_kinds(kinds);
+            let mut watcher =
+                RecommendedWatcher::new(move |event| inbox.on_event(queue, event), config)?;
+            watcher.watch(&self.markers, RecursiveMode::NonRecursive)?;
+            Ok(watcher)
         };
-        let real = if aspect == Aspect::Files {
-            Some(path.to_owned())
-        } else {
-            relying.resolve(path, 0)
+        let all = EventKindMask::CORE;
+        Ok([
+            start(Queue::Names, all - EventKindMask::MODIFY_DATA)?,
+            start(Queue::Contents, all)?,
+        ])
+    }
+
+    fn on_event(&self, queue: Queue, event: notify::Result<Event>) {
+        let event = match event {
+            Err(error) => return self.lose_trust(&EventsLost::Watcher(error)),
+            Ok(event) if event.need_rescan() => return self.lose_trust(&EventsLost::Overflow),
+            Ok(event) => event,
         };
-        match (aspect, real) {
-            (Aspect::Names, Some(real)) => relying.watch(Queue::Names, &real, None),
-            (Aspect::Bytes | Aspect::Files, Some(real)) => {
-                relying.watch(Queue::Contents, &real, None)
+        let change = match event.kind {
+            EventKind::Modify(ModifyKind::Data(_)) => Change::Written,
+            _ => Change::Replaced,
+        };
+        for path in &event.paths {
+            if path.parent() == Some(&self.markers) {
+                self.on_marker(queue, path);
+                continue;
             }
-            (Aspect::Path, _) | (_, None) => {}
-        }
-    }
-}
-
-impl Backend {
-    fn drop_stale_watches(&mut self, shared: &Shared) {
-        let stale = shared.state().interests.take_unwatched();
-        if let Ok(watchers) = &mut self.watchers {
-            // Most have already gone with their folder.
-            stale
-                .iter()
-                .for_each(|(queue, path)| drop(watchers[*queue as usize].unwatch(path)));
-        }
-    }
-}
-
-struct Relying<'a> {
-    backend: &'a mut Backend,
-    shared: &'a Shared,
-    scope: Scope,
-}
-
-impl Relying<'_> {
-    /// Follows `path` as the kernel would, watching each name on the way before looking at it.
-    fn resolve(&mut self, path: &Path, symlinks: u32) -> Option<PathBuf> {
-        let (Some(parent), Some(last)) = (path.parent(), path.components().next_back()) else {
-            return Some(path.to_owned());
-        };
-        let key = (self.scope, parent.to_owned());
-        let folder = self
-            .backend
-            .resolved
-            .get(&key)
-            .cloned()
-            .unwrap_or_else(|| {
-                let folder = self.resolve(parent, symlinks);
-                self.backend.resolved.insert(key, folder.clone());
-                folder
-            })?;
-        let Component::Normal(name) = last else {
-            return Some(folder.parent().unwrap_or(&folder).to_owned());
-        };
-        self.watch(Queue::Names, &folder, Some(name));
-        let entry = folder.join(name);
-        match fs::read_link(&entry) {
-            Ok(target) => (symlinks < MAX_SYMLINKS)
-                .then(|| self.resolve(&folder.join(target), symlinks + 1))?,
-            // Which is how `readlink` says that something is there, and is no symlink.
-            Err(error) => (error.kind() == std::io::ErrorKind::InvalidInput).then_some(entry),
+            let mut interests = locked(&self.interests);
+            let was_urgent = interests.is_urgent();
+            interests.on_event(queue, path, change);
+            if interests.is_urgent() && !was_urgent {
+                self.work_arrived.notify_all();
+            }
         }
     }
 
-    fn watch(&mut self, queue: Queue, path: &Path, name: Option<&std::ffi::OsStr>) {
-        if !self
-            .shared
-            .state()
-            .interests
-            .add(self.scope, queue, path, name)
-        {
+    fn on_marker(&self, queue: Queue, path: &Path) {
+        let Some(marker) = path
+            .file_name()
+            .and_then(|name| name.to_str()?.parse().ok())
+        else {
             return;
-        }
-        self.backend.drop_stale_watches(self.shared);
-        let watched = match &mut self.backend.watchers {
-            Ok(_) if fault::injected("watch-limit").is_some() => {
-                Err(notify::Error::new(notify::ErrorKind::MaxFilesWatch))
-            }
-            Ok(watchers) => watchers[queue as usize].watch(path, RecursiveMode::NonRecursive),
-            Err(failure) => Err(notify::Error::generic(failure)),
         };
-        let blind_spot = match watched.map_err(|error| error.kind) {
-            Ok(()) => match platform::why_events_are_unreliable(path) {
-                None => return,
-                reason => reason,
-            },
-            Err(notify::ErrorKind::MaxFilesWatch) => {
-                Some("the system's limit on file watches is reached".into())
-            }
-            Err(notify::ErrorKind::Generic(failure)) => Some(failure),
-            // The folder above reports when it comes back, or when its permissions change.
-            Err(notify::ErrorKind::PathNotFound) => None,
-            Err(notify::ErrorKind::Io(error))
-                if error.kind() == std::io::ErrorKind::PermissionDenied =>
-            {
-                None
-            }
-            Err(other) => Some(format!("cannot watch {}: {other:?}", path.display())),
-        };
-        let mut state = self.shared.state();
-        state.interests.watch_failed(queue, path);
-        state.blind_spot = state.blind_spot.take().or(blind_spot);
+        let seen = &mut locked(&self.markers_seen)[queue as usize];
+        *seen = u64::max(*seen, marker);
+        self.marker_arrived.notify_all();
+    }
+
+    fn lose_trust(&self, lost: &EventsLost) {
+        log::warn!("scanning everything, because {lost}");
+        locked(&self.interests).forget_all();
+        locked(&self.reasons).last = Some(lost.to_string());
     }
 }

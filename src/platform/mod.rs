@@ -6,6 +6,7 @@ compile_error!("whydex needs Linux, macOS or another Unix. On Windows, use WSL."
 mod atomic;
 mod clock;
 mod identity;
+mod process;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read};
@@ -21,6 +22,7 @@ use std::sync::atomic::AtomicBool;
 pub use atomic::{Durability, StagedFile, sync_folder_of, write_atomically};
 pub use clock::Clock;
 pub use identity::{FileId, FolderId};
+pub use process::{arguments_of, keep_new_files_private, listening_process};
 use rustix::process::{Pid, Signal};
 use walkdir::os::unix::MetadataExt;
 

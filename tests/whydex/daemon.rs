@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
+use std::process::Stdio;
 
 use rustix::process::Signal;
 
@@ -20,7 +21,7 @@ impl Drop for Started<'_> {
 
 #[test]
 fn starts_once_and_stops_and_nothing_starts_it_unasked() {
-    let world = World::sample();
+    let world = World::sample().long_after();
     let _started = Started(&world);
     let without = world.rows(&["search", "database tests"]);
     assert_eq!(world.run(&["daemon", "status"]).code, 1);
@@ -35,7 +36,9 @@ fn starts_once_and_stops_and_nothing_starts_it_unasked() {
         "{pids:?}"
     );
     world.run(&["daemon", "run"]).fails_with("already running");
-    assert_eq!(world.rows(&["search", "database tests"]), without);
+    let mut through_it = world.command(&["search", "--json", "database tests"]);
+    through_it.env("WHYDEX_FAULT", "daemon-only");
+    assert_eq!(finish(&mut through_it, b"").rows(), without);
     assert_eq!(world.daemon_status()["answered"], 1);
     assert_has(
         &world.run(&["daemon", "stop"]).ok().out,
@@ -58,7 +61,7 @@ fn ends_cleanly_on_sigterm_and_when_its_folder_is_removed() {
 
 #[test]
 fn searches_are_answered_while_it_writes() {
-    let world = World::new();
+    let world = World::daemon_only();
     world.put("app", "needle", "walrus");
     let _daemon = world.daemon();
     std::thread::scope(|scope| {
@@ -73,7 +76,7 @@ fn searches_are_answered_while_it_writes() {
 
 #[test]
 fn slow_silent_and_oversized_requests_hold_up_nobody() {
-    let world = World::sample();
+    let world = World::sample().with_env("WHYDEX_FAULT", "daemon-only");
     let _daemon = world.daemon();
     let socket = world.daemon_status()["socket"].clone();
     let connect = || UnixStream::connect(text(&socket)).unwrap();
@@ -111,7 +114,7 @@ fn scans_and_says_so_when_events_cannot_be_trusted() {
         ("watch-limit", "limit on file watches"),
         ("lose-markers", "did not arrive"),
     ] {
-        let world = World::new().with_env("WHYDEX_FAULT", fault);
+        let world = World::new().with_env("WHYDEX_FAULT", &format!("daemon-only,{fault}"));
         world.put("app", "a", "text");
         let _daemon = world.daemon();
         world.put("app", "b", "walrus");
@@ -131,7 +134,7 @@ fn scans_and_says_so_when_events_cannot_be_trusted() {
 #[test]
 #[cfg(target_os = "linux")]
 fn an_overflowing_queue_loses_no_write() {
-    let world = World::new();
+    let world = World::daemon_only();
     let mut files = ["a", "b"].map(|name| fs::File::create(world.put("app", name, "")).unwrap());
     world.put("late", "c", "text");
     let daemon = world.daemon();
@@ -151,20 +154,169 @@ fn an_overflowing_queue_loses_no_write() {
     assert_eq!(world.found("zebra"), ["c"]);
 }
 
+/// A daemon with a fault that the world's clients do not have.
+fn faulty_daemon(world: &World, fault: &str, state: &str) -> Daemon {
+    let mut command = world.command(&["daemon", "run"]);
+    command.env("WHYDEX_FAULT", fault).stderr(Stdio::null());
+    let daemon = Daemon(command.spawn().unwrap());
+    eventually(state, || world.daemon_status()["state"] == state);
+    daemon
+}
+
+#[track_caller]
+fn assert_start_replaces(world: &World, mut daemon: Daemon) {
+    let started = world.row(&["daemon", "start"]);
+    assert_eq!(started["state"], "ready");
+    assert_ne!(started["pid"], daemon.0.id());
+    eventually("the old one has ended", || {
+        daemon.0.try_wait().unwrap().is_some()
+    });
+}
+
+fn delete_the_lock(world: &World) {
+    let socket = PathBuf::from(text(&world.daemon_status()["socket"]));
+    fs::remove_file(socket.with_file_name("daemon.lock")).unwrap();
+}
+
 #[test]
-fn the_log_is_bounded_and_holds_no_query() {
+fn a_later_build_of_the_same_version_replaces_an_earlier_one_and_never_the_reverse() {
+    let world = World::sample();
+    let _started = Started(&world);
+    let earlier = faulty_daemon(&world, "built-at:1", "other-version");
+    assert_eq!(world.daemon_status()["version"], env!("CARGO_PKG_VERSION"));
+    assert_eq!(world.found("clickstream")[0], "event-stream");
+    assert_start_replaces(&world, earlier);
+
+    let later = world.daemon_status()["pid"].clone();
+    let mut start = world.command(&["daemon", "start"]);
+    finish(start.env("WHYDEX_FAULT", "built-at:1"), b"").fails_with("newer whydex");
+    assert_eq!(world.daemon_status()["pid"], later);
+}
+
+#[test]
+fn the_first_release_is_told_a_version_that_it_takes_for_newer() {
+    let world = World::new();
+    let _daemon = world.daemon();
+    let mut stream = UnixStream::connect(text(&world.daemon_status()["socket"])).unwrap();
+    let its_call = b"{\"version\":\"0.1.0\",\"body\":\"Health\"}\n";
+    stream.write_all(its_call).unwrap();
+    let reply: serde_json::Value = serde_json::from_reader(stream).unwrap();
+    let numbers = text(&reply["version"]).split('.');
+    let numbers: Vec<u64> = numbers.map_while(|part| part.parse().ok()).collect();
+    assert!(numbers > vec![0, 1, 0], "{reply}");
+}
+
+#[test]
+fn a_daemon_that_is_frozen_in_its_first_build_is_replaced() {
+    let world = World::sample();
+    let _started = Started(&world);
+    let daemon = faulty_daemon(&world, "hang-in-first-build", "starting");
+    assert_eq!(world.found("clickstream")[0], "event-stream");
+    signal(daemon.0.id(), Signal::STOP);
+    assert_eq!(world.daemon_status()["state"], "unresponsive");
+    assert_start_replaces(&world, daemon);
+}
+
+#[test]
+fn a_first_build_that_is_stuck_is_replaced_once_and_then_reported() {
+    let world = World::new().with_env("WHYDEX_FAULT", "longest-stall:3");
+    let _started = Started(&world);
+    let daemon = faulty_daemon(&world, "hang-in-first-build", "starting");
+    assert_start_replaces(&world, daemon);
+    world.run(&["daemon", "stop"]).ok();
+
+    let mut start = world.command(&["daemon", "start"]);
+    start.env("WHYDEX_FAULT", "longest-stall:1,hang-in-first-build");
+    finish(&mut start, b"").fails_with("made no progress");
+    assert_eq!(world.daemon_status()["state"], "stopped");
+}
+
+#[test]
+fn a_daemon_that_cannot_start_says_why() {
+    let world = World::new();
+    world.config("exclude = 3");
+    world.run(&["daemon", "start"]).fails_with("config.toml");
+    assert_eq!(world.daemon_status()["state"], "stopped");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_daemon_whose_lock_was_deleted_is_stopped_even_if_it_is_frozen() {
+    for is_frozen in [false, true] {
+        let world = World::new();
+        let mut daemon = world.daemon();
+        if is_frozen {
+            signal(daemon.0.id(), Signal::STOP);
+        }
+        delete_the_lock(&world);
+        assert_eq!(world.daemon_status()["pid"], daemon.0.id());
+        let stopped = world.run(&["daemon", "stop"]).ok();
+        assert_has(&stopped.out, &daemon.0.id().to_string());
+        eventually("it has ended", || daemon.0.try_wait().unwrap().is_some());
+    }
+}
+
+#[test]
+fn a_deleted_lock_is_made_again() {
+    let world = World::new();
+    let daemon = world.daemon();
+    let socket = PathBuf::from(text(&world.daemon_status()["socket"]));
+    delete_the_lock(&world);
+    eventually("the lock is back", || {
+        let lock = fs::read_to_string(socket.with_file_name("daemon.lock"));
+        lock.is_ok_and(|pid| pid == daemon.0.id().to_string())
+    });
+    world.run(&["daemon", "run"]).fails_with("already running");
+}
+
+#[test]
+fn the_log_is_bounded() {
     let world = World::sample();
     world.run(&["index"]).ok();
-    let log = write(
-        text(&world.daemon_status()["log"]).as_ref(),
-        "x".repeat(300_000),
-    );
+    let log = PathBuf::from(text(&world.daemon_status()["log"]));
+    for _ in 0..3 {
+        write(&log, "x".repeat(300_000));
+        let _daemon = world.daemon();
+        let written = fs::read_to_string(&log).unwrap();
+        assert!(written.len() < 1000 && written.contains("is ready"));
+    }
+    let mut logs = files_in(log.parent().unwrap());
+    logs.retain(|file| file.extension() == log.extension());
+    assert_eq!(logs.len(), 2, "{logs:?}");
+}
+
+#[test]
+fn the_debug_log_tells_what_happened_and_holds_no_query_and_no_text_of_a_note() {
+    let world = World::daemon_only().with_env("WHYDEX_LOG", "debug");
+    let note = "---\nname: marmot\nmodified: ferret\n---\nbadger";
+    world.put("app", "a", note);
     let _daemon = world.daemon();
-    world.found("clickstream");
-    let written = fs::read_to_string(log).unwrap();
-    assert!(
-        written.len() < 1000 && written.contains("is ready") && !written.contains("clickstream")
-    );
+    world.put("app", "b", note);
+    let mut logged = String::new();
+    for query in ["badger", "walrus", "\"walrus badger\" project:walrus"] {
+        for command in ["search", "why", "show"] {
+            let ran = world.run(&[command, query]);
+            logged.extend(ran.err.lines().filter(|line| line.contains(" DEBUG ")));
+        }
+    }
+    assert_has(&logged, "the daemon answered");
+    logged += &fs::read_to_string(text(&world.daemon_status()["log"])).unwrap();
+    for part in ["answered in", "indexed 1", "has no clear date"] {
+        assert_has(&logged, part);
+    }
+    for word in ["marmot", "ferret", "badger", "walrus"] {
+        assert_lacks(&logged, word);
+    }
+}
+
+#[test]
+fn a_client_logs_why_it_works_alone_only_when_asked() {
+    let world = World::sample();
+    assert_eq!(world.run(&["list"]).ok().err, "");
+    let world = world.with_env("WHYDEX_LOG", "DEBUG");
+    assert_has(&world.run(&["list"]).ok().err, "nothing listens");
+    let world = world.with_env("WHYDEX_LOG", "tantivy=trace");
+    world.run(&["list"]).fails_with("WHYDEX_LOG must be");
 }
 
 #[test]

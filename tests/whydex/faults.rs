@@ -2,8 +2,8 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Stdio;
-use std::time::Duration;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
 
 use rustix::process::Signal;
 
@@ -16,34 +16,80 @@ fn with_a_needle(notes: usize) -> World {
     world
 }
 
-#[test]
-fn a_kill_at_any_moment_of_a_build_or_a_commit() {
-    let world = with_a_needle(300);
-    for (nth, delay) in (0..120).step_by(6).enumerate() {
-        world.put("filler0", "filler0", format!("edited {nth}"));
-        let arguments = if nth % 2 == 0 {
-            &["index", "--rebuild"][..]
-        } else {
-            &["index"]
-        };
-        let mut build = world
-            .command(arguments)
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap();
-        std::thread::sleep(Duration::from_millis(if nth % 2 == 0 {
-            delay
-        } else {
-            delay / 3
-        }));
-        build.kill().and_then(|()| build.wait()).unwrap();
-        assert_eq!(world.found("walrus"), ["needle"]);
-        assert_eq!(
-            world.row(&["index"])["files_read"],
-            0,
-            "the index is built again and again"
+fn index_folder(world: &World) -> PathBuf {
+    text(&world.row(&["status"])["index"]["path"]).into()
+}
+
+/// Kills `whydex index` at each step of its commit in turn, until a run has no steps left.
+fn kill_at_every_step(arguments: &[&str]) {
+    let world = with_a_needle(3);
+    let folder = index_folder(&world);
+    let last_commit = || fs::read(folder.join("meta.json")).ok();
+    let (mut kills_with_leftovers, mut kills_with_another_commit) = (0, 0);
+    for step in 0.. {
+        world.run(&["index", "--rebuild"]).ok();
+        let (files_before, commit_before) = (files_in(&folder), last_commit());
+        world.put("filler0", "filler0", format!("zebra {step}"));
+        let mut command = world.command(arguments);
+        command.env("WHYDEX_FAULT", format!("kill-in-commit:{step}"));
+        let status = command.output().unwrap().status;
+        if status.success() {
+            break;
+        }
+        assert_eq!(status.signal(), Some(Signal::KILL.as_raw()));
+        if last_commit() != commit_before {
+            kills_with_another_commit += 1;
+        } else if files_in(&folder) != files_before {
+            kills_with_leftovers += 1;
+        }
+
+        world.put("filler1", "filler1", format!("zebra {step} too"));
+        let ran = world.run(&["search", "--json", "zebra"]);
+        assert_eq!(ran.err, "", "step {step}");
+        assert_eq!(sorted(stems(&ran.rows())), ["filler0", "filler1"]);
+        assert_eq!(world.row(&["index"])["files_read"], 0, "step {step}");
+        assert_no_leftovers(&folder);
+    }
+    if arguments.contains(&"--rebuild") {
+        assert!(kills_with_another_commit > 0, "no kill hit the rebuild");
+    } else {
+        assert!(kills_with_leftovers > 0, "no kill hit the commit");
+    }
+}
+
+fn assert_no_leftovers(folder: &Path) {
+    let commit = fs::read_to_string(folder.join("meta.json")).unwrap();
+    for file in files_in(folder) {
+        let segment = file.file_prefix().unwrap().to_str().unwrap();
+        assert!(
+            segment == "meta" || commit.replace('-', "").contains(segment),
+            "{file:?} is left over"
         );
     }
+}
+
+#[test]
+fn a_kill_at_every_step_of_a_commit() {
+    kill_at_every_step(&["index"]);
+}
+
+#[test]
+fn a_kill_at_every_step_of_a_rebuild() {
+    kill_at_every_step(&["index", "--rebuild"]);
+}
+
+#[test]
+fn a_commit_removes_leftovers_of_its_own_kind_and_no_other_file() {
+    let world = with_a_needle(1);
+    let folder = index_folder(&world);
+    let leftovers = ["0123456789abcdef0123456789abcdef.idx", ".tmpAb12Cd"];
+    for name in leftovers.into_iter().chain(["notes.txt"]) {
+        write(&folder.join(name), "text");
+    }
+    world.put("app", "later", "zebra");
+    assert_eq!(world.row(&["index"])["rebuilt"], false);
+    assert!(leftovers.iter().all(|name| !folder.join(name).exists()));
+    assert!(folder.join("notes.txt").exists());
 }
 
 #[test]
@@ -89,7 +135,7 @@ fn any_cache_file_truncated_altered_or_deleted() {
 
 #[test]
 fn a_daemon_survives_damage_before_and_after_its_start() {
-    let world = with_a_needle(20);
+    let world = with_a_needle(20).with_env("WHYDEX_FAULT", "daemon-only");
     world.run(&["index"]).ok();
     let truncate_all = || {
         files_in(&world.cache())
@@ -108,7 +154,7 @@ fn a_daemon_survives_damage_before_and_after_its_start() {
 #[test]
 fn an_index_of_an_older_version_is_replaced() {
     let world = with_a_needle(1);
-    let current = std::path::PathBuf::from(text(&world.row(&["status"])["index"]["path"]));
+    let current = PathBuf::from(text(&world.row(&["status"])["index"]["path"]));
     fs::rename(&current, current.with_file_name("index-v0")).unwrap();
     assert_eq!(world.row(&["index"])["rebuilt"], true);
     assert!(!current.with_file_name("index-v0").exists());

@@ -1,10 +1,15 @@
-//! A write that finished before a query began is in its answer. No test here sleeps.
+//! A write that finished before a query began is in its answer. No test waits for it.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 
+use crate::disk_model::{self, DiskModel};
+use crate::unprivileged::as_an_ordinary_user;
 use crate::world::*;
 
 #[test]
@@ -148,6 +153,97 @@ fn only_what_changed_is_indexed_again() {
 }
 
 #[test]
+fn old_files_are_trusted_by_their_stamps_and_every_change_still_shows() {
+    let world = World::new().long_after();
+    world.fill(30);
+    let path = world.put("app", "a", "walrus");
+    world.put(
+        "app",
+        "MEMORY",
+        "# One\nfirst section\n# Two\nsecond section",
+    );
+    world.run(&["index"]).ok();
+    let assert_read = |files: u32| {
+        let report = world.row(&["index"]);
+        assert_eq!(report["files_read"], files);
+        assert_eq!(report["files_compared"], 0);
+    };
+    assert_read(0);
+    let mtime = fs::metadata(&path).unwrap().modified().unwrap();
+    write(&path, "osprey");
+    fs::File::open(&path).unwrap().set_modified(mtime).unwrap();
+    assert_read(1);
+    assert_eq!(world.found("osprey"), ["a"]);
+    fs::remove_file(&path).unwrap();
+    assert!(world.found("osprey").is_empty());
+    assert_read(0);
+}
+
+#[test]
+fn recent_files_are_compared_by_content_also_after_the_clock_is_set_back() {
+    let world = World::new().long_after();
+    world.fill(30);
+    world.run(&["index"]).ok();
+    let world = world.with_env("WHYDEX_NOW", "2001-01-01T00:00:00Z");
+    for _ in 0..2 {
+        let report = world.row(&["index"]);
+        assert_eq!(report["files_compared"], 30);
+        assert_eq!(report["files_read"], 0);
+    }
+    let world = world.with_env("WHYDEX_NOW", "yesterday");
+    world
+        .run(&["index"])
+        .fails_with("WHYDEX_NOW must be a time");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_daemon_scans_only_the_folder_that_had_an_event() {
+    let world = World::daemon_only();
+    world.fill(40);
+    world.run(&["list"]).fails_with("the daemon did not answer");
+    let _daemon = world.daemon();
+    let at_first = places_scanned(&world);
+    assert_eq!(world.listed().len(), 40);
+    assert_eq!(places_scanned(&world), at_first);
+    // One rename is one event, so the background thread cannot split it into two scans.
+    let saved = write(&world.home.join("saved"), "walrus");
+    fs::rename(saved, world.memory("filler1").join("filler1.md")).unwrap();
+    assert_eq!(world.found("walrus"), ["filler1"]);
+    assert_eq!(places_scanned(&world), at_first + 1);
+}
+
+fn places_scanned(world: &World) -> u64 {
+    world.daemon_status()["places_scanned"].as_u64().unwrap()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_that_was_closed_for_a_while_is_found_again() {
+    let name = "freshness::a_folder_that_was_closed_for_a_while_is_found_again";
+    as_an_ordinary_user(name, || {
+        let world = World::daemon_only();
+        world.put("app", "a", "walrus");
+        let _daemon = world.daemon();
+        let memory = world.memory("app");
+        for (nth, folder) in memory.ancestors().take(3).enumerate() {
+            let set_mode = |mode| fs::set_permissions(folder, fs::Permissions::from_mode(mode));
+            set_mode(0).unwrap();
+            let (found, status) = (world.found("walrus"), world.daemon_status());
+            set_mode(0o700).unwrap();
+            assert!(found.is_empty());
+            assert_eq!(status["mode"], "scanning");
+            assert_has(text(&status["scan_reason"]), "cannot be watched");
+
+            assert_eq!(world.found("walrus"), ["a"]);
+            assert_eq!(world.daemon_status()["mode"], "watching");
+            world.put("app", "b", format!("zebra{nth}"));
+            assert_eq!(world.found(&format!("zebra{nth}")), ["b"]);
+        }
+    });
+}
+
+#[test]
 fn many_small_commits_on_many_cores_leave_a_small_index() {
     let world = World::new().with_env("RAYON_NUM_THREADS", "64");
     world.fill(100);
@@ -208,6 +304,12 @@ fn change_something(world: &World, random: &mut fastrand::Rng) {
     };
 }
 
+fn take_scores(rows: &mut [Value]) -> Vec<f64> {
+    rows.iter_mut()
+        .filter_map(|row| row.as_object_mut()?.remove("score")?.as_f64())
+        .collect()
+}
+
 fn follows_a_fresh_build(world: &World, seed: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
     for step in 0..40 {
@@ -217,31 +319,90 @@ fn follows_a_fresh_build(world: &World, seed: u64) {
             &["search", "--json", "--limit", "50", &query][..],
             &["list", "--json"],
         ] {
-            let kept = world.run(arguments).rows();
+            let mut kept = world.run(arguments).rows();
             let cache = tempfile::tempdir().unwrap();
-            let fresh = finish(
-                world.command(arguments).env("XDG_CACHE_HOME", cache.path()),
-                b"",
-            )
-            .rows();
-            let take_scores = |rows: &mut Vec<Value>| {
-                rows.iter_mut()
-                    .filter_map(|row| row.as_object_mut()?.remove("score")?.as_f64())
-                    .collect::<Vec<_>>()
-            };
-            let (mut kept, mut fresh) = (kept, fresh);
-            let scores = take_scores(&mut kept)
-                .into_iter()
-                .zip(take_scores(&mut fresh));
+            let mut from_nothing = world.command(arguments);
+            from_nothing
+                .env("XDG_CACHE_HOME", cache.path())
+                .env_remove("WHYDEX_FAULT");
+            let mut fresh = finish(&mut from_nothing, b"").rows();
+            let (kept_scores, fresh_scores) = (take_scores(&mut kept), take_scores(&mut fresh));
             assert_eq!(kept, fresh, "seed {seed}, step {step}");
-            scores.for_each(|(kept, fresh)| {
-                assert!((kept - fresh).abs() < 1e-4, "seed {seed}, step {step}")
-            });
+            for (kept, fresh) in kept_scores.into_iter().zip(fresh_scores) {
+                assert!((kept - fresh).abs() < 1e-4, "seed {seed}, step {step}");
+            }
         }
     }
 }
 
 #[test]
 fn random_operations_give_the_answers_of_a_fresh_build() {
-    (1..=2).for_each(|seed| with_and_without_daemon(|world| follows_a_fresh_build(world, seed)));
+    with_and_without_daemon(|world| follows_a_fresh_build(world, 1));
+    follows_a_fresh_build(&World::new().long_after(), 2);
+}
+
+/// Runs `work` while another thread asks one query after another.
+fn during_queries(world: &World, work: impl FnOnce() + Send) {
+    let is_done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let asking = scope.spawn(|| {
+            while !is_done.load(Ordering::SeqCst) {
+                world.listed();
+            }
+        });
+        let outcome = scope.spawn(work).join();
+        is_done.store(true, Ordering::SeqCst);
+        outcome.and(asking.join()).unwrap();
+    });
+}
+
+fn follows_the_model(world: &World, seed: u64) {
+    let mut model = DiskModel::new(world, seed);
+    let _daemon = world.daemon();
+    for round in 0..30 {
+        let mut change = || (0..3).for_each(|_| model.change_something());
+        if round % 2 == 0 {
+            during_queries(world, change);
+        } else {
+            change();
+        }
+        let case = format!("seed {seed}, after\n{}", model.history.join("\n"));
+        let answered_before = world.daemon_status()["answered"].as_u64().unwrap();
+        let mut found = BTreeSet::new();
+        let mut statuses = Vec::new();
+        for word in disk_model::WORDS {
+            for hit in world.rows(&["search", "--limit", "500", word]) {
+                let name = text(&hit["name"]).to_owned();
+                found.insert(disk_model::Note { name, word });
+            }
+            statuses.push(world.daemon_status());
+        }
+        assert_eq!(found, model.notes(), "{case}");
+        let [.., earlier, last] = &statuses[..] else {
+            unreachable!()
+        };
+        assert_eq!(last["answered"], answered_before + 3);
+        if cfg!(target_os = "linux") && model.is_all_open() {
+            assert_eq!(last["mode"], "watching", "{last}, {case}");
+            assert_eq!(last["places_scanned"], earlier["places_scanned"], "{case}");
+        }
+    }
+}
+
+/// `WHYDEX_TEST_SEEDS` asks for more seeds than the usual two.
+#[test]
+fn the_daemon_agrees_with_a_model_of_the_disk() {
+    let name = "freshness::the_daemon_agrees_with_a_model_of_the_disk";
+    as_an_ordinary_user(name, || {
+        let seeds = std::env::var("WHYDEX_TEST_SEEDS").map_or(2, |count| count.parse().unwrap());
+        for seed in 0..seeds {
+            let world = World::daemon_only();
+            let world = if seed % 2 == 0 {
+                world
+            } else {
+                world.long_after()
+            };
+            follows_the_model(&world, seed);
+        }
+    });
 }

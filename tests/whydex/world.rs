@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_whydex");
+/// Names a copy of the binary, for a test that runs as a user who cannot reach the original.
+pub const BINARY_VARIABLE: &str = "WHYDEX_TEST_BINARY";
 pub const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
 pub struct World {
@@ -200,6 +202,16 @@ impl World {
         world
     }
 
+    /// A client here fails if the daemon does not answer it, and never does the work itself.
+    pub fn daemon_only() -> Self {
+        Self::new().with_env("WHYDEX_FAULT", "daemon-only")
+    }
+
+    /// By this clock no file is recent, so stamps alone tell what has changed, as on most days.
+    pub fn long_after(self) -> Self {
+        self.with_env("WHYDEX_NOW", "2200-01-01T00:00:00Z")
+    }
+
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
         self.env.push((name.into(), value.into()));
         self
@@ -275,7 +287,8 @@ impl World {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        self.program(BINARY, arguments)
+        let copy = std::env::var(BINARY_VARIABLE);
+        self.program(copy.as_deref().unwrap_or(BINARY), arguments)
     }
 
     pub fn program(&self, program: &str, arguments: &[&str]) -> Command {
@@ -345,15 +358,17 @@ impl Drop for Daemon {
     }
 }
 
-/// Runs a test without the daemon, and again with one that was there from the start.
+/// Runs a test without the daemon, and again with one that was there from the start. That one must
+/// answer every query, and from events alone.
 pub fn with_and_without_daemon(test: impl Fn(&World)) {
     test(&World::new());
-    let world = World::new();
+    let world = World::daemon_only();
     let _daemon = world.daemon();
     test(&world);
-    assert_ne!(
-        world.daemon_status()["answered"],
-        0,
-        "the daemon was not asked"
-    );
+    let status = world.daemon_status();
+    assert_ne!(status["answered"], 0, "the daemon was not asked");
+    if cfg!(target_os = "linux") {
+        assert_eq!(status["mode"], "watching");
+        assert_eq!(status["scan_reason"], Value::Null, "it has had to scan");
+    }
 }

@@ -1,0 +1,16 @@
+//! Numbers each build by its time, so that a daemon of the same version can be told from this one.
+
+use std::time::UNIX_EPOCH;
+
+fn main() {
+    for input in ["src", "Cargo.toml", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={input}");
+    }
+    // A reproducible build gives the time of its source.
+    println!("cargo::rerun-if-env-changed=SOURCE_DATE_EPOCH");
+    let given = std::env::var("SOURCE_DATE_EPOCH").ok();
+    let seconds = given
+        .and_then(|seconds| seconds.parse().ok())
+        .unwrap_or_else(|| UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs()));
+    println!("cargo::rustc-env=WHYDEX_BUILT_AT={seconds}");
+}

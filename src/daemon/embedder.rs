@@ -1,0 +1,71 @@
+//! Gives new notes their vectors, on a thread of its own.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::catalog::Catalog;
+use crate::engine::Engine;
+
+/// Lets the query that woke the thread be answered first.
+const HEAD_START: Duration = Duration::from_millis(150);
+/// New notes go ahead of an old backlog after this many.
+const BATCH: usize = 64;
+
+#[derive(Default)]
+pub(super) struct BackgroundEmbedder {
+    /// The newest catalog, until it has been looked through.
+    pending: Mutex<Option<Catalog>>,
+    offered: Condvar,
+}
+
+impl BackgroundEmbedder {
+    pub fn offer(&self, catalog: &Catalog) {
+        *self.pending() = Some(catalog.clone());
+        self.offered.notify_one();
+    }
+
+    pub fn run(&self, engine: &Engine) {
+        let mut last_failure = None;
+        loop {
+            drop(
+                self.offered
+                    .wait_while(self.pending(), |pending| pending.is_none()),
+            );
+            thread::sleep(HEAD_START);
+            let Some(catalog) = self.pending().take() else {
+                continue;
+            };
+            let outcome = self.embed_backlog(engine, &catalog);
+            let failure = outcome.err().map(|error| format!("{error:#}"));
+            if failure != last_failure
+                && let Some(failure) = &failure
+            {
+                log::warn!("cannot embed new notes: {failure}");
+            }
+            last_failure = failure;
+        }
+    }
+
+    fn embed_backlog(&self, engine: &Engine, catalog: &Catalog) -> Result<()> {
+        let semantic = &engine.semantic;
+        let is_enabled = || semantic.is_enabled(&mut Vec::new());
+        if !is_enabled() {
+            return Ok(());
+        }
+        semantic.warm_up()?;
+        for batch in semantic.backlog(catalog).chunks(BATCH) {
+            semantic.embed_notes(catalog, batch, 1, &|_, _| {})?;
+            if self.pending().is_some() || !is_enabled() {
+                break;
+            }
+        }
+        semantic.compact(catalog)
+    }
+
+    fn pending(&self) -> MutexGuard<'_, Option<Catalog>> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
