@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::shape::{is_password, is_stand_in};
-use super::value::{REACH, Value, run, starts_word};
+use super::value::{REACH, Value, line_to, run, starts_word};
 
 /// How a flag's argument holds the password.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +61,14 @@ pub(super) fn arguments(
         }
     }
     found
+}
+
+/// The password in `echo X | program`, where the program reads one from its input.
+pub(super) fn echoed(text: &str, program: Range<usize>) -> Option<Range<usize>> {
+    let (_, argument) = line_to(text, program.start).rsplit_once("echo ")?;
+    let argument = argument.strip_prefix("-n ").unwrap_or(argument);
+    let value = Value::at(text, program.start - argument.len());
+    (value.text.len() >= 4 && !is_stand_in(value.text)).then(|| value.span(text))
 }
 
 /// The rest of a command, with the lines that a backslash joins to it.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::shape::{self, has_both_cases, has_digit, is_stand_in, longest_piece};
-use super::value::{Value, line_from, run, starts_word};
+use super::shape::{self, has_digit, is_stand_in, longest_piece};
+use super::value::{Value, line_from, line_to, run, starts_word};
 
 /// The least length of a line of a key. Words are shorter.
 const KEY_LINE: usize = 16;
@@ -70,7 +70,7 @@ pub(super) fn url_credentials(text: &str, slashes: Range<usize>) -> Option<Range
         return None;
     }
     let user_is_secret = !is_stand_in(user)
-        && (shape::is_token(user) || shape::is_password(user) && has_both_cases(user));
+        && (shape::is_token(user) || shape::is_password(user) && !is_user_name(user));
     let password_is_secret = password.len() >= 4 && password != user && !is_stand_in(password);
     let start = slashes.end;
     match (user_is_secret, password_is_secret) {
@@ -79,6 +79,23 @@ pub(super) fn url_credentials(text: &str, slashes: Range<usize>) -> Option<Range
         (false, true) => Some(start + user.len() + 1..start + credentials.len()),
         (false, false) => None,
     }
+}
+
+/// A name has its digits, if any, at the end.
+fn is_user_name(user: &str) -> bool {
+    let name = user.trim_end_matches(|c: char| c.is_ascii_digit());
+    name.chars()
+        .all(|c| c.is_ascii_alphabetic() || "-_.@".contains(c))
+        || name.contains("%40")
+}
+
+/// The password in `user:password@tcp(host)`, which has no scheme.
+pub(super) fn password_before_host(text: &str, host: Range<usize>) -> Option<Range<usize>> {
+    let word = line_to(text, host.start)
+        .rsplit([' ', '"', '\'', '`'])
+        .next()?;
+    let (_, password) = word.rsplit("://").next()?.split_once(':')?;
+    (password.len() >= 4 && !is_stand_in(password)).then(|| host.start - password.len()..host.start)
 }
 
 /// The body of a key, however its lines are indented, quoted, numbered or escaped.
@@ -100,7 +117,8 @@ pub(super) fn private_key(text: &str, header: Range<usize>) -> Option<Range<usiz
         let end = start + word.trim_end_matches('\\').len();
         let is_key_line = word.len() >= KEY_LINE && !word.contains("xxxxxxxx");
         let distance = at - unbroken_end.unwrap_or(0);
-        if is_marker || !is_key_line && distance > 2 * super::value::REACH {
+        let is_next_header = is_marker || word.eq_ignore_ascii_case("private");
+        if is_next_header || !is_key_line && distance > 2 * super::value::REACH {
             break;
         }
         match &mut body {

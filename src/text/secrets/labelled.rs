@@ -8,7 +8,7 @@ use super::value::{REACH, Value, line_from, line_to, run};
 use crate::text::fold::is_unspaced;
 
 /// How many words may stand between a label and its value.
-const MAX_WORDS: usize = 8;
+const MAX_WORDS: usize = 12;
 
 /// Words after which a value is stated, in the languages of the labels.
 const LINKS: &[&str] = &[
@@ -45,6 +45,8 @@ const PREPOSITIONS: &[&str] = &[
     "da", "per", "voor", "для", "от",
 ];
 
+const MARKUP: [&str; 5] = ["</b>", "</strong>", "<code>", "<b>", "<br>"];
+
 /// What was passed on the way from a label to a word.
 #[derive(Default)]
 struct Gap {
@@ -59,110 +61,158 @@ struct Gap {
     line_ends: usize,
 }
 
-pub(super) fn value(text: &str, label: &Label) -> Option<Range<usize>> {
-    value_after(text, label).or_else(|| value_before(text, label))
+/// The secrets that `label` names. A sentence may give several: "changed from X to Y".
+pub(super) fn values(text: &str, label: &Label) -> Vec<Range<usize>> {
+    let mut found = values_after(text, label);
+    if found.is_empty() {
+        found.extend(value_before(text, label));
+    }
+    found
 }
 
-fn value_after(text: &str, label: &Label) -> Option<Range<usize>> {
-    let before = line_to(text, label.span.start);
-    let is_flag = text[label.span.clone()].starts_with('-');
-    let is_heading = before.starts_with('#') && line_from(text, label.span.end).len() < 32;
-    let mut at = label.span.end;
-    let mut previous = "";
-    // Whether the words so far leave the label as the subject, as "for staging" does.
-    let mut is_subject = true;
-    let mut is_announced = false;
-    for words in 0..=MAX_WORDS {
-        let gap = skip_gap(text, &mut at)?;
-        let unspaced = run(line_from(text, at), 0, is_unspaced);
-        if !unspaced.is_empty() {
-            (previous, at) = (unspaced, at + unspaced.len());
-            continue;
-        }
-        if text[at..].starts_with("value=") {
-            (previous, at) = ("value", at + "value".len());
-            continue;
-        }
-        let value = Value::at(text, at);
-        // What is joined to the label is part of it, as in `user:password@host`.
-        if at == label.span.end && !value.is_quoted() && text[label.span.clone()].is_ascii() {
-            return None;
-        }
-        // A setting further on has a name of its own.
-        if words > 0 && !gap.has_sign && value.text.trim_end_matches('=').contains('=') {
-            return None;
-        }
-        let rest = line_from(text, value.next);
-        let is_last = rest
-            .trim_start_matches([' ', '*', ',', ';', '`'])
-            .is_empty()
-            || rest.trim_start().starts_with(['|', '}', '#'])
-            || rest.starts_with("</");
-        let is_linked = is_one_of(previous, LINKS) || previous.ends_with(UNSPACED_LINKS);
-        let is_setting =
-            previous.eq_ignore_ascii_case("value") || previous == "str" || previous == "string";
-        let is_direct = words == 0 || is_setting;
-        if gap.line_ends > 0 && !gap.has_sign && !is_linked && !is_heading && value.text != "value"
-        {
-            return None;
-        }
-        if words == 0 {
-            is_subject = gap.has_bracket
-                || is_one_of(value.text, PREPOSITIONS)
-                || is_one_of(value.text, LINKS);
-        }
-        is_announced |= gap.has_sign;
-        let is_next_key = rest.starts_with(':') || rest.starts_with("**:");
-        let tie = if gap.line_ends > 0 {
-            if is_last || is_linked {
-                Tie::Stated
-            } else {
-                Tie::Near
-            }
-        } else if gap.has_sign && (is_direct || is_subject) || is_flag && words == 0 {
-            // The next cell of a wide table, or a capitalised word in it, is about something else.
-            let is_pair = before.matches('|').count() == 1 && rest.trim() == "|";
-            let is_own_cell = is_pair && value.text.starts_with(char::is_lowercase);
-            let is_said = is_last
-                && !is_participle(value.text)
-                && value.text.len() >= 6
-                && (is_own_cell || !gap.has_border);
-            let is_alone = gap.is_tight || value.is_quoted() || is_said && gap.has_sign;
-            if is_alone || shape::is_password(value.text) || shape::is_token(value.text) {
-                Tie::Assigned
-            } else {
-                Tie::Stated
-            }
-        } else if gap.has_sign || gap.has_dash || is_linked || words == 0 {
-            Tie::Stated
-        } else {
-            Tie::Near
-        };
-        // Only a sign or a verb can make a secret of a plain word or of a hash.
-        let is_said_outright =
-            (gap.has_sign || is_linked) && (is_direct || is_subject) && !gap.has_comma;
-        let is_doubtful = !shape::is_password(value.text) && !shape::is_token(value.text)
-            || shape::is_commit(value.text);
-        let is_possible =
-            (is_said_outright || is_flag || !is_doubtful) && !(is_next_key && gap.line_ends > 0);
-        if let Some(password) =
-            second_of_pair(text, label, &value).filter(|_| words == 0 || is_announced || is_linked)
-        {
-            return Some(password);
-        }
-        let names_a_user =
-            label.class == Class::Login && !(is_direct && shape::is_random(value.text));
-        if is_possible && !names_a_user && label.admits(&value, tie) {
-            return Some(value.span(text));
-        }
-        let is_other_setting = gap.is_tight || gap.line_ends > 0 && value.text != "value";
-        if is_other_setting || names_another_thing(value.text) && !is_setting {
-            return None;
-        }
-        previous = value.text;
-        at = value.next.max(text.ceil_char_boundary(at + 1));
+/// What has been read of the sentence that follows a label.
+#[derive(Default)]
+struct Sentence<'a> {
+    words: usize,
+    previous: &'a str,
+    /// Whether the words so far leave the label as the subject, as "for staging" does.
+    is_about_label: bool,
+    /// Whether a colon or its like has been passed.
+    is_announced: bool,
+}
+
+impl Sentence<'_> {
+    fn follows_link(&self) -> bool {
+        is_one_of(self.previous, LINKS) || self.previous.ends_with(UNSPACED_LINKS)
     }
-    None
+
+    /// Whether nothing of weight stands between the label and the next word.
+    fn is_at_label(&self) -> bool {
+        self.words == 0 || is_one_of(self.previous, &["value", "str", "string"])
+    }
+}
+
+fn values_after(text: &str, label: &Label) -> Vec<Range<usize>> {
+    let is_heading = line_to(text, label.span.start).starts_with('#')
+        && line_from(text, label.span.end).len() < 32;
+    let mut found = Vec::new();
+    let mut sentence = Sentence::default();
+    let mut at = label.span.end;
+    while sentence.words <= MAX_WORDS
+        && let Some(gap) = skip_gap(text, &mut at)
+    {
+        let word = word_at(text, at);
+        let leads_to_value = word.text == "value";
+        let may_cross_lines = found.is_empty()
+            && (gap.has_sign || sentence.follows_link() || is_heading || leads_to_value);
+        // What is joined to the label is part of it, as in `user:password@host`.
+        let is_joined =
+            at == label.span.end && !word.is_quoted() && text[label.span.clone()].is_ascii();
+        let is_other_setting = if gap.has_sign {
+            sentence.is_announced && !sentence.is_at_label()
+        } else {
+            sentence.words > 0 && word.text.trim_end_matches('=').contains('=')
+        };
+        if gap.line_ends > 0 && !may_cross_lines || is_joined || is_other_setting {
+            break;
+        }
+        if sentence.words == 0 {
+            sentence.is_about_label = gap.has_bracket
+                || is_one_of(word.text, PREPOSITIONS)
+                || is_one_of(word.text, LINKS);
+        }
+        sentence.is_announced |= gap.has_sign;
+
+        let may_be_user = sentence.words == 0 || sentence.is_announced || sentence.follows_link();
+        if may_be_user && let Some(password) = second_of_pair(text, label, &word) {
+            found.push(password);
+            break;
+        }
+        if tie(text, label, &sentence, &gap, &word).is_some_and(|tie| label.admits(&word, tie)) {
+            found.push(word.span(text));
+        }
+        let is_finished = gap.is_tight || gap.line_ends > 0 && !leads_to_value;
+        if is_finished || names_another_thing(word.text) || word.text.len() > REACH / 2 {
+            break;
+        }
+        sentence.words += 1;
+        sentence.previous = word.text;
+        at = word.next.max(text.ceil_char_boundary(at + 1));
+    }
+    found
+}
+
+/// The next value, or the next run of a script without spaces, or the `value` of `value="X"`.
+fn word_at(text: &str, at: usize) -> Value<'_> {
+    let word = if text[at..].starts_with("value=") {
+        "value"
+    } else if text[at..].starts_with(is_unspaced) {
+        run(line_from(text, at), 0, is_unspaced)
+    } else {
+        return Value::at(text, at);
+    };
+    Value {
+        text: word,
+        start: at,
+        quote: "",
+        next: at + word.len(),
+    }
+}
+
+/// How surely `word` is the label's value, if it can be that at all.
+fn tie(
+    text: &str,
+    label: &Label,
+    sentence: &Sentence<'_>,
+    gap: &Gap,
+    word: &Value<'_>,
+) -> Option<Tie> {
+    let is_first = sentence.words == 0;
+    let is_flag_value = is_first && text[label.span.clone()].starts_with('-');
+    let is_subject = sentence.is_at_label() || sentence.is_about_label;
+    let is_assigned = gap.has_sign && is_subject || is_flag_value;
+    let is_beside = is_first && word.is_quoted() && !gap.has_bracket;
+    let is_outright =
+        (is_assigned || sentence.follows_link() && is_subject || is_beside) && !gap.has_comma;
+    let is_odd = shape::is_password(word.text) || shape::is_token(word.text);
+    // Only a sign, a verb or quotes can make a secret of a plain word or of a hash.
+    if word.text.starts_with(is_unspaced)
+        || !is_outright && (!is_odd || shape::is_commit(word.text))
+    {
+        return None;
+    }
+    // After "login", a word on its own is more often the user's name.
+    if label.class == Class::Login && !(sentence.is_at_label() && shape::is_random(word.text)) {
+        return None;
+    }
+    let rest = line_from(text, word.next);
+    if !is_assigned && rest.trim_start_matches('*').starts_with(':') {
+        return None;
+    }
+    let is_last = rest
+        .trim_start_matches([' ', '*', ',', ';', '`'])
+        .is_empty()
+        || rest.trim_start().starts_with(['|', '}', '#'])
+        || rest.starts_with("</");
+    if gap.line_ends > 0 {
+        let is_stated = is_last || sentence.follows_link();
+        return Some(if is_stated { Tie::Stated } else { Tie::Near });
+    }
+    if is_assigned {
+        // The next cell of a wide table, or a capitalised word in it, is about something else.
+        let is_own_cell = line_to(text, label.span.start).matches('|').count() == 1
+            && rest.trim() == "|"
+            && word.text.starts_with(char::is_lowercase);
+        let is_all_that_is_said = gap.has_sign
+            && is_last
+            && word.text.len() >= 6
+            && !is_participle(word.text)
+            && (is_own_cell || !gap.has_border);
+        let is_sure = is_odd || gap.is_tight || word.is_quoted() || is_all_that_is_said;
+        return Some(if is_sure { Tie::Assigned } else { Tie::Stated });
+    }
+    let is_stated = is_first || gap.has_sign || gap.has_dash || sentence.follows_link();
+    Some(if is_stated { Tie::Stated } else { Tie::Near })
 }
 
 /// Moves `at` over spaces, markup and signs to the next word. `None` at the end of the sentence.
@@ -176,6 +226,10 @@ fn skip_gap(text: &str, at: &mut usize) -> Option<Gap> {
         let is_spaced = after.is_empty() || after.starts_with(char::is_whitespace);
         if rest.starts_with("```") {
             *at += line_from(text, *at).len();
+            continue;
+        }
+        if let Some(markup) = MARKUP.iter().find(|markup| rest.starts_with(**markup)) {
+            *at += markup.len();
             continue;
         }
         if Value::quoted(text, *at).is_some() {

@@ -93,9 +93,12 @@ fn scan(text: &str) -> Vec<Secret> {
             Form::Url => Vec::from_iter(formats::url_credentials(text, cue)),
             Form::Scheme => Vec::from_iter(formats::authorization(text, cue)),
             Form::Command { flags, takes } => commands::arguments(text, cue, flags, takes),
+            Form::Pipe => Vec::from_iter(commands::echoed(text, cue)),
+            Form::Host => Vec::from_iter(formats::password_before_host(text, cue)),
             Form::Label(class) => match names::Label::around(text, cue, class) {
-                Some(label) => tables::column(text, &label)
-                    .unwrap_or_else(|| Vec::from_iter(labelled::value(text, &label))),
+                Some(label) => {
+                    tables::column(text, &label).unwrap_or_else(|| labelled::values(text, &label))
+                }
                 None => continue,
             },
         };

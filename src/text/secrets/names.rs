@@ -158,7 +158,9 @@ impl Label {
             .unwrap_or(after);
         let is_plural = after.len() < line_from(text, cue.end).len();
         let is_vague = matches!(class, Class::Key | Class::Ambiguous | Class::Pin);
-        if after.starts_with(continues) || is_plural && is_vague && !is_upper {
+        if after.starts_with(continues)
+            || is_plural && is_vague && !is_upper && last_word(before) != "api"
+        {
             return None;
         }
         let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
@@ -226,7 +228,12 @@ impl Label {
                     .chars()
                     .all(|c| c.is_lowercase() || c == '-' || c == ' ');
                 let is_phrase = is_plain && length >= 6 && (is_one_word || length >= 20);
-                is_chosen || is_number && length >= 6 || value.is_quoted() && is_phrase
+                let is_joined_words =
+                    value.quote != "`" && length >= 16 && shape::joined_words(text) >= 3;
+                is_chosen
+                    || is_joined_words
+                    || is_number && length >= 6
+                    || value.is_quoted() && is_phrase
             }
             (Class::Password, Tie::Near) => is_strange || is_strong && has_sign,
             (Class::Ambiguous | Class::Login, Tie::Near) => false,
@@ -236,8 +243,13 @@ impl Label {
                 is_chosen && !is_name && !shape::is_commit(text)
             }
             (Class::Token, Tie::Assigned) => {
-                let is_setting = self.is_variable && length >= 8 && shape::longest_piece(text) >= 8;
-                is_token(text) || is_strong && length >= 8 || is_setting && is_chosen
+                let is_unbroken =
+                    (8..=32).contains(&length) && shape::longest_piece(text) == length;
+                let is_literal = value.is_quoted()
+                    && value.quote != "`"
+                    && length >= 20
+                    && text.bytes().all(|byte| byte.is_ascii_lowercase());
+                is_token(text) || is_strong && length >= 8 || is_unbroken && is_chosen || is_literal
             }
             (Class::Token, Tie::Stated) => {
                 is_token(text) && length >= 12 || is_strange || is_strong && has_sign

@@ -36,6 +36,10 @@ pub(super) enum Form {
         flags: &'static [&'static str],
         takes: Takes,
     },
+    /// The cue reads a password that `echo` gives it.
+    Pipe,
+    /// The cue follows a user and a password.
+    Host,
     /// The cue names the value that is given to it.
     Label(Class),
 }
@@ -143,6 +147,21 @@ pub(super) const RULES: &[Rule] = &[
         example: "postgresCUEapp:⟦PASSWORD⟧@db/main",
         counter_example: "httpsCUEhost:8080/@scope/name",
     },
+    // Go's driver for MySQL.
+    Rule {
+        kind: "a password in a URL",
+        cues: &["@tcp(", "@unix("],
+        form: Form::Host,
+        example: "app:⟦PASSWORD⟧CUEdb)/shop",
+        counter_example: "user:passwordCUEdb)/shop",
+    },
+    Rule {
+        kind: "a password",
+        cues: &["| sudo -S", "--password-stdin", "| chpasswd", "--with-token"],
+        form: Form::Pipe,
+        example: "echo '⟦PASSWORD⟧' CUE",
+        counter_example: "echo $ADMIN CUE",
+    },
     // The schemes of HTTP's Authorization header.
     Rule {
         kind: "an access token",
@@ -192,7 +211,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         kind: "a password",
         cues: &["curl", "smbclient", "lftp"],
-        form: Form::Command { flags: &["-u", "-U", "--user", "--proxy-user"], takes: Takes::UserAndPassword },
+        form: Form::Command { flags: &["-u", "-U", "-su", "-ku", "--user", "--proxy-user"], takes: Takes::UserAndPassword },
         example: "CUE -u admin:⟦PASSWORD⟧ host",
         counter_example: "CUE -u admin host:8080",
     },
@@ -200,7 +219,8 @@ pub(super) const RULES: &[Rule] = &[
         kind: "a password",
         cues: &[
             "password", "passwd", "passphrase", "pass phrase", "passcode", "storepass",
-            "keypass", "requirepass", "identified by", "pwd", "pw", "psk",
+            "keypass", "requirepass", "identified by", "pwd", "pw", "p/w", "psk",
+            "seed phrase", "recovery phrase", "ConvertTo-SecureString",
         ],
         form: Form::Label(Class::Password),
         example: "CUE: ⟦PASSWORD⟧",
@@ -248,14 +268,15 @@ pub(super) const RULES: &[Rule] = &[
         cues: &[
             "secret", "token", "apikey", "auth", "authorization", "cookie", "&sig",
             "dsn", "токен", "Токен", "секрет", "密钥", "密鑰", "令牌", "トークン", "シークレット", "토큰",
+            "bearer", "jwt", "totp", "recovery code", "backup code",
         ],
         form: Form::Label(Class::Token),
-        example: "CUE = ⟦TOKEN⟧",
+        example: "CUE: ⟦TOKEN⟧",
         counter_example: "CUE: color-primary-500",
     },
     Rule {
         kind: "an access token",
-        cues: &["key", "schlüssel", "clé", "clave", "chave", "ключ", "Ключ", "キー"],
+        cues: &["key", "pat", "salt", "schlüssel", "clé", "clave", "chave", "ключ", "Ключ", "キー"],
         form: Form::Label(Class::Key),
         example: "the CUE is ⟦TOKEN⟧",
         counter_example: "CUE: user:1234:profile",

@@ -163,6 +163,17 @@ pub(super) fn is_random(value: &str) -> bool {
     value.split(|c: char| !c.is_alphanumeric()).any(is_jumbled)
 }
 
+/// The number of words in `correct-horse-battery` or `CorrectHorseBattery`, and 0 in anything else.
+pub(super) fn joined_words(value: &str) -> usize {
+    if value.chars().all(|c| c.is_ascii_lowercase() || c == '-') {
+        value.split('-').count()
+    } else if has_both_cases(value) && value.chars().all(|c| c.is_ascii_alphabetic()) {
+        value.matches(char::is_uppercase).count()
+    } else {
+        0
+    }
+}
+
 /// A UUID, or a licence key in groups of one length.
 fn is_grouped(value: &str) -> bool {
     let lengths: Vec<usize> = value.split('-').map(str::len).collect();
@@ -258,7 +269,7 @@ fn is_template(value: &str) -> bool {
             .iter()
             .any(|open| value.contains(open))
         || value.starts_with(['<', '‹'])
-        || is_between('{', '}')
+        || is_between('{', '}') && !has_digit(value)
         || is_between('[', ']')
         || is_between('%', '%')
 }
@@ -300,5 +311,8 @@ fn is_location(value: &str) -> bool {
     });
     let is_path =
         value.contains(['/', '\\']) && !is_token(value) && !value.contains(['!', '#', '&', '@']);
-    has_extension || is_path || is_rooted_path(value) || value.starts_with(['~', '.'])
+    let is_file = has_extension
+        && !(has_digit(value) && value.starts_with(char::is_uppercase) && !value.contains('/'));
+    let is_host = value.starts_with('@') && value.contains([':', '/']);
+    is_file || is_host || is_path || is_rooted_path(value) || value.starts_with(['~', '.'])
 }

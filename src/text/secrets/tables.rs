@@ -18,7 +18,7 @@ pub(super) fn column(text: &str, label: &Label) -> Option<Vec<Range<usize>>> {
     }
     let heading_rest = after.split('|').next().unwrap_or_default();
     // A table of pairs may have its first pair where the heading would be.
-    let mut found = Vec::from_iter(super::labelled::value(text, label));
+    let mut found = super::labelled::values(text, label);
     if heading_rest.split_whitespace().any(names_another_thing) {
         return Some(found);
     }
@@ -56,7 +56,7 @@ pub(super) fn column(text: &str, label: &Label) -> Option<Vec<Range<usize>>> {
 }
 
 fn is_delimiter(line: &str) -> bool {
-    line.contains('|') && line.contains('-') && line.chars().all(|c| "|-:> \t".contains(c))
+    line.contains('|') && line.contains('-') && line.chars().all(|c| "|-:> \t\n".contains(c))
 }
 
 /// A row without its indent, its `>` marks and its first border, which is optional.

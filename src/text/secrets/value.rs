@@ -107,7 +107,8 @@ impl<'a> Value<'a> {
 
 fn ends_value(c: char, after: &str) -> bool {
     match c {
-        '"' | '\'' | '`' | '|' => true,
+        '"' | '\'' | '`' => true,
+        '|' => after.is_empty() || after.starts_with(' ') || after.contains('|'),
         '<' => after.starts_with('/') || after.starts_with("br"),
         // In a connection string or a query, the next setting follows without a space.
         ';' | '&' | ',' => after.split_once('=').is_some_and(|(name, _)| {
