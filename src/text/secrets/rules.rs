@@ -211,7 +211,10 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         kind: "a password",
         cues: &["curl", "smbclient", "lftp"],
-        form: Form::Command { flags: &["-u", "-U", "-su", "-ku", "--user", "--proxy-user"], takes: Takes::UserAndPassword },
+        form: Form::Command {
+            flags: &["-u", "-U", "-su", "-ku", "--user", "--proxy-user"],
+            takes: Takes::UserAndPassword,
+        },
         example: "CUE -u admin:⟦PASSWORD⟧ host",
         counter_example: "CUE -u admin host:8080",
     },

@@ -269,7 +269,7 @@ fn is_template(value: &str) -> bool {
             .iter()
             .any(|open| value.contains(open))
         || value.starts_with(['<', '‹'])
-        || is_between('{', '}') && !has_digit(value)
+        || is_between('{', '}') && (!has_digit(value) || value.contains('='))
         || is_between('[', ']')
         || is_between('%', '%')
 }
