@@ -95,12 +95,12 @@ pub(super) static ENGLISH: EmbeddingModel = EmbeddingModel {
     },
     languages: &["en"],
     query_to_note: Calibration {
-        mean: 0.1,
-        deviation: 0.1,
+        mean: 0.09,
+        deviation: 0.09,
     },
     rule_to_rule: Calibration {
-        mean: 0.15,
-        deviation: 0.11,
+        mean: 0.12,
+        deviation: 0.10,
     },
 };
 
@@ -133,12 +133,12 @@ pub static MULTILINGUAL: EmbeddingModel = EmbeddingModel {
         "ar", "cs", "de", "en", "es", "fr", "it", "ja", "ko", "nl", "pt", "zh",
     ],
     query_to_note: Calibration {
-        mean: 0.55,
-        deviation: 0.05,
+        mean: 0.56,
+        deviation: 0.043,
     },
     rule_to_rule: Calibration {
-        mean: 0.6,
-        deviation: 0.05,
+        mean: 0.61,
+        deviation: 0.052,
     },
 };
 
