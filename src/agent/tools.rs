@@ -153,6 +153,7 @@ pub(super) fn audit(client: &Client, input: AuditInput) -> Result<String> {
             filter: filter_for(input.project),
             checks,
             severity,
+            all: false,
             memory_forced: memory_forced(),
         },
     )?;

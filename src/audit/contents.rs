@@ -1,138 +1,171 @@
-//! What one file says: `secret`, `frontmatter`, `expired` and `unresolved-wikilink`.
+//! What one file says: `secret`, `frontmatter` and `expired`.
 
-use foldhash::HashSet;
+use std::ops::Range;
+
 use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::check::Check;
+use super::finding::{Fault, Finding};
 use super::folder::{File, Folder};
-use super::index_file::{MAX_PER_FILE, is_surely_an_entry};
-use super::{Check, Finding};
-use crate::note::{Frontmatter, Link, LinkKind, Source};
-use crate::text::{find_secrets, lines_with_offsets, mask_secrets, one_line};
+use super::repair::Repair;
+use crate::catalog::Suggestion;
+use crate::note::{Expiry, Frontmatter, Source, quotings, typed_blocks};
+use crate::sources::read_note;
+use crate::text::one_line;
 
-pub(super) fn check(folder: &Folder<'_>, now: Timestamp) -> Vec<Finding> {
+/// How much of what stands before a secret is quoted, so that its owner can tell which it is.
+const LEAD_BYTES: usize = 32;
+
+pub(super) fn secrets(folder: &Folder<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for file in folder.checked() {
-        findings.extend(secrets(folder, file));
-        findings.extend(expired(folder, file, now));
-        if file.source.is_topic() {
-            findings.extend(frontmatter(folder, file));
+        if file.note.secrets().is_empty() {
+            continue;
         }
-        if file.source != Source::Instructions {
-            findings.extend(unresolved_wikilinks(folder, file));
+        let raw = read_note(&file.path).map(|read| read.text);
+        let (raw, text) = (raw.unwrap_or_default(), file.text());
+        for secret in file.note.secrets() {
+            let start = secret.span.start;
+            let lead = &text[text.floor_char_boundary(start.saturating_sub(LEAD_BYTES))..start];
+            let lead = one_line(lead.rsplit('\n').next().unwrap_or_default());
+            // Keys are shown to agents. Sixteen bits of the secret's hash bring a kept finding back
+            // when the secret is another, and are too few to confirm a guess at it.
+            let digest = xxh3_64(raw.get(secret.span.clone()).unwrap_or_default().as_bytes());
+            let fault = Fault {
+                check: Check::Secret,
+                subject: format!("{} {}", digest as u16, file.line_around(start)),
+                message: format!(
+                    "It holds {}, in \"{lead}********\". That goes to the model whenever the file \
+                     is read.",
+                    secret.kind
+                ),
+                fix: "Revoke it, and take it out of the file. Afterwards `whydex undo --purge` \
+                      erases the saved copy."
+                    .into(),
+            };
+            let repair = Repair::Redact {
+                span: secret.span.clone(),
+                of: file.version(),
+            };
+            let finding = folder.finding(file, file.line_at(start), fault);
+            findings.push(finding.with_repair(Some(repair)));
         }
     }
     findings
 }
 
-fn secrets(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
-    let masked = mask_secrets(&file.text);
-    let report = |secret: crate::text::Secret| {
-        let lead = &masked
-            [masked.floor_char_boundary(secret.span.start.saturating_sub(32))..secret.span.start];
-        let lead = one_line(lead.rsplit('\n').next().unwrap_or_default());
-        let message = format!(
-            "It holds {}, in \"{lead}********\". That goes to the model whenever the file is read.",
-            secret.kind
-        );
-        let fix = "Revoke it, and take it out of the file. After `forget`, `whydex undo --purge` erases the saved copy.";
-        folder
-            .finding(
-                Check::Secret,
-                file,
-                file.line_at(secret.span.start),
-                &message,
-                fix,
-            )
-            .or_forget()
-    };
-    find_secrets(&file.text)
-        .into_iter()
-        .take(MAX_PER_FILE)
-        .map(report)
-        .collect()
-}
-
-fn frontmatter(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
-    let report = |line, problem: &str, fix: &str| {
-        folder.finding(Check::Frontmatter, file, line, problem, fix)
-    };
+pub(super) fn frontmatter(folder: &Folder<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for problem in Frontmatter::find(&file.text).problems() {
-        let message = format!(
-            "Here {}, so a strict reader loses what the note is about.",
-            problem.message
-        );
-        findings.push(report(problem.line, &message, &problem.fix));
-    }
-    if let Some(date) = &file.note.unreadable_date {
-        let line = file.line_at(
-            file.text
-                .to_ascii_lowercase()
-                .find("modified:")
-                .unwrap_or(0),
-        );
-        let message = format!("`{date}` is not one clear date, so the note is dated by its file.");
-        findings.push(report(line, &message, "Write it as YYYY-MM-DD."));
+    for file in folder.checked() {
+        if !file.source.belongs_in_index() {
+            continue;
+        }
+        let frontmatter = Frontmatter::find(file.text());
+        let problems = frontmatter.problems();
+        let quotings = if problems.is_empty() {
+            Vec::new()
+        } else {
+            quotings(file.text())
+        };
+        for problem in problems {
+            let fault = Fault {
+                check: Check::Frontmatter,
+                subject: format!(
+                    "{} {}",
+                    problem.fix,
+                    file.text()[file.line(problem.line)].trim()
+                ),
+                message: format!(
+                    "Here {}, so a strict reader loses what the note is about.",
+                    problem.message
+                ),
+                fix: problem.fix,
+            };
+            let is_quotable = quotings.iter().any(|quoting| quoting.line == problem.line);
+            let finding = folder.finding(file, problem.line, fault);
+            findings.push(finding.with_repair(is_quotable.then_some(Repair::Quote)));
+        }
+        if let Some(date) = &file.note.unreadable_date {
+            let head = file.text()[..frontmatter.body_start].to_ascii_lowercase();
+            let fault = Fault {
+                check: Check::Frontmatter,
+                subject: date.clone(),
+                message: format!(
+                    "`{date}` is not one clear date, so the note is dated by its file."
+                ),
+                fix: "Write it as YYYY-MM-DD.".into(),
+            };
+            let line = file.line_at(head.find("modified:").unwrap_or(0));
+            findings.push(folder.finding(file, line, fault));
+        }
     }
     findings
 }
 
-fn expired(folder: &Folder<'_>, file: &File, now: Timestamp) -> Option<Finding> {
-    let expiry = file.note.expiry(now)?;
-    // An entry only repeats its note, which has the finding.
-    let line = lines_with_offsets(&file.text)
-        .nth(expiry.line as usize - 1)
-        .map_or(0..0, |(start, line)| start..start + line.len());
-    let is_in_entry = |link: &Link| {
-        line.contains(&link.span.start) && !folder.targets.of(link, &file.path).is_empty()
-    };
-    if file.source == Source::MemoryIndex && file.links.iter().any(is_in_entry) {
-        return None;
+pub(super) fn expired(folder: &Folder<'_>, now: Timestamp) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for file in folder.checked() {
+        let mut expiries = file.note.expiries(now);
+        expiries.retain(|expiry| !is_in_entry(folder, file, expiry));
+        let is_whole_note = is_all_it_says(file, &expiries);
+        // A note tends to repeat its deadline, and to be about one thing.
+        if file.source.holds_one_subject() {
+            let mut days = foldhash::HashSet::default();
+            expiries.retain(|expiry| days.insert(expiry.ended));
+        }
+        for expiry in expiries {
+            let line = file.line(expiry.line);
+            let fix = if is_whole_note {
+                "Update the note, or forget it."
+            } else {
+                "Update the line, or remove it."
+            };
+            let fault = Fault {
+                check: Check::Expired,
+                subject: format!("{} {}", expiry.phrase, file.line_around(line.start)),
+                message: format!(
+                    "\"{}\" ran out on {}, and Claude may still follow it.",
+                    expiry.phrase, expiry.ended
+                ),
+                fix: fix.into(),
+            };
+            let mut finding = folder.finding(file, expiry.line, fault);
+            if is_whole_note && let Some(id) = finding.id.clone() {
+                finding.suggest(Suggestion::Forget { notes: vec![id] });
+            }
+            findings.push(finding);
+        }
     }
-    let message = format!(
-        "\"{}\" ran out on {}, and Claude may still follow it.",
-        expiry.phrase, expiry.ended
-    );
-    let fix = if file.source.is_topic() {
-        "Update the note, or forget it."
-    } else {
-        "Update the line, or remove it."
-    };
-    Some(
-        folder
-            .finding(Check::Expired, file, expiry.line, &message, fix)
-            .or_forget(),
-    )
+    findings
 }
 
-fn unresolved_wikilinks(folder: &Folder<'_>, file: &File) -> Vec<Finding> {
-    let mut seen = HashSet::default();
-    let is_unresolved = |link: &&Link| {
-        let is_dead_entry = file.source == Source::MemoryIndex && is_surely_an_entry(link, file);
-        link.kind == LinkKind::Wiki
-            && !is_dead_entry
-            && folder.targets.of(link, &file.path).is_empty()
-            && seen.insert(link.target.clone())
-            && !folder.targets.has_name_starting(&link.target)
+/// An entry only repeats its note, which has the finding.
+fn is_in_entry(folder: &Folder<'_>, file: &File, expiry: &Expiry) -> bool {
+    file.source == Source::MemoryIndex
+        && (file.links_in(&file.line(expiry.line)).iter())
+            .any(|link| !folder.targets().of(link, &file.path).is_empty())
+}
+
+/// Whether the note is there to give one of these orders, so that forgetting it loses no other.
+fn is_all_it_says(file: &File, expiries: &[Expiry]) -> bool {
+    let note = &file.note;
+    if expiries.is_empty() || !file.source.can_be_removed() {
+        return false;
+    }
+    let parts = note.labelled_parts();
+    let is_explanation = |span: &Range<usize>| {
+        let next = parts.partition_point(|(_, part)| part.end <= span.start);
+        parts
+            .get(next)
+            .is_some_and(|(_, part)| part.start < span.end)
     };
-    let report = |link: &Link| {
-        let message = format!(
-            "No note here is called [[{}]], so the link leads Claude nowhere.",
-            link.target
-        );
-        let fix = "Write that note, correct the name, or remove the link.";
-        folder.finding(
-            Check::UnresolvedWikilink,
-            file,
-            file.line_at(link.span.start),
-            &message,
-            fix,
-        )
+    let mut statements = typed_blocks(&note.body);
+    statements.retain(|block| block.kind.is_prose() && !is_explanation(&block.span));
+    let [statement] = statements.as_slice() else {
+        return statements.is_empty();
     };
-    file.links
-        .iter()
-        .filter(is_unresolved)
-        .take(MAX_PER_FILE)
-        .map(report)
-        .collect()
+    let lines = note.line_at(statement.span.start)..=note.line_at(statement.span.end);
+    let is_in_description = |line| note.description.is_some() && line == note.description_line;
+    (expiries.iter()).any(|expiry| lines.contains(&expiry.line) || is_in_description(expiry.line))
 }

@@ -1,205 +1,203 @@
-//! Whether Claude Code finds a folder at all: `orphaned`, `slug-collision`, `split` and `not-loaded`.
+//! Whether Claude Code arrives at a folder: `slug-collision`, `split` and `not-loaded`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use foldhash::HashSet;
 
-use super::{Check, Finding};
+use super::check::Check;
+use super::finding::{Fault, Finding};
 use crate::catalog::Selection;
-use crate::sources::{INDEX_FILE, Layout, Place, Project, Repository, Role, slug};
+use crate::sources::{INDEX_FILE, Layout, Place, Project, Role, slug};
 
 /// Where tools put a repository's worktrees, as it shows in a slug.
 const WORKTREE_FOLDERS: [&str; 2] = ["--claude-worktrees-", "--worktrees-"];
 
-pub(super) fn check(
+/// A finding about a whole folder, which is shown at its MEMORY.md if it has one.
+pub(super) fn about_folder(place: &Place, project: &Project, fault: Fault) -> Finding {
+    // The key is the folder's, and stays when Claude Code writes an index there.
+    let mut finding = Finding::new(fault, project, &place.path, 1);
+    let index = place.path.join(INDEX_FILE);
+    if index.exists() {
+        finding.path = index;
+    }
+    finding
+}
+
+pub(super) fn slug_collision(layout: &Layout, place: &Place) -> Option<Finding> {
+    let project = layout.project_of(place);
+    let known = project
+        .repository
+        .paths()
+        .iter()
+        .chain(&project.former_paths);
+    let mut paths: Vec<String> = known.map(|path| path.display().to_string()).collect();
+    if place.role != Role::Memory || paths.len() < 2 {
+        return None;
+    }
+    paths.sort();
+    let paths = paths.join(" and ");
+    let fix = if project.former_paths.is_empty() {
+        "Rename one of them, or give one its own autoMemoryDirectory."
+    } else {
+        "Forget the notes of the one that is gone. If it was only renamed, keep this finding."
+    };
+    let fault = Fault {
+        check: Check::SlugCollision,
+        message: format!("{paths} share this folder, so each is steered by the other's notes."),
+        subject: paths,
+        fix: fix.into(),
+    };
+    Some(about_folder(place, project, fault))
+}
+
+pub(super) fn not_loaded(
     layout: &Layout,
-    selection: &Selection,
+    place: &Place,
     memory_forced: Option<bool>,
-    has_notes: impl Fn(&Place) -> bool,
-) -> Vec<Finding> {
-    let memories: Vec<&Place> = layout
+) -> Option<Finding> {
+    let project = layout.project_of(place);
+    let settings = &project.settings;
+    let fault = |subject: String, message: &str, fix: &str| Fault {
+        check: Check::NotLoaded,
+        subject,
+        message: message.into(),
+        fix: fix.into(),
+    };
+    let fault = if place.role == Role::StrayMemory {
+        let names_it = |value: &Path| {
+            place
+                .path
+                .ends_with(value.strip_prefix(".").unwrap_or(value))
+        };
+        // A relative setting has a finding of its own.
+        if place.is_private
+            && settings
+                .relative
+                .iter()
+                .any(|setting| names_it(&setting.value))
+        {
+            return None;
+        }
+        fault(
+            "never read".into(),
+            "Claude Code never reads this folder, so its notes steer nothing.",
+            "Promote them to rules, or move them to a project's memory folder.",
+        )
+    } else if memory_forced == Some(false) {
+        fault(
+            "off by the environment".into(),
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY switches memory off, so these notes do not load.",
+            "Unset the variable to use them again.",
+        )
+    } else if let (None, Some(off)) = (memory_forced, settings.switched_off()) {
+        let (file, line) = (off.file.display(), off.line);
+        fault(
+            format!("off in {file}"),
+            &format!("Memory is switched off at {file}:{line}, so these notes do not load."),
+            "Remove autoMemoryEnabled there to use them again.",
+        )
+    } else {
+        let other = settings.directories.first()?;
+        let is_in_force = other
+            .value
+            .canonicalize()
+            .is_ok_and(|real| real == place.real);
+        let can_be_replaced = matches!(place.role, Role::Memory | Role::ConfiguredMemory)
+            && place.launched_in.is_none();
+        if is_in_force || !can_be_replaced {
+            return None;
+        }
+        let (file, line, folder) = (other.file.display(), other.line, other.value.display());
+        fault(
+            format!("replaced by {folder}"),
+            &format!(
+                "autoMemoryDirectory at {file}:{line} replaces this folder, so its notes do not \
+                 load."
+            ),
+            &format!("Move them to {folder}."),
+        )
+    };
+    Some(about_folder(place, project, fault))
+}
+
+pub(super) fn relative_settings(layout: &Layout, selection: &Selection) -> Vec<Finding> {
+    let admitted = layout
         .places
         .iter()
-        .filter(|place| place.role != Role::Instructions && has_notes(place))
-        .collect();
-    let mut findings = splits(layout, selection, &memories);
-    for place in memories
-        .iter()
-        .filter(|place| selection.admits_place(place.id))
-    {
-        let project = layout.project_of(place);
-        findings.extend(lost_repository(place, project));
-        findings.extend(not_loaded(place, project, memory_forced));
-    }
-    let places_of = |at: usize| {
-        layout
-            .places
-            .iter()
-            .filter(move |place| place.project == at)
-    };
-    let mut seen = HashSet::default();
-    // Last to first, so that the user's own settings are reported under the user.
-    for (at, project) in layout
-        .projects
-        .iter()
-        .enumerate()
-        .rev()
-        .filter(|(_, project)| !project.settings.relative.is_empty())
-    {
-        let is_asked_about = selection.admits_all_places()
-            || places_of(at).any(|place| selection.admits_place(place.id));
-        for setting in project
-            .settings
-            .relative
-            .iter()
-            .filter(|setting| is_asked_about && seen.insert(&setting.file))
-        {
-            let message = format!(
-                "Claude Code ignores autoMemoryDirectory because {:?} is relative, so nothing there loads.",
-                setting.value
-            );
-            let fix = "Make the path absolute, or start it with `~/`.";
-            findings.push(Finding::new(
-                Check::NotLoaded,
-                project,
-                &setting.file,
-                setting.line,
-                &message,
-                fix,
-            ));
+        .filter(|place| selection.admits_place(place.id));
+    let asked_about: HashSet<usize> = admitted.map(|place| place.project).collect();
+    let mut findings = Vec::new();
+    let mut reported = HashSet::default();
+    // The user's own settings are in every project's. Going from last to first puts them under
+    // the user.
+    for (nth, project) in layout.projects.iter().enumerate().rev() {
+        if !selection.admits_all_places() && !asked_about.contains(&nth) {
+            continue;
+        }
+        for setting in &project.settings.relative {
+            if !reported.insert(&setting.file) {
+                continue;
+            }
+            let fault = Fault {
+                check: Check::NotLoaded,
+                subject: setting.value.display().to_string(),
+                message: format!(
+                    "Claude Code ignores autoMemoryDirectory because {:?} is relative, so nothing \
+                     there loads.",
+                    setting.value
+                ),
+                fix: "Make the path absolute, or start it with `~/`.".into(),
+            };
+            findings.push(Finding::new(fault, project, &setting.file, setting.line));
         }
     }
     findings
 }
 
-/// About a whole folder, and so at its MEMORY.md if it has one.
-fn about(place: &Place, project: &Project, check: Check, message: &str, fix: &str) -> Finding {
-    let index = Some(place.path.join(INDEX_FILE)).filter(|index| index.exists());
-    Finding::new(
-        check,
-        project,
-        index.as_ref().unwrap_or(&place.path),
-        1,
-        message,
-        fix,
-    )
-}
-
-fn lost_repository(place: &Place, project: &Project) -> Option<Finding> {
-    // A further root may be a copy from another machine, whose repositories were never here.
-    let was_here = |path: &Path| {
-        path.is_absolute() && (project.label.is_none() || path.parent().is_some_and(Path::is_dir))
-    };
-    let (check, message, fix) = match &project.repository {
-        _ if place.role != Role::Memory => return None,
-        Repository::Missing(path) if was_here(path) => match path.canonicalize() {
-            Ok(real) => (
-                Check::Orphaned,
-                format!("{} now leads to {} through a symlink, so Claude Code looks for its memory elsewhere.", path.display(), real.display()),
-                format!("Move these notes to projects/{}/memory.", slug(&real.to_string_lossy())),
-            ),
-            Err(_) => (
-                Check::Orphaned,
-                format!("{} is gone, so these notes load nowhere.", path.display()),
-                "If the repository has moved, move the notes to its new memory folder. If not, promote what still holds.".into(),
-            ),
-        },
-        Repository::Ambiguous(paths) => {
-            let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
-            (
-                Check::SlugCollision,
-                format!("{} share this folder, so each is steered by the other's notes.", paths.join(" and ")),
-                "Rename one of them, or give one its own autoMemoryDirectory.".into(),
-            )
-        }
-        _ => return None,
-    };
-    Some(about(place, project, check, &message, &fix))
-}
-
-fn not_loaded(place: &Place, project: &Project, memory_forced: Option<bool>) -> Option<Finding> {
-    let settings = &project.settings;
-    let is_relative = |path: &Path| {
-        settings.relative.iter().any(|setting| {
-            path.ends_with(setting.value.strip_prefix(".").unwrap_or(&setting.value))
-        })
-    };
-    let in_force = settings
-        .directories
-        .first()
-        .filter(|setting| setting.value.canonicalize().ok().as_ref() != Some(&place.real));
-    let (message, fix) = match (place.role, settings.switched_off(), in_force) {
-        // The setting has a finding of its own.
-        (Role::StrayMemory, ..) if place.is_private && is_relative(&place.path) => return None,
-        (Role::StrayMemory, ..) => (
-            "Claude Code never reads this folder, so its notes steer nothing.".into(),
-            "Promote them to rules, or move them to a project's memory folder.".into(),
-        ),
-        _ if memory_forced == Some(false) => (
-            "CLAUDE_CODE_DISABLE_AUTO_MEMORY switches memory off, so these notes do not load."
-                .into(),
-            "Unset the variable to use them again.".into(),
-        ),
-        (_, Some(off), _) if memory_forced.is_none() => (
-            format!(
-                "Memory is switched off at {}:{}, so these notes do not load.",
-                off.file.display(),
-                off.line
-            ),
-            "Remove autoMemoryEnabled there to use them again.".into(),
-        ),
-        (Role::Memory | Role::ConfiguredMemory, _, Some(other)) => (
-            format!(
-                "autoMemoryDirectory at {}:{} replaces this folder, so its notes do not load.",
-                other.file.display(),
-                other.line
-            ),
-            format!("Move them to {}.", other.value.display()),
-        ),
-        _ => return None,
-    };
-    let (message, fix): (String, String) = (message, fix);
-    Some(about(place, project, Check::NotLoaded, &message, &fix))
-}
-
-fn splits(layout: &Layout, selection: &Selection, memories: &[&Place]) -> Vec<Finding> {
+pub(super) fn splits(layout: &Layout, selection: &Selection, memories: &[&Place]) -> Vec<Finding> {
     let mut by_repository = BTreeMap::<_, Vec<&Place>>::new();
     for place in memories.iter().filter(|place| place.role == Role::Memory) {
         let project = layout.project_of(place);
-        let own = project.checkout.as_ref().map_or_else(
-            || slug(&project.slug),
-            |checkout| slug(&checkout.to_string_lossy()),
-        );
-        let main = WORKTREE_FOLDERS
-            .iter()
-            .find_map(|folder| own.split_once(folder))
-            .map_or(&*own, |(main, _)| main);
-        by_repository
-            .entry((&project.label, main.to_owned()))
-            .or_default()
-            .push(place);
+        let repository = (&project.label, main_slug(project));
+        by_repository.entry(repository).or_default().push(place);
     }
     let mut findings = Vec::new();
     for ((_, main_slug), mut places) in by_repository {
         places.sort_by_key(|place| (layout.project_of(place).slug != main_slug, &place.path));
-        for place in places[1..]
-            .iter()
-            .filter(|place| place.project != places[0].project && selection.admits_place(place.id))
-        {
-            let main = places[0].path.display();
-            let message = format!(
-                "The same repository also has memory in {main}. A session loads only one of the two."
-            );
-            let fix = format!("Move these notes and their MEMORY.md lines to {main}.");
-            findings.push(about(
-                place,
-                layout.project_of(place),
-                Check::Split,
-                &message,
-                &fix,
-            ));
+        let main = places[0];
+        let folder = if !main.is_private || selection.admits_place(main.id) {
+            main.path.display().to_string()
+        } else {
+            "another folder".into()
+        };
+        for place in &places[1..] {
+            if place.project == main.project || !selection.admits_place(place.id) {
+                continue;
+            }
+            let fault = Fault {
+                check: Check::Split,
+                subject: main.path.display().to_string(),
+                message: format!(
+                    "The same repository also has memory in {folder}. A session loads only one of \
+                     the two."
+                ),
+                fix: format!("Move these notes and their MEMORY.md lines to {folder}."),
+            };
+            findings.push(about_folder(place, layout.project_of(place), fault));
         }
     }
     findings
+}
+
+/// The slug of the project's main checkout.
+fn main_slug(project: &Project) -> String {
+    let own = match &project.checkout {
+        Some(checkout) => slug(&checkout.to_string_lossy()),
+        None => slug(&project.slug),
+    };
+    let main = WORKTREE_FOLDERS
+        .iter()
+        .find_map(|folder| own.split_once(folder));
+    main.map_or(&*own, |(main, _)| main).to_owned()
 }

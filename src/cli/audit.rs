@@ -1,19 +1,31 @@
+//! `audit`: report what is lost, outdated or unsafe, and with `--fix` mend what is mechanical.
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::consent::Consent;
 use super::console::{BAD, BOLD, Console, DIM, GOOD, MATCH, PROJECT};
 use super::filters::Filters;
 use super::{Context, Exit, Format, example};
 use crate::audit::{Check, Finding, Severity};
-use crate::engine;
 use crate::sources::memory_forced;
+use crate::text::counted;
+use crate::{engine, tidy};
 
 /// Check every memory folder for what is lost, outdated or unsafe
 ///
-/// It changes nothing, and exits 1 if there are warnings or errors.
+/// It exits 1 if there are warnings or errors that you have not kept. Without --fix it changes
+/// nothing.
 #[derive(clap::Args)]
-#[command(after_help = example("whydex audit --severity warning\nwhydex audit --project . --check expired"))]
+#[command(
+    after_help = example(
+        "whydex audit --severity warning\nwhydex audit --project . --check expired\n\
+         whydex audit --fix --dry-run"
+    ),
+    mut_arg("yes", |yes| yes.requires("fix")),
+    mut_arg("dry_run", |dry_run| dry_run.requires("fix"))
+)]
 pub struct Audit {
     /// Only this check
     #[arg(
@@ -26,6 +38,15 @@ pub struct Audit {
     /// Only findings of this severity or a graver one
     #[arg(long, value_name = "LEVEL", ignore_case = true, default_value = "info")]
     severity: Severity,
+    /// Also show the findings that you have kept
+    #[arg(long, conflicts_with = "fix")]
+    all: bool,
+    /// List unlisted notes, drop dead entries and quote frontmatter. With --check secret it also
+    /// redacts, and with --check orphaned it moves a folder to its repository's new path
+    #[arg(long)]
+    fix: bool,
+    #[command(flatten)]
+    consent: Consent,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -34,66 +55,127 @@ pub struct Audit {
 
 impl Audit {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let (checks, severity) = (self.checks, self.severity);
-        let findings = cx.ask(engine::Audit {
+        let mut findings = cx.ask(engine::Audit {
             filter: self.filters.into(),
-            checks,
-            severity,
+            checks: self.checks.clone(),
+            severity: self.severity,
+            all: true,
             memory_forced: memory_forced(),
         })?;
-        if self.format.json {
+        let with_kept = findings.len();
+        findings.retain(|finding| self.all || !finding.kept);
+        let json = self.format.json;
+        if self.fix {
+            return fix(cx, findings, &self.checks, &self.consent, json);
+        }
+        if json {
             cx.console.json_lines(&findings)?;
         } else if !cx.has_no_memory || !findings.is_empty() {
-            print_summary(&mut cx.console, &findings);
-            findings
-                .chunk_by(|a, b| a.project_id == b.project_id)
-                .for_each(|own| print_project(&mut cx.console, own));
+            print_summary(&mut cx.console, &findings, with_kept - findings.len());
+            for own in findings.chunk_by(|a, b| a.project_id == b.project_id) {
+                print_project(&mut cx.console, own);
+            }
         }
-        Ok(Exit::found(
-            findings
-                .iter()
-                .all(|finding| finding.severity == Severity::Info),
-        ))
+        Ok(Exit::found(!findings.iter().any(Finding::needs_attention)))
     }
 }
 
-fn print_summary(console: &mut Console, findings: &[Finding]) {
+fn fix(
+    cx: &mut Context,
+    findings: Vec<Finding>,
+    named: &[Check],
+    consent: &Consent,
+    json: bool,
+) -> Result<Exit> {
+    let is_asked_for = |finding: &Finding| {
+        !finding.check.is_fixed_only_by_name() || named.contains(&finding.check)
+    };
+    let (asked_for, others): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_asked_for);
+    let mut plan = tidy::fix(&asked_for)?;
+    let could_be_fixed = others.iter().filter(|finding| finding.repair.is_some());
+    for (check, count) in counts_by_check(could_be_fixed) {
+        plan.remarks.push(format!(
+            "`whydex audit --fix --check {}` would mend {}.",
+            check.name(),
+            counted(count, "more finding")
+        ));
+    }
+    if !plan.is_empty() {
+        return consent.carry_out(cx, &plan, json);
+    }
+    for remark in &plan.remarks {
+        cx.console.remark(remark);
+    }
+    if json {
+        cx.console.json_lines([serde_json::json!({
+            "id": null,
+            "summary": plan.summary,
+            "applied": false,
+            "files": [],
+            "remarks": plan.remarks,
+            "left": [],
+        })])?;
+    } else {
+        cx.console.line("There is nothing to fix.");
+    }
+    Ok(Exit::found(true))
+}
+
+fn counts_by_check<'a>(findings: impl Iterator<Item = &'a Finding>) -> BTreeMap<Check, usize> {
+    let mut counts = BTreeMap::new();
+    for finding in findings {
+        *counts.entry(finding.check).or_default() += 1;
+    }
+    counts
+}
+
+fn print_summary(console: &mut Console, findings: &[Finding], hidden: usize) {
     console.line(console.paint(BOLD, crate::audit::summary(findings)));
-    let mut counts = BTreeMap::<Check, usize>::new();
-    findings
-        .iter()
-        .for_each(|finding| *counts.entry(finding.check).or_default() += 1);
-    let counts: Vec<String> = counts
+    let counts: Vec<String> = counts_by_check(findings.iter())
         .iter()
         .map(|(check, count)| format!("{count} {}", check.name()))
         .collect();
     if !counts.is_empty() {
         console.wrapped("", &counts.join(", "));
     }
+    let is_mechanical = |finding: &&Finding| {
+        finding.repair.is_some() && !finding.kept && !finding.check.is_fixed_only_by_name()
+    };
+    let mechanical = findings.iter().filter(is_mechanical).count();
+    if mechanical > 0 {
+        console.line(format!("--fix offers a plan for {mechanical} of them."));
+    }
+    if hidden > 0 {
+        let hidden = counted(hidden, "kept finding");
+        console.line(console.paint(DIM, format!("--all also shows {hidden}.")));
+    }
 }
 
 fn print_project(console: &mut Console, findings: &[Finding]) {
-    console.line(format!(
-        "\n{}",
-        console.paint(PROJECT.bold(), &findings[0].project)
-    ));
+    let project = console.paint(PROJECT.bold(), &findings[0].project);
+    console.line(format!("\n{project}"));
     for finding in findings {
-        let style = match finding.severity {
-            Severity::Error => BAD.bold(),
-            Severity::Warning => MATCH,
-            Severity::Info => DIM,
+        let (style, level) = match finding.severity {
+            _ if finding.kept => (DIM, "kept".to_owned()),
+            Severity::Error => (BAD.bold(), finding.severity.name()),
+            Severity::Warning => (MATCH, finding.severity.name()),
+            Severity::Info => (DIM, finding.severity.name()),
         };
-        let label = console.paint(
-            style,
-            format!("{} {}", finding.severity.name(), finding.check.name()),
-        );
-        console.line(format!(
-            "  {label}  {}",
-            console.location(&finding.path, finding.line)
-        ));
+        let label = console.paint(style, format!("{level} {}", finding.check.name()));
+        let location = console.location(&finding.path, finding.line);
+        console.line(format!("  {label}  {location}"));
         console.wrapped("    ", &console.plain(&finding.message));
         console.wrapped("    ", &console.paint(DIM, &finding.fix));
-        if let Some(command) = &finding.command {
+        let commands = if finding.kept {
+            vec![format!("whydex keep --remove {}", finding.key)]
+        } else {
+            finding
+                .suggestions
+                .iter()
+                .map(|next| next.command())
+                .collect()
+        };
+        for command in commands {
             console.line(format!("      {}", console.paint(GOOD, command)));
         }
     }

@@ -107,17 +107,17 @@ impl Engine {
                 })?)
             }
             Request::Audit(asked) => {
-                let mut findings = audit::audit(
-                    catalog,
-                    &this.select(&asked.filter),
-                    asked.memory_forced,
-                    Timestamp::now(),
-                );
-                findings.retain(|found| {
-                    found.severity >= asked.severity
-                        && (asked.checks.is_empty() || asked.checks.contains(&found.check))
-                });
-                Reply::Audit(findings)
+                let kept = crate::store::kept::Kept::load(&self.setup.data_dir);
+                this.warnings.extend(kept.warning.clone());
+                let options = audit::Options {
+                    checks: &asked.checks,
+                    severity: asked.severity,
+                    kept: &kept,
+                    all: asked.all,
+                    memory_forced: asked.memory_forced,
+                    now: self.setup.clock.now(),
+                };
+                Reply::Audit(audit::audit(catalog, &this.select(&asked.filter), &options))
             }
             Request::Recall(asked) => {
                 Reply::Recall(this.ranked(&asked.query, |selection, meaning| {

@@ -63,8 +63,8 @@ requests! {
     Status {} -> Overview;
     Dupes { filter: Filter, threshold: f32, words_only: bool } -> Vec<Group>;
     Like { query: Query, threshold: f32 } -> Vec<LikeHit>;
-    /// With no `checks`, all are run. `severity` is the least that is reported.
-    Audit { filter: Filter, checks: Vec<Check>, severity: Severity, memory_forced: Option<bool> } -> Vec<Finding>;
+    /// With no `checks`, all are run. `severity` is the least that is reported, and `all` includes kept findings.
+    Audit { filter: Filter, checks: Vec<Check>, severity: Severity, all: bool, memory_forced: Option<bool> } -> Vec<Finding>;
     Recall { query: Query } -> Vec<Recalled>;
     /// A number that changes when any note does.
     Revision {} -> u64;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Note;
+use super::fields::Note;
 use super::labels::{Outline, Part};
 use super::markdown::{Block, BlockKind};
 use crate::text::{count_newlines, lines_with_offsets};

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::Note;
 use super::deadline::{Deadline, deadlines, is_weekday};
+use super::fields::Note;
 use super::markdown::{BlockKind, typed_blocks};
 use crate::text::negation::has_negation;
 use crate::text::{count_newlines, fold, is_stop_word, lexicon, one_line};

@@ -117,6 +117,32 @@ pub fn prose_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
+/// The title of a note that has no `name`.
+///
+/// Every build asks this of every such note, so it looks at lines and does not parse. Only a `#`
+/// below a fence is left to the parser, because that may be a comment in code.
+pub(super) fn first_heading(body: &str) -> Option<&str> {
+    if let Some((title, rest)) = body.split_once('\n')
+        && rest.starts_with("===")
+        && !title.trim().is_empty()
+    {
+        return Some(title.trim());
+    }
+    let (offset, title) = lines_with_offsets(body).find_map(|(offset, line)| {
+        let title = line.trim_start_matches('#');
+        let is_heading = (1..=6).contains(&(line.len() - title.len())) && title.starts_with(' ');
+        (is_heading && !title.trim().is_empty()).then(|| (offset, title.trim()))
+    })?;
+    let above = &body[..offset];
+    if !above.contains("```") && !above.contains("~~~") {
+        return Some(title);
+    }
+    typed_blocks(body)
+        .iter()
+        .filter_map(|block| block.title(body))
+        .find(|title| !title.is_empty())
+}
+
 /// A line without its indentation, quote marks, bullet or number.
 pub fn without_marker(line: &str) -> &str {
     let line = line.trim_start_matches([' ', '\t', '>']);

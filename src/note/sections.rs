@@ -1,10 +1,11 @@
-//! Titles, and the sections that a file of many subjects is searched as.
+//! The sections that a file of many subjects is searched as.
 
 use std::ops::Range;
 
+use super::fields::{MAX_NAME_CHARS, Note};
 use super::links::{Link, links};
 use super::markdown::{Block, BlockKind, typed_blocks};
-use super::{MAX_NAME_CHARS, Note};
+use super::source::Source;
 use crate::text::{count_newlines, lines_with_offsets, shorten};
 
 /// A longer section is searched as several, so that it competes with notes of about its own size.
@@ -19,34 +20,19 @@ struct Section<'a> {
     has_text: bool,
 }
 
-/// The title of a note that has no `name`.
-///
-/// Every build asks this of every such note, so it looks at lines and does not parse. Only a `#`
-/// below a fence is left to the parser, because that may be a comment in code.
-pub(super) fn first_heading(body: &str) -> Option<&str> {
-    if let Some((title, rest)) = body.split_once('\n')
-        && rest.starts_with("===")
-        && !title.trim().is_empty()
-    {
-        return Some(title.trim());
+impl Note {
+    /// The notes that a file of this `source` is searched as.
+    pub fn into_searchable(self, source: Source) -> Vec<Self> {
+        if source.holds_one_subject() {
+            vec![self]
+        } else {
+            split(&self, source == Source::MemoryIndex)
+        }
     }
-    let (offset, title) = lines_with_offsets(body).find_map(|(offset, line)| {
-        let title = line.trim_start_matches('#');
-        let is_heading = (1..=6).contains(&(line.len() - title.len())) && title.starts_with(' ');
-        (is_heading && !title.trim().is_empty()).then(|| (offset, title.trim()))
-    })?;
-    let above = &body[..offset];
-    if !above.contains("```") && !above.contains("~~~") {
-        return Some(title);
-    }
-    typed_blocks(body)
-        .iter()
-        .filter_map(|block| block.title(body))
-        .find(|title| !title.is_empty())
 }
 
 /// Splits a file of many subjects at its headings.
-pub(super) fn split(file: &Note, drop_pointers: bool) -> Vec<Note> {
+fn split(file: &Note, drop_pointers: bool) -> Vec<Note> {
     let body = if drop_pointers {
         without_pointers(&file.body)
     } else {

@@ -9,6 +9,7 @@ mod draft;
 mod edit;
 mod entries;
 mod exact_text;
+mod fix;
 mod forget;
 mod journal;
 mod named;
@@ -21,6 +22,7 @@ mod three_way;
 mod undo;
 
 pub use diff::FileDiff;
+pub use fix::fix;
 pub use forget::forget;
 pub use journal::Journal;
 pub use plan::Plan;

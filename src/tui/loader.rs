@@ -162,6 +162,7 @@ fn entries(client: &Client, view: &View) -> Result<Vec<Entry>> {
                     filter,
                     checks: Vec::new(),
                     severity: Severity::Info,
+                    all: false,
                     memory_forced: memory_forced(),
                 },
             )?;

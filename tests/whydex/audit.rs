@@ -194,11 +194,7 @@ fn one_repositorys_memory_in_two_folders() {
     let world = World::new();
     let (repository, memory) = world.repository("r");
     let worktree = world.home.join("tree");
-    write(
-        &worktree.join(".git"),
-        format!("gitdir: {}/.git/worktrees/tree", arg(&repository)),
-    );
-    fs::create_dir_all(repository.join(".git/worktrees/tree")).unwrap();
+    crate::sources::add_worktree(&repository.join(".git"), &worktree);
     let by_slug = |slug: &str| world.claude.join("projects").join(slug).join("memory");
     let strays = [
         world.register(&worktree),
@@ -299,4 +295,178 @@ fn the_summary_comes_first_and_filters_narrow_it() {
     world
         .run(&["audit", "--check", "stale"])
         .fails_with("expired");
+}
+
+#[test]
+fn a_list_of_files_that_are_elsewhere_has_no_dead_links() {
+    let world = World::new();
+    world.put("app", "a", "text");
+    for elsewhere in [
+        "## Moved to .claude/rules/\n- `x.md` — style\n- [Y](y.md)\n\n### Tests\n- [[z]]",
+        "## Regeln in `.claude/rules/`\n- `x.md` — Stil",
+        "## 已迁移\n- `x.md`",
+        "**Retired in March:**\n\n1. x.md\n2. [Y](y.md)",
+        "These live in docs/rules/ now:\n`x.md` — style",
+        "- Promoted to rules:\n  - `x.md`\n- [A](a.md)",
+        "- `x.md` → ~/.claude/rules/x.md\n- `y.md` — moved to the wiki\n- ~~[Z](z.md)~~",
+        "- [Template]({module}_project.md)\n- [Build](Makefile)",
+    ] {
+        let index =
+            format!("# Memory\n\n{elsewhere}\n\n## Notes\n- `gone.md` — why it was removed\n");
+        let last_line = index.lines().count();
+        world.put("app", "MEMORY", index);
+        let expected = [format!("MEMORY:{last_line}")];
+        assert_eq!(places(&world, "dead-link"), expected, "{elsewhere}");
+    }
+}
+
+#[test]
+fn a_note_is_listed_however_its_entry_is_spelled() {
+    let world = World::new();
+    let by_home = "~/.claude/projects/-home-dev-app/memory/home.md";
+    let absolute = world.put("app", "absolute", "text");
+    let index = format!(
+        "- [x](queue (1).md)\n- [x](word)\n- {by_home}\n- [x]({})\n- [x](Upper.md)\n\
+         - `two words.md`\n- shell — fish\n- [All](retros/)\n- [Old](archive/plan.md)\n",
+        arg(&absolute)
+    );
+    world.put("app", "MEMORY", index);
+    for name in [
+        "queue (1)",
+        "word",
+        "home",
+        "upper",
+        "two words",
+        "shell",
+        "retros/a",
+        "plan",
+    ] {
+        world.put("app", name, "text");
+    }
+    world.put(
+        "app",
+        "stub",
+        note("Merged into word.md", "d", "project", ""),
+    );
+    world.put("no-index", "alone", "text");
+    assert_eq!(places(&world, "unlisted"), ["plan:1"]);
+    assert_eq!(places(&world, "dead-link"), ["MEMORY:9"]);
+}
+
+#[test]
+fn history_and_terms_do_not_expire_and_only_a_lone_order_is_forgotten() {
+    let world = World::new();
+    for (name, body) in [
+        ("history", "The guide carried this until 2026-03-30."),
+        ("contract", "The contract expires on 2026-03-30."),
+        ("lone", "No merges until 2026-03-30.\n\n**Why:** release."),
+        ("mixed", "- Sign tags.\n- No merges until 2026-03-30."),
+    ] {
+        world.put(
+            "app",
+            name,
+            format!("---\nmodified: 2026-03-01\n---\n{body}"),
+        );
+    }
+    let found = findings(&world, "expired");
+    assert_eq!(stems(&found), ["lone", "mixed"]);
+    assert_has(text(&found[0]["command"]), "whydex forget");
+    assert_eq!(found[1]["command"], Value::Null);
+}
+
+#[test]
+fn a_repository_that_is_back_as_an_empty_folder_is_still_gone() {
+    let world = World::new();
+    let (repository, memory) = world.repository("code/app");
+    write(&memory.join("a.md"), "Money is in `src/money.rs`.");
+    fs::remove_dir(repository.join(".git")).unwrap();
+    for _ in 0..2 {
+        let checks: Vec<Value> = (world.rows(&["audit"]).iter())
+            .map(|finding| finding["check"].clone())
+            .collect();
+        assert_eq!(checks, ["orphaned"]);
+        write(&repository.join(".claude/settings.local.json"), "{}");
+    }
+}
+
+#[test]
+fn a_slug_stays_shared_when_one_of_its_paths_is_deleted() {
+    let world = World::new();
+    let (_, memory) = world.repository("t/a-b");
+    let (second, _) = world.repository("t/a/b");
+    write(&memory.join("a.md"), "text");
+    fs::remove_dir_all(&second).unwrap();
+    let found = findings(&world, "slug-collision");
+    assert_eq!(found.len(), 1);
+    assert_has(text(&found[0]["message"]), arg(&second));
+}
+
+#[test]
+fn every_missing_path_of_a_long_note_is_reported() {
+    let world = World::new();
+    let (repository, memory) = world.repository("code/app");
+    write(&repository.join("web/src/p7/mod.rs"), "");
+    let paths: String = (0..500)
+        .map(|nth| format!("- `src/p{nth}/mod.rs`\n"))
+        .collect();
+    write(
+        &memory.join("a.md"),
+        paths + "Name it well, e.g. `src/tax.rs`.",
+    );
+    assert_eq!(findings(&world, "missing-path").len(), 499);
+}
+
+fn keys(world: &World, arguments: &[&str]) -> Vec<String> {
+    let rows = world.rows(&[&["audit"], arguments].concat());
+    sorted(rows.iter().map(|row| text(&row["key"]).into()).collect())
+}
+
+#[test]
+fn a_key_follows_the_text_and_nothing_else() {
+    let world = World::new();
+    let put = |above: &str, word: &str| {
+        let dead = format!("- [Gone](gone.md) — {word}\n");
+        world.put("app", "MEMORY", format!("{above}{dead}{dead}- [A](a.md)\n"));
+        let body = format!(
+            "{above}No {word} until 2026-01-05, see [[nothing]].\n\npassword=hunter2{word}"
+        );
+        world.put("app", "a", note("a", &format!("x: {word}"), "user", &body));
+        world.put("app", "b", word);
+    };
+    put("", "merges");
+    let before = keys(&world, &[]);
+    assert_eq!(before.len(), 7);
+    assert!(before.windows(2).all(|pair| pair[0] != pair[1]));
+
+    put("# Title\n\n", "merges");
+    fs::remove_dir_all(world.cache()).unwrap();
+    assert_eq!(keys(&world, &[]), before);
+    let filtered = keys(&world, &["--project", "app", "--check", "dead-link"]);
+    assert_eq!(
+        filtered.iter().filter(|key| before.contains(key)).count(),
+        2
+    );
+
+    put("", "pushes");
+    let after = keys(&world, &[]);
+    assert_eq!(after.len(), 7);
+    assert!(after.iter().all(|key| !before.contains(key)));
+}
+
+#[test]
+fn a_kept_finding_is_hidden_and_left_alone_until_its_text_changes() {
+    let world = World::new();
+    world.put("app", "MEMORY", "- [Gone](gone.md) — later\n");
+    let key = keys(&world, &[]).remove(0);
+    world.run(&["keep", &key]).ok();
+    assert_has(&world.run(&["audit"]).ok().out, "1 kept finding");
+    assert!(keys(&world, &[]).is_empty());
+    assert_eq!(world.row(&["audit", "--all"])["kept"], true);
+    assert_has(&world.run(&["audit", "--all"]).ok().out, "kept dead-link");
+    assert_has(
+        &world.run(&["audit", "--fix", "--yes"]).ok().out,
+        "nothing to fix",
+    );
+    world.put("app", "MEMORY", "- [Gone](gone.md) — never\n");
+    assert_eq!(world.run(&["audit"]).code, 1);
 }

@@ -1,6 +1,7 @@
 //! Drives the real executable on real files, each test in a home folder of its own.
 
 mod audit;
+mod audit_fix;
 mod bench;
 mod browse;
 mod daemon;
