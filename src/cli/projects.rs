@@ -1,8 +1,7 @@
-use std::io::{self, IsTerminal};
-
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde_json::json;
 
+use super::consent::Consent;
 use super::console::Console;
 use super::{Context, Exit, Format, example};
 use crate::engine;
@@ -25,12 +24,8 @@ pub struct Projects {
         conflicts_with = "all"
     )]
     lift: Option<String>,
-    /// Lift without asking
-    #[arg(long, requires = "lift")]
-    yes: bool,
-    /// Show what would be lifted, and change nothing
-    #[arg(long, requires = "lift")]
-    dry_run: bool,
+    #[command(flatten)]
+    consent: Consent,
     #[command(flatten)]
     format: Format,
 }
@@ -88,7 +83,8 @@ impl Projects {
             let message = format!("{} has no mark to lift.", project.project);
             return Ok(cx.found(false, &message));
         }
-        let agreed = self.agrees(&mut cx.console)?;
+        let question = "Lift this, so that other projects' agents may get its notes?";
+        let agreed = self.consent.agrees(cx, question)?;
         if agreed {
             let rules = lifted.iter().map(|mark| mark.rule.clone()).collect();
             engine::lift_marks(&cx.client.setup, &project.slug, rules)?;
@@ -104,22 +100,7 @@ impl Projects {
                 "Nothing was changed."
             });
         }
-        Ok(Exit::found(agreed || self.dry_run))
-    }
-
-    fn agrees(&self, console: &mut Console) -> Result<bool> {
-        console.flush()?;
-        if self.dry_run || self.yes {
-            return Ok(!self.dry_run);
-        }
-        ensure!(
-            io::stdin().is_terminal(),
-            "there is no terminal to ask in, so nothing was changed; pass --yes to go ahead"
-        );
-        console.prompt("Lift this, so that other projects' agents may get its notes? [y/N]");
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        Ok(["y", "yes"].contains(&&*answer.trim().to_ascii_lowercase()))
+        Ok(Exit::found(agreed || self.consent.dry_run))
     }
 }
 

@@ -3,11 +3,12 @@
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::findings::Findings;
 use super::layout::Layout;
 use super::mark::Evidence;
+use super::owners::Owners;
 use super::place::{Place, Role};
 use super::project::Project;
 use super::sealed::Sealed;
@@ -52,6 +53,7 @@ pub(super) fn assemble(layout: &mut Layout, mut findings: Vec<Findings>, withhel
         layout.skipped.extend(found.skipped);
         layout.projects.push(found.project);
     }
+    layout.restricted_repositories = restricted_repositories(layout);
     drop_intruders(&mut candidates, layout);
     candidates.sort_by_cached_key(|place| precedence(place, &layout.projects[place.project]));
     for place in candidates {
@@ -104,22 +106,6 @@ fn is_alias(place: &Place) -> bool {
     place.path.as_os_str() != place.real.as_os_str() && own_names.any(Path::is_symlink)
 }
 
-/// The projects that each folder belongs to. `None` stands for one that is not indexed.
-#[derive(Default)]
-struct Owners(HashMap<PathBuf, Vec<Option<usize>>>);
-
-impl Owners {
-    fn add(&mut self, folder: &Path, owner: Option<usize>) {
-        self.0.entry(folder.to_owned()).or_default().push(owner);
-    }
-
-    /// Whether `path` is, or lies in, a folder that is not `project`'s.
-    fn keep_out(&self, project: usize, path: &Path) -> bool {
-        let mut owners = path.ancestors().filter_map(|folder| self.0.get(folder));
-        !self.0.is_empty() && owners.any(|owners| !owners.contains(&Some(project)))
-    }
-}
-
 /// Drops the places that lie within a restricted project's, and would carry notes out of it.
 fn drop_intruders(candidates: &mut Vec<Place>, layout: &Layout) {
     let mut sealed = Owners::default();
@@ -149,8 +135,7 @@ fn drop_intruders(candidates: &mut Vec<Place>, layout: &Layout) {
     });
 }
 
-/// The repositories of the restricted projects, and every place that they have or name.
-fn restricted_folders(candidates: &[Place], layout: &Layout) -> Owners {
+fn restricted_repositories(layout: &Layout) -> Owners {
     let mut owners = Owners::default();
     let indexed = layout.projects.iter().enumerate();
     let indexed = indexed.map(|(at, project)| (Some(at), project));
@@ -162,6 +147,12 @@ fn restricted_folders(candidates: &[Place], layout: &Layout) -> Owners {
             }
         }
     }
+    owners
+}
+
+/// The repositories of the restricted projects, and every place that they have or name.
+fn restricted_folders(candidates: &[Place], layout: &Layout) -> Owners {
+    let mut owners = layout.restricted_repositories.clone();
     // So far only the places that are not indexed have been claimed.
     for folder in &layout.claimed {
         owners.add(folder, None);
@@ -201,6 +192,11 @@ fn digest(layout: &Layout) -> u64 {
         let switched_off = place.switched_off.as_ref().map(|it| &it.patterns);
         hasher.hash_one((place.id, &place.bounds, &place.original, switched_off))
     });
-    let all = of_claims.chain(of_seals).chain(of_places);
+    let repositories = layout.restricted_repositories.folders();
+    let of_repositories = repositories.map(|path| hasher.hash_one(path));
+    let all = of_claims
+        .chain(of_seals)
+        .chain(of_places)
+        .chain(of_repositories);
     all.fold(0, u64::wrapping_add)
 }

@@ -214,7 +214,7 @@ impl Survey<'_> {
                 .is_none_or(|checkout| checkout.top != *path)
             {
                 found.worktrees = self.git.worktrees_of(path);
-                found.is_bare = found.worktrees.iter().any(|worktree| worktree.is_live);
+                found.is_bare = !found.worktrees.is_empty();
             }
             // The repository around a git dir, such as a home folder in git, is another one.
             let checkout = checkout.filter(|checkout| !found.is_bare || checkout.git_dir == *path);

@@ -40,6 +40,15 @@ impl Findings {
         paths.chain(&project.former_paths).map(PathBuf::as_path)
     }
 
+    /// The linked worktrees that are there, and whose memory is this project's.
+    pub fn own_worktrees(&self) -> impl Iterator<Item = &Path> {
+        let repository = self.project.repository.path();
+        let worktrees = self.worktrees.iter();
+        worktrees
+            .filter(move |worktree| repository.is_some_and(|path| worktree.belongs_to(path)))
+            .map(|worktree| worktree.path.as_path())
+    }
+
     /// Whether its folder is there and is the top of a repository, and so is part of no other.
     pub fn is_repository(&self) -> bool {
         let project = &self.project;

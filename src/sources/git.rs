@@ -25,8 +25,15 @@ pub(super) struct Checkout {
 #[derive(Debug)]
 pub(super) struct Worktree {
     pub path: PathBuf,
-    /// Whether it is still there, and points back.
-    pub is_live: bool,
+    /// Its main checkout, if it is still there and points back.
+    main: Option<PathBuf>,
+}
+
+impl Worktree {
+    /// A `.git` file can name any git dir, and that alone does not give a folder its worktrees.
+    pub fn belongs_to(&self, repository: &Path) -> bool {
+        self.main.as_deref() == Some(repository)
+    }
 }
 
 pub(super) struct Git<'a> {
@@ -109,10 +116,10 @@ impl<'a> Git<'a> {
             let names = self.disk.list(&records).unwrap_or_default();
             let worktree = |name: &str| {
                 let path = self.worktree_named_in(&records.join(name))?;
-                let is_live = self
-                    .checkout_of(&path)
-                    .is_some_and(|checkout| checkout.top == path && checkout.git_dir == git_dir);
-                Some(Worktree { path, is_live })
+                let checkout = self.checkout_of(&path);
+                let checkout = checkout.filter(|it| it.top == path && it.git_dir == git_dir);
+                let main = checkout.map(|checkout| checkout.main.clone());
+                Some(Worktree { path, main })
             };
             names
                 .iter()

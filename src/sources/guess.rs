@@ -72,10 +72,13 @@ impl Guesser {
             let of_others = owned.filter(|(owner, _)| owner != slug);
             marks.extend(of_others.map(|(_, mark)| mark.clone()));
         }
-        if !self.by_name.is_empty() && self.below_own_home(slug).is_none() {
-            let path = format!("{}-", below_any_home(slug));
-            let named = self.by_name.iter().filter(|(name, _)| path.contains(*name));
-            marks.extend(named.map(|(_, mark)| mark.clone()));
+        let path = format!("{}-", self.below_home(slug));
+        let is_local = self.below_own_home(slug).is_some();
+        for (name, mark) in &self.by_name {
+            // Here, the name tells only of a repository that was moved. Its parts were found above.
+            if path.ends_with(name) || (!is_local && path.contains(name)) {
+                marks.push(mark.clone());
+            }
         }
         marks
     }

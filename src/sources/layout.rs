@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::disk::Disk;
 use super::git::Git;
 use super::mark::{Evidence, Mark, Restriction, Rule};
+use super::owners::Owners;
 use super::place::{Place, Skipped};
 use super::project::{Project, ProjectKind};
 use super::repository::Repository;
@@ -34,6 +35,7 @@ pub struct Layout {
     pub(super) place_by_id: HashMap<u64, usize>,
     /// The real path of every place, excluded ones too. No other place's walk enters them.
     pub(super) claimed: HashSet<PathBuf>,
+    pub(super) restricted_repositories: Owners,
     pub(super) sealed: Vec<Sealed>,
     /// Listed only once a walk meets a link.
     pub(super) sealed_files: OnceLock<SealedFiles>,
@@ -85,11 +87,7 @@ impl Layout {
         let checkout = Git::new(Disk::UNWATCHED).checkout_of(&folder);
         let is_home_or_above = |path: &Path| self.real_home.starts_with(path);
         if let Some(checkout) = checkout.as_ref().filter(|it| !is_home_or_above(&it.top)) {
-            return self.projects_where(|project| {
-                has_path(project, &checkout.main)
-                    || project.checkout.as_ref() == Some(&checkout.main)
-                    || project.former_checkouts.contains(&checkout.main)
-            });
+            return self.projects_of_repository(&checkout.main, &folder);
         }
         // Outside git, the nearest project above counts. The home folder's covers only itself.
         let mut found = folder
@@ -105,6 +103,23 @@ impl Layout {
             found.dedup();
         }
         found
+    }
+
+    /// The project of a main checkout, and those under its worktrees' and sub-folders' own slugs.
+    fn projects_of_repository(&self, main: &Path, working_in: &Path) -> Vec<usize> {
+        let whole = self.projects.iter().find(|project| has_path(project, main));
+        self.projects_where(|project| {
+            let is_part = project.checkout.as_deref() == Some(main)
+                || project.former_checkouts.iter().any(|former| former == main);
+            // A rule may name one part alone, and then holds against the rest of the repository.
+            let is_set_apart = || {
+                let mut paths = project.repository.paths().iter();
+                project.is_restricted()
+                    && whole.is_some_and(|whole| !whole.is_restricted())
+                    && !paths.any(|path| working_in.starts_with(path))
+            };
+            has_path(project, main) || (is_part && !is_set_apart())
+        })
     }
 
     /// By path, name or id; failing those, by part of a name. Only those that `is_visible` count.

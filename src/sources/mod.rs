@@ -11,6 +11,7 @@ mod imports;
 mod layout;
 mod mark;
 mod memo;
+mod owners;
 mod patterns;
 mod place;
 mod privacy;

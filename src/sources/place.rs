@@ -49,7 +49,7 @@ pub struct Place {
     pub(super) switched_off: Option<Arc<SwitchedOff>>,
 }
 
-/// Whoever wrote a repository chose its settings, imports and symlinks, and could aim them anywhere.
+/// Whoever wrote a repository chose its settings, imports and symlinks, which could lead anywhere.
 #[derive(Debug, Hash)]
 pub(super) struct Bounds {
     /// The repository's checkouts.

@@ -271,8 +271,7 @@ impl<'a> Judge<'a> {
         let mut names = vec![&*project.name, &project.id, &project.slug];
         names.extend(folders.iter().filter_map(|path| name_of(path)));
         if found.is_bare {
-            let live = found.worktrees.iter().filter(|worktree| worktree.is_live);
-            folders.extend(live.map(|worktree| &*worktree.path));
+            folders.extend(found.own_worktrees());
         }
         let candidates = candidates(&folders, &names);
         let mut shared = self.config.shared.iter();

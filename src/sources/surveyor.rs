@@ -71,10 +71,8 @@ impl Surveyor<'_> {
         if !found.is_bare {
             checkouts.push(repository.clone());
         }
-        if found.is_repository() {
-            let live = found.worktrees.iter().filter(|worktree| worktree.is_live);
-            checkouts.extend(live.map(|worktree| worktree.path.clone()));
-        }
+        checkouts.extend(found.own_worktrees().map(Path::to_owned));
+        // A bare repository's instructions are read from one of its worktrees.
         if found.is_bare {
             checkouts.sort_by_key(|path| !path.ends_with("main") && !path.ends_with("master"));
         }
@@ -279,7 +277,7 @@ impl Surveyor<'_> {
         }
     }
 
-    /// The place at `path`, if there is one that may be read. Otherwise `found` may be told why not.
+    /// The place at `path`, if there is one that may be read. One that may not is noted as skipped.
     fn look_at(
         &self,
         origin: &Origin,

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::disk::{Aspect, Disk, Scope};
 use super::layout::Layout;
 use super::mark::IGNORE_MARKER;
-use super::place::{OUT_OF_BOUNDS, Place, Skipped, is_markdown};
+use super::place::{OUT_OF_BOUNDS, Place, Role, Skipped, is_markdown};
 use super::read::MAX_NOTE_BYTES;
 use super::sealed::SealedFiles;
 use crate::platform::{self, FileState, is_absent};
@@ -192,12 +192,24 @@ impl<'a> Walk<'a> {
         {
             return;
         }
+        if self.leads_into_restricted_repository(&real) {
+            return;
+        }
         if !is_dir {
             self.file_at(path, &real);
         } else if self.may_enter(path, &real, depth) {
             self.folder(path, &real, depth);
         }
         self.followed.insert(real);
+    }
+
+    /// The user's rules may well be kept in a private repository, and load everywhere all the same.
+    fn leads_into_restricted_repository(&self, target: &Path) -> bool {
+        let repositories = &self.layout.restricted_repositories;
+        let is_anothers = |path| repositories.is_anothers(self.place.project, path);
+        self.place.role != Role::Instructions
+            && is_anothers(target)
+            && !is_anothers(&self.place.real)
     }
 
     fn is_loop(&self, link: &Path, target: &Path) -> bool {

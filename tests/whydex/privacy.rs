@@ -269,6 +269,9 @@ fn only_a_worktree_that_its_repository_confirms_is_given_its_notes() {
     add_worktree(&scene.payroll.join(".git"), &real);
     assert!(scene.is_given_in(&real));
     let other = scene.world.home.join("code/other");
+    scene.world.register(&other);
+    write(&real.join("docs/pay.md"), SECRET);
+    write(&other.join("CLAUDE.md"), "@../../trees/real/docs/pay.md");
     write(&other.join("forged/commondir"), "../../payroll/.git");
     write(&other.join("forged/gitdir"), arg(&other.join(".git")));
     for git_dir in [
@@ -280,6 +283,24 @@ fn only_a_worktree_that_its_repository_confirms_is_given_its_notes() {
         write(&other.join(".git"), format!("gitdir: {git_dir}\n"));
         assert!(!scene.is_given_in(&other), "{git_dir}");
     }
+}
+
+#[test]
+fn a_private_sub_folder_is_kept_from_the_rest_of_its_repository() {
+    let scene = Scene::new();
+    let wages = scene.shop.join("wages");
+    fs::create_dir(&wages).unwrap();
+    scene.save_under(&wages);
+    scene.world.config("private = [\"wages\"]");
+    assert!(!scene.leaks());
+    assert!(scene.is_given_in(&wages));
+}
+
+#[test]
+fn a_marker_that_moved_unseen_still_covers_the_old_slug() {
+    let scene = Scene::under(Rule::Marker);
+    scene.save_under(&scene.world.home.join("old/payroll"));
+    assert!(!scene.leaks());
 }
 
 #[test]
@@ -332,6 +353,7 @@ fn no_link_import_or_setting_carries_a_note_out() {
         let transcript = write(&payroll_memory.with_file_name("1.jsonl"), SECRET);
         link(transcript, &shop.join(".claude/CLAUDE.md"));
         write(&scene.payroll.join("docs/pay.md"), SECRET);
+        link(scene.payroll.join("docs"), &shop_memory.join("docs"));
         write(
             &world.claude.join("CLAUDE.md"),
             "@~/code/payroll/docs/pay.md",
