@@ -13,6 +13,8 @@ use crate::note::{Block, BlockKind, Link, LinkKind, Source, typed_blocks};
 
 /// More unresolved names in one file would tell nothing new.
 const MAX_WIKILINKS_PER_FILE: usize = 200;
+/// A longer heading, such as "Recipe for the old cache (superseded in May)", is about one note.
+const MAX_CAPTION_WORDS: usize = 6;
 
 pub(super) fn entries(folder: &Folder<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -158,7 +160,9 @@ fn whereabouts(folder: &Folder<'_>, index: &File, block: &Block) -> Whereabouts 
         return Whereabouts::Here;
     }
     let text = &index.text()[block.span.clone()];
-    let introduces = !block.kind.is_prose() || text.ends_with([':', '：', '*']);
+    let is_heading = matches!(block.kind, BlockKind::Heading(_)) || text.ends_with("**");
+    let is_short = text.split_whitespace().count() <= MAX_CAPTION_WORDS;
+    let introduces = is_heading && is_short || text.trim_end_matches('*').ends_with([':', '：']);
     let names_folder = names_another_folder(folder, text);
     if tells_of_move(text) && (introduces || names_folder) {
         Whereabouts::Gone

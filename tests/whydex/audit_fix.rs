@@ -226,3 +226,44 @@ fn a_fix_needs_consent_and_its_printed_command_works() {
     world.shell(&format!("{} --yes", text(&command))).ok();
     assert_eq!(world.row(&["audit"])["project"], "other");
 }
+
+#[test]
+fn one_run_finishes_whatever_the_index_looks_like() {
+    let openings = [
+        "- ", "- ", "  - ", "    - ", "1. ", "", "> ", "| ", "## ", "- See ", "\n",
+    ];
+    let pieces = [
+        "[A](a.md)",
+        "[[b_note]]",
+        "b_note",
+        "`c.md`",
+        "[G](g.md)",
+        "[g.md](g.md)",
+        "[[h]]",
+        "`i.md`",
+        "[J](j (1).md)",
+        "— words",
+        "and",
+        "|",
+        "https://example.com",
+    ];
+    let world = World::new();
+    let mut random = fastrand::Rng::with_seed(7);
+    for nth in 0..150 {
+        let mut index = String::new();
+        for _ in 0..random.usize(..6) {
+            let words: Vec<&str> = (0..random.usize(1..4))
+                .filter_map(|_| random.choice(pieces))
+                .collect();
+            index += &format!("{}{}\n", random.choice(openings).unwrap(), words.join(" "));
+        }
+        let project = format!("app{nth}");
+        world.put(&project, "MEMORY", index);
+        for name in ["a", "b_note", "c"] {
+            world.put(&project, name, "text");
+        }
+    }
+    assert_eq!(world.row(&["audit", "--fix", "--yes"])["applied"], true);
+    let report = world.run(&["audit", "--severity", "warning"]).out;
+    assert_eq!(report, "Nothing to report.\n");
+}
