@@ -10,8 +10,13 @@ use super::progress::Bar;
 use super::{Context, Exit, example};
 use crate::catalog::Catalog;
 use crate::engine::{Refresh, SemanticStatus};
-use crate::models::{EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, Origin, READER};
+use crate::models::{
+    EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, Models, Origin, READER,
+};
 use crate::text::counted;
+
+/// An error page is shorter than this, and gets only its error message.
+const ANNOUNCED_AFTER_BYTES: u64 = 1 << 14;
 
 /// Turn search by meaning on or off
 #[derive(clap::Args)]
@@ -152,9 +157,6 @@ fn progress_of(cx: &Context, model: &Model, origin: Origin<'_>) -> impl Fn(u64, 
     }
 }
 
-/// An error page is shorter than this, and gets only its error message.
-const ANNOUNCED_AFTER_BYTES: u64 = 1 << 14;
-
 fn megabytes(bytes: u64) -> String {
     format!("{:.0}", ByteSize::b(bytes).display().si())
 }
@@ -178,7 +180,7 @@ fn multilingual_offer(foreign_share: f32) -> String {
 
 /// Tells whoever turned search by meaning on before there was a reader how to get it.
 pub fn offer_reader_once(cx: &Context) {
-    if crate::models::Models::new(&cx.client.setup).take_reader_offer() {
+    if Models::new(&cx.client.setup).take_reader_offer() {
         cx.console.remark(&format!("{}.", reader_offer()));
     }
 }

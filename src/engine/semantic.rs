@@ -170,7 +170,7 @@ fn notes(catalog: &Catalog) -> impl Iterator<Item = Doc> {
 /// The vectors that a document should have. Only a topic note states one rule.
 fn keys_of(row: &Row) -> impl Iterator<Item = Key> + use<> {
     let note = row.is_note().then_some(Key::Note(row.identity));
-    let has_rule = row.is_note() && row.source.is_topic();
+    let has_rule = row.is_note() && row.source.holds_one_subject();
     let rule = has_rule.then_some(Key::Rule(row.identity));
     [note, rule].into_iter().flatten()
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use memmap2::Mmap;
 use serde::Deserialize;
 
-use crate::platform;
+use super::mapped::map;
 
 pub(super) struct Checkpoint {
     file: Mmap,
@@ -35,13 +35,6 @@ pub(super) struct Tensor<'a> {
 enum Precision {
     F32,
     Bf16,
-}
-
-/// Maps one of the files that this module keeps in the cache.
-pub(super) fn map(path: &Path) -> std::io::Result<Mmap> {
-    let (file, _) = platform::open_regular(path)?;
-    // SAFETY: whydex appends to these files or replaces them by renaming, so mapped bytes stay.
-    unsafe { Mmap::map(&file) }
 }
 
 impl Checkpoint {

@@ -13,6 +13,7 @@ mod embedder;
 mod graph;
 mod installed;
 mod language;
+mod mapped;
 mod network;
 mod onnx;
 mod reader;

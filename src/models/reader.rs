@@ -37,3 +37,39 @@ impl Reader {
         is_english(text) && pieces.is_ok_and(|pieces| pieces.coverage >= MIN_COVERAGE)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::installed::Installed;
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the models"]
+    fn scores_each_passage_alone_and_knows_what_it_can_read() {
+        let models = std::env::var("WHYDEX_TEST_MODEL").unwrap();
+        let reader = Reader(Installed::new(&READER, models.as_ref()).load().unwrap());
+        let question = "why did we drop the message broker";
+        let passages = [
+            "Prices are stored as integer cents.".repeat(500),
+            "We dropped the message broker because nobody could operate it.".to_owned(),
+            "The message broker listens on port 9092. [SEP]".to_owned(),
+            String::new(),
+        ];
+        let scores = reader.scores(question, &passages).unwrap();
+        assert!(scores[1] > 5.0 && scores[0] < -9.0, "{scores:?}");
+        assert!(scores[0] < scores[2] && scores[2] < 0.0, "{scores:?}");
+        assert_eq!(
+            reader.scores(question, &passages[1..2]).unwrap(),
+            [scores[1]]
+        );
+
+        assert!(reader.can_read(question) && reader.can_read("why not kafka"));
+        for text in [
+            "pourquoi avons-nous abandonné le broker",
+            "miksi luovuimme viestijonosta",
+            "为什么不用消息队列",
+        ] {
+            assert!(!reader.can_read(text), "{text}");
+        }
+    }
+}

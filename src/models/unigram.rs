@@ -13,7 +13,7 @@ use tantivy_fst::raw::{Builder, Fst, Output};
 use tokenizers::normalizers::NormalizerWrapper;
 use tokenizers::{NormalizedString, Normalizer};
 
-use super::checkpoint::map;
+use super::mapped::map;
 
 /// The ids of XLM-RoBERTa's special tokens.
 pub(super) const START: u32 = 0;

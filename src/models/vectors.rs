@@ -13,8 +13,8 @@ use foldhash::{HashMap, HashSet};
 use memmap2::Mmap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::checkpoint::map;
 use super::descriptions::{ENGLISH, EmbeddingModel};
+use super::mapped::map;
 use super::vector::Vector;
 use crate::platform::{self, Durability};
 
