@@ -1,4 +1,5 @@
-//! Weeks of use in a minute: 5,000 edits and queries through a real daemon on 10,000 notes. Linux only.
+//! Weeks of use in a minute: 5,000 edits and queries through a real daemon on 10,000 notes.
+//! It needs Linux.
 
 use std::fs;
 use std::io::Write;

@@ -4,6 +4,7 @@
 //! its own thread count and peak memory, and keeps it away from the real index.
 
 mod report;
+mod spread;
 pub mod synthetic;
 mod trial;
 
@@ -14,7 +15,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::index::Progress;
 use crate::sources::Setup;
-pub use report::{Measurement, Spread};
+pub use report::Measurement;
+pub use spread::Spread;
 pub use trial::{Trial, trial};
 
 /// A file younger than this is read again at each refresh, which is not what is to be measured.
@@ -54,26 +56,18 @@ impl Experiment {
             }
             // Thread counts take turns, so that a busy moment falls on all alike.
             let mut trials = vec![Vec::new(); self.threads.len()];
-            for nth in (0..self.threads.len())
-                .cycle()
-                .take(self.threads.len() * self.runs)
-            {
-                trials[nth].push(in_new_process(
-                    &setup,
-                    self.threads[nth],
-                    &tempfile::tempdir_in(scratch.path())?,
-                    size.is_some(),
-                )?);
-                done += 1;
-                progress(done, total);
+            for _ in 0..self.runs {
+                for (&threads, trials) in self.threads.iter().zip(&mut trials) {
+                    let folder = tempfile::tempdir_in(scratch.path())?;
+                    trials.push(in_new_process(&setup, threads, &folder, size.is_some())?);
+                    done += 1;
+                    progress(done, total);
+                }
             }
             let seed = size.map(|_| self.seed);
-            measurements.extend(
-                self.threads
-                    .iter()
-                    .zip(trials)
-                    .map(|(&threads, trials)| Measurement::of(&trials, threads, seed)),
-            );
+            for (&threads, trials) in self.threads.iter().zip(trials) {
+                measurements.push(Measurement::of(&trials, threads, seed, setup.clock.now()));
+            }
         }
         Ok(measurements)
     }

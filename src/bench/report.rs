@@ -3,27 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Trial;
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Spread {
-    pub median: f64,
-    pub min: f64,
-    pub max: f64,
-}
-
-impl Spread {
-    /// Of at least one value.
-    pub(super) fn of(mut values: Vec<f64>) -> Self {
-        values.sort_by(f64::total_cmp);
-        let last = values.len() - 1;
-        Self {
-            median: f64::midpoint(values[last / 2], values[last.div_ceil(2)]),
-            min: values[0],
-            max: values[last],
-        }
-    }
-}
+use super::spread::Spread;
+use super::trial::Trial;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hardware {
@@ -61,19 +42,13 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    pub(super) fn of(trials: &[Trial], threads: usize, seed: Option<u64>) -> Self {
+    pub(super) fn of(trials: &[Trial], threads: usize, seed: Option<u64>, time: Timestamp) -> Self {
         let spread = |value: &dyn Fn(&Trial) -> f64| Spread::of(trials.iter().map(value).collect());
         let percentile = |percent: usize| {
             spread(&|trial| {
-                trial
-                    .queries
-                    .get(
-                        (trial.queries.len() * percent)
-                            .div_ceil(100)
-                            .saturating_sub(1),
-                    )
-                    .copied()
-                    .unwrap_or(0.0)
+                let rank = (trial.queries.len() * percent).div_ceil(100);
+                let time = trial.queries.get(rank.saturating_sub(1));
+                time.copied().unwrap_or(0.0)
             })
         };
         let peaks: Option<Vec<f64>> = trials
@@ -82,7 +57,7 @@ impl Measurement {
             .collect();
         Self {
             version: env!("CARGO_PKG_VERSION").into(),
-            time: Timestamp::now(),
+            time,
             hardware: Hardware {
                 processor: crate::platform::processor_name(),
                 cores: std::thread::available_parallelism().map_or(1, usize::from),
@@ -95,10 +70,10 @@ impl Measurement {
             threads,
             runs: trials.len(),
             build_ms: spread(&|trial| trial.build),
-            walk_ms: spread(&|trial| trial.phases[0]),
-            read_ms: spread(&|trial| trial.phases[1]),
-            index_ms: spread(&|trial| trial.phases[2]),
-            commit_ms: spread(&|trial| trial.phases[3]),
+            walk_ms: spread(&|trial| trial.walk),
+            read_ms: spread(&|trial| trial.read),
+            index_ms: spread(&|trial| trial.index),
+            commit_ms: spread(&|trial| trial.commit),
             notes_per_second: spread(&|trial| trial.notes as f64 * 1000.0 / trial.build),
             megabytes_per_second: spread(&|trial| trial.bytes as f64 / 1000.0 / trial.build),
             peak_memory_bytes: peaks.map(Spread::of),

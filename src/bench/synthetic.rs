@@ -155,7 +155,8 @@ impl Writer<'_> {
     }
 }
 
-/// Zipf and Mandelbrot's law. The number of different words grows as the text's length to the power 0.6.
+/// Zipf and Mandelbrot's law. The number of different words grows as the text's length to the
+/// power 0.6.
 fn rank(random: &mut Rng) -> u64 {
     (150.0 * ((1.0 - random.f64()).powf(-1.5) - 1.0)).min(1e12) as u64
 }

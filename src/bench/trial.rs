@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::spread::Spread;
 use crate::catalog::Filter;
 use crate::engine::{Changes, Embedding, Engine, Fresh, Refresh, Search, Watch};
 use crate::search::Query;
@@ -21,8 +22,10 @@ pub struct Trial {
     pub(super) notes: usize,
     pub(super) bytes: u64,
     pub(super) build: f64,
-    /// Walk, read and parse, index, commit.
-    pub(super) phases: [f64; 4],
+    pub(super) walk: f64,
+    pub(super) read: f64,
+    pub(super) index: f64,
+    pub(super) commit: f64,
     pub(super) peak_memory_bytes: Option<u64>,
     pub(super) index_bytes: u64,
     pub(super) refresh: f64,
@@ -100,12 +103,14 @@ pub fn trial(setup: Setup, folder: &Path) -> Result<Trial> {
         Ok(timed(|| engine.refresh(Refresh::Watched(&changed), &|_, _| {}))?.0)
     })?;
     let report = &built.report;
-    let phases = [report.walk, report.read, report.index, report.commit].map(milliseconds);
     Ok(Trial {
         notes,
         bytes: report.bytes_read,
         build,
-        phases,
+        walk: milliseconds(report.walk),
+        read: milliseconds(report.read),
+        index: milliseconds(report.index),
+        commit: milliseconds(report.commit),
         peak_memory_bytes,
         index_bytes,
         refresh,
@@ -151,7 +156,7 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
 }
 
 fn median_of(time: impl FnMut(usize) -> Result<f64>) -> Result<f64> {
-    Ok(super::Spread::of((0..REPEATS).map(time).collect::<Result<Vec<_>>>()?).median)
+    Ok(Spread::of((0..REPEATS).map(time).collect::<Result<Vec<_>>>()?).median)
 }
 
 fn milliseconds(time: Duration) -> f64 {

@@ -128,9 +128,9 @@ impl Bench {
         );
         cx.console
             .line(cx.console.paint(DIM, format!("{machine}. {runs}")));
-        compared
-            .iter()
-            .for_each(|compared| print_measurement(&mut cx.console, compared));
+        for compared in &compared {
+            print_measurement(&mut cx.console, compared);
+        }
         if measurements.len() > 1 {
             print_scaling(&mut cx.console, &measurements);
         }
@@ -160,88 +160,105 @@ fn title(measured: &Measurement) -> String {
     )
 }
 
-fn rows(measured: &Measurement) -> [(&'static str, &'static str, Option<Spread>); 14] {
+/// One line of the table.
+struct Figure {
+    label: &'static str,
+    kind: Kind,
+    /// `None` where the platform does not tell.
+    spread: Option<Spread>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Time,
+    /// A part of the cold build's time.
+    Phase,
+    Size,
+    /// The one kind of which more is better.
+    Rate,
+}
+
+fn figures(measured: &Measurement) -> [Figure; 14] {
+    let figure = |label, kind, spread| Figure {
+        label,
+        kind,
+        spread: Some(spread),
+    };
     let megabytes = |bytes: Spread| Spread {
         median: bytes.median / 1e6,
         min: bytes.min / 1e6,
         max: bytes.max / 1e6,
     };
     [
-        ("Cold build", "ms", Some(measured.build_ms)),
-        ("  walk", "ms", Some(measured.walk_ms)),
-        ("  read and parse", "ms", Some(measured.read_ms)),
-        ("  index", "ms", Some(measured.index_ms)),
-        ("  commit", "ms", Some(measured.commit_ms)),
-        ("Notes a second", "", Some(measured.notes_per_second)),
-        ("MB a second", "", Some(measured.megabytes_per_second)),
-        (
-            "Peak memory",
-            "MB",
-            measured.peak_memory_bytes.map(megabytes),
-        ),
-        ("Index size", "MB", Some(megabytes(measured.index_bytes))),
-        ("Refresh, no change", "ms", Some(measured.refresh_ms)),
-        ("One-note update", "ms", Some(measured.update_ms)),
-        ("Query p50", "ms", Some(measured.query_p50_ms)),
-        ("Query p90", "ms", Some(measured.query_p90_ms)),
-        ("Query p99", "ms", Some(measured.query_p99_ms)),
+        figure("Cold build", Kind::Time, measured.build_ms),
+        figure("  walk", Kind::Phase, measured.walk_ms),
+        figure("  read and parse", Kind::Phase, measured.read_ms),
+        figure("  index", Kind::Phase, measured.index_ms),
+        figure("  commit", Kind::Phase, measured.commit_ms),
+        figure("Notes a second", Kind::Rate, measured.notes_per_second),
+        figure("MB a second", Kind::Rate, measured.megabytes_per_second),
+        Figure {
+            label: "Peak memory",
+            kind: Kind::Size,
+            spread: measured.peak_memory_bytes.map(megabytes),
+        },
+        figure("Index size", Kind::Size, megabytes(measured.index_bytes)),
+        figure("Refresh, no change", Kind::Time, measured.refresh_ms),
+        figure("One-note update", Kind::Time, measured.update_ms),
+        figure("Query p50", Kind::Time, measured.query_p50_ms),
+        figure("Query p90", Kind::Time, measured.query_p90_ms),
+        figure("Query p99", Kind::Time, measured.query_p99_ms),
     ]
 }
 
 fn print_measurement(console: &mut Console, Compared { measured, baseline }: &Compared<'_>) {
-    console.line(format!(
-        "\n{}",
-        console.paint(
-            BOLD,
-            format!(
-                "{}, {} MB",
-                title(measured),
-                number(measured.bytes as f64 / 1e6)
-            )
-        )
-    ));
-    for (nth, (label, unit, spread)) in rows(measured).into_iter().enumerate() {
-        let Some(now) = spread else { continue };
-        let beside = match baseline.and_then(|baseline| rows(baseline)[nth].2) {
-            Some(then) => {
-                // Within the spread of either run, a difference may be noise. Of a rate, more is better.
-                let is_clear = now.min > then.max || now.max < then.min;
-                let style = if !is_clear {
-                    DIM
-                } else if (now.median > then.median) == unit.is_empty() {
-                    GOOD
-                } else {
-                    BAD
-                };
-                let change = (now.median / then.median.max(f64::MIN_POSITIVE) - 1.0) * 100.0;
-                let change = change.round() as i64;
-                console.paint(
-                    style,
-                    format!("{change:+}% from the baseline's {}", number(then.median)),
-                )
-            }
-            None if label.starts_with(' ') => {
+    let megabytes = number(measured.bytes as f64 / 1e6);
+    let heading = console.paint(BOLD, format!("{}, {megabytes} MB", title(measured)));
+    console.line(format!("\n{heading}"));
+    let earlier = baseline.map(figures);
+    for (nth, figure) in figures(measured).into_iter().enumerate() {
+        let Some(now) = figure.spread else { continue };
+        let beside = match earlier.as_ref().and_then(|earlier| earlier[nth].spread) {
+            Some(then) => describe_change(console, figure.kind, now, then),
+            None if figure.kind == Kind::Phase => {
                 console.paint(PROJECT, bar(now.median / measured.build_ms.median))
             }
             None => String::new(),
         };
-        let range = if measured.runs > 1 {
-            format!(
-                "{:17}",
-                format!("{} to {}", number(now.min), number(now.max))
-            )
-        } else {
-            String::new()
+        let unit = match figure.kind {
+            Kind::Time | Kind::Phase => "ms",
+            Kind::Size => "MB",
+            Kind::Rate => "",
         };
-        let range = console.paint(DIM, range);
-        console.line(
-            format!(
-                "  {label:19}{:>8} {unit:3} {range} {beside}",
-                number(now.median)
-            )
-            .trim_end(),
-        );
+        let mut range = String::new();
+        if measured.runs > 1 {
+            let ends = format!("{} to {}", number(now.min), number(now.max));
+            range = console.paint(DIM, format!("{ends:17}"));
+        }
+        let (label, median) = (figure.label, number(now.median));
+        console.line(format!("  {label:19}{median:>8} {unit:3} {range} {beside}").trim_end());
     }
+}
+
+/// A change within the spread of either run may be noise, and is not coloured.
+fn describe_change(console: &Console, kind: Kind, now: Spread, then: Spread) -> String {
+    let is_clear = now.min > then.max || now.max < then.min;
+    let is_better = match kind {
+        Kind::Rate => now.median > then.median,
+        Kind::Time | Kind::Phase | Kind::Size => now.median < then.median,
+    };
+    let style = match (is_clear, is_better) {
+        (false, _) => DIM,
+        (true, true) => GOOD,
+        (true, false) => BAD,
+    };
+    let ratio = now.median / then.median.max(f64::MIN_POSITIVE);
+    let percent = ((ratio - 1.0) * 100.0).round() as i64;
+    let baseline = number(then.median);
+    console.paint(
+        style,
+        format!("{percent:+}% from the baseline's {baseline}"),
+    )
 }
 
 fn print_scaling(console: &mut Console, measurements: &[Measurement]) {
@@ -273,10 +290,12 @@ fn print_scaling(console: &mut Console, measurements: &[Measurement]) {
 
 /// To three figures.
 fn number(value: f64) -> String {
-    format!(
-        "{value:.*}",
-        usize::from(value < 100.0) + usize::from(value < 10.0)
-    )
+    let decimals = match value {
+        100.0.. => 0,
+        10.0.. => 1,
+        _ => 2,
+    };
+    format!("{value:.decimals$}")
 }
 
 fn bar(share: f64) -> String {

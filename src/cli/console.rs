@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use crate::platform::Clock;
 use crate::text::{one_line, printable};
 
 pub const BOLD: Style = Style::new().bold();
@@ -29,10 +30,12 @@ pub struct Console {
     /// `None` in a pipe, where lines are left whole.
     pub width: Option<usize>,
     home: PathBuf,
+    /// Ages are counted by it.
+    pub clock: Clock,
 }
 
 impl Console {
-    pub fn new(color: clap::ColorChoice, home: PathBuf) -> Self {
+    pub fn new(color: clap::ColorChoice, home: PathBuf, clock: Clock) -> Self {
         let color = match color {
             clap::ColorChoice::Auto => ColorChoice::Auto,
             clap::ColorChoice::Always => ColorChoice::Always,
@@ -50,6 +53,7 @@ impl Console {
             stdout_has_color,
             width: io::stdout().is_terminal().then(columns),
             home,
+            clock,
         }
     }
 

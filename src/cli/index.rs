@@ -59,11 +59,13 @@ impl Index {
         let is_on = cx.client.engine().semantic.is_enabled(&mut warnings);
         cx.report(&warnings, fresh.nothing_in().as_deref());
         let catalog = &fresh.catalog;
-        let embedded = is_on.then(|| {
-            embed_backlog(cx, catalog)
-                .inspect_err(|error| cx.console.warn(&format!("{error:#}")))
-                .ok()
-        });
+        let mut embedded = 0;
+        if is_on {
+            match embed_backlog(cx, catalog) {
+                Ok(count) => embedded = count,
+                Err(error) => cx.console.warn(&format!("{error:#}")),
+            }
+        }
         let report = Report {
             notes: catalog
                 .files()
@@ -73,7 +75,7 @@ impl Index {
             files_read: fresh.report.files_read,
             files_compared: fresh.report.files_compared,
             files_skipped: fresh.skipped.len(),
-            embedded: embedded.flatten().unwrap_or(0),
+            embedded,
             rebuilt: fresh.report.is_new_index,
             seconds: started.elapsed().as_secs_f64(),
         };

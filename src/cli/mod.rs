@@ -30,6 +30,7 @@ use clap::{ColorChoice, Parser, Subcommand};
 
 use crate::daemon::Client;
 use crate::engine::Question;
+use crate::platform::Clock;
 use crate::sources::Setup;
 use console::Console;
 use progress::Bar;
@@ -184,7 +185,7 @@ pub fn main() -> ExitCode {
     let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         let color = cli.color;
         run(cli).unwrap_or_else(|error| {
-            Console::new(color, PathBuf::new()).error(&format!("{error:#}"));
+            Console::new(color, PathBuf::new(), Clock::SYSTEM).error(&format!("{error:#}"));
             Exit::Failure
         })
     }));
@@ -197,7 +198,7 @@ fn run(cli: Cli) -> Result<Exit> {
     }
     let setup = Setup::from_environment(&cli.root)?;
     let mut context = Context {
-        console: Console::new(cli.color, setup.home.clone()),
+        console: Console::new(cli.color, setup.home.clone(), setup.clock),
         client: Client::new(setup),
         has_no_memory: false,
     };

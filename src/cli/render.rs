@@ -1,7 +1,6 @@
 //! How notes, hits and tables look.
 
 use comfy_table::{CellAlignment, ContentArrangement, Table};
-use jiff::Timestamp;
 
 use super::console::{BOLD, Console, DIM, MATCH, PROJECT};
 use crate::catalog::NoteInfo;
@@ -17,7 +16,7 @@ impl Console {
         format!(
             "{}  {}",
             self.paint(BOLD, &note.name),
-            self.provenance(note, &age(note.modified, Timestamp::now()))
+            self.provenance(note, &age(note.modified, self.clock.now()))
         )
     }
 

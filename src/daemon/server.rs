@@ -1,4 +1,5 @@
-//! The daemon itself: a thread for each connection, one that applies changes early, one that embeds.
+//! The daemon itself. It has a thread for each connection, one that applies changes ahead of the
+//! next query, and one that embeds.
 
 use std::fs;
 use std::io::{self, Write};

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashSet;
-use jiff::Timestamp;
 
-use super::{Answer, Engine, Fresh, IndexInfo, Overview, Reply, Request, RootInfo};
+use super::refresh::{Engine, Fresh};
+use super::request::{Answer, IndexInfo, Overview, Reply, Request, RootInfo};
 use crate::catalog::{Catalog, Filter, Selection};
 use crate::index::kind_hash;
 use crate::models::Embedder;
@@ -121,7 +121,13 @@ impl Engine {
             }
             Request::Recall(asked) => {
                 Reply::Recall(this.ranked(&asked.query, |selection, meaning| {
-                    recall::recall(catalog, &asked.query, selection, meaning, Timestamp::now())
+                    recall::recall(
+                        catalog,
+                        &asked.query,
+                        selection,
+                        meaning,
+                        self.setup.clock.now(),
+                    )
                 })?)
             }
             Request::Revision(_) => Reply::Revision(

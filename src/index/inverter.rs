@@ -1,8 +1,10 @@
 //! Turns one segment's texts into its postings.
 //!
-//! tantivy's own indexer takes stemmed tokens one at a time and looks each up again. Here one lookup
-//! takes a token straight to its term, so each word is stemmed once for each segment, and a term's
-//! repeats within a note are only counted. tantivy then writes the result in its own format.
+//! tantivy's own indexer takes stemmed tokens one at a time and looks each up again. Here one
+//! lookup takes a token straight to its term, so each word is stemmed once for each segment, and a
+//! term's repeats within a note are only counted. tantivy then writes the result in its own format.
+//!
+//! `tests.rs` checks the result against tantivy's own writer, and `benches/indexers.rs` the saving.
 
 use std::io;
 

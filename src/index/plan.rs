@@ -136,7 +136,7 @@ impl<'a> Plan<'a> {
             Ok(content) if content == doubt.indexed_content => {}
             Err(error) if was_unreadable => self.unreadable.push(Unreadable {
                 place,
-                skipped: Skipped::new(&*file.path, error),
+                skipped: Skipped::of_error(&*file.path, &error),
             }),
             Ok(_) | Err(_) => {
                 self.remove.push(file.stamp);

@@ -137,7 +137,7 @@ impl Built {
         {
             self.unreadable.push(Unreadable {
                 place: input.place,
-                skipped: Skipped::new(&*input.file.path, error),
+                skipped: Skipped::of_error(&*input.file.path, &error),
             });
         }
     }

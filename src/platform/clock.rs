@@ -29,6 +29,7 @@ impl Clock {
         Ok(Self::at(time))
     }
 
+    #[expect(clippy::disallowed_methods)]
     pub fn now(self) -> Timestamp {
         self.fixed.unwrap_or_else(Timestamp::now)
     }

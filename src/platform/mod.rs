@@ -111,6 +111,15 @@ pub fn is_absent(error: &io::Error) -> bool {
     )
 }
 
+/// Whether an error comes from a shortage or from the device, and may pass by itself.
+pub fn is_transient(error: &io::Error) -> bool {
+    use rustix::io::Errno;
+    matches!(
+        Errno::from_io_error(error),
+        Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM | Errno::IO | Errno::STALE)
+    )
+}
+
 /// Makes a folder that only its owner can enter, or closes one that is open to others.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;

@@ -137,7 +137,7 @@ impl Survey<'_> {
             Ok(entries) => entries,
             Err(error) => {
                 if !is_absent(&error) {
-                    skipped.push(Skipped::new(projects, error));
+                    skipped.push(Skipped::of_error(projects, &error));
                 }
                 return by_slug;
             }

@@ -134,6 +134,9 @@ pub(super) fn is_markdown(name: &OsStr) -> bool {
 pub struct Skipped {
     pub path: String,
     pub reason: String,
+    /// Whether the cause can pass with no change to the file.
+    #[serde(skip)]
+    pub is_transient: bool,
 }
 
 impl Skipped {
@@ -141,6 +144,14 @@ impl Skipped {
         Self {
             path: path.as_ref().display().to_string(),
             reason: reason.to_string(),
+            is_transient: false,
+        }
+    }
+
+    pub fn of_error(path: impl AsRef<Path>, error: &std::io::Error) -> Self {
+        Self {
+            is_transient: crate::platform::is_transient(error),
+            ..Self::new(path, error)
         }
     }
 }

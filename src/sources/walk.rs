@@ -92,7 +92,8 @@ impl<'a> Walk<'a> {
                 Ok(found) => found,
                 Err(error) => {
                     if let Some(cause) = error.io_error().filter(|cause| !is_absent(cause)) {
-                        self.skip(error.path().unwrap_or(path), cause);
+                        let skipped = Skipped::of_error(error.path().unwrap_or(path), cause);
+                        self.listing.skipped.push(skipped);
                     }
                     continue;
                 }
@@ -231,7 +232,7 @@ impl<'a> Walk<'a> {
     fn file(&mut self, path: &Path, metadata: io::Result<Metadata>) {
         match (metadata, path.to_str()) {
             (Err(error), _) if is_absent(&error) => {}
-            (Err(error), _) => self.skip(path, error),
+            (Err(error), _) => self.listing.skipped.push(Skipped::of_error(path, &error)),
             (Ok(metadata), _) if !metadata.is_file() => self.skip(path, "not a regular file"),
             (Ok(_), None) => self.skip(path, "its name is not UTF-8"),
             _ if self.place.is_switched_off(path) || self.is_checked_out_copy(path) => {}

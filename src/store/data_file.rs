@@ -43,10 +43,12 @@ pub fn read_data_file<T: DeserializeOwned>(path: &Path, newest: u32) -> Stored<T
 }
 
 pub fn set_aside<T>(path: &Path, damage: &str) -> Stored<T> {
-    let aside = path.with_added_extension(format!(
-        "damaged-{}",
-        jiff::Timestamp::now().as_millisecond()
-    ));
+    let numbered = |number: u32| path.with_added_extension(format!("damaged-{number}"));
+    let mut number = 1;
+    while numbered(number).exists() {
+        number += 1;
+    }
+    let aside = numbered(number);
     match fs::rename(path, &aside) {
         Ok(()) => Stored::SetAside(format!(
             "{} is damaged ({damage}); it was set aside as {}",

@@ -152,6 +152,29 @@ fn a_daemon_survives_damage_before_and_after_its_start() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_daemon_that_ran_out_of_file_descriptors_loses_no_note() {
+    use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+
+    let world = with_a_needle(5).with_env("WHYDEX_FAULT", "daemon-only");
+    let daemon = world.daemon();
+    let log = PathBuf::from(text(&world.daemon_status()["log"]));
+    let set_limit = |limit| prlimit(Some(Pid::from_child(&daemon.0)), Resource::Nofile, limit);
+    let usual = getrlimit(Resource::Nofile);
+    let current = Some(0);
+    set_limit(Rlimit { current, ..usual }).unwrap();
+    let saved = write(&world.home.join("saved"), "walrus too");
+    fs::rename(saved, world.memory("app").join("later.md")).unwrap();
+    eventually("a refresh has met the limit", || {
+        let written = fs::read_to_string(&log).unwrap();
+        written.contains("will be read again")
+    });
+    set_limit(usual).unwrap();
+    assert_eq!(sorted(world.found("walrus")), ["later", "needle"]);
+    assert_eq!(world.listed().len(), 7);
+}
+
+#[test]
 fn an_index_of_an_older_version_is_replaced() {
     let world = with_a_needle(1);
     let current = PathBuf::from(text(&world.row(&["status"])["index"]["path"]));
