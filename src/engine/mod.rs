@@ -11,4 +11,4 @@ pub use answer::Embedding;
 pub use projects::lift_marks;
 pub use refresh::{Changes, Engine, Fresh, Refresh, Watch};
 pub use request::*;
-pub use semantic::{Semantic, SemanticStatus};
+pub use semantic::SemanticStatus;
