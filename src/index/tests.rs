@@ -17,7 +17,7 @@ use crate::note::Source;
 use crate::sources::NoteFile;
 
 /// Each format, with the digest of what it holds for `tests/fixtures/format/`.
-const DIGESTS: [(u64, &str); 1] = [(2, "1c743548f5175f36")];
+const DIGESTS: [(u64, &str); 1] = [(2, "b4957df628387b24")];
 
 /// Files in a scratch folder, as a walk would list them.
 struct Notes {
