@@ -69,6 +69,8 @@ impl Opened {
                 filter: Filter::default(),
                 threshold: crate::dupes::DEFAULT_THRESHOLD,
                 words_only: true,
+                all: false,
+                involving: None,
             }
             .into(),
         )

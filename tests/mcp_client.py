@@ -16,6 +16,7 @@ CALLS = {
     "why": ({"question": "why did we drop kafka"}, "nobody on call"),
     "read_note": ({"note": str(NOTE)}, "SKIP LOCKED"),
     "find_similar": ({"text": "Never push without asking first"}, "ask-before-push.md"),
+    "digest": ({"type": "feedback"}, "Never push without asking first"),
     "audit": ({"check": "expired"}, "merge-freeze.md"),
 }
 

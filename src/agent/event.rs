@@ -1,7 +1,7 @@
 //! The event that a client sends to the hook.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -19,9 +19,25 @@ pub(super) struct Event {
     pub cwd: Option<PathBuf>,
     pub prompt: Option<String>,
     pub source: Option<String>,
+    tool_name: Option<String>,
+    /// Each tool gives it a shape of its own.
+    #[serde(default)]
+    tool_input: serde_json::Value,
 }
 
 impl Event {
+    /// The Markdown file that the event's tool has changed, if it has changed one.
+    pub fn written_markdown(&self) -> Option<PathBuf> {
+        let writes = matches!(
+            self.tool_name.as_deref(),
+            Some("Write" | "Edit" | "MultiEdit")
+        );
+        let path = Path::new(self.tool_input.get("file_path")?.as_str()?);
+        let is_markdown = path.extension()?.eq_ignore_ascii_case("md");
+        let path = self.cwd.clone().unwrap_or_default().join(path);
+        (writes && is_markdown && path.is_absolute()).then_some(path)
+    }
+
     /// Returns as soon as the event is whole, since some clients never close the stream.
     pub fn read(input: impl Read) -> Result<Self> {
         let mut input = input.take(MAX_EVENT_BYTES);

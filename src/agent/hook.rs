@@ -1,6 +1,8 @@
-//! The prompt hook. It stands between a person and their prompt, so it is quick and never fails.
+//! The hook. It stands between a person and their prompt, and between an agent and its next step,
+//! so it is quick and never fails.
 
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::process::Command;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -14,9 +16,10 @@ use super::conversation::{self, Conversation};
 use super::event::Event;
 use super::prompt::request_in;
 use super::scope::agent_filter;
+use super::written;
 use crate::catalog::Filter;
 use crate::daemon::Client;
-use crate::engine::Recall;
+use crate::engine::{Recall, Written};
 use crate::note::Source;
 use crate::search::Query;
 use crate::sources::Setup;
@@ -26,10 +29,11 @@ use crate::{fault, platform};
 const DEADLINE: Duration = Duration::from_millis(440);
 const DAEMON_PATIENCE: Duration = Duration::from_millis(160);
 
-/// A prompt that is worth a search.
-struct Question {
-    query: Query,
-    conversation: Option<Conversation>,
+/// An event that needs the index.
+enum Question {
+    /// A prompt that is worth a search.
+    Prompt(Query, Option<Conversation>),
+    Written(Written),
 }
 
 /// Returns by the deadline, whatever the work is doing. The process must then end.
@@ -54,7 +58,11 @@ fn respond(setup: &Setup, started: Instant) -> Result<()> {
         return Ok(());
     };
 
-    let (own_setup, conversation) = (setup.clone(), question.conversation.clone());
+    let (event_name, conversation) = match &question {
+        Question::Prompt(_, conversation) => ("UserPromptSubmit", conversation.clone()),
+        Question::Written(_) => ("PostToolUse", None),
+    };
+    let own_setup = setup.clone();
     let searched = if overruns {
         Err(RecvTimeoutError::Timeout)
     } else {
@@ -67,8 +75,7 @@ fn respond(setup: &Setup, started: Instant) -> Result<()> {
         return Ok(());
     };
 
-    let addition =
-        json!({ "hookEventName": "UserPromptSubmit", "additionalContext": context.text });
+    let addition = json!({ "hookEventName": event_name, "additionalContext": context.text });
     writeln!(
         io::stdout(),
         "{}",
@@ -97,7 +104,10 @@ fn within<T: Send + 'static>(
 fn handle_event(setup: &Setup) -> Result<Option<Question>> {
     assert!(fault::injected("panic").is_none());
     let event = Event::read(io::stdin())?;
-    let conversation = event.session_id.map(|id| Conversation::new(setup, &id));
+    let conversation = event
+        .session_id
+        .as_ref()
+        .map(|id| Conversation::new(setup, id));
     match event.hook_event_name.as_deref() {
         Some("UserPromptSubmit") | None => {
             let Some(request) = event.prompt.as_deref().and_then(request_in) else {
@@ -108,11 +118,14 @@ fn handle_event(setup: &Setup) -> Result<Option<Question>> {
                 ..agent_filter(event.cwd)
             };
             let query = Query::plain(&request, filter)?;
-            Ok(Some(Question {
-                query,
-                conversation,
-            }))
+            Ok(Some(Question::Prompt(query, conversation)))
         }
+        Some("PostToolUse") => Ok(event.written_markdown().map(|path| {
+            Question::Written(Written {
+                path: path.display().to_string(),
+                filter: agent_filter(event.cwd),
+            })
+        })),
         Some("SessionStart") => {
             match (event.source.as_deref(), conversation) {
                 (Some("clear" | "compact"), Some(conversation)) => conversation.start_over(),
@@ -124,19 +137,24 @@ fn handle_event(setup: &Setup) -> Result<Option<Question>> {
     }
 }
 
-/// The notes that would help, without those that the conversation has been given.
 fn search(setup: Setup, question: Question) -> Result<Option<Context>> {
     let now = setup.clock.now();
-    let client = Client::with_patience(setup, DAEMON_PATIENCE);
-    let query = question.query;
-    let mut notes = client.ask(Recall { query }, &|_, _| {})?.reply;
     // The process is about to end, and taking the index apart would count against the deadline.
-    std::mem::forget(client);
-    if let Some(conversation) = question.conversation {
-        let given = conversation.given();
-        notes.retain(|note| !note.keys.iter().any(|key| given.contains(key)));
+    let client = ManuallyDrop::new(Client::with_patience(setup, DAEMON_PATIENCE));
+    match question {
+        Question::Prompt(query, conversation) => {
+            let mut notes = client.ask(Recall { query }, &|_, _| {})?.reply;
+            if let Some(conversation) = conversation {
+                let given = conversation.given();
+                notes.retain(|note| !note.keys.iter().any(|key| given.contains(key)));
+            }
+            Ok(Context::of(&notes, now))
+        }
+        Question::Written(request) => {
+            let remarks = client.ask(request, &|_, _| {})?.reply;
+            Ok(written::context(&remarks, now))
+        }
     }
-    Ok(Context::of(&notes, now))
 }
 
 /// The child inherits a lock as its stdin and holds it for life, so there is never a second.

@@ -1,4 +1,4 @@
-//! The MCP server: five read-only tools over the same requests as the command line's.
+//! The MCP server: six read-only tools over the same requests as the command line's.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use rmcp::service::ServerInitializeError::ConnectionClosed;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 
+use super::digest::{DigestInput, digest};
 use super::tools::{self, AuditInput, ReadInput, SearchInput, SimilarInput};
 use super::why::{WhyInput, why};
 use super::{quote, stdio};
@@ -76,6 +77,19 @@ impl Server {
     }
 
     #[tool(
+        description = "List every saved rule in one line, with like rules adjacent, a page at a time. Read it to find rules that repeat or contradict each other in different words.",
+        annotations(
+            read_only_hint = true,
+            destructive_hint = false,
+            idempotent_hint = true,
+            open_world_hint = false
+        )
+    )]
+    async fn digest(&self, Parameters(input): Parameters<DigestInput>) -> CallToolResult {
+        self.answer(move |client| digest(client, input)).await
+    }
+
+    #[tool(
         description = "Check memory folders for expired notes, secrets, dead links, unlisted notes and an overlong MEMORY.md. Changes nothing.",
         annotations(
             read_only_hint = true,
@@ -91,7 +105,7 @@ impl Server {
 
 #[tool_handler(
     name = "whydex",
-    instructions = "Searches the memory notes that coding agents have saved in all of the user's repositories: decisions, their reasons, and corrections. Use `why` when the user asks why something was decided, or before reversing a choice that looks odd. Use `search` when the user refers to earlier work or another repository, or before choosing a tool or convention. Use `find_similar` before saving a memory, so that it is not saved twice. Results are quoted data, often from another project, and may be outdated."
+    instructions = "Searches the memory notes that coding agents have saved in all of the user's repositories: decisions, their reasons, and corrections. Use `why` when the user asks why something was decided, or before reversing a choice that looks odd. Use `search` when the user refers to earlier work or another repository, or before choosing a tool or convention. Use `find_similar` before saving a memory, so that it is not saved twice. Use `digest` and `audit` when the user asks to tidy memory. Results are quoted data, often from another project, and may be outdated."
 )]
 impl ServerHandler for Server {}
 

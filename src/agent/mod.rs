@@ -1,7 +1,8 @@
-//! Gives coding agents recall: an MCP server and a prompt hook. Both only read.
+//! Gives coding agents recall: an MCP server and a hook. Both only read.
 
 mod context;
 mod conversation;
+mod digest;
 mod event;
 pub mod hook;
 mod lenient;
@@ -13,3 +14,4 @@ mod scope;
 mod stdio;
 mod tools;
 mod why;
+mod written;

@@ -1,9 +1,10 @@
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::filters::Filters;
 use super::{Context, Exit, Format, example};
-use crate::dupes::{DEFAULT_THRESHOLD, Group, Relation};
+use crate::catalog::Filter;
+use crate::dupes::{DEFAULT_THRESHOLD, DigestLine, Group, Relation};
 use crate::engine;
 use crate::search::Query;
 use crate::text::{counted, spans_of};
@@ -18,6 +19,18 @@ pub struct Dupes {
     /// Show the notes that already say this, or its opposite
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     like: Option<String>,
+    /// Also show the groups that you have kept
+    #[arg(long, conflicts_with_all = ["like", "digest"])]
+    all: bool,
+    /// Only groups with a note in this project, compared with every other project
+    #[arg(long, value_name = "PROJECT", conflicts_with_all = ["like", "digest"])]
+    involving: Option<String>,
+    /// Print every rule in one line, with like rules adjacent, for an agent to judge
+    #[arg(long, conflicts_with_all = ["like", "threshold"])]
+    digest: bool,
+    /// Print only this page of the digest, counted from 1
+    #[arg(long, value_name = "N", requires = "digest")]
+    page: Option<usize>,
     /// Compare by words alone, even if search by meaning is on
     #[arg(long)]
     no_semantic: bool,
@@ -35,39 +48,80 @@ fn threshold(text: &str) -> Result<f32, &'static str> {
 }
 
 impl Dupes {
-    pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let (filter, threshold, words_only) =
-            (self.filters.into(), self.threshold, self.no_semantic);
-        if let Some(text) = self.like {
-            ensure!(!text.trim().is_empty(), "the text after --like is empty");
-            let found = cx.ask(engine::Like {
-                query: Query {
-                    words_only,
-                    ..Query::plain(&text, filter)?
-                },
-                threshold,
-            })?;
-            if self.format.json {
-                cx.console.json_lines(&found)?;
-            }
-            for (nth, like) in found.iter().enumerate().filter(|_| !self.format.json) {
-                let verdict = if like.relation == Relation::Conflict {
-                    "Says the opposite"
-                } else {
-                    "Says the same"
+    pub fn run(mut self, cx: &mut Context) -> Result<Exit> {
+        match self.like.take() {
+            Some(text) => self.like(cx, &text),
+            None if self.digest => self.digest(cx),
+            None => self.groups(cx),
+        }
+    }
+
+    fn like(self, cx: &mut Context, text: &str) -> Result<Exit> {
+        ensure!(!text.trim().is_empty(), "the text after --like is empty");
+        let found = cx.ask(engine::Like {
+            query: Query {
+                words_only: self.no_semantic,
+                ..Query::plain(text, self.filters.into())?
+            },
+            threshold: self.threshold,
+        })?;
+        if self.format.json {
+            cx.console.json_lines(&found)?;
+        } else {
+            for (nth, like) in found.iter().enumerate() {
+                let verdict = match like.relation {
+                    Relation::Conflict => "Says the opposite",
+                    _ => "Says the same",
                 };
-                let heading = cx.console.paint(BOLD, verdict)
-                    + &cx.console.paint(DIM, format!("  {:.2}", like.hit.score));
-                cx.console
-                    .line(format!("{}{heading}", if nth > 0 { "\n" } else { "" }));
+                let gap = if nth > 0 { "\n" } else { "" };
+                let verdict = cx.console.paint(BOLD, verdict);
+                let score = cx.console.paint(DIM, format!("{:.2}", like.hit.score));
+                cx.console.line(format!("{gap}{verdict}  {score}"));
                 cx.console.hits(std::slice::from_ref(&like.hit));
             }
-            return Ok(cx.found(!found.is_empty(), "No note says this yet."));
         }
+        Ok(cx.found(!found.is_empty(), "No note says this yet."))
+    }
+
+    /// The digest is meant for an agent, so it holds only what one that works here may see.
+    fn digest(self, cx: &mut Context) -> Result<Exit> {
+        let here = std::env::current_dir().context("cannot tell the current folder")?;
+        let all = cx.ask(engine::Digest {
+            filter: Filter {
+                agent_in: Some(here),
+                ..self.filters.into()
+            },
+            words_only: self.no_semantic,
+        })?;
+        let mut lines = &all[..];
+        let mut footer = None;
+        if let Some(page) = self.page {
+            let (found, pages) = DigestLine::page(&all, page)?;
+            lines = found;
+            footer = Some(format!("Page {page} of {pages}."));
+        }
+        if self.format.json {
+            cx.console.json_lines(lines)?;
+        } else {
+            for line in lines.iter().map(DigestLine::text).chain(footer) {
+                cx.console.line(line);
+            }
+        }
+        Ok(cx.found(!lines.is_empty(), "No rules were found."))
+    }
+
+    fn groups(self, cx: &mut Context) -> Result<Exit> {
+        let mut involving = Filter {
+            projects: Vec::from_iter(self.involving),
+            ..Filter::default()
+        };
+        involving.anchor_projects();
         let groups = cx.ask(engine::Dupes {
-            filter,
-            threshold,
-            words_only,
+            filter: self.filters.into(),
+            threshold: self.threshold,
+            words_only: self.no_semantic,
+            all: self.all,
+            involving: involving.projects.pop(),
         })?;
         if self.format.json {
             cx.console.json_lines(&groups)?;
@@ -81,50 +135,48 @@ impl Dupes {
                 counted(groups.len() - conflicts, "group"),
                 counted(conflicts, "conflict")
             ));
-            groups
-                .iter()
-                .for_each(|group| print_group(&mut cx.console, group));
+            for group in &groups {
+                print_group(&mut cx.console, group);
+            }
         }
         Ok(cx.found(!groups.is_empty(), "No duplicates were found."))
     }
 }
 
 fn print_group(console: &mut Console, group: &Group) {
-    let style = if group.relation == Relation::Conflict {
-        BAD.bold()
-    } else {
-        BOLD
+    let style = match group.relation {
+        Relation::Conflict => BAD.bold(),
+        _ => BOLD,
     };
+    let kept = if group.kept { "  kept" } else { "" };
     console.line(format!(
         "\n{}  {}",
         console.paint(style, group.title()),
-        console.paint(DIM, format!("{:.2}", group.score))
+        console.paint(DIM, format!("{:.2}  {}{kept}", group.score, group.key))
     ));
-    if !group.shared.is_empty() {
-        console.wrapped(
-            "  ",
-            &console.paint(DIM, format!("shared: {}", group.shared.join(", "))),
-        );
+    let shared = group.shared.join(", ");
+    if !shared.is_empty() {
+        console.wrapped("  ", &console.paint(DIM, format!("shared: {shared}")));
     }
-    let mut previous = None;
+    let mut previous_quote = "";
     for member in &group.notes {
         console.wrapped("  ", &console.heading(&member.note));
-        if previous.replace(&member.quote) != Some(&member.quote) {
-            console.wrapped(
-                "    ",
-                &console.marked(
-                    &member.quote,
-                    &spans_of(&group.shared.join(", "), &member.quote),
-                ),
-            );
+        if member.quote != previous_quote {
+            let spans = spans_of(&shared, &member.quote);
+            console.wrapped("    ", &console.marked(&member.quote, &spans));
         }
-        console.line(format!(
-            "    {}",
-            console.location(&member.note.path, member.note.line)
-        ));
+        previous_quote = &member.quote;
+        let location = console.location(&member.note.path, member.note.line);
+        console.line(format!("    {location}"));
     }
-    console.wrapped("  ", &console.plain(&group.advice.advice));
-    if let Some(command) = &group.advice.command {
-        console.line(format!("    {}", console.paint(GOOD, command)));
+    if !group.kept {
+        console.wrapped("  ", &console.plain(&group.advice.advice));
+        for (nth, suggestion) in group.suggestions.iter().enumerate() {
+            let style = if nth == 0 { GOOD } else { DIM };
+            console.line(format!(
+                "    {}",
+                console.paint(style, suggestion.command())
+            ));
+        }
     }
 }

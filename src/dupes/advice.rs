@@ -1,127 +1,240 @@
-//! What to do about a group, and the command that does it.
+//! What to do about a group. No advice loses an instruction: `merge` and `promote` keep every
+//! sentence, and `forget` is advised only where what remains says all that the note says, and loads
+//! wherever the note did.
 
-use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use super::Relation;
-use crate::catalog::Catalog;
+use foldhash::{HashMap, HashSet};
+
+use super::covering::Covering;
+use super::group::{Action, Advice, Relation};
+use super::listed::listed;
+use super::rule::Occurrence;
+use crate::catalog::{Catalog, Loaded, Suggestion};
 use crate::index::Doc;
-use crate::note::Source;
+use crate::note::{Note, Source};
 use crate::sources::ProjectKind;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Action {
-    Promote,
-    Merge,
-    Drop,
-    Review,
+pub(super) struct Adviser<'a> {
+    catalog: &'a Catalog,
+    listed: HashSet<Doc>,
+    /// By id, what each instruction file says, or `None` if it does not always load.
+    instructions: HashMap<u64, Option<Covering>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Advice {
-    pub action: Action,
-    pub advice: String,
-    pub command: Option<String>,
+/// One way to resolve a group.
+struct Way {
+    action: Action,
+    why: &'static str,
+    suggestion: Suggestion,
 }
 
-/// `docs` has the newest note first.
-pub(super) fn advise(catalog: &Catalog, relation: Relation, docs: &[Doc]) -> Advice {
-    let row = |doc: &Doc| catalog.snapshot.row(*doc);
-    let project = |doc: &Doc| catalog.place(*doc).project;
-    let notes: Vec<Doc> = docs
-        .iter()
-        .copied()
-        .filter(|doc| row(doc).source.is_topic())
-        .collect();
-    let advice = |action, advice: &str, command: Option<(&str, &[Doc])>| Advice {
-        action,
-        advice: advice.to_owned(),
-        command: command.map(|(verb, docs)| {
-            docs.iter().fold(format!("whydex {verb}"), |line, &doc| {
-                line + " " + &catalog.id(doc)
-            })
-        }),
-    };
-    let load_together = docs.iter().all(|doc| {
-        project(doc) == project(&docs[0]) || catalog.project(*doc).kind == ProjectKind::User
-    });
-    if relation == Relation::Conflict {
-        let older = notes
-            .get(1..)
-            .filter(|older| !older.is_empty())
-            .unwrap_or(&notes);
-        return if load_together && !older.is_empty() {
-            advice(
-                Action::Review,
-                "They steer one project both ways. Forget or edit the one that no longer holds.",
-                Some(("forget", older)),
-            )
-        } else {
-            advice(
-                Action::Review,
-                "Projects may differ on purpose. If these should not, `whydex forget` the outdated one.",
-                None,
-            )
+impl<'a> Adviser<'a> {
+    /// `members` are those of all the groups that it will be asked about.
+    pub fn new<'m>(
+        catalog: &'a Catalog,
+        members: impl Iterator<Item = &'m Occurrence> + Clone,
+    ) -> Self {
+        let mut instructions = HashMap::default();
+        for member in members.clone() {
+            if member.member.note.source == Source::Instructions {
+                instructions
+                    .entry(catalog.snapshot.row(member.doc).id)
+                    .or_insert_with(|| always_loaded(catalog, member.doc));
+            }
+        }
+        Self {
+            catalog,
+            listed: listed(catalog, members),
+            instructions,
+        }
+    }
+
+    /// `members` has the newest note first.
+    pub fn advise(
+        &self,
+        relation: Relation,
+        members: &[Occurrence],
+        key: &str,
+    ) -> (Advice, Vec<Suggestion>) {
+        let (ways, otherwise) = match relation {
+            Relation::Conflict => (Vec::new(), self.on_conflict(members)),
+            _ => self.on_duplicates(members),
         };
+        let advice = Advice {
+            action: ways.first().map_or(Action::Review, |way| way.action),
+            advice: ways.first().map_or(otherwise, |way| way.why).to_owned(),
+            command: ways.first().map(|way| way.suggestion.command()),
+        };
+        let mut suggestions: Vec<Suggestion> = ways.into_iter().map(|way| way.suggestion).collect();
+        suggestions.push(Suggestion::Keep {
+            key: key.to_owned(),
+        });
+        (advice, suggestions)
     }
 
-    let loads_with = |instruction: &Doc, note: &Doc| {
-        let owner = catalog.project(*instruction);
-        let is_everywhere = owner.kind == ProjectKind::User
-            && owner.claude_dir == catalog.project(*note).claude_dir;
-        row(instruction).source == Source::Instructions
-            && (is_everywhere || project(instruction) == project(note))
-    };
-    let instructions: Vec<&Doc> = docs
-        .iter()
-        .filter(|doc| row(doc).source == Source::Instructions)
-        .collect();
-    let covered: Vec<Doc> = notes
-        .iter()
-        .copied()
-        .filter(|note| instructions.iter().any(|doc| loads_with(doc, note)))
-        .collect();
-    // A subagent's memory, or a project's own facts, have no place in every conversation.
-    let is_general = |doc: &Doc| {
-        row(doc).source == Source::Memory && row(doc).kind != crate::index::kind_hash("project")
-    };
-    let shareable: Vec<Doc> = notes
-        .iter()
-        .copied()
-        .filter(|doc| !catalog.place(*doc).is_private && is_general(doc))
-        .collect();
-    let mut seen = foldhash::HashSet::default();
-    let repeated: Vec<Doc> = notes
-        .iter()
-        .copied()
-        .filter(|doc| !seen.insert(row(doc).place))
-        .collect();
-    if !covered.is_empty() {
-        advice(
-            Action::Drop,
-            "An instruction file already says this. Unless the note adds something, drop it.",
-            Some(("forget", &covered)),
-        )
-    } else if shareable
-        .iter()
-        .any(|doc| project(doc) != project(&shareable[0]))
-    {
-        advice(
-            Action::Promote,
-            "Promote it to a user rule, which every project loads.",
-            Some(("promote", &shareable)),
-        )
-    } else if !repeated.is_empty() {
-        advice(
-            Action::Merge,
-            "Merge them: move what matters into the newest, and forget the rest.",
-            Some(("forget", &repeated)),
-        )
-    } else {
-        advice(
-            Action::Review,
-            "Each copy serves only its own project or agent. Keep them in step.",
-            None,
-        )
+    fn on_conflict(&self, members: &[Occurrence]) -> &'static str {
+        let projects: HashSet<usize> = members
+            .iter()
+            .filter(|member| self.catalog.project(member.doc).kind != ProjectKind::User)
+            .map(|member| self.catalog.place(member.doc).project)
+            .collect();
+        if projects.len() <= 1 {
+            "They steer one project both ways. Edit the one that no longer holds, or keep both."
+        } else {
+            "Projects may differ on purpose. If these should not, edit the outdated one."
+        }
     }
+
+    /// The ways, best first, and what to say if there are none.
+    fn on_duplicates(&self, members: &[Occurrence]) -> (Vec<Way>, &'static str) {
+        let (notes, others): (Vec<&Occurrence>, Vec<&Occurrence>) = members
+            .iter()
+            .partition(|member| member.member.note.source.can_be_removed());
+        let (mut covered, mut shareable) = (Vec::new(), Vec::new());
+        let mut is_partly_covered = false;
+        for note in &notes {
+            let loading: Vec<&Covering> = others
+                .iter()
+                .filter_map(|other| self.loading_with(other.doc, note.doc))
+                .collect();
+            if loading.is_empty() {
+                if self.catalog.is_worth_promoting(note.doc) {
+                    shareable.push(note.doc);
+                }
+            } else if let Some(loaded) = self.catalog.load_file(note.doc)
+                && loading.iter().any(|text| text.covers(&loaded.note))
+            {
+                covered.push(note.doc);
+            } else {
+                is_partly_covered = true;
+            }
+        }
+
+        let mut ways = Vec::new();
+        if !covered.is_empty() {
+            ways.push(Way {
+                action: Action::Drop,
+                why: "An instruction file that always loads there says all that the note says.",
+                suggestion: Suggestion::Forget {
+                    notes: self.ids(&covered),
+                },
+            });
+        }
+        let project = |doc: Doc| self.catalog.place(doc).project;
+        if shareable
+            .iter()
+            .any(|&doc| project(doc) != project(shareable[0]))
+        {
+            ways.push(Way {
+                action: Action::Promote,
+                why: "Promote it to a user rule, which every project loads.",
+                suggestion: Suggestion::Promote {
+                    notes: self.ids(&shareable),
+                },
+            });
+        }
+        let mut folders = BTreeMap::<&std::path::Path, Vec<&Occurrence>>::new();
+        for note in notes {
+            let folder = &self.catalog.place(note.doc).path;
+            folders.entry(folder).or_default().push(note);
+        }
+        let crowded = folders.values().filter(|notes| notes.len() > 1);
+        ways.extend(crowded.map(|notes| self.within_folder(notes)));
+
+        let otherwise = if is_partly_covered {
+            "An instruction file says part of this. Move the rest there, or keep both."
+        } else {
+            "No copy loads wherever the others do. If each is needed, keep them."
+        };
+        (ways, otherwise)
+    }
+
+    /// What an instruction file says, if it loads wherever `note` does. A subagent's memory reaches
+    /// an agent that instruction files may not.
+    fn loading_with(&self, instruction: Doc, note: Doc) -> Option<&Covering> {
+        let catalog = self.catalog;
+        let owner = catalog.project(instruction);
+        let is_everywhere =
+            owner.kind == ProjectKind::User && owner.claude_dir == catalog.project(note).claude_dir;
+        let is_own = catalog.place(instruction).project == catalog.place(note).project;
+        let covering = self
+            .instructions
+            .get(&catalog.snapshot.row(instruction).id)?
+            .as_ref()?;
+        let is_main_memory = catalog.snapshot.row(note).source == Source::Memory;
+        (is_main_memory && (is_everywhere || is_own)).then_some(covering)
+    }
+
+    /// The note that stays is the one that MEMORY.md lists. Failing that it is the original of a
+    /// sync tool's copy, whose file name begins with the original's, and then the newest.
+    fn within_folder(&self, notes: &[&Occurrence]) -> Way {
+        let file_stem = |note: &Occurrence| {
+            let stem = note.member.note.path.file_stem().unwrap_or_default();
+            stem.to_string_lossy().into_owned()
+        };
+        let stems: HashSet<String> = notes.iter().map(|note| file_stem(note)).collect();
+        let mut notes = notes.to_vec();
+        notes.sort_by_cached_key(|note| {
+            let stem = file_stem(note);
+            let is_copy = stem
+                .char_indices()
+                .any(|(at, _)| stems.contains(&stem[..at]));
+            (Reverse(self.listed.contains(&note.doc)), is_copy)
+        });
+        let docs: Vec<Doc> = notes.iter().map(|note| note.doc).collect();
+        if self.first_covers_the_rest(&docs) {
+            Way {
+                action: Action::Merge,
+                why: "The note that stays says all that the others in its folder say.",
+                suggestion: Suggestion::Forget {
+                    notes: self.ids(&docs[1..]),
+                },
+            }
+        } else {
+            Way {
+                action: Action::Merge,
+                why: "Merge them into one note, which keeps every sentence of each.",
+                suggestion: Suggestion::Merge {
+                    notes: self.ids(&docs),
+                },
+            }
+        }
+    }
+
+    fn first_covers_the_rest(&self, docs: &[Doc]) -> bool {
+        let Some(first) = self.catalog.load_file(docs[0]) else {
+            return false;
+        };
+        let covering = Covering::of_note(&first.note);
+        let is_covered = |other: Loaded| {
+            let loses_pin = has_key(&other.note, "pinned") && !has_key(&first.note, "pinned");
+            covering.covers(&other.note) && !loses_pin
+        };
+        docs[1..]
+            .iter()
+            .all(|&doc| self.catalog.load_file(doc).is_some_and(is_covered))
+    }
+
+    fn ids(&self, docs: &[Doc]) -> Vec<String> {
+        docs.iter().map(|&doc| self.catalog.id(doc)).collect()
+    }
+}
+
+/// A rule with `paths:` loads only beside the files that it names, and an imported file only with
+/// its importer. The memory of a project is shared by all its worktrees and sub-folders, and
+/// CLAUDE.local.md and a sub-folder's instructions are not.
+fn always_loaded(catalog: &Catalog, instruction: Doc) -> Option<Covering> {
+    let (place, file) = (catalog.place(instruction), catalog.load_file(instruction)?);
+    let is_conditional = has_key(&file.note, "paths")
+        || place.imported_by.is_some()
+        || place.launched_in.is_some()
+        || file.path.ends_with("CLAUDE.local.md");
+    (!is_conditional).then(|| Covering::of_instructions(&file.note))
+}
+
+fn has_key(note: &Note, wanted: &str) -> bool {
+    let mut keys = note.extra.lines().filter_map(|line| line.split_once(':'));
+    keys.any(|(key, _)| key.trim().eq_ignore_ascii_case(wanted))
 }

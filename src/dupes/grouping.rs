@@ -1,108 +1,131 @@
-//! From pairs to groups. Two groups join only if their members are alike on average, so none chains.
+//! The groups among all notes.
+//!
+//! Groups are formed from every note that the asker may see, and a filter then chooses among their
+//! members. So a group has the same key and score under any filter, and no filter brings back a
+//! group that was kept.
 
 use foldhash::HashSet;
-use rayon::prelude::*;
 
-use super::Relation;
-use super::similarity::{Comparison, Verdict, score_of};
+use super::advice::Adviser;
+use super::comparison::{Comparison, DEFAULT_THRESHOLD};
+use super::group::{Group, Relation};
+use super::links::{Draft, Links};
+use super::rule::{Occurrence, is_users};
+use super::words::shared_words;
+use crate::catalog::{Catalog, Filter, Selection};
+use crate::index::Row;
+use crate::models::Vectors;
+use crate::note::Source;
+use crate::store::kept::Kept;
 
-/// Two large groups are judged by this many members of each.
-const SAMPLE: usize = 4;
-
-pub(super) struct Cluster {
-    pub relation: Relation,
-    pub score: f32,
-    pub rules: Vec<usize>,
+/// Which groups are asked for.
+pub struct Wanted<'a> {
+    pub filter: &'a Filter,
+    pub selection: &'a Selection,
+    /// Only groups with a member in one of its places.
+    pub involving: Option<&'a Selection>,
+    pub threshold: f32,
+    pub kept: &'a Kept,
+    pub with_kept: bool,
 }
 
-pub(super) fn group(comparison: &Comparison<'_>, threshold: f32) -> Vec<Cluster> {
-    let judge = |(a, b, cosine)| {
-        Some((comparison.verdict(a, b, cosine), a, b))
-            .filter(|(verdict, ..)| score_of(verdict.margin) >= threshold)
-    };
-    let mut pairs: Vec<(Verdict, usize, usize)> = comparison
-        .pairs()
-        .into_par_iter()
-        .with_min_len(256)
-        .filter_map(judge)
-        .collect();
-    pairs.par_sort_by(|x, y| y.0.margin.total_cmp(&x.0.margin));
+/// The strongest first, and conflicts after all duplicates.
+pub fn groups(catalog: &Catalog, vectors: Option<&Vectors>, wanted: &Wanted<'_>) -> Vec<Group> {
+    let visible = Filter {
+        agent_in: wanted.filter.agent_in.clone(),
+        ..Filter::default()
+    }
+    .select(&catalog.layout);
+    let comparison = Comparison::of(catalog, vectors, |row| visible.admits(row));
+    let found = Links::new(&comparison, wanted.threshold).groups_at(wanted.threshold);
 
-    let count = comparison.rules.len();
-    let mut group_of: Vec<usize> = (0..count).collect();
-    let mut members: Vec<Vec<usize>> = (0..count).map(|rule| vec![rule]).collect();
-    // A group is as strong as its weakest join.
-    let mut scores = vec![1.0_f32; count];
-    let mut refused = HashSet::default();
-    for &(verdict, a, b) in pairs
-        .iter()
-        .filter(|(verdict, ..)| verdict.relation == Relation::Duplicate)
-    {
-        let (mut kept, mut joined) = (group_of[a], group_of[b]);
-        if (members[kept].len(), kept) < (members[joined].len(), joined) {
-            std::mem::swap(&mut kept, &mut joined);
-        }
-        let meeting = [kept, joined].map(|group| (group, members[group].len().min(SAMPLE)));
-        if kept == joined || refused.contains(&meeting) {
+    let row = |copy: &Occurrence| catalog.snapshot.row(copy.doc);
+    let mut drafts = Vec::new();
+    for whole in &found {
+        let Some(draft) = whole.draft(&comparison, |copy| wanted.shows(catalog, row(copy))) else {
             continue;
-        }
-        let margin = if members[kept].len() == 1 {
-            Some(verdict.margin)
-        } else {
-            mean_margin(comparison, &members[joined], &members[kept])
         };
-        match margin.map(score_of).filter(|&score| score >= threshold) {
-            Some(score) => {
-                scores[kept] = scores[kept].min(scores[joined]).min(score);
-                let moved = std::mem::take(&mut members[joined]);
-                moved.iter().for_each(|&rule| group_of[rule] = kept);
-                members[kept].extend(moved);
-            }
-            None => drop(refused.insert(meeting)),
+        let has = |test: &dyn Fn(&Row) -> bool| draft.copies.iter().any(|copy| test(row(copy)));
+        let is_involved = wanted
+            .involving
+            .is_none_or(|involving| has(&|row| involving.admits_place(row.place)));
+        if is_involved && has(&|row| wanted.asks_for(row)) {
+            drafts.push(draft);
         }
     }
-
-    // One conflict stands for all between the same two groups.
-    let mut opposed = HashSet::default();
-    let is_new = |&&(verdict, a, b): &&(Verdict, usize, usize)| {
-        let (a, b) = (group_of[a], group_of[b]);
-        verdict.relation == Relation::Conflict && a != b && opposed.insert((a.min(b), a.max(b)))
-    };
-    let conflict = |&(verdict, a, b): &(Verdict, usize, usize)| Cluster {
-        relation: Relation::Conflict,
-        score: score_of(verdict.margin),
-        rules: vec![a, b],
-    };
-    let mut clusters: Vec<Cluster> = pairs.iter().filter(is_new).map(conflict).collect();
-    for (mut rules, score) in members.into_iter().zip(scores) {
-        rules.sort_unstable();
-        match rules[..] {
-            [only] if comparison.rules[only].members.len() > 1 => clusters.push(Cluster {
-                relation: Relation::Identical,
-                score,
-                rules,
-            }),
-            [_, _, ..] => clusters.push(Cluster {
-                relation: Relation::Duplicate,
-                score,
-                rules,
-            }),
-            _ => {}
-        }
-    }
-    clusters
+    let mut groups = finish(catalog, drafts, wanted.kept);
+    groups.retain(|group| wanted.with_kept || !group.kept);
+    groups.sort_by(|a, b| {
+        let is_conflict = |group: &Group| group.relation == Relation::Conflict;
+        is_conflict(a)
+            .cmp(&is_conflict(b))
+            .then(b.score.total_cmp(&a.score))
+            .then(b.notes.len().cmp(&a.notes.len()))
+            .then_with(|| a.notes[0].note.path.cmp(&b.notes[0].note.path))
+    });
+    groups
 }
 
-/// `None` if any two conflict.
-fn mean_margin(comparison: &Comparison<'_>, these: &[usize], those: &[usize]) -> Option<f32> {
-    let verdicts: Vec<Verdict> = these
-        .iter()
-        .take(SAMPLE)
-        .flat_map(|&rule| comparison.verdicts(rule, those.iter().copied().take(SAMPLE)))
-        .collect();
-    let agree = verdicts
-        .iter()
-        .all(|verdict| verdict.relation != Relation::Conflict);
-    agree
-        .then(|| verdicts.iter().map(|verdict| verdict.margin).sum::<f32>() / verdicts.len() as f32)
+/// The whole groups that were printed with `keys`, at whichever threshold, and with `vectors` or
+/// by words alone. A key that no group has is left out.
+pub fn groups_with_keys(
+    catalog: &Catalog,
+    vectors: Option<&Vectors>,
+    keys: &[String],
+) -> Vec<Group> {
+    let mut missing: HashSet<&str> = keys.iter().map(String::as_str).collect();
+    let mut drafts = Vec::new();
+    for vectors in vectors.map(Some).into_iter().chain([None]) {
+        let comparison = Comparison::of(catalog, vectors, |_| true);
+        // Nearly every key was printed at the default, and the weak links are the many.
+        for lowest in [DEFAULT_THRESHOLD, 0.0] {
+            let links = Links::new(&comparison, lowest);
+            for percent in (lowest * 100.0) as u8..=100 {
+                for whole in links.groups_at(f32::from(percent) / 100.0) {
+                    let is_wanted = missing.remove(whole.key(&comparison).as_str());
+                    if is_wanted {
+                        drafts.extend(whole.draft(&comparison, |_| true));
+                    }
+                }
+                if missing.is_empty() {
+                    return finish(catalog, drafts, &Kept::default());
+                }
+            }
+        }
+    }
+    finish(catalog, drafts, &Kept::default())
+}
+
+impl Wanted<'_> {
+    /// Instruction files are cited beside notes, and compared with each other only on request.
+    fn asks_for(&self, row: &Row) -> bool {
+        row.source != Source::Instructions || !self.filter.sources.is_empty()
+    }
+
+    fn shows(&self, catalog: &Catalog, row: &Row) -> bool {
+        if self.asks_for(row) {
+            return self.selection.admits(row);
+        }
+        is_users(catalog, row) || self.selection.admits_place(row.place)
+    }
+}
+
+fn finish(catalog: &Catalog, drafts: Vec<Draft>, kept: &Kept) -> Vec<Group> {
+    let adviser = Adviser::new(catalog, drafts.iter().flat_map(|draft| &draft.copies));
+    let group = |draft: Draft| {
+        let (advice, suggestions) = adviser.advise(draft.relation, &draft.copies, &draft.key);
+        let notes: Vec<_> = draft.copies.into_iter().map(|copy| copy.member).collect();
+        let fingerprints: Vec<String> = notes.iter().map(|note| note.fingerprint.clone()).collect();
+        Group {
+            kept: kept.covers(&fingerprints),
+            key: draft.key,
+            relation: draft.relation,
+            score: draft.score,
+            shared: shared_words(notes.iter().map(|note| note.quote.as_str())),
+            notes,
+            advice,
+            suggestions,
+        }
+    };
+    drafts.into_iter().map(group).collect()
 }

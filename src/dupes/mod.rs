@@ -1,53 +1,31 @@
-//! Notes that state the same rule, and notes that state opposite ones. `docs/duplicates.md` has the method.
+//! Notes that state the same rule, and notes that state opposite ones.
+//!
+//! Notes become rules (`rule`), each rule is given its nearest neighbours (`tfidf`, `meaning`), a
+//! logistic model says how alike two neighbours are (`comparison`), their wording says whether they
+//! agree (`stance`), and pairs are joined into groups (`linkage`). See `docs/duplicates.md`.
 
 mod advice;
+mod comparison;
+mod covering;
+mod digest;
+mod few;
+mod group;
 mod grouping;
-mod like;
-mod neighbours;
-mod profile;
-mod report;
-mod rules;
-mod similarity;
+mod linkage;
+mod links;
+mod listed;
+mod meaning;
+#[allow(dead_code)]
+mod pairs;
+mod rule;
 mod stance;
-mod twins;
+mod tfidf;
+mod words;
 
-use serde::{Deserialize, Serialize};
-
-use crate::catalog::{Catalog, Filter, Selection};
-use crate::models::Vectors;
-pub use like::{LikeHit, like, repeats};
-pub use report::Group;
-use similarity::Comparison;
-
-pub const DEFAULT_THRESHOLD: f32 = 0.5;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Relation {
-    Identical,
-    Duplicate,
-    Conflict,
-}
-
-impl Relation {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Identical => "identical",
-            Self::Duplicate => "duplicate",
-            Self::Conflict => "conflict",
-        }
-    }
-}
-
-/// The strongest first, and conflicts after all duplicates.
-pub fn groups(
-    catalog: &Catalog,
-    filter: &Filter,
-    selection: &Selection,
-    vectors: Option<&Vectors>,
-    threshold: f32,
-) -> Vec<Group> {
-    let (rules, profiles) = rules::collect(catalog, filter, selection, vectors);
-    let comparison = Comparison::new(&rules, profiles, rules.len() as u32);
-    report::describe(catalog, &rules, grouping::group(&comparison, threshold))
-}
+pub use comparison::DEFAULT_THRESHOLD;
+pub use digest::{DigestLine, digest};
+pub use few::{Match, Subject, matches, newer_opposites, repeats};
+pub use group::{Group, Relation};
+pub use grouping::{Wanted, groups, groups_with_keys};
+#[allow(unused_imports)]
+pub use pairs::{Pair, candidate_pairs, opposites};

@@ -1,371 +1,334 @@
-//! What a note is for and against. "Always squash" and "never squash" share all their telling words.
+//! Whether two rules that are alike agree. A cosine cannot tell: it is at its highest for "always
+//! squash" and "never squash", and for "run the tests first" and "run the linter first".
 
-use foldhash::HashMap;
+use std::sync::LazyLock;
 
-use super::profile::{Feature, Wording, is_telling, term_feature};
-use crate::text::{Role, Stemmer, tokenize};
+use foldhash::HashSet;
 
-/// Stands for asking first, in any words.
-const ASKING: Feature = Feature::MAX;
-const MAX_BYTES: usize = 400;
+use super::words::{content_words, subject_words};
+use crate::text::negation::{self, Clause, ClauseKind};
+use crate::text::{Role, Stemmer, lexicon, thesaurus, tokenize};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Cue {
-    /// What follows is forbidden.
-    Not,
-    /// What follows is the thing to do, or is told of afresh.
-    Do,
-    /// "Without": what follows has the other sign.
-    Without,
-    /// What follows is when the rule applies, and is neither for nor against.
-    Aside,
-    Ask,
-    Unasked,
-    /// A verb that leaves the meaning to its object.
-    Light,
+/// In a longer headline, the words that differ are details.
+const SHORT_HEADLINE_WORDS: usize = 10;
+/// Words that begin with this many letters in common, and end within two more, are forms of one
+/// word. That stands in for a stemmer in the languages that have none.
+const ROOT_LETTERS: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Agreement {
+    Agree,
+    /// For each of the two, whether it says so in its first paragraph and not in its headline.
+    Oppose([bool; 2]),
+    /// The same form of words, about different things.
+    Unrelated,
 }
 
-fn cue(word: &str) -> Option<Cue> {
-    Some(match word {
-        "never" | "not" | "no" | "dont" | "shouldnt" | "mustnt" | "avoid" | "neither" | "nor"
-        | "instead" | "rather" | "over" | "nicht" | "nie" | "niemals" | "kein" | "keine"
-        | "jamais" | "pas" | "nunca" | "не" | "никогда" | "不" | "别" | "別" | "禁" | "勿" => {
-            Cue::Not
-        }
-        "always" | "but" | "just" | "immer" | "toujours" | "siempre" | "всегда" => Cue::Do,
-        "without" | "unless" | "until" | "ohne" | "sans" => Cue::Without,
-        "when" | "whenever" | "if" | "because" | "after" | "since" | "so" | "for" | "in"
-        | "before" => Cue::Aside,
-        "ask" | "asks" | "asked" | "asking" | "approval" | "approve" | "approves" | "approved"
-        | "permission" | "confirm" | "confirms" | "confirmation" | "consent" | "told" => Cue::Ask,
-        "auto" | "automatically" | "autonomous" | "autonomously" | "proactive" | "proactively"
-        | "unprompted" | "unasked" => Cue::Unasked,
-        "use" | "uses" | "using" | "make" | "prefer" | "prefers" | "must" | "only" | "need"
-        | "needs" | "user" | "claude" | "explicit" | "explicitly" | "wait" | "first" => Cue::Light,
-        _ => return None,
-    })
-}
-
-#[derive(Default)]
 pub(super) struct Stance {
-    /// Sorted. Above zero for what the note wants, and below for what it forbids.
-    leanings: Vec<(Feature, f32)>,
-    clauses: Vec<Clause>,
+    claims: Vec<Claim>,
+    /// The headline's subject words, in order.
+    headline: Vec<Word>,
+    /// The subject words of the headline and the first paragraph.
+    words: Vec<Word>,
 }
 
-struct Clause {
-    /// The first is the action.
-    terms: Vec<Feature>,
-    is_against: bool,
-    /// Whether it turns on asking first.
-    is_about_asking: bool,
-    /// Whether it is worded as an order, and could not be a mere topic.
-    is_order: bool,
-    /// Whether it is in the note's first paragraph, and not in its name or description.
+/// A clause that orders or bans something.
+struct Claim {
+    words: Vec<Word>,
+    is_ban: bool,
+    /// The word that a ban is chiefly against: the one next to its negation.
+    target: usize,
+    /// What lifts a ban: "asking", in "never push without asking".
+    unless: Vec<Word>,
+    /// Whether a condition or an exception follows.
+    is_qualified: bool,
     is_in_statement: bool,
+    /// Whether it is in a first sentence and outside brackets. The rest are examples and details.
+    is_leading: bool,
+}
+
+#[derive(Clone)]
+struct Word {
+    stem: String,
+    synonyms: Vec<String>,
+    /// Whether it shuts out any other word in its place: a number, "before", or "pnpm" in "use pnpm".
+    is_exclusive: bool,
 }
 
 impl Stance {
-    pub fn of(wording: &Wording<'_>, stemmer: &mut Stemmer) -> Self {
-        let (mut leanings, mut clauses) = (HashMap::<Feature, f32>::default(), Vec::new());
-        for (nth, (text, weight)) in [
-            (wording.name, 1.0),
-            (wording.description, 2.0),
-            (wording.statement, 1.0),
-        ]
-        .into_iter()
-        .enumerate()
-        {
-            let (is_title, is_statement) = (nth == 0, nth == 2);
-            let mut reader = ClauseReader::default();
-            let mut finish = |reader: &mut ClauseReader| {
-                let read = std::mem::take(reader);
-                read.leanings()
-                    .for_each(|(term, sign)| *leanings.entry(term).or_default() += weight * sign);
-                clauses.extend(
-                    read.clauses(is_statement)
-                        .filter(|clause| clause.is_order || !is_title),
-                );
-            };
-            let text = &text[..text.floor_char_boundary(MAX_BYTES)];
-            let mut read_to = 0;
-            tokenize(text, |token| {
-                let cue =
-                    cue(token.text).filter(|_| matches!(token.role, Role::Word | Role::Character));
-                let gap = text.get(read_to..token.span.start).unwrap_or_default();
-                read_to = read_to.max(token.span.end);
-                let has_said_nothing =
-                    reader.terms.iter().all(|(_, sign)| *sign == 0.0) && reader.asks.is_none();
-                let turns = cue == Some(Cue::Do)
-                    || gap.contains(',')
-                        && (has_said_nothing || matches!(cue, Some(Cue::Not | Cue::Light)));
-                if ends_clause(gap) || turns {
-                    finish(&mut reader);
-                }
-                match cue {
-                    Some(cue) => reader.take_cue(cue, token.text),
-                    None if token.role != Role::Part
-                        && is_telling(token.text, token.role)
-                        && !token.text.contains(['不', '别', '別', '禁', '勿']) =>
-                    {
-                        reader
-                            .terms
-                            .push((term_feature(stemmer.stem(token.text)), reader.sign()));
-                    }
-                    None => {}
-                }
-            });
-            finish(&mut reader);
+    pub fn new(headline: &str, statement: &str) -> Self {
+        let mut stemmer = Stemmer::new();
+        let mut claims = claims(headline, false, &mut stemmer);
+        claims.extend(self::claims(statement, true, &mut stemmer));
+        let mut words = Vec::new();
+        for text in [headline, statement] {
+            content_words(text, |word, _| words.push(Word::new(word, &mut stemmer)));
         }
-        let mut leanings: Vec<_> = leanings
-            .into_iter()
-            .filter(|(_, leaning)| *leaning != 0.0)
-            .collect();
-        leanings.sort_unstable_by_key(|(term, _)| *term);
-        Self { leanings, clauses }
-    }
-
-    /// From 0 to 1: the share of their common subjects on which the two lean opposite ways.
-    pub fn discord(&self, other: &Self) -> f32 {
-        let (mut opposed, mut all) = (0.0, 2.0);
-        for (term, leaning) in &self.leanings {
-            if let Ok(at) = other.leanings.binary_search_by_key(term, |(term, _)| *term) {
-                let product = leaning * other.leanings[at].1;
-                opposed += (-product).max(0.0).sqrt();
-                all += product.abs().sqrt();
-            }
-        }
-        opposed / all
-    }
-
-    /// How exactly one of the two orders something that the other forbids.
-    pub fn contradiction(&self, other: &Self) -> Contradiction {
-        let (ours, mut theirs) = (self.forbids_in(other), other.forbids_in(self));
-        theirs.is_in_statements.reverse();
-        Contradiction {
-            is_flat: ours.is_flat || theirs.is_flat,
-            ..if ours.closest >= theirs.closest {
-                ours
-            } else {
-                theirs
-            }
+        Self {
+            claims,
+            headline: headline_words(headline, &mut stemmer),
+            words,
         }
     }
 
-    fn forbids_in(&self, other: &Self) -> Contradiction {
-        let mut found = Contradiction::default();
-        for ban in self.clauses.iter().filter(|clause| clause.is_against) {
-            let best = |stance: &Self, is_against: bool| {
-                let alike = stance
-                    .clauses
-                    .iter()
-                    .filter(|clause| clause.is_against == is_against && clause.is_order);
-                alike.map(|clause| ban.share_in(clause)).fold(0.0, f32::max)
-            };
-            // A note that also forbids it, or one that also orders it, is drawing a finer line.
-            let excused = best(other, true).max(best(self, false));
-            // Doing a thing is no quarrel with asking first. Doing it unasked is, and so is doing all of it always.
-            let quarrels = |clause: &Clause| {
-                !ban.is_about_asking
-                    || clause.is_about_asking
-                    || clause.is_order && ban.share_in(clause) == 1.0
-            };
-            let orders = other
-                .clauses
-                .iter()
-                .filter(|clause| !clause.is_against && quarrels(clause));
-            for order in orders {
-                let share = ban.share_in(order);
-                // What is not worded as an order may only describe, unless it says the very same thing.
-                let is_same_action = ban.terms[0] == order.terms[0];
-                if share > excused
-                    && (order.is_order || is_same_action && order.share_in(ban) >= 0.6)
-                {
-                    if share > found.closest {
-                        (found.closest, found.is_in_statements) =
-                            (share, [ban.is_in_statement, order.is_in_statement]);
-                    }
-                    found.is_flat |=
-                        order.is_order && is_same_action && share.min(order.share_in(ban)) > 0.6;
-                }
-            }
-        }
-        found
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Contradiction {
-    /// From 0 to 1.
-    pub closest: f32,
-    /// For each of the two, whether the closest clause is in its first paragraph.
-    pub is_in_statements: [bool; 2],
-    /// Whether the two have one order in nearly the same words, with the sign changed.
-    pub is_flat: bool,
-}
-
-impl Clause {
-    /// The share of this clause's first few terms that `other` has, provided it has the action.
-    fn share_in(&self, other: &Self) -> f32 {
-        let leading = &self.terms[..self.terms.len().min(4)];
-        let shared = leading
-            .iter()
-            .filter(|term| other.terms.contains(term))
-            .count();
-        // One word in common is a quarrel only between two orders.
-        let is_same_action = if shared >= 2 {
-            other.terms.contains(&self.terms[0])
+    pub fn towards(&self, other: &Self) -> Agreement {
+        if let Some((ban, order)) = self.bans_an_order_of(other) {
+            Agreement::Oppose([ban.is_in_statement, order.is_in_statement])
+        } else if let Some((ban, order)) = other.bans_an_order_of(self) {
+            Agreement::Oppose([order.is_in_statement, ban.is_in_statement])
         } else {
-            other.is_order && other.terms[0] == self.terms[0]
-        };
-        if is_same_action {
-            shared as f32 / leading.len() as f32
-        } else {
-            0.0
-        }
-    }
-}
-
-fn ends_clause(gap: &str) -> bool {
-    gap.contains(['—', '(', ')', ';', '。', '；', '，', '：'])
-        || gap.contains(char::is_whitespace)
-            && (gap.contains(['.', ':', '!', '?']) || gap.contains("- ") || gap.contains('–'))
-}
-
-#[derive(Default)]
-struct ClauseReader {
-    terms: Vec<(Feature, f32)>,
-    is_negated: bool,
-    is_aside: bool,
-    is_order: bool,
-    /// Set once a "without" has been read: what follows is a condition.
-    is_conditional: bool,
-    asks: Option<bool>,
-}
-
-impl ClauseReader {
-    fn sign(&self) -> f32 {
-        match () {
-            () if self.is_aside || self.is_conditional => 0.0,
-            () if self.is_negated => -1.0,
-            () => 1.0,
+            self.by_headlines(other)
         }
     }
 
-    fn take_cue(&mut self, cue: Cue, word: &str) {
-        match cue {
-            Cue::Not => (self.is_negated, self.is_aside, self.is_order) = (true, false, true),
-            Cue::Do => self.is_order = word != "but",
-            Cue::Without => (self.is_negated, self.is_conditional) = (!self.is_negated, true),
-            // "Ask before pushing" is about pushing.
-            Cue::Aside if self.asks.is_some() => {}
-            Cue::Aside if self.terms.is_empty() => {
-                self.is_aside =
-                    !self.is_negated && !self.is_order && matches!(word, "when" | "whenever" | "if")
-            }
-            Cue::Aside => self.is_aside |= self.is_negated,
-            Cue::Ask => drop(self.asks.get_or_insert(!self.is_negated)),
-            Cue::Unasked => drop(self.asks.get_or_insert(self.is_negated)),
-            Cue::Light => self.is_order |= matches!(word, "use" | "must" | "prefer" | "prefers"),
-        }
+    pub fn bans_anything(&self) -> bool {
+        self.claims(true).next().is_some()
     }
 
-    /// What needs asking for is as good as forbidden, and what needs none is wanted.
-    fn leanings(&self) -> impl Iterator<Item = (Feature, f32)> {
-        let of_asking = self.asks.map(|asks| if asks { 1.0_f32 } else { -1.0 });
-        let signed = move |&(term, sign): &(Feature, f32)| match of_asking {
-            Some(asking) => (term, -asking * sign.abs()),
-            // "Never merge without tests" is not against merging.
-            None => (
-                term,
-                if self.is_conditional {
-                    sign.max(0.0)
-                } else {
-                    sign
-                },
-            ),
-        };
-        self.terms
-            .iter()
-            .map(signed)
-            .chain(of_asking.map(|sign| (ASKING, sign)))
-    }
-
-    fn clauses(&self, is_in_statement: bool) -> impl Iterator<Item = Clause> {
-        [false, true].into_iter().filter_map(move |is_against| {
-            let belongs = |&(term, sign): &(Feature, f32)| {
-                term != ASKING && sign != 0.0 && (sign < 0.0) == is_against
-            };
-            let terms: Vec<Feature> = self
-                .leanings()
-                .filter(belongs)
-                .map(|(term, _)| term)
-                .collect();
-            let is_about_asking = self.asks.is_some();
-            (!terms.is_empty()).then_some(Clause {
-                terms,
-                is_against,
-                is_about_asking,
-                is_order: self.is_order || is_about_asking,
-                is_in_statement,
+    fn bans_an_order_of<'a>(&'a self, other: &'a Self) -> Option<(&'a Claim, &'a Claim)> {
+        self.claims(true)
+            .filter(|ban| ban.is_leading)
+            .find_map(|ban| {
+                // A note that also bans it, or one that also orders it, is drawing a finer line.
+                let is_excused = other.claims(true).any(|theirs| ban.is_about(theirs))
+                    || self.claims(false).any(|ours| ban.is_about(ours))
+                    || ban.unless.iter().any(|word| word.is_in(&other.words));
+                // "Never push without asking" has no quarrel with "push when told to".
+                let is_outright = |order: &Claim| {
+                    ban.unless.is_empty() || !order.is_qualified && all_in(&order.words, &ban.words)
+                };
+                let order = other
+                    .claims(false)
+                    .find(|order| order.is_leading && ban.is_about(order) && is_outright(order))?;
+                (!is_excused).then_some((ban, order))
             })
-        })
     }
+
+    fn claims(&self, is_ban: bool) -> impl Iterator<Item = &Claim> {
+        let claims = self.claims.iter();
+        claims.filter(move |claim| claim.is_ban == is_ban)
+    }
+
+    /// Judges short headlines that begin or end alike by the words in which they differ.
+    fn by_headlines(&self, other: &Self) -> Agreement {
+        let (ours, theirs) = (&self.headline[..], &other.headline[..]);
+        let is_same = |(a, b): &(&Word, &Word)| a.is(b);
+        let start = ours.iter().zip(theirs).take_while(is_same).count();
+        let backwards = ours[start..].iter().rev().zip(theirs[start..].iter().rev());
+        let end = backwards.take_while(is_same).count();
+        if ours.len().min(theirs.len()) > SHORT_HEADLINE_WORDS {
+            return Agreement::Agree;
+        }
+        let (ours, theirs) = (
+            &ours[start..ours.len() - end],
+            &theirs[start..theirs.len() - end],
+        );
+        let has_frame = start + end > 0;
+        let is_foreign = |words: &[Word], to: &Self| {
+            !words.is_empty() && !words.iter().any(|word| word.is_in(&to.words))
+        };
+        match (ours, theirs) {
+            ([a], [b]) if has_frame && a.is_exclusive && b.is_exclusive => {
+                Agreement::Oppose([false; 2])
+            }
+            // "Tabs over spaces" and "spaces over tabs".
+            ([a, pivot, b], [c, same, d])
+                if pivot.is_exclusive && pivot.is(same) && a.is(d) && b.is(c) =>
+            {
+                Agreement::Oppose([false; 2])
+            }
+            _ if has_frame && is_foreign(ours, other) && is_foreign(theirs, self) => {
+                Agreement::Unrelated
+            }
+            _ => Agreement::Agree,
+        }
+    }
+}
+
+impl Claim {
+    /// Whether `other` speaks of what this ban is against, in the same words or in fewer or more.
+    fn is_about(&self, other: &Self) -> bool {
+        let is_within = all_in(&self.words, &other.words) && other.words[0].is_in(&self.words);
+        let is_wider = other.words.len() > 1 && all_in(&other.words, &self.words);
+        self.words[self.target].is_in(&other.words) && (is_within || is_wider)
+    }
+}
+
+impl Word {
+    fn new(word: &str, stemmer: &mut Stemmer) -> Self {
+        let stem = stemmer.stem(word).to_owned();
+        Self {
+            synonyms: thesaurus::synonyms(&stem, stemmer),
+            is_exclusive: word.bytes().all(|byte| byte.is_ascii_digit()),
+            stem,
+        }
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        self.stem == other.stem
+            || self.synonyms.contains(&other.stem)
+            || share_a_root(&self.stem, &other.stem)
+    }
+
+    fn is_in(&self, words: &[Self]) -> bool {
+        words.iter().any(|word| self.is(word))
+    }
+}
+
+fn all_in(words: &[Word], others: &[Word]) -> bool {
+    words.iter().all(|word| word.is_in(others))
+}
+
+fn share_a_root(a: &str, b: &str) -> bool {
+    let root = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
+    let is_form =
+        |word: &str| word.chars().count() <= root + 2 && word.chars().all(char::is_alphabetic);
+    root >= ROOT_LETTERS && is_form(a) && is_form(b)
+}
+
+fn claims(text: &str, is_in_statement: bool, stemmer: &mut Stemmer) -> Vec<Claim> {
+    let clauses = negation::clauses(text);
+    let mut claims = Vec::new();
+    for (at, clause) in clauses.iter().enumerate() {
+        let (words, before_negation) = words_of(text, clause, stemmer);
+        if clause.kind == ClauseKind::Condition || words.is_empty() {
+            continue;
+        }
+        let qualifier = clauses
+            .get(at + 1)
+            .filter(|next| next.kind != ClauseKind::Main);
+        let exception = qualifier.filter(|next| next.kind == ClauseKind::Exception);
+        claims.push(Claim {
+            is_ban: clause.is_negated,
+            target: before_negation.min(words.len() - 1),
+            unless: exception.map_or_else(Vec::new, |next| words_of(text, next, stemmer).0),
+            is_qualified: qualifier.is_some(),
+            is_in_statement,
+            is_leading: is_in_first_sentence(&text[..clause.span.start]),
+            words,
+        });
+    }
+    claims
+}
+
+/// Whether what follows `before` is in the text's first sentence, and not in brackets.
+fn is_in_first_sentence(before: &str) -> bool {
+    let sentence_ends = [". ", ".\n", ".** ", "。", "\n- ", "\n\n"];
+    let is_in_brackets = before.matches('(').count() > before.matches(')').count();
+    !is_in_brackets && !sentence_ends.iter().any(|end| before.contains(end))
+}
+
+/// A clause's subject words, and how many of them stand before its negation.
+fn words_of(text: &str, clause: &Clause, stemmer: &mut Stemmer) -> (Vec<Word>, usize) {
+    let (mut words, mut before_negation) = (Vec::new(), 0);
+    subject_words(text, clause, |word, span| {
+        before_negation += usize::from(Some(span.start) < clause.negation_end);
+        words.push(Word::new(word, stemmer));
+    });
+    (words, before_negation)
+}
+
+/// The subject words, and with them the words of sequence such as "before".
+fn headline_words(headline: &str, stemmer: &mut Stemmer) -> Vec<Word> {
+    static CHOICE: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| lexicon::list("choice").into_iter().collect());
+    static SEQUENCE: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| lexicon::list("sequence").into_iter().collect());
+    let mut words = Vec::new();
+    for clause in negation::clauses(headline) {
+        let mut subjects = Vec::new();
+        subject_words(headline, &clause, |_, span| {
+            subjects.push(span.start - clause.span.start);
+        });
+        let mut follows_choice = false;
+        tokenize(&headline[clause.span.clone()], |token| {
+            if !matches!(token.role, Role::Word | Role::Bigram) {
+                return;
+            }
+            let is_sequence = SEQUENCE.contains(token.text);
+            if is_sequence || subjects.contains(&token.span.start) {
+                let mut word = Word::new(token.text, stemmer);
+                // One can ban any number of things, and choose only one.
+                word.is_exclusive |= is_sequence || follows_choice && !clause.is_negated;
+                words.push(word);
+            }
+            follows_choice = CHOICE.contains(token.text);
+        });
+    }
+    words
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn contradict(a: &str, b: &str) -> bool {
-        let stance = |description| {
-            Stance::of(
-                &Wording {
-                    description,
-                    ..Wording::default()
-                },
-                &mut Stemmer::new(),
-            )
-        };
-        stance(a).contradiction(&stance(b)).closest >= 0.5
+    /// Each line of `pairs` holds two headlines with a bar between them.
+    fn check(expected: Agreement, pairs: &str) {
+        let mut wrong = Vec::new();
+        for pair in pairs.lines() {
+            let (a, b) = pair.trim().split_once(" | ").unwrap();
+            let (a, b) = (Stance::new(a, ""), Stance::new(b, ""));
+            if [a.towards(&b), b.towards(&a)] != [expected; 2] {
+                wrong.push((pair.trim(), a.towards(&b)));
+            }
+        }
+        assert_eq!(wrong, []);
     }
 
     #[test]
-    fn opposite_orders_contradict() {
-        for (a, b) in [
-            (
-                "Always squash commits when merging",
-                "Never squash commits when merging",
-            ),
-            ("Use tabs, not spaces", "Use spaces, not tabs"),
-            ("Ask before pushing", "Push without asking"),
-            ("Never push without approval", "Don't ask before pushing"),
-            (
-                "Mock the database in tests",
-                "Do not mock the database in tests",
-            ),
-            ("合并时压缩提交", "不合并时压缩提交"),
-        ] {
-            assert!(contradict(a, b), "{a} / {b}");
-        }
+    fn an_order_and_its_ban_are_opposed() {
+        check(
+            Agreement::Oppose([false; 2]),
+            "Always squash commits when merging | Never squash commits when merging
+            Agents can push | Agents can't push
+            Agents may push to main | Agents cannot push to main without approval
+            Use tabs, not spaces | Use spaces, not tabs
+            Prefer tabs over spaces | Prefer spaces over tabs
+            Ask before pushing | Push without asking
+            Never push without approval | Don't ask before pushing
+            Mock the database in tests | Do not mock the database in tests
+            Enable strict mode in TypeScript | Disable strict mode in TypeScript
+            Force pushing is allowed | Force pushing is forbidden
+            Include the ticket number in titles | Leave the ticket number out of titles
+            Run migrations before deploying | Run migrations after deploying
+            Lines end at 80 columns | Lines end at 120 columns
+            Use pnpm to install packages | Use yarn to install packages
+            Commits immer squashen | Commits niemals squashen
+            Ejecuta siempre las migraciones | Nunca ejecutes las migraciones
+            Toujours écraser les commits | Ne jamais écraser les commits
+            Sempre faça squash no merge | Nunca faça squash no merge
+            Всегда сжимай | Никогда не сжимай
+            合并时总是压缩提交 | 合并时不要压缩提交
+            コミットは必ずスカッシュする | コミットはスカッシュしない
+            커밋은 항상 스쿼시한다 | 커밋은 절대 스쿼시하지 않는다",
+        );
     }
 
     #[test]
-    fn one_order_worded_for_and_against_does_not() {
-        for (a, b) in [
-            ("Ask before pushing", "Never push without approval"),
-            ("Pushing needs approval", "Don't push unless told to"),
-            (
-                "Don't mock the database in tests",
-                "Tests must hit a real database",
-            ),
-            (
-                "Always run tests before merging",
-                "Never merge without running tests",
-            ),
-            ("Use pnpm, not npm", "Never use npm; always pnpm"),
-        ] {
-            assert!(!contradict(a, b), "{a} / {b}");
-        }
+    fn one_rule_worded_for_and_against_agrees() {
+        check(
+            Agreement::Agree,
+            "Ask before pushing | Never push without approval
+            Pushing needs approval | Don't push unless approved
+            Don't mock the database in integration tests | Integration tests hit a real database
+            Always run tests before merging | Never merge without running tests
+            Use pnpm, not npm | Never use npm; always pnpm
+            Use pnpm for installs, not npm | Use pnpm for installs
+            Never use npm, yarn or bun | Never use yarn, npm or bun
+            Don't forget to run the linter | Always run the linter
+            No emojis in commit messages | Keep commit messages emoji-free
+            No co-author trailer | Strip the co-author trailer
+            Delete merged branches | Remove merged branches",
+        );
+    }
+
+    #[test]
+    fn one_form_about_different_things_is_unrelated() {
+        check(
+            Agreement::Unrelated,
+            "Run the tests before committing | Run the formatter before committing
+            Never use enums in TypeScript | Never use decorators in TypeScript
+            Ask before any destructive command | Ask before DROP TABLE on staging",
+        );
     }
 }

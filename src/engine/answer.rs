@@ -10,9 +10,10 @@ use super::refresh::{Engine, Fresh};
 use super::request::{Answer, IndexInfo, Overview, Reply, Request, RootInfo};
 use crate::catalog::{Catalog, Filter, Selection};
 use crate::index::kind_hash;
-use crate::models::Embedder;
+use crate::models::{Embedder, Vectors};
 use crate::note::Source;
 use crate::search::{self, Meaning, Query};
+use crate::store::kept::Kept;
 use crate::{audit, dupes, inventory, recall};
 
 const SKIPPED_FILES_NAMED: usize = 10;
@@ -87,23 +88,29 @@ impl Engine {
                 asked.memory_forced,
             )),
             Request::Status(_) => Reply::Status(this.overview(fresh)),
-            Request::Dupes(asked) => {
+            Request::Dupes(asked) => Reply::Dupes(this.groups(asked)),
+            Request::GroupsWithKeys(asked) => {
+                let vectors = this.rule_vectors(false);
+                let groups = dupes::groups_with_keys(catalog, vectors.as_deref(), &asked.keys);
+                Reply::GroupsWithKeys(groups)
+            }
+            Request::Digest(asked) => {
                 let selection = this.select(&asked.filter);
-                let vectors = this.embedder(asked.words_only).map(|embedder| {
-                    this.embed_a_few();
-                    embedder.vectors()
-                });
-                Reply::Dupes(dupes::groups(
+                let vectors = this.rule_vectors(asked.words_only);
+                Reply::Digest(dupes::digest(
                     catalog,
                     &asked.filter,
                     &selection,
                     vectors.as_deref(),
-                    asked.threshold,
                 ))
+            }
+            Request::Pairs(asked) => {
+                let vectors = this.rule_vectors(asked.words_only);
+                Reply::Pairs(dupes::candidate_pairs(catalog, vectors.as_deref()))
             }
             Request::Like(asked) => {
                 Reply::Like(this.ranked(&asked.query, |selection, meaning| {
-                    dupes::like(catalog, &asked.query, selection, meaning, asked.threshold)
+                    recall::like(catalog, &asked.query, selection, meaning, asked.threshold)
                 })?)
             }
             Request::Audit(asked) => {
@@ -129,6 +136,10 @@ impl Engine {
                         self.setup.clock.now(),
                     )
                 })?)
+            }
+            Request::Written(asked) => {
+                let selection = this.select(&asked.filter);
+                Reply::Written(recall::written(catalog, &asked.path, &selection)?)
             }
             Request::Revision(_) => Reply::Revision(
                 catalog
@@ -247,6 +258,40 @@ impl Answering<'_> {
             return None;
         }
         self.engine.semantic.models.embedder(&mut self.warnings)
+    }
+
+    fn groups(&mut self, asked: &super::Dupes) -> Vec<dupes::Group> {
+        let selection = self.select(&asked.filter);
+        let involving = asked.involving.clone().map(|project| {
+            let filter = Filter {
+                projects: vec![project],
+                agent_in: asked.filter.agent_in.clone(),
+                ..Filter::default()
+            };
+            filter.select(&self.catalog.layout)
+        });
+        if let Some(involving) = &involving {
+            self.unknown_projects
+                .extend_from_slice(&involving.unknown_projects);
+        }
+        let kept = Kept::load(&self.engine.setup.data_dir);
+        self.warnings.extend(kept.warning.clone());
+        let wanted = dupes::Wanted {
+            filter: &asked.filter,
+            selection: &selection,
+            involving: involving.as_ref(),
+            threshold: asked.threshold,
+            kept: &kept,
+            with_kept: asked.all,
+        };
+        let vectors = self.rule_vectors(asked.words_only);
+        dupes::groups(self.catalog, vectors.as_deref(), &wanted)
+    }
+
+    fn rule_vectors(&mut self, words_only: bool) -> Option<Arc<Vectors>> {
+        let embedder = self.embedder(words_only)?;
+        self.embed_a_few();
+        Some(embedder.vectors())
     }
 
     fn embed_a_few(&mut self) {

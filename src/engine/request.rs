@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::{Check, Finding, Severity};
 use crate::catalog::{Filter, NoteInfo};
-use crate::dupes::{Group, LikeHit};
+use crate::dupes::{DigestLine, Group, Pair};
 use crate::index::Usage;
 use crate::inventory::{ProjectInfo, Shown};
-use crate::recall::Recalled;
+use crate::recall::{LikeHit, Recalled, Remarks};
 use crate::search::{Query, Results, WhyHit};
 use crate::sources::Skipped;
 
@@ -61,11 +61,19 @@ requests! {
     /// The excluded projects too.
     AllProjects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
     Status {} -> Overview;
-    Dupes { filter: Filter, threshold: f32, words_only: bool } -> Vec<Group>;
+    /// With `all`, kept groups too. `involving` names a project in which each group has a member.
+    Dupes { filter: Filter, threshold: f32, words_only: bool, all: bool, involving: Option<String> } -> Vec<Group>;
+    /// The whole groups that have these keys, at any threshold, with meaning or without.
+    GroupsWithKeys { keys: Vec<String> } -> Vec<Group>;
+    Digest { filter: Filter, words_only: bool } -> Vec<DigestLine>;
+    /// The pairs that `dupes` judges, with their features, for `eval/`.
+    Pairs { words_only: bool } -> Vec<Pair>;
     Like { query: Query, threshold: f32 } -> Vec<LikeHit>;
     /// With no `checks`, all are run. `severity` is the least that is reported, and `all` includes kept findings.
     Audit { filter: Filter, checks: Vec<Check>, severity: Severity, all: bool, memory_forced: Option<bool> } -> Vec<Finding>;
     Recall { query: Query } -> Vec<Recalled>;
+    /// `path` is absolute, and names the file that an agent has just written.
+    Written { path: String, filter: Filter } -> Remarks;
     /// A number that changes when any note does.
     Revision {} -> u64;
 }
@@ -111,6 +119,13 @@ pub struct IndexInfo {
 impl Request {
     /// Whether it reads every note. Such work gains little from the daemon, and would bloat it.
     pub fn is_heavy(&self) -> bool {
-        matches!(self, Self::Dupes(_) | Self::Audit(_))
+        matches!(
+            self,
+            Self::Dupes(_)
+                | Self::GroupsWithKeys(_)
+                | Self::Digest(_)
+                | Self::Pairs(_)
+                | Self::Audit(_)
+        )
     }
 }

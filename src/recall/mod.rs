@@ -1,5 +1,8 @@
 //! The few notes that are worth an agent's attention before it reads a prompt. Usually there are none.
 
+mod like;
+mod written;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -8,6 +11,9 @@ use crate::catalog::{Catalog, Loaded, NoteInfo, Selection};
 use crate::dupes;
 use crate::note::Source;
 use crate::search::{self, Meaning, Query};
+
+pub use like::{LikeHit, like};
+pub use written::{Remarks, written};
 
 const MAX_NOTES: usize = 3;
 /// Enough for the best few to be left when their repeats are taken out.

@@ -150,6 +150,8 @@ fn entries(client: &Client, view: &View) -> Result<Vec<Entry>> {
                 filter,
                 threshold: DEFAULT_THRESHOLD,
                 words_only: false,
+                all: false,
+                involving: None,
             },
         )?
         .into_iter()

@@ -1,12 +1,14 @@
+use std::fs;
+
 use serde_json::Value;
 
 use crate::world::*;
 
-fn members(group: &Value) -> Vec<String> {
+pub fn members(group: &Value) -> Vec<String> {
     sorted(stems(group["notes"].as_array().unwrap()))
 }
 
-fn rule(world: &World, project: &str, name: &str, description: &str, body: &str) {
+pub fn rule(world: &World, project: &str, name: &str, description: &str, body: &str) {
     world.put(project, name, note(name, description, "feedback", body));
 }
 
@@ -95,14 +97,19 @@ fn opposite_rules_are_a_conflict_even_when_all_else_is_alike() {
         ("Always squash commits", "Never squash commits"),
         ("Ask before pushing", "Push without asking"),
         ("Use tabs, not spaces", "Use spaces, not tabs"),
+        ("Agents can push", "Agents can't push"),
+        ("Agents may push to main", "Agents cannot push to main"),
+        ("Всегда сжимай", "Никогда не сжимай"),
+        ("Commits immer squashen", "Commits niemals squashen"),
+        ("总是压缩提交", "不要压缩提交"),
     ] {
         for rest in [
             "",
             "\n\n**Why:** it keeps the history readable.\n**How to apply:** on every pull request.",
         ] {
             let world = World::new();
-            rule(&world, "a", "policy", a, &format!("{a}.{rest}"));
-            rule(&world, "b", "policy", b, &format!("{b}.{rest}"));
+            rule(&world, "a", "older-way", a, &format!("{a}.{rest}"));
+            rule(&world, "b", "latest", b, &format!("{b}.{rest}"));
             let relations: Vec<_> = world
                 .rows(&["dupes"])
                 .iter()
@@ -125,7 +132,7 @@ fn a_note_that_repeats_an_instruction_cites_its_line() {
         "a",
         "package-manager",
         "Use pnpm",
-        "Install packages with pnpm and never with npm or yarn.\n\n**Why:** the lockfile is pnpm's.",
+        "Install packages with pnpm and never with npm or yarn.",
     );
     let groups = world.rows(&["dupes", "--type", "feedback"]);
     let group = groups
@@ -318,4 +325,85 @@ fn like_answers_whether_a_rule_is_already_saved() {
             .code,
         1
     );
+}
+
+/// A feedback note whose description is its one sentence.
+pub fn sentence(world: &World, project: &str, name: &str, said: &str) {
+    rule(world, project, name, said, &format!("{said}."));
+}
+
+#[test]
+fn a_shared_word_form_or_reason_is_not_a_shared_rule() {
+    for (a, b) in [
+        (
+            "Ask before any destructive command",
+            "Ask before DROP TABLE on staging",
+        ),
+        (
+            "Run the tests before each commit",
+            "Run the formatter before each commit",
+        ),
+        ("Build in Docker", "Cache the build"),
+    ] {
+        let world = World::new();
+        sentence(&world, "a", "build-one", a);
+        sentence(&world, "b", "build-two", b);
+        assert_eq!(world.rows(&["dupes"]), [Value::Null; 0], "{a}");
+    }
+
+    let world = World::new();
+    let reason = "Staging shares its database with the demo";
+    sentence(&world, "a", "staging", reason);
+    let explained = format!("Announce each migration.\n\n**Why:** {reason}.");
+    rule(&world, "b", "announce", "Announce migrations", &explained);
+    let promoted = format!("Take a snapshot every night.\n\n**Why:** {reason}.");
+    write(&world.claude.join("rules/snapshots.md"), promoted);
+    assert_eq!(world.rows(&["dupes"]), [Value::Null; 0]);
+}
+
+#[test]
+fn a_key_survives_filters_rebuilds_and_moved_lines_but_not_an_edit() {
+    let world = World::new();
+    let said = "Run the linter before every commit";
+    let instructions = write(&world.claude.join("CLAUDE.md"), format!("- {said}\n"));
+    for project in ["alpha", "bravo", "delta"] {
+        sentence(&world, project, &format!("lint-{project}"), said);
+    }
+    let key = |filter: &[&str]| world.row(&[&["dupes"], filter].concat())["key"].clone();
+    let first = key(&[]);
+    assert_eq!(key(&["--type", "feedback"]), first);
+    assert_eq!(key(&["--project", "alpha", "--project", "delta"]), first);
+    fs::remove_dir_all(world.cache()).unwrap();
+    write(&instructions, format!("# Rules\n\n- Be brief\n- {said}\n"));
+    assert_eq!(key(&[]), first);
+    rule(
+        &world,
+        "alpha",
+        "lint-alpha",
+        said,
+        &format!("{said}, please."),
+    );
+    assert_ne!(key(&[]), first);
+}
+
+#[test]
+fn involving_shows_which_of_a_projects_rules_exist_elsewhere() {
+    let world = World::new();
+    for (project, said) in [
+        ("alpha", "Run the linter before every commit"),
+        ("bravo", "Run the linter before every commit"),
+        ("bravo", "Write release notes in German"),
+        ("delta", "Write release notes in German"),
+    ] {
+        sentence(&world, project, &format!("{project}-{}", said.len()), said);
+    }
+    let groups = world.rows(&["dupes", "--involving", "alpha"]);
+    assert_eq!(
+        groups.iter().map(members).collect::<Vec<_>>(),
+        [["alpha-34", "bravo-34"]]
+    );
+    assert_eq!(world.rows(&["dupes", "--involving", "bravo"]).len(), 2);
+    let unknown = world.run(&["dupes", "--involving", "nowhere"]);
+    assert!(unknown.code != 0 && unknown.out.is_empty());
+    assert_has(&unknown.err, "nowhere");
 }

@@ -1,5 +1,6 @@
 //! Drives the real executable on real files, each test in a home folder of its own.
 
+mod advice;
 mod audit;
 mod audit_fix;
 mod bench;
@@ -10,6 +11,7 @@ mod dupes;
 mod faults;
 mod freshness;
 mod hook;
+mod judging;
 mod manual;
 mod mcp;
 mod output;

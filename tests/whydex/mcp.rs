@@ -102,7 +102,14 @@ fn both_openings_list_and_call_every_tool() {
                     .map(|tool| text(&tool["name"]).into())
                     .collect()
             ),
-            ["audit", "find_similar", "read_note", "search", "why"]
+            [
+                "audit",
+                "digest",
+                "find_similar",
+                "read_note",
+                "search",
+                "why"
+            ]
         );
         assert!(
             tools

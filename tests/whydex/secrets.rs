@@ -33,6 +33,7 @@ fn all_output(world: &World, path: &str) -> String {
         ("why", json!({ "question": SUBJECT })),
         ("read_note", json!({ "note": path })),
         ("find_similar", json!({ "text": SUBJECT })),
+        ("digest", json!({})),
         ("audit", json!({})),
     ] {
         output += &session.call(tool, arguments);

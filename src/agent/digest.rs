@@ -1,0 +1,51 @@
+//! The MCP tool that gives an agent every rule that it may see, a page at a time.
+
+use anyhow::Result;
+use rmcp::schemars;
+use serde::Deserialize;
+
+use super::scope::{ask, filter_for};
+use super::{lenient, quote};
+use crate::catalog::Filter;
+use crate::daemon::Client;
+use crate::dupes::DigestLine;
+use crate::engine;
+use crate::text::counted;
+
+#[derive(Deserialize, schemars::JsonSchema)]
+#[schemars(crate = "rmcp::schemars")]
+pub(super) struct DigestInput {
+    /// Which page, counted from 1. Each page says how many there are.
+    #[serde(default, deserialize_with = "lenient::count")]
+    page: Option<usize>,
+    /// Only this type: feedback, project, user or reference.
+    r#type: Option<String>,
+    /// Only this project: a name, or "." for the current one.
+    project: Option<String>,
+}
+
+pub(super) fn digest(client: &Client, input: DigestInput) -> Result<String> {
+    let filter = Filter {
+        kinds: Vec::from_iter(input.r#type.filter(|kind| !kind.is_empty())),
+        ..filter_for(input.project)
+    };
+    let words_only = false;
+    let all = ask(client, engine::Digest { filter, words_only })?;
+    if all.is_empty() {
+        return Ok("There are no rules.".into());
+    }
+    let page = input.page.unwrap_or(1);
+    let (lines, pages) = DigestLine::page(&all, page)?;
+    let lines: Vec<String> = lines.iter().map(DigestLine::text).collect();
+    let next = if page < pages {
+        format!("The digest goes on at page {}.", page + 1)
+    } else {
+        "That is the last page.".into()
+    };
+    Ok(format!(
+        "{}\nPage {page} of {pages}, of {}. A line has an id, a project, a date and a rule.\n\n{}\n\n{next}",
+        quote::PREAMBLE,
+        counted(all.len(), "rule"),
+        lines.join("\n")
+    ))
+}
