@@ -138,7 +138,7 @@ pub static MULTILINGUAL: EmbeddingModel = EmbeddingModel {
     },
     rule_to_rule: Calibration {
         mean: 0.61,
-        deviation: 0.052,
+        deviation: 0.048,
     },
 };
 
