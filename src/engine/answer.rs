@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -19,6 +20,8 @@ use crate::{audit, dupes, inventory, recall};
 const SKIPPED_FILES_NAMED: usize = 10;
 /// How many new notes a query embeds when there is no daemon to do it.
 const EMBEDDED_PER_QUERY: usize = 4;
+/// The part of the hook's deadline that the model may take.
+const HOOK_PATIENCE: Duration = Duration::from_millis(200);
 
 /// Who gives new notes their vectors.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +34,8 @@ struct Answering<'a> {
     engine: &'a Engine,
     catalog: &'a Catalog,
     embedding: Embedding,
+    /// How long to wait for the model before answering by words.
+    patience: Option<Duration>,
     warnings: Vec<String>,
     unknown_projects: Vec<String>,
 }
@@ -49,6 +54,7 @@ impl Engine {
             engine: self,
             catalog,
             embedding,
+            patience: matches!(request, Request::Recall(_)).then_some(HOOK_PATIENCE),
             warnings,
             unknown_projects: Vec::new(),
         };
@@ -127,6 +133,7 @@ impl Engine {
                 Reply::Audit(audit::audit(catalog, &this.select(&asked.filter), &options))
             }
             Request::Recall(asked) => {
+                this.patience = this.patience.min(Some(fresh.time_left_for_hook()));
                 Reply::Recall(this.ranked(&asked.query, |selection, meaning| {
                     recall::recall(
                         catalog,
@@ -159,6 +166,14 @@ impl Engine {
 }
 
 impl Fresh {
+    /// Bringing the index up to date may have used the time that the hook's model was to have.
+    fn time_left_for_hook(&self) -> Duration {
+        /// The rest of the hook's deadline is for ranking and for starting the process.
+        const REFRESH_AND_MODEL: Duration = Duration::from_millis(300);
+        let report = &self.report;
+        REFRESH_AND_MODEL.saturating_sub(report.walk + report.read + report.index + report.commit)
+    }
+
     pub fn all_warnings(&self, with_skipped: bool) -> Vec<String> {
         let mut warnings = self.warnings.clone();
         warnings.extend(
@@ -234,8 +249,13 @@ impl Answering<'_> {
         let Some(embedder) = self.embedder(query.words_only) else {
             return answer(&selection, None);
         };
-        match embedder.embed(&query.text) {
-            Ok(vector) => {
+        let vector = match self.patience {
+            Some(patience) => embedder.embed_within(&query.text, patience),
+            None => embedder.embed(&query.text).map(Some),
+        };
+        match vector {
+            Ok(None) => answer(&selection, None),
+            Ok(Some(vector)) => {
                 self.embed_a_few();
                 answer(
                     &selection,

@@ -239,7 +239,7 @@ fn the_multilingual_model_finds_notes_across_languages() {
         ("may I bring dogs and cats along", "pets"),
         ("¿puedo llevar mi perro a la oficina?", "pets"),
         ("gemeinsames Mittagessen am Mittwoch", "lunch"),
-        ("金曜日にリリースしない理由", "deploys"),
+        ("为什么周五不发布", "deploys"),
         ("useAuthToken", "token-hook"),
     ] {
         assert_eq!(world.found(query)[0], first, "{query}");
@@ -297,6 +297,26 @@ fn the_daemon_embeds_new_notes_unasked() {
         world.row(&["status"])["semantic"]["pending"] == 0
     });
     assert_eq!(world.found("shared midday meal")[0], "lunch");
+}
+
+#[test]
+fn the_hook_answers_by_words_while_the_model_cannot_be_had_in_time() {
+    let world = World::sample();
+    write(
+        &world.data().join("semantic.json"),
+        released("semantic.json"),
+    );
+    // Loading waits for this lock, as it does while another process installs the model.
+    let lock = fs::File::open(write(&world.cache().join("model/lock"), "")).unwrap();
+    lock.lock().unwrap();
+    let event = json!({ "prompt": "should we move the background jobs to kafka?" });
+    let ran = finish(
+        world
+            .command(&["hook"])
+            .env("WHYDEX_FAULT", "deadline:60000"),
+        event.to_string().as_bytes(),
+    );
+    assert_has(&ran.ok().out, "queue-choice.md");
 }
 
 #[test]
