@@ -121,8 +121,13 @@ impl<'a> Comparison<'a> {
     /// What two rules that are alike are to each other. `None` if they only share a form.
     pub fn relation(&self, a: usize, b: usize) -> Option<Relation> {
         let (a, b) = (&self.rules[a], &self.rules[b]);
+        if a.is_worded_as(b) {
+            return Some(Relation::Duplicate);
+        }
+        if a.is_negation_of(b) {
+            return Some(Relation::Conflict);
+        }
         match a.stance().towards(b.stance()) {
-            _ if a.is_negation_of(b) => Some(Relation::Conflict),
             Agreement::Agree => Some(Relation::Duplicate),
             Agreement::Oppose(_) => Some(Relation::Conflict),
             Agreement::Unrelated => None,

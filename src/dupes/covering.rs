@@ -5,7 +5,7 @@
 
 use foldhash::HashSet;
 
-use super::words::subject_words;
+use super::content::subject_words;
 use crate::catalog::Masked;
 use crate::note::{BlockKind, Note, typed_blocks, without_marker};
 use crate::text::{negation, one_line, stem};

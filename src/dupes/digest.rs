@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::comparison::Comparison;
+use super::content::start_of;
 use super::linkage::{self, Clusters, Edge};
 use super::rule::{Rule, is_users, quoted};
-use super::words::start_of;
 use crate::catalog::{Catalog, Filter, NoteInfo, Selection};
 use crate::index::Row;
 use crate::models::Vectors;

@@ -8,10 +8,10 @@ use foldhash::HashSet;
 
 use super::advice::Adviser;
 use super::comparison::{Comparison, DEFAULT_THRESHOLD};
+use super::content::shared_words;
+use super::graph::{Draft, Graph};
 use super::group::{Group, Relation};
-use super::links::{Draft, Links};
 use super::rule::{Occurrence, is_users};
-use super::words::shared_words;
 use crate::catalog::{Catalog, Filter, Selection};
 use crate::index::Row;
 use crate::models::Vectors;
@@ -37,7 +37,7 @@ pub fn groups(catalog: &Catalog, vectors: Option<&Vectors>, wanted: &Wanted<'_>)
     }
     .select(&catalog.layout);
     let comparison = Comparison::of(catalog, vectors, |row| visible.admits(row));
-    let found = Links::new(&comparison, wanted.threshold).groups_at(wanted.threshold);
+    let found = Graph::new(&comparison, wanted.threshold).groups_at(wanted.threshold);
 
     let row = |copy: &Occurrence| catalog.snapshot.row(copy.doc);
     let mut drafts = Vec::new();
@@ -79,9 +79,9 @@ pub fn groups_with_keys(
         let comparison = Comparison::of(catalog, vectors, |_| true);
         // Nearly every key was printed at the default, and the weak links are the many.
         for lowest in [DEFAULT_THRESHOLD, 0.0] {
-            let links = Links::new(&comparison, lowest);
+            let graph = Graph::new(&comparison, lowest);
             for percent in (lowest * 100.0) as u8..=100 {
-                for whole in links.groups_at(f32::from(percent) / 100.0) {
+                for whole in graph.groups_at(f32::from(percent) / 100.0) {
                     let is_wanted = missing.remove(whole.key(&comparison).as_str());
                     if is_wanted {
                         drafts.extend(whole.draft(&comparison, |_| true));

@@ -6,13 +6,14 @@
 
 mod advice;
 mod comparison;
+mod content;
 mod covering;
 mod digest;
 mod few;
+mod graph;
 mod group;
 mod grouping;
 mod linkage;
-mod links;
 mod listed;
 mod meaning;
 #[allow(dead_code)]
@@ -20,7 +21,7 @@ mod pairs;
 mod rule;
 mod stance;
 mod tfidf;
-mod words;
+mod word;
 
 pub use comparison::DEFAULT_THRESHOLD;
 pub use digest::{DigestLine, digest};

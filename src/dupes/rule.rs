@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::content::{content_words, start_of, subject_words};
 use super::group::Member;
 use super::stance::Stance;
 use super::tfidf::TermVector;
-use super::words::{content_words, start_of, subject_words};
 use crate::catalog::{Catalog, Loaded, NoteInfo};
 use crate::index::{Doc, Row};
 use crate::models::{Vector, Vectors};
@@ -32,6 +32,7 @@ const NOTES_HELD: usize = 4096;
 /// One text, with every place in which it stands word for word.
 pub(super) struct Rule<'a> {
     pub copies: Vec<Occurrence>,
+    name: String,
     /// The line in which it states itself: its description, or else its first paragraph.
     pub headline: String,
     /// Its first paragraph, unless that is the headline.
@@ -107,6 +108,7 @@ impl<'a> Rule<'a> {
             copies: Vec::new(),
             headline: headline.to_owned(),
             statement: start_of(rest, READ_BYTES).to_owned(),
+            name: spaced_name,
             words,
             plain_order,
             vector: None,
@@ -163,6 +165,12 @@ impl<'a> Rule<'a> {
         paragraphs(note).into_iter().map(rule_of).collect()
     }
 
+    /// Whether all that a stance is read from is the same in both.
+    pub fn is_worded_as(&self, other: &Self) -> bool {
+        (&self.name, &self.headline, &self.statement)
+            == (&other.name, &other.headline, &other.statement)
+    }
+
     /// Whether the headlines differ by a negation alone. Then nothing else in the notes matters.
     pub fn is_negation_of(&self, other: &Self) -> bool {
         let both = self.plain_order.zip(other.plain_order);
@@ -172,7 +180,7 @@ impl<'a> Rule<'a> {
     /// Read on first use, since few rules are ever alike enough to need it.
     pub fn stance(&self) -> &Stance {
         self.stance
-            .get_or_init(|| Stance::new(&self.headline, &self.statement))
+            .get_or_init(|| Stance::new(&self.name, &self.headline, &self.statement))
     }
 }
 

@@ -5,16 +5,13 @@ use std::sync::LazyLock;
 
 use foldhash::HashSet;
 
-use super::words::{content_words, subject_words};
+use super::content::{content_words, subject_words};
+use super::word::{Word, all_in};
 use crate::text::negation::{self, Clause, ClauseKind};
-use crate::text::{Role, Stemmer, lexicon, thesaurus, tokenize};
+use crate::text::{Role, Stemmer, lexicon, tokenize};
 
 /// In a longer headline, the words that differ are details.
 const SHORT_HEADLINE_WORDS: usize = 10;
-/// Words that begin with this many letters in common, and end within two more, are forms of one
-/// word. That stands in for a stemmer in the languages that have none.
-const ROOT_LETTERS: usize = 5;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Agreement {
     Agree,
@@ -43,22 +40,17 @@ struct Claim {
     /// Whether a condition or an exception follows.
     is_qualified: bool,
     is_in_statement: bool,
-    /// Whether it is in a first sentence and outside brackets. The rest are examples and details.
+    /// Brackets, and the later sentences of a first paragraph, hold examples and details.
     is_leading: bool,
 }
 
-#[derive(Clone)]
-struct Word {
-    stem: String,
-    synonyms: Vec<String>,
-    /// Whether it shuts out any other word in its place: a number, "before", or "pnpm" in "use pnpm".
-    is_exclusive: bool,
-}
-
 impl Stance {
-    pub fn new(headline: &str, statement: &str) -> Self {
+    pub fn new(name: &str, headline: &str, statement: &str) -> Self {
         let mut stemmer = Stemmer::new();
-        let mut claims = claims(headline, false, &mut stemmer);
+        // A name without a negation may be a mere topic, and orders nothing.
+        let mut claims = claims(name, false, &mut stemmer);
+        claims.retain(|claim| claim.is_ban);
+        claims.extend(self::claims(headline, false, &mut stemmer));
         claims.extend(self::claims(statement, true, &mut stemmer));
         let mut words = Vec::new();
         for text in [headline, statement] {
@@ -154,38 +146,6 @@ impl Claim {
     }
 }
 
-impl Word {
-    fn new(word: &str, stemmer: &mut Stemmer) -> Self {
-        let stem = stemmer.stem(word).to_owned();
-        Self {
-            synonyms: thesaurus::synonyms(&stem, stemmer),
-            is_exclusive: word.bytes().all(|byte| byte.is_ascii_digit()),
-            stem,
-        }
-    }
-
-    fn is(&self, other: &Self) -> bool {
-        self.stem == other.stem
-            || self.synonyms.contains(&other.stem)
-            || share_a_root(&self.stem, &other.stem)
-    }
-
-    fn is_in(&self, words: &[Self]) -> bool {
-        words.iter().any(|word| self.is(word))
-    }
-}
-
-fn all_in(words: &[Word], others: &[Word]) -> bool {
-    words.iter().all(|word| word.is_in(others))
-}
-
-fn share_a_root(a: &str, b: &str) -> bool {
-    let root = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
-    let is_form =
-        |word: &str| word.chars().count() <= root + 2 && word.chars().all(char::is_alphabetic);
-    root >= ROOT_LETTERS && is_form(a) && is_form(b)
-}
-
 fn claims(text: &str, is_in_statement: bool, stemmer: &mut Stemmer) -> Vec<Claim> {
     let clauses = negation::clauses(text);
     let mut claims = Vec::new();
@@ -198,24 +158,25 @@ fn claims(text: &str, is_in_statement: bool, stemmer: &mut Stemmer) -> Vec<Claim
             .get(at + 1)
             .filter(|next| next.kind != ClauseKind::Main);
         let exception = qualifier.filter(|next| next.kind == ClauseKind::Exception);
+        let before = &text[..clause.span.start];
+        let is_in_brackets = before.matches('(').count() > before.matches(')').count();
+        let is_detail = is_in_statement && ends_a_sentence(before);
         claims.push(Claim {
             is_ban: clause.is_negated,
             target: before_negation.min(words.len() - 1),
             unless: exception.map_or_else(Vec::new, |next| words_of(text, next, stemmer).0),
             is_qualified: qualifier.is_some(),
             is_in_statement,
-            is_leading: is_in_first_sentence(&text[..clause.span.start]),
+            is_leading: !is_in_brackets && !is_detail,
             words,
         });
     }
     claims
 }
 
-/// Whether what follows `before` is in the text's first sentence, and not in brackets.
-fn is_in_first_sentence(before: &str) -> bool {
-    let sentence_ends = [". ", ".\n", ".** ", "。", "\n- ", "\n\n"];
-    let is_in_brackets = before.matches('(').count() > before.matches(')').count();
-    !is_in_brackets && !sentence_ends.iter().any(|end| before.contains(end))
+fn ends_a_sentence(text: &str) -> bool {
+    let ends = [". ", ".\n", ".** ", "。", "\n- ", "\n\n"];
+    ends.iter().any(|end| text.contains(end))
 }
 
 /// A clause's subject words, and how many of them stand before its negation.
@@ -267,7 +228,7 @@ mod tests {
         let mut wrong = Vec::new();
         for pair in pairs.lines() {
             let (a, b) = pair.trim().split_once(" | ").unwrap();
-            let (a, b) = (Stance::new(a, ""), Stance::new(b, ""));
+            let (a, b) = (Stance::new("", a, ""), Stance::new("", b, ""));
             if [a.towards(&b), b.towards(&a)] != [expected; 2] {
                 wrong.push((pair.trim(), a.towards(&b)));
             }
@@ -302,6 +263,19 @@ mod tests {
             コミットは必ずスカッシュする | コミットはスカッシュしない
             커밋은 항상 스쿼시한다 | 커밋은 절대 스쿼시하지 않는다",
         );
+    }
+
+    #[test]
+    fn a_ban_counts_in_a_name_or_a_first_sentence_and_not_in_a_detail() {
+        let order = Stance::new("", "Rebase feature branches", "");
+        for (name, statement, expected) in [
+            ("no rebase", "", Agreement::Oppose([false; 2])),
+            ("", "Never rebase them.", Agreement::Oppose([true, false])),
+            ("", "Update them. Tags get no rebase.", Agreement::Agree),
+        ] {
+            let other = Stance::new(name, "Feature branches", statement);
+            assert_eq!(other.towards(&order), expected, "{name}{statement}");
+        }
     }
 
     #[test]

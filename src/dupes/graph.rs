@@ -14,7 +14,7 @@ use super::stance::Agreement;
 use crate::store::kept::group_key;
 
 /// What holds between rules down to some threshold, strongest first.
-pub(super) struct Links<'a> {
+pub(super) struct Graph<'a> {
     rules: &'a [Rule<'a>],
     joins: Vec<Edge>,
     conflicts: Vec<Edge>,
@@ -36,7 +36,7 @@ pub(super) struct Draft {
     pub copies: Vec<Occurrence>,
 }
 
-impl<'a> Links<'a> {
+impl<'a> Graph<'a> {
     pub fn new(comparison: &'a Comparison<'a>, threshold: f32) -> Self {
         let judge = |&(a, b): &(usize, usize)| {
             let score = comparison.likeness(a, b);
