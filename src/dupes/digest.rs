@@ -13,8 +13,8 @@ use crate::note::Source;
 use crate::text::{day, fold, one_line, quoted_for_agent, shorten};
 
 /// With an id, a project and a date, about 50 tokens. Bytes measure that alike in every script.
-const RULE_BYTES: usize = 160;
-const PROJECT_CHARS: usize = 24;
+const RULE_BYTES: usize = 150;
+const PROJECT_CHARS: usize = 60;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DigestLine {
