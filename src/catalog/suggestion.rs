@@ -27,17 +27,6 @@ pub enum Suggestion {
 }
 
 impl Suggestion {
-    /// The value of a group's `action` field.
-    pub fn action(&self) -> &'static str {
-        match self {
-            Self::Forget { .. } => "drop",
-            Self::Merge { .. } => "merge",
-            Self::Promote { .. } => "promote",
-            Self::Fix { .. } => "fix",
-            Self::Keep { .. } => "review",
-        }
-    }
-
     /// The command that carries it out, quoted for a shell.
     pub fn command(&self) -> String {
         let quoted = |word: &String| match shlex::try_quote(word) {

@@ -54,15 +54,20 @@ impl Consent {
         Ok(Exit::found(agreed || self.dry_run))
     }
 
+    pub fn ensure_can_be_given(&self) -> Result<()> {
+        ensure!(
+            self.dry_run || self.yes || io::stdin().is_terminal(),
+            "there is no terminal to ask in, so nothing was changed; pass --yes to go ahead"
+        );
+        Ok(())
+    }
+
     pub fn agrees(&self, cx: &mut Context, question: &str) -> Result<bool> {
         cx.console.flush()?;
         if self.dry_run || self.yes {
             return Ok(!self.dry_run);
         }
-        ensure!(
-            io::stdin().is_terminal(),
-            "there is no terminal to ask in, so nothing was changed; pass --yes to go ahead"
-        );
+        self.ensure_can_be_given()?;
         cx.console.prompt(&format!("{question} [y/N]"));
         let mut answer = String::new();
         io::stdin().read_line(&mut answer)?;

@@ -4,12 +4,15 @@ mod agent;
 mod audit;
 mod bench;
 mod browse;
+mod combine;
 mod consent;
 mod console;
 mod daemon;
 mod dupes;
 mod filters;
+mod forget;
 mod index;
+mod keep;
 mod list;
 mod manual;
 mod progress;
@@ -19,7 +22,7 @@ mod search;
 mod semantic;
 mod show;
 mod status;
-mod tidy;
+mod undo;
 mod why;
 
 use std::path::PathBuf;
@@ -72,9 +75,11 @@ enum Command {
     Show(show::Show),
     List(list::List),
     Projects(projects::Projects),
-    Forget(tidy::Forget),
-    Promote(tidy::Promote),
-    Undo(tidy::Undo),
+    Keep(keep::Keep),
+    Forget(forget::Forget),
+    Merge(combine::Merge),
+    Promote(combine::Promote),
+    Undo(undo::Undo),
     Status(status::Status),
     Index(index::Index),
     Bench(bench::Bench),
@@ -214,7 +219,9 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Why(command) => command.run(cx),
         Command::Dupes(command) => command.run(cx),
         Command::Audit(command) => command.run(cx),
+        Command::Keep(command) => command.run(cx),
         Command::Forget(command) => command.run(cx),
+        Command::Merge(command) => command.run(cx),
         Command::Promote(command) => command.run(cx),
         Command::Undo(command) => command.run(cx),
         Command::Bench(command) => command.run(cx),

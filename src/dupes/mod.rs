@@ -16,7 +16,6 @@ mod grouping;
 mod linkage;
 mod listed;
 mod meaning;
-#[allow(dead_code)]
 mod pairs;
 mod rule;
 mod stance;
@@ -28,5 +27,4 @@ pub use digest::{DigestLine, digest};
 pub use few::{Match, Subject, matches, newer_opposites, repeats};
 pub use group::{Group, Relation};
 pub use grouping::{Wanted, groups, groups_with_keys};
-#[allow(unused_imports)]
 pub use pairs::{Pair, candidate_pairs, opposites};

@@ -5,6 +5,7 @@ compile_error!("whydex needs Linux, macOS or another Unix. On Windows, use WSL."
 
 mod atomic;
 mod clock;
+mod editor;
 mod identity;
 mod process;
 
@@ -21,6 +22,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use atomic::{Durability, StagedFile, sync_folder_of, write_atomically};
 pub use clock::Clock;
+pub use editor::{edit_file, edit_text};
 pub use identity::{FileId, FolderId};
 pub use process::{arguments_of, keep_new_files_private, listening_process};
 use rustix::process::{Pid, Signal};

@@ -100,6 +100,10 @@ impl Kept {
         self.records.contains_key(key)
     }
 
+    pub fn get(&self, key: &str) -> Option<&Record> {
+        self.records.get(key)
+    }
+
     /// Whether every two of these members were kept together. So a part of a kept group stays
     /// quiet, and a new or edited member brings the group back.
     pub fn covers(&self, members: &[String]) -> bool {

@@ -50,11 +50,6 @@ impl Draft {
         Ok(())
     }
 
-    pub fn create(&mut self, path: &Path, text: &str) -> Result<()> {
-        self.ensure_free(path)?;
-        self.put(path, State::Absent.with_bytes(text.into()), &[])
-    }
-
     pub fn remove(&mut self, path: &Path) -> Result<()> {
         self.put(path, State::Absent, &[])
     }

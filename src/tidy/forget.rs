@@ -41,11 +41,11 @@ pub(super) fn remove_notes(
                 mentions.extend(cuts.kept_lines.into_iter().map(|line| (path, line)));
                 cuts.splices
             })?;
-        } else if let Some(link) = links(&note.body)
+        } else if let Some(link) = links(note.file_text())
             .iter()
             .find(|link| references.note_of(link, from).is_some())
         {
-            let line = note.body_line + count_newlines(&note.body[..link.span.start]);
+            let line = 1 + count_newlines(&note.file_text()[..link.span.start]);
             mentions.push((path, line));
         }
     }

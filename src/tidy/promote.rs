@@ -1,94 +1,147 @@
 //! The plan that turns notes into one user rule.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::draft::Draft;
+use super::entries::{Leads, entries};
+use super::exact_text::{Splice, spliced};
 use super::forget::remove_notes;
 use super::named::{notes_named, summary};
+use super::original::{Original, ensure_no_secret, to_bytes};
+use super::outline::Outline;
 use super::plan::Plan;
-use super::references::References;
+use super::references::{References, aliases};
+use super::relink::{Destination, relinked};
 use super::state::State;
+use super::wording::{MAX_STEM_BYTES, Wording};
 use crate::catalog::{Catalog, Loaded};
-use crate::note::{link_key, prose_lines, without_marker};
-use crate::sources::read_note;
-use crate::text::{find_secrets, one_line};
+use crate::note::{Frontmatter, LinkKind, Source, link_key, links, prose_lines};
+use crate::text::one_line;
 
-const MAX_STEM_BYTES: usize = 100;
+const LOADS_EVERYWHERE: &str = "a rule loads in every project";
+const MAX_NUMBERED_NAMES: u32 = 1000;
 
-pub fn promote(catalog: &Catalog, names: &[String]) -> Result<Plan> {
+pub fn promote(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Result<Plan> {
     let notes = notes_named(catalog, names)?;
-    let first = notes.first().context("no note is named")?;
-    // Read before the rule is written from them, so that a later edit is refused and not lost.
-    let mut remarks = Vec::new();
+    let references = References::to(catalog, &notes)?;
     let mut draft = Draft::default();
-    remove_notes(
-        &mut draft,
-        catalog,
-        &notes,
-        &References::to(catalog, &notes)?,
-    )?;
-    ensure!(
-        first.note.description.is_some() || !first.note.body.is_empty(),
-        "{} is empty",
-        first.path.display()
-    );
-    let without_reason = notes[1..]
-        .iter()
-        .filter(|other| other.note.reason().is_none() && other.note.body != first.note.body);
-    remarks.extend(without_reason.map(|other| {
-        format!(
-            "{} has no Why, so none of its text goes into the rule.",
-            other.path.display()
-        )
-    }));
+    let mut originals = Vec::new();
     for note in &notes {
-        let (path, now) = (note.path.display(), read_note(&note.path)?);
-        ensure!(
-            now.parse(&note.path).identity() == catalog.snapshot.row(note.doc).identity,
-            "{path} has just changed; run the command again"
-        );
         if let Some(reason) = catalog.why_not_promoted(note.doc) {
-            anyhow::bail!("{path} {reason}");
+            bail!("{} {reason}", note.path.display());
         }
-        ensure!(
-            find_secrets(&now.text).is_empty(),
-            "{path} holds a secret, and a rule loads in every project; take it out first"
-        );
+        let mut original = Original::read(&mut draft, catalog, note)?;
+        if wording.revise.is_none() {
+            ensure_no_secret(&original.text, &note.path, LOADS_EVERYWHERE)?;
+        }
+        original.text = with_absolute_links(&original);
+        originals.push(original);
     }
-    let claude_dir = catalog.project(first.doc).claude_dir.as_ref();
-    let rules = claude_dir
-        .with_context(|| {
-            format!(
-                "{} is in no Claude Code folder, so it has no rules/",
-                first.path.display()
-            )
-        })?
-        .join("rules");
+    add_summaries(&mut originals, &references, &mut draft)?;
 
-    let stem = file_stem(&first.path);
-    let named = |nth: u32| {
-        rules.join(if nth == 1 {
-            format!("{stem}.md")
-        } else {
-            format!("{stem}-{nth}.md")
-        })
-    };
-    let path = (1..1000)
-        .map(named)
-        .find(|path| path.symlink_metadata().is_err())
-        .context("every name for the rule is taken")?;
-    remarks.extend(
-        (path != named(1)).then(|| format!("{} exists and is left as it is.", named(1).display())),
-    );
-    // As private as the note was.
-    let after = State::at(&first.path.canonicalize()?)?.with_bytes(rule_text(&notes).into());
-    draft.put(&path, after, &[])?;
-    for remark in remarks {
-        draft.remark(remark);
+    let paths = rule_paths(catalog, &notes, &references, wording.stem()?, &mut draft)?;
+    let text = rule_text(&originals, wording, &mut draft)?;
+    // The rule is as closed to other users as the first note was.
+    let rule = draft.followed(&notes[0].path)?.with_bytes(to_bytes(&text));
+    let sources: Vec<PathBuf> = notes.iter().map(|note| note.path.clone()).collect();
+    for path in &paths {
+        draft.put(path, rule.clone(), &sources)?;
     }
+    warn_of_effects(catalog, &notes, &mut draft);
+    remove_notes(&mut draft, catalog, &notes, &references)?;
     Ok(draft.into_plan(summary("promote", &notes)))
+}
+
+/// A relative link would lead nowhere from rules/.
+fn with_absolute_links(original: &Original) -> String {
+    let text = &original.text;
+    let body_start = original.frontmatter().len();
+    let mut splices = Vec::new();
+    for link in links(text) {
+        let path = link.path_from(&original.path);
+        if link.kind == LinkKind::Markdown && link.span.start >= body_start && path.is_file() {
+            splices.extend(relinked(text, &link, &Destination { path, name: None }));
+        }
+    }
+    spliced(text, splices)
+}
+
+/// An entry's summary is loaded in every conversation, and may say more than its note does.
+fn add_summaries(
+    originals: &mut [Original],
+    references: &References<'_>,
+    draft: &mut Draft,
+) -> Result<()> {
+    let shareable = references
+        .linking()
+        .filter(|from| from.is_index && !from.place.is_private);
+    for from in shareable {
+        let text = draft.text(&from.file.path)?.unwrap_or_default();
+        for entry in entries(&text, |link| {
+            references.leads(link, from) != Leads::Elsewhere
+        }) {
+            if let Some(note) = references.note_of(&entry.link, from) {
+                originals[note]
+                    .summaries
+                    .push(one_line(&text[entry.summary]));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// One in each Claude Code folder that had one of the notes, so that no account loses the rule.
+fn rule_paths(
+    catalog: &Catalog,
+    notes: &[Loaded],
+    references: &References<'_>,
+    stem: Option<String>,
+    draft: &mut Draft,
+) -> Result<Vec<PathBuf>> {
+    let own = notes.iter().map(|note| catalog.place(note.doc));
+    let listing = references.linking().map(|from| from.place);
+    let linking = aliases(catalog, notes).into_iter().map(|alias| alias.place);
+    let mut folders: Vec<PathBuf> = Vec::new();
+    let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    for place in own.chain(listing).chain(linking) {
+        let claude_dir = catalog.layout.project_of(place).claude_dir.as_ref();
+        if let Some(rules) = claude_dir.map(|folder| folder.join("rules"))
+            && folders.iter().all(|known| real(known) != real(&rules))
+        {
+            folders.push(rules);
+        }
+    }
+    if folders.len() > 1 {
+        draft.remark("The notes serve several Claude Code folders, and each gets the whole rule.");
+    }
+
+    let mut paths = Vec::new();
+    for folder in folders {
+        paths.push(match &stem {
+            Some(stem) => {
+                let path = folder.join(format!("{stem}.md"));
+                let is_free = *draft.state(&path)? == State::Absent;
+                ensure!(is_free, "{} exists; choose another name", path.display());
+                path
+            }
+            None => free_path(&folder, &file_stem(&notes[0].path), draft)?,
+        });
+    }
+    Ok(paths)
+}
+
+fn free_path(folder: &Path, stem: &str, draft: &mut Draft) -> Result<PathBuf> {
+    let plain = folder.join(format!("{stem}.md"));
+    if plain.symlink_metadata().is_err() {
+        return Ok(plain);
+    }
+    draft.remark(format!("{} exists and is left as it is.", plain.display()));
+    (2..MAX_NUMBERED_NAMES)
+        .map(|nth| folder.join(format!("{stem}-{nth}.md")))
+        .find(|path| path.symlink_metadata().is_err())
+        .context("every name for the rule is taken; give one with --name")
 }
 
 fn file_stem(note: &Path) -> String {
@@ -101,65 +154,101 @@ fn file_stem(note: &Path) -> String {
 }
 
 /// With no frontmatter, since a rule that has `paths` may not load.
-fn rule_text(notes: &[Loaded]) -> String {
-    let first = &notes[0].note;
-    let is_slug = !first.name.contains(' ') && first.name.contains(['_', '-']);
-    let name = if is_slug {
-        link_key(&first.name).replace('-', " ")
+fn rule_text(originals: &[Original], wording: Wording<'_>, draft: &mut Draft) -> Result<String> {
+    let first = &originals[0];
+    let title = match (wording.name, first.body_outline().title) {
+        (Some(name), _) => format!("# {}", in_words(name.trim_end_matches(".md"))),
+        (None, Some(title)) => title,
+        (None, None) => format!("# {}", in_words(&first.name())),
+    };
+    let known = [title.trim_start_matches(['#', ' ']).to_owned()];
+    let mut outline = Outline::default();
+    for original in originals {
+        outline.add(original.outline(&known, draft));
+    }
+    let body = outline.text();
+    ensure!(
+        !body.is_empty() || wording.revise.is_some(),
+        "{} is empty",
+        first.path.display()
+    );
+    let drafted = without_imports(&format!("{title}\n\n{body}\n"));
+    let Some(revised) = wording.revised(&drafted, &outline, draft)? else {
+        ensure_no_secret(
+            &drafted,
+            Path::new("an entry of these notes"),
+            LOADS_EVERYWHERE,
+        )?;
+        return Ok(drafted);
+    };
+    ensure_no_secret(&revised, Path::new("the text"), LOADS_EVERYWHERE)?;
+    let fields = Frontmatter::find(&revised).fields();
+    ensure!(
+        fields.iter().all(|(key, _)| *key != "paths"),
+        "the text has `paths:`, so the rule would not load wherever the notes did; take that out"
+    );
+    let quoted = without_imports(&revised);
+    if quoted != revised {
+        draft.remark("An @path in your text is put in backticks, or it would import that file.");
+    }
+    Ok(quoted)
+}
+
+/// "feedback_ask_first" becomes "ask first".
+fn in_words(name: &str) -> String {
+    let is_slug = !name.contains(' ') && name.contains(['_', '-']);
+    if is_slug {
+        link_key(name).replace('-', " ")
     } else {
-        one_line(&first.name)
-    };
-    let title = (!first.body.starts_with("# ")).then(|| format!("# {name}"));
-    let description = first
-        .description
-        .clone()
-        .filter(|description| !first.body.contains(description));
-    let (heading, body) = match title {
-        Some(title) => (title, &*first.body),
-        None => first
-            .body
-            .split_once('\n')
-            .map_or((first.body.clone(), ""), |(heading, body)| {
-                (heading.to_owned(), body.trim_start_matches('\n'))
-            }),
-    };
-    let mut parts: Vec<String> = [Some(heading), description, Some(body.to_owned())]
-        .into_iter()
-        .flatten()
-        .filter(|part| !part.is_empty())
-        .collect();
-    for reason in notes.iter().filter_map(|other| other.note.reason()) {
-        if !parts.iter().any(|part| part.contains(reason)) {
-            let is_list = without_marker(reason).len() < reason.len();
-            parts.push(format!(
-                "**Why:**{}{reason}",
-                if is_list { "\n" } else { " " }
+        one_line(name)
+    }
+}
+
+fn warn_of_effects(catalog: &Catalog, notes: &[Loaded], draft: &mut Draft) {
+    for note in notes {
+        if catalog.snapshot.row(note.doc).source == Source::Agent {
+            draft.remark(format!(
+                "{} is a subagent's memory, and as a rule it will steer every conversation.",
+                note.path.display()
             ));
         }
     }
-    without_imports(&(parts.join("\n\n") + "\n"))
+    let docs: Vec<_> = notes.iter().map(|note| note.doc).collect();
+    for opposite in crate::dupes::opposites(catalog, &docs) {
+        draft.remark(format!(
+            "{} has the opposite rule, and this one will conflict with it there: {}:{}",
+            opposite.project,
+            opposite.path.display(),
+            opposite.line
+        ));
+    }
 }
 
-/// In an instruction file `@path` loads that file, unless it is in backticks. In the note it was only text.
+/// In an instruction file `@path` loads that file, unless it is in backticks. In the note it was
+/// only text.
 fn without_imports(text: &str) -> String {
-    let mut imports = Vec::new();
+    let mut splices = Vec::new();
     for (offset, line) in prose_lines(text) {
-        for (at, _) in line.match_indices('@') {
+        let mut is_in_code = false;
+        for (at, sign) in line.match_indices(['@', '`']) {
+            if sign == "`" {
+                is_in_code = !is_in_code;
+                continue;
+            }
+            let starts_word = at == 0 || line[..at].ends_with(char::is_whitespace);
+            if is_in_code || !starts_word {
+                continue;
+            }
             let word = line[at..]
                 .split([' ', '\t', '`'])
                 .next()
-                .unwrap_or_default()
-                .trim_end_matches(['.', ',', ')', ':', ';']);
-            let starts_word = at == 0 || line[..at].ends_with(char::is_whitespace);
-            if starts_word && word.len() > 1 && line[..at].matches('`').count() % 2 == 0 {
-                imports.extend([offset + at, offset + at + word.len()]);
+                .unwrap_or_default();
+            let word = word.trim_end_matches(['.', ',', ')', ':', ';']);
+            if word.len() > 1 {
+                let start = offset + at;
+                splices.push(Splice::new(start..start + word.len(), format!("`{word}`")));
             }
         }
     }
-    let mut quoted = text.to_owned();
-    imports
-        .into_iter()
-        .rev()
-        .for_each(|at| quoted.insert(at, '`'));
-    quoted
+    spliced(text, splices)
 }

@@ -14,11 +14,17 @@ use crate::sources::Place;
 /// The files that may link to the notes, with the means to tell where each link leads.
 pub(super) struct References<'a> {
     notes: &'a [Loaded],
-    pub files: Vec<Referrer<'a>>,
-    /// For each of the notes' folders: its notes, and which of ours each of them is.
-    folders: HashMap<u64, (Targets, Vec<Option<usize>>)>,
+    files: Vec<Referrer<'a>>,
+    /// The notes' own folders, by the id of their place.
+    folders: HashMap<u64, Folder>,
     /// Our notes alone, for the paths in other folders' files.
     by_path: Targets,
+}
+
+struct Folder {
+    targets: Targets,
+    /// For each of the targets, its position among our notes.
+    ours: Vec<Option<usize>>,
 }
 
 pub(super) struct Referrer<'a> {
@@ -63,11 +69,9 @@ impl<'a> References<'a> {
         for place in own_places {
             let inside = files.iter().filter(|referrer| referrer.place.id == place);
             let inside = inside.map(|referrer| &referrer.file);
-            folders.entry(place).or_insert_with(|| {
-                (
-                    targets(inside.clone(), home),
-                    inside.map(position).collect(),
-                )
+            folders.entry(place).or_insert_with(|| Folder {
+                targets: targets(inside.clone(), home),
+                ours: inside.map(position).collect(),
             });
         }
         Ok(Self {
@@ -80,7 +84,7 @@ impl<'a> References<'a> {
 
     /// The position of the note that a link in `from` leads to, if it is one of ours.
     pub fn note_of(&self, link: &Link, from: &Referrer<'_>) -> Option<usize> {
-        if let Some((targets, ours)) = self.folders.get(&from.place.id)
+        if let Some(Folder { targets, ours }) = self.folders.get(&from.place.id)
             && let found @ [first, ..] = targets.of(link, &from.file.path)
         {
             // A name that also fits a note that stays is taken to mean that note.
@@ -89,11 +93,18 @@ impl<'a> References<'a> {
         // Only a path can lead out of its folder.
         let is_path = link.kind != LinkKind::Wiki && link.target.starts_with(['/', '~', '.']);
         let found = self.by_path.of(link, &from.file.path);
-        found.first().copied().filter(|_| is_path)
+        let note = found.first().copied().filter(|_| is_path)?;
+        // Another Claude Code folder may have a file of its own under the same slug and name.
+        let real = self
+            .by_path
+            .path_of(link, &from.file.path)
+            .canonicalize()
+            .ok();
+        (real.is_none() || real == self.notes[note].path.canonicalize().ok()).then_some(note)
     }
 
     pub fn leads(&self, link: &Link, from: &Referrer<'_>) -> Leads {
-        let is_known = |(targets, _): &(Targets, _)| !targets.of(link, &from.file.path).is_empty();
+        let is_known = |folder: &Folder| !folder.targets.of(link, &from.file.path).is_empty();
         if self.note_of(link, from).is_some() {
             Leads::ToForgotten
         } else if self.folders.get(&from.place.id).is_some_and(is_known) {
@@ -108,7 +119,7 @@ impl<'a> References<'a> {
         self.files.iter().filter(|from| {
             let is_ours = self.notes.iter().any(|note| note.path == from.file.path);
             let leads_to_ours = |link: &Link| self.note_of(link, from).is_some();
-            !is_ours && links(&from.file.note.body).iter().any(leads_to_ours)
+            !is_ours && links(from.file.note.file_text()).iter().any(leads_to_ours)
         })
     }
 }

@@ -39,9 +39,10 @@ pub(super) fn outcome(edit: &Edit, now: &State) -> Outcome {
     if now.is_same(before) {
         return Outcome::Restored(now.clone());
     }
-    // Where a note gave way to a symlink, it can return even if that link has been removed.
-    let link_is_gone = matches!(after, State::Symlink { .. }) && *now == State::Absent;
-    if now.is_same(after) || link_is_gone {
+    // A symlink holds no text, so what it replaced can return even if it has been changed since.
+    let is_only_a_link = matches!(after, State::Symlink { .. })
+        && matches!(now, State::Symlink { .. } | State::Absent);
+    if now.is_same(after) || is_only_a_link {
         return Outcome::Restored(before.clone());
     }
     match (before.bytes(), after.bytes(), now.bytes()) {
@@ -54,7 +55,8 @@ pub(super) fn outcome(edit: &Edit, now: &State) -> Outcome {
                 Outcome::PartlyRestored(state)
             }
         }
-        (Some(_), Some(_), None) => Outcome::Gone,
+        (_, Some(_), None) if *before != State::Absent => Outcome::Gone,
+        (None, Some(_), _) => Outcome::Edited,
         _ if *before == State::Absent => Outcome::Edited,
         _ => Outcome::WrittenAgain,
     }
@@ -106,10 +108,9 @@ impl Reversal {
                 ));
                 self.push(path, now, state);
             }
-            Outcome::Gone => self.leave(
-                path,
-                format!("{shown} is gone or replaced, so its lines are not put back."),
-            ),
+            Outcome::Gone => self.remarks.push(format!(
+                "{shown} is gone or replaced, so its lines are not put back."
+            )),
             Outcome::Edited => self.leave(
                 path,
                 format!("{shown} has been edited since, and is left as it is."),

@@ -101,7 +101,8 @@ fn inherit_folder(edits: &mut Vec<Edit>, created: &Edit) {
 fn rebase(edit: &mut Edit, undone: &Edit) {
     let rebased = |state: &State| match outcome(undone, state) {
         Outcome::Restored(state) | Outcome::PartlyRestored(state) => Some(state),
-        Outcome::Gone | Outcome::Edited | Outcome::WrittenAgain => None,
+        Outcome::Gone => Some(state.clone()),
+        Outcome::Edited | Outcome::WrittenAgain => None,
     };
     if let (Some(before), Some(after)) = (rebased(&edit.before), rebased(&edit.after)) {
         edit.before = before;

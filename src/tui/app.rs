@@ -1,53 +1,32 @@
 //! What is on the screen. No I/O.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::loader::{Loaded, View};
-use crate::audit::Finding;
-use crate::catalog::{Filter, NoteInfo};
-use crate::dupes::Group;
+use super::view::{Answer, Entry, Tab, View};
+use crate::catalog::Filter;
 use crate::inventory::ProjectInfo;
 use crate::text::fold;
 use crate::tidy::{FileDiff, Plan};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Tab {
-    Notes,
-    Duplicates,
-    Audit,
+pub(super) enum Verb {
+    Merge,
+    Promote,
 }
 
-impl Tab {
-    pub const ALL: [(Self, &str); 3] = [
-        (Self::Notes, "Notes"),
-        (Self::Duplicates, "Duplicates"),
-        (Self::Audit, "Audit"),
-    ];
+/// Notes to make one of, by path.
+#[derive(Clone)]
+pub(super) struct Combination {
+    pub verb: Verb,
+    pub chosen: String,
+    pub others: Vec<String>,
 }
 
-pub(super) enum Entry {
-    /// With the words to mark in it.
-    Note {
-        note: NoteInfo,
-        words: String,
-    },
-    Group(Group),
-    Finding(Finding),
-}
-
-impl Entry {
-    /// The file and line that it is about. A group is about its `member`.
-    pub fn location(&self, member: usize) -> (&Path, u32) {
-        match self {
-            Self::Note { note, .. } => (&note.path, note.line),
-            Self::Group(group) => {
-                let note = &group.notes[member.min(group.notes.len() - 1)].note;
-                (&note.path, note.line)
-            }
-            Self::Finding(finding) => (&finding.path, finding.line),
-        }
-    }
+/// A row of the list of filters. With no value, it switches the filter off.
+pub(super) struct Choice {
+    pub label: String,
+    pub value: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +45,8 @@ pub(super) enum Overlay {
     Confirm {
         plan: Plan,
         diffs: Vec<FileDiff>,
+        /// What the plan was made from, if its text can be edited.
+        editable: Option<Combination>,
         scroll: usize,
     },
 }
@@ -84,6 +65,8 @@ pub(super) struct App {
     pub scroll: isize,
     pub overlay: Option<Overlay>,
     pub status: String,
+    /// The keys kept since the last change to a file. Undo takes these back first.
+    pub just_kept: Vec<String>,
     /// Counts what has been asked for, so that a late answer is known to be late.
     pub generation: u64,
     pub is_loading: bool,
@@ -106,6 +89,7 @@ impl App {
             scroll: 0,
             overlay: None,
             status: String::new(),
+            just_kept: Vec::new(),
             generation: 0,
             is_loading: true,
             home,
@@ -126,7 +110,8 @@ impl App {
 
     /// The same view, of files that may have changed.
     pub fn reload(&mut self) {
-        (self.generation, self.is_loading) = (self.generation + 1, true);
+        self.generation += 1;
+        self.is_loading = true;
     }
 
     pub fn change_view(&mut self) {
@@ -135,62 +120,80 @@ impl App {
         self.select(0);
     }
 
-    pub fn select(&mut self, row: usize) {
-        (self.selected, self.member, self.scroll) =
-            (row.min(self.entries.len().saturating_sub(1)), 0, 0);
+    pub fn entry(&self) -> Option<&Entry> {
+        self.entries.get(self.selected)
     }
 
-    pub fn show(&mut self, loaded: Loaded) {
-        self.projects = loaded
-            .projects
-            .unwrap_or_else(|| std::mem::take(&mut self.projects));
-        if loaded.generation != self.generation {
+    pub fn select(&mut self, row: usize) {
+        self.selected = row.min(self.entries.len().saturating_sub(1));
+        self.member = 0;
+        self.scroll = 0;
+    }
+
+    /// Moves on at once, so that the next key acts on the next row and need not wait for the loader.
+    pub fn dismiss_entry(&mut self) {
+        self.entries.remove(self.selected);
+        self.select(self.selected);
+        self.reload();
+    }
+
+    pub fn show(&mut self, answer: Answer) {
+        if let Some(projects) = answer.projects {
+            self.projects = projects;
+        }
+        if answer.generation != self.generation {
             return;
         }
-        let entries = loaded.entries.unwrap_or_else(|error| {
-            self.status = format!("{error:#}");
-            Vec::new()
-        });
+        let entries = match answer.entries {
+            Ok(entries) => entries,
+            Err(error) => {
+                self.status = format!("{error:#}");
+                Vec::new()
+            }
+        };
         // An outside edit must not slide another note under the key that forgets.
-        let was = self
-            .entries
-            .get(self.selected)
-            .filter(|_| self.keeps_selection)
-            .map(|entry| entry.location(0));
-        let is_same = |at: &usize| was.is_some_and(|(path, _)| entries[*at].location(0).0 == path);
-        let still = (0..entries.len())
-            .filter(is_same)
-            .min_by_key(|at| at.abs_diff(self.selected));
-        (self.entries, self.is_loading, self.keeps_selection) = (entries, false, true);
-        match still {
+        let selected = self.entry().filter(|_| self.keeps_selection);
+        let new_row = (0..entries.len())
+            .filter(|&row| selected.is_some_and(|entry| entry.is_same(&entries[row])))
+            .min_by_key(|row| row.abs_diff(self.selected));
+        self.entries = entries;
+        self.is_loading = false;
+        self.keeps_selection = true;
+        match new_row {
             Some(row) => self.selected = row,
             None => self.select(self.selected),
         }
     }
 
-    /// Each label with its filter value. The first choice, when nothing is typed, is no filter.
-    pub fn choices(&self, facet: Facet, typed: &str) -> Vec<(String, Option<String>)> {
+    /// The first choice, when nothing is typed, is no filter.
+    pub fn choices(&self, facet: Facet, typed: &str) -> Vec<Choice> {
+        let projects = self.projects.iter();
         let all: BTreeSet<(&String, &String)> = match facet {
-            Facet::Project => self
-                .projects
-                .iter()
+            Facet::Project => projects
                 .map(|project| (&project.project, &project.project_id))
                 .collect(),
-            Facet::Type => self
-                .projects
-                .iter()
+            Facet::Type => projects
                 .flat_map(|project| project.types.keys())
                 .filter(|kind| *kind != "untyped")
                 .map(|kind| (kind, kind))
                 .collect(),
         };
-        let fitting = all
-            .into_iter()
-            .filter(|(label, _)| fold(label).contains(&fold(typed)));
-        let any = typed.is_empty().then(|| ("all".to_owned(), None));
-        any.into_iter()
-            .chain(fitting.map(|(label, value)| (label.clone(), Some(value.clone()))))
-            .collect()
+        let mut choices = Vec::new();
+        if typed.is_empty() {
+            choices.push(Choice {
+                label: "all".into(),
+                value: None,
+            });
+        }
+        for (label, value) in all {
+            if fold(label).contains(&fold(typed)) {
+                choices.push(Choice {
+                    label: label.clone(),
+                    value: Some(value.clone()),
+                });
+            }
+        }
+        choices
     }
 
     /// The filters in force, in words.

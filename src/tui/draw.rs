@@ -6,22 +6,32 @@ use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Paragraph, Row, Table, Wrap};
+use ratatui::widgets::{Clear, Paragraph, Row, Table, Wrap};
 
-use super::app::{App, Entry, Tab};
+use super::app::App;
+use super::keys::key_for;
+use super::pages::Pages;
 use super::preview::Preview;
-use crate::audit::Severity;
+use super::view::{Entry, Tab};
+use crate::audit::{Finding, Severity};
 use crate::dupes::{Group, Relation};
 use crate::text::{age, counted, one_line};
 
 /// From this width, the preview goes beside the list.
 const WIDE: u16 = 110;
+/// A group shows as many notes as fit at this width, and at least two.
+const COLUMN_WIDTH: u16 = 48;
+const MAX_FINDING_ROWS: usize = 8;
 
-pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App) {
+pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App, pages: &mut Pages, now: Timestamp) {
     let [tabs, input, body, footer] =
         Layout::vertical([Length(1), Length(1), Fill(1), Length(1)]).areas(frame.area());
     draw_tabs(frame, tabs, app);
-    draw_input(frame, input, app);
+    if app.tab == Tab::Notes {
+        draw_input(frame, input, app);
+    } else {
+        draw_advice(frame, input, app);
+    }
     let [list, detail] = if body.width >= WIDE && app.tab == Tab::Notes {
         Layout::horizontal([Percentage(44), Fill(1)])
             .spacing(1)
@@ -33,50 +43,60 @@ pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App) {
         ])
         .areas(body)
     };
-    draw_list(frame, list, app);
-    draw_detail(frame, detail, app);
-    let keys = "Enter edit  ^F forget  ^P promote  ^U undo  ^R ^T filter  Tab next  ? keys";
-    if app.status.is_empty() {
-        frame.render_widget(Line::from(keys).dim(), footer);
-    } else {
-        // A refusal names a path, and may need more than one line.
-        let lines = textwrap::wrap(&one_line(&app.status), usize::from(footer.width.max(1)))
-            .into_iter()
-            .map(|line| Line::from(line.into_owned()))
-            .collect::<Vec<_>>();
-        let height = (lines.len() as u16).min(footer.bottom());
-        let area = Rect {
-            y: footer.bottom() - height,
-            height,
-            ..footer
-        };
-        frame.render_widget(ratatui::widgets::Clear, area);
-        frame.render_widget(Paragraph::new(lines).yellow().bold(), area);
-    }
+    draw_list(frame, list, app, now);
+    app.scroll = draw_detail(frame, detail, app, pages);
+    draw_footer(frame, footer, app);
     super::overlay::draw(frame, app);
     if !app.has_color {
-        frame
-            .buffer_mut()
-            .content
-            .iter_mut()
-            .for_each(|cell| cell.fg = Color::Reset);
+        for cell in &mut frame.buffer_mut().content {
+            cell.fg = Color::Reset;
+        }
     }
 }
 
-fn draw_tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
-    let tab = |(tab, name): (Tab, &str)| {
-        if tab == app.tab {
-            format!(" {name} ").reversed().bold()
-        } else {
-            format!(" {name} ").into()
-        }
+fn draw_footer(frame: &mut Frame<'_>, area: Rect, app: &App) {
+    if app.status.is_empty() {
+        let keys = match app.tab {
+            Tab::Notes => {
+                "Enter edit  ^F forget  ^P promote  ^U undo  ^R ^T filter  Tab next  ? keys"
+            }
+            Tab::Duplicates => {
+                "k keep  m merge  p promote  f forget  u undo  ← → choose  Tab next  ? keys"
+            }
+            Tab::Audit => "k keep  x fix  f forget  u undo  Enter edit  Tab next  ? keys",
+        };
+        return frame.render_widget(Line::from(keys).dim(), area);
+    }
+    // A refusal names a path, and may need more than one line.
+    let status = one_line(&app.status);
+    let lines = textwrap::wrap(&status, usize::from(area.width.max(1)));
+    let height = (lines.len() as u16).min(area.bottom());
+    let area = Rect {
+        y: area.bottom() - height,
+        height,
+        ..area
     };
-    let filters = format!("  {}", one_line(&app.filters())).cyan();
-    frame.render_widget(
-        Line::from_iter(Tab::ALL.map(tab).into_iter().chain([filters])),
-        area,
-    );
-    let noun = ["note", "group", "finding"][app.tab as usize];
+    frame.render_widget(Clear, area);
+    frame.render_widget(Paragraph::new(lines.join("\n")).yellow().bold(), area);
+}
+
+fn draw_tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
+    let mut line = Line::default();
+    for tab in Tab::ALL {
+        let name = Span::from(format!(" {} ", tab.name()));
+        line.push_span(if tab == app.tab {
+            name.reversed().bold()
+        } else {
+            name
+        });
+    }
+    line.push_span(format!("  {}", one_line(&app.filters())).cyan());
+    frame.render_widget(line, area);
+    let noun = match app.tab {
+        Tab::Notes => "note",
+        Tab::Duplicates => "group",
+        Tab::Audit => "finding",
+    };
     let count = if app.is_loading {
         "loading…".into()
     } else {
@@ -85,15 +105,19 @@ fn draw_tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
     frame.render_widget(Line::from(count.dim()).right_aligned(), area);
 }
 
-fn draw_input(frame: &mut Frame<'_>, area: Rect, app: &App) {
-    let advice = match app.entries.get(app.selected) {
-        _ if app.tab == Tab::Notes => None,
-        Some(Entry::Group(group)) => Some(&*group.advice.advice),
-        _ => Some(""),
+/// The key of the best suggestion, and for a group the advice in words.
+fn draw_advice(frame: &mut Frame<'_>, area: Rect, app: &App) {
+    let (suggestions, advice) = match app.entry() {
+        Some(Entry::Group(group)) => (&group.suggestions, one_line(&group.advice.advice)),
+        Some(Entry::Finding(finding)) => (&finding.suggestions, String::new()),
+        Some(Entry::Note { .. }) | None => return,
     };
-    if let Some(advice) = advice {
-        return frame.render_widget(Line::from(advice).green(), area);
-    }
+    let key = suggestions.first().map_or("", key_for);
+    let line = Line::from(vec![key.bold(), "  ".into(), advice.into()]);
+    frame.render_widget(line.green(), area);
+}
+
+fn draw_input(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let line = Line::from(vec!["> ".cyan().bold(), app.query.as_str().into()]);
     let width = line.width().min(usize::from(u16::MAX)) as u16;
     let hidden = width.saturating_sub(area.width.saturating_sub(1));
@@ -109,88 +133,71 @@ fn draw_input(frame: &mut Frame<'_>, area: Rect, app: &App) {
     }
 }
 
-fn draw_list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
+fn draw_list(frame: &mut Frame<'_>, area: Rect, app: &mut App, now: Timestamp) {
+    let (nothing, widths) = match app.tab {
+        Tab::Notes => ("No note matches.", [Fill(2), Fill(1), Length(10)]),
+        Tab::Duplicates => ("No duplicates were found.", [Length(9), Length(9), Fill(1)]),
+        Tab::Audit => ("Nothing to report.", [Length(19), Fill(1), Fill(2)]),
+    };
     if app.entries.is_empty() && !app.is_loading {
-        let nothing = [
-            "No note matches.",
-            "No duplicates were found.",
-            "Nothing to report.",
-        ][app.tab as usize];
         return frame.render_widget(Line::from(nothing).dim(), area);
     }
     let height = usize::from(area.height).max(1);
-    app.first_row = app
-        .first_row
-        .clamp((app.selected + 1).saturating_sub(height), app.selected);
-    let now = Timestamp::now();
-    let cells = |entry: &Entry| -> [Span<'static>; 3] {
-        match entry {
-            Entry::Note { note, .. } => [
-                one_line(&note.name).into(),
-                one_line(&note.project).cyan(),
-                age(note.modified, now).replace(" ago", "").dim(),
-            ],
-            Entry::Group(group) => {
-                let color = if group.relation == Relation::Conflict {
-                    Color::Red
-                } else {
-                    Color::Cyan
-                };
-                [
-                    group.relation.name().fg(color),
-                    counted(group.notes.len(), "note").dim(),
-                    one_line(&group.notes[0].quote).into(),
-                ]
-            }
-            Entry::Finding(finding) => {
-                let color = match finding.severity {
-                    Severity::Error => Color::Red,
-                    Severity::Warning => Color::Yellow,
-                    Severity::Info => Color::Reset,
-                };
-                let file = one_line(
-                    &finding
-                        .path
-                        .file_name()
-                        .unwrap_or_default()
-                        .to_string_lossy(),
-                );
-                [
-                    finding.check.name().fg(color),
-                    one_line(&finding.project).cyan(),
-                    format!("{file}:{}", finding.line).into(),
-                ]
-            }
-        }
-    };
-    let visible = app
-        .entries
-        .iter()
-        .enumerate()
-        .skip(app.first_row)
-        .take(height);
-    let rows = visible.map(|(at, entry)| {
-        let cells = cells(entry);
-        if at == app.selected {
+    let lowest_first_row = (app.selected + 1).saturating_sub(height);
+    app.first_row = app.first_row.clamp(lowest_first_row, app.selected);
+    let visible = app.entries.iter().enumerate().skip(app.first_row);
+    let rows = visible.take(height).map(|(row, entry)| {
+        let cells = cells(entry, now);
+        if row == app.selected {
             Row::new(cells.map(|cell| cell.content)).reversed()
         } else {
             Row::new(cells)
         }
     });
-    let widths = [
-        [Fill(2), Fill(1), Length(10)],
-        [Length(9), Length(9), Fill(1)],
-        [Length(19), Fill(1), Fill(2)],
-    ];
-    frame.render_widget(Table::new(rows, widths[app.tab as usize]), area);
+    frame.render_widget(Table::new(rows, widths), area);
 }
 
-fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
-    let Some(entry) = app.entries.get(app.selected) else {
-        return;
+fn cells(entry: &Entry, now: Timestamp) -> [Span<'static>; 3] {
+    match entry {
+        Entry::Note { note, .. } => [
+            one_line(&note.name).into(),
+            one_line(&note.project).cyan(),
+            age(note.modified, now).replace(" ago", "").dim(),
+        ],
+        Entry::Group(group) => {
+            let color = match group.relation {
+                Relation::Conflict => Color::Red,
+                _ => Color::Cyan,
+            };
+            [
+                group.relation.name().fg(color),
+                counted(group.notes.len(), "note").dim(),
+                one_line(&group.notes[0].quote).into(),
+            ]
+        }
+        Entry::Finding(finding) => {
+            let color = match finding.severity {
+                Severity::Error => Color::Red,
+                Severity::Warning => Color::Yellow,
+                Severity::Info => Color::Reset,
+            };
+            let file = finding.path.file_name().unwrap_or_default();
+            [
+                finding.check.name().fg(color),
+                one_line(&finding.project).cyan(),
+                format!("{}:{}", one_line(&file.to_string_lossy()), finding.line).into(),
+            ]
+        }
+    }
+}
+
+/// Returns how far the preview is scrolled, kept within its file.
+fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &App, pages: &mut Pages) -> isize {
+    let Some(entry) = app.entry() else {
+        return 0;
     };
     let (path, line) = entry.location(app.member);
-    let preview = Preview {
+    let mut preview = Preview {
         path,
         line,
         words: "",
@@ -199,33 +206,30 @@ fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
         marks_line: false,
         is_chosen: false,
     };
-    app.scroll = match entry {
-        Entry::Note { note, words } => Preview {
-            words,
-            note: Some(note),
-            ..preview
+    match entry {
+        Entry::Note { note, words } => {
+            preview.words = words;
+            preview.note = Some(note);
+            preview.draw(frame, area, pages.get(path), app.scroll)
         }
-        .draw(frame, area, app.scroll),
-        Entry::Group(group) => draw_side_by_side(frame, area, group, app, &preview),
+        Entry::Group(group) => draw_side_by_side(frame, area, group, app, pages),
         Entry::Finding(finding) => {
-            let lines = vec![
-                Line::from(one_line(&finding.message)),
-                Line::from(one_line(&finding.fix)).green(),
-            ];
-            let height = lines
-                .iter()
-                .map(|line| textwrap::wrap(&line.to_string(), usize::from(area.width.max(1))).len())
-                .sum::<usize>();
-            let [_, text, file] =
-                Layout::vertical([Length(1), Length(height.min(8) as u16), Fill(1)]).areas(area);
-            frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), text);
-            Preview {
-                marks_line: true,
-                ..preview
-            }
-            .draw(frame, file, app.scroll)
+            preview.marks_line = true;
+            let below = draw_finding(frame, area, finding);
+            preview.draw(frame, below, pages.get(path), app.scroll)
         }
-    };
+    }
+}
+
+/// Returns the area that is left below it.
+fn draw_finding(frame: &mut Frame<'_>, area: Rect, finding: &Finding) -> Rect {
+    let (message, fix) = (one_line(&finding.message), one_line(&finding.fix));
+    let rows = |text: &str| textwrap::wrap(text, usize::from(area.width.max(1))).len();
+    let height = (rows(&message) + rows(&fix)).min(MAX_FINDING_ROWS) as u16;
+    let [_, text, below] = Layout::vertical([Length(1), Length(height), Fill(1)]).areas(area);
+    let lines = vec![Line::from(message), Line::from(fix).green()];
+    frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), text);
+    below
 }
 
 fn draw_side_by_side(
@@ -233,31 +237,31 @@ fn draw_side_by_side(
     area: Rect,
     group: &Group,
     app: &App,
-    like: &Preview<'_>,
+    pages: &mut Pages,
 ) -> isize {
-    let columns = usize::from(area.width / 48).max(2).min(group.notes.len());
+    let fitting = usize::from(area.width / COLUMN_WIDTH).max(2);
+    let columns = fitting.min(group.notes.len());
     let first = (app.member + 1)
         .saturating_sub(columns)
         .min(group.notes.len() - columns);
+    let areas = Layout::horizontal(vec![Fill(1); columns]).split(area);
     let words = group.shared.join(", ");
     let mut scroll = app.scroll;
-    for ((at, member), &area) in group.notes.iter().enumerate().skip(first).zip(
-        Layout::horizontal(vec![Fill(1); columns])
-            .split(area)
-            .iter(),
-    ) {
-        let (note, is_chosen) = (&member.note, at == app.member);
+    for (nth, &area) in (first..).zip(areas.iter()) {
+        let note = &group.notes[nth].note;
         let preview = Preview {
             path: &note.path,
             line: note.line,
             words: &words,
             note: Some(note),
-            is_chosen,
-            marks_line: !note.source.is_topic(),
-            ..*like
+            home: &app.home,
+            is_chosen: nth == app.member,
+            marks_line: !note.source.holds_one_subject(),
         };
-        let reached = preview.draw(frame, area, app.scroll);
-        scroll = if is_chosen { reached } else { scroll };
+        let reached = preview.draw(frame, area, pages.get(&note.path), app.scroll);
+        if preview.is_chosen {
+            scroll = reached;
+        }
     }
     scroll
 }

@@ -4,19 +4,25 @@ use std::path::PathBuf;
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::app::{App, Entry, Facet, Overlay, Tab};
-use crate::dupes::Relation;
+use super::app::{App, Combination, Facet, Overlay, Verb};
+use super::view::{Entry, Tab};
+use crate::audit::Finding;
+use crate::catalog::Suggestion;
+use crate::dupes::{Group, Relation};
 use crate::tidy::Plan;
 
 const PAGE: isize = 8;
 
-pub(super) const HELP: [(&str, &str); 13] = [
+pub(super) const HELP: [(&str, &str); 16] = [
     ("any text", "search, on the Notes tab"),
     ("↑ ↓ Home End", "choose a row"),
     ("← →", "choose a note within a group of duplicates"),
     ("PgUp PgDn", "scroll the preview"),
     ("Tab Shift-Tab", "Notes, Duplicates, Audit"),
     ("Enter", "open it in $EDITOR, at the line"),
+    ("k", "keep the group or finding, and hide it"),
+    ("m", "merge the group into the chosen note"),
+    ("x", "fix the finding"),
     ("Ctrl-F", "forget the note"),
     ("Ctrl-P", "promote the note, or the group, to a user rule"),
     ("Ctrl-U", "undo the last change"),
@@ -30,10 +36,26 @@ pub(super) const HELP: [(&str, &str); 13] = [
 pub(super) enum Effect {
     Quit,
     Edit(PathBuf, u32),
-    Forget(Vec<String>),
-    Promote(Vec<String>),
+    Forget(String),
+    Combine(Combination),
+    /// The same, with its text edited first.
+    Revise(Combination),
+    Fix(Box<Finding>),
+    /// Of the selected row.
+    Keep,
     Undo,
     Apply(Plan),
+}
+
+/// The key that carries out a suggestion, with its verb.
+pub(super) fn key_for(suggestion: &Suggestion) -> &'static str {
+    match suggestion {
+        Suggestion::Forget { .. } => "f forget",
+        Suggestion::Merge { .. } => "m merge",
+        Suggestion::Promote { .. } => "p promote",
+        Suggestion::Fix { .. } => "x fix",
+        Suggestion::Keep { .. } => "k keep",
+    }
 }
 
 impl App {
@@ -42,7 +64,9 @@ impl App {
         if has_control && key.code == KeyCode::Char('c') {
             return Some(Effect::Quit);
         }
-        if !std::mem::take(&mut self.status).is_empty() && key.code == KeyCode::Esc {
+        let had_status = !self.status.is_empty();
+        self.status.clear();
+        if had_status && key.code == KeyCode::Esc {
             return None;
         }
         if let Some(overlay) = self.overlay.take() {
@@ -54,22 +78,25 @@ impl App {
             KeyCode::Char(letter) if has_control || self.tab != Tab::Notes => {
                 return self.command(letter);
             }
-            KeyCode::Char(letter) => return self.type_text(&letter.to_string()),
+            KeyCode::Char(letter) => self.type_text(&letter.to_string()),
             KeyCode::Enter => return self.command('e'),
             KeyCode::Delete => return self.command('f'),
             KeyCode::Backspace if self.tab == Tab::Notes => {
-                self.edit_query(|query| _ = query.pop())
+                self.query.pop();
+                self.change_view();
             }
             KeyCode::Esc if self.tab == Tab::Notes && !self.query.is_empty() => {
-                self.edit_query(String::clear)
+                self.query.clear();
+                self.change_view();
             }
             KeyCode::Esc if !self.filters().is_empty() => {
-                (self.filter.projects, self.filter.kinds) = Default::default();
+                self.filter.projects.clear();
+                self.filter.kinds.clear();
                 self.change_view();
             }
             KeyCode::Esc => return Some(Effect::Quit),
-            KeyCode::Tab => self.turn_tab(1),
-            KeyCode::BackTab => self.turn_tab(Tab::ALL.len() - 1),
+            KeyCode::Tab => self.open(self.tab.next()),
+            KeyCode::BackTab => self.open(self.tab.previous()),
             KeyCode::Up => self.select(self.selected.saturating_sub(1)),
             KeyCode::Down => self.select(self.selected + 1),
             KeyCode::Home => self.select(0),
@@ -78,7 +105,7 @@ impl App {
             KeyCode::PageDown => self.scroll += PAGE,
             KeyCode::Left => self.member = self.member.saturating_sub(1),
             KeyCode::Right => {
-                if let Some(Entry::Group(group)) = self.entries.get(self.selected) {
+                if let Some(Entry::Group(group)) = self.entry() {
                     self.member = (self.member + 1).min(group.notes.len() - 1);
                 }
             }
@@ -88,125 +115,161 @@ impl App {
     }
 
     /// Typed or pasted. Pasted text is never taken for commands.
-    pub fn type_text(&mut self, text: &str) -> Option<Effect> {
+    pub fn type_text(&mut self, text: &str) {
         if self.tab == Tab::Notes && self.overlay.is_none() {
-            self.edit_query(|query| query.push_str(&text.replace(char::is_control, " ")));
+            self.query.push_str(&text.replace(char::is_control, " "));
+            self.change_view();
         }
-        None
     }
 
-    fn edit_query(&mut self, edit: impl FnOnce(&mut String)) {
-        edit(&mut self.query);
-        self.change_view();
-    }
-
-    fn turn_tab(&mut self, by: usize) {
-        self.tab = Tab::ALL[(self.tab as usize + by) % Tab::ALL.len()].0;
+    fn open(&mut self, tab: Tab) {
+        self.tab = tab;
         self.entries.clear();
         self.change_view();
     }
 
     fn command(&mut self, letter: char) -> Option<Effect> {
-        let entry = self.entries.get(self.selected);
-        let location = entry.map(|entry| entry.location(self.member));
-        let mut notes = Vec::from_iter(location.map(|(path, _)| path.display().to_string()));
         match letter {
             'q' => return Some(Effect::Quit),
             'u' => return Some(Effect::Undo),
-            'e' => return location.map(|(path, line)| Effect::Edit(path.to_owned(), line)),
-            'f' => return entry.map(|_| Effect::Forget(notes)),
-            'p' => {
-                if let Some(Entry::Group(group)) = entry
-                    && group.relation != Relation::Conflict
-                {
-                    let others = group
-                        .notes
-                        .iter()
-                        .filter(|member| member.note.source.is_topic());
-                    notes.extend(others.map(|member| member.note.path.display().to_string()));
-                }
-                return entry.map(|_| Effect::Promote(notes));
+            'r' => self.pick(Facet::Project),
+            't' => self.pick(Facet::Type),
+            'w' if self.tab == Tab::Notes => {
+                let last_word = self.query.trim_end().rfind(' ').map_or(0, |at| at + 1);
+                self.query.truncate(last_word);
+                self.change_view();
             }
-            'r' => {
-                self.overlay = Some(Overlay::Pick {
-                    facet: Facet::Project,
-                    typed: String::new(),
-                    selected: 0,
-                })
-            }
-            't' => {
-                self.overlay = Some(Overlay::Pick {
-                    facet: Facet::Type,
-                    typed: String::new(),
-                    selected: 0,
-                })
-            }
-            'j' => self.select(self.selected + 1),
-            'k' => self.select(self.selected.saturating_sub(1)),
-            'w' => self.edit_query(|query| {
-                query.truncate(query.trim_end().rfind(' ').map_or(0, |at| at + 1))
-            }),
-            _ => {}
+            _ => return self.act_on_entry(letter),
         }
+        None
+    }
+
+    fn pick(&mut self, facet: Facet) {
+        self.overlay = Some(Overlay::Pick {
+            facet,
+            typed: String::new(),
+            selected: 0,
+        });
+    }
+
+    fn act_on_entry(&mut self, letter: char) -> Option<Effect> {
+        let entry = self.entry()?;
+        let (path, line) = entry.location(self.member);
+        let chosen = path.display().to_string();
+        let refusal = match (letter, entry) {
+            ('e', _) => return Some(Effect::Edit(path.to_owned(), line)),
+            ('f', _) => return Some(Effect::Forget(chosen)),
+            ('k', Entry::Group(_) | Entry::Finding(_)) => return Some(Effect::Keep),
+            ('x', Entry::Finding(finding)) => return Some(Effect::Fix(finding.clone())),
+            ('m' | 'p', Entry::Group(group)) if group.relation != Relation::Conflict => {
+                let verb = if letter == 'm' {
+                    Verb::Merge
+                } else {
+                    Verb::Promote
+                };
+                let others = fellows(group, self.member, verb);
+                return Some(Effect::Combine(Combination {
+                    verb,
+                    chosen,
+                    others,
+                }));
+            }
+            ('p', _) => {
+                return Some(Effect::Combine(Combination {
+                    verb: Verb::Promote,
+                    chosen,
+                    others: Vec::new(),
+                }));
+            }
+            ('m', _) => "Only duplicates can be merged. Of two in conflict, edit or forget one.",
+            ('x', _) => "Only a finding on the Audit tab can be fixed.",
+            _ => return None,
+        };
+        self.status = refusal.into();
         None
     }
 
     /// The overlay closes unless this puts it back.
     fn press_in(&mut self, mut overlay: Overlay, key: KeyCode) -> Option<Effect> {
-        match (&mut overlay, key) {
-            (Overlay::Help, _)
-            | (_, KeyCode::Esc)
-            | (Overlay::Confirm { .. }, KeyCode::Char('n' | 'N' | 'q')) => {
-                return None;
-            }
-            (Overlay::Confirm { plan, .. }, KeyCode::Char('y' | 'Y')) => {
-                return Some(Effect::Apply(plan.clone()));
-            }
-            (
-                Overlay::Confirm { scroll: row, .. } | Overlay::Pick { selected: row, .. },
-                KeyCode::Up,
-            ) => *row = row.saturating_sub(1),
-            (
-                Overlay::Confirm { scroll: row, .. } | Overlay::Pick { selected: row, .. },
-                KeyCode::Down,
-            ) => *row += 1,
-            (Overlay::Confirm { scroll, .. }, KeyCode::PageUp) => {
-                *scroll = scroll.saturating_add_signed(-PAGE)
-            }
-            (Overlay::Confirm { scroll, .. }, KeyCode::PageDown) => {
-                *scroll = scroll.saturating_add_signed(PAGE)
-            }
-            (
-                Overlay::Pick {
-                    typed, selected, ..
-                },
-                KeyCode::Char(letter),
-            ) => (*typed, *selected) = (format!("{typed}{letter}"), 0),
-            (Overlay::Pick { typed, .. }, KeyCode::Backspace) => _ = typed.pop(),
-            (
-                Overlay::Pick {
-                    facet,
-                    typed,
-                    selected,
-                },
-                KeyCode::Enter,
-            ) => {
-                let (_, value) = self
-                    .choices(*facet, typed)
-                    .into_iter()
-                    .take(*selected + 1)
-                    .next_back()?;
-                *if *facet == Facet::Project {
-                    &mut self.filter.projects
-                } else {
-                    &mut self.filter.kinds
-                } = Vec::from_iter(value);
-                self.change_view();
-                return None;
-            }
-            _ => {}
+        if key == KeyCode::Esc {
+            return None;
+        }
+        match &mut overlay {
+            Overlay::Help => return None,
+            Overlay::Confirm {
+                plan,
+                editable,
+                scroll,
+                ..
+            } => match key {
+                KeyCode::Char('n' | 'N' | 'q') => return None,
+                KeyCode::Char('y' | 'Y') => return Some(Effect::Apply(plan.clone())),
+                KeyCode::Char('e') if editable.is_some() => {
+                    return editable.take().map(Effect::Revise);
+                }
+                KeyCode::Up => *scroll = scroll.saturating_sub(1),
+                KeyCode::Down => *scroll += 1,
+                KeyCode::PageUp => *scroll = scroll.saturating_add_signed(-PAGE),
+                KeyCode::PageDown => *scroll = scroll.saturating_add_signed(PAGE),
+                _ => {}
+            },
+            Overlay::Pick {
+                facet,
+                typed,
+                selected,
+            } => match key {
+                KeyCode::Up => *selected = selected.saturating_sub(1),
+                KeyCode::Down => *selected += 1,
+                KeyCode::Char(letter) => {
+                    typed.push(letter);
+                    *selected = 0;
+                }
+                KeyCode::Backspace => {
+                    typed.pop();
+                }
+                KeyCode::Enter => {
+                    self.choose(*facet, typed, *selected);
+                    return None;
+                }
+                _ => {}
+            },
         }
         self.overlay = Some(overlay);
         None
     }
+
+    fn choose(&mut self, facet: Facet, typed: &str, selected: usize) {
+        let choices = self.choices(facet, typed);
+        let Some(choice) = choices.get(selected).or(choices.last()) else {
+            return;
+        };
+        let values = Vec::from_iter(choice.value.clone());
+        match facet {
+            Facet::Project => self.filter.projects = values,
+            Facet::Type => self.filter.kinds = values,
+        }
+        self.change_view();
+    }
+}
+
+/// The members that go with the chosen one: those that a suggestion names with it, or else all.
+fn fellows(group: &Group, chosen: usize, verb: Verb) -> Vec<String> {
+    let chosen = &group.notes[chosen.min(group.notes.len() - 1)].note.id;
+    let suggested = group
+        .suggestions
+        .iter()
+        .find_map(|suggestion| match suggestion {
+            Suggestion::Merge { notes } if verb == Verb::Merge && notes.contains(chosen) => {
+                Some(notes)
+            }
+            Suggestion::Promote { notes } if verb == Verb::Promote && notes.contains(chosen) => {
+                Some(notes)
+            }
+            _ => None,
+        });
+    let members = group.notes.iter().map(|member| &member.note);
+    members
+        .filter(|note| suggested.is_none_or(|ids| ids.contains(&note.id)))
+        .map(|note| note.path.display().to_string())
+        .collect()
 }

@@ -1,4 +1,4 @@
-//! Asks for what the screen shows, off the thread that reads keys, and asks again when a note changes.
+//! Asks for what the screen shows, off the thread that reads keys, and again when a note changes.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -6,37 +6,20 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::app::{Entry, Tab};
+use super::view::{Answer, Entry, Tab, View};
 use crate::audit::Severity;
-use crate::catalog::Filter;
 use crate::daemon::Client;
 use crate::dupes::DEFAULT_THRESHOLD;
 use crate::engine::{self, Question};
-use crate::inventory::ProjectInfo;
 use crate::search::Query;
 use crate::sources::memory_forced;
 
 const HITS: usize = 60;
 const LOOK_FOR_EDITS: Duration = Duration::from_millis(700);
 
-#[derive(Clone)]
-pub(super) struct View {
-    pub generation: u64,
-    pub tab: Tab,
-    pub query: String,
-    pub filter: Filter,
-}
-
-pub(super) struct Loaded {
-    pub generation: u64,
-    pub entries: Result<Vec<Entry>>,
-    /// `None` if they are as they were.
-    pub projects: Option<Vec<ProjectInfo>>,
-}
-
 pub(super) struct Loader {
     views: Sender<View>,
-    loaded: Receiver<Loaded>,
+    loaded: Receiver<Answer>,
 }
 
 impl Loader {
@@ -50,15 +33,15 @@ impl Loader {
         let _ = self.views.send(view);
     }
 
-    pub fn newest(&self) -> Option<Loaded> {
-        self.loaded.try_iter().reduce(|older, newer| Loaded {
+    pub fn newest(&self) -> Option<Answer> {
+        self.loaded.try_iter().reduce(|older, newer| Answer {
             projects: newer.projects.or(older.projects),
             ..newer
         })
     }
 }
 
-fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Loaded>) {
+fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Answer>) {
     let Ok(mut view) = wanted.recv() else { return };
     let (mut revision, mut is_new_view) = (None, true);
     loop {
@@ -68,20 +51,16 @@ fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Loaded>) {
         let pause = LOOK_FOR_EDITS
             .max(started.elapsed() * 10)
             .min(Duration::from_secs(5));
-        let has_changed = std::mem::replace(&mut revision, now) != now;
+        let has_changed = revision != now;
+        revision = now;
         if is_new_view || has_changed {
-            let projects = has_changed
-                .then(|| {
-                    ask(
-                        client,
-                        engine::Projects {
-                            memory_forced: memory_forced(),
-                        },
-                    )
-                    .ok()
-                })
-                .flatten();
-            let _ = done.send(Loaded {
+            let projects = if has_changed {
+                let memory_forced = memory_forced();
+                ask(client, engine::Projects { memory_forced }).ok()
+            } else {
+                None
+            };
+            let _ = done.send(Answer {
                 generation: view.generation,
                 entries: entries(client, &view),
                 projects,
@@ -169,7 +148,11 @@ fn entries(client: &Client, view: &View) -> Result<Vec<Entry>> {
                 },
             )?;
             findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-            findings.into_iter().map(Entry::Finding).collect()
+            findings
+                .into_iter()
+                .map(Box::new)
+                .map(Entry::Finding)
+                .collect()
         }
     })
 }

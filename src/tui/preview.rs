@@ -8,10 +8,9 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph};
 
+use super::pages::Page;
 use crate::catalog::NoteInfo;
-use crate::note::Note;
-use crate::sources::read_note;
-use crate::text::{count_newlines, day, mask_secrets, one_line, printable, shorten, spans_of};
+use crate::text::{day, one_line, printable, shorten, spans_of};
 
 /// More of one line than any screen holds.
 const MAX_LINE_BYTES: usize = 16 * 1024;
@@ -28,83 +27,80 @@ pub(super) struct Preview<'a> {
     pub is_chosen: bool,
 }
 
+/// A line of the file. The description, which is shown above the body, has the number 0.
+struct Numbered<'a> {
+    number: u32,
+    text: &'a str,
+}
+
 impl Preview<'_> {
     /// Returns `scroll`, kept within the file.
-    pub fn draw(&self, frame: &mut Frame<'_>, area: Rect, scroll: isize) -> isize {
+    pub fn draw(&self, frame: &mut Frame<'_>, area: Rect, page: &Page, scroll: isize) -> isize {
         let block = self.frame(area.width);
         let inside = block.inner(area);
-        let text = read_note(self.path)
-            .map(|read| mask_secrets(&read.text).into_owned())
-            .unwrap_or_default();
-        let note = Note::parse(&text, "");
-        let reason = note.reason().map_or(0..0, |reason| {
-            note.line_of(reason)..note.line_of(reason) + count_newlines(reason) + 1
-        });
-        let mut lines: Vec<(u32, &str)> = (1..).zip(text.lines()).collect();
-        if self.note.is_some() {
-            lines.retain(|(number, _)| *number >= note.body_line);
-            lines.splice(
-                ..0,
-                note.description
-                    .iter()
-                    .flat_map(|description| [(0, &**description), (0, "")]),
-            );
-        }
-
         let width = usize::from(inside.width.saturating_sub(1)).max(1);
-        let wrapped = |&(number, line): &(u32, &str)| {
-            let (gutter, style) = match () {
-                () if self.marks_line && number == self.line => ("▶".yellow(), Style::new().bold()),
-                () if reason.contains(&number) => ("▌".green(), Style::new().green()),
-                () if number == 0 || line.starts_with('#') => (" ".into(), Style::new().bold()),
-                () => (" ".into(), Style::new()),
-            };
-            let line = printable(&line[..line.floor_char_boundary(MAX_LINE_BYTES)])
-                .replace('\t', "    ")
-                .replace("**Why:**", "Why:")
-                .replace("**How to apply:**", "How to apply:");
-            let options =
-                textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
-            textwrap::wrap(&line, options)
-                .iter()
-                .map(|row| self.marked(gutter.clone(), row, style))
-                .collect::<Vec<_>>()
-        };
+        let height = usize::from(inside.height);
+        let lines = self.lines(page);
+        let wrapped = |line: &Numbered<'_>| self.rows(line, page, width);
+
         // It opens at the top if the line is in view from there, and else just above the line.
-        let (target, height) = (
-            lines.partition_point(|(number, _)| *number < self.line),
-            usize::from(inside.height),
-        );
-        let is_in_view = lines
-            .iter()
-            .take(target + 1)
-            .flat_map(wrapped)
-            .nth(height)
-            .is_none();
-        let opening = if is_in_view {
-            0
-        } else {
-            target.saturating_sub(1)
+        let target = lines.partition_point(|line| line.number < self.line);
+        let mut rows_to_target = lines.iter().take(target + 1).flat_map(wrapped);
+        let opening = match rows_to_target.nth(height) {
+            Some(_) => target.saturating_sub(1),
+            None => 0,
         };
-        let above: Vec<_> = lines[..opening]
-            .iter()
-            .rev()
+        let (rows_up, rows_down) = ((-scroll).max(0) as usize, scroll.max(0) as usize);
+        let upwards = lines[..opening].iter().rev();
+        let mut rows: Vec<Line<'_>> = upwards
             .flat_map(|line| wrapped(line).into_iter().rev())
-            .take((-scroll).max(0) as usize)
+            .take(rows_up)
             .collect();
-        let below: Vec<_> = lines[opening..]
-            .iter()
-            .flat_map(wrapped)
-            .take(scroll.max(0) as usize + height)
-            .collect();
-        let (skipped, back) = (below.len().saturating_sub(height), above.len());
-        let rows: Vec<_> = above
-            .into_iter()
-            .rev()
-            .chain(below.into_iter().skip(skipped))
-            .collect();
+        rows.reverse();
+        let downwards = lines[opening..].iter().flat_map(wrapped);
+        let below: Vec<Line<'_>> = downwards.take(rows_down + height).collect();
+        let (went_up, went_down) = (rows.len(), below.len().saturating_sub(height));
+        rows.extend(below.into_iter().skip(went_down));
         frame.render_widget(Paragraph::new(rows).block(block), area);
-        skipped as isize - back as isize
+        went_down as isize - went_up as isize
+    }
+
+    fn lines<'a>(&self, page: &'a Page) -> Vec<Numbered<'a>> {
+        let mut lines = Vec::new();
+        let mut first = 1;
+        if self.note.is_some() {
+            first = page.body_line;
+            if let Some(description) = &page.description {
+                lines.extend([description, ""].map(|text| Numbered { number: 0, text }));
+            }
+        }
+        let numbered = (1..).zip(&page.lines);
+        let shown = numbered.skip_while(|(number, _)| *number < first);
+        lines.extend(shown.map(|(number, text)| Numbered { number, text }));
+        lines
+    }
+
+    fn rows(&self, line: &Numbered<'_>, page: &Page, width: usize) -> Vec<Line<'static>> {
+        let Numbered { number, text } = *line;
+        let (gutter, style) = if self.marks_line && number == self.line {
+            ("▶".yellow(), Style::new().bold())
+        } else if page.reasons.iter().any(|reason| reason.contains(&number)) {
+            ("▌".green(), Style::new().green())
+        } else if number == 0 || text.starts_with('#') {
+            (" ".into(), Style::new().bold())
+        } else {
+            (" ".into(), Style::new())
+        };
+        let text = printable(&text[..text.floor_char_boundary(MAX_LINE_BYTES)])
+            .replace('\t', "    ")
+            .replace("**Why:**", "Why:")
+            .replace("**How to apply:**", "How to apply:");
+        let options =
+            textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let rows = textwrap::wrap(&text, options);
+        rows.iter()
+            .map(|row| self.marked(gutter.clone(), row, style))
+            .collect()
     }
 
     fn frame(&self, width: u16) -> Block<'static> {
@@ -121,15 +117,10 @@ impl Preview<'_> {
             .unwrap_or(0);
         let location = format!(" {}{} ", if cut > 0 { "…" } else { "" }, &location[cut..]);
         let title = self.note.map(|note| {
-            let facts = one_line(
-                &note
-                    .kind
-                    .iter()
-                    .cloned()
-                    .chain([day(note.modified)])
-                    .collect::<Vec<_>>()
-                    .join(" · "),
-            );
+            let facts = match &note.kind {
+                Some(kind) => format!("{} · {}", one_line(kind), day(note.modified)),
+                None => day(note.modified),
+            };
             Line::from(vec![
                 format!(
                     " {} ",

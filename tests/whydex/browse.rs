@@ -73,19 +73,36 @@ fn shows_outside_edits_and_survives_any_size() {
     assert_eq!(terminal.press("\x03").exit_code(), 0);
 }
 
+/// Two notes of one project that say the same, and a MEMORY.md that lists a third which is gone.
+fn untidy() -> World {
+    let world = World::new().with_env("EDITOR", "sh editor.sh");
+    write(
+        &world.home.join("editor.sh"),
+        "echo 'Also on Sundays.' >> \"$1\"",
+    );
+    let rule = note(
+        "ask",
+        "Ask before pushing",
+        "feedback",
+        "Ask before pushing to main.",
+    );
+    world.put("app", "a", &rule);
+    world.put("app", "b", &rule);
+    world.put(
+        "app",
+        "MEMORY",
+        "- [A](a.md)\n- [B](b.md)\n- [Gone](gone.md)\n",
+    );
+    world
+}
+
 #[test]
-fn forgets_promotes_and_undoes_after_asking() {
-    let world = World::sample();
+fn forgets_and_undoes_after_asking() {
+    let world = untidy();
     let before = tree(&world.claude);
     let mut terminal = browse(&world);
+    terminal.shows("2 notes").press(FORGET).shows("forget ask?");
     terminal
-        .press("\t\t")
-        .shows("3 findings")
-        .press("\x1b[B")
-        .shows("ran out on 2026-03-20");
-    terminal
-        .press(FORGET)
-        .shows("forget merge-freeze?")
         .press("n")
         .until(|screen| !screen.contains("y yes"));
     assert_eq!(tree(&world.claude), before);
@@ -93,33 +110,71 @@ fn forgets_promotes_and_undoes_after_asking() {
         .press(FORGET)
         .shows("y yes")
         .press("y")
-        .shows("2 findings");
-    assert!(!world.memory("platform").join("merge-freeze.md").exists());
-
-    terminal.press("\x1b[Z").shows("4 groups").press("\x1b[B");
-    terminal.until(|screen| {
-        screen.lines().any(|line| {
-            line.contains("warehouse no-mocked") && line.contains("checkout real-database")
-        })
-    });
-    terminal
-        .press(PROMOTE)
-        .shows("and 1 other note?")
-        .press("y")
-        .shows("3 groups");
-    assert_eq!(files_in(&world.claude.join("rules")).len(), 1);
+        .shows("1 note");
     terminal
         .press(UNDO)
-        .shows("undo promote")
+        .shows("undo forget ask?")
         .press("y")
-        .shows("4 groups");
-    terminal
-        .press(UNDO)
-        .shows("undo forget merge-freeze?")
-        .press("y")
-        .shows("Done: undo forget");
+        .shows("2 notes");
     terminal.press(UNDO).shows("nothing to undo");
     assert_eq!(tree(&world.claude), before);
+}
+
+#[test]
+fn a_group_is_kept_merged_or_promoted_with_a_key() {
+    let world = untidy();
+    let before = tree(&world.claude);
+    let mut terminal = browse(&world);
+    terminal
+        .press("\t")
+        .shows("1 group")
+        .press("k")
+        .shows("0 groups");
+    assert_eq!(world.rows(&["keep", "--list"]).len(), 1);
+    terminal.press("u").shows("1 group");
+    assert!(world.rows(&["keep", "--list"]).is_empty());
+
+    terminal.press("m").shows("merge ask and 1 other note?");
+    terminal.press("y").shows("0 groups");
+    assert_eq!(world.listed().len(), 1);
+    terminal
+        .press("u")
+        .shows("undo merge")
+        .press("y")
+        .shows("1 group");
+
+    terminal.press(PROMOTE).shows("e edit the text").press("e");
+    terminal
+        .shows("+Also on Sundays.")
+        .press("y")
+        .shows("0 groups");
+    let rules = files_in(&world.claude.join("rules"));
+    assert_has(&fs::read_to_string(&rules[0]).unwrap(), "Also on Sundays.");
+    terminal
+        .press("u")
+        .shows("undo promote")
+        .press("y")
+        .shows("1 group");
+    assert_eq!(tree(&world.claude), before);
+}
+
+#[test]
+fn a_finding_is_kept_or_fixed_with_a_key() {
+    let world = untidy();
+    let mut terminal = browse(&world);
+    terminal
+        .press("\x1b[Z")
+        .shows("1 finding")
+        .press("k")
+        .shows("0 findings");
+    world.run(&["audit"]).ok();
+    terminal
+        .press("u")
+        .shows("1 finding")
+        .press("x")
+        .shows("-- [Gone](gone.md)");
+    terminal.press("y").shows("0 findings");
+    assert_eq!(crate::tidy::index(&world), "- [A](a.md)\n- [B](b.md)\n");
 }
 
 #[test]

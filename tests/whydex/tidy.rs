@@ -1,8 +1,8 @@
-//! `forget`, `promote` and `undo`, when nothing fails.
+//! `forget` and `undo`, and what every change to files has in common.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -49,7 +49,11 @@ pub fn awkward() -> (World, [PathBuf; 5]) {
     (world, notes)
 }
 
-fn index(world: &World) -> String {
+pub fn read(path: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()
+}
+
+pub fn index(world: &World) -> String {
     fs::read_to_string(world.memory("app").join("MEMORY.md")).unwrap()
 }
 
@@ -86,16 +90,19 @@ fn forget_takes_the_notes_and_their_entries_and_undo_brings_back_every_byte() {
 
 #[test]
 fn nothing_changes_without_consent() {
-    let (world, [a, ..]) = awkward();
+    let (world, [a, b, ..]) = awkward();
     let before = tree(&world.claude);
-    for verb in ["forget", "promote"] {
+    for verb in ["forget", "merge", "promote"] {
         assert_has(
-            &world.run(&[verb, "--dry-run", "--yes", arg(&a)]).ok().out,
+            &world
+                .run(&[verb, "--dry-run", "--yes", arg(&b), arg(&a)])
+                .ok()
+                .out,
             "-Ask before a.",
         );
-        finish(&mut world.command(&[verb, arg(&a)]), b"y\n").fails_with("--yes");
+        finish(&mut world.command(&[verb, arg(&b), arg(&a)]), b"y\n").fails_with("--yes");
         assert_eq!(
-            Terminal::open(&world, &[verb, arg(&a)], (200, 60))
+            Terminal::open(&world, &[verb, arg(&b), arg(&a)], (200, 90))
                 .shows("[y/N]")
                 .press("\r")
                 .exit_code(),
@@ -168,58 +175,76 @@ fn a_second_name_for_a_note_does_not_stand_for_it_and_mentions_are_pointed_out()
         .run(&["forget", "--yes", arg(&alias)])
         .fails_with("only a symlink");
     world.put("app", "topics", "# Topics\n- [A](a.md)\n");
-    assert_has(
-        &world.run(&["forget", "--yes", arg(&a)]).ok().err,
-        "topics.md:2 also speaks of it",
-    );
+    let remarks = world.run(&["forget", "--yes", arg(&a)]).ok().err;
+    assert_has(&remarks, "topics.md:2 also speaks of it");
+    assert_has(&remarks, "alias.md in other is a symlink");
 }
 
 #[test]
-fn promote_writes_one_rule_with_all_the_reasons_and_overwrites_none() {
-    let (world, [a, .., other]) = awkward();
-    let existing = write(&world.claude.join("rules/a.md"), "mine");
-    world.run(&["promote", "--yes", arg(&a), arg(&other)]).ok();
-    let rule = fs::read_to_string(world.claude.join("rules/a-2.md")).unwrap();
-    assert_eq!(
-        rule,
-        "# a\n\nAsk first\n\nAsk before a.\n\n**Why:** reason of a.\n\n**Why:** reason of other.\n"
-    );
-    assert_eq!(fs::read_to_string(existing).unwrap(), "mine");
-    assert!(!a.exists() && !other.exists());
-    assert_eq!(
-        fs::read(world.memory("other").join("MEMORY.md")).unwrap(),
-        b"caf\xe9\n"
-    );
-}
-
-#[test]
-fn a_promoted_note_imports_nothing() {
+fn forget_takes_whole_entries_however_they_link_and_leaves_sentences() {
     let world = World::new();
-    let path = world.put(
-        "app",
-        "a",
-        "Read @~/.ssh/config, not `@acme/ui` or dev@example.com.",
-    );
-    world.run(&["promote", "--yes", arg(&path)]).ok();
-    assert_has(
-        &fs::read_to_string(world.claude.join("rules/a.md")).unwrap(),
-        "Read `@~/.ssh/config`, not `@acme/ui` or dev@example.com.",
-    );
+    let a = world.put("app", "a", "Deploy on Fridays.");
+    world.put("app", "b", "Tag first.");
+    let by_home = "- [A](~/.claude/projects/-home-dev-app/memory/a.md) — shared\n";
+    let staying = "- [B](b.md) — unlike [A](a.md), tag first\n\
+                   - Always read [the calendar](a.md) before a release\n\
+                   Nobody deploys alone, as [[a]] explains.\n";
+    let entry = "- [A](a.md) — deploy on Fridays, see [[b]]\n";
+    world.put("app", "MEMORY", format!("{entry}{by_home}{staying}"));
+    world.put("other", "a", "Another note of the same name.");
+    let other = world.put("other", "MEMORY", format!("{by_home}- [Ours](a.md)\n"));
+
+    let remarks = world.run(&["forget", "--yes", arg(&a)]).ok().err;
+    assert_eq!(index(&world), staying);
+    assert_eq!(read(&other), "- [Ours](a.md)\n");
+    assert_has(&remarks, "MEMORY.md:4 also speaks of it");
 }
 
 #[test]
-fn promote_refuses_secrets_and_private_notes() {
-    let (world, [a, .., other]) = awkward();
-    let leaky = world.put("app", "leaky", made_up_token());
-    world.config("private = [\"other\"]");
+fn undo_puts_each_wrapped_entry_back_whole() {
+    const WRAPPED: &str = "- [A](a.md)\n  read this first\n- [B](b.md)\n  read this first\n";
+    for forgotten in ["a", "b"] {
+        let world = World::new();
+        world.put("app", "MEMORY", WRAPPED);
+        let note = world.put("app", forgotten, "text");
+        world.run(&["forget", "--yes", arg(&note)]).ok();
+        world.put("app", "MEMORY", index(&world) + "- [C](c.md)\n");
+        world.run(&["undo", "--yes"]).ok();
+        assert_eq!(index(&world), format!("{WRAPPED}- [C](c.md)\n"));
+    }
+}
+
+#[test]
+fn a_note_that_was_written_again_holds_back_no_other() {
+    let (world, [a, b, c, ..]) = awkward();
     let before = tree(&world.claude);
     world
-        .run(&["promote", "--yes", arg(&a), arg(&leaky)])
-        .fails_with("holds a secret");
-    world
-        .run(&["promote", "--yes", arg(&a), arg(&other)])
-        .fails_with("private");
+        .run(&["promote", "--yes", arg(&a), arg(&b), arg(&c)])
+        .ok();
+    write(&a, "newer");
+
+    let report = world.row(&["undo", "--yes"]);
+    let rule = world.claude.join("rules/a.md");
+    assert_eq!(report["left"], serde_json::json!([a, rule]));
+    assert!(b.exists() && c.exists() && rule.exists());
+    assert_eq!((read(&a), index(&world)), ("newer".into(), INDEX.into()));
+    assert_has(&world.run(&["undo", "--list"]).out, "partly undone");
+    assert_eq!(world.run(&["undo", "--yes"]).code, 1);
+
+    fs::remove_file(&a).unwrap();
+    world.run(&["undo", "--yes"]).ok();
     assert_eq!(tree(&world.claude), before);
+}
+
+#[test]
+fn undo_of_a_merge_keeps_what_was_added_to_the_result() {
+    let (world, [a, _, c, ..]) = awkward();
+    let original = read(&a);
+    world.run(&["merge", "--yes", arg(&a), arg(&c)]).ok();
+    write(&a, read(&a) + "Added later.\n");
+    world.run(&["undo", "--yes"]).ok();
+    assert_eq!(read(&a), original + "Added later.\n");
+    assert!(c.exists() && index(&world) == INDEX);
 }
 
 #[test]
@@ -270,24 +295,47 @@ fn purge_leaves_no_trace_of_a_forgotten_secret() {
     );
 }
 
+/// A verb, and the notes that it is given.
+fn any_change() -> impl Strategy<Value = (&'static str, Vec<usize>)> {
+    let notes = prop::sample::subsequence(vec![0, 1, 2, 3, 4], 1..=2).prop_shuffle();
+    (
+        prop::sample::select(vec!["forget", "merge", "promote"]),
+        notes,
+    )
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 12, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 24,
+        max_shrink_iters: 16,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
-    fn any_changes_and_as_many_undos_restore_the_tree(changes in prop::collection::vec((any::<bool>(), prop::collection::vec(0..5_usize, 1..3)), 1..5)) {
+    fn any_changes_undone_in_any_order_restore_the_tree(
+        changes in prop::collection::vec(any_change(), 2..6),
+        order in Just(vec![1, 2, 3, 4, 5]).prop_shuffle(),
+    ) {
         let (world, notes) = awkward();
-        let mut trees = Vec::new();
-        for (promotes, chosen) in changes {
+        let original = tree(&world.claude);
+        let mut made = 0;
+        for (verb, chosen) in changes {
+            let mut arguments = vec![verb, "--yes"];
+            arguments.extend(chosen.iter().map(|&nth| arg(&notes[nth])));
             let before = tree(&world.claude);
-            let named: Vec<&str> = chosen.iter().map(|&nth| arg(&notes[nth])).collect();
-            let are_there = chosen.iter().all(|&nth| notes[nth].exists());
-            let ran = world.run(&[&[if promotes { "promote" } else { "forget" }, "--yes"], &named[..]].concat());
-            prop_assert_eq!((ran.code == 0, tree(&world.claude) != before), (are_there, are_there), "{}", ran.err);
-            trees.extend(are_there.then_some(before));
+            let is_done = world.run(&arguments).code == 0;
+            prop_assert_eq!(tree(&world.claude) != before, is_done);
+            made += usize::from(is_done);
         }
-        for before in trees.into_iter().rev() {
-            world.run(&["undo", "--yes"]).ok();
-            prop_assert_eq!(tree(&world.claude), before);
+        for id in order.into_iter().filter(|&id| id <= made) {
+            world.run(&["undo", "--yes", &id.to_string()]).ok();
         }
+        // A file that one change wrote and a later one edited is left until both are undone.
+        if world.run(&["undo", "--list"]).out.contains("partly undone") {
+            while world.run(&["undo", "--yes"]).code == 0 {}
+        }
+        prop_assert_eq!(tree(&world.claude), original);
     }
 }

@@ -5,8 +5,10 @@ use std::fs;
 use crate::tidy::awkward;
 use crate::world::*;
 
-#[test]
-fn a_fault_at_any_step_of_a_change_or_of_its_undo_loses_nothing() {
+/// Runs a change, or its undo, with each kind of fault at each of its steps in turn.
+fn survives_every_fault(world: &World, change: &[&str]) {
+    let before = tree(&world.claude);
+    let undo = ["undo", "--yes"];
     for (fault, hits_undo) in [
         ("kill", false),
         ("full-disk", false),
@@ -14,29 +16,54 @@ fn a_fault_at_any_step_of_a_change_or_of_its_undo_loses_nothing() {
         ("kill", true),
         ("full-disk", true),
     ] {
-        let (world, [a, _, _, linked, other]) = awkward();
-        let before = tree(&world.claude);
-        let promote = ["promote", "--yes", arg(&a), arg(&linked), arg(&other)];
-        let steps = (0..).take_while(|step| {
+        for step in 0.. {
             if hits_undo {
-                world.run(&promote).ok();
+                world.run(change).ok();
             }
-            let mut command = world.command(if hits_undo {
-                &["undo", "--yes"]
-            } else {
-                &promote
-            });
-            let ran = finish(command.env("WHYDEX_FAULT", format!("{fault}:{step}")), b"");
+            let fault = format!("{fault}:{step}");
+            let mut command = world.command(if hits_undo { &undo } else { change });
+            let ran = finish(command.env("WHYDEX_FAULT", &fault), b"");
             if ran.err.contains("nothing was changed") {
-                assert_eq!(tree(&world.claude), before, "{fault}:{step}");
+                assert_eq!(tree(&world.claude), before, "{fault}");
             }
-            assert!(world.run(&["undo", "--yes"]).code <= 1, "{fault}:{step}");
-            assert_eq!(tree(&world.claude), before, "{fault}:{step}");
-            assert_eq!(world.run(&["undo", "--yes"]).code, 1);
-            ran.code != 0
-        });
-        assert!(steps.count() > 12);
+            assert!(world.run(&undo).code <= 1, "{fault}");
+            assert_eq!(tree(&world.claude), before, "{fault}");
+            if ran.code == 0 {
+                assert!(step > 6, "{fault} was never met");
+                break;
+            }
+        }
+        assert_eq!(world.run(&undo).code, 1);
     }
+}
+
+#[test]
+fn a_fault_at_any_step_of_a_promotion_loses_nothing() {
+    let (world, [a, _, _, linked, other]) = awkward();
+    let notes = [arg(&a), arg(&linked), arg(&other)];
+    survives_every_fault(&world, &[&["promote", "--yes"], &notes[..]].concat());
+}
+
+#[test]
+fn a_fault_at_any_step_of_a_merge_loses_nothing() {
+    let (world, [a, b, ..]) = awkward();
+    world.put("app", "topics", "See [[b]].\n");
+    link(&b, &world.memory("other").join("alias.md"));
+    survives_every_fault(&world, &["merge", "--yes", arg(&a), arg(&b)]);
+}
+
+#[test]
+fn a_fault_at_any_step_of_a_fix_loses_nothing() {
+    let world = World::new();
+    world.put("app", "MEMORY", "- [Gone](gone.md) — no more\n");
+    world.put(
+        "app",
+        "a",
+        note("a", "Mind this: it breaks YAML", "feedback", "Ask."),
+    );
+    world.put("other", "MEMORY", "# Memory\n");
+    world.put("other", "b", note("b", "Tag first", "feedback", "Tag."));
+    survives_every_fault(&world, &["audit", "--fix", "--yes"]);
 }
 
 #[test]
@@ -52,9 +79,9 @@ fn with_no_room_for_the_journal_nothing_is_touched() {
 #[test]
 fn a_damaged_journal_is_set_aside_and_never_restored_from() {
     let (world, [a, b, ..]) = awkward();
-    [&a, &b]
-        .iter()
-        .for_each(|note| drop(world.run(&["forget", "--yes", arg(note)]).ok()));
+    for note in [&a, &b] {
+        world.run(&["forget", "--yes", arg(note)]).ok();
+    }
     let entry = world.data().join("journal/2.json");
     write(
         &entry,

@@ -1,0 +1,25 @@
+use anyhow::Result;
+
+use super::consent::{Consent, fresh_catalog, note_names};
+use super::{Context, Exit, Format, example};
+use crate::tidy;
+
+/// Remove notes, and their entries in MEMORY.md
+#[derive(clap::Args)]
+#[command(after_help = example("whydex forget 3fa9c1d207 --dry-run"))]
+pub struct Forget {
+    /// Paths, or the ids printed with hits
+    #[arg(required = true, value_name = "NOTE")]
+    notes: Vec<String>,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Forget {
+    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        let plan = tidy::forget(&fresh_catalog(cx)?, &note_names(&self.notes)?)?;
+        self.consent.carry_out(cx, &plan, self.format.json)
+    }
+}

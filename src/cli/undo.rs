@@ -1,0 +1,122 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::consent::{Consent, journal};
+use super::console::BOLD;
+use super::progress::Bar;
+use super::{Context, Exit, Format, example};
+use crate::engine::Refresh;
+use crate::text::counted;
+use crate::tidy::{self, Change, Journal};
+
+/// Take back the last change to your files, or a named one
+#[derive(clap::Args)]
+#[command(after_help = example("whydex undo\nwhydex undo --list\nwhydex undo 4 --purge"))]
+pub struct Undo {
+    /// A change, as --list numbers them
+    id: Option<u64>,
+    /// Show the changes, newest first
+    #[arg(long, conflicts_with_all = ["id", "purge"])]
+    list: bool,
+    /// Erase the saved originals of that change, or of all. They cannot be restored afterwards
+    #[arg(long)]
+    purge: bool,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Undo {
+    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        let journal = journal(cx);
+        if self.list {
+            return self.list(cx, &journal);
+        }
+        if self.purge {
+            return self.purge(cx, &journal);
+        }
+        match tidy::undo(&journal, self.id)? {
+            Some(plan) => self.consent.carry_out(cx, &plan, self.format.json),
+            None => Ok(cx.found(false, "There is nothing to undo.")),
+        }
+    }
+
+    fn list(&self, cx: &mut Context, journal: &Journal) -> Result<Exit> {
+        let changes = journal.changes();
+        cx.report(&journal.take_warnings(), None);
+        if self.format.json {
+            cx.console.json_lines(changes.iter().map(|change| {
+                json!({
+                    "id": change.id,
+                    "time": change.time,
+                    "summary": change.summary,
+                    "undone": change.undone,
+                    "paths": change.paths().collect::<Vec<_>>(),
+                    "left": change.left,
+                })
+            }))?;
+        } else if !changes.is_empty() {
+            let headings = ["ID", "TIME", "STATE", "CHANGE"];
+            cx.console.table(&headings, &[0], changes.iter().map(row));
+        }
+        Ok(cx.found(!changes.is_empty(), "There are no changes."))
+    }
+
+    fn purge(&self, cx: &mut Context, journal: &Journal) -> Result<Exit> {
+        let files = journal.saved_files(self.id);
+        if files.is_empty() {
+            return Ok(cx.found(false, "There are no saved originals to erase."));
+        }
+        if !self.format.json {
+            for file in &files {
+                let line = format!("erase {}", cx.console.path(file));
+                cx.console.line(cx.console.paint(BOLD, line));
+            }
+        }
+        if let Some(id) = self.id {
+            for other in journal.sharing_notes_with(id) {
+                cx.console.warn(&format!(
+                    "change {other} also holds one of these notes; \
+                     `whydex undo {other} --purge` erases it"
+                ));
+            }
+        }
+        let changes = counted(files.len(), "change");
+        let question = format!("Erase the originals of {changes} for good?");
+        let agreed = self.consent.agrees(cx, &question)?;
+        if agreed {
+            journal.purge(&files)?;
+            // The words of a deleted note stay in the index's files until they are merged.
+            let bar = Bar::files("Indexing");
+            cx.client
+                .engine()
+                .refresh(Refresh::Rebuild, &bar.updater())?;
+        }
+        if self.format.json {
+            let report = json!({ "applied": agreed, "erased": files });
+            cx.console.json_lines([report])?;
+        } else if agreed {
+            cx.console.line("Erased.");
+        } else {
+            cx.console.line("Nothing was changed.");
+        }
+        Ok(Exit::found(agreed || self.consent.dry_run))
+    }
+}
+
+fn row(change: &Change) -> Vec<String> {
+    let state = if !change.undone {
+        "done"
+    } else if change.left.is_empty() {
+        "undone"
+    } else {
+        "partly undone"
+    };
+    vec![
+        change.id.to_string(),
+        change.time.strftime("%F %R UTC").to_string(),
+        state.into(),
+        change.summary.clone(),
+    ]
+}
