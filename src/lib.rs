@@ -26,8 +26,8 @@ mod store;
 mod text;
 mod tidy;
 mod tui;
-#[allow(dead_code)]
 mod weights;
+mod why;
 
 /// Runs the `whydex` command with this process's arguments, and returns its exit code.
 pub fn main() -> std::process::ExitCode {

@@ -37,6 +37,12 @@ impl Context {
 
 fn entry(recalled: &Recalled, limit: usize, now: Timestamp) -> Option<String> {
     let mut footer = String::new();
+    if let Some(newer) = &recalled.replaced_by {
+        footer += &format!(
+            "\n  Replaced by the later note \"{}\".",
+            quote::line(newer, 90)
+        );
+    }
     if let Some(phrase) = &recalled.expired {
         footer += &format!("\n  Expired: \"{}\" has passed.", quote::line(phrase, 90));
     }

@@ -1,14 +1,19 @@
 //! What the MCP tool `why` takes, asks and says.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
 use rmcp::schemars;
 use serde::Deserialize;
 
-use super::listing::{Field, brief, entry, listing};
+use super::listing::{Field, entry, listing};
+use super::quote;
 use super::scope::{ask, filter_for};
 use crate::daemon::Client;
 use crate::engine;
-use crate::search::{Connection, Query, Role};
+use crate::search::Query;
+use crate::why::{Connection, Length, PassageKind, Role, WhyHit};
+
+const MAX_PASSAGE_CHARS: usize = 1300;
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
@@ -20,27 +25,85 @@ pub(super) struct WhyInput {
 }
 
 pub(super) fn why(client: &Client, input: WhyInput) -> Result<String> {
+    ensure!(!input.question.trim().is_empty(), "the question is empty");
     let query = Query::plain(&input.question, filter_for(input.project))?;
-    let results = ask(client, engine::Why { query })?;
+    let asked_in = query.filter.agent_in.clone();
+    let reply = ask(
+        client,
+        engine::Why {
+            query,
+            asked_in,
+            length: Length::OneScreen,
+        },
+    )?;
     let now = client.setup.clock.now();
-    let entries = results.hits.iter().map(|found| {
-        let hit = &found.hit;
-        match (found.role, found.connection) {
-            (Role::Answer, _) => {
-                let fields = [
-                    Field::new("Why", hit.why.as_deref(), 2000),
-                    Field::new("Decision", found.decision.as_deref(), 800),
-                    Field::new("How to apply", found.how_to_apply.as_deref(), 1000),
-                ];
-                entry("Answer: ", hit, &fields, now)
-            }
-            (Role::Weak, _) => brief("Weak match: ", hit, now),
-            (Role::Related, Some(Connection::SameSubject)) => brief("Same subject: ", hit, now),
-            (Role::Related, _) => {
-                let description = Field::new("Description", hit.note.description.as_deref(), 200);
-                entry("Linked: ", hit, &[description], now)
-            }
+    let hits = &reply.results.hits;
+
+    let mut verdict = Vec::new();
+    match hits.first() {
+        Some(first) if first.role == Role::Answer => {
+            verdict.extend(first.remark_on_missing_reason().map(str::to_owned));
         }
-    });
-    Ok(listing(entries, "No note matches."))
+        Some(_) => {
+            verdict.push("No note answers this well, so the reason is not known.".to_owned());
+            verdict.extend(reply.remark_on_lacking_words());
+        }
+        None => {}
+    }
+    verdict.extend(
+        reply
+            .understood
+            .sentences(hits.first().map(|first| &*first.hit.note.project)),
+    );
+    let listing = listing(
+        hits.iter().map(|hit| entry_of(hit, now)),
+        "No note matches.",
+    );
+    if verdict.is_empty() {
+        return Ok(listing);
+    }
+    Ok(format!(
+        "{}\n\n{listing}",
+        quote::line(&verdict.join(" "), MAX_PASSAGE_CHARS)
+    ))
+}
+
+fn entry_of(found: &WhyHit, now: Timestamp) -> String {
+    let label = match (found.role, found.connection) {
+        (Role::Answer, _) => "Answer: ",
+        (Role::Weak, _) => "Weak match: ",
+        (Role::Related, Some(Connection::Replaced)) => "Replaced: ",
+        (Role::Related, Some(Connection::SameSubject)) => "Same subject: ",
+        (Role::Related, _) => "Linked: ",
+    };
+    let newer = found.replaced_by.as_ref().map(|newer| &*newer.name);
+    let mut fields = vec![Field::new("Replaced by", newer, 100)];
+    if found.role == Role::Answer {
+        fields.extend([
+            Field::new("Why", found.hit.why.as_deref(), 2000),
+            Field::new(
+                "Quoted from",
+                found.why_from.as_ref().map(|linked| &*linked.name),
+                100,
+            ),
+            Field::new("Decision", found.decision.as_deref(), 800),
+            Field::new("How to apply", found.how_to_apply.as_deref(), 1000),
+        ]);
+    } else {
+        fields.push(Field::new(
+            "Description",
+            found.hit.note.description.as_deref(),
+            200,
+        ));
+    }
+    for passage in &found.passages {
+        if found.role != Role::Answer || passage.kind == PassageKind::Context {
+            fields.push(Field::new(
+                "Passage",
+                Some(&passage.text),
+                MAX_PASSAGE_CHARS,
+            ));
+        }
+    }
+    entry(label, &found.hit, &fields, now)
 }

@@ -1,8 +1,10 @@
 //! A layout and the snapshot that agrees with it: all that a request needs to be answered.
 
 mod filter;
+mod links;
 mod masked;
 mod promotion;
+mod replacement;
 mod suggestion;
 
 use std::path::{Path, PathBuf};
@@ -25,7 +27,6 @@ pub use suggestion::Suggestion;
 pub struct Catalog {
     pub layout: Arc<Layout>,
     pub snapshot: Arc<Snapshot>,
-    #[allow(dead_code)]
     pub weights: &'static Weights,
 }
 
@@ -87,7 +88,6 @@ impl Catalog {
     }
 
     /// As [`Self::load`] for each, in parallel. A file of many sections is read once.
-    #[allow(dead_code)]
     pub fn load_all(&self, docs: &[Doc]) -> Vec<Option<Loaded>> {
         let row = |at: usize| self.snapshot.row(docs[at]);
         let mut order: Vec<usize> = (0..docs.len()).collect();

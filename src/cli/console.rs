@@ -105,6 +105,11 @@ impl Console {
         ));
     }
 
+    /// What has been printed and not yet flushed.
+    pub fn into_pending(self) -> String {
+        self.pending
+    }
+
     pub fn raw(&mut self, text: &str) {
         self.pending.push_str(text);
     }

@@ -37,6 +37,7 @@ use crate::platform::Clock;
 use crate::sources::Setup;
 use console::Console;
 use progress::Bar;
+pub use why::why_screen;
 
 /// Search Claude Code's memory across every repository
 #[derive(Parser)]

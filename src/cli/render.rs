@@ -134,6 +134,15 @@ impl Console {
                 results.absent.join("\" or \"")
             ));
         }
+        if let Some(read) = results.stopped_after {
+            self.warn(&format!(
+                "only the likeliest {read} notes were read for the exact text; a rarer word or a filter narrows the search"
+            ));
+        }
+        self.say_corrections(results);
+    }
+
+    pub fn say_corrections<H>(&self, results: &Results<H>) {
         for (typed, found) in &results.corrections {
             self.remark(&format!(
                 "No note has \"{typed}\"; searched for \"{found}\"."

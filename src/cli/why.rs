@@ -1,23 +1,35 @@
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::console::{BOLD, Console, DIM};
+use super::console::{BOLD, Console, DIM, MATCH};
 use super::filters::Filters;
 use super::{Context, Exit, Format, example};
 use crate::engine;
-use crate::search::{Connection, Query, Role, WhyHit};
-use crate::text::{age, day};
+use crate::search::Query;
+use crate::text::{age, day, shorten};
+use crate::why::{Connection, Length, Passage, PassageKind, Role, WhyHit, WhyReply};
+
+const LABEL_WIDTH: usize = 10;
+/// On one screen, so many notes are listed for each kind of connection.
+const LISTED_ON_ONE_SCREEN: usize = 2;
+const DESCRIPTION_CHARS: usize = 75;
 
 /// Ask why something was decided, and read the reason
 ///
-/// The answer is quoted from one note. Below it come the notes that it is linked with, and what
-/// other repositories decided on the same subject.
+/// The reason is quoted from a note, or whydex says that no note gives it. A project or a time in
+/// the question, such as "in shop-api" or "two weeks ago", says where to look.
 #[derive(clap::Args)]
-#[command(after_help = example("whydex why did we drop kafka\nwhydex why --project . are amounts integers"))]
+#[command(after_help = example("whydex why did we drop kafka\nwhydex why are amounts integers in checkout"))]
 pub struct Why {
     /// The question, in your own words
     #[arg(required = true)]
     question: Vec<String>,
+    /// Quote more than one screen, and list every related note
+    #[arg(long)]
+    full: bool,
+    /// Exit 1 unless a note answers the question
+    #[arg(long)]
+    strict: bool,
     /// Rank by words alone, even if search by meaning is on
     #[arg(long)]
     no_semantic: bool,
@@ -35,114 +47,230 @@ impl Why {
             words_only: self.no_semantic,
             ..Query::plain(&text, self.filters.into())?
         };
-        let results = cx.ask(engine::Why { query })?;
-        cx.console.say_guesses(&results);
-        match results.hits.split_first() {
-            _ if self.format.json => cx.console.json_lines(&results.hits)?,
-            Some((answer, related)) if answer.role == Role::Answer => {
-                print_answer(&mut cx.console, answer);
-                print_related(&mut cx.console, answer, related);
+        let length = if self.full {
+            Length::Full
+        } else {
+            Length::OneScreen
+        };
+        let reply = cx.ask(engine::Why {
+            query,
+            asked_in: std::env::current_dir().ok(),
+            length,
+        })?;
+        let hits = &reply.results.hits;
+        cx.console.say_corrections(&reply.results);
+        if self.format.json {
+            cx.console.json_lines(hits)?;
+        } else {
+            Screen {
+                console: &mut cx.console,
+                length,
+                now: cx.client.setup.clock.now(),
             }
-            Some(_) => {
-                cx.console
-                    .line("No note answers this well. These are weak matches:\n");
-                cx.console.hits(
-                    &results
-                        .hits
-                        .iter()
-                        .map(|weak| weak.hit.clone())
-                        .collect::<Vec<_>>(),
+            .print(&reply);
+        }
+        if hits.is_empty() {
+            let mut remarks = vec!["No note matches.".to_owned()];
+            remarks.extend(reply.understood.sentences(None));
+            return Ok(cx.found(false, &remarks.join(" ")));
+        }
+        Ok(Exit::found(!self.strict || hits[0].role == Role::Answer))
+    }
+}
+
+/// What `why` prints into a pipe, for `eval/` to measure.
+pub fn why_screen(reply: &WhyReply, now: Timestamp) -> String {
+    let mut console = Console::new(clap::ColorChoice::Never, std::path::PathBuf::new());
+    Screen {
+        console: &mut console,
+        length: Length::OneScreen,
+        now,
+    }
+    .print(reply);
+    console.into_pending()
+}
+
+struct Screen<'a> {
+    console: &'a mut Console,
+    length: Length,
+    now: Timestamp,
+}
+
+impl Screen<'_> {
+    fn print(&mut self, reply: &WhyReply) {
+        let Some((first, rest)) = reply.results.hits.split_first() else {
+            return;
+        };
+        let hints = reply
+            .understood
+            .sentences(Some(&first.hit.note.project))
+            .join(" ");
+        if first.role == Role::Answer {
+            self.answer(first);
+            self.remark("Read as", &hints);
+            self.related(first, rest);
+        } else {
+            self.weak_matches(reply, &hints);
+        }
+    }
+
+    fn label(&self, name: &str) -> String {
+        self.console.paint(BOLD, name) + &" ".repeat(LABEL_WIDTH - name.len())
+    }
+
+    fn remark(&mut self, label: &str, text: &str) {
+        if !text.is_empty() {
+            self.console
+                .wrapped(&self.label(label), &self.console.paint(DIM, text));
+        }
+    }
+
+    fn answer(&mut self, answer: &WhyHit) {
+        self.remark(
+            if answer.hit.why.is_none() { "Why" } else { "" },
+            answer.remark_on_missing_reason().unwrap_or_default(),
+        );
+        for passages in answer.passages.chunk_by(|a, b| a.kind == b.kind) {
+            let label = match passages[0].kind {
+                PassageKind::Reason => "Why",
+                PassageKind::Decision => "Decision",
+                PassageKind::HowToApply => "Apply",
+                PassageKind::Context => "Also",
+            };
+            self.passages(&self.label(label), passages);
+        }
+        let note = &answer.hit.note;
+        let when = format!("{}, {}", day(note.modified), age(note.modified, self.now));
+        let origin = format!(
+            "{}  {}",
+            self.console.plain(&note.name),
+            self.console.provenance(note, &when)
+        );
+        self.console.wrapped(&self.label("From"), &origin);
+        self.console
+            .line(self.label("") + &self.console.location(&note.path, note.line));
+        self.console.copies(&answer.hit, &self.label(""));
+        if let Some(linked) = &answer.why_from {
+            self.remark(
+                "",
+                &format!("The reason is quoted from the linked note {}:", linked.name),
+            );
+            self.console
+                .line(self.label("") + &self.console.location(&linked.path, linked.line));
+        }
+        if let Some(command) = &answer.resume {
+            self.console
+                .line(self.label("Resume") + &self.console.plain(command));
+        }
+    }
+
+    /// An ellipsis stands wherever some of the note is left out between two passages.
+    fn passages(&mut self, label: &str, passages: &[Passage]) {
+        let mut label = label.to_owned();
+        for (nth, passage) in passages.iter().enumerate() {
+            let gap = if nth > 0 && passage.text.starts_with(char::is_alphanumeric) {
+                "… "
+            } else {
+                ""
+            };
+            self.console
+                .quotation(&label, &format!("{gap}{}", passage.text));
+            label = " ".repeat(textwrap::core::display_width(&label));
+        }
+    }
+
+    fn related(&mut self, answer: &WhyHit, related: &[WhyHit]) {
+        let title = |hit: &WhyHit| match hit.connection {
+            Some(Connection::Replaced) => "It replaces",
+            Some(Connection::LinkedFromAnswer | Connection::LinksToAnswer) => "Linked notes",
+            Some(Connection::SameSubject) | None => "On the same subject",
+        };
+        let mut left_out = 0;
+        for wanted in ["It replaces", "On the same subject", "Linked notes"] {
+            let mut group: Vec<&WhyHit> =
+                related.iter().filter(|hit| title(hit) == wanted).collect();
+            if self.length == Length::OneScreen {
+                // What is quoted matters most, and then the newest, which may reverse the answer.
+                group.sort_by_key(|hit| {
+                    (
+                        hit.passages.is_empty(),
+                        std::cmp::Reverse(hit.hit.note.modified),
+                    )
+                });
+                left_out += group.len().saturating_sub(LISTED_ON_ONE_SCREEN);
+                group.truncate(LISTED_ON_ONE_SCREEN);
+            }
+            if !group.is_empty() {
+                self.console.line("");
+                self.console.line(self.console.paint(BOLD, wanted));
+            }
+            for hit in group {
+                let is_later = day(hit.hit.note.modified) > day(answer.hit.note.modified);
+                self.other_note(
+                    hit,
+                    is_later && hit.connection == Some(Connection::SameSubject),
                 );
             }
-            None => {}
         }
-        Ok(cx.found(!results.hits.is_empty(), "No note matches."))
+        if left_out > 0 {
+            self.console.line(
+                self.console
+                    .paint(DIM, format!("--full lists {left_out} more.")),
+            );
+        }
     }
-}
 
-fn print_answer(console: &mut Console, answer: &WhyHit) {
-    let note = &answer.hit.note;
-    let label = |console: &Console, name: &str| {
-        format!(
+    fn weak_matches(&mut self, reply: &WhyReply, hints: &str) {
+        let mut verdict = vec!["No note answers this well.".to_owned()];
+        verdict.extend(reply.remark_on_lacking_words());
+        if !hints.is_empty() {
+            verdict.push(hints.to_owned());
+        }
+        verdict.push("These are weak matches:".to_owned());
+        self.console
+            .wrapped("", &self.console.plain(verdict.join(" ")));
+        for hit in &reply.results.hits {
+            self.console.line("");
+            self.other_note(hit, false);
+        }
+    }
+
+    fn other_note(&mut self, hit: &WhyHit, is_later: bool) {
+        let note = &hit.hit.note;
+        let when = format!(
             "{}{}",
-            console.paint(BOLD, name),
-            " ".repeat(10 - name.len())
-        )
-    };
-    let decision = ("Decision", answer.decision.as_deref());
-    let quoted = match answer.hit.why.as_deref() {
-        Some(reason) => [("Why", Some(reason)), decision],
-        None => [
-            decision,
-            (
-                "Passage",
-                Some(&*answer.hit.snippet).filter(|&passage| Some(passage) != decision.1),
-            ),
-        ],
-    };
-    for (name, text) in quoted
-        .into_iter()
-        .chain([("Apply", answer.how_to_apply.as_deref())])
-    {
-        console.quotation(&label(console, name), text.unwrap_or_default());
-    }
-    if answer.hit.why.is_none() {
-        console.line(label(console, "Why") + &console.paint(DIM, "The note does not say."));
-    }
-    let when = format!(
-        "{}, {}",
-        day(note.modified),
-        age(note.modified, Timestamp::now())
-    );
-    console.wrapped(
-        &label(console, "From"),
-        &format!(
+            day(note.modified),
+            if is_later { ", later" } else { "" }
+        );
+        let heading = format!(
             "{}  {}",
-            console.plain(&note.name),
-            console.provenance(note, &when)
-        ),
-    );
-    console.line(label(console, "") + &console.location(&note.path, note.line));
-    console.copies(&answer.hit, &label(console, ""));
-    if let Some(command) = &answer.resume {
-        console.line(label(console, "Resume") + &console.plain(command));
-    }
-}
-
-fn print_related(console: &mut Console, answer: &WhyHit, related: &[WhyHit]) {
-    let is_elsewhere = |hit: &WhyHit| hit.connection == Some(Connection::SameSubject);
-    for group in related.chunk_by(|a, b| is_elsewhere(a) == is_elsewhere(b)) {
-        console.line("");
-        console.line(console.paint(
-            BOLD,
-            if is_elsewhere(&group[0]) {
-                "On the same subject"
+            self.console.plain(&note.name),
+            self.console.provenance(note, &when)
+        );
+        self.console.wrapped("  ", &heading);
+        if let Some(newer) = &hit.replaced_by {
+            let warning = format!("Replaced by {} ({})", newer.name, newer.id);
+            self.console
+                .wrapped("    ", &self.console.paint(MATCH, warning));
+        }
+        if hit.passages.is_empty() {
+            let summary = note.description.as_deref().unwrap_or(&hit.hit.snippet);
+            let limit = if self.length == Length::Full {
+                usize::MAX
             } else {
-                "Linked notes"
-            },
-        ));
-        for other in group {
-            let note = &other.hit.note;
-            let is_later =
-                is_elsewhere(other) && day(note.modified) > day(answer.hit.note.modified);
-            let when = format!(
-                "{}{}",
-                day(note.modified),
-                if is_later { ", later" } else { "" }
-            );
-            console.wrapped(
-                "  ",
-                &format!(
-                    "{}  {}",
-                    console.plain(&note.name),
-                    console.provenance(note, &when)
-                ),
-            );
-            console.wrapped(
-                "    ",
-                &console.plain(note.description.as_deref().unwrap_or(&other.hit.snippet)),
-            );
-            console.line(format!("    {}", console.location(&note.path, note.line)));
+                DESCRIPTION_CHARS
+            };
+            self.console
+                .wrapped("    ", &self.console.plain(shorten(summary, limit)));
+        }
+        let mut passages = hit.passages.clone();
+        passages.sort_by_key(|passage| passage.line);
+        self.passages("    ", &passages);
+        if self.length == Length::Full || hit.role == Role::Weak {
+            self.console.line(format!(
+                "    {}",
+                self.console.location(&note.path, note.line)
+            ));
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::models::{Embedder, Vectors};
 use crate::note::Source;
 use crate::search::{self, Meaning, Query};
 use crate::store::kept::Kept;
-use crate::{audit, dupes, inventory, recall};
+use crate::{audit, dupes, inventory, recall, why};
 
 const SKIPPED_FILES_NAMED: usize = 10;
 /// How many new notes a query embeds when there is no daemon to do it.
@@ -71,11 +71,7 @@ impl Engine {
                     )
                 })?)
             }
-            Request::Why(asked) => {
-                Reply::Why(this.ranked(&asked.query, |selection, meaning| {
-                    search::why(catalog, &asked.query, selection, meaning)
-                })?)
-            }
+            Request::Why(asked) => Reply::Why(this.why(asked)?),
             Request::List(asked) => Reply::List(inventory::list(
                 catalog,
                 &asked.filter,
@@ -120,7 +116,7 @@ impl Engine {
                 })?)
             }
             Request::Audit(asked) => {
-                let kept = crate::store::kept::Kept::load(&self.setup.data_dir);
+                let kept = Kept::load(&self.setup.data_dir);
                 this.warnings.extend(kept.warning.clone());
                 let options = audit::Options {
                     checks: &asked.checks,
@@ -271,6 +267,43 @@ impl Answering<'_> {
                 answer(&selection, None)
             }
         }
+    }
+
+    /// If the reader fails, the other evidence decides.
+    fn why(&mut self, asked: &super::Why) -> Result<why::WhyReply> {
+        let (catalog, engine) = (self.catalog, self.engine);
+        let selection = asked.query.filter.select(&catalog.layout);
+        let (asked_in, now) = (asked.asked_in.as_deref(), engine.setup.clock.now());
+        let question = why::Question::understand(&asked.query, asked_in, catalog, &selection, now);
+        let mut failure = None;
+        let reply = self.ranked(&question.subject, |selection, meaning| {
+            let answer = |reader: Option<&dyn why::Reader>| {
+                why::why(
+                    catalog,
+                    &question,
+                    selection,
+                    why::Helpers { meaning, reader },
+                    asked.length,
+                )
+            };
+            let with_reader = || match meaning {
+                Some(_) => answer(
+                    engine
+                        .semantic
+                        .models
+                        .reader()?
+                        .as_deref()
+                        .map(|reader| reader as _),
+                ),
+                None => answer(None),
+            };
+            with_reader().or_else(|error| {
+                failure = Some(format!("answering without the reader: {error}"));
+                answer(None)
+            })
+        });
+        self.warnings.extend(failure);
+        reply
     }
 
     fn embedder(&mut self, words_only: bool) -> Option<Arc<Embedder>> {

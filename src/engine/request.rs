@@ -11,8 +11,9 @@ use crate::dupes::{DigestLine, Group, Pair};
 use crate::index::Usage;
 use crate::inventory::{ProjectInfo, Shown};
 use crate::recall::{LikeHit, Recalled, Remarks};
-use crate::search::{Query, Results, WhyHit};
+use crate::search::{Query, Results};
 use crate::sources::Skipped;
+use crate::why::{Length, WhyReply};
 
 /// A request that knows the type of its reply.
 pub trait Question: Into<Request> {
@@ -53,7 +54,8 @@ macro_rules! requests {
 
 requests! {
     Search { query: Query, limit: usize, explain: bool } -> Results;
-    Why { query: Query } -> Results<WhyHit>;
+    /// `asked_in` is the folder that the asker works in.
+    Why { query: Query, asked_in: Option<PathBuf>, length: Length } -> WhyReply;
     List { filter: Filter } -> Vec<NoteInfo>;
     /// `note` is an id or an absolute path.
     Show { note: String, filter: Filter } -> Option<Shown>;

@@ -167,7 +167,6 @@ impl Snapshot {
     }
 
     /// The notes that hold `term` in any zone, in order.
-    #[allow(dead_code)]
     pub fn notes_holding(&self, term: &str) -> Result<Vec<Doc>> {
         let mut docs = Vec::new();
         for zone in Zone::BOTH {
@@ -184,7 +183,6 @@ impl Snapshot {
     }
 
     /// The notes that hold every one of `terms`, in order. With no terms there are none.
-    #[allow(dead_code)]
     pub fn notes_holding_all(&self, terms: &[String]) -> Result<Vec<Doc>> {
         let terms: std::collections::BTreeSet<&String> = terms.iter().collect();
         let mut terms = terms.into_iter();

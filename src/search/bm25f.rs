@@ -3,143 +3,132 @@
 
 use anyhow::Result;
 
-use super::concepts::{Concept, Origin};
-use crate::catalog::Catalog;
+use super::concept::Concept;
+use super::corpus::Corpus;
 use crate::index::{Doc, Snapshot, Zone};
+use crate::weights::Section;
 
-const K1: f32 = 1.6;
-/// Each zone with its weight and its `b`.
-const ZONES: [(Zone, f32, f32); 2] = [(Zone::Head, 1.6, 0.7), (Zone::Body, 1.0, 0.87)];
-/// A question's rarest word is often not the note's own, so several common words should outweigh it.
-const RARITY_POWER: f32 = 0.85;
-const PROJECT_WEIGHT: f32 = 0.4;
+/// Tables of contents are read from the disk, so only for a rare term, and only a few of them.
+const MAX_FREQUENCY_FOR_CONTENTS: u32 = 20;
+const MAX_CONTENTS_READ: usize = 4;
 
-/// The inverse document frequency of a term that so many notes hold.
-pub(super) fn rarity(notes: u32, snapshot: &Snapshot) -> f32 {
-    let (all, notes) = (snapshot.note_count() as f32, notes as f32);
-    (1.0 + (all - notes + 0.5).max(0.0) / (notes + 0.5)).ln()
+pub fn idf(document_frequency: u32, index: &Snapshot) -> f32 {
+    let (all, holding) = (index.note_count() as f32, document_frequency as f32);
+    (1.0 + (all - holding + 0.5).max(0.0) / (holding + 0.5)).ln()
 }
 
-pub(super) fn docs_holding(term: &str, snapshot: &Snapshot) -> Result<Vec<Doc>> {
-    let mut docs = Vec::new();
-    for zone in Zone::BOTH {
-        snapshot.postings(zone, term, |doc, row, _| {
-            if row.is_note() {
-                docs.push(doc)
-            }
-        })?;
-    }
-    docs.sort();
-    docs.dedup();
-    Ok(docs)
+/// Scores one concept at a time.
+pub struct Scorer<'a, C> {
+    corpus: &'a C,
+    weights: &'a Section,
+    term_frequencies: Accumulator,
+    best_scores: Accumulator,
 }
 
-pub(super) fn note_frequency(term: &str, snapshot: &Snapshot) -> Result<u32> {
-    Ok(docs_holding(term, snapshot)?.len() as u32)
-}
-
-/// Scores a concept at a time, in arrays with a cell for each document.
-pub(super) struct Scorer<'a> {
-    catalog: &'a Catalog,
-    pooled: Cells,
-    best: Cells,
-}
-
-/// Numbers by document, which can be emptied at the cost of those that were set.
-struct Cells {
+/// A number for each document, which can be emptied at the cost of those that were set.
+struct Accumulator {
     values: Vec<f32>,
-    set: Vec<Doc>,
+    touched: Vec<Doc>,
 }
 
-impl Cells {
+impl Accumulator {
+    fn new(index: &Snapshot) -> Self {
+        Self {
+            values: vec![0.0; index.doc_limit()],
+            touched: Vec::new(),
+        }
+    }
+
     #[inline]
     fn at(&mut self, doc: Doc) -> &mut f32 {
         let value = &mut self.values[doc as usize];
         if *value == 0.0 {
-            self.set.push(doc);
+            self.touched.push(doc);
         }
         value
     }
 
     fn drain(&mut self) -> impl Iterator<Item = (Doc, f32)> {
-        self.set
+        let values = &mut self.values;
+        self.touched
             .drain(..)
-            .map(|doc| (doc, std::mem::take(&mut self.values[doc as usize])))
+            .map(|doc| (doc, std::mem::take(&mut values[doc as usize])))
     }
 }
 
-impl<'a> Scorer<'a> {
-    pub fn new(catalog: &'a Catalog) -> Self {
-        let cells = || Cells {
-            values: vec![0.0; catalog.snapshot.doc_limit()],
-            set: Vec::new(),
-        };
+impl<'a, C: Corpus> Scorer<'a, C> {
+    pub fn new(corpus: &'a C, weights: &'a Section) -> Self {
+        let index = corpus.index();
         Self {
-            catalog,
-            pooled: cells(),
-            best: cells(),
+            corpus,
+            weights,
+            term_frequencies: Accumulator::new(index),
+            best_scores: Accumulator::new(index),
         }
     }
 
-    /// Sets the concept's rarity, and gives each note that holds it the points that it earns.
-    pub fn score(&mut self, concept: &mut Concept, mut award: impl FnMut(Doc, f32)) -> Result<()> {
-        let snapshot = &*self.catalog.snapshot;
-        concept.rarity = rarity(0, snapshot);
-        let mut is_held = false;
+    /// Each document that holds the concept, with the score of the best form that it holds.
+    pub fn score(&mut self, concept: &Concept) -> Result<impl Iterator<Item = (Doc, f32)>> {
+        let (k1, idf_power) = (self.weights.get("k1"), self.weights.get("idf_power"));
         for form in &concept.forms {
-            for (zone, weight, b) in ZONES {
-                let slope = b / snapshot.mean_length(zone);
-                snapshot.postings(zone, &form.term, |doc, row, count| {
-                    if !row.is_note() {
-                        return;
-                    }
-                    *self.pooled.at(doc) += weight * count as f32
-                        / (1.0 - b + slope * row.lengths[zone as usize] as f32);
-                })?;
-            }
-            let own_rarity = rarity(self.pooled.set.len() as u32, snapshot);
-            if !is_held && !self.pooled.set.is_empty() && form.origin != Origin::Synonym {
-                (concept.rarity, is_held) = (own_rarity, true);
+            let contents = self.pool_frequencies(&form.term)?;
+            let own_idf = idf(
+                self.term_frequencies.touched.len() as u32,
+                self.corpus.index(),
+            );
+            if form.term == concept.term()
+                && concept.document_frequency <= MAX_FREQUENCY_FOR_CONTENTS
+            {
+                self.credit_listed_documents(&form.term, contents)?;
             }
             // A rare stand-in for a common word is no better evidence than the word itself.
-            let most = concept.weight
-                * form.weight
-                * own_rarity.min(concept.rarity).powf(RARITY_POWER)
-                * (K1 + 1.0);
-            for (doc, count) in self.pooled.drain() {
-                let best = self.best.at(doc);
-                *best = best.max(most * count / (count + K1));
+            let idf = own_idf.min(concept.idf).powf(idf_power);
+            let ceiling = concept.weight * form.weight * idf * (k1 + 1.0);
+            for (doc, frequency) in self.term_frequencies.drain() {
+                let best = self.best_scores.at(doc);
+                *best = best.max(ceiling * frequency / (frequency + k1));
             }
         }
-        self.best
-            .drain()
-            .for_each(|(doc, points)| award(doc, points));
-        Ok(())
+        Ok(self.best_scores.drain())
     }
 
-    /// People name the repository in their question, and its notes seldom do.
-    pub fn score_project(&self, concept: &Concept, mut award: impl FnMut(Doc, f32)) -> Result<()> {
-        let Catalog {
-            layout, snapshot, ..
-        } = self.catalog;
-        let places = layout.places_named(&concept.typed);
-        // A word in most projects' names, such as their owner's, tells nothing.
-        if places.len() > 256 || places.len() * 2 > layout.places.len() {
-            return Ok(());
+    /// Returns the tables of contents that hold the term.
+    fn pool_frequencies(&mut self, term: &str) -> Result<Vec<Doc>> {
+        let index = self.corpus.index();
+        let mut contents = Vec::new();
+        for (zone, weight, b) in [
+            (
+                Zone::Head,
+                self.weights.get("head_weight"),
+                self.weights.get("head_b"),
+            ),
+            (Zone::Body, 1.0, self.weights.get("body_b")),
+        ] {
+            let slope = b / index.mean_length(zone);
+            index.postings(zone, term, |doc, row, count| {
+                if row.is_note() {
+                    let length = row.lengths[zone as usize] as f32;
+                    *self.term_frequencies.at(doc) +=
+                        weight * count as f32 / (1.0 - b + slope * length);
+                } else {
+                    contents.push(doc);
+                }
+            })?;
         }
-        let mut docs = Vec::new();
-        for &place in places {
-            docs.extend(
-                snapshot
-                    .docs_in(place)?
-                    .into_iter()
-                    .filter(|&doc| snapshot.row(doc).is_note()),
-            );
+        Ok(contents)
+    }
+
+    /// A word that is only in a document's entry counts as one occurrence in the document.
+    fn credit_listed_documents(&mut self, term: &str, mut contents: Vec<Doc>) -> Result<()> {
+        let place_of = |doc: Doc| self.corpus.index().row(doc).place;
+        let holding = &self.term_frequencies.touched;
+        contents.retain(|&list| holding.iter().all(|&doc| place_of(doc) != place_of(list)));
+        contents.sort_by_key(|&list| self.corpus.folder(list));
+        for list in contents.into_iter().take(MAX_CONTENTS_READ) {
+            for doc in self.corpus.listed_with(list, term)? {
+                *self.term_frequencies.at(doc) = 1.0;
+            }
         }
-        let points = PROJECT_WEIGHT
-            * concept.weight
-            * rarity(docs.len() as u32, snapshot).min(concept.rarity);
-        docs.into_iter().for_each(|doc| award(doc, points));
         Ok(())
     }
 }

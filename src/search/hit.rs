@@ -6,15 +6,22 @@ use anyhow::Result;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::bm25f::{Scorer, rarity};
-use super::concepts::{Concept, Origin};
-use super::rank::{Ranked, Ranking, rank};
-use super::{Meaning, Query, passage};
+use super::bm25f::Scorer;
+use super::concept::Origin;
+use super::corpus::Document;
+use super::load::MAX_READ_FOR_PHRASES;
+use super::meaning::Meaning;
+use super::notes::Notes;
+use super::query::Query;
+use super::rank::{Ranking, rank};
+use super::rescore::Ranked;
+use super::retrieve::in_projects_named;
+use super::snippet::snippet;
+use super::understand::{Intent, Understood};
 use crate::catalog::{Catalog, Loaded, NoteInfo, Selection};
-use crate::index::{Doc, Snapshot};
-use crate::text::{fold, mask_secrets};
-
-const RIVAL_SHARE: f32 = 0.68;
+use crate::index::Doc;
+use crate::text::{fold, highlight};
+use crate::weights::{Example, Section};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hit {
@@ -54,6 +61,8 @@ pub struct Results<H = Hit> {
     pub corrections: Vec<(String, String)>,
     /// The words that no note holds, and for which nothing stood in.
     pub absent: Vec<String>,
+    /// How many notes were read for a phrase, if others that might hold it were not.
+    pub stopped_after: Option<usize>,
 }
 
 pub fn search(
@@ -64,15 +73,38 @@ pub fn search(
     limit: usize,
     explain: bool,
 ) -> Result<Results> {
-    let (mut notes, mut ranking) = rank(catalog, query, selection, meaning, limit)?;
-    notes.truncate(limit);
-    let mut hits = ranking.hits(catalog, selection, &notes);
+    let notes = Notes::new(catalog, selection);
+    let Ranking {
+        query,
+        documents: mut found,
+        is_incomplete,
+    } = rank(
+        &notes,
+        query,
+        Intent::Lookup,
+        meaning,
+        catalog.weights,
+        limit,
+    )?;
+    found.truncate(limit);
+    let found: Vec<_> = found.iter().collect();
+    let mut hits = hits(&notes, &query, &found);
     if explain {
-        hits.iter_mut()
-            .zip(ranking.explain(catalog, &notes)?)
-            .for_each(|(hit, parts)| hit.explain = Some(parts));
+        let weights = catalog
+            .weights
+            .section(&format!("ranking.{}", Meaning::mode(meaning)));
+        for (hit, parts) in hits
+            .iter_mut()
+            .zip(explanations(&notes, &query, &found, weights)?)
+        {
+            hit.explain = Some(parts);
+        }
     }
-    Ok(ranking.results(hits, &notes, &catalog.snapshot))
+    let stopped_after = (is_incomplete && found.len() < limit).then_some(MAX_READ_FOR_PHRASES);
+    Ok(Results {
+        stopped_after,
+        ..Results::new(hits, &query, &found)
+    })
 }
 
 pub fn hits_with_notes(
@@ -82,221 +114,189 @@ pub fn hits_with_notes(
     meaning: Option<&Meaning<'_>>,
     limit: usize,
 ) -> Result<Vec<(Hit, Loaded)>> {
-    let (notes, mut ranking) = rank(catalog, query, selection, meaning, limit)?;
-    Ok(ranking
-        .hits(catalog, selection, &notes)
-        .into_iter()
-        .zip(notes)
-        .take(limit)
-        .map(|(hit, ranked)| (hit, ranked.loaded))
-        .collect())
+    let notes = Notes::new(catalog, selection);
+    let mut ranking = rank(
+        &notes,
+        query,
+        Intent::Lookup,
+        meaning,
+        catalog.weights,
+        limit,
+    )?;
+    ranking.documents.truncate(limit);
+    let hits = hits(
+        &notes,
+        &ranking.query,
+        &ranking.documents.iter().collect::<Vec<_>>(),
+    );
+    let loaded = ranking.documents.into_iter().map(|ranked| ranked.document);
+    Ok(hits.into_iter().zip(loaded).collect())
 }
 
-/// The best notes for a prompt, each with whether it is likely to help.
-pub fn likely_to_help(
-    catalog: &Catalog,
-    prompt: &Query,
-    selection: &Selection,
+/// The rescored notes with their signals, from which `eval/` fits the ranking.
+pub fn ranking_examples(
+    notes: &Notes<'_>,
+    query: &Query,
     meaning: Option<&Meaning<'_>>,
-    limit: usize,
-) -> Result<Vec<(bool, Loaded)>> {
-    let (notes, ranking) = rank(catalog, prompt, selection, meaning, limit)?;
-    let sure = notes
+) -> Result<Vec<Example>> {
+    let ranking = rank(
+        notes,
+        query,
+        Intent::Lookup,
+        meaning,
+        notes.catalog.weights,
+        1,
+    )?;
+    let example =
+        |ranked: Ranked<Loaded>| Example::new(ranked.document.path.display(), ranked.signals);
+    Ok(ranking.documents.into_iter().map(example).collect())
+}
+
+pub fn hits(notes: &Notes<'_>, query: &Understood, found: &[&Ranked<Loaded>]) -> Vec<Hit> {
+    let catalog = notes.catalog;
+    let identity = |ranked: &Ranked<Loaded>| catalog.snapshot.row(ranked.document.doc).identity;
+    let mut copies: HashMap<u64, Vec<Doc>> = found
         .iter()
-        .take(limit)
-        .find(|ranked| ranking.would_help(ranked, &catalog.snapshot));
-    // Once one note is worth the interruption, a near rival costs little more.
-    let least = sure.map_or(f32::INFINITY, |ranked| RIVAL_SHARE * ranked.points.total());
-    let helps = |ranked: &Ranked| {
-        ranked.points.total() >= least || ranking.would_help(ranked, &catalog.snapshot)
+        .map(|ranked| (identity(ranked), Vec::new()))
+        .collect();
+    for (doc, row) in catalog.snapshot.rows() {
+        if let Some(docs) = copies.get_mut(&row.identity)
+            && notes.selection.admits(row)
+        {
+            docs.push(doc);
+        }
+    }
+    let hit = |ranked: &Ranked<Loaded>| {
+        let Loaded { doc, note, .. } = &ranked.document;
+        let snippet = snippet(note, &ranked.matches.body, query);
+        let decision = note.decision_at(snippet.line);
+        Hit {
+            note: NoteInfo {
+                line: snippet.line,
+                ..catalog.info(&ranked.document)
+            },
+            score: ranked.score,
+            matches: highlight(
+                &snippet.text,
+                |term| query.matcher.has_term(term),
+                &query.required,
+            ),
+            snippet: snippet.text,
+            why: decision
+                .as_ref()
+                .unwrap_or(note)
+                .reason()
+                .map(str::to_owned),
+            also_in: in_other_projects(catalog, *doc, &copies[&identity(ranked)]),
+            explain: None,
+        }
     };
-    Ok(notes
-        .into_iter()
-        .take(limit)
-        .map(|ranked| (helps(&ranked), ranked.loaded))
-        .collect())
+    found.iter().copied().map(hit).collect()
 }
 
-impl Ranking {
-    pub(super) fn hits(
-        &mut self,
-        catalog: &Catalog,
-        selection: &Selection,
-        notes: &[Ranked],
-    ) -> Vec<Hit> {
-        let identity = |doc| catalog.snapshot.row(doc).identity;
-        let mut copies: HashMap<u64, Vec<Doc>> = notes
-            .iter()
-            .map(|ranked| (identity(ranked.loaded.doc), Vec::new()))
-            .collect();
-        for (doc, row) in catalog.snapshot.rows() {
-            if let Some(docs) = copies
-                .get_mut(&row.identity)
-                .filter(|_| selection.admits(row))
-            {
-                docs.push(doc);
+fn in_other_projects(catalog: &Catalog, original: Doc, copies: &[Doc]) -> Vec<Copy> {
+    let mut others = Vec::new();
+    for &doc in copies {
+        let project = catalog.project(doc);
+        if project.id != catalog.project(original).id
+            && let Ok(path) = catalog.snapshot.path(doc)
+        {
+            others.push(Copy {
+                id: catalog.id(doc),
+                path: path.into(),
+                project: project.name.clone(),
+                project_id: project.id.clone(),
+            });
+        }
+    }
+    others.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+    others
+}
+
+impl<H> Results<H> {
+    pub fn new(hits: Vec<H>, query: &Understood, found: &[&Ranked<Loaded>]) -> Self {
+        let (mut corrections, mut absent) = (Vec::new(), Vec::new());
+        for (at, concept) in query.concepts.iter().enumerate() {
+            if concept.is_held || concept.weight < 1.0 {
+                continue;
+            }
+            let mut stand_ins = found.iter().filter_map(|ranked| stand_in(ranked, at));
+            match stand_ins.next() {
+                Some((Origin::Guess, word)) => corrections.push((concept.typed.clone(), word)),
+                Some(_) => {}
+                None => absent.push(concept.typed.clone()),
             }
         }
-        let hit = |Ranked {
-                       loaded,
-                       found,
-                       points,
-                       ..
-                   }: &Ranked| {
-            let passage = passage::best(
-                &loaded.note,
-                &found.body,
-                &self.concepts,
-                &self.required,
-                &mut self.matcher,
-            );
-            let elsewhere = copies[&identity(loaded.doc)]
-                .iter()
-                .filter(|&&doc| catalog.place(doc).project != catalog.place(loaded.doc).project);
-            let mut also_in: Vec<Copy> = elsewhere.filter_map(|&doc| copy(catalog, doc)).collect();
-            also_in.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-            Hit {
-                note: NoteInfo {
-                    line: passage.line,
-                    ..catalog.info(loaded)
-                },
-                score: points.total(),
-                matches: passage::marks(&passage.text, &self.required, &mut self.matcher),
-                snippet: passage.text,
-                why: loaded
-                    .note
-                    .decision_at(passage.line)
-                    .as_ref()
-                    .unwrap_or(&loaded.note)
-                    .reason()
-                    .map(|reason| mask_secrets(reason).into_owned()),
-                also_in,
-                explain: None,
-            }
-        };
-        notes.iter().map(hit).collect()
-    }
-
-    pub(super) fn results<H>(
-        &self,
-        hits: Vec<H>,
-        notes: &[Ranked],
-        snapshot: &Snapshot,
-    ) -> Results<H> {
-        let is_found = |at: usize| {
-            notes
-                .iter()
-                .any(|ranked| ranked.found.all().any(|found| found.concept == at))
-        };
-        let is_absent = |&(at, concept): &(usize, &Concept)| {
-            concept.weight >= 1.0 && concept.rarity >= rarity(0, snapshot) && !is_found(at)
-        };
-        let absent = self
-            .concepts
-            .iter()
-            .enumerate()
-            .filter(is_absent)
-            .map(|(_, concept)| concept.typed.clone())
-            .collect();
-        Results {
+        Self {
             hits,
-            corrections: self.corrections(notes),
+            corrections,
             absent,
+            stopped_after: None,
         }
-    }
-
-    /// Only guesses that led to one of `notes` are owned up to, in the spelling found there.
-    fn corrections(&self, notes: &[Ranked]) -> Vec<(String, String)> {
-        let mut corrections: Vec<(usize, String)> = Vec::new();
-        for Ranked { loaded, found, .. } in notes {
-            let note = &loaded.note;
-            for (text, matches) in [
-                (&*note.name, &found.name),
-                (
-                    note.description.as_deref().unwrap_or_default(),
-                    &found.description,
-                ),
-                (&note.body, &found.body),
-            ] {
-                for guess in matches
-                    .iter()
-                    .filter(|found| matches!(found.origin, Origin::Correction | Origin::Completion))
-                {
-                    if corrections
-                        .iter()
-                        .all(|(concept, _)| *concept != guess.concept)
-                    {
-                        corrections.extend(
-                            mask_secrets(text)
-                                .get(guess.span.clone())
-                                .map(|word| (guess.concept, fold(word))),
-                        );
-                    }
-                }
-            }
-        }
-        corrections.sort();
-        corrections
-            .into_iter()
-            .map(|(concept, word)| (self.concepts[concept].typed.clone(), word))
-            .collect()
-    }
-
-    fn explain(&mut self, catalog: &Catalog, notes: &[Ranked]) -> Result<Vec<Vec<Contribution>>> {
-        let mut parts: HashMap<Doc, Vec<Contribution>> = notes
-            .iter()
-            .map(|ranked| (ranked.loaded.doc, Vec::new()))
-            .collect();
-        let mut scorer = Scorer::new(catalog);
-        for concept in &mut self.concepts {
-            let word = concept.typed.clone();
-            let mut record = |signal: &str, doc, points: f32| {
-                if let Some(parts) = parts.get_mut(&doc) {
-                    parts.push(Contribution {
-                        signal: signal.into(),
-                        word: Some(word.clone()),
-                        points,
-                    });
-                }
-            };
-            scorer.score(concept, |doc, points| record("word", doc, points))?;
-            scorer.score_project(concept, |doc, points| record("project", doc, points))?;
-        }
-        let of_note =
-            |Ranked { loaded, points, .. }: &Ranked| {
-                let mut by_words = parts
-                    .remove(&loaded.doc)
-                    .filter(|_| points.words > 0.0)
-                    .unwrap_or_default();
-                // What scaled the note's points as a whole is shared out among its words.
-                let scale = points.words / by_words.iter().map(|part| part.points).sum::<f32>();
-                by_words.iter_mut().for_each(|part| part.points *= scale);
-                let others = [
-                    ("meaning", points.meaning),
-                    ("passage", points.passage),
-                    ("nearness", points.nearness),
-                    ("name", points.name),
-                    ("exact", points.exact),
-                ];
-                let others = others.into_iter().filter(|(_, points)| *points > 0.0).map(
-                    |(signal, points)| Contribution {
-                        signal: signal.into(),
-                        word: None,
-                        points,
-                    },
-                );
-                by_words.into_iter().chain(others).collect()
-            };
-        Ok(notes.iter().map(of_note).collect())
     }
 }
 
-fn copy(catalog: &Catalog, doc: Doc) -> Option<Copy> {
-    let project = catalog.project(doc);
-    Some(Copy {
-        id: catalog.id(doc),
-        path: catalog.snapshot.path(doc).ok()?.into(),
-        project: project.name.clone(),
-        project_id: project.id.clone(),
+/// The word by which the note matched a concept, as it is spelled there.
+fn stand_in(ranked: &Ranked<Loaded>, concept: usize) -> Option<(Origin, String)> {
+    let (text, matches) = (ranked.document.text(), &ranked.matches);
+    let fields = [
+        (text.name, &matches.name),
+        (text.description, &matches.description),
+        (text.body, &matches.body),
+    ];
+    fields.into_iter().find_map(|(text, matches)| {
+        let found = matches.iter().find(|found| found.concept == concept)?;
+        Some((found.origin, fold(&text[found.span.clone()])))
     })
+}
+
+/// The parts by word are scored afresh, so that they add up only if the score is what it claims.
+fn explanations(
+    notes: &Notes<'_>,
+    query: &Understood,
+    found: &[&Ranked<Loaded>],
+    weights: &Section,
+) -> Result<Vec<Vec<Contribution>>> {
+    let hit_of: HashMap<Doc, usize> = found
+        .iter()
+        .enumerate()
+        .map(|(at, ranked)| (ranked.document.doc, at))
+        .collect();
+    let mut parts = vec![Vec::new(); found.len()];
+    let mut scorer = Scorer::new(notes, notes.catalog.weights.section("bm25f"));
+    for concept in &query.concepts {
+        let (docs, idf) = in_projects_named(concept, notes)?;
+        let by_word = scorer
+            .score(concept)?
+            .map(|(doc, score)| ("word", doc, score));
+        let by_project = docs.into_iter().map(|doc| ("project", doc, idf));
+        for (signal, doc, value) in by_word.chain(by_project) {
+            if let Some(&at) = hit_of.get(&doc)
+                && found[at].candidate.bm25f > 0.0
+            {
+                parts[at].push(Contribution {
+                    signal: signal.into(),
+                    word: Some(concept.typed.clone()),
+                    points: weights.get(signal) * found[at].candidate.prior * value,
+                });
+            }
+        }
+    }
+    for (parts, ranked) in parts.iter_mut().zip(found) {
+        for &(name, value) in &ranked.signals {
+            // A variant such as `exact_query` is reported under its first word.
+            let signal = name.split('_').next().unwrap_or(name);
+            let points = weights.get(name) * value;
+            match parts.last_mut() {
+                _ if points <= 0.0 || ["word", "project"].contains(&signal) => {}
+                Some(last) if last.signal == signal => last.points += points,
+                _ => parts.push(Contribution {
+                    signal: signal.into(),
+                    word: None,
+                    points,
+                }),
+            }
+        }
+    }
+    Ok(parts)
 }

@@ -1,13 +1,21 @@
 //! Where a query's concepts stand in a text.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::concepts::{Concept, Origin};
+use super::concept::{Concept, Origin};
+use super::corpus::Text;
 use crate::text::{Stemmer, tokenize};
 
-pub(super) struct Match {
+/// How much of a very long body is read for rescoring. All of it is indexed.
+const EXAMINED_BYTES: usize = 64 * 1024;
+const OPENINGS: usize = 4096;
+
+#[derive(Clone)]
+pub struct Match {
+    /// Its number among the query's concepts.
     pub concept: usize,
     /// The weight of the form that matched.
     pub weight: f32,
@@ -16,77 +24,112 @@ pub(super) struct Match {
     pub span: Range<usize>,
 }
 
-#[derive(Clone)]
-pub(super) struct Matcher {
-    forms: HashMap<String, (usize, f32, Origin)>,
-    /// A bit for each way that a term starts. Most tokens are turned away by it, without being stemmed.
-    openings: Box<[u64; 64]>,
-    stemmer: Stemmer,
+/// The matches in each field of one document.
+#[derive(Default)]
+pub struct Matches {
+    pub name: Vec<Match>,
+    pub description: Vec<Match>,
+    pub body: Vec<Match>,
+}
+
+impl Matches {
+    pub fn in_head(&self) -> impl Iterator<Item = &Match> {
+        self.name.iter().chain(&self.description)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Match> {
+        self.in_head().chain(&self.body)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Sense {
+    concept: usize,
+    weight: f32,
+    origin: Origin,
+}
+
+pub struct Matcher {
+    senses: HashMap<String, Sense>,
+    /// Whether some term has this opening. Most tokens are turned away by it without being stemmed.
+    openings: Vec<bool>,
 }
 
 /// Stemming keeps a word's first two bytes, but for the few like "dying", whose second is a `y`.
 fn opening(token: &str) -> usize {
-    let byte = |at| {
-        usize::from(
-            token
-                .as_bytes()
-                .get(at)
-                .map_or(0, |&byte| if byte == b'y' { b'i' } else { byte }),
-        )
+    let byte = |at: usize| match token.as_bytes().get(at) {
+        Some(b'y') => usize::from(b'i'),
+        Some(&byte) => usize::from(byte),
+        None => 0,
     };
-    (byte(0) * 67 + byte(1)) % (64 * 64)
+    (byte(0) * 67 + byte(1)) % OPENINGS
 }
 
 impl Matcher {
-    pub fn new(concepts: &[Concept], stemmer: Stemmer) -> Self {
+    pub fn new(concepts: &[Concept]) -> Self {
         let mut matcher = Self {
-            forms: HashMap::default(),
-            openings: Box::new([0; 64]),
-            stemmer,
+            senses: HashMap::default(),
+            openings: vec![false; OPENINGS],
         };
-        for (concept, form) in concepts
-            .iter()
-            .enumerate()
-            .flat_map(|(at, concept)| concept.forms.iter().map(move |form| (at, form)))
-        {
-            let bit = opening(&form.term);
-            matcher.openings[bit / 64] |= 1 << (bit % 64);
-            let held = matcher.forms.entry(form.term.clone()).or_insert((
-                concept,
-                form.weight,
-                form.origin,
-            ));
-            if form.weight > held.1 {
-                *held = (concept, form.weight, form.origin);
+        for (at, concept) in concepts.iter().enumerate() {
+            for form in &concept.forms {
+                matcher.openings[opening(&form.term)] = true;
+                let sense = Sense {
+                    concept: at,
+                    weight: form.weight,
+                    origin: form.origin,
+                };
+                let held = matcher.senses.entry(form.term.clone()).or_insert(sense);
+                if sense.weight > held.weight {
+                    *held = sense;
+                }
             }
         }
         matcher
     }
 
-    /// In order of position.
-    pub fn find(&mut self, text: &str) -> Vec<Match> {
+    pub fn has_term(&self, term: &str) -> bool {
+        self.senses.contains_key(term)
+    }
+
+    /// The matches come in order of position.
+    pub fn find(&self, text: &str) -> Vec<Match> {
+        thread_local!(static STEMMER: RefCell<Stemmer> = RefCell::new(Stemmer::new()));
         let mut matches = Vec::new();
-        tokenize(text, |token| {
-            let bit = opening(token.text);
-            if self.openings[bit / 64] >> (bit % 64) & 1 == 1
-                && let Some(&(concept, weight, origin)) =
-                    self.forms.get(self.stemmer.stem(token.text))
-            {
-                matches.push(Match {
-                    concept,
-                    weight,
-                    origin,
-                    position: token.position,
-                    span: token.span,
-                });
-            }
+        STEMMER.with_borrow_mut(|stemmer| {
+            tokenize(text, |token| {
+                if self.openings[opening(token.text)]
+                    && let Some(&Sense {
+                        concept,
+                        weight,
+                        origin,
+                    }) = self.senses.get(stemmer.stem(token.text))
+                {
+                    let (position, span) = (token.position, token.span);
+                    matches.push(Match {
+                        concept,
+                        weight,
+                        origin,
+                        position,
+                        span,
+                    });
+                }
+            })
         });
         matches
     }
+
+    pub fn find_in(&self, text: Text<'_>) -> Matches {
+        Matches {
+            name: self.find(text.name),
+            description: self.find(text.description),
+            body: self.find(&text.body[..text.body.floor_char_boundary(EXAMINED_BYTES)]),
+        }
+    }
 }
 
-/// The weight of the best form of each concept that `matches` hold.
-pub(super) fn presence<'a>(
+/// For each concept, the weight of its best form among `matches`.
+pub fn presence<'a>(
     matches: impl IntoIterator<Item = &'a Match>,
     concepts: &[Concept],
 ) -> Vec<f32> {
@@ -97,37 +140,38 @@ pub(super) fn presence<'a>(
     best
 }
 
-/// How much the concepts that are present weigh together, rare ones most.
-pub(super) fn mass(presence: &[f32], concepts: &[Concept]) -> f32 {
-    presence
-        .iter()
-        .zip(concepts)
-        .map(|(present, concept)| present * concept.weight * concept.rarity)
+/// The weighted IDF of the concepts among `matches`, each counted once.
+pub fn matched_idf<'a>(matches: impl IntoIterator<Item = &'a Match>, concepts: &[Concept]) -> f32 {
+    let present = presence(matches, concepts).into_iter().zip(concepts);
+    present
+        .map(|(weight, concept)| weight * concept.weighted_idf())
         .sum()
 }
 
-/// The run of matches within `width` positions that holds the most of the query, and its mass.
-pub(super) fn densest(matches: &[Match], width: u32, concepts: &[Concept]) -> (Range<usize>, f32) {
-    let mut best = (0..0, 0.0);
+/// The run of matches within `width` words that holds the most of the query, and its matched IDF.
+pub fn densest<'a>(matches: &'a [Match], width: u32, concepts: &[Concept]) -> (&'a [Match], f32) {
+    let mut best: (&[Match], f32) = (&[], 0.0);
     let mut present = vec![0.0_f32; concepts.len()];
     for (start, first) in matches.iter().enumerate() {
-        let (mut end, mut mass) = (start, 0.0);
-        let window = matches[start..]
+        let rest = &matches[start..];
+        let length = rest
             .iter()
-            .take_while(|found| found.position < first.position + width);
-        for (at, found) in (start..).zip(window.clone()) {
-            let (gain, concept) = (
-                found.weight - present[found.concept],
-                &concepts[found.concept],
-            );
+            .take_while(|found| found.position < first.position + width)
+            .count();
+        let (mut needed, mut idf) = (0, 0.0);
+        for (at, found) in rest[..length].iter().enumerate() {
+            let gain = found.weight - present[found.concept];
             if gain > 0.0 {
                 present[found.concept] = found.weight;
-                (end, mass) = (at + 1, mass + gain * concept.weight * concept.rarity);
+                idf += gain * concepts[found.concept].weighted_idf();
+                needed = at + 1;
             }
         }
-        window.for_each(|found| present[found.concept] = 0.0);
-        if mass > best.1 + 1e-4 {
-            best = (start..end, mass);
+        for found in &rest[..length] {
+            present[found.concept] = 0.0;
+        }
+        if idf > best.1 + 1e-4 {
+            best = (&rest[..needed], idf);
         }
     }
     best

@@ -1,102 +1,117 @@
-//! Adds closeness in meaning to the scores by words.
+//! How close each document is to the query in meaning.
 //!
-//! Scores are added, not ranks fused: a rare word that matches is strong evidence, and a rank forgets it.
+//! It is added to the score by words. Fusing ranks would forget how strong a rare word's match was.
 
-use crate::index::Snapshot;
+use super::understand::Understood;
+use crate::index::{Doc, Snapshot};
 use crate::models::{Vector, Vectors};
+
+/// The model's usual cosines count as so many documents, which steadies a small tree.
+const PRIOR_DOCUMENTS: f64 = 20.0;
+/// A document that shares no word with the query needs this z-score to be shown at all.
+const MIN_Z_SCORE_ALONE: f32 = 1.5;
+/// A text is beyond the model if it knows fewer of its words than the first share, and wholly
+/// within it from the second.
+const DOCUMENT_COVERAGE: [f32; 2] = [0.3, 0.6];
+const QUERY_COVERAGE: [f32; 2] = [0.3, 0.9];
+const MAX_IMPUTED_Z_SCORE: f32 = 4.0;
 
 pub struct Meaning<'a> {
     pub query: Vector,
     pub vectors: &'a Vectors,
 }
 
-pub(super) struct Fused {
-    /// By document.
-    pub points: Vec<f32>,
-    /// By document. `NAN` where the model has nothing to say.
-    pub cosines: Vec<f32>,
+pub struct Similarities {
+    z_scores: Vec<Option<f32>>,
+    evidence: Vec<f32>,
 }
 
-/// How unrelated notes score, and how many notes that belief is worth. It steadies a small tree.
-const USUAL: (f32, f32, f32) = (0.1, 0.1, 20.0);
-/// A note that shares no word with the query needs this cosine to be shown at all.
-const MIN_COSINE_ALONE: f32 = 0.25;
+impl Similarities {
+    pub fn z_score(&self, doc: Doc) -> Option<f32> {
+        self.z_scores[doc as usize]
+    }
 
-const POINTS_PER_DEVIATION: f32 = 2.4;
-const USUAL_QUERY_MASS: f32 = 20.0;
+    pub fn evidence(&self, doc: Doc) -> f32 {
+        self.evidence[doc as usize]
+    }
+}
 
 impl Meaning<'_> {
-    /// `query_mass` is what the query's words weigh, so that meaning keeps its share in a long one.
-    pub(super) fn fuse(&self, by_words: &[f32], query_mass: f32, snapshot: &Snapshot) -> Fused {
-        let mut cosines = vec![f32::NAN; by_words.len()];
-        let (usual, spread, prior) = USUAL;
-        let (mut count, mut sum, mut squares) = (
-            f64::from(prior),
-            f64::from(prior * usual),
-            f64::from(prior * (spread * spread + usual * usual)),
-        );
-        let mut fluencies = vec![0.0; by_words.len()];
-        for (doc, row) in snapshot.rows() {
-            if let Some(vector) = self.vectors.note(row.identity) {
-                let cosine = vector.cosine(&self.query);
-                cosines[doc as usize] = cosine;
-                fluencies[doc as usize] = ramp(vector.coverage, 0.3, 0.6);
-                (count, sum, squares) = (
-                    count + 1.0,
-                    sum + f64::from(cosine),
-                    squares + f64::from(cosine * cosine),
-                );
-            }
+    /// Names the sections of the weights that were fitted with this kind of model.
+    pub fn mode(meaning: Option<&Self>) -> &'static str {
+        match meaning {
+            None => "words",
+            Some(meaning) if meaning.vectors.model().is_multilingual() => "multilingual",
+            Some(_) => "english",
         }
-        let mean = (sum / count) as f32;
-        let deviation = ((squares / count) as f32 - mean * mean).sqrt();
-        let weight = POINTS_PER_DEVIATION
-            * ramp(self.query.coverage, 0.3, 0.9)
-            * (query_mass / USUAL_QUERY_MASS).powf(0.3);
-        let standing = |cosine: f32| ((cosine - mean) / deviation).max(0.0);
+    }
 
-        // A note that the model cannot read, or has not read yet, is taken to be as close in meaning
-        // as notes with its score by words tend to be. Otherwise it would lose to every other.
-        let read = by_words
-            .iter()
-            .zip(&cosines)
-            .zip(&fluencies)
-            .filter(|(_, fluency)| **fluency > 0.0);
-        let (product, norm) = read.fold((0.0, 1e-6), |(product, norm), ((&words, &cosine), _)| {
-            let words = f64::from(words);
-            (
-                product + words.powi(3) * f64::from(standing(cosine)),
-                norm + words.powi(4),
-            )
-        });
-        let per_point = (product / norm) as f32;
-        let points = |((&words, &cosine), &fluency): ((&f32, &f32), &f32)| {
-            let is_related = words > 0.0 || cosine >= MIN_COSINE_ALONE;
-            if is_related {
-                weight
-                    * (fluency * standing(cosine) + (1.0 - fluency) * (per_point * words).min(4.0))
-            } else {
-                0.0
+    pub(super) fn compare(
+        &self,
+        bm25f: &[f32],
+        query: &Understood,
+        index: &Snapshot,
+    ) -> Similarities {
+        let mut cosines = vec![None; bm25f.len()];
+        let mut trust = vec![0.0; bm25f.len()];
+        for (doc, row) in index.rows().filter(|(_, row)| row.is_note()) {
+            if let Some(vector) = self.vectors.note(row.identity) {
+                cosines[doc as usize] = Some(vector.cosine(&self.query));
+                trust[doc as usize] = ramp(vector.coverage, DOCUMENT_COVERAGE);
             }
-        };
-        let points = by_words
-            .iter()
-            .zip(&cosines)
-            .zip(&fluencies)
-            .map(points)
-            .collect();
-        for (cosine, _) in cosines
-            .iter_mut()
-            .zip(fluencies)
-            .filter(|(_, fluency)| *fluency < 0.5 || self.query.coverage < 0.6)
-        {
-            *cosine = f32::NAN;
         }
-        Fused { points, cosines }
+        let (mean, deviation) = self.mean_and_deviation(cosines.iter().flatten());
+        let above_mean =
+            |doc: usize| cosines[doc].map_or(0.0, |cosine| ((cosine - mean) / deviation).max(0.0));
+
+        // A document that the model cannot read, or has not read yet, would lose to every other.
+        // So it gets the z-score that is usual for its score by words, by a regression through the
+        // origin in which the best documents count most.
+        let (mut covariance, mut variance) = (0.0, 1e-6);
+        for doc in (0..bm25f.len()).filter(|&doc| trust[doc] > 0.0) {
+            let score = f64::from(bm25f[doc]);
+            covariance += score.powi(3) * f64::from(above_mean(doc));
+            variance += score.powi(4);
+        }
+        let slope = (covariance / variance) as f32;
+
+        let query_trust = ramp(self.query.coverage, QUERY_COVERAGE);
+        // A longer query earns more by its words, and meaning must keep its share.
+        let scale = query_trust * query.total_idf.cbrt();
+        let calibration = self.vectors.model().query_to_note;
+        let calibrated = |doc: usize| cosines[doc].map(|cosine| calibration.z_score(cosine));
+        let evidence = |doc: usize| {
+            if bm25f[doc] == 0.0
+                && calibrated(doc).is_none_or(|z_score| z_score < MIN_Z_SCORE_ALONE)
+            {
+                return 0.0;
+            }
+            let imputed = (slope * bm25f[doc]).min(MAX_IMPUTED_Z_SCORE);
+            scale * (trust[doc] * above_mean(doc) + (1.0 - trust[doc]) * imputed)
+        };
+        let z_score = |doc: usize| calibrated(doc).filter(|_| trust[doc].min(query_trust) >= 0.5);
+        Similarities {
+            z_scores: (0..bm25f.len()).map(z_score).collect(),
+            evidence: (0..bm25f.len()).map(evidence).collect(),
+        }
+    }
+
+    fn mean_and_deviation<'c>(&self, cosines: impl Iterator<Item = &'c f32>) -> (f32, f32) {
+        let usual = self.vectors.model().query_to_note;
+        let mut count = PRIOR_DOCUMENTS;
+        let mut sum = count * f64::from(usual.mean);
+        let mut squares = count * f64::from(usual.deviation.powi(2) + usual.mean.powi(2));
+        for &cosine in cosines {
+            count += 1.0;
+            sum += f64::from(cosine);
+            squares += f64::from(cosine * cosine);
+        }
+        let mean = sum / count;
+        (mean as f32, (squares / count - mean * mean).sqrt() as f32)
     }
 }
 
 /// Zero up to `low`, and one from `high`.
-fn ramp(value: f32, low: f32, high: f32) -> f32 {
+fn ramp(value: f32, [low, high]: [f32; 2]) -> f32 {
     ((value - low) / (high - low)).clamp(0.0, 1.0)
 }

@@ -1,24 +1,34 @@
-//! Ranked search. `docs/ranking.md` explains the method and gives its figures.
+//! Ranked search. `docs/ranking.md` explains the method.
 //!
-//! A query becomes concepts, BM25F scores every note that holds one, meaning is added where it is
-//! on, and the best few notes are then read to see how closely the words stand together.
+//! A query goes one way, through the stages that `rank` calls in order: `understand`, `retrieve`,
+//! `collapse`, `load` and `rescore`. They see documents only through a [`Corpus`]. Whether the best
+//! document is good enough is for the caller to judge.
 
 mod bm25f;
-mod closeness;
-mod concepts;
-mod confidence;
+mod collapse;
+mod concept;
+mod corpus;
 mod hit;
+mod load;
 mod matches;
 mod meaning;
+mod notes;
 mod order;
-mod passage;
 mod query;
 mod rank;
-mod related;
+mod rescore;
+mod retrieve;
+mod signals;
+mod snippet;
 mod spelling;
-mod why;
+mod understand;
 
-pub use hit::{Contribution, Hit, Results, hits_with_notes, likely_to_help, search};
+pub use concept::Concept;
+pub use hit::{Contribution, Hit, Results, hits, hits_with_notes, ranking_examples, search};
+pub use matches::{Match, presence};
 pub use meaning::Meaning;
+pub use notes::{Notes, Steering};
 pub use query::Query;
-pub use why::{Connection, Role, WhyHit, why};
+pub use rank::{Ranking, rank};
+pub use rescore::Ranked;
+pub use understand::{Intent, Understood};

@@ -1,58 +1,64 @@
 //! Documents from the best score down, with equal scores in order of path. Only as many are sorted
 //! as are asked for.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::catalog::Catalog;
+use super::corpus::Corpus;
 use crate::index::Doc;
 
-pub(super) struct BestFirst<'a> {
-    catalog: &'a Catalog,
-    /// Scores are not negative, so their bits order as they do.
+pub struct BestFirst<'a, C> {
+    corpus: &'a C,
+    /// Scores are not negative, so their bits are in the same order as they are.
     heap: BinaryHeap<(u32, Doc)>,
-    /// The rest of one tie, last first, by place only.
+    /// The documents that share the best remaining score, sorted by folder only, since a path costs
+    /// a look at the index. The next one is last.
     tied: Vec<(&'a [u8], Doc)>,
-    /// The rest of that tie within one place, last first.
+    /// The tied documents of one folder, sorted by path. The next one is last.
     ready: Vec<Doc>,
 }
 
-impl<'a> BestFirst<'a> {
-    pub fn new(catalog: &'a Catalog, scored: impl Iterator<Item = (Doc, f32)>) -> Self {
+impl<'a, C: Corpus> BestFirst<'a, C> {
+    pub fn new(corpus: &'a C, scored: impl Iterator<Item = (Doc, f32)>) -> Self {
+        let heap = scored.map(|(doc, score)| (score.to_bits(), doc)).collect();
         Self {
-            catalog,
-            heap: scored.map(|(doc, score)| (score.to_bits(), doc)).collect(),
+            corpus,
+            heap,
             tied: Vec::new(),
             ready: Vec::new(),
         }
     }
+
+    fn take_next_tie(&mut self) {
+        let best = self.heap.peek().map(|&(score, _)| score);
+        while let Some(&(score, doc)) = self.heap.peek()
+            && Some(score) == best
+        {
+            self.tied.push((self.corpus.folder(doc), doc));
+            self.heap.pop();
+        }
+        self.tied.sort_unstable_by_key(|&tied| Reverse(tied));
+    }
+
+    fn take_next_folder(&mut self) {
+        let first = self.tied.last().map(|&(folder, _)| folder);
+        while let Some((_, doc)) = self.tied.pop_if(|(folder, _)| Some(*folder) == first) {
+            self.ready.push(doc);
+        }
+        self.ready
+            .sort_by_cached_key(|&doc| Reverse(self.corpus.position(doc)));
+    }
 }
 
-impl Iterator for BestFirst<'_> {
+impl<C: Corpus> Iterator for BestFirst<'_, C> {
     type Item = Doc;
 
     fn next(&mut self) -> Option<Doc> {
-        let catalog = self.catalog;
-        if self.ready.is_empty() && self.tied.is_empty() {
-            let &(score, _) = self.heap.peek()?;
-            while let Some(&(_, doc)) = self.heap.peek().filter(|(next, _)| *next == score) {
-                self.tied
-                    .push((catalog.place(doc).path.as_os_str().as_encoded_bytes(), doc));
-                self.heap.pop();
-            }
-            self.tied.sort_unstable_by(|a, b| b.cmp(a));
-        }
         if self.ready.is_empty() {
-            let &(place, _) = self.tied.last()?;
-            self.ready.extend(
-                std::iter::from_fn(|| self.tied.pop_if(|(next, _)| *next == place))
-                    .map(|(_, doc)| doc),
-            );
-            self.ready.sort_by_cached_key(|&doc| {
-                std::cmp::Reverse((
-                    catalog.snapshot.path(doc).ok(),
-                    catalog.snapshot.row(doc).line,
-                ))
-            });
+            if self.tied.is_empty() {
+                self.take_next_tie();
+            }
+            self.take_next_folder();
         }
         self.ready.pop()
     }

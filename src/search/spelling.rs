@@ -1,116 +1,189 @@
-//! What a word that no note holds was meant to be: a slip of the fingers, or a word not finished.
+//! What a word may stand for besides itself: a slip of the fingers, a word not finished, the end of
+//! a compound, or a hash at another length. Each method gives terms that the index holds.
+
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use tantivy_fst::Automaton;
 
-use super::bm25f::note_frequency;
-use crate::index::Snapshot;
-use crate::text::Stemmer;
+use super::corpus::{Corpus, Document};
+use crate::text::{Stemmer, lexicon, tokenize};
 
 /// One letter changed in a shorter word gives another word too often.
-const MIN_LETTERS_TO_CORRECT: usize = 5;
+const LETTERS_TO_CORRECT: std::ops::RangeInclusive<usize> = 5..=24;
 const MIN_LETTERS_TO_COMPLETE: usize = 3;
-/// Stemming removes these, so a word that stops inside one is longer than the term it is heading for.
-const ENDINGS: [&str; 12] = [
-    "ing", "ion", "ation", "ization", "ment", "ity", "able", "ence", "ance", "ive", "ous", "ness",
-];
+/// A shorter stem ends too many unrelated words.
+const MIN_BYTES_IN_COMPOUND: usize = 5;
+/// Git abbreviates a hash to at least this many digits.
+const MIN_HASH_DIGITS: usize = 7;
+const MAX_COUNTED: usize = 16;
+const MAX_GUESSES: usize = 3;
 
-/// The terms that begin with `word`, commonest first.
-pub(super) fn completions(
-    word: &str,
-    snapshot: &Snapshot,
-    stemmer: &mut Stemmer,
-) -> Result<Vec<String>> {
-    if word.chars().count() < MIN_LETTERS_TO_COMPLETE {
-        return Ok(Vec::new());
-    }
-    let mut terms = snapshot.terms_matching(&Prefix(word.as_bytes()))?;
-    terms.retain(|term| term != word && term.chars().all(char::is_alphabetic));
-    for ending in ENDINGS {
-        for typed in (1..ending.len()).filter(|&typed| word.ends_with(&ending[..typed])) {
-            terms.push(
-                stemmer
-                    .stem(&format!("{word}{}", &ending[typed..]))
-                    .to_owned(),
-            );
-        }
-    }
-    commonest(terms, snapshot)
+static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("word-ending"));
+
+pub struct Guesser<'a, C> {
+    corpus: &'a C,
+    stemmer: Stemmer,
 }
 
-/// The terms of the words one edit away from `word`, commonest first.
-///
-/// Edits are made to the word and then stemmed: a slip in its ending would change the stem by more than one.
-pub(super) fn corrections(
-    word: &str,
-    snapshot: &Snapshot,
-    stemmer: &mut Stemmer,
-) -> Result<Vec<String>> {
-    let letters: Vec<char> = word.chars().collect();
-    let alphabet = if word.is_ascii() {
-        'a'..='z'
-    } else {
-        'а'..='я'
-    };
-    let edited = |at: usize, removed: usize, added: &[char]| {
-        letters[..at]
-            .iter()
-            .chain(added)
-            .chain(&letters[at + removed..])
-            .collect::<String>()
-    };
-    // A made-up word such as "readis" would stem as "ready" does, which is more than one edit away.
-    let mut held = |words: &mut dyn Iterator<Item = String>| {
-        let mut terms: Vec<String> = words
-            .filter(|word| !word.ends_with("is"))
-            .map(|word| stemmer.stem(&word).to_owned())
-            .collect();
-        terms.sort_unstable();
-        terms.dedup();
-        terms.retain(|term| snapshot.may_hold(term));
-        commonest(terms, snapshot)
-    };
-    let places = 1..letters.len();
-    let mut swaps = places
-        .clone()
-        .map(|at| edited(at - 1, 2, &[letters[at], letters[at - 1]]));
-    if letters.len() < MIN_LETTERS_TO_CORRECT || letters.len() > 24 {
-        return if letters.len() == MIN_LETTERS_TO_CORRECT - 1 {
-            held(&mut swaps)
+impl<'a, C: Corpus> Guesser<'a, C> {
+    pub fn new(corpus: &'a C) -> Self {
+        Self {
+            corpus,
+            stemmer: Stemmer::new(),
+        }
+    }
+
+    pub fn completions(&mut self, word: &str) -> Result<Vec<String>> {
+        if word.chars().count() < MIN_LETTERS_TO_COMPLETE {
+            return Ok(Vec::new());
+        }
+        let mut terms = self
+            .corpus
+            .index()
+            .terms_matching(&Prefix(word.as_bytes()))?;
+        terms.retain(|term| term != word && term.chars().all(char::is_alphabetic));
+        // A word that stops inside an ending is longer than the stem that it is heading for.
+        for ending in ENDINGS.iter() {
+            for typed in (1..ending.len()).filter(|&typed| word.ends_with(&ending[..typed])) {
+                let whole = format!("{word}{}", &ending[typed..]);
+                terms.push(self.stemmer.stem(&whole).to_owned());
+            }
+        }
+        self.commonest(terms)
+    }
+
+    /// Edits are made to the word and then stemmed, because one slip in a word's ending can change
+    /// its stem by more than one letter.
+    pub fn corrections(&mut self, word: &str) -> Result<Vec<String>> {
+        let letters: Vec<char> = word.chars().collect();
+        let alphabet = if word.is_ascii() {
+            'a'..='z'
         } else {
-            Ok(Vec::new())
+            'а'..='я'
         };
-    }
-    // People swap, drop and double letters far more often than they hit a wrong one, or start wrong.
-    let dropped = (1..=letters.len())
-        .flat_map(|at| alphabet.clone().map(move |letter| edited(at, 0, &[letter])));
-    let doubled = places
-        .clone()
-        .filter(|&at| letters[at] == letters[at - 1])
-        .map(|at| edited(at, 1, &[]));
-    let likely = held(&mut swaps.chain(dropped).chain(doubled))?;
-    if !likely.is_empty() {
-        return Ok(likely);
-    }
-    let wrong = places
-        .clone()
-        .flat_map(|at| alphabet.clone().map(move |letter| edited(at, 1, &[letter])));
-    held(&mut wrong.chain(places.map(|at| edited(at, 1, &[]))))
-}
-
-fn commonest(mut terms: Vec<String>, snapshot: &Snapshot) -> Result<Vec<String>> {
-    terms.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
-    terms.dedup();
-    let mut counted = Vec::new();
-    for term in terms {
-        match note_frequency(&term, snapshot)? {
-            0 => {}
-            _ if counted.len() == 16 => break,
-            notes => counted.push((notes, term)),
+        let edited = |at: usize, removed: usize, added: &[char]| -> String {
+            letters[..at]
+                .iter()
+                .chain(added)
+                .chain(&letters[at + removed..])
+                .collect()
+        };
+        if letters.len() + 1 < *LETTERS_TO_CORRECT.start()
+            || letters.len() > *LETTERS_TO_CORRECT.end()
+        {
+            return Ok(Vec::new());
+        }
+        // People swap, drop and double letters far more often than they hit a wrong one, and they
+        // seldom get the first one wrong.
+        let (mut likely, mut unlikely) = (Vec::new(), Vec::new());
+        for at in 1..letters.len() {
+            likely.push(edited(at - 1, 2, &[letters[at], letters[at - 1]]));
+        }
+        if LETTERS_TO_CORRECT.contains(&letters.len()) {
+            for at in 1..=letters.len() {
+                likely.extend(alphabet.clone().map(|letter| edited(at, 0, &[letter])));
+            }
+            for at in 1..letters.len() {
+                let is_doubled = letters[at] == letters[at - 1];
+                if is_doubled {
+                    &mut likely
+                } else {
+                    &mut unlikely
+                }
+                .push(edited(at, 1, &[]));
+                unlikely.extend(alphabet.clone().map(|letter| edited(at, 1, &[letter])));
+            }
+        }
+        let terms = self.held_terms(&likely)?;
+        if terms.is_empty() {
+            self.held_terms(&unlikely)
+        } else {
+            Ok(terms)
         }
     }
-    counted.sort_by_key(|(notes, _)| std::cmp::Reverse(*notes));
-    Ok(counted.into_iter().take(3).map(|(_, term)| term).collect())
+
+    /// `datenbankmigrat` for `migrat`. This reads the whole dictionary.
+    pub fn compounds(&mut self, term: &str) -> Result<Vec<String>> {
+        if term.len() < MIN_BYTES_IN_COMPOUND {
+            return Ok(Vec::new());
+        }
+        let mut terms = self
+            .corpus
+            .index()
+            .terms_matching(&LettersEndingIn(term.as_bytes()))?;
+        terms.retain(|compound| compound.len() >= term.len() + MIN_LETTERS_TO_COMPLETE);
+        self.commonest(terms)
+    }
+
+    pub fn other_lengths_of_hash(&mut self, word: &str) -> Result<Vec<String>> {
+        let is_hash = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if word.len() < MIN_HASH_DIGITS || !is_hash(word) || word.chars().all(char::is_alphabetic) {
+            return Ok(Vec::new());
+        }
+        let mut terms = self
+            .corpus
+            .index()
+            .terms_matching(&Prefix(word.as_bytes()))?;
+        terms.retain(|term| term != word && is_hash(term));
+        terms.extend((MIN_HASH_DIGITS..word.len()).map(|length| word[..length].to_owned()));
+        // A long number is not the start of a hash unless what it starts has a letter.
+        terms.retain(|term| format!("{word}{term}").contains(char::is_alphabetic));
+        self.commonest(terms)
+    }
+
+    fn held_terms(&mut self, words: &[String]) -> Result<Vec<String>> {
+        let mut terms = Vec::new();
+        for word in words {
+            let term = self.stemmer.stem(word).to_owned();
+            if self.corpus.index().may_hold(&term) && self.is_a_real_word(word, &term)? {
+                terms.push(term);
+            }
+        }
+        self.commonest(terms)
+    }
+
+    /// The stemmer writes a final `y` as `i`, so the made-up "readis" has the stem of "ready". Only
+    /// a document can tell such a word from a real one like "redis".
+    fn is_a_real_word(&self, word: &str, term: &str) -> Result<bool> {
+        if !term.ends_with('i') || !matches!(word.strip_prefix(term), Some("" | "s")) {
+            return Ok(true);
+        }
+        let mut docs = self.corpus.index().notes_holding(term)?;
+        docs.truncate(MAX_GUESSES);
+        let mut is_written = false;
+        for document in self.corpus.load(&docs).iter().flatten() {
+            let text = document.text();
+            for field in [text.name, text.description, text.body] {
+                tokenize(field, |token| is_written |= token.text == word);
+            }
+        }
+        Ok(is_written)
+    }
+
+    /// Only documents that the asker may see count, or a guess could give away a private word.
+    fn commonest(&self, mut terms: Vec<String>) -> Result<Vec<String>> {
+        let index = self.corpus.index();
+        terms.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+        terms.dedup();
+        let mut counted = Vec::new();
+        for term in terms.into_iter().take(4 * MAX_COUNTED) {
+            let mut docs = index.notes_holding(&term)?;
+            docs.retain(|&doc| self.corpus.admits(index.row(doc)));
+            if !docs.is_empty() {
+                counted.push((docs.len(), term));
+            }
+            if counted.len() == MAX_COUNTED {
+                break;
+            }
+        }
+        counted.sort_by_key(|(documents, _)| std::cmp::Reverse(*documents));
+        Ok(counted
+            .into_iter()
+            .take(MAX_GUESSES)
+            .map(|(_, term)| term)
+            .collect())
+    }
 }
 
 struct Prefix<'a>(&'a [u8]);
@@ -133,8 +206,42 @@ impl Automaton for Prefix<'_> {
 
     fn accept(&self, state: &Self::State, byte: u8) -> Self::State {
         let matched = (*state)?;
-        self.0
-            .get(matched)
-            .map_or(Some(matched), |&next| (next == byte).then_some(matched + 1))
+        match self.0.get(matched) {
+            Some(&next) => (next == byte).then_some(matched + 1),
+            None => Some(matched),
+        }
+    }
+}
+
+/// Matches a suffix of up to 64 bytes by the shift-and method.
+struct LettersEndingIn<'a>(&'a [u8]);
+
+impl Automaton for LettersEndingIn<'_> {
+    /// Bit n is set if the term so far ends in the suffix's first n + 1 bytes.
+    type State = Option<u64>;
+
+    fn start(&self) -> Self::State {
+        Some(0)
+    }
+
+    fn is_match(&self, state: &Self::State) -> bool {
+        state.is_some_and(|bits| bits >> (self.0.len() - 1) & 1 == 1)
+    }
+
+    fn can_match(&self, state: &Self::State) -> bool {
+        state.is_some()
+    }
+
+    fn accept(&self, state: &Self::State, byte: u8) -> Self::State {
+        if byte.is_ascii() && !byte.is_ascii_lowercase() {
+            return None;
+        }
+        let places = self
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(_, wanted)| **wanted == byte);
+        let places = places.fold(0, |bits, (at, _)| bits | 1 << at);
+        Some(((*state)? << 1 | 1) & places)
     }
 }

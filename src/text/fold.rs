@@ -38,11 +38,25 @@ fn fold_char(c: char, out: &mut String) {
                 push_lowercase(piece, out);
             }
         }),
-        // Variation selectors, and the vowel marks that Hebrew and Arabic mostly go without.
-        '\u{fe00}'..='\u{fe0f}' | '\u{5b0}'..='\u{5bd}' | '\u{64b}'..='\u{652}' => {}
         _ => std::iter::once(c)
             .nfkc()
+            .filter(|&piece| !is_optional_mark(piece))
             .for_each(|piece| push_lowercase(piece, out)),
+    }
+}
+
+/// Marks that their scripts are mostly written without.
+fn is_optional_mark(c: char) -> bool {
+    match c {
+        // The vowels and accents of Hebrew, Arabic, Syriac, Samaritan and Mandaic.
+        '\u{591}'..='\u{74f}' | '\u{800}'..='\u{8ff}' | '\u{fb1e}' => {
+            is_combining_mark(c) || c == '\u{640}'
+        }
+        // The accents of Church Slavonic and Vedic, the nukta, and Ethiopic's marks of length.
+        '\u{483}'..='\u{487}' | '\u{951}'..='\u{954}' | '\u{93c}' | '\u{135d}'..='\u{135f}' => true,
+        // Variation selectors.
+        '\u{fe00}'..='\u{fe0f}' => true,
+        _ => false,
     }
 }
 
@@ -57,7 +71,9 @@ fn push_lowercase(c: char, out: &mut String) {
             'đ' => out.push('d'),
             'ı' => out.push('i'),
             'ς' => out.push('σ'),
-            'ё' => out.push('е'),
+            'ё' | 'ѐ' => out.push('е'),
+            'ѝ' => out.push('и'),
+            'أ' | 'إ' | 'آ' | 'ٱ' => out.push('ا'),
             other => out.push(other),
         }
     }

@@ -27,6 +27,11 @@ pub fn by_language(name: &str) -> impl Iterator<Item = (&'static str, Vec<&'stat
         .map(move |&(language, file)| (language, entries(file, name)))
 }
 
+/// The code of the nth language of [`by_language`].
+pub fn code(nth: usize) -> &'static str {
+    LANGUAGES[nth].0
+}
+
 fn entries(file: &'static str, name: &str) -> Vec<&'static str> {
     let heading = format!("[{name}]");
     file.lines()

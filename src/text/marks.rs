@@ -1,23 +1,52 @@
-//! Where given words stand in a text, in any of their forms.
+//! The one highlighter: where given words stand in a text, in any of their forms.
 
-use super::{Role, Stemmer, is_stop_word, tokenize};
+use foldhash::HashSet;
 
-/// Byte ranges, in order and not overlapping.
-pub fn spans_of(words: &str, text: &str) -> Vec<[usize; 2]> {
-    let (mut stemmer, mut terms) = (Stemmer::new(), foldhash::HashSet::default());
-    tokenize(words, |token| {
-        let is_wanted = matches!(token.role, Role::Word | Role::Joined | Role::Bigram)
-            || token.span.len() == words.len();
-        terms.extend(
-            (is_wanted && !is_stop_word(token.text)).then(|| stemmer.stem(token.text).to_owned()),
-        );
-    });
-    let mut spans: Vec<[usize; 2]> = Vec::new();
+use super::literal::Literal;
+use super::stem::Stemmer;
+use super::stop_words::StopWords;
+use super::tokens::{Role, tokenize};
+
+/// The byte ranges of the wanted terms and of the phrases: in order, and neither touching nor
+/// overlapping.
+pub fn highlight(
+    text: &str,
+    is_wanted: impl Fn(&str) -> bool,
+    phrases: &[Literal],
+) -> Vec<[usize; 2]> {
+    let mut stemmer = Stemmer::new();
+    let mut spans = Vec::new();
     tokenize(text, |token| {
-        let done = spans.last().map_or(0, |[_, end]| *end);
-        if token.span.end > done && terms.contains(stemmer.stem(token.text)) {
-            spans.push([token.span.start.max(done), token.span.end]);
+        if is_wanted(stemmer.stem(token.text)) {
+            spans.push([token.span.start, token.span.end]);
         }
     });
-    spans
+    let lower_case = text.to_ascii_lowercase();
+    for phrase in phrases {
+        let found = lower_case.match_indices(phrase.as_str());
+        spans.extend(found.map(|(start, phrase)| [start, start + phrase.len()]));
+    }
+    spans.sort_unstable();
+    let mut merged: Vec<[usize; 2]> = Vec::new();
+    for [start, end] in spans {
+        match merged.last_mut() {
+            Some([_, last_end]) if start <= *last_end => *last_end = end.max(*last_end),
+            _ => merged.push([start, end]),
+        }
+    }
+    merged
+}
+
+/// Highlights `words` as they were typed, for a caller that has no ranked query at hand.
+pub fn spans_of(words: &str, text: &str) -> Vec<[usize; 2]> {
+    let (mut stemmer, stop_words) = (Stemmer::new(), StopWords::of(words));
+    let mut terms = HashSet::default();
+    tokenize(words, |token| {
+        let is_whole = matches!(token.role, Role::Word | Role::Joined | Role::Bigram)
+            || token.span.len() == words.len();
+        if is_whole && !stop_words.contains(token.text) {
+            terms.insert(stemmer.stem(token.text).to_owned());
+        }
+    });
+    highlight(text, |term| terms.contains(term), &[])
 }

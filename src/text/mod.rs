@@ -19,12 +19,12 @@ use std::borrow::Cow;
 pub use dates::{age, day, parse_date};
 pub use fold::{fold, is_unspaced};
 pub use literal::{Folded, Literal};
-pub use marks::spans_of;
+pub use marks::{highlight, spans_of};
 pub use safe::{one_line, printable, quoted_for_agent, shorten};
 pub use secrets::{Secret, find_secrets, mask, mask_secrets};
 pub use stem::{Stemmer, stem};
-pub use stop_words::is_stop_word;
-pub use tokens::{Role, tokenize};
+pub use stop_words::{StopWords, is_stop_word};
+pub use tokens::{Role, Token, Word, tokenize, words};
 
 /// A file's bytes as text with `\n` line ends. A byte order mark chooses the encoding.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {

@@ -62,6 +62,27 @@ pub fn tokenize(text: &str, emit: impl FnMut(Token<'_>)) -> u32 {
     scanner.position
 }
 
+/// A whole word, or one character of a script without spaces.
+pub struct Word {
+    /// Folded.
+    pub text: String,
+    pub span: Range<usize>,
+}
+
+/// One word for each position of the text. This is for reading a short text word by word.
+pub fn words(text: &str) -> Vec<Word> {
+    let mut words = Vec::new();
+    tokenize(text, |token| {
+        if matches!(token.role, Role::Word | Role::Character) {
+            words.push(Word {
+                text: token.text.to_owned(),
+                span: token.span,
+            });
+        }
+    });
+    words
+}
+
 struct Scanner<'t, F> {
     text: &'t str,
     emit: F,

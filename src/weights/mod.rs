@@ -3,25 +3,67 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// The evidence for one decision, by name.
 pub type Features = Vec<(&'static str, f32)>;
 
 /// The whole table. A section is known by its dotted name, such as `dupes.words`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Weights(BTreeMap<String, Section>);
 
 /// Named numbers: the parameters of a formula, or the coefficients of a linear model.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Section(BTreeMap<String, f32>);
+
+/// Something that was weighed, with its features, for `eval/` to learn from.
+#[derive(Debug, Serialize)]
+pub struct Example {
+    pub name: String,
+    /// Which of several models applies to it.
+    pub mode: &'static str,
+    pub features: BTreeMap<&'static str, f32>,
+    pub parts: Vec<Example>,
+}
+
+impl Example {
+    pub fn new(name: impl ToString, features: Features) -> Self {
+        let features = features.into_iter().collect();
+        Self {
+            name: name.to_string(),
+            mode: "",
+            features,
+            parts: Vec::new(),
+        }
+    }
+}
 
 impl Weights {
     pub fn fitted() -> &'static Self {
         static FITTED: LazyLock<Weights> = LazyLock::new(|| {
-            toml::from_str(include_str!("weights.toml")).expect("the table of weights is TOML")
+            let table = include_str!("weights.toml")
+                .parse()
+                .expect("weights.toml is TOML");
+            let mut weights = Weights::default();
+            weights.add("", &table);
+            weights
         });
         &FITTED
+    }
+
+    fn add(&mut self, section: &str, table: &toml::Table) {
+        for (key, value) in table {
+            if let Some(inner) = value.as_table() {
+                self.add(format!("{section}.{key}").trim_start_matches('.'), inner);
+            } else {
+                let number = value.as_float().expect("each weight has a decimal point");
+                self.0
+                    .entry(section.to_owned())
+                    .or_default()
+                    .0
+                    .insert(key.clone(), number as f32);
+            }
+        }
     }
 
     pub fn section(&self, name: &str) -> &Section {
@@ -39,12 +81,23 @@ impl Section {
             .unwrap_or_else(|| panic!("weights.toml has no weight {name}"))
     }
 
-    /// The logistic function of `bias` plus the weighted features.
-    pub fn probability(&self, features: &[(&'static str, f32)]) -> f32 {
-        let weighted: f32 = features
+    /// The sum of the features, each times its weight.
+    pub fn sum(&self, features: &[(&'static str, f32)]) -> f32 {
+        features
             .iter()
             .map(|(name, value)| self.get(name) * value)
-            .sum();
-        1.0 / (1.0 + (-self.get("bias") - weighted).exp())
+            .sum()
     }
+
+    pub fn log_odds(&self, features: &[(&'static str, f32)]) -> f32 {
+        self.get("bias") + self.sum(features)
+    }
+
+    pub fn probability(&self, features: &[(&'static str, f32)]) -> f32 {
+        logistic(self.log_odds(features))
+    }
+}
+
+pub fn logistic(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds).exp())
 }

@@ -91,7 +91,6 @@ fn a_private_projects_rules_reach_no_agent_elsewhere() {
 }
 
 #[test]
-#[ignore]
 fn an_old_permission_does_not_hide_the_newer_ban() {
     let world = World::new();
     world.fill(30);

@@ -210,6 +210,212 @@ fn an_explanation_adds_up_to_the_score() {
     }
 }
 
+#[test]
+fn a_name_is_no_stop_word() {
+    let world = World::new();
+    world.put("app", "go", "The importer was rewritten in Go.");
+    world.put("app", "switch", "The switch was replaced.");
+    world.put(
+        "app",
+        "mit",
+        "The library is under the MIT licence, as agreed with the others.",
+    );
+    world.put("app", "apache", "Apache licence.");
+    world.put("app", "who", "The figures come from the WHO.");
+    assert_eq!(world.found("why did we switch to Go")[0], "go");
+    assert_eq!(
+        [
+            &world.found("MIT licence")[0],
+            &world.found("mit licence")[0]
+        ],
+        ["mit", "mit"]
+    );
+    assert_eq!(world.found("data of the WHO"), ["who"]);
+    assert_eq!(world.found("warum ist das mit apache so"), ["apache"]);
+}
+
+#[test]
+fn a_slip_in_a_word_that_ends_in_is_is_corrected_to_a_real_word_only() {
+    let world = World::new();
+    world.put("app", "cache", "Redis holds the analysis.");
+    world.put("app", "state", "The build is ready.");
+    assert_eq!(
+        [world.found("reids"), world.found("anaylsis")],
+        [["cache"], ["cache"]]
+    );
+    world.put("app", "cache", "Nothing.");
+    assert_eq!(world.found("redis"), [""; 0]);
+}
+
+#[test]
+fn a_hash_is_found_at_any_length() {
+    let (world, hash) = (World::new(), "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b");
+    world.put("app", "long", format!("Fixed in {hash}."));
+    world.put("app", "short", "Reverts 9f86d08.");
+    world.put("app", "other", "See 9f86d09.");
+    assert_eq!(world.found("9f86d08"), ["short", "long"]);
+    assert_eq!(world.found(hash), ["long", "short"]);
+}
+
+#[test]
+fn a_word_finds_the_compounds_that_it_starts_or_ends() {
+    let world = World::new();
+    world.put("app", "de", "Die Datenbankmigration läuft nachts.");
+    for query in ["migration", "Migration", "datenbank"] {
+        assert_eq!(world.found(query), ["de"], "{query}");
+    }
+}
+
+#[test]
+fn optional_vowel_marks_do_not_matter() {
+    let world = World::new();
+    for (marked, plain) in [
+        ("בְּרֵאשִׁ֖ית", "בראשית"),
+        ("שָׁלוֹם", "שלום"),
+        ("هٰذَا", "هذا"),
+        ("أَحْمَد", "احمد"),
+        ("كتـــاب", "كتاب"),
+        ("ܫܠܳܡܳܐ", "ܫܠܡܐ"),
+        ("замо́к", "замок"),
+        ("λόγος", "λογος"),
+        ("ज़रूर", "जरूर"),
+    ] {
+        world.put("app", "a", format!("start {marked} end"));
+        assert_eq!(world.found(plain), ["a"], "{plain}");
+        world.put("app", "a", format!("start {plain} end"));
+        assert_eq!(world.found(marked), ["a"], "{marked}");
+    }
+}
+
+#[test]
+fn the_exact_spelling_comes_first_however_many_notes_have_another() {
+    let world = World::new();
+    for nth in 0..60 {
+        let name = format!("frozen_lockfile {nth}");
+        world.put(
+            "app",
+            &format!("n{nth}"),
+            note(&name, &name, "project", "frozen_lockfile, frozen_lockfile"),
+        );
+    }
+    world.put(
+        "app",
+        "exact",
+        format!(
+            "{} Pass --frozen-lockfile.",
+            "Many other words. ".repeat(30)
+        ),
+    );
+    assert_eq!(
+        stem(&world.row(&["search", "--", "--frozen-lockfile"])),
+        "exact"
+    );
+}
+
+#[test]
+fn a_word_that_is_only_in_a_notes_entry_finds_the_note() {
+    let world = World::new();
+    world.put("app", "a", "Deploy on Fridays.");
+    world.put("app", "b", "Something else.");
+    world.put(
+        "app",
+        "MEMORY",
+        "- [A](a.md) — the walrus rule\n- [B](b.md) — other\n",
+    );
+    assert_eq!(world.found("walrus"), ["a"]);
+    assert_eq!(world.found("friday walruses"), ["a"]);
+}
+
+#[test]
+fn the_first_hits_do_not_depend_on_the_limit() {
+    let world = World::sample();
+    let mut random = fastrand::Rng::with_seed(3);
+    for nth in 0..70 {
+        let words = ["red", "fox", "jumps", "over", "dog", "red-fox", "and"];
+        let body: Vec<_> = (0..random.usize(3..60))
+            .map(|_| words[random.usize(..words.len())])
+            .collect();
+        world.put(&format!("p{}", nth % 5), &format!("n{nth}"), body.join(" "));
+    }
+    world.put(
+        "p1",
+        "MEMORY",
+        "The red fox is explained at some length in this [note](n1.md) of ours.",
+    );
+    for query in ["red fox", "fox-red", "\"red fox\" dog", "tests database"] {
+        let first = |limit| world.rows(&["search", "--limit", limit, query]);
+        let (few, many) = (first("10"), first("50"));
+        assert_eq!(few, many[..few.len()], "{query}");
+    }
+}
+
+#[test]
+fn a_search_for_a_phrase_stops_at_its_limit_and_says_so() {
+    let world = World::new();
+    let sections: String = (0..5100)
+        .map(|nth| format!("# S{nth}\nred fox\n"))
+        .collect();
+    write(&world.claude.join("CLAUDE.md"), sections);
+    let ran = world.run(&["search", "\"fox red\""]);
+    assert_eq!(ran.code, 1);
+    assert_has(&ran.err, "only the likeliest 5000 notes were read");
+}
+
+#[test]
+fn scores_by_word_are_those_of_plain_bm25f() {
+    let table: toml::Table = include_str!("../../src/weights/weights.toml")
+        .parse()
+        .unwrap();
+    let weight = |name: &str| table["bm25f"][name].as_float().unwrap();
+    let (world, mut random) = (World::new(), fastrand::Rng::with_seed(5));
+    let mut words = |most| -> Vec<String> {
+        let count = random.usize(1..most);
+        (0..count)
+            .map(|_| format!("w{}", random.u8(..30).min(random.u8(..30))))
+            .collect()
+    };
+    let notes: Vec<[Vec<String>; 2]> = (0..60).map(|_| [words(5), words(80)]).collect();
+    for (nth, [head, body]) in notes.iter().enumerate() {
+        // The file's name is one more word of the head.
+        world.put(
+            "app",
+            &format!("n{nth}"),
+            format!("---\nname: {}\n---\n{}", head.join(" "), body.join(" ")),
+        );
+    }
+    let length = |note: &[Vec<String>; 2], zone: usize| (note[zone].len() + 1 - zone) as f64;
+    let mean = |zone| notes.iter().map(|note| length(note, zone)).sum::<f64>() / 60.0;
+    let plain = |note: &[Vec<String>; 2], word: &str| {
+        let holding = notes
+            .iter()
+            .filter(|note| note.concat().iter().any(|held| held == word))
+            .count() as f64;
+        let idf = (1.0 + (60.0 - holding + 0.5) / (holding + 0.5))
+            .ln()
+            .powf(weight("idf_power"));
+        let frequency = |zone: usize, b: f64| {
+            note[zone].iter().filter(|held| *held == word).count() as f64
+                / (1.0 - b + b * length(note, zone) / mean(zone))
+        };
+        let pooled =
+            weight("head_weight") * frequency(0, weight("head_b")) + frequency(1, weight("body_b"));
+        idf * pooled * (weight("k1") + 1.0) / (pooled + weight("k1"))
+    };
+    let hits = world.rows(&["search", "--explain", "--limit", "60", "w1, w12, w25"]);
+    assert!(hits.len() > 40);
+    for hit in hits {
+        let note = &notes[stem(&hit)[1..].parse::<usize>().unwrap()];
+        let parts = hit["explain"].as_array().unwrap();
+        for word in ["w1", "w12", "w25"] {
+            let ours = parts
+                .iter()
+                .find(|part| part["word"] == word)
+                .map_or(0.0, |part| part["points"].as_f64().unwrap());
+            assert!((ours - plain(note, word)).abs() < 1e-3, "{word} in {hit}");
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 

@@ -197,3 +197,300 @@ fn the_resume_command_is_given_while_the_transcript_exists() {
     write(&memory.with_file_name("x; reboot.jsonl"), "{}");
     assert_eq!(world.row(&["why", "kafka"])["resume"], json!(null));
 }
+
+fn dated(name: &str, date: &str, body: &str) -> String {
+    format!("---\nname: {name}\nmodified: {date}\ntype: project\n---\n{body}\n")
+}
+
+fn answer(world: &World, question: &str) -> Option<serde_json::Value> {
+    let rows = world.rows(&["why", question]);
+    rows.into_iter().find(|row| row["role"] == "answer")
+}
+
+#[test]
+fn a_projects_name_says_where_to_look_and_is_no_evidence() {
+    let world = World::sample();
+    let body = "In shop-api we dropped the cron job.\n\n**Why:** shop-api has a queue now.";
+    world.put(
+        "shop-api",
+        "shop-api-jobs",
+        note("shop-api jobs", "Dropped cron in shop-api", "project", body),
+    );
+    let ran = world.run(&["why", "--strict", "why did we drop redis in shop-api"]);
+    assert_eq!(ran.code, 1);
+    assert_eq!(answer(&world, "why did we drop redis in shop-api"), None);
+    assert_eq!(answer(&world, "why did shop-api drop redis"), None);
+    // Another project's decision does not answer for this one.
+    assert_eq!(answer(&world, "why did we drop kafka in shop-api"), None);
+
+    let ran = world
+        .run(&["why", "--strict", "why did we drop cron in shop-api"])
+        .ok();
+    assert_has(&ran.out, "Looked in the project shop-api.");
+    assert_eq!(
+        answer(&world, "why kafka in warehouse").unwrap()["project"],
+        "warehouse"
+    );
+    assert_eq!(
+        answer(&world, "In the checkout repo, why kafka?").unwrap()["project"],
+        "checkout"
+    );
+}
+
+#[test]
+fn an_option_that_no_note_mentions_is_named_and_means_no_answer() {
+    let world = World::sample();
+    for (nth, subject) in ["scenes", "signals", "exports", "shaders", "tiles"]
+        .iter()
+        .enumerate()
+    {
+        let body =
+            format!("We pick Godot {subject} for the game.\n\n**Why:** Godot has them built in.");
+        world.put(
+            "game",
+            &format!("godot{nth}"),
+            note(&format!("godot {subject}"), "Godot", "project", &body),
+        );
+    }
+    for question in [
+        "why did we pick Godot over Unity",
+        "why did we pick godot over unity",
+    ] {
+        assert_eq!(answer(&world, question), None, "{question}");
+        let out = world.run(&["why", question]).ok().out.to_lowercase();
+        assert_has(&out, "no note mentions \"unity\"");
+        assert_has(&out, "godot has them built in");
+    }
+}
+
+#[test]
+fn a_replaced_decision_gives_way_to_the_one_that_replaces_it() {
+    let old = "We chose SQLite for storage.\n\n**Why:** one file is easy to back up.";
+    let new = "Storage is Postgres now.\n\n**Why:** two writers kept locking each other out.";
+    for (old, new) in [
+        (
+            old.to_owned(),
+            format!("{new}\n\nThis supersedes [[db-choice]]."),
+        ),
+        (
+            old.to_owned(),
+            format!("Replaces the earlier note [storage](db-choice.md).\n\n{new}"),
+        ),
+        (
+            format!("{old}\n\nSuperseded by [[postgres-move]]."),
+            new.to_owned(),
+        ),
+    ] {
+        let world = World::sample();
+        world.put("app", "db-choice", dated("db-choice", "2026-01-05", &old));
+        world.put(
+            "app",
+            "postgres-move",
+            dated("postgres-move", "2026-05-05", &new),
+        );
+        let rows = world.rows(&["why", "why did we choose sqlite for storage"]);
+        assert_eq!(
+            (stem(&rows[0]), text(&rows[0]["role"])),
+            ("postgres-move".into(), "answer"),
+            "{new}"
+        );
+        assert_eq!(rows[0]["why"], "two writers kept locking each other out.");
+        let replaced = rows.iter().find(|row| stem(row) == "db-choice").unwrap();
+        assert_eq!(replaced["connection"], "replaced");
+        assert_eq!(replaced["replaced_by"]["name"], "postgres-move");
+        assert_has(
+            &world.run(&["why", "why sqlite for storage"]).out,
+            "Replaced by postgres-move",
+        );
+
+        let prompt = "we chose sqlite for storage, so back up its one file";
+        let event =
+            json!({ "hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": prompt });
+        let mut hook = world.command(&["hook"]);
+        let context = finish(
+            hook.env("WHYDEX_FAULT", "deadline:60000"),
+            event.to_string().as_bytes(),
+        )
+        .out;
+        assert_has(&context, "two writers kept locking");
+        assert_has(&context, "Replaced by the later note");
+        assert_lacks(&context, "easy to back up");
+    }
+}
+
+#[test]
+fn a_link_that_only_mentions_replacing_replaces_nothing() {
+    for mention in [
+        "This does not supersede [[db-choice]].",
+        "This partly replaces [[db-choice]].",
+        "Redis replaces the cache (see [[db-choice]]).",
+    ] {
+        let world = World::new();
+        world.put("app", "db-choice", "We chose SQLite.\n\n**Why:** one file.");
+        world.put("app", "cache", mention);
+        assert_eq!(
+            stem(&answer(&world, "why sqlite").unwrap()),
+            "db-choice",
+            "{mention}"
+        );
+    }
+}
+
+#[test]
+fn a_time_in_the_question_chooses_among_like_notes_and_is_not_searched() {
+    let world = World::sample().with_env("WHYDEX_NOW", "2026-06-19T10:00:00Z");
+    for (name, date, reason) in [
+        (
+            "a",
+            "2026-03-10",
+            "the vendor was down for two weeks, long ago",
+        ),
+        ("b", "2026-06-04", "yesterday's build was broken"),
+        ("c", "2026-06-18", "the march of patches never ended"),
+    ] {
+        let body = format!("We postponed the gateway rollout.\n\n**Why:** {reason}.");
+        world.put("app", name, dated(name, date, &body));
+    }
+    for (when, expected) in [
+        ("in March", "a"),
+        ("two weeks ago", "b"),
+        ("yesterday", "c"),
+    ] {
+        let found = answer(
+            &world,
+            &format!("why did we postpone the gateway rollout {when}"),
+        )
+        .unwrap();
+        assert_eq!(
+            (&*stem(&found), text(&found["understood"]["time"])),
+            (expected, when)
+        );
+    }
+    let out = world
+        .run(&["why", "why did we postpone the gateway rollout in March"])
+        .out;
+    assert_has(&out, "Took \"in March\" as about 2026-03-01 to 2026-03-31.");
+}
+
+#[test]
+fn the_askers_repository_chooses_among_like_notes_but_a_better_note_wins() {
+    let world = World::sample();
+    let mut repositories = Vec::new();
+    for name in ["alpha", "beta", "gamma"] {
+        let (repository, memory) = world.repository(name);
+        let body = format!("We pin the compiler version.\n\n**Why:** {name} broke on an upgrade.");
+        write(
+            &memory.join("pin.md"),
+            note("pin", "Pin the compiler", "project", &body),
+        );
+        repositories.push((name, repository));
+    }
+    let body = "We pin the compiler to a nightly for the fuzzer.\n\n**Why:** it needs sanitizers.";
+    world.put(
+        "other",
+        "nightly",
+        note(
+            "nightly",
+            "Nightly compiler for the fuzzer",
+            "project",
+            body,
+        ),
+    );
+    for (name, repository) in repositories {
+        let ask = |question| {
+            let mut command = world.command(&["why", "--json", question]);
+            finish(command.current_dir(&repository), b"")
+                .rows()
+                .remove(0)
+        };
+        assert_eq!(ask("why do we pin the compiler")["project"], name);
+        assert_eq!(
+            stem(&ask("why do we pin a nightly compiler for the fuzzer")),
+            "nightly"
+        );
+    }
+}
+
+#[test]
+fn in_a_long_note_a_label_about_another_decision_is_not_the_reason() {
+    let world = World::sample();
+    let others: String = (0..40)
+        .map(|nth| format!("- Service {nth} listens on its own port.\n"))
+        .collect();
+    let body = format!(
+        "We deploy from tags.\n\n**Why:** branches moved under us.\n\n## Other decisions\n\n{others}\
+         - Thumbnails are made with libvips because ImageMagick ran out of memory.\n\
+         - Invoices are rendered by Typst. The browser took nine seconds for each.\n\
+         - Fonts come from Bunny.\n{others}"
+    );
+    world.put(
+        "app",
+        "decisions",
+        note("decisions", "How the app is built", "project", &body),
+    );
+
+    let found = answer(&world, "why are thumbnails made with libvips").unwrap();
+    assert_has(text(&found["why"]), "because ImageMagick ran out of memory");
+    let out = world
+        .run(&["why", "why are invoices rendered by Typst"])
+        .out;
+    assert_has(&out, "The browser took nine seconds");
+    assert_lacks(&out, "does not say");
+    assert!(out.len() < 1500, "{out}");
+    assert_eq!(
+        answer(&world, "why do fonts come from Bunny").unwrap()["why"],
+        json!(null)
+    );
+}
+
+#[test]
+fn a_reason_is_taken_from_the_note_that_the_decision_links_to() {
+    for decision in [
+        "We froze the schema, see [[audit]].",
+        "We froze the schema.\n\n**Why:** see [[audit]].",
+    ] {
+        let world = World::new();
+        world.put("app", "freeze", decision);
+        world.put(
+            "app",
+            "audit",
+            "Nothing changes until May.\n\n**Why:** the auditors compare snapshots.",
+        );
+        let found = answer(&world, "why did we freeze the schema").unwrap();
+        assert_eq!(found["why"], "the auditors compare snapshots.");
+        assert_eq!(found["why_from"]["name"], "audit");
+    }
+}
+
+#[test]
+fn a_link_to_a_file_in_another_folder_is_no_link_to_its_namesake() {
+    let world = World::new();
+    world.put("app", "queue", "We ruled out Kafka.\n\n**Why:** too heavy for what the team can run. See [it](archive/plan.md).");
+    world.put("app", "plan", "The present one.");
+    let old = world.put("app", "archive/plan", "The old one.");
+    let rows = world.rows(&["why", "kafka"]);
+    assert_eq!(
+        rows[1..]
+            .iter()
+            .map(|row| text(&row["path"]))
+            .collect::<Vec<_>>(),
+        [arg(&old)]
+    );
+}
+
+#[test]
+fn a_long_answer_fits_one_screen_and_the_rest_is_a_flag_away() {
+    let world = World::new();
+    let reasons: String = (0..40)
+        .map(|nth| format!("Broker fault number {nth} woke the whole team at night. "))
+        .collect();
+    world.put(
+        "app",
+        "queue",
+        format!("We ruled out Kafka.\n\n**Why:** {reasons}"),
+    );
+    let out = world.run(&["why", "kafka"]).ok().out;
+    assert!(out.len() < 1600, "{out}");
+    assert_has(&world.run(&["why", "--full", "kafka"]).out, reasons.trim());
+    assert_eq!(world.row(&["why", "kafka"])["why"], reasons.trim());
+}

@@ -1,4 +1,6 @@
-//! What `benches/` needs. None of it is part of the interface, and any of it may change.
+//! What `benches/` and `eval/` need. None of it is part of the interface, and any of it may change.
+
+mod probe;
 
 use std::path::Path;
 
@@ -12,6 +14,7 @@ use crate::note::Note;
 use crate::search::Query;
 use crate::sources::Setup;
 use crate::text::{Stemmer, tokenize};
+pub use probe::probe;
 
 /// The length of the note's body.
 pub fn parse(text: &str) -> usize {

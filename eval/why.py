@@ -1,0 +1,138 @@
+"""`why`: whether the reason is shown, the answer right, and nothing invented."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from engine import Engine, Example
+from labels import Query, letters
+from regression import logistic, probability, softmax
+from table import Weights
+from task import Outcomes
+
+FIRST_SCREEN = 1500
+# The threshold is the lowest at which the training projects stay within these rates.
+MAX_WRONG = {"words": 0.15, "meaning": 0.12, "reader": 0.075}
+MAX_INVENTED = {"words": 0.13, "meaning": 0.12, "reader": 0.10}
+
+
+@dataclass
+class Asked:
+    question: Query
+    tree: str
+    mode: str
+    candidates: list[Example]
+
+
+class Why:
+    def __init__(self, engine: Engine, with_small_trees: bool = True) -> None:
+        self.engine, self.with_small_trees = engine, with_small_trees
+        self.questions = engine.labels.questions + engine.labels.unanswered
+        self.modes = {"words": ["words"], "english": ["reader"], "multilingual": ["meaning"]}[engine.model]
+        self._asked: list[Asked] = []
+
+    def signals(self, weights: Weights) -> list[str]:
+        sections = [name for name in weights if name.startswith("why.") and name.split(".")[2] in self.modes]
+        names = [f"{section.split('.')[1]}.{name}" for section in sections for name in weights[section]]
+        return [name for name in names if not name.endswith((".bias", ".threshold"))]
+
+    def asked(self, weights: Weights) -> list[Asked]:
+        """The features do not depend on the weights that are fitted here, so they are got once."""
+        if self._asked:
+            return self._asked
+        self.engine.use(weights)
+        models = "all" if self.engine.model == "english" else "embedder"
+        # Questions that only name their note's subject are easier, and as real.
+        others = [query for query in self.engine.labels.queries if query.kind in ("why", "cross")]
+        others = [query for query in others if query.kind == "why" or self.engine.model == "multilingual"]
+        for tree, projects in self.engine.trees(self.with_small_trees):
+            for question in self.questions + others:
+                if self.engine.project(question) in projects:
+                    # Many people type no capitals, and then nothing shows which words are names.
+                    text = question.text.lower() if tree == "150 notes" else question.text
+                    examples = self.engine.examples("why", text, models)
+                    self._asked.append(Asked(question, tree, self.modes[0], examples))
+        return self._asked
+
+    def fit(self, weights: Weights, projects: set[str], without: Collection[str] = ()) -> Weights:
+        fitted: Weights = {}
+        for mode in self.modes:
+            asked = [one for one in self.asked(weights) if self.engine.project(one.question) in projects]
+            for level, fit_level in (("note", fit_notes), ("sentence", fit_sentences)):
+                if section := weights.get(f"why.{level}.{mode}"):
+                    names = [name for name in section if name not in ("bias", "threshold")]
+                    kept = [name for name in names if f"{level}.{name}" not in without]
+                    fitted[f"why.{level}.{mode}"] = dict.fromkeys(names, 0.0) | fit_level(asked, mode, kept)
+        return fitted
+
+    def measure(self, weights: Weights, projects: set[str]) -> Outcomes:
+        self.engine.use(weights)
+        outcomes: Outcomes = defaultdict(list)
+        for tree, present in self.engine.trees(self.with_small_trees):
+            suffix = "" if tree == "whole" else f", {tree}"
+            for question in self.questions:
+                project = self.engine.project(question)
+                if project in projects & present:
+                    for name, value in self._outcome(question, tree == "whole").items():
+                        figure, _, baseline = name.partition(" ")
+                        outcomes[f"{figure}{suffix} {baseline}".strip()].append((project, value))
+        return outcomes
+
+    def _outcome(self, question: Query, with_baseline: bool) -> dict[str, bool]:
+        """The baseline calls FTS5's first hit the answer, and prints the start of its file."""
+        reply = self.engine.run("why", question.text)
+        answers = [self.engine.relative(hit["path"]) for hit in reply["hits"] if hit["role"] == "answer"]
+        outcome = judged(question, answers, reply["screen"])
+        if with_baseline:
+            first = self.engine.baseline(question.text)[:1]
+            text = "".join((self.engine.labels.root / path).read_text("utf-8", "replace") for path in first)
+            outcome |= {f"{name} baseline": value for name, value in judged(question, first, text).items()}
+        return outcome
+
+
+def judged(question: Query, answers: list[str], screen: str) -> dict[str, bool]:
+    if not question.relevant:
+        return {"invented": bool(answers)}
+    first_screen = " ".join(screen.split())[:FIRST_SCREEN]
+    is_right = any(path in question.relevant for path in answers)
+    is_shown = letters(question.reason) in letters(first_screen)
+    return {"shown": is_shown, "right": is_right, "wrong": bool(answers) and not is_right}
+
+
+def fit_notes(asked: list[Asked], mode: str, names: list[str]) -> dict[str, float]:
+    notes = [(one, note) for one in asked for note in one.candidates if note.mode == mode]
+    outcomes = [note.name in one.question.relevant for one, note in notes]
+    weights = logistic([note.features for _, note in notes], outcomes, names)
+    full = defaultdict(float, weights)
+
+    answerable, unanswerable = [], []
+    for one in asked:
+        judged_notes = [(probability(full, n.features), n.name) for n in one.candidates if n.mode == mode]
+        if one.tree == "whole" and judged_notes:
+            best, name = max(judged_notes)
+            if one.question.reason:
+                answerable.append(0.0 if name in one.question.relevant else best)
+            elif not one.question.relevant:
+                unanswerable.append(best)
+    threshold = max(quantile(answerable, MAX_WRONG[mode]), quantile(unanswerable, MAX_INVENTED[mode]))
+    return weights | {"threshold": threshold}
+
+
+def quantile(values: list[float], share_above: float) -> float:
+    return sorted(values, reverse=True)[int(share_above * len(values))] if values else 0.0
+
+
+def fit_sentences(asked: list[Asked], mode: str, names: list[str]) -> dict[str, float]:
+    lists, chosen = [], []
+    for one in asked:
+        reason = letters(one.question.reason)
+        for note in one.candidates if reason and one.tree == "whole" else []:
+            # A reason may run over the end of a sentence, so its middle is looked for.
+            middle = reason[len(reason) // 4 : len(reason) - len(reason) // 4]
+            holding = [at for at, sentence in enumerate(note.parts) if middle in letters(sentence.name)]
+            if holding and note.mode == mode and note.name in one.question.relevant:
+                lists.append([sentence.features for sentence in note.parts])
+                chosen.append(holding[0])
+    return softmax(lists, chosen, names)

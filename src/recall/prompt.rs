@@ -1,0 +1,154 @@
+//! The few notes that are worth an agent's attention before it reads a prompt. Usually there are none.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::judge;
+use crate::catalog::{Catalog, Loaded, NoteInfo, Selection};
+use crate::dupes;
+use crate::note::Source;
+use crate::search::{Intent, Meaning, Notes, Query, Ranked, Ranking, rank};
+use crate::weights::Example;
+
+const MAX_NOTES: usize = 3;
+/// Enough for the best few to be left when their repeats are taken out.
+const CANDIDATES: usize = 10;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recalled {
+    pub note: NoteInfo,
+    pub summary: String,
+    pub reason: Option<String>,
+    /// The phrase by which it has expired.
+    pub expired: Option<String>,
+    /// The name of the later note that replaces it.
+    pub replaced_by: Option<String>,
+    /// The ids of the note and its duplicates, and the hashes of their texts.
+    pub keys: Vec<String>,
+}
+
+pub fn recall(
+    catalog: &Catalog,
+    prompt: &Query,
+    selection: &Selection,
+    meaning: Option<&Meaning<'_>>,
+    now: Timestamp,
+) -> Result<Vec<Recalled>> {
+    let mut ranking = candidates(&Notes::new(catalog, selection), prompt, meaning)?;
+    let agent_in = prompt.filter.agent_in.as_ref();
+    let own = agent_in
+        .map(|folder| catalog.layout.projects_at(folder))
+        .unwrap_or_default();
+    ranking.documents.retain(|Ranked { document, .. }| {
+        let is_an_index = catalog.snapshot.row(document.doc).source == Source::MemoryIndex;
+        // The agent has its own project's MEMORY.md already.
+        !(is_an_index && own.contains(&catalog.place(document.doc).project))
+    });
+    let helps = judge::helpful(&ranking, catalog);
+    if !helps.contains(&true) {
+        return Ok(Vec::new());
+    }
+    let found: Vec<&Loaded> = ranking
+        .documents
+        .iter()
+        .map(|ranked| &ranked.document)
+        .collect();
+    let firsts = dupes::repeats(catalog, &found);
+    let opposites = dupes::newer_opposites(catalog, &found);
+    let with_repeats = |at: usize| {
+        let repeats = (0..found.len()).filter(|&other| firsts[other] == at);
+        recalled(catalog, found[at], repeats.map(|other| found[other]), now)
+    };
+    let mut given: Vec<Recalled> = Vec::new();
+    for at in (0..found.len()).filter(|&at| helps[at] && firsts[at] == at) {
+        let mut notes = vec![with_repeats(at)];
+        // A note that was replaced comes after its replacement, and its reason no longer holds.
+        if let Some(newer) = catalog.replacement_of(found[at], selection)? {
+            notes[0].replaced_by = Some(newer.note.name.clone());
+            notes[0].reason = None;
+            notes.insert(0, recalled(catalog, &newer, [&newer], now));
+        }
+        // An old permission is not given without the newer ban, however the prompt is worded.
+        if let Some(newer) = opposites[at] {
+            notes.insert(0, with_repeats(firsts[newer]));
+        }
+        for note in notes {
+            if given.iter().all(|known| known.note.id != note.note.id) {
+                given.push(note);
+            }
+        }
+        if given.len() >= MAX_NOTES {
+            break;
+        }
+    }
+    given.truncate(MAX_NOTES);
+    Ok(given)
+}
+
+/// The best notes with their features, from which `eval/` fits the judgement.
+pub fn examples(
+    notes: &Notes<'_>,
+    prompt: &Query,
+    meaning: Option<&Meaning<'_>>,
+) -> Result<Vec<Example>> {
+    let ranking = candidates(notes, prompt, meaning)?;
+    let example = |ranked: &Ranked<Loaded>| {
+        let features = judge::features(ranked, &ranking.query, notes.catalog);
+        Example {
+            mode: judge::mode(ranked),
+            ..Example::new(ranked.document.path.display(), features)
+        }
+    };
+    Ok(ranking
+        .documents
+        .iter()
+        .take(MAX_NOTES)
+        .map(example)
+        .collect())
+}
+
+fn candidates(
+    notes: &Notes<'_>,
+    prompt: &Query,
+    meaning: Option<&Meaning<'_>>,
+) -> Result<Ranking<Loaded>> {
+    let mut ranking = rank(
+        notes,
+        prompt,
+        Intent::Lookup,
+        meaning,
+        notes.catalog.weights,
+        CANDIDATES,
+    )?;
+    ranking.documents.truncate(CANDIDATES);
+    Ok(ranking)
+}
+
+fn recalled<'a>(
+    catalog: &Catalog,
+    loaded: &Loaded,
+    with_repeats: impl IntoIterator<Item = &'a Loaded>,
+    now: Timestamp,
+) -> Recalled {
+    let note = &loaded.note;
+    let keys = |same: &Loaded| {
+        [
+            catalog.id(same.doc),
+            format!("{:016x}", catalog.snapshot.row(same.doc).identity),
+        ]
+    };
+    Recalled {
+        note: catalog.info(loaded),
+        summary: note
+            .description
+            .as_deref()
+            .or(note.statement())
+            .unwrap_or(&note.name)
+            .to_owned(),
+        reason: note.reason().map(str::to_owned),
+        expired: note.expiry(now).map(|expiry| expiry.phrase),
+        replaced_by: None,
+        keys: with_repeats.into_iter().flat_map(keys).collect(),
+    }
+}

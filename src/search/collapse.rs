@@ -1,0 +1,42 @@
+//! The third stage: one hit for each file, and one for a text that several projects hold.
+
+use foldhash::{HashMap, HashSet};
+
+use super::corpus::Corpus;
+use crate::index::Doc;
+
+pub struct Collapser<'a, C> {
+    corpus: &'a C,
+    files: HashSet<u64>,
+    /// The project in which each text was first seen.
+    texts: HashMap<u64, usize>,
+}
+
+impl<'a, C: Corpus> Collapser<'a, C> {
+    pub fn new(corpus: &'a C) -> Self {
+        Self {
+            corpus,
+            files: HashSet::default(),
+            texts: HashMap::default(),
+        }
+    }
+
+    /// Whether a document that was accepted stands for this one.
+    pub fn covers(&self, doc: Doc) -> bool {
+        let row = self.corpus.index().row(doc);
+        let first_project = self.texts.get(&row.identity);
+        self.files.contains(&row.stamp)
+            || first_project.is_some_and(|&project| project != self.corpus.project(doc))
+    }
+
+    /// Accepts the document unless it is covered, and says whether it did.
+    pub fn accept(&mut self, doc: Doc) -> bool {
+        if self.covers(doc) {
+            return false;
+        }
+        let row = self.corpus.index().row(doc);
+        self.files.insert(row.stamp);
+        self.texts.insert(row.identity, self.corpus.project(doc));
+        true
+    }
+}

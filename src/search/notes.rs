@@ -1,0 +1,155 @@
+//! The corpus of notes: the catalog, as one request may see it.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use foldhash::HashSet;
+
+use super::corpus::{Corpus, Document, Text};
+use crate::catalog::{Catalog, Loaded, Selection};
+use crate::index::{Doc, Row, Snapshot};
+use crate::note::Source;
+use crate::text::{Stemmer, tokenize};
+
+/// Prose in a MEMORY.md mostly repeats what some note says better.
+const MEMORY_INDEX_PRIOR: f32 = 0.7;
+/// A word in more projects' names than this, such as their owner's, tells nothing.
+const MAX_PLACES_NAMED: usize = 256;
+
+/// Where and when the asker expects the answer to be. It reorders notes and hides none.
+#[derive(Clone, Default)]
+pub struct Steering {
+    /// The places of the project that the question names.
+    pub named: HashSet<u64>,
+    /// The places of the repository that the asker is in.
+    pub own: HashSet<u64>,
+    /// The time that the question names, in Unix seconds.
+    pub period: Option<RangeInclusive<i64>>,
+}
+
+impl Steering {
+    /// These are policy, and are not fitted: a named project all but decides, a time decides among
+    /// notes that are somewhat alike, and the asker's repository only among very like ones.
+    const NAMED_BOOST: f32 = 2.0;
+    const PERIOD_BOOST: f32 = 0.6;
+    const OWN_BOOST: f32 = 0.15;
+
+    pub fn factor(&self, row: &Row) -> f32 {
+        let mut factor = 1.0 + Self::PERIOD_BOOST * self.nearness_in_time(row);
+        if self.named.contains(&row.place) {
+            factor *= 1.0 + Self::NAMED_BOOST;
+        } else if self.own.contains(&row.place) {
+            factor *= 1.0 + Self::OWN_BOOST;
+        }
+        factor
+    }
+
+    /// One within the period, and a half at one period's length from it. People misremember dates.
+    pub fn nearness_in_time(&self, row: &Row) -> f32 {
+        let Some(period) = &self.period else {
+            return 0.0;
+        };
+        let (start, end) = (*period.start(), *period.end());
+        let distance = (start - row.modified).max(row.modified - end).max(0) as f32;
+        let length = (end - start).max(1) as f32;
+        if distance == 0.0 {
+            1.0
+        } else {
+            0.5 * length / (length + distance)
+        }
+    }
+}
+
+pub struct Notes<'a> {
+    pub catalog: &'a Catalog,
+    pub selection: &'a Selection,
+    pub steering: Steering,
+}
+
+impl<'a> Notes<'a> {
+    pub fn new(catalog: &'a Catalog, selection: &'a Selection) -> Self {
+        Self {
+            catalog,
+            selection,
+            steering: Steering::default(),
+        }
+    }
+}
+
+impl Document for Loaded {
+    fn text(&self) -> Text<'_> {
+        Text {
+            name: &self.note.name,
+            description: self.note.description.as_deref().unwrap_or_default(),
+            body: &self.note.body,
+            metadata: &self.note.extra,
+        }
+    }
+}
+
+impl Corpus for Notes<'_> {
+    type Document = Loaded;
+
+    fn index(&self) -> &Snapshot {
+        &self.catalog.snapshot
+    }
+
+    fn admits(&self, row: &Row) -> bool {
+        self.selection.admits(row)
+    }
+
+    fn prior(&self, row: &Row) -> f32 {
+        let by_source = if row.source == Source::MemoryIndex {
+            MEMORY_INDEX_PRIOR
+        } else {
+            1.0
+        };
+        by_source * self.steering.factor(row)
+    }
+
+    fn project(&self, doc: Doc) -> usize {
+        self.catalog.place(doc).project
+    }
+
+    fn in_projects_named(&self, word: &str) -> Result<Vec<Doc>> {
+        let Catalog {
+            layout, snapshot, ..
+        } = self.catalog;
+        let places = layout.places_named(word);
+        let mut docs = Vec::new();
+        if places.len() <= MAX_PLACES_NAMED.min(layout.places.len() / 2) {
+            for &place in places {
+                docs.extend(snapshot.docs_in(place)?);
+            }
+            docs.retain(|&doc| snapshot.row(doc).is_note());
+        }
+        Ok(docs)
+    }
+
+    fn listed_with(&self, contents: Doc, term: &str) -> Result<Vec<Doc>> {
+        let mut stemmer = Stemmer::new();
+        self.catalog.listed_in(contents, |entry| {
+            let mut holds_term = false;
+            tokenize(entry, |token| {
+                holds_term |= stemmer.stem(token.text) == term
+            });
+            holds_term
+        })
+    }
+
+    fn folder(&self, doc: Doc) -> &[u8] {
+        self.catalog.place(doc).path.as_os_str().as_encoded_bytes()
+    }
+
+    fn position(&self, doc: Doc) -> (String, u32) {
+        let snapshot = &self.catalog.snapshot;
+        (
+            snapshot.path(doc).unwrap_or_default(),
+            snapshot.row(doc).line,
+        )
+    }
+
+    fn load(&self, docs: &[Doc]) -> Vec<Option<Loaded>> {
+        self.catalog.load_all(docs)
+    }
+}

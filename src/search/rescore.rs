@@ -1,0 +1,77 @@
+//! The fifth stage: the best documents' scores again, with what only their text shows.
+
+use super::corpus::Document;
+use super::matches::Matches;
+use super::retrieve::Candidate;
+use super::signals::{Examined, FROM_INDEX, FROM_TEXT};
+use super::understand::Understood;
+use crate::weights::{Features, Section};
+
+pub struct Ranked<D> {
+    pub document: D,
+    pub candidate: Candidate,
+    pub matches: Matches,
+    /// Each signal's value, times the document's prior.
+    pub signals: Features,
+    pub score: f32,
+}
+
+/// Gives the score by the signals that need no text.
+pub fn first_score(weights: &Section) -> impl Fn(&Candidate) -> f32 {
+    let weighted = FROM_INDEX.map(|(name, signal)| (weights.get(name), signal));
+    move |candidate| {
+        let sum: f32 = weighted
+            .iter()
+            .map(|(weight, signal)| weight * signal(candidate))
+            .sum();
+        candidate.prior * sum
+    }
+}
+
+impl<D: Document> Ranked<D> {
+    /// With the signals of the index alone.
+    pub fn retrieved(
+        document: D,
+        candidate: Candidate,
+        query: &Understood,
+        weights: &Section,
+    ) -> Self {
+        let of_index =
+            |(name, signal): (_, fn(&_) -> f32)| (name, candidate.prior * signal(&candidate));
+        let signals = FROM_INDEX.map(of_index).to_vec();
+        let matches = query.matcher.find_in(document.text());
+        Self {
+            score: weights.sum(&signals),
+            document,
+            candidate,
+            matches,
+            signals,
+        }
+    }
+
+    pub fn rescore(&mut self, query: &Understood, weights: &Section) {
+        let examined = Examined {
+            query,
+            text: self.document.text(),
+            matches: &self.matches,
+        };
+        let prior = self.candidate.prior;
+        self.signals
+            .extend(FROM_TEXT.map(|(name, signal)| (name, prior * signal(&examined))));
+        self.score = weights.sum(&self.signals);
+    }
+
+    /// A document that no query found, such as one that a hit links to.
+    pub fn unranked(document: D, query: &Understood) -> Self {
+        Self {
+            matches: query.matcher.find_in(document.text()),
+            document,
+            candidate: Candidate {
+                prior: 1.0,
+                ..Candidate::default()
+            },
+            signals: Vec::new(),
+            score: 0.0,
+        }
+    }
+}

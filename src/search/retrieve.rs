@@ -1,0 +1,128 @@
+//! The second stage: a first score for every document, from the index and the vectors alone.
+
+use anyhow::Result;
+use foldhash::HashSet;
+
+use super::bm25f::{Scorer, idf};
+use super::concept::Concept;
+use super::corpus::Corpus;
+use super::meaning::{Meaning, Similarities};
+use super::order::BestFirst;
+use super::understand::Understood;
+use crate::index::Doc;
+use crate::weights::Section;
+
+/// What retrieval knows of one document.
+#[derive(Clone, Copy, Default)]
+pub struct Candidate {
+    pub prior: f32,
+    pub bm25f: f32,
+    /// The IDF of the query's words that are in its project's name.
+    pub project: f32,
+    /// How far it is above the usual in meaning, on the scale of the query's words.
+    pub meaning: f32,
+    /// Its cosine with the query, as a z-score. `None` if the model cannot read one of them.
+    pub similarity: Option<f32>,
+    /// The share of the query's words that the best document by words lacks.
+    pub unexplained: f32,
+}
+
+pub struct Retrieved<'a, C> {
+    corpus: &'a C,
+    bm25f: Vec<f32>,
+    project: foldhash::HashMap<Doc, f32>,
+    similarities: Option<Similarities>,
+    unexplained: f32,
+}
+
+pub fn retrieve<'a, C: Corpus>(
+    query: &Understood,
+    corpus: &'a C,
+    meaning: Option<&Meaning<'_>>,
+    bm25f_weights: &Section,
+) -> Result<Retrieved<'a, C>> {
+    let mut bm25f = vec![0.0; corpus.index().doc_limit()];
+    let mut project = foldhash::HashMap::<Doc, f32>::default();
+    let mut scorer = Scorer::new(corpus, bm25f_weights);
+    for concept in &query.concepts {
+        for (doc, score) in scorer.score(concept)? {
+            bm25f[doc as usize] += score;
+        }
+        let (docs, idf) = in_projects_named(concept, corpus)?;
+        for doc in docs {
+            *project.entry(doc).or_default() += idf;
+        }
+    }
+    let meaning = meaning.filter(|_| !query.concepts.is_empty());
+    let similarities = meaning.map(|meaning| meaning.compare(&bm25f, query, corpus.index()));
+    let best = similarities
+        .as_ref()
+        .map_or(0.0, |_| bm25f.iter().copied().fold(0.0, f32::max));
+    let unexplained = 1.0 - (best / query.total_idf).min(1.0);
+    Ok(Retrieved {
+        corpus,
+        bm25f,
+        project,
+        similarities,
+        unexplained,
+    })
+}
+
+/// People name the repository in their question, and its notes seldom do.
+pub fn in_projects_named(concept: &Concept, corpus: &impl Corpus) -> Result<(Vec<Doc>, f32)> {
+    let docs = corpus.in_projects_named(&concept.typed)?;
+    let idf = idf(docs.len() as u32, corpus.index()).min(concept.idf);
+    Ok((docs, concept.weight * idf))
+}
+
+impl<'a, C: Corpus> Retrieved<'a, C> {
+    pub fn candidate(&self, doc: Doc) -> Candidate {
+        let bm25f = self.bm25f[doc as usize];
+        let similarities = self.similarities.as_ref();
+        // The project's name helps a document that matches, and is no match by itself.
+        let project = self.project.get(&doc).filter(|_| bm25f > 0.0);
+        Candidate {
+            prior: self.corpus.prior(self.corpus.index().row(doc)),
+            bm25f,
+            project: project.copied().unwrap_or(0.0),
+            meaning: similarities.map_or(0.0, |all| all.evidence(doc)),
+            similarity: similarities.and_then(|all| all.z_score(doc)),
+            unexplained: self.unexplained,
+        }
+    }
+
+    /// The documents that match and are allowed, in the order of their `first_score`.
+    pub fn best_first(
+        &self,
+        query: &Understood,
+        first_score: impl Fn(&Candidate) -> f32,
+    ) -> Result<BestFirst<'a, C>> {
+        let index = self.corpus.index();
+        let mut excluded = HashSet::default();
+        for terms in query
+            .excluded_terms
+            .iter()
+            .filter(|terms| !terms.is_empty())
+        {
+            excluded.extend(index.notes_holding_all(terms)?);
+        }
+        let docs: Vec<Doc> = if !query.required_terms.is_empty() {
+            index.notes_holding_all(&query.required_terms)?
+        } else if query.concepts.is_empty() && !query.required.is_empty() {
+            index.rows().map(|(doc, _)| doc).collect()
+        } else {
+            let by_meaning = |doc| {
+                self.similarities
+                    .as_ref()
+                    .map_or(0.0, |all| all.evidence(doc))
+            };
+            let matches = |&doc: &Doc| self.bm25f[doc as usize] > 0.0 || by_meaning(doc) > 0.0;
+            (0..index.doc_limit() as Doc).filter(matches).collect()
+        };
+        let scored = docs
+            .into_iter()
+            .filter(|doc| !excluded.contains(doc) && self.corpus.admits(index.row(*doc)))
+            .map(|doc| (doc, first_score(&self.candidate(doc))));
+        Ok(BestFirst::new(self.corpus, scored))
+    }
+}

@@ -1,0 +1,150 @@
+//! Fills the room that there is with the sentences that are likeliest to hold the reason.
+
+use std::ops::Range;
+
+use super::judge::Judged;
+use super::reason::Parts;
+use super::reply::{Passage, PassageKind};
+use crate::text::{count_newlines, one_line};
+
+/// A sentence that is less likely than this to hold the reason is not worth reading.
+const MIN_PROBABILITY: f32 = 0.012;
+/// What it takes to say which note a passage is from.
+const HEADING_CHARS: usize = 110;
+/// What it takes to set a passage off from the one before.
+const GAP_CHARS: usize = 8;
+/// A labelled reason, or advice, up to this share of the room is quoted whole.
+const WHOLE_REASON_SHARE: f32 = 0.4;
+const WHOLE_ADVICE_SHARE: f32 = 0.15;
+
+struct Screen<'a> {
+    judged: &'a [Judged<'a>],
+    /// For each note, whether each sentence is quoted.
+    chosen: Vec<Vec<bool>>,
+    room: usize,
+}
+
+/// The passages to quote from each note, in `room` characters. If `has_answer`, the first note is
+/// the answer, and its decision and reason come before all else.
+pub fn passages(
+    judged: &[Judged<'_>],
+    parts: &[Parts],
+    has_answer: bool,
+    room: usize,
+) -> Vec<Vec<Passage>> {
+    let chosen = judged
+        .iter()
+        .map(|note| vec![false; note.sentence_probabilities.len()])
+        .collect();
+    let mut screen = Screen {
+        judged,
+        chosen,
+        room,
+    };
+    if has_answer {
+        let Parts {
+            reason,
+            decision,
+            how_to_apply,
+        } = &parts[0];
+        let share_of_room = |share: f32| (share * room as f32) as usize;
+        screen.add_whole(reason.clone(), share_of_room(WHOLE_REASON_SHARE));
+        let probabilities = &judged[0].sentence_probabilities;
+        if let Some(likeliest) = reason
+            .clone()
+            .max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]))
+        {
+            screen.add(0, likeliest);
+        }
+        screen.add_whole(decision.clone(), room);
+        screen.add_whole(how_to_apply.clone(), share_of_room(WHOLE_ADVICE_SHARE));
+    }
+    for (note, sentence) in by_worth(judged) {
+        screen.add(note, sentence);
+    }
+    let notes = judged.iter().zip(parts).zip(&screen.chosen);
+    notes
+        .map(|((note, parts), chosen)| runs(note, parts, chosen))
+        .collect()
+}
+
+/// The sentences of all notes, by their probability for each character that they take.
+fn by_worth(judged: &[Judged<'_>]) -> Vec<(usize, usize)> {
+    let total_odds: f32 = judged.iter().map(|note| note.log_odds.exp()).sum();
+    let mut sentences = Vec::new();
+    for (nth, note) in judged.iter().enumerate() {
+        let share = note.log_odds.exp() / total_odds;
+        for (at, probability) in note.sentence_probabilities.iter().enumerate() {
+            let length = note.candidate.text(at).chars().count() + HEADING_CHARS / 2;
+            if share * probability >= MIN_PROBABILITY {
+                sentences.push((share * probability / length as f32, nth, at));
+            }
+        }
+    }
+    sentences.sort_by(|a, b| b.0.total_cmp(&a.0));
+    sentences
+        .into_iter()
+        .map(|(_, note, sentence)| (note, sentence))
+        .collect()
+}
+
+impl Screen<'_> {
+    fn length(&self, note: usize, sentence: usize) -> usize {
+        one_line(self.judged[note].candidate.text(sentence))
+            .chars()
+            .count()
+            + GAP_CHARS
+    }
+
+    fn add(&mut self, note: usize, sentence: usize) {
+        let is_new_note = note > 0 && !self.chosen[note].contains(&true);
+        let cost = self.length(note, sentence) + if is_new_note { HEADING_CHARS } else { 0 };
+        if !self.chosen[note][sentence] && cost <= self.room {
+            self.chosen[note][sentence] = true;
+            self.room -= cost;
+        }
+    }
+
+    /// Adds a run of the first note's sentences if all of it is within `limit`.
+    fn add_whole(&mut self, sentences: Range<usize>, limit: usize) {
+        if sentences
+            .clone()
+            .map(|at| self.length(0, at))
+            .sum::<usize>()
+            <= limit
+        {
+            sentences.for_each(|at| self.add(0, at));
+        }
+    }
+}
+
+/// Chosen sentences that adjoin and play one part are one passage.
+fn runs(judged: &Judged<'_>, parts: &Parts, chosen: &[bool]) -> Vec<Passage> {
+    let sentences = &judged.candidate.outline.sentences;
+    let note = &judged.candidate.ranked.document.note;
+    let kind = |at: usize| {
+        let known = [
+            (&parts.reason, PassageKind::Reason),
+            (&parts.decision, PassageKind::Decision),
+            (&parts.how_to_apply, PassageKind::HowToApply),
+        ];
+        let part = known.into_iter().find(|(run, _)| run.contains(&at));
+        part.map_or(PassageKind::Context, |(_, kind)| kind)
+    };
+    let adjoin = |&a: &usize, &b: &usize| {
+        let between = &note.body[sentences[a].span.end..sentences[b].span.start];
+        kind(a) == kind(b) && !between.contains(char::is_alphanumeric)
+    };
+    let chosen: Vec<usize> = (0..chosen.len()).filter(|&at| chosen[at]).collect();
+    let passage = |run: &[usize]| {
+        let span = sentences[run[0]].span.start..sentences[run[run.len() - 1]].span.end;
+        Passage {
+            kind: kind(run[0]),
+            line: note.body_line + count_newlines(&note.body[..span.start]),
+            text: note.body[span].to_owned(),
+        }
+    };
+    let mut passages: Vec<Passage> = chosen.chunk_by(adjoin).map(passage).collect();
+    passages.sort_by_key(|passage| passage.kind);
+    passages
+}

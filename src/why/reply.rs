@@ -1,0 +1,158 @@
+//! What `why` reports.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::search::{Hit, Results};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WhyReply {
+    pub results: Results<WhyHit>,
+    pub understood: Hints,
+}
+
+/// How the question's where and when were understood.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Hints {
+    /// The project that the question names.
+    pub project: Option<String>,
+    /// The project that the asker is in, if the question names none.
+    pub own_project: Option<String>,
+    /// The words that were read as a time, and the period that they stand for.
+    pub time: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Answer,
+    Related,
+    Weak,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Connection {
+    /// The answer replaces it.
+    Replaced,
+    LinkedFromAnswer,
+    LinksToAnswer,
+    SameSubject,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WhyHit {
+    #[serde(flatten)]
+    pub hit: Hit,
+    pub role: Role,
+    pub connection: Option<Connection>,
+    pub decision: Option<String>,
+    pub how_to_apply: Option<String>,
+    /// A shell command that reopens the conversation in which the note was written.
+    pub resume: Option<String>,
+    /// What is quoted from the note: the reason, the decision, how to apply it, and then the rest.
+    pub passages: Vec<Passage>,
+    /// The linked note that `why` is quoted from, if it is not from this one.
+    pub why_from: Option<Reference>,
+    /// The question's rare words and names that the note lacks, rarest first.
+    pub lacks: Vec<String>,
+    /// The estimated probability that the note answers the question, if it was judged.
+    pub confidence: Option<f32>,
+    pub replaced_by: Option<Reference>,
+    pub understood: Hints,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reference {
+    pub id: String,
+    pub name: String,
+    pub path: PathBuf,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Passage {
+    pub kind: PassageKind,
+    pub text: String,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PassageKind {
+    Reason,
+    Decision,
+    HowToApply,
+    Context,
+}
+
+impl WhyHit {
+    /// What to say of an answer in which no reason was found. A reason may stand unmarked in any
+    /// passage that says more than the decision, so only a bare decision is said to have none.
+    pub fn remark_on_missing_reason(&self) -> Option<&'static str> {
+        let is_bare = |passage: &Passage| {
+            let text = passage.text.trim_end_matches(['.', '。']);
+            passage.kind == PassageKind::Decision
+                && !text.contains(['.', ',', ';', ':', '(', '—', '–', '|', '，', '。'])
+        };
+        match &self.hit.why {
+            Some(_) => None,
+            None if self.passages.iter().all(is_bare) => Some("The note does not say."),
+            None => {
+                Some("The note gives no reason in so many words. These are its closest passages.")
+            }
+        }
+    }
+}
+
+impl WhyReply {
+    /// Names the words for want of which the best of the weak matches is no answer.
+    pub fn remark_on_lacking_words(&self) -> Option<String> {
+        let best = self.results.hits.first()?;
+        let quoted = |words: &[&String]| {
+            words
+                .iter()
+                .map(|word| format!("\"{word}\""))
+                .collect::<Vec<_>>()
+                .join(" or ")
+        };
+        let is_absent = |word: &&String| self.results.absent.contains(&crate::text::fold(word));
+        let (absent, lacking): (Vec<_>, Vec<_>) = best.lacks.iter().partition(is_absent);
+        if !absent.is_empty() {
+            Some(format!("No note mentions {}.", quoted(&absent)))
+        } else if !lacking.is_empty() {
+            Some(format!(
+                "The closest note does not mention {}.",
+                quoted(&lacking)
+            ))
+        } else {
+            None
+        }
+    }
+}
+
+impl Hints {
+    /// A sentence on each hint that steered the answer, which is from `project`.
+    pub fn sentences(&self, project: Option<&str>) -> Vec<String> {
+        let mut sentences = Vec::new();
+        if let Some(named) = &self.project {
+            sentences.push(format!("Looked in the project {named}."));
+        }
+        if let Some(own) = self
+            .own_project
+            .as_deref()
+            .filter(|own| Some(*own) == project)
+        {
+            sentences.push(format!("Preferred the current project, {own}."));
+        }
+        if let (Some(time), Some(since), Some(until)) = (&self.time, self.since, self.until) {
+            let (since, until) = (crate::text::day(since), crate::text::day(until));
+            sentences.push(format!("Took \"{time}\" as about {since} to {until}."));
+        }
+        sentences
+    }
+}
