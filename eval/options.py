@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from dupes import Dupes
 from engine import Engine
 from hook import Hook
 from labels import Labels
@@ -18,7 +19,12 @@ from why import Why
 
 PACKAGE = Path(__file__).resolve().parent.parent
 # In the order in which they are fitted: each uses the weights of those before it.
-TASKS: dict[str, Callable[[Engine], Task]] = {"ranking": Ranking, "hook": Hook, "why": Why}
+TASKS: dict[str, Callable[[Engine], Task]] = {
+    "ranking": Ranking,
+    "hook": Hook,
+    "why": Why,
+    "dupes": Dupes,
+}
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -1,15 +1,9 @@
 //! `mcp` and `hook`, which programs run and people do not.
 
-use std::ffi::OsString;
-use std::time::Instant;
-
 use anyhow::Result;
-use clap::Parser;
-use clap::error::ErrorKind;
 
-use super::{Cli, Context, Exit, example};
+use super::context::{Context, Exit, example};
 use crate::agent;
-use crate::sources::Setup;
 
 /// Serve read-only tools to a coding agent over stdio
 #[derive(clap::Args)]
@@ -18,7 +12,7 @@ pub struct Mcp {}
 
 /// Add relevant notes to an agent's prompt
 ///
-/// Reads a UserPromptSubmit or SessionStart event on stdin. It always exits 0, within 500 ms.
+/// Reads a UserPromptSubmit, SessionStart or PostToolUse event on stdin. It always exits 0, within 500 ms.
 #[derive(clap::Args)]
 #[command(after_help = example(r#"echo '{"hook_event_name":"UserPromptSubmit","prompt":"move the jobs to kafka"}' | whydex hook"#))]
 pub struct Hook {}
@@ -27,44 +21,4 @@ impl Mcp {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         agent::mcp::serve(cx.client.setup.clone()).map(|()| Exit::Done)
     }
-}
-
-/// Whether `hook` is the command, even in a line that clap would reject.
-pub fn is_hook(arguments: &[OsString]) -> bool {
-    let mut words = arguments.iter().skip(1);
-    while let Some(word) = words.next() {
-        if word == "--root" || word == "--color" {
-            // Its value, unless that was left out.
-            if words.next().is_some_and(|value| value == "hook")
-                && Cli::try_parse_from(arguments).is_err()
-            {
-                return true;
-            }
-        } else if word == "hook" {
-            return true;
-        } else if word == "help"
-            || word
-                .to_str()
-                .is_some_and(<super::Command as clap::Subcommand>::has_subcommand)
-        {
-            return false;
-        }
-    }
-    false
-}
-
-/// Exit 2 would erase the user's prompt, so nothing here has a way to fail.
-pub fn hook(arguments: &[OsString]) {
-    let started = Instant::now();
-    std::panic::set_hook(Box::new(|_| {}));
-    let _ = crate::daemon::log_to_stderr_if_asked();
-    let _ = std::panic::catch_unwind(|| match Cli::try_parse_from(arguments) {
-        Ok(cli) => {
-            drop(Setup::from_environment(&cli.root).map(|setup| agent::hook::run(&setup, started)))
-        }
-        Err(error) if error.kind() == ErrorKind::DisplayHelp || error.use_stderr() => {
-            drop(error.print())
-        }
-        Err(_) => {}
-    });
 }

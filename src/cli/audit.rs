@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::consent::Consent;
 use super::console::{BAD, BOLD, Console, DIM, GOOD, MATCH, PROJECT};
+use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use super::{Context, Exit, Format, example};
 use crate::audit::{Check, Finding, Severity};
 use crate::sources::memory_forced;
 use crate::text::counted;

@@ -4,8 +4,8 @@ use anyhow::{Context as _, Result};
 use clap::builder::RangedU64ValueParser;
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD, PROJECT};
+use super::context::{Context, Exit, Format, example};
 use super::progress::Bar;
-use super::{Context, Exit, Format, example};
 use crate::bench::{self, Experiment, Measurement, Spread};
 use crate::text::counted;
 

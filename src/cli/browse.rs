@@ -2,8 +2,8 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Result, ensure};
 
+use super::context::{Context, Exit, example};
 use super::filters::Filters;
-use super::{Context, Exit, example};
 use crate::engine;
 
 /// Search, read and tidy all memory on one screen

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 
 use super::consent::{Consent, fresh_catalog, note_names};
-use super::{Context, Exit, Format, example};
+use super::context::{Context, Exit, Format, example};
 use crate::catalog::Catalog;
 use crate::platform;
 use crate::tidy::{self, Plan, Wording};

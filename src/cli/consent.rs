@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
+use super::context::{Context, Exit};
 use super::progress::Bar;
 use super::show::note_name;
-use super::{Context, Exit};
 use crate::catalog::Catalog;
 use crate::engine::Refresh;
 use crate::text::counted;

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Context, Exit, example};
+use super::context::{Context, Exit, example};
 use crate::daemon::{self, DaemonStatus, Mode, Service, State};
 
 /// Run the optional daemon, which makes answers faster

@@ -1,8 +1,8 @@
 use anyhow::{Context as _, Result, ensure};
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
+use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use super::{Context, Exit, Format, example};
 use crate::catalog::Filter;
 use crate::dupes::{DEFAULT_THRESHOLD, DigestLine, Group, Relation};
 use crate::engine;

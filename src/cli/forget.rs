@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::consent::{Consent, fresh_catalog, note_names};
-use super::{Context, Exit, Format, example};
+use super::context::{Context, Exit, Format, example};
 use crate::tidy;
 
 /// Remove notes, and their entries in MEMORY.md

@@ -3,9 +3,9 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
+use super::context::{Context, Exit, Format, example};
 use super::progress::Bar;
-use super::{Context, Exit, Format, example};
-use crate::catalog::Catalog;
+use super::semantic::{embed_backlog, suggest_multilingual};
 use crate::engine::Refresh;
 use crate::text::counted;
 
@@ -96,25 +96,9 @@ impl Index {
                 report.seconds
             ));
             if is_on {
-                super::semantic::suggest_multilingual(cx, catalog);
+                suggest_multilingual(cx, catalog);
             }
         }
         Ok(Exit::Done)
     }
-}
-
-/// Returns how many more texts can now be found by meaning.
-pub fn embed_backlog(cx: &Context, catalog: &Catalog) -> Result<usize> {
-    let semantic = &cx.client.engine().semantic;
-    semantic.warm_up()?;
-    let backlog = semantic.backlog(catalog);
-    let unembedded = semantic.count_unembedded(catalog, &backlog);
-    semantic.embed_notes(
-        catalog,
-        &backlog,
-        rayon::current_num_threads().min(8),
-        &Bar::files("Embedding").updater(),
-    )?;
-    semantic.compact(catalog)?;
-    Ok(unembedded)
 }

@@ -2,7 +2,7 @@ use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 
 use super::console::{BOLD, DIM, PATH};
-use super::{Context, Exit, Format, example};
+use super::context::{Context, Exit, Format, example};
 use crate::audit::Severity;
 use crate::catalog::Filter;
 use crate::engine;

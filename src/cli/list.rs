@@ -1,7 +1,7 @@
 use anyhow::Result;
 
+use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use super::{Context, Exit, Format, example};
 use crate::catalog::NoteInfo;
 use crate::engine;
 use crate::text::day;
@@ -25,7 +25,7 @@ impl List {
         let row = |note: &NoteInfo| {
             let kind = match &note.kind {
                 Some(kind) => kind.as_str(),
-                None if note.source.is_topic() => "-",
+                None if note.source.counts_as_note() => "-",
                 None => note.source.name(),
             };
             let mut cells = vec![

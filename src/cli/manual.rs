@@ -1,7 +1,6 @@
 use anyhow::Result;
-use clap::CommandFactory;
 
-use super::{Cli, Context, Exit, example};
+use super::context::{Context, Exit, example};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -16,25 +15,24 @@ pub struct Completions {
 pub struct Man {}
 
 impl Completions {
-    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+    pub fn run(self, mut whydex: clap::Command, cx: &mut Context) -> Result<Exit> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "whydex", &mut script);
+        clap_complete::generate(self.shell, &mut whydex, "whydex", &mut script);
         cx.console.raw(&String::from_utf8(script)?);
         Ok(Exit::Done)
     }
 }
 
 impl Man {
-    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+    pub fn run(self, whydex: &clap::Command, cx: &mut Context) -> Result<Exit> {
         let mut page = Vec::new();
-        let whydex = Cli::command();
         let front = clap_mangen::Man::new(whydex.clone());
         front.render_title(&mut page)?;
         front.render_name_section(&mut page)?;
         front.render_synopsis_section(&mut page)?;
         front.render_options_section(&mut page)?;
         page.extend(b".SH COMMANDS\n");
-        describe_subcommands(&whydex, "whydex", &mut page)?;
+        describe_subcommands(whydex, "whydex", &mut page)?;
         cx.console.raw(&String::from_utf8(page)?);
         Ok(Exit::Done)
     }

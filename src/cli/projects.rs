@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::consent::Consent;
 use super::console::Console;
-use super::{Context, Exit, Format, example};
+use super::context::{Context, Exit, Format, example};
 use crate::engine;
 use crate::inventory::ProjectInfo;
 use crate::sources::{Evidence, Mark, Restriction, Rule, memory_forced};

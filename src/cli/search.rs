@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 
+use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use super::{Context, Exit, Format, example};
 use crate::engine;
 use crate::search::Query;
 

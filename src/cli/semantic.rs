@@ -6,8 +6,8 @@ use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
+use super::context::{Context, Exit, example};
 use super::progress::Bar;
-use super::{Context, Exit, example};
 use crate::catalog::Catalog;
 use crate::engine::{Refresh, SemanticStatus};
 use crate::models::{
@@ -80,7 +80,7 @@ impl Semantic {
         let engine = cx.client.engine();
         let fresh = engine.refresh(Refresh::Scan, &Bar::files("Indexing").updater())?;
         if matches!(self.action, Action::Enable { .. }) {
-            super::index::embed_backlog(cx, &fresh.catalog)?;
+            embed_backlog(cx, &fresh.catalog)?;
         }
         let mut warnings = fresh.all_warnings(false);
         let status = engine.semantic.status(&fresh.catalog, &mut warnings);
@@ -206,4 +206,20 @@ pub fn describe(status: &SemanticStatus) -> String {
             status.pending
         ),
     }
+}
+
+/// Returns how many more texts can now be found by meaning.
+pub fn embed_backlog(cx: &Context, catalog: &Catalog) -> Result<usize> {
+    let semantic = &cx.client.engine().semantic;
+    semantic.warm_up()?;
+    let backlog = semantic.backlog(catalog);
+    let unembedded = semantic.count_unembedded(catalog, &backlog);
+    semantic.embed_notes(
+        catalog,
+        &backlog,
+        rayon::current_num_threads().min(8),
+        &Bar::files("Embedding").updater(),
+    )?;
+    semantic.compact(catalog)?;
+    Ok(unembedded)
 }

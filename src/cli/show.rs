@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Context, Exit, Format, example};
+use super::context::{Context, Exit, Format, example};
 use crate::catalog::Filter;
 use crate::engine;
 use crate::text::printable;

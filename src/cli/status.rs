@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::console::{BOLD, Console};
-use super::{Context, Exit, Format, example};
+use super::context::{Context, Exit, Format, example};
 use crate::daemon::{self, DaemonStatus};
 use crate::engine::{self, IndexInfo, Overview, RootInfo};
 use crate::text::{age, counted};

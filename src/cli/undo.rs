@@ -3,8 +3,8 @@ use serde_json::json;
 
 use super::consent::{Consent, journal};
 use super::console::BOLD;
+use super::context::{Context, Exit, Format, example};
 use super::progress::Bar;
-use super::{Context, Exit, Format, example};
 use crate::engine::Refresh;
 use crate::text::counted;
 use crate::tidy::{self, Change, Journal};

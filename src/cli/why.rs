@@ -2,9 +2,10 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::console::{BOLD, Console, DIM, MATCH};
+use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use super::{Context, Exit, Format, example};
 use crate::engine;
+use crate::platform::Clock;
 use crate::search::Query;
 use crate::text::{age, day, shorten};
 use crate::why::{Connection, Length, Passage, PassageKind, Role, WhyHit, WhyReply};
@@ -80,7 +81,11 @@ impl Why {
 
 /// What `why` prints into a pipe, for `eval/` to measure.
 pub fn why_screen(reply: &WhyReply, now: Timestamp) -> String {
-    let mut console = Console::new(clap::ColorChoice::Never, std::path::PathBuf::new());
+    let mut console = Console::new(
+        clap::ColorChoice::Never,
+        std::path::PathBuf::new(),
+        Clock::SYSTEM,
+    );
     Screen {
         console: &mut console,
         length: Length::OneScreen,

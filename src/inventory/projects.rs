@@ -85,7 +85,7 @@ fn count_files(catalog: &Catalog, infos: &mut [ProjectInfo]) {
             info.modified = info.modified.max(Timestamp::from_second(row.modified).ok());
         }
         info.instruction_files += usize::from(row.source == Source::Instructions);
-        if row.source.is_topic() {
+        if row.source.counts_as_note() {
             let name = type_names.entry(row.kind).or_insert_with(|| {
                 let loaded = catalog.load_file(doc);
                 let name = loaded.and_then(|loaded| loaded.note.kind.clone());

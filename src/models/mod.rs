@@ -3,9 +3,6 @@
 //! An [`Embedder`] turns a text into a [`Vector`], and the [`Reader`] scores passages as answers to
 //! a question. Both run in this process, on the int8 kernels of `rten`.
 
-// Ranking and `why` do not use all of this interface yet.
-#![allow(dead_code)]
-
 mod checkpoint;
 mod descriptions;
 mod download;
@@ -29,8 +26,7 @@ pub use download::Origin;
 pub use embedder::Embedder;
 pub use language::is_english;
 pub use network::in_parallel;
+pub use reader::Reader;
 pub use registry::Models;
 pub use vector::Vector;
 pub use vectors::{Key, Vectors};
-#[allow(unused_imports)]
-pub use {descriptions::Calibration, reader::Reader};

@@ -68,9 +68,4 @@ impl Source {
             Self::MemoryIndex | Self::Instructions => false,
         }
     }
-
-    /// One of the four methods above says which question is meant.
-    pub fn is_topic(self) -> bool {
-        self.holds_one_subject()
-    }
 }

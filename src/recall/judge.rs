@@ -8,7 +8,10 @@ use crate::weights::Features;
 
 /// The largest tree that the weights were fitted on. A larger one is not extrapolated to.
 const FITTED_NOTES: f32 = 1500.0;
+/// Past this IDF, a larger tree does not make a word any rarer.
 const MAX_UNIT: f32 = 8.0;
+/// A rival has at least this share of the score of the first note that is given.
+const RIVAL_SHARE: f32 = 0.66;
 
 /// For each ranked note, whether to give it.
 pub fn helpful(ranking: &Ranking<Loaded>, catalog: &Catalog) -> Vec<bool> {
@@ -28,8 +31,6 @@ pub fn helpful(ranking: &Ranking<Loaded>, catalog: &Catalog) -> Vec<bool> {
         .map(|(ranked, is_likely)| is_likely || ranked.score >= least)
         .collect()
 }
-
-const RIVAL_SHARE: f32 = 0.66;
 
 /// The kind of evidence that there is, which names the section of the weights.
 pub fn mode(ranked: &Ranked<Loaded>) -> &'static str {

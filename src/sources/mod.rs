@@ -41,5 +41,5 @@ pub use repository::Repository;
 pub use settings::memory_forced;
 pub use setup::Setup;
 pub use slug::slug;
-pub use transcripts::{Session, find_session, transcript_folder};
+pub use transcripts::find_session;
 pub use walk::{Listing, NoteFile, walk};

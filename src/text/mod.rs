@@ -5,7 +5,6 @@ mod fold;
 pub mod lexicon;
 mod literal;
 mod marks;
-#[allow(dead_code)]
 pub mod negation;
 mod safe;
 mod secrets;

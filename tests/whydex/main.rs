@@ -14,6 +14,7 @@ mod freshness;
 mod hook;
 mod judging;
 mod keep;
+mod layering;
 mod manual;
 mod mcp;
 mod output;

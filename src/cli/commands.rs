@@ -1,0 +1,109 @@
+//! The list of commands, and the way to each.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
+
+use super::context::{Context, Exit, example};
+use super::{
+    agent, audit, bench, browse, combine, daemon, dupes, forget, index, keep, list, manual,
+    projects, search, semantic, show, status, undo, why,
+};
+use crate::sources::Setup;
+
+/// Search Claude Code's memory across every repository
+#[derive(Parser)]
+#[command(name = "whydex", version, max_term_width = 100, after_help = example(
+    "whydex why did we drop kafka\nwhydex dupes --type feedback\nwhydex browse"
+))]
+pub struct Cli {
+    /// Read this Claude Code folder, its projects/ folder or one memory folder, in place of the usual ones
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
+    pub root: Vec<PathBuf>,
+    /// When to use colour
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        default_value = "auto",
+        help_heading = "Global options"
+    )]
+    pub color: ColorChoice,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Search(search::Search),
+    Why(why::Why),
+    Dupes(dupes::Dupes),
+    Audit(audit::Audit),
+    Browse(browse::Browse),
+    Show(show::Show),
+    List(list::List),
+    Projects(projects::Projects),
+    Keep(keep::Keep),
+    Forget(forget::Forget),
+    Merge(combine::Merge),
+    Promote(combine::Promote),
+    Undo(undo::Undo),
+    Status(status::Status),
+    Index(index::Index),
+    Bench(bench::Bench),
+    Daemon(daemon::Daemon),
+    Semantic(semantic::Semantic),
+    Mcp(agent::Mcp),
+    Hook(agent::Hook),
+    Completions(manual::Completions),
+    Man(manual::Man),
+}
+
+pub fn run(cli: Cli) -> Result<Exit> {
+    if !matches!(&cli.command, Command::Daemon(command) if command.is_the_daemon()) {
+        crate::daemon::log_to_stderr_if_asked()?;
+    }
+    let setup = Setup::from_environment(&cli.root)?;
+    let mut context = Context::new(setup, cli.color);
+    let cx = &mut context;
+    if matches!(
+        cli.command,
+        Command::Search(_) | Command::Why(_) | Command::Index(_)
+    ) {
+        semantic::offer_reader_once(cx);
+    }
+    let exit = match cli.command {
+        Command::Search(command) => command.run(cx),
+        Command::Why(command) => command.run(cx),
+        Command::Dupes(command) => command.run(cx),
+        Command::Audit(command) => command.run(cx),
+        Command::Keep(command) => command.run(cx),
+        Command::Forget(command) => command.run(cx),
+        Command::Merge(command) => command.run(cx),
+        Command::Promote(command) => command.run(cx),
+        Command::Undo(command) => command.run(cx),
+        Command::Bench(command) => command.run(cx),
+        Command::Mcp(command) => command.run(cx),
+        Command::Hook(_) => unreachable!("`main` runs the hook before it parses anything else"),
+        Command::Browse(command) => command.run(cx),
+        Command::Show(command) => command.run(cx),
+        Command::List(command) => command.run(cx),
+        Command::Projects(command) => command.run(cx),
+        Command::Status(command) => command.run(cx),
+        Command::Index(command) => command.run(cx),
+        Command::Daemon(command) => command.run(cx),
+        Command::Semantic(command) => command.run(cx),
+        Command::Completions(command) => command.run(Cli::command(), cx),
+        Command::Man(command) => command.run(&Cli::command(), cx),
+    };
+    context.console.flush()?;
+    // The process is about to end, and taking an index apart piece by piece would only delay that.
+    std::mem::forget(context);
+    exit
+}

@@ -1,0 +1,108 @@
+//! What every command is given, and what it gives back.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ColorChoice;
+
+use super::console::Console;
+use super::progress::Bar;
+use crate::daemon::Client;
+use crate::engine::Question;
+use crate::sources::Setup;
+
+#[derive(clap::Args)]
+pub struct Format {
+    /// Print JSON Lines
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The end of a `--help`.
+pub fn example(commands: &str) -> String {
+    let heading = clap::builder::Styles::default().get_header().to_owned();
+    format!(
+        "{heading}Example:{heading:#}\n  {}",
+        commands.replace('\n', "\n  ")
+    )
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// Nothing was found; or, of `audit`, something was.
+    Negative = 1,
+    Failure = 2,
+}
+
+impl Exit {
+    pub fn found(any: bool) -> Self {
+        if any { Self::Done } else { Self::Negative }
+    }
+}
+
+pub struct Context {
+    pub client: Client,
+    pub console: Console,
+    /// Whether the last answer came from roots with no notes at all, which has been said.
+    pub has_no_memory: bool,
+}
+
+impl Context {
+    pub fn new(setup: Setup, color: ColorChoice) -> Self {
+        Self {
+            console: Console::new(color, setup.home.clone(), setup.clock),
+            client: Client::new(setup),
+            has_no_memory: false,
+        }
+    }
+
+    /// Asks, and tells the user what else there is to know.
+    pub fn ask<Q: Question>(&mut self, question: Q) -> Result<Q::Reply> {
+        let answer = self
+            .client
+            .ask(question, &Bar::files("Indexing").updater())?;
+        self.report(&answer.warnings, answer.nothing_in.as_deref());
+        for name in &answer.unknown_projects {
+            self.console.warn(&format!(
+                "no project matches {name}; `whydex projects` lists them"
+            ));
+        }
+        Ok(answer.reply)
+    }
+
+    pub fn report(&mut self, warnings: &[String], nothing_in: Option<&[PathBuf]>) {
+        warnings
+            .iter()
+            .for_each(|warning| self.console.warn(warning));
+        self.has_no_memory = nothing_in.is_some();
+        if let Some(roots) = nothing_in {
+            let describe = |root: &PathBuf| {
+                format!(
+                    "{}{}",
+                    root.display(),
+                    if root.exists() {
+                        ""
+                    } else {
+                        " (it does not exist)"
+                    }
+                )
+            };
+            self.console.remark(&format!(
+                "No memory was found in {}.",
+                roots.iter().map(describe).collect::<Vec<_>>().join(" or ")
+            ));
+            let config = self.client.setup.config_file.display();
+            self.console.remark(&format!(
+                "To look elsewhere, pass --root DIR, set CLAUDE_CONFIG_DIR, or add [roots] to {config}."
+            ));
+        }
+    }
+
+    pub fn found(&self, any: bool, otherwise: &str) -> Exit {
+        if !any && !self.has_no_memory {
+            self.console.remark(otherwise);
+        }
+        Exit::found(any)
+    }
+}
