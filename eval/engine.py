@@ -64,19 +64,17 @@ class Engine:
         """The reply to one of the requests of src/engine/request.rs."""
         return self._send({"request": {name: fields}})[name]
 
-    def run(self, task: str, text: str, models: str = "all") -> Any:
-        """`models` is none, embedder or all. By words there are none, whatever is asked for."""
-        models = "none" if self.model == "words" else models
-        return self._send({"run": {"task": task, "text": text, "models": models}})
+    def run(self, task: str, text: str) -> Any:
+        return self._send({"run": {"task": task, "text": text}})
 
-    def examples(self, task: str, text: str, models: str = "all") -> list[Example]:
+    def examples(self, task: str, text: str) -> list[Example]:
         """Each is named by its note's path within the root."""
 
         def example(row: Any, name: str) -> Example:
             parts = [example(part, part["name"]) for part in row["parts"]]
             return Example(name, row["mode"], row["features"], parts)
 
-        rows = self.run(f"{task}_examples", text, models)
+        rows = self.run(f"{task}_examples", text)
         return [example(row, self.relative(row["name"])) for row in rows]
 
     def relative(self, path: str) -> str:

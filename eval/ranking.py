@@ -20,9 +20,10 @@ GRID = {
     ("bm25f", "k1"): [1.2, 1.8],
     ("bm25f", "head_weight"): [2.0, 1.5, 3.0],
     ("bm25f", "idf_power"): [1.0, 0.8],
-    ("query", "synonym"): [0.5, 0.75],
 }
 MIN_GAIN = 0.002
+# Whoever chooses the multilingual model does so for queries across languages, so each counts more.
+CROSS_WEIGHT = 4
 # Leaving out a kind of concept, or a word list, means giving it this weight.
 LEFT_OUT = {
     "synonym": 0.0,
@@ -46,8 +47,10 @@ class Ranking:
     def __init__(self, engine: Engine) -> None:
         self.engine, self.section = engine, f"ranking.{engine.model}"
         self.queries = engine.labels.queries + engine.labels.questions
+        # The questions with a reason were written to favour long notes, so they are only measured.
         # Only the multilingual model can be expected to cross languages.
-        self.fitted_on = [q for q in self.queries if q.kind != "cross" or engine.model == "multilingual"]
+        crosses = engine.model == "multilingual"
+        self.fitted_on = [query for query in engine.labels.queries if query.kind != "cross" or crosses]
         self._examples: dict[str, dict[Query, list[Example]]] = defaultdict(dict)
 
     def examples(self, weights: Weights, queries: list[Query]) -> list[list[Example]]:
@@ -62,16 +65,17 @@ class Ranking:
         names = [name for name in weights[self.section] if name not in FIXED]
         if self.engine.model == "words":
             return [name for name in names if not name.startswith("meaning")] + list(LEFT_OUT)
-        return names
+        crosses = self.engine.model == "multilingual"
+        return [name for name in names if name != "meaning_across" or crosses]
 
     def fit(self, weights: Weights, projects: set[str], without: Collection[str] = ()) -> Weights:
         queries = [query for query in self.fitted_on if self.engine.project(query) in projects]
         names = [name for name in self.signals(weights) if name not in LEFT_OUT]
-        start = {name: 0.5 for name in names}
+        start = {name: 1.5 if name.startswith("meaning") else 0.5 for name in names}
         fitted: Weights = {self.section: start}
         if self.engine.model == "words":
             fitted |= self._fit_retrieval(changed(weights, fitted), queries)
-            fitted["query"] |= {name: LEFT_OUT[name] for name in without if name in LEFT_OUT}
+            fitted["query"] = {name: LEFT_OUT[name] for name in without if name in LEFT_OUT}
         examples = self.examples(changed(weights, fitted), queries)
         kept = [name for name in names if name not in without]
         fitted[self.section] = dict.fromkeys(names, 0.0) | fit_signals(queries, examples, kept)
@@ -82,7 +86,7 @@ class Ranking:
             found = self.examples(changed(weights, parameters), queries)
             return mean(reciprocal_rank(q, [e.name for e in hits]) for q, hits in zip(queries, found))
 
-        best: Weights = {"bm25f": {}, "query": {}}
+        best: Weights = {"bm25f": {}}
         for (section, name), values in GRID.items():
             best[section][name] = values[0]
         for (section, name), values in GRID.items():
@@ -108,16 +112,18 @@ class Ranking:
 
 
 def fit_signals(queries: list[Query], examples: list[list[Example]], names: list[str]) -> dict[str, float]:
-    """Weights relative to that of the words. Scores are taken as shares of the query's best score
-    by words, so that long queries do not count for more. No weight may be negative."""
+    """Weights relative to that of the words. Scores are taken as shares of the query's best score,
+    so that long queries do not count for more. No weight may be negative."""
     lists, chosen = [], []
     for query, hits in zip(queries, examples):
         right = [at for at, hit in enumerate(hits) if hit.name in query.relevant]
         if right:
-            scale = max(hit.features["word"] for hit in hits) + 1
+            scale = max(hit.features["word"] + hit.features["meaning"] / 2 for hit in hits) + 1
             rest = [hit for at, hit in enumerate(hits) if at not in right[1:]]
-            lists.append([{name: value / scale for name, value in hit.features.items()} for hit in rest])
-            chosen.append(right[0])
+            rows = [{name: value / scale for name, value in hit.features.items()} for hit in rest]
+            times = CROSS_WEIGHT if query.kind == "cross" else 1
+            lists += [rows] * times
+            chosen += [right[0]] * times
     while True:
         weights = softmax(lists, chosen, [*sorted(FIXED), *names], penalty=0.3)
         worst = min(names, key=weights.__getitem__, default=None)

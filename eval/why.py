@@ -14,28 +14,31 @@ from task import Outcomes
 
 FIRST_SCREEN = 1500
 # The threshold is the lowest at which the training projects stay within these rates.
-MAX_WRONG = {"words": 0.15, "meaning": 0.12, "reader": 0.075}
-MAX_INVENTED = {"words": 0.13, "meaning": 0.12, "reader": 0.10}
+MAX_WRONG = {"words": 0.15, "english": 0.08, "multilingual": 0.10}
+MAX_INVENTED = {"words": 0.18, "english": 0.2, "multilingual": 0.2}
+# One model of sentences serves both embedders, and it is fitted with the default one.
+SENTENCE_SECTIONS = {"words": "why.sentence.words", "english": "why.sentence.reader"}
 
 
 @dataclass
 class Asked:
     question: Query
     tree: str
-    mode: str
     candidates: list[Example]
 
 
 class Why:
-    def __init__(self, engine: Engine, with_small_trees: bool = True) -> None:
-        self.engine, self.with_small_trees = engine, with_small_trees
+    def __init__(self, engine: Engine) -> None:
+        # The reader takes too long to be asked everything again for each size of tree.
+        self.engine, self.with_small_trees = engine, engine.model == "words"
         self.questions = engine.labels.questions + engine.labels.unanswered
-        self.modes = {"words": ["words"], "english": ["reader"], "multilingual": ["meaning"]}[engine.model]
+        self.sections = {"note": f"why.note.{engine.model}"}
+        if engine.model in SENTENCE_SECTIONS:
+            self.sections["sentence"] = SENTENCE_SECTIONS[engine.model]
         self._asked: list[Asked] = []
 
     def signals(self, weights: Weights) -> list[str]:
-        sections = [name for name in weights if name.startswith("why.") and name.split(".")[2] in self.modes]
-        names = [f"{section.split('.')[1]}.{name}" for section in sections for name in weights[section]]
+        names = [f"{level}.{name}" for level, section in self.sections.items() for name in weights[section]]
         return [name for name in names if not name.endswith((".bias", ".threshold"))]
 
     def asked(self, weights: Weights) -> list[Asked]:
@@ -43,7 +46,6 @@ class Why:
         if self._asked:
             return self._asked
         self.engine.use(weights)
-        models = "all" if self.engine.model == "english" else "embedder"
         # Questions that only name their note's subject are easier, and as real.
         others = [query for query in self.engine.labels.queries if query.kind in ("why", "cross")]
         others = [query for query in others if query.kind == "why" or self.engine.model == "multilingual"]
@@ -52,19 +54,18 @@ class Why:
                 if self.engine.project(question) in projects:
                     # Many people type no capitals, and then nothing shows which words are names.
                     text = question.text.lower() if tree == "150 notes" else question.text
-                    examples = self.engine.examples("why", text, models)
-                    self._asked.append(Asked(question, tree, self.modes[0], examples))
+                    examples = self.engine.examples("why", text)
+                    self._asked.append(Asked(question, tree, examples))
         return self._asked
 
     def fit(self, weights: Weights, projects: set[str], without: Collection[str] = ()) -> Weights:
         fitted: Weights = {}
-        for mode in self.modes:
-            asked = [one for one in self.asked(weights) if self.engine.project(one.question) in projects]
-            for level, fit_level in (("note", fit_notes), ("sentence", fit_sentences)):
-                if section := weights.get(f"why.{level}.{mode}"):
-                    names = [name for name in section if name not in ("bias", "threshold")]
-                    kept = [name for name in names if f"{level}.{name}" not in without]
-                    fitted[f"why.{level}.{mode}"] = dict.fromkeys(names, 0.0) | fit_level(asked, mode, kept)
+        asked = [one for one in self.asked(weights) if self.engine.project(one.question) in projects]
+        for level, section in self.sections.items():
+            names = [name for name in weights[section] if name not in ("bias", "threshold")]
+            kept = [name for name in names if f"{level}.{name}" not in without]
+            fit_level = fit_notes if level == "note" else fit_sentences
+            fitted[section] = dict.fromkeys(names, 0.0) | fit_level(asked, self.engine.model, kept)
         return fitted
 
     def measure(self, weights: Weights, projects: set[str]) -> Outcomes:

@@ -30,7 +30,6 @@ enum Command {
     Run {
         task: Task,
         text: String,
-        models: Models,
     },
 }
 
@@ -43,14 +42,6 @@ enum Task {
     Hook,
     /// The hits of `why`, and the screen that it prints.
     Why,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Models {
-    None,
-    Embedder,
-    All,
 }
 
 pub fn probe() -> Result<()> {
@@ -74,9 +65,7 @@ pub fn probe() -> Result<()> {
                 Value::Null
             }
             Command::Request(request) => probe.answer(&request, &fresh)?,
-            Command::Run { task, text, models } => {
-                probe.run(&task, &text, models, &fresh.catalog)?
-            }
+            Command::Run { task, text } => probe.run(&task, &text, &fresh.catalog)?,
         };
         writeln!(std::io::stdout(), "{reply}")?;
     }
@@ -98,7 +87,7 @@ impl Probe {
         ))
     }
 
-    fn run(&mut self, task: &Task, text: &str, models: Models, catalog: &Catalog) -> Result<Value> {
+    fn run(&mut self, task: &Task, text: &str, catalog: &Catalog) -> Result<Value> {
         let now = self.engine.setup.clock.now();
         let selection = Filter::default().select(&catalog.layout);
         let query = Query::plain(text, Filter::default())?;
@@ -106,12 +95,7 @@ impl Probe {
         let is_why = matches!(task, Task::Why | Task::WhyExamples);
         let text = if is_why { &question.subject.text } else { text };
 
-        let embedder = self
-            .engine
-            .semantic
-            .models
-            .embedder(&mut Vec::new())
-            .filter(|_| models != Models::None);
+        let embedder = self.engine.semantic.models.embedder(&mut Vec::new());
         let vectors = embedder.as_ref().map(|embedder| embedder.vectors());
         if let Some(embedder) = &embedder
             && !self.queries.contains_key(text)
@@ -123,7 +107,7 @@ impl Probe {
             vectors,
         });
         let meaning = meaning.as_ref();
-        let reader = self.reader.as_ref().filter(|_| models == Models::All);
+        let reader = self.reader.as_ref();
         let helpers = Helpers {
             meaning,
             reader: reader.map(|reader| reader as &dyn Reader),

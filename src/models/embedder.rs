@@ -38,10 +38,6 @@ impl Embedder {
         self.model
     }
 
-    pub fn is_loaded(&self) -> bool {
-        self.installed.is_loaded()
-    }
-
     /// Loads the model now, or says why it cannot be used.
     pub fn load(&self) -> Result<()> {
         self.loaded().map(drop)

@@ -82,15 +82,6 @@ impl Installed {
         Ok(self.stamp()?)
     }
 
-    /// Never waits: a model that another thread is loading is not loaded yet.
-    pub fn is_loaded(&self) -> bool {
-        self.attempt.try_lock().is_ok_and(|attempt| {
-            attempt.as_ref().is_some_and(|attempt| {
-                attempt.outcome.is_ok() && attempt.state_of_files == self.state_of_files()
-            })
-        })
-    }
-
     pub fn load(&self) -> Result<Arc<Loaded>> {
         let mut held = self.attempt.lock().unwrap_or_else(PoisonError::into_inner);
         held.take_if(|attempt| attempt.state_of_files != self.state_of_files());

@@ -31,6 +31,8 @@ pub enum Key {
     Note(u64),
     /// The rule that a note states, without its reasons, by the note's identity.
     Rule(u64),
+    /// Any other text, by its hash. Nothing stores one, since the reader judges passages better.
+    #[cfg_attr(not(test), expect(dead_code))]
     Passage(u64),
 }
 
@@ -65,10 +67,6 @@ struct Record {
 }
 
 impl Key {
-    pub fn passage(text: &str) -> Self {
-        Self::Passage(xxh3_64(text.as_bytes()))
-    }
-
     fn stored(self) -> u64 {
         match self {
             Self::Note(identity) => identity,
@@ -292,12 +290,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = with_notes(folder.path(), 2);
         file.append(Key::Rule(1), axis(10)).unwrap();
-        file.append(Key::passage("text"), axis(11)).unwrap();
+        file.append(Key::Passage(1), axis(11)).unwrap();
 
         let vectors = file.current();
         assert!(is_axis(vectors.note(1), 1) && is_axis(vectors.rule(1), 10));
         assert!(is_axis(vectors.rule(0), 0));
-        assert!(is_axis(vectors.get(Key::passage("text")), 11));
+        assert!(is_axis(vectors.get(Key::Passage(1)), 11));
     }
 
     #[test]

@@ -2,6 +2,9 @@
 //!
 //! It is added to the score by words. Fusing ranks would forget how strong a rare word's match was.
 
+use anyhow::Result;
+
+use super::language::english_documents;
 use super::understand::Understood;
 use crate::index::{Doc, Snapshot};
 use crate::models::{Vector, Vectors};
@@ -14,6 +17,7 @@ const MIN_Z_SCORE_ALONE: f32 = 1.5;
 /// within it from the second.
 const DOCUMENT_COVERAGE: [f32; 2] = [0.3, 0.6];
 const QUERY_COVERAGE: [f32; 2] = [0.3, 0.9];
+const WORDS_IN_A_SENTENCE: f32 = 8.0;
 const MAX_IMPUTED_Z_SCORE: f32 = 4.0;
 
 pub struct Meaning<'a> {
@@ -24,6 +28,8 @@ pub struct Meaning<'a> {
 pub struct Similarities {
     z_scores: Vec<Option<f32>>,
     evidence: Vec<f32>,
+    /// Empty unless the model reads across languages.
+    in_other_language: Vec<bool>,
 }
 
 impl Similarities {
@@ -33,6 +39,11 @@ impl Similarities {
 
     pub fn evidence(&self, doc: Doc) -> f32 {
         self.evidence[doc as usize]
+    }
+
+    /// Whether one of the query and the document is in English, and the other is not.
+    pub fn is_in_other_language(&self, doc: Doc) -> bool {
+        self.in_other_language.get(doc as usize) == Some(&true)
     }
 }
 
@@ -51,7 +62,7 @@ impl Meaning<'_> {
         bm25f: &[f32],
         query: &Understood,
         index: &Snapshot,
-    ) -> Similarities {
+    ) -> Result<Similarities> {
         let mut cosines = vec![None; bm25f.len()];
         let mut trust = vec![0.0; bm25f.len()];
         for (doc, row) in index.rows().filter(|(_, row)| row.is_note()) {
@@ -76,8 +87,10 @@ impl Meaning<'_> {
         let slope = (covariance / variance) as f32;
 
         let query_trust = ramp(self.query.coverage, QUERY_COVERAGE);
-        // A longer query earns more by its words, and meaning must keep its share.
-        let scale = query_trust * query.total_idf.cbrt();
+        // A longer query earns more by its words, and meaning must keep its share. A keyword or an
+        // identifier is mostly wanted for its spelling, whatever it seems to mean.
+        let sentence_share = (query.word_count as f32 / WORDS_IN_A_SENTENCE).min(1.0);
+        let scale = query_trust * sentence_share * query.total_idf.cbrt();
         let calibration = self.vectors.model().query_to_note;
         let calibrated = |doc: usize| cosines[doc].map(|cosine| calibration.z_score(cosine));
         let evidence = |doc: usize| {
@@ -90,10 +103,16 @@ impl Meaning<'_> {
             scale * (trust[doc] * above_mean(doc) + (1.0 - trust[doc]) * imputed)
         };
         let z_score = |doc: usize| calibrated(doc).filter(|_| trust[doc].min(query_trust) >= 0.5);
-        Similarities {
+        let mut in_other_language = Vec::new();
+        if self.vectors.model().is_multilingual() {
+            let documents = english_documents(index)?.into_iter();
+            in_other_language.extend(documents.map(|is_english| is_english != query.is_english));
+        }
+        Ok(Similarities {
+            in_other_language,
             z_scores: (0..bm25f.len()).map(z_score).collect(),
             evidence: (0..bm25f.len()).map(evidence).collect(),
-        }
+        })
     }
 
     fn mean_and_deviation<'c>(&self, cosines: impl Iterator<Item = &'c f32>) -> (f32, f32) {

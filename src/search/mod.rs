@@ -9,6 +9,7 @@ mod collapse;
 mod concept;
 mod corpus;
 mod hit;
+mod language;
 mod load;
 mod matches;
 mod meaning;

@@ -8,8 +8,8 @@ use super::concept::Concept;
 use super::corpus::Corpus;
 use super::meaning::{Meaning, Similarities};
 use super::order::BestFirst;
-use super::understand::Understood;
-use crate::index::Doc;
+use super::understand::{Intent, Understood};
+use crate::index::{Doc, Zone};
 use crate::weights::Section;
 
 /// What retrieval knows of one document.
@@ -17,14 +17,15 @@ use crate::weights::Section;
 pub struct Candidate {
     pub prior: f32,
     pub bm25f: f32,
+    /// One for an empty document, a half for one of the mean length, and less for longer ones.
+    pub brevity: f32,
     /// The IDF of the query's words that are in its project's name.
     pub project: f32,
     /// How far it is above the usual in meaning, on the scale of the query's words.
     pub meaning: f32,
     /// Its cosine with the query, as a z-score. `None` if the model cannot read one of them.
     pub similarity: Option<f32>,
-    /// The share of the query's words that the best document by words lacks.
-    pub unexplained: f32,
+    pub is_in_other_language: bool,
 }
 
 pub struct Retrieved<'a, C> {
@@ -32,7 +33,8 @@ pub struct Retrieved<'a, C> {
     bm25f: Vec<f32>,
     project: foldhash::HashMap<Doc, f32>,
     similarities: Option<Similarities>,
-    unexplained: f32,
+    /// `None` where short documents are not preferred.
+    mean_length: Option<f32>,
 }
 
 pub fn retrieve<'a, C: Corpus>(
@@ -55,16 +57,14 @@ pub fn retrieve<'a, C: Corpus>(
     }
     let meaning = meaning.filter(|_| !query.concepts.is_empty());
     let similarities = meaning.map(|meaning| meaning.compare(&bm25f, query, corpus.index()));
-    let best = similarities
-        .as_ref()
-        .map_or(0.0, |_| bm25f.iter().copied().fold(0.0, f32::max));
-    let unexplained = 1.0 - (best / query.total_idf).min(1.0);
     Ok(Retrieved {
         corpus,
         bm25f,
         project,
-        similarities,
-        unexplained,
+        similarities: similarities.transpose()?,
+        // A decision is as likely to be one of many in a long document.
+        mean_length: (query.intent == Intent::Lookup)
+            .then(|| corpus.index().mean_length(Zone::Body)),
     })
 }
 
@@ -81,13 +81,16 @@ impl<'a, C: Corpus> Retrieved<'a, C> {
         let similarities = self.similarities.as_ref();
         // The project's name helps a document that matches, and is no match by itself.
         let project = self.project.get(&doc).filter(|_| bm25f > 0.0);
+        let row = self.corpus.index().row(doc);
+        let length = row.lengths[Zone::Body as usize] as f32;
         Candidate {
-            prior: self.corpus.prior(self.corpus.index().row(doc)),
+            prior: self.corpus.prior(row),
             bm25f,
+            brevity: self.mean_length.map_or(0.0, |mean| mean / (mean + length)),
             project: project.copied().unwrap_or(0.0),
             meaning: similarities.map_or(0.0, |all| all.evidence(doc)),
             similarity: similarities.and_then(|all| all.z_score(doc)),
-            unexplained: self.unexplained,
+            is_in_other_language: similarities.is_some_and(|all| all.is_in_other_language(doc)),
         }
     }
 

@@ -7,7 +7,7 @@ use super::load::folded;
 use super::matches::{Match, Matches, densest, matched_idf};
 use super::retrieve::Candidate;
 use super::understand::Understood;
-use crate::text::{Role, is_stop_word, tokenize};
+use crate::text::{Literal, Role, is_stop_word, tokenize};
 
 const PASSAGE_WORDS: u32 = 20;
 
@@ -15,13 +15,15 @@ pub type FromIndex = fn(&Candidate) -> f32;
 pub type FromText = fn(&Examined<'_>) -> f32;
 
 /// Known for every document that matches.
-pub const FROM_INDEX: [(&str, FromIndex); 4] = [
+pub const FROM_INDEX: [(&str, FromIndex); 5] = [
     ("word", |candidate| candidate.bm25f),
+    // A long document holds many words by chance, beyond what BM25F allows for.
+    ("brevity", |candidate| candidate.bm25f * candidate.brevity),
     ("project", |candidate| candidate.project),
     ("meaning", |candidate| candidate.meaning),
-    // Across languages the words match only by chance, and meaning has to decide.
-    ("meaning_alone", |candidate| {
-        candidate.meaning * candidate.unexplained.powi(2)
+    // A document in another language has no words to match with, and meaning stands in for them.
+    ("meaning_across", |candidate| {
+        candidate.meaning * f32::from(candidate.is_in_other_language)
     }),
 ];
 
@@ -117,9 +119,14 @@ fn exact(Examined { query, text, .. }: &Examined<'_>) -> f32 {
     held.map(|identifier| identifier.idf).sum()
 }
 
-/// The same, where identifiers are most of the query. Then the spelling is what was asked for.
+/// Where the query is little but identifiers, or is a message that was pasted, its spelling is what
+/// was asked for.
 fn exact_query(examined: &Examined<'_>) -> f32 {
-    if examined.query.is_about_identifiers() {
+    let Examined { query, text, .. } = examined;
+    let is_quoted = |whole: &Literal| whole.is_in(&folded(*text));
+    if query.as_a_quotation.as_ref().is_some_and(is_quoted) {
+        query.total_idf
+    } else if query.is_about_identifiers() {
         exact(examined)
     } else {
         0.0

@@ -12,6 +12,7 @@ use super::corpus::Corpus;
 use super::matches::{Match, Matcher, matched_idf};
 use super::query::Query;
 use super::spelling::Guesser;
+use crate::models::is_english;
 use crate::text::{
     Literal, Role, Stemmer, StopWords, Token, fold, is_unspaced, lexicon, stem, thesaurus, tokenize,
 };
@@ -23,6 +24,7 @@ const MAX_GUESSED_WORDS: usize = 6;
 const MAX_IDENTIFIERS: usize = 16;
 /// A query of more words than this is a sentence, and not a handful of keywords.
 const MAX_KEYWORDS: usize = 3;
+const MAX_QUOTED_WORDS: u32 = 40;
 const MOST_OF_A_QUERY: f32 = 0.7;
 
 /// In "why did we drop kafka", the subject is Kafka. Any note about a decision could have the verb.
@@ -51,6 +53,7 @@ pub struct Identifier {
 }
 
 pub struct Understood {
+    pub intent: Intent,
     pub concepts: Vec<Concept>,
     pub identifiers: Vec<Identifier>,
     /// Each must stand in a document exactly.
@@ -63,6 +66,11 @@ pub struct Understood {
     pub total_idf: f32,
     /// The IDF of a word that no document holds.
     pub max_idf: f32,
+    /// The whole query, if it has the length of a message that someone might paste.
+    pub as_a_quotation: Option<Literal>,
+    /// With its stop words. In a script without spaces, each character counts.
+    pub word_count: u32,
+    pub is_english: bool,
     pub matcher: Matcher,
 }
 
@@ -100,18 +108,21 @@ pub fn understand(
     add_synonyms(&mut concepts, weights.get("synonym"), &mut stemmer);
     add_guesses(&mut concepts, text, intent, corpus, weights.get("guess"))?;
 
+    let word_count = tokenize(text, |_| {});
+    let is_quotable = intent == Intent::Lookup && !is_short && word_count <= MAX_QUOTED_WORDS;
     let mut required: Vec<Literal> = query
         .phrases
         .iter()
         .map(|text| Literal::new(text))
         .collect();
     // A query of signs alone, such as `=>`, has no terms. It is looked for as it is.
-    if concepts.is_empty() && required.is_empty() && tokenize(text, |_| {}) == 0 {
+    if required.is_empty() && word_count == 0 {
         required.extend(text.split_whitespace().map(Literal::new));
     }
     let words = concepts.iter().filter(|concept| concept.is_word);
     let matcher = Matcher::new(&concepts);
     Ok(Understood {
+        intent,
         identifiers: identifiers(text, &concepts, &matcher),
         required,
         required_terms: terms_of(&query.phrases.join(" "), false),
@@ -122,6 +133,9 @@ pub fn understand(
             .collect(),
         total_idf: words.map(Concept::weighted_idf).sum::<f32>().max(1e-3),
         max_idf: idf(0, index),
+        as_a_quotation: is_quotable.then(|| Literal::new(text.trim())),
+        word_count,
+        is_english: is_english(text),
         matcher,
         concepts,
     })
@@ -313,16 +327,16 @@ fn add_guesses(
     {
         let word = &*concept.typed;
         let mut terms = guesser.other_lengths_of_hash(word)?;
-        // A word of the thesaurus is spelled right, whether or not a note holds it.
-        let is_unknown = !concept.is_held && concept.forms.len() == 1;
         let is_plain = word.chars().all(|c| c.is_alphabetic() && !is_unspaced(c))
             && !has_parts(&text[concept.span.clone()]);
-        if is_unknown && is_plain && guesses_left > 0 {
+        if !concept.is_held && is_plain && guesses_left > 0 {
             guesses_left -= 1;
-            if intent == Intent::Lookup {
+            // A word of the thesaurus is spelled right, whether or not a note holds it.
+            let may_be_a_slip = concept.forms.len() == 1;
+            if may_be_a_slip && intent == Intent::Lookup {
                 terms.extend(guesser.completions(word)?);
             }
-            if intent == Intent::Lookup || !concept.is_name {
+            if may_be_a_slip && (intent == Intent::Lookup || !concept.is_name) {
                 terms.extend(guesser.corrections(word)?);
             }
             if word_count <= MAX_KEYWORDS {

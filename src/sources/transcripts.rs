@@ -12,7 +12,6 @@ const LINES_READ: usize = 40;
 const BYTES_READ: u64 = 1 << 20;
 
 pub struct Session {
-    pub transcript: PathBuf,
     /// The folder from which the session can be resumed, if it is still there.
     pub folder: Option<PathBuf>,
 }
@@ -35,7 +34,7 @@ pub fn find_session(project: &Project, id: &str) -> Option<Session> {
         .map(PathBuf::from)
         .or_else(|| project.repository.path().map(Path::to_owned))
         .filter(|folder| folder.is_absolute() && folder.is_dir());
-    Some(Session { transcript, folder })
+    Some(Session { folder })
 }
 
 /// The working folder that a transcript names in its first lines.

@@ -41,13 +41,6 @@ pub fn has_negation(text: &str) -> bool {
     clauses(text).iter().any(|clause| clause.is_negated)
 }
 
-/// Whether the word at the byte `offset` lies in a negated clause.
-pub fn is_negated_at(text: &str, offset: usize) -> bool {
-    clauses(text)
-        .iter()
-        .any(|clause| clause.is_negated && clause.span.contains(&offset))
-}
-
 /// The clauses of `text`, in order. Every word lies in one of them.
 pub fn clauses(text: &str) -> Vec<Clause> {
     let pieces = pieces(text);
@@ -366,8 +359,6 @@ mod tests {
         ] {
             assert_eq!(negated(text), expected, "{text}");
         }
-        assert!(is_negated_at("Postgres, not Kafka", 14));
-        assert!(!is_negated_at("Postgres, not Kafka", 0));
     }
 
     #[test]

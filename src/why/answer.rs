@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::candidate::{Candidate, rejects};
+use super::candidate::Candidate;
 use super::evidence::{self, Context};
 use super::hits::HitMaker;
 use super::judge::{Judged, choose};
@@ -15,7 +15,7 @@ use crate::search::{Intent, Meaning, Notes, Ranked, Ranking, Understood, rank};
 use crate::weights::Example;
 
 /// So many of the best notes are judged.
-const CANDIDATES: usize = 6;
+const CANDIDATES: usize = 8;
 
 /// The models that are at hand.
 #[derive(Clone, Copy, Default)]
@@ -110,16 +110,12 @@ pub fn examples(
         ..
     } = ranking(&notes, question, helpers)?;
     best.truncate(CANDIDATES);
-    let (judged, _) = Judge::new(&notes, question, &query).all(best, helpers)?;
-    let example = |Judged {
-                       candidate,
-                       features,
-                       mode,
-                       ..
-                   }: Judged<'_>| {
+    let (judged, context) = Judge::new(&notes, question, &query).all(best, helpers)?;
+    let example = |judged: Judged<'_>| {
+        let (candidate, features) = (judged.candidate, judged.features);
         let sentences = evidence::of_sentences(&candidate).into_iter().enumerate();
         Example {
-            mode,
+            mode: context.mode,
             parts: sentences
                 .map(|(at, features)| Example::new(candidate.text(at), features))
                 .collect(),
@@ -163,10 +159,8 @@ impl<'a> Judge<'a> {
     }
 
     fn candidate(&self, ranked: Ranked<Loaded>) -> Candidate<'a> {
-        let terms = self
-            .terms
-            .for_project(&self.catalog.project(ranked.document.doc).name);
-        Candidate::new(ranked, terms, self.query)
+        let project = &self.catalog.project(ranked.document.doc).name;
+        Candidate::new(ranked, project, &self.terms, self.query)
     }
 
     fn all(
@@ -181,18 +175,7 @@ impl<'a> Judge<'a> {
         if let Some(reader) = helpers.reader {
             read(self.subject, &mut candidates, reader)?;
         }
-        let context = Context {
-            best_score: candidates
-                .first()
-                .map_or(1.0, |best| best.ranked.score.max(1e-6)),
-            best_read: candidates
-                .iter()
-                .filter_map(Candidate::best_read)
-                .fold(f32::MIN, f32::max),
-            total_idf: self.query.total_idf,
-            note_count: self.catalog.snapshot.note_count(),
-            asks_about_a_rejection: rejects(self.subject),
-        };
+        let context = Context::new(self.subject, self.query, &candidates, helpers.meaning);
         let judge = |candidate| Judged::new(candidate, &context, self.catalog.weights);
         Ok((candidates.into_iter().map(judge).collect(), context))
     }

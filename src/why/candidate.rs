@@ -56,6 +56,7 @@ pub struct Observation {
 
 pub struct Candidate<'a> {
     pub ranked: Ranked<Loaded>,
+    pub project: &'a str,
     pub terms: Terms<'a>,
     pub outline: Outline,
     /// One for each sentence of the outline.
@@ -67,7 +68,13 @@ pub struct Candidate<'a> {
 }
 
 impl<'a> Candidate<'a> {
-    pub fn new(ranked: Ranked<Loaded>, terms: Terms<'a>, query: &Understood) -> Self {
+    pub fn new(
+        ranked: Ranked<Loaded>,
+        project: &'a str,
+        terms: &Terms<'a>,
+        query: &Understood,
+    ) -> Self {
+        let terms = terms.for_project(project);
         let Loaded { note, path, .. } = &ranked.document;
         let matches = query.matcher.find(&note.body);
         let held_in = |span: &Range<usize>| terms.held_by(within(&matches, span));
@@ -100,6 +107,7 @@ impl<'a> Candidate<'a> {
         let held_by_note = held_by_head.union(&in_rest);
         Self {
             ranked,
+            project,
             terms,
             outline,
             observations,

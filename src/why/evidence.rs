@@ -4,122 +4,161 @@
 use super::candidate::{Candidate, rejects};
 use super::terms::{Held, Term};
 use crate::note::Part;
+use crate::search::{Meaning, Understood};
 use crate::weights::Features;
 
 /// The reader's logits run from about -11 to 11.
 const READER_SCALE: f32 = 5.0;
-/// The largest tree that the weights were fitted on. A larger one is not extrapolated to.
-const FITTED_NOTES: f32 = 1500.0;
+/// On that scale, a passage that was not read counts as this far behind the best.
+const UNREAD: f32 = -2.0;
+/// The questions that the weights were fitted on had so many terms. Others are not extrapolated to.
+const FITTED_TERMS: [usize; 2] = [4, 10];
+/// The z-score from which a cosine begins to say something.
+const TELLING_Z_SCORE: f32 = 3.0;
 
 /// What a note is compared with.
 pub struct Context {
-    pub best_score: f32,
-    pub best_read: f32,
-    pub total_idf: f32,
-    pub note_count: u32,
-    pub asks_about_a_rejection: bool,
+    /// The kind of evidence that there is, which names the section of the weights.
+    pub mode: &'static str,
+    best_score: f32,
+    second_score: f32,
+    best_coverage: f32,
+    best_read: Option<f32>,
+    total_idf: f32,
+    asks_about_a_rejection: bool,
+}
+
+impl Context {
+    /// `candidates` are in the order of their scores.
+    pub fn new(
+        subject: &str,
+        query: &Understood,
+        candidates: &[Candidate<'_>],
+        meaning: Option<&Meaning<'_>>,
+    ) -> Self {
+        let score = |nth: usize| candidates.get(nth).map_or(0.0, |note| note.ranked.score);
+        let logits = candidates.iter().filter_map(Candidate::best_read);
+        let best_read = logits.reduce(f32::max);
+        Self {
+            mode: match Meaning::mode(meaning) {
+                // Without the reader, the English embedder helps to rank and adds nothing here.
+                "english" if best_read.is_none() => "words",
+                mode => mode,
+            },
+            best_score: score(0).max(f32::MIN_POSITIVE),
+            second_score: score(1).max(f32::MIN_POSITIVE),
+            best_coverage: candidates.iter().map(coverage).fold(0.0, f32::max),
+            best_read,
+            total_idf: query.total_idf,
+            asks_about_a_rejection: rejects(subject),
+        }
+    }
 }
 
 /// Whether this note answers the question.
 pub fn of_note(candidate: &Candidate<'_>, context: &Context) -> Features {
-    let Candidate {
-        terms,
-        observations,
-        held_by_head,
-        held_by_note,
-        ranked,
-        ..
-    } = candidate;
+    let Candidate { terms, ranked, .. } = candidate;
     let rarest_lacking = |is_of_kind: fn(&Term) -> bool| {
-        let lacking = terms.lacking(held_by_note).filter(|term| is_of_kind(term));
-        lacking.map(|term| term.idf).fold(0.0, f32::max)
+        let lacking = terms.lacking(&candidate.held_by_note);
+        let of_kind = lacking.filter(|term| is_of_kind(term));
+        of_kind.map(|term| term.idf).fold(0.0, f32::max)
     };
-    let best_of =
-        |coverage: &dyn Fn(usize) -> f32| (0..observations.len()).map(coverage).fold(0.0, f32::max);
-    let in_block = |at: usize| {
-        observations[at]
-            .held_by_block
-            .union(&observations[at].held_by_heading)
+    let [fewest, most] = FITTED_TERMS;
+    let signal = |name: &str| {
+        let found = ranked.signals.iter().find(|(other, _)| *other == name);
+        found.map_or(0.0, |(_, value)| {
+            value / context.total_idf / ranked.candidate.prior
+        })
     };
-    let is_marked = |at: usize| observations[at].has_cause || candidate.part(at) == Some(Part::Why);
-    let head = terms.coverage(held_by_head);
-    let held_idf =
-        |held: &Held| terms.coverage(held) * terms.all.iter().map(|term| term.idf).sum::<f32>();
-    let best_sentence = best_of(&|at| terms.coverage(&observations[at].held));
-    let rejecting = |at: usize| {
-        let coverage = terms.coverage(&observations[at].held);
-        if coverage >= 0.5 * best_sentence && rejects(candidate.text(at)) {
-            coverage
-        } else {
-            0.0
-        }
-    };
-    let description = ranked
-        .document
-        .note
-        .description
-        .as_deref()
-        .unwrap_or_default();
-    let rejection = if context.asks_about_a_rejection {
-        best_of(&rejecting).max(if rejects(description) { head } else { 0.0 })
-    } else {
-        0.0
-    };
-    let small = (FITTED_NOTES / context.note_count.max(1) as f32)
-        .ln()
-        .clamp(0.0, 4.0)
-        / 4.0;
-    let unsteered = ranked.score / ranked.candidate.prior;
     let mut features = vec![
         ("behind", (ranked.score / context.best_score).max(0.1).ln()),
         (
-            "score",
-            (unsteered / context.total_idf).clamp(0.1, 3.0).ln(),
-        ),
-        ("coverage", terms.coverage(held_by_note)),
-        ("head", head),
-        (
-            "passage",
-            best_of(&|at| terms.coverage(&in_block(at).union(held_by_head))).max(head),
-        ),
-        ("block", best_of(&|at| terms.coverage(&in_block(at)))),
-        ("sentence", best_sentence),
-        (
-            "held_idf",
-            best_of(&|at| held_idf(&in_block(at).union(held_by_head))).min(3.0),
+            "ahead",
+            (ranked.score / context.second_score).ln().clamp(0.0, 1.0),
         ),
         (
-            "marked",
-            best_of(&|at| {
-                f32::from(is_marked(at)) * terms.coverage(&in_block(at).union(held_by_head))
-            }),
+            "coverage_behind",
+            coverage(candidate) - context.best_coverage,
         ),
-        ("rejection", rejection),
+        ("coverage", coverage(candidate)),
+        ("nearness", signal("nearness")),
+        ("project", signal("project")),
+        ("passage", signal("passage")),
+        ("length", (1.0 + candidate.observations.len() as f32).ln()),
+        ("head", terms.coverage(&candidate.held_by_head)),
+        ("marked", coverage_by_a_reason(candidate)),
         ("asks_rejection", f32::from(context.asks_about_a_rejection)),
-        ("lacks_word", rarest_lacking(|_| true)),
-        ("lacks_unusual", rarest_lacking(|term| !term.is_ordinary)),
+        ("rejection", rejection(candidate, context)),
+        ("lacks_word", rarest_lacking(|term| !term.is_ordinary)),
         ("lacks_name", rarest_lacking(|term| term.is_name)),
-        (
-            "lacks_option",
-            rarest_lacking(|term| term.is_option && !term.is_ordinary),
-        ),
-        ("lacks_any_option", rarest_lacking(|term| term.is_option)),
-        ("terms", (terms.all.len().clamp(1, 10) as f32).ln()),
-        ("length", (1.0 + observations.len() as f32).ln()),
-        ("small_tree", small),
-        (
-            "similarity",
-            ranked
-                .candidate
-                .similarity
-                .map_or(0.0, |z_score| z_score - 3.0),
-        ),
+        ("lacks_option", rarest_lacking(|term| term.is_option)),
+        ("terms", (terms.all.len().clamp(fewest, most) as f32).ln()),
     ];
-    if let Some(read) = candidate.best_read() {
+    if let ("multilingual", Some(z_score)) = (context.mode, ranked.candidate.similarity) {
+        let is_across = f32::from(ranked.candidate.is_in_other_language);
+        features.push(("similarity", z_score - TELLING_Z_SCORE));
+        features.push(("across", is_across));
+        features.push(("similarity_across", is_across * (z_score - TELLING_Z_SCORE)));
+    }
+    if let (Some(read), Some(best)) = (candidate.best_read(), context.best_read) {
+        features.push(("is_read", 1.0));
         features.push(("reader", read / READER_SCALE));
-        features.push(("reader_behind", (read - context.best_read) / READER_SCALE));
+        features.push(("reader_behind", (read - best) / READER_SCALE));
+        features.push(("reader_of_reason", reading_of_a_reason(candidate, read)));
     }
     features
+}
+
+fn coverage(candidate: &Candidate<'_>) -> f32 {
+    candidate.terms.coverage(&candidate.held_by_note)
+}
+
+/// The most of the question that stands in the head and in a block that is marked as a reason.
+fn coverage_by_a_reason(candidate: &Candidate<'_>) -> f32 {
+    let mut best = 0.0_f32;
+    for (at, seen) in candidate.observations.iter().enumerate() {
+        if seen.has_cause || candidate.part(at) == Some(Part::Why) {
+            let in_block = seen.held_by_block.union(&seen.held_by_heading);
+            best = best.max(
+                candidate
+                    .terms
+                    .coverage(&in_block.union(&candidate.held_by_head)),
+            );
+        }
+    }
+    best
+}
+
+/// If the question is why something was dropped: the most of it that stands with a word of that kind.
+fn rejection(candidate: &Candidate<'_>, context: &Context) -> f32 {
+    if !context.asks_about_a_rejection {
+        return 0.0;
+    }
+    let description = candidate.ranked.document.note.description.as_deref();
+    let sentences = candidate.observations.iter().enumerate();
+    let texts = sentences
+        .map(|(at, seen)| (candidate.text(at), &seen.held))
+        .chain([(description.unwrap_or_default(), &candidate.held_by_head)]);
+    let mut best = 0.0;
+    for (text, held) in texts {
+        let coverage = candidate.terms.coverage(held);
+        if coverage > best && rejects(text) {
+            best = coverage;
+        }
+    }
+    best
+}
+
+/// How far the best passage that sounds like a reason is behind the note's best passage of all.
+fn reading_of_a_reason(candidate: &Candidate<'_>, best_read: f32) -> f32 {
+    let observations = candidate.observations.iter().enumerate();
+    let reasons = observations.filter(|(at, seen)| {
+        seen.has_cause || seen.has_consequence || candidate.part(*at) == Some(Part::Why)
+    });
+    let logits = reasons.filter_map(|(_, seen)| seen.read);
+    logits
+        .map(|read| (read - best_read) / READER_SCALE)
+        .fold(UNREAD, f32::max)
 }
 
 /// Which of this note's sentences gives the reason.
@@ -144,30 +183,18 @@ pub fn of_sentences(candidate: &Candidate<'_>) -> Vec<Features> {
             other.map_or(0.0, |other| relative(&observations[other].held))
         };
         let is_why = f32::from(candidate.part(at) == Some(Part::Why));
-        let explained = if is_why > 0.0 {
-            relative(&candidate.held_by_run(candidate.explained_by_label(at)))
-        } else {
-            0.0
-        };
-        let in_block = at
-            - candidate
-                .run_around(at, |other| candidate.outline.sentences[other].block)
-                .start;
         let mut features = vec![
             ("match", relative(&seen.held)),
             ("previous", neighbour(at.checked_sub(1))),
             ("before_previous", neighbour(at.checked_sub(2))),
             ("next", neighbour(Some(at + 1))),
-            ("block", relative(&seen.held_by_block)),
-            ("heading", relative(&seen.held_by_heading)),
             (
-                "block_and_heading",
+                "block",
                 relative(&seen.held_by_block.union(&seen.held_by_heading)),
             ),
             ("cause", f32::from(seen.has_cause)),
             ("consequence", f32::from(seen.has_consequence)),
             ("why_label", is_why),
-            ("why_label_of_match", explained),
             ("why_label_of_head", is_why * head),
             (
                 "how_label",
@@ -178,16 +205,12 @@ pub fn of_sentences(candidate: &Candidate<'_>) -> Vec<Features> {
                 "length",
                 (candidate.text(at).len().clamp(20, 300) as f32 / 100.0).ln(),
             ),
-            ("position", (1.0 + at as f32).ln()),
-            ("in_block", (1.0 + in_block as f32).ln()),
         ];
         if let Some(best) = best_read {
-            let behind = |at: usize| {
-                let read = observations.get(at).and_then(|seen| seen.read);
-                read.map_or(-2.0, |read| ((read - best) / READER_SCALE).max(-2.0))
-            };
-            features.push(("reader", behind(at)));
-            features.push(("reader_previous", behind(at.saturating_sub(1))));
+            let behind = seen
+                .read
+                .map_or(UNREAD, |read| (read - best) / READER_SCALE);
+            features.push(("reader", behind.max(UNREAD)));
         }
         features
     };

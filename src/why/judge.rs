@@ -10,8 +10,6 @@ const STEERING_STRENGTH: f32 = 5.0;
 
 pub struct Judged<'a> {
     pub candidate: Candidate<'a>,
-    /// The kind of evidence that there is, which names the sections of the weights.
-    pub mode: &'static str,
     pub features: Features,
     pub log_odds: f32,
     /// Whether the evidence is enough to call it the answer.
@@ -22,15 +20,10 @@ pub struct Judged<'a> {
 
 impl<'a> Judged<'a> {
     pub fn new(candidate: Candidate<'a>, context: &Context, weights: &Weights) -> Self {
-        let mode = match (candidate.best_read(), candidate.ranked.candidate.similarity) {
-            (Some(_), _) => "reader",
-            (None, Some(_)) => "meaning",
-            (None, None) => "words",
-        };
         let features = evidence::of_note(&candidate, context);
-        let model = weights.section(&format!("why.note.{mode}"));
+        let model = weights.section(&format!("why.note.{}", context.mode));
         let log_odds = model.log_odds(&features);
-        let sentence_model = weights.section(if mode == "reader" {
+        let sentence_model = weights.section(if candidate.best_read().is_some() {
             "why.sentence.reader"
         } else {
             "why.sentence.words"
@@ -44,7 +37,6 @@ impl<'a> Judged<'a> {
             is_convincing: logistic(log_odds) >= model.get("threshold"),
             sentence_probabilities: scores.into_iter().map(|score| score / total).collect(),
             candidate,
-            mode,
             features,
             log_odds,
         }

@@ -160,7 +160,7 @@ fn windows(candidate: &Candidate<'_>) -> Vec<Range<usize>> {
     windows
 }
 
-/// A passage after its note's name and its heading, which often say what it is about.
+/// A passage after its project, its note's name and its heading, which often say what it is about.
 fn text_of(candidate: &Candidate<'_>, sentences: Range<usize>) -> String {
     let note = &candidate.ranked.document.note;
     let title =
@@ -176,5 +176,6 @@ fn text_of(candidate: &Candidate<'_>, sentences: Range<usize>) -> String {
         }
     };
     let text = &text[..text.floor_char_boundary(PASSAGE_BYTES + MAX_TITLE_BYTES)];
-    one_line(&format!("{}. {text}", title(&note.name)).replace(['*', '`', '#'], ""))
+    let (project, name) = (title(candidate.project), title(&note.name));
+    one_line(&format!("{project}: {name}. {text}").replace(['*', '`', '#'], ""))
 }
