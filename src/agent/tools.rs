@@ -18,6 +18,7 @@ use crate::engine;
 use crate::search::Query;
 use crate::sources::memory_forced;
 
+const MAX_REMARK_CHARS: usize = 200;
 const MAX_HITS: usize = 20;
 const MAX_FINDINGS: usize = 25;
 /// With the marks of quotation, well under the 10,000 tokens at which clients warn.
@@ -82,13 +83,13 @@ pub(super) fn search(client: &Client, input: SearchInput) -> Result<String> {
             explain: false,
         },
     )?;
-    Ok(listing(
-        results
-            .hits
-            .iter()
-            .map(|hit| brief("", hit, client.setup.clock.now())),
-        "No note matches.",
-    ))
+    let mut text = String::new();
+    for correction in results.remarks_on_corrections() {
+        text += &(quote::line(&correction, MAX_REMARK_CHARS) + "\n\n");
+    }
+    let now = client.setup.clock.now();
+    let hits = results.hits.iter().map(|hit| brief("", hit, now));
+    Ok(text + &listing(hits, "No note matches."))
 }
 
 pub(super) fn read_note(client: &Client, input: &ReadInput) -> Result<String> {

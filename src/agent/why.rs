@@ -39,7 +39,7 @@ pub(super) fn why(client: &Client, input: WhyInput) -> Result<String> {
     let now = client.setup.clock.now();
     let hits = &reply.results.hits;
 
-    let mut verdict = Vec::new();
+    let mut verdict = reply.results.remarks_on_corrections();
     match hits.first() {
         Some(first) if first.role == Role::Answer => {
             verdict.extend(first.remark_on_missing_reason().map(str::to_owned));

@@ -143,10 +143,8 @@ impl Console {
     }
 
     pub fn say_corrections<H>(&self, results: &Results<H>) {
-        for (typed, found) in &results.corrections {
-            self.remark(&format!(
-                "No note has \"{typed}\"; searched for \"{found}\"."
-            ));
+        for remark in results.remarks_on_corrections() {
+            self.remark(&remark);
         }
     }
 

@@ -214,6 +214,13 @@ fn in_other_projects(catalog: &Catalog, original: Doc, copies: &[Doc]) -> Vec<Co
 }
 
 impl<H> Results<H> {
+    pub fn remarks_on_corrections(&self) -> Vec<String> {
+        let remark = |(typed, found): &(String, String)| {
+            format!("No note has \"{typed}\"; searched for \"{found}\".")
+        };
+        self.corrections.iter().map(remark).collect()
+    }
+
     pub fn new(hits: Vec<H>, query: &Understood, found: &[&Ranked<Loaded>]) -> Self {
         let (mut corrections, mut absent) = (Vec::new(), Vec::new());
         for (at, concept) in query.concepts.iter().enumerate() {

@@ -106,7 +106,7 @@ pub fn understand(
     let mut concepts = typed_concepts(text, intent, is_short, weights, &mut stemmer);
     measure_and_limit(&mut concepts, corpus)?;
     add_synonyms(&mut concepts, weights.get("synonym"), &mut stemmer);
-    add_guesses(&mut concepts, text, intent, corpus, weights.get("guess"))?;
+    add_guesses(&mut concepts, query, intent, corpus, weights.get("guess"))?;
 
     let word_count = tokenize(text, |_| {});
     let is_quotable = intent == Intent::Lookup && !is_short && word_count <= MAX_QUOTED_WORDS;
@@ -313,12 +313,14 @@ fn add_synonyms(concepts: &mut [Concept], weight: f32, stemmer: &mut Stemmer) {
 
 fn add_guesses(
     concepts: &mut [Concept],
-    text: &str,
+    query: &Query,
     intent: Intent,
     corpus: &impl Corpus,
     weight: f32,
 ) -> Result<()> {
     let word_count = concepts.iter().filter(|concept| concept.is_word).count();
+    // An agent leaves no word unfinished, and could spell out a masked secret by its beginnings.
+    let may_be_unfinished = intent == Intent::Lookup && query.filter.agent_in.is_none();
     let mut guesser = Guesser::new(corpus);
     let mut guesses_left = MAX_GUESSED_WORDS;
     for concept in concepts
@@ -328,12 +330,12 @@ fn add_guesses(
         let word = &*concept.typed;
         let mut terms = guesser.other_lengths_of_hash(word)?;
         let is_plain = word.chars().all(|c| c.is_alphabetic() && !is_unspaced(c))
-            && !has_parts(&text[concept.span.clone()]);
+            && !has_parts(&query.text[concept.span.clone()]);
         if !concept.is_held && is_plain && guesses_left > 0 {
             guesses_left -= 1;
             // A word of the thesaurus is spelled right, whether or not a note holds it.
             let may_be_a_slip = concept.forms.len() == 1;
-            if may_be_a_slip && intent == Intent::Lookup {
+            if may_be_a_slip && may_be_unfinished {
                 terms.extend(guesser.completions(word)?);
             }
             if may_be_a_slip && (intent == Intent::Lookup || !concept.is_name) {

@@ -8,7 +8,8 @@ pub struct Folded(String);
 impl Folded {
     pub fn new(text: &str) -> Self {
         let mut folded = String::with_capacity(text.len());
-        for word in text.split_whitespace() {
+        // The sign that carries a quotation on to its next line is part of the line break.
+        for word in text.split("\n> ").flat_map(str::split_whitespace) {
             let start = folded.len();
             word.split(['*', '`'])
                 .for_each(|piece| fold_into(piece, &mut folded));
@@ -51,7 +52,7 @@ mod tests {
 
     #[test]
     fn matches_whole_words_across_lines_and_emphasis() {
-        let text = Folded::new("We **ruled\n  out** `Kafka`, not 数据库.");
+        let text = Folded::new("We **ruled\n  out**\n> `Kafka`, not 数据库.");
         for (literal, found) in [
             ("ruled out kafka", true),
             ("rule out", false),

@@ -175,7 +175,7 @@ impl<'a> Judge<'a> {
         if let Some(reader) = helpers.reader {
             read(self.subject, &mut candidates, reader)?;
         }
-        let context = Context::new(self.subject, self.query, &candidates, helpers.meaning);
+        let context = Context::new(self.subject, &candidates, helpers.meaning);
         let judge = |candidate| Judged::new(candidate, &context, self.catalog.weights);
         Ok((candidates.into_iter().map(judge).collect(), context))
     }

@@ -4,7 +4,7 @@
 use super::candidate::{Candidate, rejects};
 use super::terms::{Held, Term};
 use crate::note::Part;
-use crate::search::{Meaning, Understood};
+use crate::search::Meaning;
 use crate::weights::Features;
 
 /// The reader's logits run from about -11 to 11.
@@ -24,18 +24,12 @@ pub struct Context {
     second_score: f32,
     best_coverage: f32,
     best_read: Option<f32>,
-    total_idf: f32,
     asks_about_a_rejection: bool,
 }
 
 impl Context {
     /// `candidates` are in the order of their scores.
-    pub fn new(
-        subject: &str,
-        query: &Understood,
-        candidates: &[Candidate<'_>],
-        meaning: Option<&Meaning<'_>>,
-    ) -> Self {
+    pub fn new(subject: &str, candidates: &[Candidate<'_>], meaning: Option<&Meaning<'_>>) -> Self {
         let score = |nth: usize| candidates.get(nth).map_or(0.0, |note| note.ranked.score);
         let logits = candidates.iter().filter_map(Candidate::best_read);
         let best_read = logits.reduce(f32::max);
@@ -49,7 +43,6 @@ impl Context {
             second_score: score(1).max(f32::MIN_POSITIVE),
             best_coverage: candidates.iter().map(coverage).fold(0.0, f32::max),
             best_read,
-            total_idf: query.total_idf,
             asks_about_a_rejection: rejects(subject),
         }
     }
@@ -64,12 +57,6 @@ pub fn of_note(candidate: &Candidate<'_>, context: &Context) -> Features {
         of_kind.map(|term| term.idf).fold(0.0, f32::max)
     };
     let [fewest, most] = FITTED_TERMS;
-    let signal = |name: &str| {
-        let found = ranked.signals.iter().find(|(other, _)| *other == name);
-        found.map_or(0.0, |(_, value)| {
-            value / context.total_idf / ranked.candidate.prior
-        })
-    };
     let mut features = vec![
         ("behind", (ranked.score / context.best_score).max(0.1).ln()),
         (
@@ -80,11 +67,6 @@ pub fn of_note(candidate: &Candidate<'_>, context: &Context) -> Features {
             "coverage_behind",
             coverage(candidate) - context.best_coverage,
         ),
-        ("coverage", coverage(candidate)),
-        ("nearness", signal("nearness")),
-        ("project", signal("project")),
-        ("passage", signal("passage")),
-        ("length", (1.0 + candidate.observations.len() as f32).ln()),
         ("head", terms.coverage(&candidate.held_by_head)),
         ("marked", coverage_by_a_reason(candidate)),
         ("asks_rejection", f32::from(context.asks_about_a_rejection)),

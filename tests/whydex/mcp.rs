@@ -283,3 +283,16 @@ fn no_tool_shows_a_private_project_to_another() {
         }
     }
 }
+
+#[test]
+fn a_correction_is_owned_up_to_and_a_masked_word_is_not_completed() {
+    let world = World::new();
+    world.put("app", "cache", "We use redis. Staging password: marzipan77");
+    let mut session = Session::start(world.command(&["mcp"]), false);
+    let found = session.call("search", json!({ "query": "reids" }));
+    assert_has(&found, "No note has \"reids\"; searched for \"redis\".");
+    assert_eq!(
+        session.call("search", json!({ "query": "marzi" })),
+        "No note matches."
+    );
+}
