@@ -9,11 +9,12 @@ use crate::models;
 use crate::note::Part;
 use crate::text::{fold, lexicon, one_line};
 
-const PASSAGE_BYTES: usize = 480;
+const PASSAGE_BYTES: usize = 420;
 /// All that is read for one question, with the names and the question itself.
 const BUDGET_BYTES: usize = 12_000;
 const MAX_QUESTION_BYTES: usize = 300;
 const MAX_TITLE_BYTES: usize = 100;
+const MAX_DESCRIPTION_BYTES: usize = 150;
 /// What a passage's claim to be read loses for each better note, and for each better passage of
 /// its own note, against the share of the question that it holds.
 const COST_OF_NOTE_RANK: f32 = 0.12;
@@ -40,7 +41,7 @@ impl Reader for models::Reader {
 
 struct Passage {
     candidate: usize,
-    /// Empty for the note's description.
+    /// Empty for a note that is only a description.
     sentences: Range<usize>,
     claim: f32,
 }
@@ -114,7 +115,7 @@ fn passages_of(candidate: &Candidate<'_>, rank: usize) -> Vec<Passage> {
             sentences,
         })
         .collect();
-    if candidate.ranked.document.note.description.is_some() {
+    if passages.is_empty() {
         let claim = candidate.terms.coverage(&candidate.held_by_head);
         passages.push(Passage {
             candidate: rank,
@@ -160,22 +161,28 @@ fn windows(candidate: &Candidate<'_>) -> Vec<Range<usize>> {
     windows
 }
 
-/// A passage after its project, its note's name and its heading, which often say what it is about.
+/// A passage after its project, its note's name and description, and its heading, which say what
+/// it is about.
 fn text_of(candidate: &Candidate<'_>, sentences: Range<usize>) -> String {
     let note = &candidate.ranked.document.note;
     let title =
         |text: &str| text[..text.floor_char_boundary(MAX_TITLE_BYTES)].replace(['-', '_'], " ");
+    let description = note.description.as_deref().unwrap_or_default();
     let text = match &candidate.outline.sentences[sentences] {
-        [] => note.description.clone().unwrap_or_default(),
+        [] => description.to_owned(),
         run @ [first, ..] => {
             let heading = first
                 .heading
                 .clone()
                 .map(|span| title(&note.body[span]) + ": ");
-            heading.unwrap_or_default() + &note.body[first.span.start..run[run.len() - 1].span.end]
+            let start = &description[..description.floor_char_boundary(MAX_DESCRIPTION_BYTES)];
+            format!("{start}. ")
+                + &heading.unwrap_or_default()
+                + &note.body[first.span.start..run[run.len() - 1].span.end]
         }
     };
-    let text = &text[..text.floor_char_boundary(PASSAGE_BYTES + MAX_TITLE_BYTES)];
+    let text =
+        &text[..text.floor_char_boundary(MAX_DESCRIPTION_BYTES + MAX_TITLE_BYTES + PASSAGE_BYTES)];
     let (project, name) = (title(candidate.project), title(&note.name));
     one_line(&format!("{project}: {name}. {text}").replace(['*', '`', '#'], ""))
 }
