@@ -7,7 +7,7 @@ use super::finding::{Fault, Finding};
 use super::folder::{File, Folder};
 use super::mentions::Mentions;
 use super::repair::{Entry, Repair};
-use super::wording::tells_of_move;
+use crate::catalog::Catalog;
 use crate::note::Frontmatter;
 use crate::sources::Role;
 use crate::text::{one_line, shorten};
@@ -70,9 +70,7 @@ fn is_an_index(file: &File) -> bool {
 fn is_put_away(folder: &Folder<'_>, file: &File) -> bool {
     let path = folder.name_of(file).to_lowercase();
     let (subfolder, _) = path.rsplit_once('/').unwrap_or_default();
-    let name = &file.note.name;
-    let is_stub = tells_of_move(name) && (name.contains(".md") || name.contains("[["));
-    subfolder.contains("archive") || path.ends_with("archive.md") || is_stub
+    subfolder.contains("archive") || path.ends_with("archive.md") || Catalog::is_stub(&file.note)
 }
 
 fn report(folder: &Folder<'_>, index: &File, file: &File) -> Finding {

@@ -1,9 +1,38 @@
-//! Which notes may become a rule that every project loads.
+//! Which notes may become a rule that every project loads, and which are no rule at all.
+
+use std::sync::LazyLock;
 
 use crate::index::{Doc, kind_hash};
-use crate::note::Source;
+use crate::note::{Note, Source, links};
+use crate::text::{fold, is_unspaced, lexicon};
 
-use super::Catalog;
+use super::{Catalog, Loaded};
+
+/// How a note refers to the repository that it was written in, folded.
+const OWN_PROJECT: [&str; 18] = [
+    "this repo",
+    "this project",
+    "this codebase",
+    "this monorepo",
+    "this workspace",
+    "diesem projekt",
+    "dieses projekt",
+    "diesem repo",
+    "ce projet",
+    "este proyecto",
+    "este projeto",
+    "本项目",
+    "此项目",
+    "这个项目",
+    "本仓库",
+    "このプロジェクト",
+    "このリポジトリ",
+    "этом проекте",
+];
+/// A shorter name, such as "app", is as often an ordinary word.
+const MIN_PROJECT_NAME_CHARS: usize = 5;
+
+static MOVED: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("moved"));
 
 impl Catalog {
     /// What forbids it, as the rest of a sentence that starts with the note's path.
@@ -27,4 +56,45 @@ impl Catalog {
             && row.source == Source::Memory
             && row.kind != kind_hash("project")
     }
+
+    /// Whether a text has words such as "this repo", which mean something else in each project.
+    pub fn speaks_of_own_project(text: &str) -> bool {
+        let text = fold(text);
+        OWN_PROJECT
+            .iter()
+            .any(|phrase| text.contains(&*fold(phrase)))
+    }
+
+    /// Whether the rule says "this repo" or names it. A reason may do so and still hold elsewhere.
+    pub fn is_about_own_project(&self, loaded: &Loaded) -> bool {
+        let (note, name) = (&loaded.note, fold(&self.project(loaded.doc).name));
+        let is_telling = name.chars().count() >= MIN_PROJECT_NAME_CHARS;
+        let rule = [
+            note.description.as_deref(),
+            note.statement(),
+            note.how_to_apply(),
+        ];
+        rule.into_iter().flatten().any(|text| {
+            Self::speaks_of_own_project(text) || is_telling && has_phrase(&fold(text), &name)
+        })
+    }
+
+    /// Whether it only tells where its text went, as one named "Merged into other.md" does.
+    pub fn is_stub(note: &Note) -> bool {
+        let name = &note.name;
+        (name.contains(".md") || name.contains("[["))
+            && links(name).first().is_some_and(|link| {
+                let words = format!("{} {}", &name[..link.span.start], &name[link.span.end..]);
+                let words = fold(&words);
+                MOVED.iter().any(|phrase| has_phrase(&words, phrase))
+            })
+    }
+}
+
+fn has_phrase(text: &str, phrase: &str) -> bool {
+    let joins = |c: char| c.is_alphanumeric() && !is_unspaced(c);
+    text.match_indices(phrase).any(|(start, _)| {
+        phrase.starts_with(is_unspaced)
+            || !text[..start].ends_with(joins) && !text[start + phrase.len()..].starts_with(joins)
+    })
 }

@@ -17,8 +17,8 @@ const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 /// Make one note of several, and mend the entries and links that lead to them
 ///
-/// The result takes the first note's place. It has every distinct instruction of them all, and
-/// says which repository each reason came from.
+/// The result takes the first note's place. It has the opening that the notes share, and then
+/// the rest of each under its own heading.
 #[derive(clap::Args)]
 #[command(after_help = example(
     "whydex merge 3fa9c1d207 81be02c4aa\nwhydex merge 3fa9c1d207 81be02c4aa --name deploys --edit"
@@ -30,8 +30,8 @@ pub struct Merge {
 
 /// Turn notes into one rule that every project loads
 ///
-/// The rule goes to rules/ in the Claude Code folder, and the notes are forgotten. It has every
-/// distinct instruction of them all, and says which repository each reason came from.
+/// The rule goes to rules/ in the Claude Code folder, and the notes are forgotten. It has the
+/// opening that the notes share, and then the rest of each under its own heading.
 #[derive(clap::Args)]
 #[command(after_help = example(
     "whydex promote 3fa9c1d207 81be02c4aa\nwhydex promote 3fa9c1d207 --name ask-first --edit"

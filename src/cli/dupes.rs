@@ -116,13 +116,19 @@ impl Dupes {
             ..Filter::default()
         };
         involving.anchor_projects();
-        let groups = cx.ask(engine::Dupes {
+        let mut groups = cx.ask(engine::Dupes {
             filter: self.filters.into(),
             threshold: self.threshold,
             words_only: self.no_semantic,
-            all: self.all,
+            all: true,
             involving: involving.projects.pop(),
         })?;
+        let with_kept = groups.len();
+        groups.retain(|group| self.all || !group.kept);
+        let hidden = match with_kept - groups.len() {
+            0 => String::new(),
+            count => format!(" `--all` also shows {}.", counted(count, "kept group")),
+        };
         if self.format.json {
             cx.console.json_lines(&groups)?;
         } else if !groups.is_empty() {
@@ -131,7 +137,7 @@ impl Dupes {
                 .filter(|group| group.relation == Relation::Conflict)
                 .count();
             cx.console.line(format!(
-                "{} of duplicates and {}.",
+                "{} of duplicates and {}.{hidden}",
                 counted(groups.len() - conflicts, "group"),
                 counted(conflicts, "conflict")
             ));
@@ -139,7 +145,10 @@ impl Dupes {
                 print_group(&mut cx.console, group);
             }
         }
-        Ok(cx.found(!groups.is_empty(), "No duplicates were found."))
+        Ok(cx.found(
+            !groups.is_empty(),
+            &format!("No duplicates were found.{hidden}"),
+        ))
     }
 }
 

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::covering::Covering;
+use super::doubt;
+use super::graph::Draft;
 use super::group::{Action, Advice, Relation};
 use super::listed::listed;
 use super::rule::Occurrence;
@@ -28,6 +30,8 @@ struct Way {
     action: Action,
     why: &'static str,
     suggestion: Suggestion,
+    /// Why keeping the group is the better advice, if it is.
+    doubt: Option<&'static str>,
 }
 
 impl<'a> Adviser<'a> {
@@ -51,26 +55,24 @@ impl<'a> Adviser<'a> {
         }
     }
 
-    /// `members` has the newest note first.
-    pub fn advise(
-        &self,
-        relation: Relation,
-        members: &[Occurrence],
-        key: &str,
-    ) -> (Advice, Vec<Suggestion>) {
-        let (ways, otherwise) = match relation {
-            Relation::Conflict => (Vec::new(), self.on_conflict(members)),
-            _ => self.on_duplicates(members),
+    pub fn advise(&self, group: &Draft) -> (Advice, Vec<Suggestion>) {
+        let (ways, otherwise) = match group.relation {
+            Relation::Conflict => (Vec::new(), self.on_conflict(&group.copies)),
+            _ => self.on_duplicates(group),
         };
+        let otherwise = ways.iter().find_map(|way| way.doubt).unwrap_or(otherwise);
+        let (sure, doubtful): (Vec<Way>, Vec<Way>) =
+            ways.into_iter().partition(|way| way.doubt.is_none());
         let advice = Advice {
-            action: ways.first().map_or(Action::Review, |way| way.action),
-            advice: ways.first().map_or(otherwise, |way| way.why).to_owned(),
-            command: ways.first().map(|way| way.suggestion.command()),
+            action: sure.first().map_or(Action::Review, |way| way.action),
+            advice: sure.first().map_or(otherwise, |way| way.why).to_owned(),
+            command: sure.first().map(|way| way.suggestion.command()),
         };
-        let mut suggestions: Vec<Suggestion> = ways.into_iter().map(|way| way.suggestion).collect();
+        let mut suggestions: Vec<Suggestion> = sure.into_iter().map(|way| way.suggestion).collect();
         suggestions.push(Suggestion::Keep {
-            key: key.to_owned(),
+            key: group.key.clone(),
         });
+        suggestions.extend(doubtful.into_iter().map(|way| way.suggestion));
         (advice, suggestions)
     }
 
@@ -88,8 +90,9 @@ impl<'a> Adviser<'a> {
     }
 
     /// The ways, best first, and what to say if there are none.
-    fn on_duplicates(&self, members: &[Occurrence]) -> (Vec<Way>, &'static str) {
-        let (notes, others): (Vec<&Occurrence>, Vec<&Occurrence>) = members
+    fn on_duplicates(&self, group: &Draft) -> (Vec<Way>, &'static str) {
+        let (notes, others): (Vec<&Occurrence>, Vec<&Occurrence>) = group
+            .copies
             .iter()
             .partition(|member| member.member.note.source.can_be_removed());
         let (mut covered, mut shareable) = (Vec::new(), Vec::new());
@@ -120,6 +123,7 @@ impl<'a> Adviser<'a> {
                 suggestion: Suggestion::Forget {
                     notes: self.ids(&covered),
                 },
+                doubt: None,
             });
         }
         let project = |doc: Doc| self.catalog.place(doc).project;
@@ -133,6 +137,7 @@ impl<'a> Adviser<'a> {
                 suggestion: Suggestion::Promote {
                     notes: self.ids(&shareable),
                 },
+                doubt: doubt::about_promoting(self.catalog, group, &shareable),
             });
         }
         let mut folders = BTreeMap::<&std::path::Path, Vec<&Occurrence>>::new();
@@ -141,7 +146,7 @@ impl<'a> Adviser<'a> {
             folders.entry(folder).or_default().push(note);
         }
         let crowded = folders.values().filter(|notes| notes.len() > 1);
-        ways.extend(crowded.map(|notes| self.within_folder(notes)));
+        ways.extend(crowded.map(|notes| self.within_folder(group, notes)));
 
         let otherwise = if is_partly_covered {
             "An instruction file says part of this. Move the rest there, or keep both."
@@ -169,7 +174,7 @@ impl<'a> Adviser<'a> {
 
     /// The note that stays is the one that MEMORY.md lists. Failing that it is the original of a
     /// sync tool's copy, whose file name begins with the original's, and then the newest.
-    fn within_folder(&self, notes: &[&Occurrence]) -> Way {
+    fn within_folder(&self, group: &Draft, notes: &[&Occurrence]) -> Way {
         let file_stem = |note: &Occurrence| {
             let stem = note.member.note.path.file_stem().unwrap_or_default();
             stem.to_string_lossy().into_owned()
@@ -191,6 +196,7 @@ impl<'a> Adviser<'a> {
                 suggestion: Suggestion::Forget {
                     notes: self.ids(&docs[1..]),
                 },
+                doubt: None,
             }
         } else {
             Way {
@@ -199,6 +205,7 @@ impl<'a> Adviser<'a> {
                 suggestion: Suggestion::Merge {
                     notes: self.ids(&docs),
                 },
+                doubt: doubt::about_merging(self.catalog, group, &docs),
             }
         }
     }

@@ -43,7 +43,11 @@ impl<'a> Graph<'a> {
             if score < threshold {
                 return None;
             }
-            Some((Edge { a, b, score }, comparison.relation(a, b)?))
+            let relation = comparison.relation(a, b)?;
+            let (ours, theirs) = (&comparison.rules[a], &comparison.rules[b]);
+            let is_reference =
+                relation == Relation::Duplicate && (ours.cites(theirs) || theirs.cites(ours));
+            (!is_reference).then_some((Edge { a, b, score }, relation))
         };
         let judged: Vec<(Edge, Relation)> = comparison.pairs.par_iter().filter_map(judge).collect();
         let edges = |wanted: Relation| -> Vec<Edge> {
@@ -122,7 +126,7 @@ impl Whole {
     ) -> Option<Draft> {
         let rules = &comparison.rules;
         let mut shown = self.rules.clone();
-        shown.retain(|&rule| rules[rule].copies.iter().any(&is_shown));
+        shown.retain(|&rule| !rules[rule].is_stub && rules[rule].copies.iter().any(&is_shown));
         // The evidence of a conflict is where the two part ways, which a headline may not show.
         let mut quoted_by_statement = HashSet::default();
         let relation = if self.conflicts.is_empty() {
@@ -150,7 +154,7 @@ impl Whole {
         for rule in shown {
             for copy in rules[rule].copies.iter().filter(|copy| is_shown(copy)) {
                 let mut copy = copy.clone();
-                if quoted_by_statement.contains(&rule) {
+                if quoted_by_statement.contains(&rule) && !rules[rule].statement.is_empty() {
                     copy.member.quote = quoted(&rules[rule].statement);
                 }
                 copies.push(copy);
@@ -160,7 +164,10 @@ impl Whole {
             let note = &copy.member.note;
             (!note.source.holds_one_subject(), Reverse(note.modified))
         });
-        (copies.len() > 1).then(|| Draft {
+        // Two paragraphs of one file may have been joined by a third that is not shown.
+        let is_in_other_file =
+            |copy: &Occurrence| copy.member.note.path != copies[0].member.note.path;
+        copies.iter().any(is_in_other_file).then(|| Draft {
             key: self.key(comparison),
             relation,
             score: match relation {

@@ -28,7 +28,7 @@ pub struct Group {
     pub shared: Vec<String>,
     #[serde(flatten)]
     pub advice: Advice,
-    /// The best first. The last is always to keep the group.
+    /// The best first. One is always to keep the group, and any after that one are doubtful.
     pub suggestions: Vec<Suggestion>,
 }
 

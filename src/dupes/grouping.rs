@@ -113,7 +113,7 @@ impl Wanted<'_> {
 fn finish(catalog: &Catalog, drafts: Vec<Draft>, kept: &Kept) -> Vec<Group> {
     let adviser = Adviser::new(catalog, drafts.iter().flat_map(|draft| &draft.copies));
     let group = |draft: Draft| {
-        let (advice, suggestions) = adviser.advise(draft.relation, &draft.copies, &draft.key);
+        let (advice, suggestions) = adviser.advise(&draft);
         let notes: Vec<_> = draft.copies.into_iter().map(|copy| copy.member).collect();
         let fingerprints: Vec<String> = notes.iter().map(|note| note.fingerprint.clone()).collect();
         Group {

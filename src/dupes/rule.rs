@@ -13,7 +13,7 @@ use super::tfidf::TermVector;
 use crate::catalog::{Catalog, Loaded, NoteInfo};
 use crate::index::{Doc, Row};
 use crate::models::{Vector, Vectors};
-use crate::note::{BlockKind, Note, Part, Source, typed_blocks, without_marker};
+use crate::note::{BlockKind, Note, Part, Source, link_key, links, typed_blocks, without_marker};
 use crate::sources::ProjectKind;
 use crate::store::kept::fingerprint;
 use crate::text::negation::{self, ClauseKind};
@@ -26,6 +26,8 @@ const HEAD_WEIGHT: f32 = 3.0;
 const QUOTED_CHARS: usize = 280;
 /// A shorter paragraph is a label or a fragment.
 const MIN_PARAGRAPH_WORDS: u32 = 4;
+/// A longer note has something of its own to say, whatever its name.
+const MAX_STUB_BYTES: usize = 400;
 /// How many whole notes are in memory at once.
 const NOTES_HELD: usize = 4096;
 
@@ -44,6 +46,10 @@ pub(super) struct Rule<'a> {
     pub vector: Option<&'a Vector>,
     /// `None` for a text that is not saved, or that is saved in several places.
     pub origin: Option<Origin>,
+    /// Whether it is a note that only tells where its text went.
+    pub is_stub: bool,
+    /// For a paragraph of a longer file, the keys of the notes that it links to.
+    cited: Vec<String>,
     stance: OnceLock<Stance>,
 }
 
@@ -113,6 +119,8 @@ impl<'a> Rule<'a> {
             plain_order,
             vector: None,
             origin: None,
+            is_stub: false,
+            cited: Vec::new(),
             stance: OnceLock::new(),
         }
     }
@@ -132,7 +140,11 @@ impl<'a> Rule<'a> {
                     line,
                     ..catalog.info(loaded)
                 },
-                quote: quoted(&rule.headline),
+                // A paragraph such as "**How to apply:** …" has no headline.
+                quote: match &*rule.headline {
+                    "" => quoted(text.last().unwrap_or(&"")),
+                    headline => quoted(headline),
+                },
                 fingerprint: fingerprint(&[&[&*path], text].concat()),
             };
             rule.copies = vec![Occurrence {
@@ -150,6 +162,7 @@ impl<'a> Rule<'a> {
         if row.source.holds_one_subject() {
             let mut rule = Self::new(&note.name, note, stemmer);
             rule.vector = vectors.and_then(|vectors| vectors.rule(row.identity));
+            rule.is_stub = note.body.len() <= MAX_STUB_BYTES && Catalog::is_stub(note);
             let description = note.description.as_deref().unwrap_or_default();
             let text = [&note.name, description, &note.body];
             return vec![saved(rule, note.line, &text)];
@@ -159,10 +172,27 @@ impl<'a> Rule<'a> {
                 body: without_marker(text).to_owned(),
                 ..Note::default()
             };
-            let rule = Self::new("", &paragraph, stemmer);
+            let mut rule = Self::new("", &paragraph, stemmer);
+            if text.contains(".md") || text.contains("[[") {
+                let links = links(&paragraph.body).into_iter();
+                rule.cited = links.map(|link| link_key(&link.target)).collect();
+            }
             saved(rule, note.line_of(text), &[&paragraph.body])
         };
         paragraphs(note).into_iter().map(rule_of).collect()
+    }
+
+    /// Whether this is a paragraph that links to the note `other`, and so shares its name's words.
+    pub fn cites(&self, other: &Self) -> bool {
+        let is_cited = |copy: &Occurrence| {
+            let note = &copy.member.note;
+            let file = note.path.file_name().unwrap_or_default().to_string_lossy();
+            note.source.holds_one_subject()
+                && [&*file, &note.name]
+                    .iter()
+                    .any(|name| self.cited.contains(&link_key(name)))
+        };
+        !self.cited.is_empty() && other.copies.iter().any(is_cited)
     }
 
     /// Whether all that a stance is read from is the same in both.

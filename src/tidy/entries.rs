@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::exact_text::Splice;
 use crate::note::{Link, LinkKind, links, without_marker};
-use crate::text::{count_newlines, lines_with_offsets};
+use crate::text::lines_with_offsets;
 
 /// These part two entries on one line wherever they stand.
 const STRONG_SEPARATORS: [char; 3] = ['|', '·', '•'];
@@ -42,33 +42,12 @@ pub(super) struct Entry {
     is_plain: bool,
 }
 
-pub(super) struct Cuts {
-    pub splices: Vec<Splice>,
-    /// The lines, as numbered before, on which some text about a forgotten note stays.
-    pub kept_lines: Vec<u32>,
-}
-
 /// Takes out the entries of forgotten notes. A sentence that links to one keeps all its words.
-pub(super) fn without_entries(text: &str, leads: impl Fn(&Link) -> Leads) -> Cuts {
+pub(super) fn without_entries(text: &str, leads: impl Fn(&Link) -> Leads) -> Vec<Splice> {
     let is_forgotten = |link: &Link| leads(link) == Leads::ToForgotten;
     let mut gone = entries(text, |link| leads(link) != Leads::Elsewhere);
     gone.retain(|entry| is_forgotten(&entry.link));
-    let splices = cuts(text, &gone.iter().collect::<Vec<_>>());
-    let is_cut = |link: &Link| {
-        splices
-            .iter()
-            .any(|cut| cut.span.contains(&link.span.start))
-    };
-    let mut kept_lines: Vec<u32> = links(text)
-        .iter()
-        .filter(|link| is_forgotten(link) && !is_cut(link))
-        .map(|link| 1 + count_newlines(&text[..link.span.start]))
-        .collect();
-    kept_lines.dedup();
-    Cuts {
-        splices,
-        kept_lines,
-    }
+    cuts(text, &gone.iter().collect::<Vec<_>>())
 }
 
 /// The splices that remove these entries, which are in the order of the text. A line goes whole
@@ -313,7 +292,7 @@ mod tests {
             "b" | "c" => Leads::ToOtherNote,
             _ => Leads::Elsewhere,
         });
-        spliced(index, cuts.splices)
+        spliced(index, cuts)
     }
 
     #[test]

@@ -6,18 +6,19 @@ use anyhow::{Result, ensure};
 
 use super::draft::Draft;
 use super::entries::{Entry, Leads, cuts, entries};
-use super::exact_text::{Splice, spliced};
+use super::exact_text::Splice;
 use super::merged_text::merged_text;
 use super::named::{notes_named, summary};
-use super::original::{Original, adds_words, ensure_no_secret, to_bytes};
+use super::original::{Original, ensure_no_secret, to_bytes, warn_of_conflicts};
 use super::plan::Plan;
 use super::references::{References, Referrer, aliases};
 use super::relink::{Destination, relative, relinked};
+use super::sentences::says;
 use super::state::State;
 use super::wording::Wording;
 use crate::catalog::{Catalog, Loaded};
+use crate::note::links;
 use crate::note::load_limit::Load;
-use crate::note::{LinkKind, links};
 use crate::sources::{Place, Role};
 use crate::text::{count_newlines, one_line};
 
@@ -47,6 +48,7 @@ pub fn merge(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Resul
         merge.path.display()
     );
 
+    warn_of_conflicts(catalog, &notes, &mut merge.draft);
     let originals = merge.read_originals()?;
     let text = merged_text(&originals, stem.as_deref(), wording, &mut merge.draft)?;
     if crosses_folders {
@@ -103,29 +105,10 @@ impl Merge<'_> {
         let mut originals = Vec::new();
         for note in self.notes {
             let mut original = Original::read(&mut self.draft, self.catalog, note)?;
-            let from = Referrer {
-                file: note.clone(),
-                place: self.catalog.place(note.doc),
-                is_index: false,
-            };
-            let (text, has_moved) = (&original.text, note.path.parent() != self.path.parent());
-            let mut splices = Vec::new();
-            for link in links(text) {
-                let target = link.path_from(&note.path);
-                let to = match self.references.note_of(&link, &from) {
-                    Some(0) if self.path == self.notes[0].path && !has_moved => continue,
-                    Some(_) => self.destination(&self.path, self.place),
-                    None if has_moved && link.kind == LinkKind::Markdown && target.is_file() => {
-                        Destination {
-                            path: relative(&self.path, &target),
-                            name: None,
-                        }
-                    }
-                    None => continue,
-                };
-                splices.extend(relinked(text, &link, &to));
-            }
-            original.text = spliced(text, splices);
+            let has_moved = note.path.parent() != self.path.parent();
+            let moved = |target: PathBuf| has_moved.then(|| relative(&self.path, &target));
+            let from = Referrer::note(self.catalog, note);
+            original.mend_links(&self.references, &from, moved, &mut self.draft);
             originals.push(original);
         }
         Ok(originals)
@@ -264,16 +247,16 @@ fn one_entry(text: &str, ours: &[Entry], first_notes: Option<usize>) -> Vec<Spli
         .filter(|entry| entry.link.span != kept.link.span)
         .collect();
 
-    let mut said = text[kept.link.span.start..kept.summary.end].to_owned();
+    let mut said = vec![one_line(&text[kept.summary.clone()])];
     let mut added = String::new();
     for other in &others {
         // A bar would start a new cell in a table.
         let summary = one_line(&text[other.summary.clone()]).replace(" |", ";");
-        if adds_words(&summary, &said) {
+        if !summary.is_empty() && !said.iter().any(|said| says(said, &summary)) {
             let is_first = kept.summary.is_empty() && added.is_empty();
             added.push_str(if is_first { " — " } else { "; " });
             added.push_str(&summary);
-            said.push_str(&format!(" {summary}"));
+            said.push(summary);
         }
     }
     let mut splices = cuts(text, &others);

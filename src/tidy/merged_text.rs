@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::combined::combined;
 use super::draft::Draft;
 use super::exact_text::{Splice, spliced};
 use super::original::Original;
@@ -35,10 +36,12 @@ pub(super) fn merged_text(
         frontmatter = with_field(&frontmatter, "pinned", "true");
     }
 
-    let mut outline = first.body_outline();
-    for other in &originals[1..] {
-        outline.add(other.outline(&known, draft));
-    }
+    let mut notes = vec![first.body_alone()];
+    notes.extend(
+        originals[1..]
+            .iter()
+            .map(|other| other.whole(&known, draft)),
+    );
     if !frontmatter.is_empty() {
         let gap = first.text[first.frontmatter().len()..].starts_with('\n');
         frontmatter = format!(
@@ -47,13 +50,8 @@ pub(super) fn merged_text(
             if gap { "\n" } else { "" }
         );
     }
-    let title = outline.title.as_ref().map(|title| format!("{title}\n\n"));
-    let drafted = format!(
-        "{frontmatter}{}{}\n",
-        title.unwrap_or_default(),
-        outline.text()
-    );
-    Ok(match wording.revised(&drafted, &outline, draft)? {
+    let drafted = format!("{frontmatter}{}\n", combined(&notes));
+    Ok(match wording.revised(&drafted, &notes, draft)? {
         None => drafted,
         Some(revised) if Frontmatter::find(&revised).body_start > 0 => revised,
         Some(body) => frontmatter + &body,

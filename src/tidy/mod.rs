@@ -4,6 +4,7 @@
 //! that it expects to find. The plan goes into the journal, synced, before the first edit is made.
 //! Undoing is a plan too, made from the journal and the disk.
 
+mod combined;
 mod diff;
 mod draft;
 mod edit;
@@ -17,12 +18,12 @@ mod merge;
 mod merged_text;
 mod named;
 mod original;
-mod outline;
 mod plan;
 mod promote;
 mod references;
 mod relink;
 mod reversal;
+mod sentences;
 mod state;
 mod three_way;
 mod undo;

@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8};
-use foldhash::HashSet;
 
+use super::combined::Contribution;
 use super::draft::Draft;
-use super::outline::{Outline, key};
+use super::exact_text::{Splice, spliced};
+use super::references::{References, Referrer};
+use super::relink::{Destination, plain_words, relinked};
+use super::sentences::{SUMMARY_LABEL, adds_words, says};
 use crate::catalog::{Catalog, Loaded};
-use crate::note::{Frontmatter, Note};
-use crate::text::negation::has_negation;
-use crate::text::{Stemmer, decode, find_secrets, is_stop_word, one_line, tokenize};
+use crate::note::{BlockKind, Frontmatter, LinkKind, Note, links, typed_blocks};
+use crate::text::{decode, find_secrets, mask_secrets, one_line};
 
 /// Keys that say nothing to an agent.
 const BOOKKEEPING: [&str; 8] = [
@@ -82,41 +84,82 @@ impl Original {
             .unwrap_or_else(|| Note::parse(&self.text, &stem).name)
     }
 
+    /// Makes its links fit the result. A link to one of the combined notes would lead to the result
+    /// itself, so only its words stay. `moved` spells the way to any other file, if that changes.
+    pub fn mend_links(
+        &mut self,
+        references: &References<'_>,
+        from: &Referrer<'_>,
+        moved: impl Fn(PathBuf) -> Option<PathBuf>,
+        draft: &mut Draft,
+    ) {
+        let mut splices = Vec::new();
+        for link in links(&self.text) {
+            let target = link.path_from(&self.path);
+            if references.note_of(&link, from).is_some() {
+                match plain_words(&self.text, &link) {
+                    Some(words) => splices.push(Splice::new(link.span, words)),
+                    None => draft.remark(format!(
+                        "The text speaks of {}, which is now a part of it. `--edit` lets you reword that.",
+                        link.target
+                    )),
+                }
+            } else if link.kind == LinkKind::Markdown
+                && target.is_file()
+                && let Some(path) = moved(target)
+            {
+                splices.extend(relinked(
+                    &self.text,
+                    &link,
+                    &Destination { path, name: None },
+                ));
+            }
+        }
+        self.text = spliced(&self.text, splices);
+    }
+
     /// The body alone, for a note whose frontmatter stays where it is.
-    pub fn body_outline(&self) -> Outline {
-        Outline::parse(self.body(), &self.project)
+    pub fn body_alone(&self) -> Contribution {
+        let body = self.body();
+        let blocks = typed_blocks(body);
+        let title = blocks.first().filter(|block| {
+            block.kind == BlockKind::Heading(1) && body[block.span.clone()].lines().count() <= 2
+        });
+        Contribution {
+            name: one_line(&self.name()),
+            title: title.and_then(|block| block.title(body)).map(str::to_owned),
+            project: self.project.clone(),
+            above: Vec::new(),
+            below: Vec::new(),
+            body: body[title.map_or(0, |block| block.span.end)..]
+                .trim_start_matches('\n')
+                .to_owned(),
+        }
     }
 
     /// All that the note says: in its body, and in whatever else would be lost with its file.
     /// `known` are the name and description that the result has anyway.
-    pub fn outline(&self, known: &[String], draft: &mut Draft) -> Outline {
-        let body = self.body_outline();
+    pub fn whole(&self, known: &[String], draft: &mut Draft) -> Contribution {
+        let mut whole = self.body_alone();
         let frontmatter = Frontmatter::find(&self.text);
-        let is_known = |text: &str| known.iter().any(|known| key(known) == key(text));
         let description = self.field("description").unwrap_or_default();
-        let said = format!("{description}\n{}", body.text());
+        let is_known = |text: &str| known.iter().any(|known| says(known, text));
 
-        let mut above = Vec::new();
-        let title = body
-            .title
-            .as_deref()
-            .map(|title| title.trim_start_matches(['#', ' ']));
-        let name = self.name();
-        let is_phrase = name.contains(' ') || said.trim().is_empty();
-        for heading in [title, Some(&*name).filter(|_| is_phrase)]
-            .into_iter()
-            .flatten()
-        {
-            let heading = heading.lines().next().unwrap_or_default();
-            let bold = format!("**{heading}**");
-            if !is_known(heading) && adds_words(heading, &said) && !above.contains(&bold) {
-                above.push(bold);
+        // A name of one word, or a slug, only identifies the note.
+        if whole.name.contains(' ') && !is_known(&whole.name) {
+            match &whole.title {
+                None => whole.title = Some(whole.name.clone()),
+                Some(title) if says(title, &whole.name) => {}
+                Some(_) => whole.above.push(format!("**{}**", whole.name)),
             }
         }
-        above.push(frontmatter.preamble().trim().to_owned());
-        if !is_known(&description) && !self.body().contains(&description) {
-            above.push(description);
+        let title = whole.title.as_deref().unwrap_or_default();
+        whole.above.push(frontmatter.preamble().trim().to_owned());
+        let is_said = |text: &str| says(&whole.body, text) || says(title, text);
+        if !is_known(&description) && !is_said(&description) {
+            whole.above.push(description.clone());
         }
+        whole.above.retain(|text| !text.is_empty());
 
         let mut below = Vec::new();
         for (key, value) in frontmatter.fields() {
@@ -136,14 +179,35 @@ impl Original {
                 draft.remark(format!("The field `{key}` of {path} is not carried over."));
             }
         }
-        let adds_something =
-            |summary: &&String| word_count(summary) > 1 && adds_words(summary, &self.text);
-        below.extend(self.summaries.iter().filter(adds_something).cloned());
+        for summary in &self.summaries {
+            if summary.is_empty() || is_said(summary) || says(&description, summary) {
+                continue;
+            }
+            let passage = format!("{SUMMARY_LABEL} {summary}");
+            if word_count(summary) <= 1 || !adds_words(summary, &self.text) {
+                // The same words in another order may be another rule, which only the user can tell.
+                draft.remark(format!(
+                    "MEMORY.md says \"{}\" of {}. That is not carried over, so check that the rule says it.",
+                    mask_secrets(summary),
+                    self.path.display()
+                ));
+            } else if !below.contains(&passage) {
+                below.push(passage);
+            }
+        }
+        whole.below = below;
+        whole
+    }
+}
 
-        let mut outline = Outline::parse(&above.join("\n\n"), &self.project);
-        outline.add(body);
-        outline.add(Outline::parse(&below.join("\n\n"), &self.project));
-        outline
+/// The user has said that the notes belong together, and may not have seen that they disagree.
+pub(super) fn warn_of_conflicts(catalog: &Catalog, notes: &[Loaded], draft: &mut Draft) {
+    for [a, b] in crate::dupes::conflicts_among(catalog, notes) {
+        draft.remark(format!(
+            "These notes conflict: {} says the opposite of {}. Leave one out, or settle it with `--edit`.",
+            b.path.display(),
+            a.path.display()
+        ));
     }
 }
 
@@ -154,21 +218,6 @@ fn word_count(text: &str) -> usize {
         .filter(|&c| crate::text::is_unspaced(c))
         .count();
     text.split_whitespace().count() + unspaced / 2
-}
-
-/// Whether a title or a summary has a word, or a negation, that the text which it sums up lacks.
-pub(super) fn adds_words(summary: &str, text: &str) -> bool {
-    let mut stemmer = Stemmer::new();
-    let mut terms = |text: &str| {
-        let mut terms = HashSet::default();
-        tokenize(text, |token| {
-            if !is_stop_word(token.text) {
-                terms.insert(stemmer.stem(token.text).to_owned());
-            }
-        });
-        terms
-    };
-    !terms(summary).is_subset(&terms(text)) || has_negation(summary) && !has_negation(text)
 }
 
 /// `because` says why this text must hold none.

@@ -4,21 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::combined::combined;
 use super::draft::Draft;
 use super::entries::{Leads, entries};
 use super::exact_text::{Splice, spliced};
 use super::forget::remove_notes;
 use super::named::{notes_named, summary};
-use super::original::{Original, ensure_no_secret, to_bytes};
-use super::outline::Outline;
+use super::original::{Original, ensure_no_secret, to_bytes, warn_of_conflicts};
 use super::plan::Plan;
-use super::references::{References, aliases};
-use super::relink::{Destination, relinked};
+use super::references::{References, Referrer, aliases};
 use super::state::State;
 use super::wording::{MAX_STEM_BYTES, Wording};
 use crate::catalog::{Catalog, Loaded};
-use crate::note::{Frontmatter, LinkKind, Source, link_key, links, prose_lines};
-use crate::text::one_line;
+use crate::note::{Frontmatter, Source, link_key, prose_lines};
+use crate::text::{counted, one_line};
 
 const LOADS_EVERYWHERE: &str = "a rule loads in every project";
 const MAX_NUMBERED_NAMES: u32 = 1000;
@@ -27,6 +26,7 @@ pub fn promote(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Res
     let notes = notes_named(catalog, names)?;
     let references = References::to(catalog, &notes)?;
     let mut draft = Draft::default();
+    warn_of_conflicts(catalog, &notes, &mut draft);
     let mut originals = Vec::new();
     for note in &notes {
         if let Some(reason) = catalog.why_not_promoted(note.doc) {
@@ -36,7 +36,13 @@ pub fn promote(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Res
         if wording.revise.is_none() {
             ensure_no_secret(&original.text, &note.path, LOADS_EVERYWHERE)?;
         }
-        original.text = with_absolute_links(&original);
+        // A relative link would lead nowhere from rules/, so each gets its absolute path.
+        original.mend_links(
+            &references,
+            &Referrer::note(catalog, note),
+            Some,
+            &mut draft,
+        );
         originals.push(original);
     }
     add_summaries(&mut originals, &references, &mut draft)?;
@@ -50,22 +56,12 @@ pub fn promote(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Res
         draft.put(path, rule.clone(), &sources)?;
     }
     warn_of_effects(catalog, &notes, &mut draft);
-    remove_notes(&mut draft, catalog, &notes, &references)?;
+    remove_notes(&mut draft, catalog, &notes, &references, &paths)?;
+    let lines = counted(text.lines().count(), "line");
+    draft.remark(format!(
+        "The rule adds {lines} to every session, in every project."
+    ));
     Ok(draft.into_plan(summary("promote", &notes)))
-}
-
-/// A relative link would lead nowhere from rules/.
-fn with_absolute_links(original: &Original) -> String {
-    let text = &original.text;
-    let body_start = original.frontmatter().len();
-    let mut splices = Vec::new();
-    for link in links(text) {
-        let path = link.path_from(&original.path);
-        if link.kind == LinkKind::Markdown && link.span.start >= body_start && path.is_file() {
-            splices.extend(relinked(text, &link, &Destination { path, name: None }));
-        }
-    }
-    spliced(text, splices)
 }
 
 /// An entry's summary is loaded in every conversation, and may say more than its note does.
@@ -155,25 +151,18 @@ fn file_stem(note: &Path) -> String {
 
 /// With no frontmatter, since a rule that has `paths` may not load.
 fn rule_text(originals: &[Original], wording: Wording<'_>, draft: &mut Draft) -> Result<String> {
-    let first = &originals[0];
-    let title = match (wording.name, first.body_outline().title) {
-        (Some(name), _) => format!("# {}", in_words(name.trim_end_matches(".md"))),
-        (None, Some(title)) => title,
-        (None, None) => format!("# {}", in_words(&first.name())),
-    };
-    let known = [title.trim_start_matches(['#', ' ']).to_owned()];
-    let mut outline = Outline::default();
-    for original in originals {
-        outline.add(original.outline(&known, draft));
-    }
-    let body = outline.text();
+    let notes: Vec<_> = originals
+        .iter()
+        .map(|original| original.whole(&[], draft))
+        .collect();
+    let body = combined(&notes);
     ensure!(
         !body.is_empty() || wording.revise.is_some(),
         "{} is empty",
-        first.path.display()
+        originals[0].path.display()
     );
-    let drafted = without_imports(&format!("{title}\n\n{body}\n"));
-    let Some(revised) = wording.revised(&drafted, &outline, draft)? else {
+    let drafted = without_imports(&format!("{body}\n"));
+    let Some(revised) = wording.revised(&drafted, &notes, draft)? else {
         ensure_no_secret(
             &drafted,
             Path::new("an entry of these notes"),
@@ -194,18 +183,14 @@ fn rule_text(originals: &[Original], wording: Wording<'_>, draft: &mut Draft) ->
     Ok(quoted)
 }
 
-/// "feedback_ask_first" becomes "ask first".
-fn in_words(name: &str) -> String {
-    let is_slug = !name.contains(' ') && name.contains(['_', '-']);
-    if is_slug {
-        link_key(name).replace('-', " ")
-    } else {
-        one_line(name)
-    }
-}
-
 fn warn_of_effects(catalog: &Catalog, notes: &[Loaded], draft: &mut Draft) {
     for note in notes {
+        if catalog.is_about_own_project(note) {
+            draft.remark(format!(
+                "{} speaks of its own project, and as a rule it will load in all the others too.",
+                note.path.display()
+            ));
+        }
         if catalog.snapshot.row(note.doc).source == Source::Agent {
             draft.remark(format!(
                 "{} is a subagent's memory, and as a rule it will steer every conversation.",

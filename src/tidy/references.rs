@@ -33,6 +33,16 @@ pub(super) struct Referrer<'a> {
     pub is_index: bool,
 }
 
+impl<'a> Referrer<'a> {
+    pub fn note(catalog: &'a Catalog, note: &Loaded) -> Self {
+        Self {
+            file: note.clone(),
+            place: catalog.place(note.doc),
+            is_index: false,
+        }
+    }
+}
+
 /// A symlink in a memory folder that leads to one of the notes.
 pub(super) struct Alias<'a> {
     pub path: PathBuf,

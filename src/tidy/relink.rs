@@ -43,6 +43,23 @@ pub(super) fn relinked(text: &str, link: &Link, to: &Destination) -> Option<Spli
     Some(Splice::new(link.span.clone(), rewritten))
 }
 
+/// What a link reads as without its markup. `None` for a file name in prose or code, which has
+/// none, and for a link that has its destination elsewhere.
+pub(super) fn plain_words<'a>(text: &'a str, link: &Link) -> Option<&'a str> {
+    let written = &text[link.span.clone()];
+    match link.kind {
+        LinkKind::Bare => None,
+        LinkKind::Markdown => written
+            .strip_prefix('[')?
+            .rsplit_once("](")
+            .map(|(title, _)| title),
+        LinkKind::Wiki => {
+            let inside = written.strip_prefix("[[")?.strip_suffix("]]")?;
+            Some(inside.split_once('|').map_or(inside, |(_, title)| title))
+        }
+    }
+}
+
 /// The way from the file `from` to the file `to`. Both are absolute.
 pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
     let folder = from.parent().unwrap_or(from);

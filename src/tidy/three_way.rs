@@ -168,7 +168,7 @@ fn lost_entries(line: &str, edited: &str) -> Option<String> {
             Leads::ToOtherNote
         }
     });
-    Some(spliced(line, cuts.splices))
+    Some(spliced(line, cuts))
 }
 
 /// For each old line, the new line that it became, whether or not it was edited.

@@ -2,14 +2,15 @@
 
 use anyhow::{Result, ensure};
 
+use super::combined::Contribution;
 use super::draft::Draft;
 use super::original::{to_bytes, to_text};
-use super::outline::Outline;
+use super::sentences::missing_from;
 use crate::sources::INDEX_FILE;
 use crate::text::{counted, mask_secrets, one_line, shorten};
 
 pub(super) const MAX_STEM_BYTES: usize = 100;
-const OMISSIONS_NAMED: usize = 5;
+const OMISSIONS_NAMED: usize = 10;
 const OMISSION_CHARS: usize = 100;
 
 /// Gets the text that whydex has drafted, and gives the text to write.
@@ -45,11 +46,11 @@ impl Wording<'_> {
         Ok(Some(stem.to_owned()))
     }
 
-    /// The user's text, if there is one. The plan names what it leaves out of the `outline`.
+    /// The user's text, if there is one. The plan names what it leaves out of the `notes`.
     pub(super) fn revised(
         &self,
         drafted: &str,
-        outline: &Outline,
+        notes: &[Contribution],
         draft: &mut Draft,
     ) -> Result<Option<String>> {
         let Some(revise) = self.revise else {
@@ -67,18 +68,35 @@ impl Wording<'_> {
         if !text.ends_with('\n') {
             text.push('\n');
         }
-        let missing = outline.missing_from(&text);
+        let missing = omissions(notes, &text);
         for passage in missing.iter().take(OMISSIONS_NAMED) {
             let passage = one_line(&mask_secrets(passage));
             draft.remark(format!(
-                "Your text does not have these words: {}",
+                "Your text seems to leave out: {}",
                 shorten(&passage, OMISSION_CHARS)
             ));
         }
         if missing.len() > OMISSIONS_NAMED {
-            let more = counted(missing.len() - OMISSIONS_NAMED, "more passage");
+            let more = counted(missing.len() - OMISSIONS_NAMED, "more sentence");
             draft.remark(format!("It lacks {more}, which the diff shows."));
         }
         Ok(Some(text))
     }
+}
+
+fn omissions(notes: &[Contribution], text: &str) -> Vec<String> {
+    let mut omissions = Vec::new();
+    for note in notes {
+        let mut missing = missing_from(text, &note.body);
+        // A description or a summary mostly restates the body, and counts only where it does not.
+        let outside = [&note.above[..], &note.below].concat().join("\n\n");
+        let body = one_line(&note.body.replace(['#', '`'], ""));
+        missing.extend(missing_from(&format!("{text}\n\n{body}"), &outside));
+        for sentence in missing {
+            if !omissions.contains(&sentence) {
+                omissions.push(sentence);
+            }
+        }
+    }
+    omissions
 }

@@ -67,6 +67,8 @@ pub(super) struct App {
     pub status: String,
     /// The keys kept since the last change to a file. Undo takes these back first.
     pub just_kept: Vec<String>,
+    /// The key of a row that is no longer kept, to be selected once it is listed again.
+    pub returning: Option<String>,
     /// Counts what has been asked for, so that a late answer is known to be late.
     pub generation: u64,
     pub is_loading: bool,
@@ -90,6 +92,7 @@ impl App {
             overlay: None,
             status: String::new(),
             just_kept: Vec::new(),
+            returning: None,
             generation: 0,
             is_loading: true,
             home,
@@ -156,12 +159,16 @@ impl App {
         let new_row = (0..entries.len())
             .filter(|&row| selected.is_some_and(|entry| entry.is_same(&entries[row])))
             .min_by_key(|row| row.abs_diff(self.selected));
+        let returning = self.returning.take();
+        let returned =
+            returning.and_then(|key| entries.iter().position(|entry| entry.key() == Some(&key)));
         self.entries = entries;
         self.is_loading = false;
         self.keeps_selection = true;
-        match new_row {
-            Some(row) => self.selected = row,
-            None => self.select(self.selected),
+        match (returned, new_row) {
+            (Some(row), _) => self.select(row),
+            (None, Some(row)) => self.selected = row,
+            (None, None) => self.select(self.selected),
         }
     }
 

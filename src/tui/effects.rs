@@ -48,6 +48,7 @@ pub(super) fn carry_out(
                 app.reload();
                 Kept::update(&client.setup.data_dir, &[], std::slice::from_ref(&key))?;
                 app.status = format!("{key} is no longer kept.");
+                app.returning = Some(key);
             }
             None => {
                 let plan = tidy::undo(&journal, None)?.context("There is nothing to undo.")?;

@@ -75,6 +75,15 @@ impl Entry {
         }
     }
 
+    /// What `keep` calls it. A note has no key.
+    pub fn key(&self) -> Option<&String> {
+        match self {
+            Self::Note { .. } => None,
+            Self::Group(group) => Some(&group.key),
+            Self::Finding(finding) => Some(&finding.key),
+        }
+    }
+
     /// The file and line that it is about. A group is about its `member`.
     pub fn location(&self, member: usize) -> (&Path, u32) {
         match self {

@@ -111,6 +111,7 @@ fn a_kept_group_is_quiet_under_any_filter_until_its_text_changes() {
         assert_eq!(world.run(command).code, 1, "{command:?}");
         assert_eq!(world.row(&[command, &["--all"]].concat())["kept"], true);
     }
+    assert_has(&world.run(&["dupes"]).err, "also shows 1 kept group.");
     std::fs::remove_file(world.memory("delta").join("delta.md")).unwrap();
     assert_eq!(world.run(&["dupes"]).code, 1);
     rule(&world, "alpha", "alpha", RULE, &format!("{RULE}, ever."));
@@ -125,6 +126,86 @@ fn a_group_that_only_a_low_threshold_shows_can_be_kept() {
     let weak = groups
         .iter()
         .find(|group| group["score"].as_f64() < Some(0.5));
+    assert_eq!(weak.unwrap()["suggestions"][0]["kind"], "keep");
     world.run(&["keep", text(&weak.unwrap()["key"])]).ok();
     assert_eq!(world.rows(&low).len(), groups.len() - 1);
+}
+
+#[test]
+fn a_doubtful_group_is_to_be_kept_first() {
+    for (project, more, kinds) in [
+        ("b", "Pin versions.", ["promote", "keep"]),
+        ("b", "**Why:** this repo broke.", ["promote", "keep"]),
+        (
+            "b",
+            "**How to apply:** only in this repo.",
+            ["keep", "promote"],
+        ),
+        (
+            "a",
+            "## Why\nSpeed.\n## How to apply\nSo.\n## Example\nx",
+            ["merge", "keep"],
+        ),
+        (
+            "a",
+            "## Menus\nx\n## Signals\ny\n## Fonts\nz",
+            ["keep", "merge"],
+        ),
+        ("a", "- [X](x.md) — x\n- [Y](y.md) — y", ["keep", "merge"]),
+    ] {
+        let world = World::new();
+        rule(&world, "a", "pnpm", RULE, &format!("{RULE}. Always."));
+        rule(
+            &world,
+            project,
+            "use-pnpm",
+            RULE,
+            &format!("{RULE}.\n\n{more}"),
+        );
+        let group = world.row(&["dupes"]);
+        let suggested = [0, 1].map(|nth| text(&group["suggestions"][nth]["kind"]));
+        assert_eq!(suggested, kinds, "{more}");
+        assert_eq!(group["action"] == "review", kinds[0] == "keep");
+    }
+}
+
+#[test]
+fn stubs_and_references_are_no_duplicates() {
+    let world = World::new();
+    for name in ["old", "older"] {
+        let stub = note(
+            "MERGED into new.md",
+            "Consolidated in new.md",
+            "project",
+            "Do not use.",
+        );
+        world.put("a", name, stub);
+    }
+    sentence(
+        &world,
+        "a",
+        "install-packages-with-pnpm",
+        "Install packages with pnpm",
+    );
+    write(
+        &world.claude.join("rules/x.md"),
+        "See [[install-packages-with-pnpm]].",
+    );
+    assert_eq!(world.rows(&["dupes"]), [] as [Value; 0]);
+}
+
+#[test]
+fn each_member_is_quoted_and_no_file_repeats_itself() {
+    let world = World::new();
+    sentence(&world, "a", "pnpm", RULE);
+    let twice = format!("{RULE}.\n\n**How to apply:** {RULE}.\n\n# More\n\n{RULE}.");
+    write(&world.claude.join("rules/x.md"), twice);
+    for member in world.row(&["dupes"])["notes"].as_array().unwrap() {
+        assert_has(text(&member["quote"]), RULE);
+    }
+    assert!(
+        world
+            .rows(&["dupes", "--source", "instructions"])
+            .is_empty()
+    );
 }

@@ -267,3 +267,17 @@ fn one_run_finishes_whatever_the_index_looks_like() {
     let report = world.run(&["audit", "--severity", "warning"]).out;
     assert_eq!(report, "Nothing to report.\n");
 }
+
+#[test]
+fn the_plan_says_when_a_dead_entry_takes_a_summary_with_it() {
+    let world = World::new();
+    world.put(
+        "app",
+        "MEMORY",
+        "- [A](a.md)\n- [B](b.md) — never deploy on Fridays\n",
+    );
+    assert_has(
+        text(&fix(&world, &[])["remarks"][0]),
+        "1 dead link with a summary, such as \"never deploy on Fridays\"",
+    );
+}

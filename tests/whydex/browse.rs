@@ -210,3 +210,14 @@ fn gives_the_terminal_back_when_it_is_told_to_end() {
     terminal.exit_code();
     world.run(&["browse"]).fails_with("needs a terminal");
 }
+
+#[test]
+fn undoing_a_keep_selects_its_row_again() {
+    let world = World::new();
+    world.put("app", "MEMORY", "- [One](one.md)\n- [Two](two.md)\n");
+    let mut terminal = browse(&world);
+    terminal.press("\x1b[Z").shows("2 findings");
+    terminal.press("k").shows("1 finding");
+    terminal.press("u").shows("2 findings");
+    terminal.press("x").shows("-- [One](one.md)");
+}

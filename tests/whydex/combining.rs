@@ -33,9 +33,9 @@ fn promote_writes_one_rule_with_every_instruction_and_overwrites_none() {
     world.run(&["promote", "--yes", arg(&a), arg(&b)]).ok();
     assert_eq!(
         read(&world.claude.join("rules/a-2.md")),
-        "# a\n\nAsk before pushing\n\nAsk first. Never push tags either.\n\n\
-         **Why:** CI costs money. (from app)\n\n**Why:** tags deploy. (from api)\n\n\
-         not even on Sundays\n"
+        "Ask before pushing\n\n# a (from app)\n\nAsk first.\n\n**Why:** CI costs money.\n\n\
+         # b (from api)\n\nAsk first. Never push tags either.\n\n**Why:** tags deploy.\n\n\
+         **In short:** not even on Sundays\n"
     );
     assert_eq!(read(&existing), "mine");
     assert!(!a.exists() && !b.exists());
@@ -105,7 +105,10 @@ fn each_claude_code_folder_gets_the_rule() {
     run("merge").fails_with("another Claude Code folder");
     assert_has(&run("promote").ok().err, "each gets the whole rule");
     for root in [&world.claude, &work] {
-        assert_has(&read(&root.join("rules/a.md")), "Ask first.\n\nNo tags.");
+        assert_has(
+            &read(&root.join("rules/a.md")),
+            "Ask first.\n\n# b (from api)\n\nNo tags.",
+        );
     }
 }
 
@@ -187,7 +190,7 @@ fn the_user_names_the_rule_and_supplies_or_edits_its_text() {
         .ok()
         .err;
     assert_eq!(read(&world.claude.join("rules/Ask-me.md")), "Ask first.\n");
-    assert_has(&remarks, "does not have these words: No tags.");
+    assert_has(&remarks, "seems to leave out: No tags.");
     world.run(&["undo", "--yes"]).ok();
     promote(&["--edit"], "").ok();
     assert_has(
@@ -228,7 +231,7 @@ fn merge_makes_one_note_and_mends_entries_and_links() {
     let before = tree(&world.claude);
 
     world.run(&["merge", "--yes", arg(&a), arg(&b)]).ok();
-    let body = "Ask first.\n\n**Why:** CI costs money. (from app)\n\nNever push tags either.";
+    let body = "Ask first.\n\n# a\n\n**Why:** CI costs money.\n\n# b\n\nNever push tags either.";
     assert_eq!(read(&a), note("a", "Ask before pushing", "feedback", body));
     assert_eq!(
         read(&c),
@@ -302,7 +305,7 @@ fn after_a_merge_across_projects_each_still_reaches_the_note() {
         .err;
     assert_has(
         &read(&a),
-        "one. (from app)\n\n**Why:** two. (from api)\n\nNo tags.",
+        "one.\n\n# b (from api)\n\nAsk.\n\n**Why:** two.\n\n# c (from web)\n\nNo tags.",
     );
     assert_eq!(
         read(&index),
@@ -316,4 +319,92 @@ fn after_a_merge_across_projects_each_still_reaches_the_note() {
         );
     }
     assert!(world.rows(&["audit", "--check", "dead-link"]).is_empty());
+}
+
+#[test]
+fn a_plan_warns_when_its_own_notes_conflict() {
+    let world = World::new();
+    let rule = |project, text| world.put(project, "sq", note("sq", text, "feedback", text));
+    let a = rule("app", "Always squash-merge pull requests");
+    let b = rule("api", "Never squash-merge pull requests");
+    let c = rule("web", "Squash-merge pull requests");
+    for verb in ["merge", "promote"] {
+        let remarks = |other| world.run(&[verb, "--dry-run", arg(&a), arg(other)]).err;
+        assert_has(&remarks(&b), "These notes conflict");
+        assert!(!remarks(&c).contains("These notes conflict"));
+    }
+}
+
+#[test]
+fn a_summary_that_only_reorders_words_is_named_or_kept() {
+    let world = World::new();
+    let body = "Use pnpm in the web app. Use npm in the CLI.";
+    let (a, b) = (ask(&world, "app", "a", body), ask(&world, "app", "b", body));
+    let entries = "- [A](a.md) — use npm in the CLI\n- [B](b.md) — use npm in the web app\n";
+    world.put("app", "MEMORY", entries);
+    let remarks = world.run(&["promote", "--dry-run", arg(&a), arg(&b)]).err;
+    assert_has(&remarks, "says \"use npm in the web app\"");
+    assert!(!remarks.contains("in the CLI"));
+    assert_has(&remarks, "adds 3 lines to every session");
+
+    world.put(
+        "app",
+        "MEMORY",
+        "- [A](a.md) — tabs, not spaces\n- [B](b.md) — spaces, not tabs\n",
+    );
+    world.run(&["merge", "--yes", arg(&a), arg(&b)]).ok();
+    assert_eq!(
+        index(&world),
+        "- [A](a.md) — tabs, not spaces; spaces, not tabs\n"
+    );
+}
+
+#[test]
+fn links_among_the_notes_become_words_and_file_names_stay() {
+    for (verb, result) in [
+        ("promote", "rules/a.md"),
+        ("merge", "projects/-home-dev-app/memory/a.md"),
+    ] {
+        let world = World::new();
+        let a = ask(
+            &world,
+            "app",
+            "a",
+            "Read `b.md` first, as [[b]] and [the plan](b.md) say.",
+        );
+        let b = ask(&world, "app", "b", "See [[a|the mandate]].");
+        let remarks = world.run(&[verb, "--yes", arg(&a), arg(&b)]).ok().err;
+        assert_has(
+            &read(&world.claude.join(result)),
+            "Read `b.md` first, as b and the plan say.\n\n# b\n\nSee the mandate.",
+        );
+        assert_has(&remarks, "speaks of b.md");
+    }
+}
+
+#[test]
+fn links_to_a_promoted_note_lead_to_the_rule() {
+    let world = World::new();
+    let a = ask(&world, "app", "a", "Ask first.");
+    let c = world.put("app", "c", "See [[a]], [that](a.md) and `a.md`.\n");
+    world.put("app", "MEMORY", "- [A](a.md)\n- [C](c.md) — like [[a]]\n");
+    let before = tree(&world.claude);
+    let remarks = world.run(&["promote", "--yes", arg(&a)]).ok().err;
+    let rule = "../../../rules/a.md";
+    assert_eq!(
+        read(&c),
+        format!("See [a]({rule}), [that]({rule}) and `a.md`.\n")
+    );
+    assert_eq!(index(&world), format!("- [C](c.md) — like [a]({rule})\n"));
+    assert_has(&remarks, "c.md:1 also speaks of it");
+    let checks = [
+        "audit",
+        "--check",
+        "dead-link",
+        "--check",
+        "unresolved-wikilink",
+    ];
+    assert!(world.rows(&checks).is_empty());
+    world.run(&["undo", "--yes"]).ok();
+    assert_eq!(tree(&world.claude), before);
 }

@@ -7,11 +7,13 @@ use anyhow::{Result, ensure};
 
 use crate::audit::Version;
 use crate::note::{Frontmatter, quotings};
-use crate::text::mask_secrets;
+use crate::text::{counted, mask_secrets, one_line, shorten};
 use crate::tidy::draft::{Draft, Splice};
+use crate::tidy::entries::entries;
 
 /// A bare word is safe in YAML, Markdown, JSON strings and URLs alike.
 const REDACTED: &str = "REDACTED";
+const SUMMARY_CHARS: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Rewrite {
@@ -54,7 +56,18 @@ impl Rewrite {
         let mut kept_lines: Vec<u32> = problems.iter().map(|problem| problem.line).collect();
         kept_lines.retain(|line| !self.lines_to_quote.contains(line));
 
-        draft.edit(path, |_| outermost(self.splices))?;
+        let splices = outermost(self.splices);
+        let summaries = dropped_summaries(&masked, &splices);
+        if let Some(first) = summaries.first() {
+            draft.remark(format!(
+                "{} loses {} with a summary, such as \"{}\". A summary is all that is left of a \
+                 missing note, so save any that still holds.",
+                path.display(),
+                counted(summaries.len(), "dead link"),
+                shorten(first, SUMMARY_CHARS)
+            ));
+        }
+        draft.edit(path, |_| splices)?;
         if self.redacts {
             draft.remark(
                 "A redacted secret is still valid until you revoke it, and the undo journal keeps \
@@ -79,6 +92,21 @@ impl Rewrite {
         }
         Ok(self.versions.len() + quoted)
     }
+}
+
+/// The summaries of the entries that go whole, which are the cuts that start a line.
+fn dropped_summaries(text: &str, splices: &[Splice]) -> Vec<String> {
+    let summary = |splice: &Splice| {
+        let (before, cut) = (&text[..splice.span.start], &text[splice.span.clone()]);
+        let is_whole = splice.text.is_empty() && (before.is_empty() || before.ends_with('\n'));
+        let cut = cut.trim_start();
+        let entry = entries(cut, |_| true)
+            .into_iter()
+            .next()
+            .filter(|_| is_whole)?;
+        Some(one_line(&cut[entry.summary])).filter(|summary| !summary.is_empty())
+    };
+    splices.iter().filter_map(summary).collect()
 }
 
 /// Without those that lie within another, as does a secret in an entry that goes whole.
