@@ -167,14 +167,10 @@ fn print_group(console: &mut Console, group: &Group) {
     if !shared.is_empty() {
         console.wrapped("  ", &console.paint(DIM, format!("shared: {shared}")));
     }
-    let mut previous_quote = "";
     for member in &group.notes {
         console.wrapped("  ", &console.heading(&member.note));
-        if member.quote != previous_quote {
-            let spans = spans_of(&shared, &member.quote);
-            console.wrapped("    ", &console.marked(&member.quote, &spans));
-        }
-        previous_quote = &member.quote;
+        let spans = spans_of(&shared, &member.quote);
+        console.wrapped("    ", &console.marked(&member.quote, &spans));
         let location = console.location(&member.note.path, member.note.line);
         console.line(format!("    {location}"));
     }
