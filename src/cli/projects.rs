@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use anyhow::{Result, bail};
 use serde_json::json;
 
@@ -7,7 +9,7 @@ use super::context::{Context, Exit, Format, example};
 use crate::engine;
 use crate::inventory::ProjectInfo;
 use crate::sources::{Evidence, Mark, Restriction, Rule, memory_forced};
-use crate::text::day;
+use crate::text::{day, fold};
 
 /// List projects: their paths and notes, and why any is private or excluded
 #[derive(clap::Args)]
@@ -19,7 +21,7 @@ pub struct Projects {
     /// End the marks that are only remembered, or guessed from this project's slug
     #[arg(
         long,
-        value_name = "NAME|ID",
+        value_name = "NAME|ID|PATH",
         allow_hyphen_values = true,
         conflicts_with = "all"
     )]
@@ -36,7 +38,7 @@ impl Projects {
             memory_forced: memory_forced(),
         })?;
         if let Some(name) = &self.lift {
-            return self.lift(cx, one_called(name, &projects)?);
+            return self.lift(cx, one_called(name, &cx.client.setup.home, &projects)?);
         }
         let is_listed = |project: &&ProjectInfo| self.all || !project.excluded;
         let listed: Vec<&ProjectInfo> = projects.iter().filter(is_listed).collect();
@@ -60,7 +62,8 @@ impl Projects {
             }
         }
         for project in restricted {
-            explain(project, &cx.client.setup.root_arguments(), console);
+            let name = distinct_name(project, &projects, console);
+            explain(project, &name, &cx.client.setup.root_arguments(), console);
         }
         Ok(Exit::found(!listed.is_empty()))
     }
@@ -70,12 +73,14 @@ impl Projects {
             project.marks.iter().partition(|mark| mark.can_be_lifted());
         if !self.format.json {
             for mark in &lifted {
-                let line = cx.console.plain(describe(project, mark, &cx.console));
+                let line = cx
+                    .console
+                    .plain(describe(&project.project, mark, &cx.console));
                 cx.console.wrapped("", &line);
             }
         }
         for mark in staying {
-            let sentence = describe(project, mark, &cx.console);
+            let sentence = describe(&project.project, mark, &cx.console);
             cx.console
                 .remark(&format!("{sentence} That cannot be lifted."));
         }
@@ -105,14 +110,41 @@ impl Projects {
 }
 
 /// Lifting opens notes up, so a part of a name is not enough.
-fn one_called<'a>(name: &str, projects: &'a [ProjectInfo]) -> Result<&'a ProjectInfo> {
+fn one_called<'a>(name: &str, home: &Path, projects: &'a [ProjectInfo]) -> Result<&'a ProjectInfo> {
     if let Some(project) = projects.iter().find(|project| project.project_id == name) {
         return Ok(project);
     }
-    let named: Vec<_> = projects.iter().filter(|it| it.project == name).collect();
+    let path = Path::new(name)
+        .strip_prefix("~")
+        .map_or_else(|_| name.into(), |rest| home.join(rest));
+    // The folder is often gone, so only the part of its path that is left can be resolved.
+    let path = std::path::absolute(path).unwrap_or_default();
+    let real = path.ancestors().find_map(|above| {
+        Some(
+            above
+                .canonicalize()
+                .ok()?
+                .join(path.strip_prefix(above).ok()?),
+        )
+    });
+    let folded = fold(name);
+    let tests: [&dyn Fn(&ProjectInfo) -> bool; 3] = [
+        &|it| it.project == name,
+        &|it| fold(&it.project) == folded || it.project_id.eq_ignore_ascii_case(name),
+        &|it| {
+            it.project_path
+                .as_ref()
+                .is_some_and(|own| *own == path || Some(own) == real.as_ref())
+        },
+    ];
+    let named = tests
+        .iter()
+        .map(|test| Vec::from_iter(projects.iter().filter(|it| test(it))))
+        .find(|named| !named.is_empty())
+        .unwrap_or_default();
     match named[..] {
         [project] => Ok(project),
-        [] => bail!("no project has the name or id {name}; `whydex projects` lists them"),
+        [] => bail!("no project has the name, id or path {name}; `whydex projects` lists them"),
         _ => {
             let ids: Vec<&str> = named.iter().map(|it| it.project_id.as_str()).collect();
             bail!(
@@ -121,6 +153,24 @@ fn one_called<'a>(name: &str, projects: &'a [ProjectInfo]) -> Result<&'a Project
             )
         }
     }
+}
+
+/// A project's name, and its path or id if another has that name too.
+fn distinct_name(project: &ProjectInfo, all: &[ProjectInfo], console: &Console) -> String {
+    let mut namesakes = all
+        .iter()
+        .filter(|it| it.project == project.project && it.project_id != project.project_id)
+        .peekable();
+    if namesakes.peek().is_none() {
+        return project.project.clone();
+    }
+    let detail = match &project.project_path {
+        Some(path) if namesakes.all(|it| it.project_path != project.project_path) => {
+            console.path(path)
+        }
+        _ => project.project_id.clone(),
+    };
+    format!("{} ({detail})", project.project)
 }
 
 fn row(project: &ProjectInfo, console: &Console) -> Vec<String> {
@@ -161,14 +211,13 @@ fn row(project: &ProjectInfo, console: &Console) -> Vec<String> {
 }
 
 /// Says why a project is private or excluded, and how to end a mark that no file shows.
-fn explain(project: &ProjectInfo, root_arguments: &[String], console: &mut Console) {
+fn explain(project: &ProjectInfo, name: &str, root_arguments: &[String], console: &mut Console) {
     let marks = project.marks.iter();
-    let mut sentences: Vec<String> = marks.map(|mark| describe(project, mark, console)).collect();
+    let mut sentences: Vec<String> = marks.map(|mark| describe(name, mark, console)).collect();
     if sentences.is_empty() {
         sentences.push(format!(
-            "{} is private in part: its repository holds or names some of its notes, and \
-             config.toml does not list it in `shared`.",
-            project.project
+            "{name} is private in part: its repository holds or names some of its notes, and \
+             config.toml does not list it in `shared`."
         ));
     }
     for sentence in sentences {
@@ -183,7 +232,7 @@ fn explain(project: &ProjectInfo, root_arguments: &[String], console: &mut Conso
     }
 }
 
-fn describe(project: &ProjectInfo, mark: &Mark, console: &Console) -> String {
+fn describe(name: &str, mark: &Mark, console: &Console) -> String {
     let (state, setting) = match mark.restriction {
         Restriction::Private => ("private", "private"),
         Restriction::Excluded => ("excluded", "exclude"),
@@ -193,10 +242,16 @@ fn describe(project: &ProjectInfo, mark: &Mark, console: &Console) -> String {
         Rule::Marker(folder) => console.path(&folder.join(".whydexignore")),
         Rule::LostRecords(file) => {
             return format!(
-                "{} is {state}: its folder is gone, and whydex cannot use {}, which may have held \
+                "{name} is {state}: its folder is gone, and whydex cannot use {}, which may have held \
                  a mark for it. Repair or delete that file, in a folder that can be written.",
-                project.project,
                 console.path(file)
+            );
+        }
+        Rule::FormerOwner(repository) => {
+            return format!(
+                "{name} is given to no agent: its folder has belonged to {} and to another \
+                 repository, and its notes may be those of either.",
+                console.path(repository)
             );
         }
     };
@@ -204,6 +259,9 @@ fn describe(project: &ProjectInfo, mark: &Mark, console: &Console) -> String {
         Evidence::Seen => format!("{rule} covers it"),
         Evidence::Remembered => format!("whydex remembers that {rule} covered it"),
         Evidence::Slug => format!("its folder is not found, and by its slug {rule} may cover it"),
+        Evidence::Branch => format!(
+            "its folder is not found, and it was on a branch of a repository that {rule} covers"
+        ),
     };
-    format!("{} is {state}: {reason}.", project.project)
+    format!("{name} is {state}: {reason}.")
 }

@@ -43,7 +43,13 @@ struct Answering<'a> {
 impl Engine {
     pub fn answer(&self, request: &Request, fresh: &Fresh, embedding: Embedding) -> Result<Answer> {
         let catalog = &fresh.catalog;
-        let warnings = fresh.all_warnings(!matches!(request, Request::Status(_)));
+        let mut warnings = fresh.all_warnings(!matches!(request, Request::Status(_)));
+        if matches!(request, Request::Status(_) | Request::AllProjects(_)) {
+            warnings.extend(catalog.layout.cautions.iter().map(ToString::to_string));
+        }
+        if matches!(request, Request::AllProjects(_)) {
+            super::projects::forget_removed_markers(&self.setup, &catalog.layout);
+        }
         // A hook has no time to spare for the backlog.
         let embedding = if matches!(request, Request::Recall(_)) {
             Embedding::InBackground

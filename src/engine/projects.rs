@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::sources::{
-    self, Aspect, Discovery, Disk, KnownPaths, Layout, PrivacyRecords, Remembered, Rule, Scope,
-    Setup,
+    self, Aspect, Caution, Discovery, Disk, KnownPaths, Layout, PrivacyRecords, Remembered, Rule,
+    Scope, Setup,
 };
 use crate::store::{ProjectFile, Stored};
 
@@ -55,6 +55,17 @@ pub fn lift_marks(setup: &Setup, slug: &str, rules: Vec<Rule>) -> Result<()> {
     let file = ProjectFile::privacy(&setup.data_dir);
     file.update(|records: &mut PrivacyRecords| records.lift(slug, rules))
         .with_context(|| format!("cannot change {}", file.path.display()))
+}
+
+/// Once the user has been told that a marker was removed, it is not to come back when its folder
+/// goes. If this cannot be saved, the user is told again.
+pub(super) fn forget_removed_markers(setup: &Setup, layout: &Layout) {
+    for caution in &layout.cautions {
+        if let Caution::RemovedMarker(folder) = caution {
+            let file = ProjectFile::privacy(&setup.data_dir);
+            let _ = file.update(|records: &mut PrivacyRecords| records.forget_marker(folder));
+        }
+    }
 }
 
 /// One file, and whether this run has been able to use it. A failure costs one warning.

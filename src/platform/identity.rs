@@ -24,7 +24,7 @@ impl FileId {
 
 /// Tells a folder from a later one at the same path. Device numbers may change at a restart, and an
 /// inode is often used again at once, so this holds the time of creation in place of the device.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FolderId {
     inode: u64,
     /// In nanoseconds since 1970, where the file system keeps it.

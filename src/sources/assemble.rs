@@ -80,7 +80,7 @@ fn seal(layout: &mut Layout, place: &Place, project: Option<usize>) {
 fn drop_guessed_aliases(findings: &mut [Findings]) {
     let is_guessed = |project: &Project| {
         let strongest = project.marks.first();
-        strongest.is_some_and(|mark| mark.evidence == Evidence::Slug)
+        strongest.is_some_and(|mark| mark.evidence >= Evidence::Slug)
     };
     if !findings.iter().any(|found| is_guessed(&found.project)) {
         return;

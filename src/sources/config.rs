@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::disk::Disk;
@@ -53,18 +54,21 @@ impl Config {
         for (key, value) in &table {
             config
                 .set(key.get_ref(), value, home, disk)
-                .map_err(|mistake| mistake_at(key.span().start, &mistake))?;
+                .map_err(|mistake| {
+                    let in_roots = (key.get_ref() == "roots").then(|| first_bad_root(text, home));
+                    mistake_at(in_roots.flatten().unwrap_or(key.span().start), &mistake)
+                })?;
         }
         Ok(config)
     }
 
     fn set(&mut self, key: &str, value: &Value, home: &Path, disk: Disk<'_>) -> Result<(), String> {
-        let pattern = |written: &str| {
-            Pattern::new(written, home, disk).map_err(|_| "is not a valid glob".to_owned())
-        };
+        let no_glob = |_| "is not a valid glob".to_owned();
+        let pattern = |written: &str| Pattern::new(written, home, disk).map_err(no_glob);
+        let hiding = |written: &str| Pattern::hiding(written, home, disk).map_err(no_glob);
         match key {
-            "exclude" => self.exclude = list(key, value, pattern)?,
-            "private" => self.private = list(key, value, pattern)?,
+            "exclude" => self.exclude = list(key, value, hiding)?,
+            "private" => self.private = list(key, value, hiding)?,
             "shared" => self.shared = list(key, value, pattern)?,
             "allow_folders" => self.allow_folders = list(key, value, |path| folder(path, home))?,
             "roots" => self.roots = roots(value, home)?,
@@ -112,6 +116,18 @@ fn roots(value: &Value, home: &Path) -> Result<BTreeMap<String, PathBuf>, String
         .collect()
 }
 
+/// The offset of the entry at which [`roots`] gives up. Both go through the labels in one order.
+fn first_bad_root(text: &str, home: &Path) -> Option<usize> {
+    #[derive(Deserialize)]
+    struct File {
+        roots: BTreeMap<Spanned<String>, Value>,
+    }
+    let is_folder = |path: &Value| path.as_str().is_some_and(|it| folder(it, home).is_ok());
+    let roots = toml::from_str::<File>(text).ok()?.roots;
+    let (label, _) = roots.iter().find(|(_, path)| !is_folder(path))?;
+    Some(label.span().start)
+}
+
 fn folder(written: &str, home: &Path) -> Result<PathBuf, String> {
     let expanded = expand_home(Path::new(written), home);
     if expanded.is_absolute() {
@@ -155,6 +171,8 @@ mod tests {
             ("exclude = [\"a\", \"payroll[\"]", "entry 2 of `exclude`"),
             ("allow_folders = [\"payroll\"]", "must be absolute"),
             ("[roots]\nprivate = [\"payroll\"]", "go above it"),
+            ("[roots]\na = \"/a\"\n\nprivate = [\"payroll\"]", "line 4: "),
+            ("[roots]\na = \"/a\"\nb = \"payroll\"", "line 3: "),
         ] {
             let parsed = Config::parse(text, Path::new("/nowhere"), Disk::UNWATCHED);
             let error = format!("{:#}", parsed.err().unwrap());

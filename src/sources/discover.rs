@@ -77,6 +77,7 @@ pub fn discover(setup: &Setup, remembered: &Remembered, disk: Disk<'_>) -> Resul
         paths: newly_resolved(&findings, &remembered.paths),
         privacy: verdict.learned,
     };
+    layout.cautions = verdict.cautions;
     assemble(&mut layout, findings, verdict.withheld);
     Ok(Discovery { layout, learned })
 }

@@ -49,6 +49,12 @@ impl Findings {
             .map(|worktree| worktree.path.as_path())
     }
 
+    /// Whether it is known to be, or to have been, a worktree or sub-folder of some repository.
+    pub fn has_owner(&self) -> bool {
+        !self.is_repository()
+            && !(self.checkouts.is_empty() && self.project.former_checkouts.is_empty())
+    }
+
     /// Whether its folder is there and is the top of a repository, and so is part of no other.
     pub fn is_repository(&self) -> bool {
         let project = &self.project;

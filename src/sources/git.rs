@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk::Disk;
+use super::disk::{Disk, Scope};
 use super::memo::PathMemo;
 
 /// A working tree.
@@ -107,6 +107,29 @@ impl<'a> Git<'a> {
         let dot_git = own_dir.join(self.disk.read(&own_dir.join("gitdir")).ok()?.trim());
         let top = dot_git.parent()?;
         Some(self.disk.real(top).unwrap_or_else(|_| without_dots(top)))
+    }
+
+    /// The names of a git dir's local branches, loose or packed.
+    pub fn branches_of(&self, git_dir: &Path) -> Vec<String> {
+        // Every commit changes these files, and seldom the answer.
+        let disk = self.disk.within(Scope::Clues);
+        let packed = disk.read(&git_dir.join("packed-refs")).unwrap_or_default();
+        let packed = packed
+            .lines()
+            .filter_map(|line| line.split_once(" refs/heads/"));
+        let mut branches: Vec<String> = packed.map(|(_, name)| name.to_owned()).collect();
+        let mut prefixes = vec![String::new()];
+        while let Some(prefix) = prefixes.pop() {
+            let folder = git_dir.join("refs/heads").join(&prefix);
+            for (name, kind) in disk.list(&folder).unwrap_or_default() {
+                if kind.is_dir() {
+                    prefixes.push(format!("{prefix}{name}/"));
+                } else {
+                    branches.push(format!("{prefix}{name}"));
+                }
+            }
+        }
+        branches
     }
 
     /// The linked worktrees of a git dir. Any other folder has none.

@@ -3,7 +3,6 @@
 //! A slug does not show where one folder's name ends: `-code-app-api` may be `code/app/api`, a
 //! worktree beside `code/app`, or another repository. All three count.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use foldhash::HashMap;
@@ -17,8 +16,9 @@ pub(super) struct Guesser {
     home_slug: String,
     /// The marks of restricted folders, by slug, each with the slug of the project that has it.
     by_slug: HashMap<String, Vec<(String, Mark)>>,
-    /// The markers, by their folder's name between dashes. Other machines have other paths.
-    by_name: BTreeMap<String, Mark>,
+    /// The same by the folder's name, encoded and in lower case. Other machines have other paths,
+    /// and tools keep worktrees in folders of their own, under the repository's name.
+    by_name: HashMap<String, Vec<Mark>>,
 }
 
 impl Guesser {
@@ -26,7 +26,7 @@ impl Guesser {
         Self {
             home_slug: slug(&real_home.to_string_lossy()),
             by_slug: HashMap::default(),
-            by_name: BTreeMap::new(),
+            by_name: HashMap::default(),
         }
     }
 
@@ -35,6 +35,17 @@ impl Guesser {
         // What lies below a plain folder is no part of it.
         if !project.repository.is_resolved() || found.is_repository() {
             self.add(&project.slug, &project.slug, &project.marks);
+        }
+        // The name of a worktree or sub-folder, such as `fix` or `src`, could be anyone's.
+        let is_whole =
+            found.is_repository() || !project.repository.is_resolved() && !found.has_owner();
+        let path = project.repository.path().filter(|_| is_whole);
+        if let Some(name) = path.and_then(name_of)
+            && !self.below_home(&project.slug).is_empty()
+        {
+            for mark in &project.marks {
+                self.add_name(name.strip_suffix(".git").unwrap_or(name), mark);
+            }
         }
         for worktree in found.worktrees.iter() {
             for slug in slugs_of(&worktree.path.to_string_lossy()) {
@@ -53,18 +64,31 @@ impl Guesser {
                 evidence: Evidence::Slug,
                 ..mark.clone()
             };
-            if let Rule::Marker(folder) = &mark.rule {
-                let name = name_of(folder).filter(|&name| name != "memory");
-                for name in name.into_iter().flat_map(slugs_of) {
-                    self.by_name.insert(format!("-{name}-"), mark.clone());
-                }
+            if let Rule::Marker(folder) = &mark.rule
+                && let Some(name) = name_of(folder).filter(|&name| name != "memory")
+            {
+                self.add_name(name, &mark);
             }
             let marks = self.by_slug.entry(slug.to_owned()).or_default();
             marks.push((owner.to_owned(), mark));
         }
     }
 
-    pub fn marks_for(&self, slug: &str) -> Vec<Mark> {
+    pub fn add_name(&mut self, name: &str, mark: &Mark) {
+        let mark = Mark {
+            evidence: Evidence::Slug,
+            ..mark.clone()
+        };
+        for name in slugs_of(name) {
+            let marks = self.by_name.entry(name.to_ascii_lowercase()).or_default();
+            if !marks.contains(&mark) {
+                marks.push(mark.clone());
+            }
+        }
+    }
+
+    /// `has_owner` tells that the slug is known to be that of a part of some repository.
+    pub fn marks_for(&self, slug: &str, has_owner: bool) -> Vec<Mark> {
         let mut marks = Vec::new();
         let dashes = slug.match_indices('-').map(|(at, _)| at);
         for end in dashes.chain([slug.len()]) {
@@ -72,15 +96,33 @@ impl Guesser {
             let of_others = owned.filter(|(owner, _)| owner != slug);
             marks.extend(of_others.map(|(_, mark)| mark.clone()));
         }
-        let path = format!("{}-", self.below_home(slug));
-        let is_local = self.below_own_home(slug).is_some();
-        for (name, mark) in &self.by_name {
-            // Here, the name tells only of a repository that was moved. Its parts were found above.
-            if path.ends_with(name) || (!is_local && path.contains(name)) {
-                marks.push(mark.clone());
+        if self.by_name.is_empty() {
+            return marks;
+        }
+        let path = format!("{}-", self.below_home(slug)).to_ascii_lowercase();
+        let dashes: Vec<usize> = path.match_indices('-').map(|(at, _)| at).collect();
+        for (nth, start) in dashes.iter().enumerate() {
+            for &end in &dashes[nth + 1..] {
+                let named = self
+                    .by_name
+                    .get(&path[start + 1..end])
+                    .into_iter()
+                    .flatten();
+                // A marker moves with its folder, which may have been in any repository before.
+                let may_have_moved =
+                    |mark: &Mark| end + 1 == path.len() && matches!(mark.rule, Rule::Marker(_));
+                marks.extend(
+                    named
+                        .filter(|mark| !has_owner || may_have_moved(mark))
+                        .cloned(),
+                );
             }
         }
         marks
+    }
+
+    pub fn is_local(&self, slug: &str) -> bool {
+        self.below_own_home(slug).is_some()
     }
 
     /// A slug without its home folder, whichever machine it is from.

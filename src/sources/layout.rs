@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
+use super::caution::Caution;
 use super::disk::Disk;
 use super::git::Git;
 use super::mark::{Evidence, Mark, Restriction, Rule};
@@ -27,6 +28,8 @@ pub struct Layout {
     /// How many excluded projects have notes.
     pub excluded_projects: usize,
     pub skipped: Vec<Skipped>,
+    /// These name private projects, and so are for the user alone.
+    pub cautions: Vec<Caution>,
     /// Changes whenever a walk could give another result for a reason outside the place walked.
     pub digest: u64,
     pub(super) real_home: PathBuf,
@@ -83,6 +86,12 @@ impl Layout {
 
     /// The projects that a session in `folder` works in, and whose private notes it may be given.
     pub fn projects_at(&self, folder: &Path) -> Vec<usize> {
+        let mut found = self.projects_around(folder);
+        found.retain(|&at| !self.projects[at].is_contested());
+        found
+    }
+
+    fn projects_around(&self, folder: &Path) -> Vec<usize> {
         let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
         let checkout = Git::new(Disk::UNWATCHED).checkout_of(&folder);
         let is_home_or_above = |path: &Path| self.real_home.starts_with(path);
@@ -130,7 +139,7 @@ impl Layout {
         };
         let path = expand_home(Path::new(wanted), &self.home);
         if path.is_absolute() {
-            return visible(self.projects_at(&path));
+            return visible(self.projects_around(&path));
         }
         let wanted = fold(wanted);
         let exact = visible(self.projects_where(|project| {

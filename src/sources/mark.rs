@@ -31,6 +31,9 @@ pub enum Rule {
     Marker(PathBuf),
     /// The file of remembered marks that cannot be used, so that any lost folder may have had one.
     LostRecords(PathBuf),
+    /// A restricted repository that had the project's folder, which another has had as well. Their
+    /// notes cannot be told apart, so no agent is given them.
+    FormerOwner(PathBuf),
 }
 
 /// Strongest first.
@@ -43,6 +46,8 @@ pub enum Evidence {
     Remembered,
     /// The project's folder cannot be found, and its slug looks like that of one which fits.
     Slug,
+    /// The project's folder cannot be found, and its sessions were on a branch of one which fits.
+    Branch,
 }
 
 impl Mark {

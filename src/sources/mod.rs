@@ -1,6 +1,7 @@
 //! Where notes are, whose they are, and who may see them. Nothing here writes a file.
 
 mod assemble;
+mod caution;
 mod config;
 mod discover;
 mod disk;
@@ -29,6 +30,7 @@ mod surveyor;
 mod transcripts;
 mod walk;
 
+pub use caution::Caution;
 pub use discover::{Discovery, discover};
 pub use disk::{Aspect, Disk, Observer, Scope};
 pub use layout::Layout;

@@ -26,7 +26,35 @@ struct SlugGlobs {
 
 impl Pattern {
     pub fn new(written: &str, home: &Path, disk: Disk<'_>) -> Result<Self, globset::Error> {
-        let spellings = spellings(&expand_home(Path::new(written.trim()), home), disk);
+        Self::reading(written, written.trim(), home, disk)
+    }
+
+    /// A pattern that hides. Whoever hides all that is in a folder means the folder's own notes too.
+    pub fn hiding(written: &str, home: &Path, disk: Disk<'_>) -> Result<Self, globset::Error> {
+        let mut meant = written.trim().trim_end_matches('/');
+        while let Some(folder) = meant.strip_suffix("/**") {
+            meant = folder;
+        }
+        meant = meant.strip_suffix("/*").unwrap_or(meant);
+        let meant = if meant.is_empty() {
+            written.trim()
+        } else {
+            meant
+        };
+        Self::reading(written, meant, home, disk)
+    }
+
+    fn reading(
+        written: &str,
+        meant: &str,
+        home: &Path,
+        disk: Disk<'_>,
+    ) -> Result<Self, globset::Error> {
+        let mut spellings = spellings(&expand_home(Path::new(meant), home), disk);
+        // What is left of `app/**` is still part of a path, and not only a name.
+        if meant != written.trim().trim_end_matches('/') && !meant.contains(['/', '~']) {
+            spellings.push(format!("**/{meant}"));
+        }
         let globs = spellings
             .iter()
             .map(|spelling| comparable(spelling))
@@ -42,6 +70,12 @@ impl Pattern {
     /// `candidate` is a name or a path that has come through [`comparable`].
     pub fn is_match(&self, candidate: &str) -> bool {
         self.globs.is_match(candidate)
+    }
+
+    /// The name of the folder that it gives the path of, unless that name is a glob.
+    pub fn folder_name(&self) -> Option<&str> {
+        let (_, name) = self.spellings.first()?.rsplit_once('/')?;
+        (!name.contains(['*', '?', '[', ']', '{', '}'])).then_some(name)
     }
 
     /// Whether a slug could be that of a matching project, or of a worktree or sub-folder of one.

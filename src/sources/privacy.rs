@@ -4,13 +4,15 @@
 //! project or its repository now, or did in an earlier run. For a project whose folder cannot be
 //! found, it is enough that the slug looks right. A doubt always hides.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::caution::Caution;
 use super::config::Config;
-use super::disk::Disk;
+use super::disk::{Disk, Scope};
 use super::findings::Findings;
 use super::git::Git;
 use super::guess::Guesser;
@@ -22,7 +24,12 @@ use super::project::ProjectKind;
 use super::remembered::{PrivacyRecords, Record};
 use super::repository::name_of;
 use super::slug::slug;
+use super::transcripts::transcript_branch;
 use crate::platform::{FolderId, is_absent};
+
+/// Nearly every repository has one of these branches, so they point to none.
+const COMMON_BRANCHES: [&str; 6] = ["main", "master", "develop", "dev", "trunk", "HEAD"];
+const TRANSCRIPTS_READ: usize = 4;
 
 pub(super) struct Judge<'a> {
     disk: Disk<'a>,
@@ -39,6 +46,7 @@ pub(super) struct Verdict {
     pub learned: PrivacyRecords,
     /// The folders of notes that restricted projects named in settings which are now gone.
     pub withheld: Vec<PathBuf>,
+    pub cautions: Vec<Caution>,
 }
 
 impl<'a> Judge<'a> {
@@ -64,8 +72,16 @@ impl<'a> Judge<'a> {
             .par_iter_mut()
             .map(|found| self.mark_one(found))
             .collect();
+        let has_rules = !self.config.private.is_empty()
+            || !self.config.exclude.is_empty()
+            || findings.iter().any(|found| found.project.is_restricted());
+        if has_rules {
+            self.follow_moves(findings, &mut seen);
+        }
         self.pass_down_from_repositories(findings, &mut seen);
         self.guess_from_slugs(findings, &mut seen);
+        self.guess_from_branches(findings, &mut seen);
+        self.mark_contested(findings);
         let mut learned = PrivacyRecords::default();
         for (found, mut record) in findings.iter().zip(seen) {
             let project = &found.project;
@@ -84,7 +100,207 @@ impl<'a> Judge<'a> {
         Verdict {
             learned,
             withheld: self.withheld_folders(findings),
+            cautions: self.cautions(findings, has_rules),
         }
+    }
+
+    /// A pattern goes on covering a repository that was renamed, or moved out of its reach.
+    fn follow_moves(&self, findings: &mut [Findings], seen: &mut [Record]) {
+        let mut covered = HashMap::<&FolderId, Vec<&Record>>::default();
+        for record in self.records.projects.values() {
+            if let Some(id) = record
+                .repository
+                .as_ref()
+                .filter(|_| !record.patterns.is_empty())
+            {
+                covered.entry(id).or_default().push(record);
+            }
+        }
+        findings.par_iter_mut().zip(seen).for_each(|(found, seen)| {
+            let path = found
+                .project
+                .repository
+                .path()
+                .filter(|_| found.is_repository());
+            let Some(id) = path.and_then(|path| self.id_of(path)) else {
+                return;
+            };
+            for record in covered.get(&id).into_iter().flatten() {
+                let fitted = |pattern: &Pattern| record.patterns.contains(&pattern.written);
+                for mark in self.by_patterns(Evidence::Remembered, fitted) {
+                    if !self.is_cleared(found, &mark) {
+                        self.note_down(&mark, seen);
+                        found.project.mark(mark);
+                    }
+                }
+            }
+            seen.repository = Some(id);
+        });
+    }
+
+    fn is_cleared(&self, found: &Findings, mark: &Mark) -> bool {
+        let record = self.records.projects.get(&found.project.slug);
+        record.is_some_and(|record| record.cleared.contains(&mark.rule))
+    }
+
+    /// Whether it has notes and its folder is gone, with nothing to say what that folder was.
+    fn is_stray(&self, found: &Findings) -> bool {
+        let project = &found.project;
+        let record = self.records.projects.get(&project.slug);
+        project.kind == ProjectKind::Repository
+            && found.has_notes()
+            && !project.repository.is_resolved()
+            && !project.is_restricted()
+            && !found.has_owner()
+            && record.is_none_or(|it| it.repository.is_none() && it.cleared.is_empty())
+    }
+
+    /// Git forgets a worktree that is removed, but keeps its branch, which the transcripts name.
+    fn guess_from_branches(&self, findings: &mut [Findings], seen: &mut [Record]) {
+        let is_source = |found: &&Findings| found.project.is_restricted() && found.is_repository();
+        if !findings.iter().any(|found| is_source(&found)) {
+            return;
+        }
+        let strays = findings
+            .par_iter()
+            .enumerate()
+            .filter(|(_, found)| self.is_stray(found));
+        let worked_on: Vec<(usize, String)> = strays
+            .flat_map_iter(|(at, found)| {
+                self.branches_worked_on(found)
+                    .into_iter()
+                    .map(move |it| (at, it))
+            })
+            .collect();
+        if worked_on.is_empty() {
+            return;
+        }
+        let mut by_branch = HashMap::<String, Vec<Mark>>::default();
+        for found in findings.iter().filter(is_source) {
+            let bare = found.project.repository.path().filter(|_| found.is_bare);
+            let git_dirs = found.checkouts.iter().map(|checkout| &*checkout.git_dir);
+            for branch in git_dirs.chain(bare).flat_map(|it| self.git.branches_of(it)) {
+                by_branch
+                    .entry(branch)
+                    .or_default()
+                    .extend_from_slice(&found.project.marks);
+            }
+        }
+        for (at, branch) in worked_on {
+            for mark in by_branch.get(&branch).into_iter().flatten() {
+                // The branch will be deleted and the transcript will expire.
+                self.note_down(mark, &mut seen[at]);
+                findings[at].project.mark(Mark {
+                    evidence: Evidence::Branch,
+                    ..mark.clone()
+                });
+            }
+        }
+    }
+
+    fn branches_worked_on(&self, found: &Findings) -> BTreeSet<String> {
+        let mut branches = BTreeSet::new();
+        let memory = found
+            .places
+            .iter()
+            .filter(|place| place.role == Role::Memory);
+        for folder in memory.filter_map(|place| place.path.parent()) {
+            let entries = self
+                .disk
+                .within(Scope::Clues)
+                .list(folder)
+                .unwrap_or_default();
+            let transcripts = entries.iter().filter(|(name, _)| name.ends_with(".jsonl"));
+            let read = transcripts.take(TRANSCRIPTS_READ);
+            branches.extend(read.filter_map(|(name, _)| transcript_branch(&folder.join(name))));
+        }
+        branches.retain(|branch| !COMMON_BRANCHES.contains(&branch.as_str()));
+        branches
+    }
+
+    /// Two repositories that use one path in turn leave their notes under one slug.
+    fn mark_contested(&self, findings: &mut [Findings]) {
+        let restricted = findings
+            .iter()
+            .filter(|found| found.project.is_restricted());
+        let restricted: HashSet<PathBuf> = restricted
+            .flat_map(Findings::paths)
+            .map(Path::to_owned)
+            .collect();
+        for project in findings.iter_mut().map(|found| &mut found.project) {
+            let record = self.records.projects.get(&project.slug);
+            let Some(record) = record.filter(|_| project.is_restricted() && !project.is_excluded())
+            else {
+                continue;
+            };
+            let path = project
+                .repository
+                .path()
+                .filter(|_| project.repository.is_resolved());
+            let present = project.checkout.as_deref().or(path).map(Path::to_owned);
+            let is_remembered = project
+                .marks
+                .iter()
+                .any(|it| it.evidence == Evidence::Remembered);
+            for former in &record.checkouts {
+                // A folder that has become a repository inside its owner is still a part of that.
+                let has_rival = match &present {
+                    Some(present) => !present.starts_with(former),
+                    None => record.checkouts.len() > 1,
+                };
+                let is_covered = || {
+                    let names = Vec::from_iter(name_of(former));
+                    restricted.contains(former)
+                        || !self
+                            .by_folders(&[former], &names, Evidence::Seen)
+                            .is_empty()
+                };
+                if has_rival && (is_remembered || is_covered()) {
+                    project.mark(Mark {
+                        restriction: Restriction::Private,
+                        rule: Rule::FormerOwner(former.clone()),
+                        evidence: Evidence::Remembered,
+                    });
+                }
+            }
+        }
+    }
+
+    fn cautions(&self, findings: &[Findings], has_rules: bool) -> Vec<Caution> {
+        let marks = findings.iter().flat_map(|found| &found.project.marks);
+        let in_use: BTreeSet<&Rule> = marks.map(|mark| &mark.rule).collect();
+        let mut cautions = Vec::new();
+        for mark in self.by_patterns(Evidence::Seen, |_| true) {
+            if !in_use.contains(&mark.rule)
+                && let Rule::Pattern(written) = mark.rule
+            {
+                cautions.push(Caution::IdlePattern(mark.restriction, written));
+            }
+        }
+        let markers = self
+            .records
+            .projects
+            .values()
+            .flat_map(|record| &record.markers);
+        let removed = markers.filter(|(folder, id)| self.was_marker_removed(folder, id));
+        let removed: BTreeSet<&PathBuf> = removed.map(|(folder, _)| folder).collect();
+        cautions.extend(removed.into_iter().cloned().map(Caution::RemovedMarker));
+        // Every folder of another machine is missing here, and that is no news.
+        let guesser = Guesser::new(self.real_home);
+        let strays = findings
+            .iter()
+            .filter(|found| has_rules && self.is_stray(found));
+        let ids: Vec<String> = strays
+            .map(|found| &found.project)
+            .filter(|it| {
+                guesser.is_local(&it.slug) || it.label.is_none() && it.repository.path().is_some()
+            })
+            .map(|project| project.id.clone())
+            .collect();
+        if !ids.is_empty() {
+            cautions.push(Caution::UnknownOwners(ids));
+        }
+        cautions
     }
 
     /// A guess may rest on the marker of a repository that is no project, and that may go too.
@@ -107,7 +323,8 @@ impl<'a> Judge<'a> {
         let mut marks = self.by_own_name(found);
         marks.extend(own_markers(found));
         let worktrees = found.worktrees.iter().map(|worktree| &*worktree.path);
-        let mut kin = self.kin_of(found);
+        let own_kin = self.kin_of(found);
+        let mut kin: Vec<&Path> = own_kin.iter().map(PathBuf::as_path).collect();
         let mut names = self.names_of(found, &kin);
         // A worktree's own name is often that of a branch, and says little about its repository.
         if found.is_bare {
@@ -152,15 +369,24 @@ impl<'a> Judge<'a> {
         self.by_folders(&[], &names, Evidence::Seen)
     }
 
-    /// A project's own folders, and the checkouts that they belong to or claim to.
-    fn kin_of<'f>(&self, found: &'f Findings) -> Vec<&'f Path> {
-        let mut kin: Vec<&Path> = found.paths().collect();
-        for checkout in &found.checkouts {
+    /// A project's own folders, and the checkouts that they belong to, claim to or are nested in.
+    fn kin_of(&self, found: &Findings) -> Vec<PathBuf> {
+        let mut kin: Vec<PathBuf> = found.paths().map(Path::to_owned).collect();
+        let mut checkouts = found.checkouts.clone();
+        let mut climbed = HashSet::default();
+        while let Some(checkout) = checkouts.pop() {
             let folders = [&checkout.top, &checkout.main].into_iter();
             for folder in folders.chain(&checkout.claimed) {
-                if !self.is_home_or_above(folder) && !kin.contains(&folder.as_path()) {
-                    kin.push(folder);
+                if self.is_home_or_above(folder) || !climbed.insert(folder.clone()) {
+                    continue;
                 }
+                if !kin.contains(folder) {
+                    kin.push(folder.clone());
+                }
+                let above = folder
+                    .parent()
+                    .filter(|above| !self.is_home_or_above(above));
+                checkouts.extend(above.and_then(|above| self.git.checkout_of(above)));
             }
         }
         kin
@@ -193,7 +419,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Only a marker that is absent from the very folder that held it was removed on purpose. The
-    /// record stays even then, because deleting a repository may begin with its marker.
+    /// record stays until the user is told, because deleting a repository may begin with its marker.
     fn was_marker_removed(&self, folder: &Path, id: &FolderId) -> bool {
         let marker = self.disk.metadata(&folder.join(IGNORE_MARKER));
         marker.is_err_and(|error| is_absent(&error)) && self.id_of(folder).as_ref() == Some(id)
@@ -209,6 +435,26 @@ impl<'a> Judge<'a> {
         if !self.config.exclude.is_empty() || !self.config.private.is_empty() {
             let candidates = candidates(folders, names);
             marks = self.by_patterns(evidence, |pattern| fits(pattern, &candidates));
+        }
+        // Only `private` goes by the name of any folder above. Someone who excludes a stray project
+        // called `code` or `tmp` would otherwise lose every repository in that folder.
+        if !self.config.private.is_empty() {
+            let above = folders
+                .iter()
+                .flat_map(|folder| self.up_to_home(folder).skip(1));
+            let candidates = candidates(&[], &Vec::from_iter(above.filter_map(name_of)));
+            for pattern in self
+                .config
+                .private
+                .iter()
+                .filter(|it| fits(it, &candidates))
+            {
+                marks.push(Mark {
+                    restriction: Restriction::Private,
+                    rule: Rule::Pattern(pattern.written.clone()),
+                    evidence,
+                });
+            }
         }
         for &folder in folders.iter().filter(|folder| folder.is_absolute()) {
             // A marker covers what lies below it, but the home folder's covers only itself.
@@ -256,7 +502,7 @@ impl<'a> Judge<'a> {
                 let id = self.id_of(folder).unwrap_or_default();
                 seen.markers.insert(folder.clone(), id);
             }
-            Rule::Marker(_) | Rule::LostRecords(_) => {}
+            Rule::Marker(_) | Rule::LostRecords(_) | Rule::FormerOwner(_) => {}
         }
     }
 
@@ -308,10 +554,8 @@ impl<'a> Judge<'a> {
         }
         for (found, seen) in findings.iter_mut().zip(seen) {
             let record = self.records.projects.get(&found.project.slug);
-            let now = self
-                .kin_of(found)
-                .into_iter()
-                .map(|path| (path, Evidence::Seen));
+            let kin = self.kin_of(found);
+            let now = kin.iter().map(|path| (&**path, Evidence::Seen));
             let before = record.into_iter().flat_map(|record| &record.checkouts);
             let mut inherited = Vec::new();
             for (folder, evidence) in now.chain(before.map(|path| (&**path, Evidence::Remembered)))
@@ -350,6 +594,14 @@ impl<'a> Judge<'a> {
         for (slug, record) in &self.records.projects {
             guesser.add(slug, slug, &self.by_record(record));
         }
+        // A repository in which Claude Code has worked only through worktrees is no project.
+        for pattern in self.config.exclude.iter().chain(&self.config.private) {
+            if let Some(name) = pattern.folder_name() {
+                for mark in self.by_patterns(Evidence::Slug, |it| std::ptr::eq(it, pattern)) {
+                    guesser.add_name(name, &mark);
+                }
+            }
+        }
         let judge_one = |(found, seen): (&mut Findings, &mut Record)| {
             let project = &found.project;
             let is_lost = !project.repository.is_resolved();
@@ -357,7 +609,7 @@ impl<'a> Judge<'a> {
             if project.kind != ProjectKind::Repository || !(is_lost || can_be_cleared) {
                 return;
             }
-            let mut guesses = guesser.marks_for(&project.slug);
+            let mut guesses = guesser.marks_for(&project.slug, found.has_owner());
             let below_home = guesser.below_home(&project.slug);
             guesses.extend(self.by_patterns(Evidence::Slug, |pattern| {
                 pattern.could_match(&project.slug, below_home, self.real_home)

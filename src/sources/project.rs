@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::mark::{Mark, Restriction};
+use super::mark::{Mark, Restriction, Rule};
 use super::repository::Repository;
 use super::settings::Settings;
 
@@ -47,6 +47,13 @@ impl Project {
     /// Whether it is private or excluded.
     pub fn is_restricted(&self) -> bool {
         !self.marks.is_empty()
+    }
+
+    /// Whether its notes may be those of two repositories, which must not see each other's.
+    pub(super) fn is_contested(&self) -> bool {
+        self.marks
+            .iter()
+            .any(|mark| matches!(mark.rule, Rule::FormerOwner(_)))
     }
 
     pub(super) fn mark(&mut self, mark: Mark) {

@@ -68,6 +68,9 @@ pub(super) struct Record {
     pub folders: BTreeSet<PathBuf>,
     /// The rules that its slug resembles, and that are known to be about another project.
     pub cleared: BTreeSet<Rule>,
+    /// Its folder, if that was seen to be a repository. The folder keeps this when it is moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<FolderId>,
 }
 
 impl Record {
@@ -77,6 +80,7 @@ impl Record {
         self.markers.extend(learned.markers);
         self.folders.extend(learned.folders);
         self.cleared.extend(learned.cleared);
+        self.repository = learned.repository.or(self.repository.take());
     }
 }
 
@@ -95,11 +99,23 @@ impl PrivacyRecords {
     pub fn lift(&mut self, slug: &str, rules: impl IntoIterator<Item = Rule>) {
         let record = self.projects.entry(slug.to_owned()).or_default();
         let mut cleared = std::mem::take(&mut record.cleared);
-        cleared.extend(rules);
+        // A former owner ends with the record, and earlier releases could not read such a rule.
+        cleared.extend(
+            rules
+                .into_iter()
+                .filter(|rule| !matches!(rule, Rule::FormerOwner(_))),
+        );
         *record = Record {
             cleared,
             ..Record::default()
         };
+    }
+
+    /// Forgets that `folder` held a `.whydexignore`.
+    pub fn forget_marker(&mut self, folder: &Path) {
+        for record in self.projects.values_mut() {
+            record.markers.remove(folder);
+        }
     }
 
     /// Notes `seen` here, unless `known` already holds all of it.

@@ -24,6 +24,8 @@ pub struct Settings {
     pub enabled: Option<Setting<bool>>,
     /// The globs of `claudeMdExcludes`, from every scope.
     pub(super) instructions_off: Vec<String>,
+    /// The files that would set one of these keys if they were JSON, each with what is wrong.
+    pub(super) broken: Vec<(PathBuf, String)>,
 }
 
 /// The instruction files that `claudeMdExcludes` keeps from loading.
@@ -57,7 +59,18 @@ impl Settings {
     /// A file that is missing or is not JSON sets nothing, as in Claude Code.
     pub(super) fn read(file: &Path, home: &Path, disk: Disk<'_>) -> Self {
         let text = disk.read(file).unwrap_or_default();
-        let json: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+        let json: serde_json::Value = match serde_json::from_str(&text) {
+            Ok(json) => json,
+            Err(error) => {
+                let is_of_concern =
+                    text.contains("autoMemory") || text.contains("claudeMdExcludes");
+                let reason = format!("not valid JSON, so its settings do not count: {error}");
+                return Self {
+                    broken: Vec::from_iter(is_of_concern.then(|| (file.to_owned(), reason))),
+                    ..Self::default()
+                };
+            }
+        };
         let line_of =
             |key: &str| 1 + crate::text::count_newlines(&text[..text.find(key).unwrap_or(0)]);
         let directory = json["autoMemoryDirectory"]
@@ -85,6 +98,7 @@ impl Settings {
             directories,
             relative,
             enabled,
+            broken: Vec::new(),
             instructions_off: excludes
                 .filter_map(|glob| glob.as_str().map(expanded))
                 .collect(),
@@ -96,6 +110,7 @@ impl Settings {
         self.relative.extend_from_slice(&weaker.relative);
         self.instructions_off
             .extend_from_slice(&weaker.instructions_off);
+        self.broken.extend_from_slice(&weaker.broken);
         self.enabled = self.enabled.or_else(|| weaker.enabled.clone());
         self
     }

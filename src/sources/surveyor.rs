@@ -47,6 +47,8 @@ impl Surveyor<'_> {
             switched_off: self.switched_off_by(&found.project.settings),
             ..Origin::default()
         };
+        note_broken(&self.managed, found);
+        note_broken(&self.user, found);
         for name in ["CLAUDE.md", "rules"] {
             self.add_from(&origin, found, claude_dir.join(name), Role::Instructions);
         }
@@ -138,6 +140,7 @@ impl Surveyor<'_> {
         }
         let read = |name| Settings::read(&dot_claude.join(name), self.home, self.disk);
         let settings = read("settings.local.json").over(&read("settings.json"));
+        note_broken(&settings, found);
         for setting in &settings.directories {
             self.add_from(origin, found, setting.value.clone(), Role::ConfiguredMemory);
         }
@@ -327,4 +330,11 @@ impl Surveyor<'_> {
             found.places.push(place);
         }
     }
+}
+
+fn note_broken(settings: &Settings, found: &mut Findings) {
+    let broken = settings.broken.iter();
+    found
+        .skipped
+        .extend(broken.map(|(file, reason)| Skipped::new(file, reason)));
 }

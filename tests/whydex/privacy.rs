@@ -514,3 +514,185 @@ fn the_plugin_asks_codex_for_every_variable_that_moves_our_files() {
     }
     assert!(passed.contains(&json!("CLAUDE_CONFIG_DIR")));
 }
+
+#[test]
+fn a_pattern_for_all_that_is_in_a_folder_covers_the_folder() {
+    for setting in ["private", "exclude"] {
+        for pattern in ["~/code/payroll/**", "~/code/payroll/*", "payroll/**/*"] {
+            let scene = Scene::new();
+            scene.save_under(&scene.payroll);
+            scene.world.config(format!("{setting} = [\"{pattern}\"]"));
+            assert!(!scene.leaks(), "{setting} {pattern}");
+        }
+    }
+}
+
+#[test]
+fn only_the_user_is_told_of_a_pattern_that_covers_nothing() {
+    let scene = Scene::new();
+    scene
+        .world
+        .config("private = [\"payrol\", \"payroll\"]\nexclude = [\"$HOME/code\"]");
+    for command in ["projects", "status"] {
+        let told = scene.world.run(&[command]).ok().err;
+        assert_has(
+            &told,
+            "\"payrol\" under `private` in config.toml covers no project",
+        );
+        assert_has(&told, "variables are not expanded");
+        assert_lacks(&told, "\"payroll\"");
+    }
+    let answer = scene.call(&scene.shop, "search", json!({ "query": "walrus" }));
+    assert_lacks(&answer, "payrol");
+}
+
+#[test]
+fn a_name_covers_the_repositories_below_it() {
+    for (config, folder, is_covered) in [
+        ("private = [\"payroll\"]", "code/payroll/lib/engine", true),
+        ("exclude = [\"payroll\"]", "code/payroll/lib/engine", true),
+        ("exclude = [\"payroll\"]", "trees/fix/engine", true),
+        ("private = [\"clients\"]", "clients/acme/engine", true),
+        ("exclude = [\"clients\"]", "clients/acme/engine", false),
+    ] {
+        let scene = Scene::new();
+        add_worktree(
+            &scene.payroll.join(".git"),
+            &scene.world.home.join("trees/fix"),
+        );
+        let (engine, _) = scene.world.repository(folder);
+        scene.save_under(&engine);
+        scene.world.config(config);
+        assert_eq!(scene.leaks(), !is_covered, "{config} {folder}");
+    }
+}
+
+#[test]
+fn a_worktree_that_a_tool_made_and_removed_is_known_by_its_repositorys_name() {
+    for rule in RULES {
+        let scene = Scene::under(rule);
+        for folder in [
+            ".codex/worktrees/a1b2/payroll",
+            ".cursor/worktrees/payroll/abc",
+            "conductor/workspaces/Payroll/oslo",
+        ] {
+            scene.save_under(&scene.world.home.join(folder));
+        }
+        assert!(!scene.leaks(), "{rule:?}");
+    }
+}
+
+#[test]
+fn a_worktree_with_no_telling_name_is_known_by_its_branch_or_else_flagged() {
+    for rule in RULES {
+        let scene = Scene::under(rule);
+        let folder = scene.world.home.join("wt/fix");
+        let note = scene.save_under(&folder);
+        let transcript = note.parent().unwrap().with_file_name("1.jsonl");
+        let work_on = |branch: &str| {
+            write(&scene.payroll.join(".git/refs/heads").join(branch), "");
+            write(
+                &transcript,
+                json!({ "cwd": folder, "gitBranch": branch }).to_string(),
+            );
+        };
+        work_on("main");
+        assert!(scene.leaks(), "{rule:?}");
+        assert_has(&scene.world.run(&["projects"]).err, &slug(&folder));
+        work_on("fix/rounding");
+        assert!(!scene.leaks(), "{rule:?}");
+        fs::remove_dir_all(scene.payroll.join(".git/refs")).unwrap();
+        assert!(!scene.leaks(), "{rule:?}");
+        assert_lacks(&scene.world.run(&["projects"]).err, &slug(&folder));
+    }
+}
+
+#[test]
+fn a_pattern_follows_a_repository_that_is_moved_until_it_is_lifted() {
+    for rule in [Rule::Private, Rule::PrivateByPath, Rule::Excluded] {
+        let scene = Scene::under(rule);
+        scene.look();
+        let moved = scene.world.home.join("code/acme");
+        fs::rename(&scene.payroll, &moved).unwrap();
+        scene.save_under(&moved);
+        assert!(!scene.leaks(), "{rule:?}");
+        assert_eq!(scene.is_given_in(&moved), rule != Rule::Excluded);
+        let name = if rule == Rule::Private {
+            "ACME"
+        } else {
+            arg(&moved)
+        };
+        scene.world.run(&["projects", "--lift", name, "--yes"]).ok();
+        assert!(scene.leaks(), "{rule:?}");
+        assert!(scene.leaks(), "{rule:?}");
+    }
+}
+
+#[test]
+fn a_removed_marker_is_reported_once_and_does_not_come_back() {
+    let scene = Scene::under(Rule::Marker);
+    scene.save_under(&scene.payroll);
+    scene.look();
+    fs::remove_file(scene.payroll.join(".whydexignore")).unwrap();
+    assert_has(
+        &scene.world.run(&["status"]).err,
+        ".whydexignore was removed",
+    );
+    assert_has(
+        &scene.world.run(&["projects"]).err,
+        ".whydexignore was removed",
+    );
+    assert_lacks(&scene.world.run(&["projects"]).err, ".whydexignore");
+    fs::rename(&scene.payroll, scene.world.home.join("moved")).unwrap();
+    assert!(scene.leaks());
+}
+
+#[test]
+fn a_worktrees_path_does_not_hand_its_notes_to_the_next_repository() {
+    for config in [
+        "private = [\"payroll\"]",
+        "private = [\"payroll\", \"blog\"]",
+    ] {
+        let scene = Scene::new();
+        scene.world.config(config);
+        let (blog, _) = scene.world.repository("code/blog");
+        let worktree = scene.world.home.join("wt/fix");
+        add_worktree(&scene.payroll.join(".git"), &worktree);
+        scene.save_under(&worktree);
+        assert!(scene.is_given_in(&worktree));
+        fs::remove_dir_all(scene.payroll.join(".git/worktrees")).unwrap();
+        add_worktree(&blog.join(".git"), &worktree);
+        assert!(!scene.is_given_in(&worktree), "{config}");
+        assert!(!scene.is_given_in(&blog), "{config}");
+        assert_has(
+            &scene.world.run(&["projects"]).out,
+            "fix is given to no agent",
+        );
+        fs::remove_dir_all(&worktree).unwrap();
+        assert!(!scene.is_given_in(&blog), "{config}");
+    }
+}
+
+#[test]
+fn projects_of_one_name_are_told_apart() {
+    let scene = Scene::under(Rule::Private);
+    let (other, _) = scene.world.repository("old/payroll");
+    scene.save_under(&scene.payroll);
+    scene.save_under(&other);
+    let explained = scene.world.run(&["projects"]).ok().out;
+    assert_has(&explained, "code/payroll) is private");
+    assert_has(&explained, "old/payroll) is private");
+}
+
+#[test]
+fn settings_that_are_not_json_cost_a_warning_that_names_no_private_project() {
+    let scene = Scene::under(Rule::Private);
+    let broken = "{\"autoMemoryDirectory\": \"~/notes\",}";
+    for folder in [&scene.world.claude, &scene.payroll.join(".claude")] {
+        let file = write(&folder.join("settings.json"), broken);
+        let warning = format!("{}: not valid JSON", arg(&file));
+        assert_has(&scene.world.run(&["list"]).ok().err, &warning);
+    }
+    let answer = scene.call(&scene.shop, "search", json!({ "query": "walrus" }));
+    assert_lacks(&answer, "payroll");
+}

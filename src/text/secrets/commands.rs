@@ -26,13 +26,15 @@ pub(super) fn arguments(
     if !starts_word(text, program.start) {
         return Vec::new();
     }
-    let line = command_line(text, program.end);
+    // The space that ends a cue such as `zip ` is also the one before the first flag.
+    let from = text[..program.end].trim_end_matches(' ').len();
+    let line = command_line(text, from);
     let mut found = Vec::new();
     for (at, _) in line.match_indices(" -") {
         let Some(flag) = flags.iter().find(|flag| line[at + 1..].starts_with(**flag)) else {
             continue;
         };
-        let flag_end = program.end + at + 1 + flag.len();
+        let flag_end = from + at + 1 + flag.len();
         let gap = run(text, flag_end, |c| c == ' ' || c == '=').len();
         let start = flag_end + gap;
         // The quote in `-p'X'` follows a letter, and still opens.
@@ -69,6 +71,26 @@ pub(super) fn echoed(text: &str, program: Range<usize>) -> Option<Range<usize>> 
     let argument = argument.strip_prefix("-n ").unwrap_or(argument);
     let value = Value::at(text, program.start - argument.len());
     (value.text.len() >= 4 && !is_stand_in(value.text)).then(|| value.span(text))
+}
+
+/// The password in `user/password@database`, the first argument of Oracle's programs.
+pub(super) fn connect_string(text: &str, program: Range<usize>) -> Option<Range<usize>> {
+    let line = command_line(text, program.end);
+    let mut words = line.split(' ');
+    let word =
+        words.find(|word| !word.is_empty() && !word.starts_with('-') && *word != "target")?;
+    let (user, rest) = word.split_once('/')?;
+    let (password, is_sure) = match rest.rsplit_once('@') {
+        Some((password, _)) => (password, true),
+        None => (
+            rest.trim_end_matches(['.', ',', '"', '\'']),
+            is_password(rest),
+        ),
+    };
+    let is_user = !user.is_empty() && !user.contains(['@', '.', '~']);
+    let start = program.end + line.find(word)? + user.len() + 1;
+    let is_secret = is_user && is_sure && password.len() >= 4 && !is_stand_in(password);
+    (starts_word(text, program.start) && is_secret).then(|| start..start + password.len())
 }
 
 /// The rest of a command, with the lines that a backslash joins to it.

@@ -98,6 +98,25 @@ pub(super) fn password_before_host(text: &str, host: Range<usize>) -> Option<Ran
     (password.len() >= 4 && !is_stand_in(password)).then(|| host.start - password.len()..host.start)
 }
 
+/// The password in `("user", "password")`, and the user if a token stands in for one.
+pub(super) fn user_and_password(text: &str, opening: Range<usize>) -> Vec<Range<usize>> {
+    let after_spaces = |at: usize| at + run(line_from(text, at), 0, |c| c == ' ').len();
+    let user = Value::at(text, after_spaces(opening.end));
+    let mut found = Vec::new();
+    if user.is_quoted() && shape::is_token(user.text) && !is_stand_in(user.text) {
+        found.push(user.span(text));
+    }
+    if text[user.next..].starts_with(',')
+        && let Some(password) = Value::quoted(text, after_spaces(user.next + 1))
+        && password.text.len() >= 4
+        && password.text != user.text
+        && !is_stand_in(password.text)
+    {
+        found.push(password.span(text));
+    }
+    found
+}
+
 /// The body of a key, however its lines are indented, quoted, numbered or escaped.
 pub(super) fn private_key(text: &str, header: Range<usize>) -> Option<Range<usize>> {
     let from = header.end;

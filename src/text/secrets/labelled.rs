@@ -123,7 +123,12 @@ fn values_after(text: &str, label: &Label) -> Vec<Range<usize>> {
         }
         sentence.is_announced |= gap.has_sign;
 
-        let may_be_user = sentence.words == 0 || sentence.is_announced || sentence.follows_link();
+        let may_be_user = sentence.words == 0
+            || sentence.is_announced
+            || sentence.follows_link()
+            || is_one_of(sentence.previous, &["with", "using"])
+                && is_one_of(&text[label.span.clone()], &["login", "log in", "sign in"])
+            || word.text.contains('@') && text[word.next..].starts_with(" / ");
         if may_be_user && let Some(password) = second_of_pair(text, label, &word) {
             found.push(password);
             break;
@@ -266,7 +271,7 @@ fn skip_gap(text: &str, at: &mut usize) -> Option<Gap> {
 }
 
 /// The password in "login: admin / X" or "user/password: admin:X", where `first` is the user.
-fn second_of_pair(text: &str, label: &Label, first: &Value<'_>) -> Option<Range<usize>> {
+pub(super) fn second_of_pair(text: &str, label: &Label, first: &Value<'_>) -> Option<Range<usize>> {
     if !matches!(
         label.class,
         Class::Login | Class::Password | Class::Ambiguous
@@ -315,6 +320,10 @@ fn value_before(text: &str, label: &Label) -> Option<Range<usize>> {
         Tie::Near
     };
     (is_telling && label.admits(&value, tie)).then(|| value.span(text))
+}
+
+pub(super) fn is_preposition(word: &str) -> bool {
+    is_one_of(word, PREPOSITIONS)
 }
 
 fn is_one_of(word: &str, words: &[&str]) -> bool {

@@ -7,7 +7,9 @@ mod commands;
 mod cues;
 mod formats;
 mod labelled;
+mod lists;
 mod names;
+mod phrases;
 mod rules;
 mod shape;
 mod tables;
@@ -95,10 +97,15 @@ fn scan(text: &str) -> Vec<Secret> {
             Form::Command { flags, takes } => commands::arguments(text, cue, flags, takes),
             Form::Pipe => Vec::from_iter(commands::echoed(text, cue)),
             Form::Host => Vec::from_iter(formats::password_before_host(text, cue)),
+            Form::Pair => formats::user_and_password(text, cue),
+            Form::Connect => Vec::from_iter(commands::connect_string(text, cue)),
             Form::Label(class) => match names::Label::around(text, cue, class) {
-                Some(label) => {
-                    tables::column(text, &label).unwrap_or_else(|| labelled::values(text, &label))
-                }
+                Some(label) => tables::column(text, &label).unwrap_or_else(|| {
+                    let mut spans = labelled::values(text, &label);
+                    spans.extend(phrases::assigned(text, &label));
+                    spans.extend(lists::items(text, &label));
+                    spans
+                }),
                 None => continue,
             },
         };

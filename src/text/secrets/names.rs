@@ -260,6 +260,9 @@ impl Label {
                     && !shape::is_commit(text)
                     && !text.contains(['-', '/', ':'])
                     || is_strange && length >= 16
+                    || is_strange
+                        && shape::longest_piece(text) >= 12
+                        && shape::has_scattered_digits(text)
             }
             (Class::Token | Class::Key, Tie::Near) => {
                 is_strange && length >= 20 && !text.contains('/')

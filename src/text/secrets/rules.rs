@@ -40,6 +40,10 @@ pub(super) enum Form {
     Pipe,
     /// The cue follows a user and a password.
     Host,
+    /// The cue opens a bracket that holds a user and a password.
+    Pair,
+    /// The cue is followed by `user/password@database`.
+    Connect,
     /// The cue names the value that is given to it.
     Label(Class),
 }
@@ -162,6 +166,21 @@ pub(super) const RULES: &[Rule] = &[
         example: "echo '⟦PASSWORD⟧' CUE",
         counter_example: "echo $ADMIN CUE",
     },
+    Rule {
+        kind: "a password",
+        cues: &["auth=(", "auth = (", "BasicAuth(", "basic_auth(", "DigestAuth(", ".login("],
+        form: Form::Pair,
+        example: "CUE\"admin\", \"⟦PASSWORD⟧\")",
+        counter_example: "CUE\"admin\", password2)",
+    },
+    // Oracle's programs, and its driver for Java.
+    Rule {
+        kind: "a password",
+        cues: &["sqlplus ", "sqlldr ", "expdp ", "impdp ", "rman ", "oracle:thin:"],
+        form: Form::Connect,
+        example: "CUEscott/⟦PASSWORD⟧@orcl",
+        counter_example: "CUEuser/password@orcl",
+    },
     // The schemes of HTTP's Authorization header.
     Rule {
         kind: "an access token",
@@ -189,7 +208,7 @@ pub(super) const RULES: &[Rule] = &[
     },
     Rule {
         kind: "a password",
-        cues: &["sqlcmd", "zip ", "mosquitto_", "ipmitool"],
+        cues: &["sqlcmd", "zip ", "unzip ", "mosquitto_", "ipmitool"],
         form: Form::Command { flags: &["-P"], takes: Takes::Password },
         example: "CUE -P '⟦PASSWORD⟧'",
         counter_example: "CUE -P $SA",

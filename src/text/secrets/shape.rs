@@ -241,8 +241,7 @@ pub(super) fn is_stand_in(value: &str) -> bool {
     {
         return true;
     }
-    let is_technical = TECHNICAL_NAMES.iter().any(|name| lower.starts_with(name));
-    if is_technical && value.len() <= 20 {
+    if is_technical(value) {
         return true;
     }
     if is_random(value) && !is_rooted_path(value) {
@@ -254,6 +253,21 @@ pub(super) fn is_stand_in(value: &str) -> bool {
         || PLACEHOLDERS.iter().any(|word| lower.contains(word))
         || is_code(value)
         || is_location(value)
+}
+
+pub(super) fn is_technical(value: &str) -> bool {
+    let begins_with = |name: &&str| {
+        value
+            .get(..name.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(name))
+    };
+    value.len() <= 20 && TECHNICAL_NAMES.iter().any(begins_with)
+}
+
+/// A name has a digit or two in one place, if any.
+pub(super) fn has_scattered_digits(value: &str) -> bool {
+    let numbers = value.split(|c: char| !c.is_ascii_digit());
+    numbers.filter(|number| !number.is_empty()).count() >= 2
 }
 
 fn is_template(value: &str) -> bool {

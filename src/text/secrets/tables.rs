@@ -41,6 +41,12 @@ pub(super) fn column(text: &str, label: &Label) -> Option<Vec<Range<usize>>> {
         let content = cell.trim_start_matches([' ', '*']);
         let cell_end = row_end - cells.len() + start + cell.len();
         let value = Value::at(text, cell_end - content.len());
+        // Without spaces, a slash in a column of users is that of a path or of a domain.
+        let is_pair = line_from(text, value.next).trim_start().starts_with('/');
+        if is_pair && let Some(password) = super::labelled::second_of_pair(text, label, &value) {
+            found.push(password);
+            continue;
+        }
         // A column may as well say "yes" or "rotated", so a plain word counts only in quotes.
         let is_telling = shape::is_password(value.text) || shape::is_token(value.text);
         let tie = if is_telling && label.class != Class::Login {
