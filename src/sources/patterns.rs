@@ -32,10 +32,10 @@ impl Pattern {
     /// A pattern that hides. Whoever hides all that is in a folder means the folder's own notes too.
     pub fn hiding(written: &str, home: &Path, disk: Disk<'_>) -> Result<Self, globset::Error> {
         let mut meant = written.trim().trim_end_matches('/');
+        meant = meant.strip_suffix("/*").unwrap_or(meant);
         while let Some(folder) = meant.strip_suffix("/**") {
             meant = folder;
         }
-        meant = meant.strip_suffix("/*").unwrap_or(meant);
         let meant = if meant.is_empty() {
             written.trim()
         } else {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::labelled::{is_preposition, second_of_pair};
 use super::names::{Class, Label, Tie, names_another_thing};
 use super::shape;
-use super::value::{Value, line_from, line_to};
+use super::value::{REACH, Value, line_from, line_to};
 
 /// How much of a list is read. It keeps the work for each cue constant.
 const MAX_LINES: usize = 200;
@@ -43,7 +43,8 @@ pub(super) fn items(text: &str, label: &Label) -> Vec<Range<usize>> {
         return found;
     }
     let parent = item(before).map(|(indent, _)| indent);
-    let is_lead = rest.ends_with([':', '：']) || before.starts_with(['#', '*']) || parent.is_some();
+    let is_lead = parent.is_some()
+        || before.len() < REACH / 2 && (before.starts_with('#') || ends_as_lead(after));
     let mut start = label.span.end + after.len();
     if !is_lead {
         return found;
@@ -56,7 +57,9 @@ pub(super) fn items(text: &str, label: &Label) -> Vec<Range<usize>> {
         }
         let listed = item(line);
         let (indent, content) = listed.unwrap_or((0, line));
-        if parent.is_some_and(|parent| indent <= parent) || line.starts_with('#') {
+        // A list ends where another may begin, so that no line is read for many labels.
+        let is_next_lead = line.starts_with('#') || listed.is_none() && ends_as_lead(line);
+        if parent.is_some_and(|parent| indent <= parent) || is_next_lead {
             break;
         }
         let content_at = at + line.len() - content.len();
@@ -68,6 +71,10 @@ pub(super) fn items(text: &str, label: &Label) -> Vec<Range<usize>> {
         }
     }
     found
+}
+
+fn ends_as_lead(line: &str) -> bool {
+    line.trim_end().ends_with([':', '：', '*'])
 }
 
 /// The indent of a list's item, and what follows its bullet or number.
