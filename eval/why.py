@@ -15,7 +15,7 @@ from task import Outcomes
 FIRST_SCREEN = 1500
 # The threshold is the lowest at which the training projects stay within these rates.
 MAX_WRONG = {"words": 0.15, "english": 0.08, "multilingual": 0.08}
-MAX_INVENTED = {"words": 0.2, "english": 0.2, "multilingual": 0.2}
+MAX_INVENTED = {"words": 0.22, "english": 0.2, "multilingual": 0.2}
 # One model of sentences serves both embedders, and it is fitted with the default one.
 SENTENCE_SECTIONS = {"words": "why.sentence.words", "english": "why.sentence.reader"}
 

@@ -8,27 +8,6 @@ use crate::text::{fold, is_unspaced, lexicon};
 
 use super::{Catalog, Loaded};
 
-/// How a note refers to the repository that it was written in, folded.
-const OWN_PROJECT: [&str; 18] = [
-    "this repo",
-    "this project",
-    "this codebase",
-    "this monorepo",
-    "this workspace",
-    "diesem projekt",
-    "dieses projekt",
-    "diesem repo",
-    "ce projet",
-    "este proyecto",
-    "este projeto",
-    "本项目",
-    "此项目",
-    "这个项目",
-    "本仓库",
-    "このプロジェクト",
-    "このリポジトリ",
-    "этом проекте",
-];
 /// A shorter name, such as "app", is as often an ordinary word.
 const MIN_PROJECT_NAME_CHARS: usize = 5;
 
@@ -60,7 +39,7 @@ impl Catalog {
     /// Whether a text has words such as "this repo", which mean something else in each project.
     pub fn speaks_of_own_project(text: &str) -> bool {
         let text = fold(text);
-        OWN_PROJECT
+        lexicon::list("this-project")
             .iter()
             .any(|phrase| text.contains(&*fold(phrase)))
     }

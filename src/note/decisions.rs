@@ -10,7 +10,16 @@ use crate::text::{count_newlines, lines_with_offsets};
 impl Note {
     /// The text under every Why and every How to apply, as spans of the body and in order.
     pub fn labelled_parts(&self) -> Vec<(Part, Range<usize>)> {
-        Outline::of(&self.body).parts()
+        let mut parts = Outline::of(&self.body).parts();
+        let decisions = later_decisions(&self.body).unwrap_or_default();
+        for (_, span) in &mut parts {
+            // The paragraph that states the next decision is not part of the last one's advice.
+            let next = decisions.get(decisions.partition_point(|&start| start <= span.start));
+            if let Some(&start) = next.filter(|&&start| start < span.end) {
+                span.end = self.body[..start].trim_end().len();
+            }
+        }
+        parts
     }
 
     /// The decision that `line` of the file belongs to, if the note has more than one.

@@ -24,7 +24,7 @@ mod snippet;
 mod spelling;
 mod understand;
 
-pub use concept::Concept;
+pub use concept::{Concept, Origin};
 pub use hit::{Contribution, Hit, Results, hits, hits_with_notes, ranking_examples, search};
 pub use matches::{Match, presence};
 pub use meaning::Meaning;

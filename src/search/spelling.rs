@@ -13,7 +13,7 @@ use crate::text::{Stemmer, lexicon, tokenize};
 const LETTERS_TO_CORRECT: std::ops::RangeInclusive<usize> = 5..=24;
 const MIN_LETTERS_TO_COMPLETE: usize = 3;
 /// A shorter stem ends too many unrelated words.
-const MIN_BYTES_IN_COMPOUND: usize = 5;
+const BYTES_IN_COMPOUND: std::ops::RangeInclusive<usize> = 5..=64;
 /// Git abbreviates a hash to at least this many digits.
 const MIN_HASH_DIGITS: usize = 7;
 const MAX_COUNTED: usize = 16;
@@ -103,16 +103,20 @@ impl<'a, C: Corpus> Guesser<'a, C> {
         }
     }
 
-    /// `datenbankmigrat` for `migrat`. This reads the whole dictionary.
-    pub fn compounds(&mut self, term: &str) -> Result<Vec<String>> {
-        if term.len() < MIN_BYTES_IN_COMPOUND {
+    /// "Datenbankmigration" for "migration". This reads the whole dictionary.
+    pub fn compounds(&mut self, word: &str) -> Result<Vec<String>> {
+        /// The stemmer takes more off a long word, so the word is stemmed as the end of one.
+        const FIRST_PART: &str = "database";
+        if !BYTES_IN_COMPOUND.contains(&word.len()) {
             return Ok(Vec::new());
         }
-        let mut terms = self
-            .corpus
-            .index()
-            .terms_matching(&LettersEndingIn(term.as_bytes()))?;
-        terms.retain(|compound| compound.len() >= term.len() + MIN_LETTERS_TO_COMPLETE);
+        let compound = format!("{FIRST_PART}{word}");
+        let ending = self.stemmer.stem(&compound).strip_prefix(FIRST_PART);
+        let ending = ending.filter(|ending| ending.len() > MIN_LETTERS_TO_COMPLETE);
+        let ending = ending.unwrap_or(word).to_owned();
+        let automaton = LettersEndingIn(ending.as_bytes());
+        let mut terms = self.corpus.index().terms_matching(&automaton)?;
+        terms.retain(|compound| compound.len() >= word.len() + MIN_LETTERS_TO_COMPLETE);
         self.commonest(terms)
     }
 

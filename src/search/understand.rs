@@ -342,7 +342,7 @@ fn add_guesses(
                 terms.extend(guesser.corrections(word)?);
             }
             if word_count <= MAX_KEYWORDS {
-                terms.extend(guesser.compounds(concept.term())?);
+                terms.extend(guesser.compounds(word)?);
             }
         }
         if let (0, Some(likeliest)) = (concept.document_frequency, terms.first()) {

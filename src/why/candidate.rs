@@ -29,7 +29,7 @@ pub fn rejects(text: &str) -> bool {
 }
 
 /// Whether a sentence opens as "This is" or "Because" does, and so is about the one before it.
-pub fn refers_back(sentence: &str) -> bool {
+fn refers_back(sentence: &str) -> bool {
     let opening = &sentence[..sentence.floor_char_boundary(40)];
     let words = crate::text::words(opening);
     let opening: Vec<&str> = words.iter().map(|word| &*word.text).collect();
@@ -151,6 +151,33 @@ impl<'a> Candidate<'a> {
         observations.fold(Held::default(), |all, seen| {
             all.union(&seen.held).union(&seen.held_by_heading)
         })
+    }
+
+    /// What a sentence's passage holds. That is its block, or a label with the block above it and
+    /// the opening that they follow. A sentence such as "Because…" leans on the one before.
+    pub fn held_around(&self, at: usize) -> Held {
+        let (sentences, seen) = (&self.outline.sentences, &self.observations[at]);
+        let held = seen.held_by_block.union(&seen.held_by_heading);
+        if self.part(at) == Some(Part::Why) {
+            let label = self.run_around(at, |other| sentences[other].label);
+            let (opening, above) = (self.opening_above(at), self.explained_by_label(at));
+            let runs = [label, opening, above].into_iter();
+            runs.fold(held, |held, run| held.union(&self.held_by_run(run)))
+        } else if at > 0 && seen.has_cause && refers_back(self.text(at)) {
+            held.union(&self.observations[at - 1].held_by_block)
+        } else {
+            held
+        }
+    }
+
+    /// The first sentence of the unlabelled text above a label, which states the decision.
+    fn opening_above(&self, label: usize) -> Range<usize> {
+        let sentences = &self.outline.sentences;
+        let Some(above) = self.explained_by_label(label).next() else {
+            return 0..0;
+        };
+        let section = self.run_around(above, |at| (&sentences[at].heading, sentences[at].label));
+        section.start..section.start + 1
     }
 
     pub fn best_read(&self) -> Option<f32> {

@@ -95,16 +95,16 @@ fn coverage(candidate: &Candidate<'_>) -> f32 {
     candidate.terms.coverage(&candidate.held_by_note)
 }
 
-/// The most of the question that stands in the head and in a block that is marked as a reason.
+/// The most of the question that stands in the head and around a sentence that is marked as a reason.
 fn coverage_by_a_reason(candidate: &Candidate<'_>) -> f32 {
     let mut best = 0.0_f32;
     for (at, seen) in candidate.observations.iter().enumerate() {
         if seen.has_cause || candidate.part(at) == Some(Part::Why) {
-            let in_block = seen.held_by_block.union(&seen.held_by_heading);
+            let around = candidate.held_around(at);
             best = best.max(
                 candidate
                     .terms
-                    .coverage(&in_block.union(&candidate.held_by_head)),
+                    .coverage(&around.union(&candidate.held_by_head)),
             );
         }
     }

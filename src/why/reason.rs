@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::candidate::{Candidate, refers_back};
+use super::candidate::Candidate;
 use super::judge::Judged;
 use crate::note::Part;
 
@@ -67,7 +67,7 @@ fn marked_reason(judged: &Judged<'_>) -> Option<usize> {
     let (candidate, probabilities) = (&judged.candidate, &judged.sentence_probabilities);
     let count = probabilities.len();
     let around: Vec<f32> = (0..count)
-        .map(|at| coverage_around(candidate, at))
+        .map(|at| candidate.terms.coverage(&candidate.held_around(at)))
         .collect();
     let best = around.iter().copied().fold(0.0, f32::max);
     let head = candidate.terms.coverage(&candidate.held_by_head);
@@ -87,22 +87,6 @@ fn marked_reason(judged: &Judged<'_>) -> Option<usize> {
     };
     likeliest_where(&|at| best > 0.0 && around[at] >= ON_THE_SUBJECT * best.max(head))
         .or_else(|| likeliest_where(&is_about_the_whole_note))
-}
-
-/// How much of the question stands in a sentence's passage: its block, or a label with what it
-/// explains. A sentence that opens with its cause, as "Because…" does, leans on the one before.
-fn coverage_around(candidate: &Candidate<'_>, at: usize) -> f32 {
-    let (sentences, seen) = (&candidate.outline.sentences, &candidate.observations[at]);
-    let mut held = seen.held_by_block.union(&seen.held_by_heading);
-    if candidate.part(at) == Some(Part::Why) {
-        let label = candidate.run_around(at, |other| sentences[other].label);
-        held = candidate
-            .held_by_run(label)
-            .union(&candidate.held_by_run(candidate.explained_by_label(at)));
-    } else if at > 0 && seen.has_cause && refers_back(candidate.text(at)) {
-        held = held.union(&candidate.observations[at - 1].held_by_block);
-    }
-    candidate.terms.coverage(&held)
 }
 
 /// The block that a label explains, or the note's opening if the label is its first and only that

@@ -1,6 +1,6 @@
 //! The words of a question that count as evidence, and how much of them a text covers.
 
-use crate::search::{Concept, Match, Understood, presence};
+use crate::search::{Concept, Match, Origin, Understood, presence};
 use crate::text::{is_unspaced, lexicon, words};
 
 /// An article and an adjective may stand between "drop" and what was dropped.
@@ -51,7 +51,7 @@ impl<'a> Terms<'a> {
                     && previous.is_none_or(|previous| previous <= *marker)
             };
             let is_inflected = endings.iter().any(|ending| concept.typed.ends_with(ending));
-            let has_synonyms = concept.forms.len() > 1;
+            let has_synonyms = (concept.forms.iter()).any(|form| form.origin == Origin::Synonym);
             all.push(Term {
                 concept: at,
                 written: question[concept.span.clone()].to_owned(),

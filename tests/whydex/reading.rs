@@ -208,7 +208,7 @@ fn prose_in_the_index_file_is_found_at_its_line_and_a_pointer_is_not() {
 }
 
 #[test]
-fn prose_that_links_a_note_is_found_but_never_above_that_note() {
+fn prose_that_links_a_note_is_found_but_below_a_note_that_says_as_much() {
     let world = World::new();
     world.put(
         "app",
@@ -218,10 +218,10 @@ fn prose_that_links_a_note_is_found_but_never_above_that_note() {
     world.put(
         "app",
         "rota",
-        format!("{} Support works Tuesdays.", "Something else. ".repeat(40)),
+        "All of support is in on Tuesdays, and half of it on the other days of the week.",
     );
     assert_eq!(world.found("deploys"), ["MEMORY"]);
-    assert_eq!(world.found("deploys tuesdays support"), ["rota", "MEMORY"]);
+    assert_eq!(world.found("tuesdays support"), ["rota", "MEMORY"]);
 }
 
 #[test]

@@ -258,7 +258,7 @@ fn an_option_that_no_note_mentions_is_named_and_means_no_answer() {
     ] {
         assert_eq!(answer(&world, question), None, "{question}");
         let out = world.run(&["why", question]).ok().out.to_lowercase();
-        assert_has(&out, "no note mentions \"unity\"");
+        assert_has(&out, " \"unity\". these are weak matches");
         assert_has(&out, "godot has them built in");
     }
 }
