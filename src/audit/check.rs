@@ -34,8 +34,8 @@ impl Check {
         name_of(&self)
     }
 
-    /// Whether `audit --fix` leaves it alone unless `--check` names it. Redacting erases what may be
-    /// the only copy of a secret, and a repository's new path is a guess.
+    /// Whether `audit --fix` leaves it alone unless `--check` names it. Redacting erases what may
+    /// be the only copy of a secret, and a repository's new path is a guess.
     pub fn is_fixed_only_by_name(self) -> bool {
         matches!(self, Self::Secret | Self::Orphaned)
     }

@@ -156,7 +156,8 @@ impl Catalog {
         self.snapshot.rows().filter(starts_file).map(|(doc, _)| doc)
     }
 
-    /// The indexed file that an id, the start of an id or an absolute path names, among those `admitted`.
+    /// The indexed file that an id, the start of an id or an absolute path names, among those
+    /// `admitted`.
     pub fn find(&self, name: &str, admitted: impl Fn(Doc) -> bool) -> Result<Option<Doc>> {
         let files = || self.files().filter(|&doc| admitted(doc));
         let id_of = |doc| self.snapshot.row(doc).id;

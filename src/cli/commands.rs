@@ -18,7 +18,8 @@ use crate::sources::Setup;
     "whydex why did we drop kafka\nwhydex dupes --type feedback\nwhydex browse"
 ))]
 pub struct Cli {
-    /// Read this Claude Code folder, its projects/ folder or one memory folder, in place of the usual ones
+    /// Read this Claude Code folder, its projects/ folder or one memory folder, in place of the
+    /// usual ones
     #[arg(
         long,
         global = true,

@@ -11,7 +11,8 @@ use crate::text::counted;
 
 /// Check the index and bring it up to date
 ///
-/// Every query does this by itself. Run it to build ahead of time, or to embed all new notes at once.
+/// Every query does this by itself. Run it to build ahead of time, or to embed all new notes at
+/// once.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex index --rebuild"))]
 pub struct Index {

@@ -113,7 +113,8 @@ impl Semantic {
     }
 }
 
-/// It is on before the notes are embedded, so `index` and the daemon carry on after an interruption.
+/// It is on before the notes are embedded, so `index` and the daemon carry on after an
+/// interruption.
 fn enable(
     cx: &Context,
     model: Option<&'static EmbeddingModel>,

@@ -178,8 +178,8 @@ impl Screen<'_> {
             } else {
                 ""
             };
-            self.console
-                .quotation(&label, &format!("{gap}{}", passage.text));
+            let text = passage.text.trim_start_matches("> ").replace("\n> ", "\n");
+            self.console.quotation(&label, &format!("{gap}{text}"));
             label = " ".repeat(textwrap::core::display_width(&label));
         }
     }

@@ -170,7 +170,8 @@ impl Daemon {
         }
     }
 
-    /// Only the accepting thread calls this, so the count cannot grow between its check and its use.
+    /// Only the accepting thread calls this, so the count cannot grow between its check and its
+    /// use.
     fn serve_on_new_thread(self: &Arc<Self>, stream: Stream) {
         if self.connections.load(Ordering::SeqCst) >= MAX_CONNECTIONS {
             log::warn!("turned a client away, as {MAX_CONNECTIONS} are connected");

@@ -116,8 +116,8 @@ pub fn newer_opposites(catalog: &Catalog, notes: &[&Loaded]) -> Vec<Option<usize
     (0..notes.len()).map(newest_opposite).collect()
 }
 
-/// For each note that says the opposite of an earlier one, the earlier one and itself. They need not
-/// be alike enough to be grouped, since whoever asks has said that they belong together.
+/// For each note that says the opposite of an earlier one, the earlier one and itself. They need
+/// not be alike enough to be grouped, since whoever asks has said that they belong together.
 pub fn conflicts_among<'a>(catalog: &Catalog, notes: &'a [Loaded]) -> Vec<[&'a Loaded; 2]> {
     let comparison = compare_whole(catalog, &Vec::from_iter(notes));
     let with_earlier = |at: usize| {

@@ -1,5 +1,5 @@
-//! Average-linkage clustering over a sparse graph. Two clusters join only if their members are alike
-//! on average, so a chain of items that each resemble the next does not become one cluster.
+//! Average-linkage clustering over a sparse graph. Two clusters join only if their members are
+//! alike on average, so a chain of items that each resemble the next does not become one cluster.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

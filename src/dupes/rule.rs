@@ -1,4 +1,5 @@
-//! The things that are compared: topic files whole, and files of many subjects a paragraph at a time.
+//! The things that are compared: topic files whole, and files of many subjects a paragraph at a
+//! time.
 
 use std::sync::OnceLock;
 

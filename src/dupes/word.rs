@@ -15,7 +15,8 @@ pub(super) struct Word {
     stem: String,
     /// The lines of the thesaurus that it is on.
     senses: &'static [usize],
-    /// Whether it shuts out any other word in its place: a number, "before", or "pnpm" in "use pnpm".
+    /// Whether it shuts out any other word in its place: a number, "before", or "pnpm" in "use
+    /// pnpm".
     pub is_exclusive: bool,
 }
 

@@ -1,4 +1,5 @@
-//! The one request type and the one answer type. The CLI, the socket, MCP and the browser all use them.
+//! The one request type and the one answer type. The CLI, the socket, MCP and the browser all use
+//! them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -71,7 +72,8 @@ requests! {
     /// The pairs that `dupes` judges, with their features, for `eval/`.
     Pairs { words_only: bool } -> Vec<Pair>;
     Like { query: Query, threshold: f32 } -> Vec<LikeHit>;
-    /// With no `checks`, all are run. `severity` is the least that is reported, and `all` includes kept findings.
+    /// With no `checks`, all are run. `severity` is the least that is reported, and `all` includes
+    /// kept findings.
     Audit { filter: Filter, checks: Vec<Check>, severity: Severity, all: bool, memory_forced: Option<bool> } -> Vec<Finding>;
     Recall { query: Query } -> Vec<Recalled>;
     /// `path` is absolute, and names the file that an agent has just written.

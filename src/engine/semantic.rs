@@ -58,8 +58,8 @@ impl Semantic {
         self.models.chosen().load()
     }
 
-    /// One document for each text that lacks a vector, newest first. Those that lack only the vector
-    /// of their rule come last, since they are found by meaning already.
+    /// One document for each text that lacks a vector, newest first. Those that lack only the
+    /// vector of their rule come last, since they are found by meaning already.
     pub fn backlog(&self, catalog: &Catalog) -> Vec<Doc> {
         let vectors = self.models.chosen().vectors();
         let mut taken = HashSet::default();

@@ -69,12 +69,14 @@ impl Store {
         Ok(tantivy::Index::open(self.directory()?)?)
     }
 
-    /// Starts again in new files. Other processes may have the old ones mapped, so none is truncated.
+    /// Starts again in new files. Other processes may have the old ones mapped, so none is
+    /// truncated.
     pub fn create(&mut self) -> Result<tantivy::Index, IndexError> {
         match self {
             Self::Memory(memory) => *memory = RamDirectory::create(),
             Self::Cache(home) => {
-                // This file goes first, or a reader could take a half-deleted index for a damaged one.
+                // This file goes first, or a reader could take a half-deleted index for a damaged
+                // one.
                 remove(&index_folder(home).join(META));
                 for format in 0..=FORMAT {
                     remove(&home.join(format!("index-v{format}")));

@@ -2,8 +2,8 @@
 //!
 //! The folder holds the pinned files as the hub has them, the files that are derived from those to
 //! load quickly, and a stamp of what `stat` said of them all when they were last known to be right.
-//! While the stamp holds, nothing is hashed. When it does not, the pinned files are verified and the
-//! others derived again, with no need of the network.
+//! While the stamp holds, nothing is hashed. When it does not, the pinned files are verified and
+//! the others derived again, with no need of the network.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

@@ -18,8 +18,8 @@ const MIN_COVERAGE: f32 = 0.5;
 pub struct Reader(pub(super) Arc<Loaded>);
 
 impl Reader {
-    /// For each passage, the logit that it answers the question: about -11 for an unrelated one, and
-    /// up to 10. No passage affects another's score. All cores are used.
+    /// For each passage, the logit that it answers the question: about -11 for an unrelated one,
+    /// and up to 10. No passage affects another's score. All cores are used.
     pub fn scores(&self, question: &str, passages: &[impl AsRef<str> + Sync]) -> Result<Vec<f32>> {
         let Loaded { network, tokenizer } = &*self.0;
         let question = tokenizer.pieces(question, MAX_QUESTION_TOKENS)?;

@@ -12,7 +12,8 @@ pub struct Vector {
     /// One over the length of `values`.
     scale: f32,
     /// Vocabulary coverage, from 0 to 1: the share of the text's words that the model knows. It
-    /// spells out identifiers and foreign words in fragments, and its vectors for those mean little.
+    /// spells out identifiers and foreign words in fragments, and its vectors for those mean
+    /// little.
     pub coverage: f32,
 }
 
@@ -37,7 +38,8 @@ impl Vector {
 fn dot(a: &[i8; DIMENSIONS], b: &[i8; DIMENSIONS]) -> i32 {
     let mut sum = 0;
     let mut at = 0;
-    // An optimised build vectorises any loop here. This one is also quick enough in the tests' build.
+    // An optimised build vectorises any loop here. This one is also quick enough in the tests'
+    // build.
     while at < DIMENSIONS {
         sum += a[at] as i32 * b[at] as i32;
         at += 1;

@@ -1,4 +1,5 @@
-//! Bytes to a note, with no I/O. Any input gives a note; what was wrong with it is `audit`'s to say.
+//! Bytes to a note, with no I/O. Any input gives a note; what was wrong with it is `audit`'s to
+//! say.
 
 mod deadline;
 mod decisions;

@@ -140,7 +140,8 @@ fn file_name_of(link: &Link) -> String {
     }
 }
 
-/// A path without the differences that macOS and Windows ignore, since notes travel between systems.
+/// A path without the differences that macOS and Windows ignore, since notes travel between
+/// systems.
 fn spelling(path: &Path) -> String {
     let lower = path.to_string_lossy().replace('\\', "/").to_lowercase();
     if lower.is_ascii() {

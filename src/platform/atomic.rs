@@ -14,7 +14,8 @@ pub enum Durability {
     Synced,
 }
 
-/// Replaces a file in one step, so that a reader sees either all of the old bytes or all of the new.
+/// Replaces a file in one step, so that a reader sees either all of the old bytes or all of the
+/// new.
 pub fn write_atomically(path: &Path, bytes: &[u8], durability: Durability) -> io::Result<()> {
     let mut staged = StagedFile::beside(path, None)?;
     staged.file().write_all(bytes)?;

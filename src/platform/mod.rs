@@ -163,7 +163,8 @@ pub fn permissions(mode: u32) -> fs::Permissions {
 /// Why file events at `path` cannot be relied on to be complete and in order, if they cannot.
 #[cfg(target_os = "linux")]
 pub fn why_events_are_unreliable(path: &Path) -> Option<String> {
-    // NFS, SMB, SMB2, CIFS, FUSE, 9P, Ceph, AFS, VirtualBox: others write there without our kernel knowing.
+    // NFS, SMB, SMB2, CIFS, FUSE, 9P, Ceph, AFS, VirtualBox: others write there without our kernel
+    // knowing.
     const SHARED: [u32; 9] = [
         0x6969,
         0x517b,
@@ -252,7 +253,8 @@ pub fn on_termination(stop: impl Fn(bool) + Send + 'static) -> io::Result<()> {
     Ok(())
 }
 
-/// Makes a write past the file size limit an error, as on a full disk, and not the end of the process.
+/// Makes a write past the file size limit an error, as on a full disk, and not the end of the
+/// process.
 pub fn survive_file_size_limit() {
     let _ = signal_hook::flag::register(
         signal_hook::consts::SIGXFSZ,

@@ -1,4 +1,5 @@
-//! The few notes that are worth an agent's attention before it reads a prompt. Usually there are none.
+//! The few notes that are worth an agent's attention before it reads a prompt. Usually there are
+//! none.
 
 use anyhow::Result;
 use jiff::Timestamp;

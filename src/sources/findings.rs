@@ -51,8 +51,8 @@ impl Findings {
 
     /// Whether it is known to be, or to have been, a worktree or sub-folder of some repository.
     pub fn has_owner(&self) -> bool {
-        !self.is_repository()
-            && !(self.checkouts.is_empty() && self.project.former_checkouts.is_empty())
+        let has_checkout = !self.checkouts.is_empty() || !self.project.former_checkouts.is_empty();
+        has_checkout && !self.is_repository()
     }
 
     /// Whether its folder is there and is the top of a repository, and so is part of no other.

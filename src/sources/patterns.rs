@@ -29,7 +29,8 @@ impl Pattern {
         Self::reading(written, written.trim(), home, disk)
     }
 
-    /// A pattern that hides. Whoever hides all that is in a folder means the folder's own notes too.
+    /// A pattern that hides. Whoever hides all that is in a folder means the folder's own notes
+    /// too.
     pub fn hiding(written: &str, home: &Path, disk: Disk<'_>) -> Result<Self, globset::Error> {
         let mut meant = written.trim().trim_end_matches('/');
         meant = meant.strip_suffix("/*").unwrap_or(meant);

@@ -419,7 +419,8 @@ impl<'a> Judge<'a> {
     }
 
     /// Only a marker that is absent from the very folder that held it was removed on purpose. The
-    /// record stays until the user is told, because deleting a repository may begin with its marker.
+    /// record stays until the user is told, because deleting a repository may begin with its
+    /// marker.
     fn was_marker_removed(&self, folder: &Path, id: &FolderId) -> bool {
         let marker = self.disk.metadata(&folder.join(IGNORE_MARKER));
         marker.is_err_and(|error| is_absent(&error)) && self.id_of(folder).as_ref() == Some(id)

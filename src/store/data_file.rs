@@ -1,4 +1,5 @@
-//! Files in the data folder. They cannot be rebuilt, so they are versioned, synced and never deleted.
+//! Files in the data folder. They cannot be rebuilt, so they are versioned, synced and never
+//! deleted.
 
 use std::fs;
 use std::io;

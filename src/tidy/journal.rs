@@ -201,7 +201,8 @@ impl Journal {
         Ok(fs::remove_file(self.file(id))?)
     }
 
-    /// The files that hold the originals of one change or of all, damaged and half-written ones included.
+    /// The files that hold the originals of one change or of all, damaged and half-written ones
+    /// included.
     pub fn saved_files(&self, only: Option<u64>) -> Vec<PathBuf> {
         self.files()
             .into_iter()

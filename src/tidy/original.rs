@@ -185,7 +185,8 @@ impl Original {
             }
             let passage = format!("{SUMMARY_LABEL} {summary}");
             if word_count(summary) <= 1 || !adds_words(summary, &self.text) {
-                // The same words in another order may be another rule, which only the user can tell.
+                // The same words in another order may be another rule, which only the user can
+                // tell.
                 draft.remark(format!(
                     "MEMORY.md says \"{}\" of {}. That is not carried over, so check that the rule says it.",
                     mask_secrets(summary),

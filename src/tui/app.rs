@@ -133,7 +133,8 @@ impl App {
         self.scroll = 0;
     }
 
-    /// Moves on at once, so that the next key acts on the next row and need not wait for the loader.
+    /// Moves on at once, so that the next key acts on the next row and need not wait for the
+    /// loader.
     pub fn dismiss_entry(&mut self) {
         self.entries.remove(self.selected);
         self.select(self.selected);

@@ -62,7 +62,8 @@ pub fn why(
     let (mut judged, context) = judge.all(best, helpers)?;
     let has_answer = choose(&mut judged, &notes.steering, &catalog.snapshot);
 
-    // The note that replaces the answer answers in its stead, even if it lacks the question's words.
+    // The note that replaces the answer answers in its stead, even if it lacks the question's
+    // words.
     if has_answer
         && let Some(newer) =
             catalog.replacement_of(&judged[0].candidate.ranked.document, selection)?

@@ -95,7 +95,8 @@ fn coverage(candidate: &Candidate<'_>) -> f32 {
     candidate.terms.coverage(&candidate.held_by_note)
 }
 
-/// The most of the question that stands in the head and around a sentence that is marked as a reason.
+/// The most of the question that stands in the head and around a sentence that is marked as a
+/// reason.
 fn coverage_by_a_reason(candidate: &Candidate<'_>) -> f32 {
     let mut best = 0.0_f32;
     for (at, seen) in candidate.observations.iter().enumerate() {
@@ -111,7 +112,8 @@ fn coverage_by_a_reason(candidate: &Candidate<'_>) -> f32 {
     best
 }
 
-/// If the question is why something was dropped: the most of it that stands with a word of that kind.
+/// If the question is why something was dropped: the most of it that stands with a word of that
+/// kind.
 fn rejection(candidate: &Candidate<'_>, context: &Context) -> f32 {
     if !context.asks_about_a_rejection {
         return 0.0;

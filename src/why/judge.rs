@@ -1,4 +1,5 @@
-//! The last stage: which candidate answers, if any does, and which of its sentences give the reason.
+//! The last stage: which candidate answers, if any does, and which of its sentences give the
+//! reason.
 
 use super::candidate::Candidate;
 use super::evidence::{self, Context};

@@ -11,8 +11,8 @@ use crate::note::Part;
 
 /// A passage is about the question if it holds this share of what the note's best passage holds.
 const ON_THE_SUBJECT: f32 = 0.7;
-/// A reason that is so much less likely than the likeliest sentence is not called the reason.
-const MIN_RELATIVE_PROBABILITY: f32 = 0.2;
+/// A label that is so much less likely than the likeliest sentence explains something else.
+const MIN_RELATIVE_PROBABILITY: f32 = 0.1;
 const MAX_DECISION_BYTES: usize = 400;
 
 /// Each is a run of sentences, and may be empty.
@@ -73,10 +73,13 @@ fn marked_reason(judged: &Judged<'_>) -> Option<usize> {
     let head = candidate.terms.coverage(&candidate.held_by_head);
     let likeliest = probabilities.iter().copied().fold(0.0, f32::max);
     let is_label = |at: usize| candidate.part(at) == Some(Part::Why);
+    // "Because" stands all over real notes. It is seldom the reason unless it is the likeliest.
     let is_marked = |at: usize| {
-        is_label(at)
-            || candidate.observations[at].has_cause
-                && probabilities[at] >= MIN_RELATIVE_PROBABILITY * likeliest
+        if is_label(at) {
+            probabilities[at] >= MIN_RELATIVE_PROBABILITY * likeliest
+        } else {
+            candidate.observations[at].has_cause && probabilities[at] >= likeliest
+        }
     };
     let likeliest_where = |belongs: &dyn Fn(usize) -> bool| {
         let marked = (0..count).rev().filter(|&at| is_marked(at) && belongs(at));

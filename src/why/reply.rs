@@ -103,7 +103,7 @@ impl WhyHit {
             Some(_) => None,
             None if self.passages.iter().all(is_bare) => Some("The note does not say."),
             None => {
-                Some("The note gives no reason in so many words. These are its closest passages.")
+                Some("No sentence is marked as the reason. These are the likeliest to hold it.")
             }
         }
     }

@@ -39,7 +39,8 @@ impl<'a> Terms<'a> {
         let mut previous = None;
         for (at, concept) in query.concepts.iter().enumerate() {
             let is_pair = concept.typed.starts_with(is_unspaced);
-            // Without spaces, a pair of characters that no note holds most likely straddles two words.
+            // Without spaces, a pair of characters that no note holds most likely straddles two
+            // words.
             if !concept.is_word
                 || concept.is_deciding
                 || (is_pair && concept.document_frequency == 0)

@@ -280,7 +280,8 @@ fn change_something(world: &World, random: &mut fastrand::Rng) {
         fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, &text))
     };
     let outside = world.home.join("outside.md");
-    // An operation that the tree does not allow just now is one more thing that must change nothing.
+    // An operation that the tree does not allow just now is one more thing that must change
+    // nothing.
     let _ = match random.u8(..16) {
         0..=4 => save(&path),
         5 => save(&path.with_extension("tmp"))

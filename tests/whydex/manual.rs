@@ -10,7 +10,8 @@ fn doc(name: &str) -> String {
     fs::read_to_string(format!("{PACKAGE}/{name}")).unwrap()
 }
 
-/// Ids depend on where the tree is, and ages on the day. A terminal wraps lines and a pipe does not.
+/// Ids depend on where the tree is, and ages on the day. A terminal wraps lines and a pipe does
+/// not.
 fn comparable(text: &str) -> String {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     Regex::new(r"\b[0-9a-f]{10}\b|\d+ \w+ ago")

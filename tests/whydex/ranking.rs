@@ -1,4 +1,5 @@
-//! Golden rankings of the sample tree. After a deliberate change, run with `UPDATE_GOLDEN=1` and read the diff.
+//! Golden rankings of the sample tree. After a deliberate change, run with `UPDATE_GOLDEN=1` and
+//! read the diff.
 
 use crate::world::*;
 
