@@ -42,6 +42,8 @@ pub(super) fn why(client: &Client, input: WhyInput) -> Result<String> {
     let mut verdict = reply.results.remarks_on_corrections();
     match hits.first() {
         Some(first) if first.role == Role::Answer => {
+            verdict.extend(reply.remark_on_replacement());
+            verdict.extend(reply.remark_on_lacking_words());
             verdict.extend(first.remark_on_missing_reason().map(str::to_owned));
         }
         Some(_) => {

@@ -111,7 +111,11 @@ impl Screen<'_> {
             .sentences(Some(&first.hit.note.project))
             .join(" ");
         if first.role == Role::Answer {
+            let replacement = reply.remark_on_replacement().unwrap_or_default();
+            self.remark("Replaced", &self.console.plain(replacement));
             self.answer(first);
+            let lacking = self.console.plain(first.lacks.join(", "));
+            self.remark("Lacks", &lacking);
             self.remark("Read as", &hints);
             self.related(first, rest);
         } else {

@@ -147,10 +147,21 @@ impl<'a, C: Corpus> Guesser<'a, C> {
         self.commonest(terms)
     }
 
-    /// The stemmer writes a final `y` as `i`, so the made-up "readis" has the stem of "ready". Only
-    /// a document can tell such a word from a real one like "redis".
+    /// The made-up "readis" has the stem of "ready", and "decisals" that of "decision". Unless the
+    /// ending is an everyday one, only a document can tell such a word from a real one.
     fn is_a_real_word(&self, word: &str, term: &str) -> Result<bool> {
-        if !term.ends_with('i') || !matches!(word.strip_prefix(term), Some("" | "s")) {
+        let is_certain = match word.strip_prefix(term) {
+            Some("" | "s") => !term.ends_with('i'),
+            Some(ending) => {
+                let ending = ending.trim_end_matches('s');
+                ["e", "er"].contains(&ending)
+                    || lexicon::list("word-ending").contains(&ending)
+                    || ending.ends_with("ed")
+                    || ending.ends_with("ing")
+            }
+            None => true,
+        };
+        if is_certain || !word.is_ascii() {
             return Ok(true);
         }
         let mut docs = self.corpus.index().notes_holding(term)?;

@@ -9,6 +9,7 @@ use super::judge::{Judged, choose};
 use super::question::Question;
 use super::reading::{Reader, read};
 use super::reply::WhyReply;
+use super::short::is_doubtful;
 use super::terms::Terms;
 use crate::catalog::{Catalog, Loaded, Selection};
 use crate::search::{Intent, Meaning, Notes, Ranked, Ranking, Understood, rank};
@@ -177,7 +178,11 @@ impl<'a> Judge<'a> {
             read(self.subject, &mut candidates, reader)?;
         }
         let context = Context::new(self.subject, &candidates, helpers.meaning);
-        let judge = |candidate| Judged::new(candidate, &context, self.catalog.weights);
+        let judge = |candidate| {
+            let mut judged = Judged::new(candidate, &context, self.catalog.weights);
+            judged.is_convincing &= !is_doubtful(self.subject, &judged.candidate);
+            judged
+        };
         Ok((candidates.into_iter().map(judge).collect(), context))
     }
 }

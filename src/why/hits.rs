@@ -17,8 +17,6 @@ use crate::text::{shorten, words};
 
 const MAX_WEAK: usize = 3;
 const MAX_LACKING_NAMED: usize = 3;
-/// A word that is commoner than this share of the greatest IDF is not worth naming as lacking.
-const MIN_IDF_NAMED: f32 = 0.4;
 /// A reason with no more words than this besides its link only points at the reason.
 const MAX_WORDS_IN_A_POINTER: usize = 4;
 const MAX_LINKED_REASON_CHARS: usize = 600;
@@ -109,7 +107,7 @@ impl HitMaker<'_> {
             Some(note.body[whole.unwrap_or(first.span.start..last.span.end)].to_owned())
         };
         let mut lacking: Vec<_> = candidate.terms.lacking(&candidate.held_by_note).collect();
-        lacking.retain(|term| term.is_name || (term.idf >= MIN_IDF_NAMED && !term.is_ordinary));
+        lacking.retain(|term| term.is_telling());
         lacking.sort_by(|a, b| b.is_name.cmp(&a.is_name).then(b.idf.total_cmp(&a.idf)));
 
         let mut hit = self.weak_hit(hit, &candidate.ranked.document)?;

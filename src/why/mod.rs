@@ -16,6 +16,7 @@ mod reason;
 mod related;
 mod reply;
 mod resume;
+mod short;
 mod terms;
 
 pub use answer::{Helpers, Length, examples, why};

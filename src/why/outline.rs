@@ -7,6 +7,7 @@ use crate::note::{BlockKind, Note, Part, typed_blocks};
 /// A shorter piece, such as a title in bold, is joined to the sentence after it.
 const MIN_SENTENCE_CHARS: usize = 12;
 const MAX_SENTENCE_BYTES: usize = 360;
+const MAX_LABEL_BYTES: usize = 20;
 const ABBREVIATIONS: [&str; 7] = ["e.g.", "i.e.", "vs.", "z.B.", "cf.", "Eq.", "approx."];
 
 pub struct Sentence {
@@ -48,7 +49,14 @@ impl Outline {
                     .partition_point(|(_, span)| span.start <= piece.start)
                     .checked_sub(1);
                 let label = label.filter(|&at| labels[at].1.contains(&piece.start));
-                let opens_a_label = label.is_none() && edges.binary_search(&piece.end).is_ok();
+                let next = labels.partition_point(|(_, span)| span.start < piece.end);
+                let opens_a_label = label.is_none()
+                    && labels.get(next).is_some_and(|(_, span)| {
+                        let ends_as_one = body[piece.clone()].trim_end().ends_with([':', '*']);
+                        let is_short = piece.len() <= MAX_LABEL_BYTES && ends_as_one;
+                        let adjoins = || body[piece.end..span.start].trim().is_empty();
+                        span.start == piece.end || (is_short && adjoins())
+                    });
                 let piece = if opens_a_label {
                     without_label(body, piece)
                 } else {

@@ -33,7 +33,8 @@ pub fn project_in(question: &str, layout: &Layout, selection: &Selection) -> Opt
         let project = &layout.projects[at];
         let name = words(&project.name);
         if project.kind == ProjectKind::Repository && !name.is_empty() {
-            named.extend(mention(&asked, &name, question).map(|span| (span, at)));
+            let span = mention(&asked, &name, question).or_else(|| ending(&asked, &name, question));
+            named.extend(span.map(|span| (span, at)));
         }
     }
     named.sort_by_key(|(span, project)| (std::cmp::Reverse(span.len()), span.start, *project));
@@ -45,6 +46,16 @@ pub fn project_in(question: &str, layout: &Layout, selection: &Selection) -> Opt
     Some(NamedProject {
         projects: projects.collect(),
         span,
+    })
+}
+
+/// Where only its slug is known, a project's name may start with the folders above it. So the last
+/// words of a name will do, after "in" or the like and joined as a name is.
+fn ending(asked: &[Word], name: &[Word], question: &str) -> Option<Range<usize>> {
+    (1..name.len().saturating_sub(1)).find_map(|skipped| {
+        let span = mention(asked, &name[skipped..], question)?;
+        let (_, written) = question[span.clone()].split_once(' ')?;
+        written.contains(['-', '_']).then_some(span)
     })
 }
 

@@ -10,7 +10,7 @@ use super::project::project_in;
 use super::reply::Hints;
 use crate::catalog::{Catalog, Selection};
 use crate::search::{Query, Steering};
-use crate::text::{Role, StopWords, tokenize};
+use crate::text::{Role, StopWords, lexicon, tokenize, words};
 
 pub struct Question {
     /// What is left without the hints, whose words are no evidence.
@@ -43,6 +43,7 @@ impl Question {
         };
 
         if let Some(period) = period_in(&asked.text, now)
+            && !is_a_recurring_time(&asked.text, period.span.clone())
             && question.take_out(period.span.clone())
         {
             question.steering.period = Some(period.since.as_second()..=period.until.as_second());
@@ -78,4 +79,13 @@ impl Question {
         }
         has_subject
     }
+}
+
+/// As in "why does the fiscal year end in June", where the month is what is asked about.
+fn is_a_recurring_time(question: &str, span: Range<usize>) -> bool {
+    let (time, present) = (words(&question[span.clone()]), lexicon::list("present"));
+    let is_day_or_month = matches!(&time[..], [first, name]
+        if ["in", "on"].contains(&&*first.text) && name.text.chars().all(char::is_alphabetic));
+    let opening = words(&question[..span.start]);
+    is_day_or_month && (opening.iter().take(2)).any(|word| present.contains(&&*word.text))
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::candidate::Candidate;
 use super::judge::Judged;
 use super::reason::Parts;
 use super::reply::{Passage, PassageKind};
@@ -9,6 +10,8 @@ use crate::text::{count_newlines, one_line};
 
 /// A sentence that is less likely than this to hold the reason is not worth reading.
 const MIN_PROBABILITY: f32 = 0.012;
+/// The share of the question that a section must hold for the others to be left out.
+const PLAINLY_THE_SUBJECT: f32 = 0.8;
 /// What it takes to say which note a passage is from.
 const HEADING_CHARS: usize = 110;
 /// What it takes to set a passage off from the one before.
@@ -74,9 +77,10 @@ fn by_worth(judged: &[Judged<'_>]) -> Vec<(usize, usize)> {
     let mut sentences = Vec::new();
     for (nth, note) in judged.iter().enumerate() {
         let share = note.log_odds.exp() / total_odds;
+        let is_elsewhere = in_other_sections(&note.candidate);
         for (at, probability) in note.sentence_probabilities.iter().enumerate() {
             let length = note.candidate.text(at).chars().count() + HEADING_CHARS / 2;
-            if share * probability >= MIN_PROBABILITY {
+            if share * probability >= MIN_PROBABILITY && !is_elsewhere[at] {
                 sentences.push((share * probability / length as f32, nth, at));
             }
         }
@@ -86,6 +90,22 @@ fn by_worth(judged: &[Judged<'_>]) -> Vec<(usize, usize)> {
         .into_iter()
         .map(|(_, note, sentence)| (note, sentence))
         .collect()
+}
+
+/// If one section of a note plainly is the subject, the reasons in those that share no word with
+/// the question are for other decisions.
+fn in_other_sections(candidate: &Candidate<'_>) -> Vec<bool> {
+    let sentences = &candidate.outline.sentences;
+    let (mut coverages, mut start) = (Vec::new(), 0);
+    for section in sentences.chunk_by(|a, b| a.heading == b.heading) {
+        let held = candidate.held_by_run(start..start + section.len());
+        start += section.len();
+        coverages.resize(start, candidate.terms.coverage(&held));
+    }
+    let has_subject = coverages.iter().any(|&share| share >= PLAINLY_THE_SUBJECT);
+    let head = candidate.terms.coverage(&candidate.held_by_head);
+    let is_elsewhere = |share: f32| has_subject && head < 0.5 && share == 0.0;
+    coverages.into_iter().map(is_elsewhere).collect()
 }
 
 impl Screen<'_> {

@@ -110,6 +110,16 @@ impl WhyHit {
 }
 
 impl WhyReply {
+    /// Warns that the reason is that of a later decision than the one that was asked about.
+    pub fn remark_on_replacement(&self) -> Option<String> {
+        let mut hits = self.results.hits.iter();
+        let replaced = hits.find(|hit| hit.connection == Some(Connection::Replaced))?;
+        let name = &replaced.hit.note.name;
+        Some(format!(
+            "The decision in {name} no longer holds. This is the later one."
+        ))
+    }
+
     /// Names the words for want of which the best of the weak matches is no answer.
     pub fn remark_on_lacking_words(&self) -> Option<String> {
         let best = self.results.hits.first()?;

@@ -5,6 +5,7 @@ use crate::text::{is_unspaced, lexicon, words};
 
 /// An article and an adjective may stand between "drop" and what was dropped.
 const MAX_WORDS_TO_OPTION: u32 = 2;
+const MIN_TELLING_IDF: f32 = 0.4;
 
 #[derive(Clone)]
 pub struct Term {
@@ -13,11 +14,19 @@ pub struct Term {
     pub written: String,
     /// Its IDF, as a share of that of a word that no note holds.
     pub idf: f32,
+    pub document_frequency: u32,
     pub is_name: bool,
     /// Whether it is what was chosen or turned down, as "Unity" is in "pick Godot over Unity".
     pub is_option: bool,
     /// Whether its form shows it to be an ordinary word, which a note may well put differently.
     pub is_ordinary: bool,
+}
+
+impl Term {
+    /// Whether a note that lacks it is likely to be about something else.
+    pub fn is_telling(&self) -> bool {
+        self.is_name || (self.idf >= MIN_TELLING_IDF && !self.is_ordinary)
+    }
 }
 
 #[derive(Clone)]
@@ -57,6 +66,7 @@ impl<'a> Terms<'a> {
                 concept: at,
                 written: question[concept.span.clone()].to_owned(),
                 idf: concept.weight * concept.idf / query.max_idf,
+                document_frequency: concept.document_frequency,
                 is_name: concept.is_name,
                 is_option: marked.iter().any(follows),
                 is_ordinary: !concept.is_name && (is_pair || is_inflected || has_synonyms),

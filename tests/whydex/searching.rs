@@ -431,3 +431,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_word_is_not_corrected_to_another_that_only_shares_a_made_up_stem() {
+    let world = World::new();
+    world.put("app", "log", "Our decisions on the migration are logged.");
+    assert_eq!(world.found("decimals"), [""; 0]);
+    for slip in ["decisoins", "migartions", "loggde"] {
+        assert_eq!(world.found(slip), ["log"], "{slip}");
+    }
+}

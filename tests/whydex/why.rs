@@ -494,3 +494,80 @@ fn a_long_answer_fits_one_screen_and_the_rest_is_a_flag_away() {
     assert_has(&world.run(&["why", "--full", "kafka"]).out, reasons.trim());
     assert_eq!(world.row(&["why", "kafka"])["why"], reasons.trim());
 }
+
+#[test]
+fn a_short_question_is_not_answered_by_a_note_that_only_mentions_its_word() {
+    let world = World::sample();
+    world.put(
+        "app",
+        "pay",
+        "Payments use Mollie.\n\n**Why:** it has SEPA mandates.",
+    );
+    world.put(
+        "app",
+        "worker",
+        "The worker is written in Zig.\n\n**Why:** static binaries.",
+    );
+    for nth in 0..7 {
+        let text = format!("Pin the Podman image of job{nth}.\n\n**Why:** latest broke job{nth}.");
+        let head = if nth == 0 { "Podman pins" } else { "Pins" };
+        world.put(
+            "ops",
+            &format!("n{nth}"),
+            note(head, head, "project", &text),
+        );
+    }
+    for question in [
+        "why did we drop mollie",
+        "why is the worker written in haskell",
+        "why did we choose podman",
+    ] {
+        assert_eq!(answer(&world, question), None, "{question}");
+    }
+    assert_eq!(
+        stem(&answer(&world, "why do we use mollie").unwrap()),
+        "pay"
+    );
+
+    let text = "We chose Podman.\n\n**Why:** it needs no root.";
+    world.put(
+        "ops",
+        "engine",
+        note("podman", "Podman over Docker", "project", text),
+    );
+    assert_eq!(
+        stem(&answer(&world, "why did we choose podman").unwrap()),
+        "engine"
+    );
+}
+
+#[test]
+fn the_reasons_of_other_sections_are_not_quoted() {
+    let world = World::sample();
+    let text = "## Uploads\n\nUploads are capped at ten megabytes.\n\n## Sessions\n\n\
+                Sessions expire hourly.\n\n**Why:**\n- the auditor demands it.\n";
+    world.put("app", "architecture", text);
+    let out = world.run(&["why", "why are uploads capped"]).out;
+    assert_has(&out, "capped at ten megabytes");
+    assert_lacks(&out, "auditor");
+    let out = world.run(&["why", "why do sessions expire hourly"]).out;
+    assert!(
+        out.starts_with("Why       - the auditor demands it."),
+        "{out}"
+    );
+    assert_lacks(&out, "**Why:**");
+}
+
+#[test]
+fn hints_are_told_from_the_subject() {
+    let world = World::sample();
+    let text = "The fiscal year ends in June.\n\n**Why:** the parent company's does.";
+    world.put("owner-ledger-sync", "year", text);
+    let found = answer(
+        &world,
+        "why does the fiscal year end in june in ledger-sync",
+    )
+    .unwrap();
+    assert_eq!(found["understood"]["time"], json!(null));
+    assert_eq!(found["understood"]["project"], "owner-ledger-sync");
+}

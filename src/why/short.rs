@@ -1,0 +1,67 @@
+//! Doubts about the answer to a short question, such as "why did we drop redis".
+//!
+//! Any note that mentions the word holds all of such a question, so coverage proves nothing, and
+//! the fitted model has seen few like it. These rules are policy, and can only withhold an answer.
+
+use super::candidate::{Candidate, rejects};
+use super::terms::Term;
+use crate::text::{Folded, Literal, fold, lexicon, stem, words};
+
+const MAX_TERMS: usize = 3;
+/// A word that is in more notes than this is mostly mentioned in passing.
+const MAX_NOTES_OF_A_RARE_WORD: u32 = 5;
+/// So many words at most part an option from the word that chooses or drops it.
+const REACH: usize = 4;
+
+pub fn is_doubtful(question: &str, candidate: &Candidate<'_>) -> bool {
+    let terms = &candidate.terms;
+    if terms.all.len() > MAX_TERMS || candidate.ranked.candidate.is_in_other_language {
+        return false;
+    }
+    if terms.lacking(&candidate.held_by_note).any(Term::is_telling) {
+        return true;
+    }
+    let description = candidate.ranked.document.note.description.as_deref();
+    let sentences = 0..candidate.observations.len();
+    if rejects(question) {
+        let mut texts = sentences.map(|at| candidate.text(at)).chain(description);
+        let drops = |before: &str, after: &str| {
+            rejects(before) || rejects(after) || has_any(before, "turning-down")
+        };
+        return !texts.any(|text| says_of_a_term(text, &terms.all, drops));
+    }
+    let is_common = |term: &Term| term.document_frequency > MAX_NOTES_OF_A_RARE_WORD;
+    if has_any(question, "choosing") && terms.all.len() == 1 && is_common(&terms.all[0]) {
+        let stating = sentences.filter(|&at| at == 0 || candidate.observations[at].has_cause);
+        let mut texts = stating.map(|at| candidate.text(at)).chain(description);
+        let chooses = |before: &str, after: &str| {
+            has_any(before, "choosing") || has_any(after, "chosen-over")
+        };
+        return !texts.any(|text| says_of_a_term(text, &terms.all, chooses));
+    }
+    false
+}
+
+/// Whether `test` holds of the few words before and after any of the terms.
+fn says_of_a_term(text: &str, terms: &[Term], test: impl Fn(&str, &str) -> bool) -> bool {
+    let wanted: Vec<String> = (terms.iter())
+        .map(|term| stem(&fold(&term.written)).into_owned())
+        .collect();
+    let words = words(text);
+    words.iter().enumerate().any(|(at, word)| {
+        let start = words[at.saturating_sub(REACH)].span.start;
+        let end = words[(at + REACH).min(words.len() - 1)].span.end;
+        let (before, after) = (
+            text.get(start..word.span.start),
+            text.get(word.span.end..end),
+        );
+        wanted.iter().any(|term| *term == stem(&word.text))
+            && test(before.unwrap_or_default(), after.unwrap_or_default())
+    })
+}
+
+fn has_any(text: &str, list: &str) -> bool {
+    let text = Folded::new(text);
+    let mut phrases = lexicon::list(list).into_iter();
+    phrases.any(|phrase| Literal::new(phrase).is_in(&text))
+}
