@@ -107,7 +107,7 @@ impl Probe {
             vectors,
         });
         let meaning = meaning.as_ref();
-        let reader = self.reader.as_ref();
+        let reader = self.reader.as_ref().filter(|_| meaning.is_some());
         let helpers = Helpers {
             meaning,
             reader: reader.map(|reader| reader as &dyn Reader),

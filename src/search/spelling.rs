@@ -248,7 +248,8 @@ impl Automaton for LettersEndingIn<'_> {
     }
 
     fn accept(&self, state: &Self::State, byte: u8) -> Self::State {
-        if byte.is_ascii() && !byte.is_ascii_lowercase() {
+        // Scripts of three bytes a character, such as Chinese, have many terms and no compounds.
+        if (byte.is_ascii() && !byte.is_ascii_lowercase()) || byte >= 0xE0 {
             return None;
         }
         let places = self

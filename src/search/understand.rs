@@ -261,7 +261,8 @@ impl<'a> Names<'a> {
 
     fn include(&self, token: &Token<'_>) -> bool {
         let written = &self.text[token.span.clone()];
-        let before = self.text[..token.span.start].trim_end_matches([' ', '"', '\'', '(', '*']);
+        let before =
+            self.text[..token.span.start].trim_end_matches([' ', '"', '\'', '(', '*', '¿', '¡']);
         let starts_sentence =
             before.is_empty() || before.ends_with(['.', '!', '?', ':', '\n', '-']);
         let has_capital = written

@@ -21,25 +21,27 @@ pub fn is_doubtful(question: &str, candidate: &Candidate<'_>) -> bool {
     if terms.lacking(&candidate.held_by_note).any(Term::is_telling) {
         return true;
     }
+    let is_common = |term: &Term| term.document_frequency > MAX_NOTES_OF_A_RARE_WORD;
+    let is_one_common_word = matches!(&terms.all[..], [only] if is_common(only));
+    // A common word counts only where a note states its subject or gives a reason.
+    let counts =
+        |&at: &usize| !is_one_common_word || at == 0 || candidate.observations[at].has_cause;
+    let sentences = (0..candidate.observations.len()).filter(counts);
     let description = candidate.ranked.document.note.description.as_deref();
-    let sentences = 0..candidate.observations.len();
+    let mut texts = sentences.map(|at| candidate.text(at)).chain(description);
     if rejects(question) {
-        let mut texts = sentences.map(|at| candidate.text(at)).chain(description);
         let drops = |before: &str, after: &str| {
             rejects(before) || rejects(after) || has_any(before, "turning-down")
         };
-        return !texts.any(|text| says_of_a_term(text, &terms.all, drops));
-    }
-    let is_common = |term: &Term| term.document_frequency > MAX_NOTES_OF_A_RARE_WORD;
-    if has_any(question, "choosing") && terms.all.len() == 1 && is_common(&terms.all[0]) {
-        let stating = sentences.filter(|&at| at == 0 || candidate.observations[at].has_cause);
-        let mut texts = stating.map(|at| candidate.text(at)).chain(description);
+        !texts.any(|text| says_of_a_term(text, &terms.all, drops))
+    } else if is_one_common_word && has_any(question, "choosing") {
         let chooses = |before: &str, after: &str| {
             has_any(before, "choosing") || has_any(after, "chosen-over")
         };
-        return !texts.any(|text| says_of_a_term(text, &terms.all, chooses));
+        !texts.any(|text| says_of_a_term(text, &terms.all, chooses))
+    } else {
+        false
     }
-    false
 }
 
 /// Whether `test` holds of the few words before and after any of the terms.
