@@ -14,21 +14,26 @@ use tantivy::postings::{FieldSerializer, InvertedIndexSerializer};
 use tantivy::{Directory, DocId, Segment};
 
 use super::schema::{PLACE, Row, STAMP, Zone};
-use crate::text::{stem, tokenize};
+use crate::text::{ShortToken, stem, tokenize};
 
 type TermId = u32;
 
 /// A posting is sorted as one word, with its count in this many bits below its document.
 const COUNT_BITS: u32 = u8::BITS;
 const MAX_DOCUMENTS: usize = 1 << (u32::BITS - COUNT_BITS);
+const MAX_WAITING: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Inverter {
-    /// By [`short_key`].
-    short_tokens: HashMap<[u64; 2], TermId>,
+    short_tokens: HashMap<ShortToken, TermId>,
     long_tokens: HashMap<Box<str>, TermId>,
     terms: HashMap<Box<str>, TermId>,
     zones: [Postings; 2],
+    /// Tokens wait here and are looked up in a loop of their own, where the processor can wait for
+    /// many of the table's cache lines at once.
+    waiting: Vec<ShortToken>,
+    /// The terms of the text that is being added, in no order.
+    found: Vec<TermId>,
     /// By document, as is `places`.
     stamps: Vec<u64>,
     places: Vec<u64>,
@@ -42,8 +47,8 @@ struct Postings {
     counts: Vec<u8>,
     /// Where each document's postings end.
     document_ends: Vec<u32>,
-    /// For each term, where its last posting ends, or zero if it has none.
-    latest_ends: Vec<u32>,
+    /// For each term, its count in the current document.
+    open_counts: Vec<u8>,
 }
 
 /// Ordered as tantivy's dictionary is.
@@ -58,46 +63,55 @@ struct SortedTerm<'a> {
 impl Inverter {
     /// Adds a text to the current document, and returns its length in positions.
     pub fn add_text(&mut self, zone: Zone, text: &str) -> u32 {
-        let ends = &self.zones[zone as usize].document_ends;
-        let document_start = ends.last().copied().unwrap_or(0);
-        tokenize(text, |token| {
-            let term = self.term_of(token.text);
-            self.zones[zone as usize].count(term, document_start);
-        })
+        let length = tokenize(text, |token| {
+            match ShortToken::within(text, &token) {
+                Some(short) => self.waiting.push(short),
+                None => self.add_long_token(token.text),
+            }
+            if self.waiting.len() == MAX_WAITING {
+                self.count_waiting(zone);
+            }
+        });
+        self.count_waiting(zone);
+        length
     }
 
     pub fn end_document(&mut self, row: &Row) {
-        for zone in &mut self.zones {
-            zone.document_ends.push(zone.terms.len() as u32);
-        }
+        self.zones.iter_mut().for_each(Postings::end_document);
         self.stamps.push(row.stamp);
         self.places.push(row.place);
     }
 
-    #[inline(always)]
-    fn term_of(&mut self, token: &str) -> TermId {
-        let known = match short_key(token.as_bytes()) {
-            Some(key) => self.short_tokens.get(&key),
-            None => self.long_tokens.get(token),
-        };
-        match known {
-            Some(&term) => term,
-            None => self.add_token(token),
+    #[inline(never)]
+    fn add_long_token(&mut self, token: &str) {
+        let term = self.long_tokens.get(token).copied().unwrap_or_else(|| {
+            let term = self.term_of(token);
+            self.long_tokens.insert(token.into(), term);
+            term
+        });
+        self.found.push(term);
+    }
+
+    #[inline(never)]
+    fn count_waiting(&mut self, zone: Zone) {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        for token in waiting.drain(..) {
+            let term = self.short_tokens.get(&token).copied().unwrap_or_else(|| {
+                let term = self.term_of(token.as_str());
+                self.short_tokens.insert(token, term);
+                term
+            });
+            self.found.push(term);
         }
+        self.waiting = waiting;
+        self.zones[zone as usize].count(&self.found, self.terms.len());
+        self.found.clear();
     }
 
     #[cold]
-    fn add_token(&mut self, token: &str) -> TermId {
+    fn term_of(&mut self, token: &str) -> TermId {
         let next = self.terms.len() as TermId;
-        let term = *self.terms.entry(stem(token).into()).or_insert(next);
-        for zone in &mut self.zones {
-            zone.latest_ends.resize(self.terms.len(), 0);
-        }
-        match short_key(token.as_bytes()) {
-            Some(key) => self.short_tokens.insert(key, term),
-            None => self.long_tokens.insert(token.into(), term),
-        };
-        term
+        *self.terms.entry(stem(token).into()).or_insert(next)
     }
 
     /// Replaces the postings that tantivy wrote for `segment`, which have no text in them.
@@ -135,17 +149,26 @@ impl Inverter {
 }
 
 impl Postings {
-    #[inline(always)]
-    fn count(&mut self, term: TermId, document_start: u32) {
-        let latest_end = &mut self.latest_ends[term as usize];
-        if *latest_end > document_start {
-            let count = &mut self.counts[*latest_end as usize - 1];
+    fn count(&mut self, terms: &[TermId], known_terms: usize) {
+        self.open_counts.resize(known_terms, 0);
+        // No processor can guess whether a term is a repeat. So each is written, and kept only if
+        // it is new.
+        let mut end = self.terms.len();
+        self.terms.resize(end + terms.len(), 0);
+        for &term in terms {
+            let count = &mut self.open_counts[term as usize];
+            self.terms[end] = term;
+            end += usize::from(*count == 0);
             *count = count.saturating_add(1);
-        } else {
-            self.terms.push(term);
-            self.counts.push(1);
-            *latest_end = self.terms.len() as u32;
         }
+        self.terms.truncate(end);
+    }
+
+    fn end_document(&mut self) {
+        let take_count = |&term: &TermId| std::mem::take(&mut self.open_counts[term as usize]);
+        let terms = &self.terms[self.counts.len()..];
+        self.counts.extend(terms.iter().map(take_count));
+        self.document_ends.push(self.terms.len() as u32);
     }
 
     /// A counting sort turns the order of documents into the order of `terms`.
@@ -155,8 +178,7 @@ impl Postings {
             "a batch is too small to hold so many documents"
         );
         // Each term's number of postings, which then becomes the place of its next one.
-        let mut cursors = self.latest_ends;
-        cursors.fill(0);
+        let mut cursors = vec![0_u32; terms.len()];
         for &term in &self.terms {
             cursors[term as usize] += 1;
         }
@@ -210,53 +232,8 @@ fn write_numbers(by_document: Vec<u64>, mut field: FieldSerializer<'_>) -> io::R
     field.close()
 }
 
-/// Packs a token of up to 15 bytes and its length into two words, which hash and compare faster
-/// than a string. Its first and last bytes are loaded whole, and overlap in the middle.
-#[inline(always)]
-fn short_key(token: &[u8]) -> Option<[u64; 2]> {
-    let length = token.len() as u64;
-    match length {
-        8..16 => {
-            let first = u64::from_le_bytes(*token.first_chunk()?);
-            let last = u64::from_le_bytes(*token.last_chunk()?);
-            // The lowest byte of `last` is also in `first`, so the length can take its place.
-            Some([first, (last & !0xff) | length])
-        }
-        4..8 => {
-            let first = u64::from(u32::from_le_bytes(*token.first_chunk()?));
-            let last = u64::from(u32::from_le_bytes(*token.last_chunk()?));
-            Some([(first << 32) | last, length])
-        }
-        1..4 => {
-            let bytes = [token[0], token[token.len() / 2], token[token.len() - 1], 0];
-            Some([u64::from(u32::from_le_bytes(bytes)), length])
-        }
-        _ => None,
-    }
-}
-
 fn prefix_of(text: &str) -> u64 {
     u64::from_be_bytes(std::array::from_fn(|at| {
         text.as_bytes().get(at).copied().unwrap_or(0)
     }))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn tokens_that_differ_in_one_byte_or_in_length_have_different_keys() {
-        let token = |length: usize, changed: usize| {
-            (0..length)
-                .map(|at| if at == changed { b'b' } else { b'a' })
-                .collect::<Vec<_>>()
-        };
-        let tokens: Vec<_> = (1..16)
-            .flat_map(|length| (0..=length).map(move |changed| token(length, changed)))
-            .collect();
-        let keys: foldhash::HashSet<_> = tokens
-            .iter()
-            .map(|token| super::short_key(token).unwrap())
-            .collect();
-        assert_eq!(keys.len(), tokens.len());
-    }
 }

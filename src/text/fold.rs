@@ -9,12 +9,21 @@ pub fn fold(text: &str) -> String {
     folded
 }
 
+#[inline]
 pub(super) fn fold_into(text: &str, out: &mut String) {
-    if text.is_ascii() {
-        let start = out.len();
-        out.push_str(text);
-        out[start..].make_ascii_lowercase();
-    } else if text.chars().any(is_continuation) {
+    let start = out.len();
+    // Most texts are one short word, for which a single loop is quickest.
+    for byte in text.bytes() {
+        if !byte.is_ascii() {
+            out.truncate(start);
+            return fold_unicode_into(text, out);
+        }
+        out.push(char::from(byte.to_ascii_lowercase() & 0x7f));
+    }
+}
+
+fn fold_unicode_into(text: &str, out: &mut String) {
+    if text.chars().any(is_continuation) {
         text.nfkc().for_each(|c| fold_char(c, out));
     } else {
         text.chars().for_each(|c| fold_char(c, out));

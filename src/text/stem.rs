@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use frostem::Algorithm;
 
+use super::short_token::ShortToken;
+
 /// Snowball stemming of English and Russian.
 pub fn stem(token: &str) -> Cow<'_, str> {
     algorithm_for(token).map_or(token.into(), |algorithm| {
@@ -21,13 +23,10 @@ fn algorithm_for(token: &str) -> Option<Algorithm> {
     }
 }
 
-/// A token of up to 15 bytes and its length, in one word that compares at once.
-type Packed = [u8; 16];
-
 /// [`stem`], behind a direct-mapped cache.
 #[derive(Clone)]
 pub struct Stemmer {
-    cache: Vec<[Packed; 2]>,
+    cache: Vec<[ShortToken; 2]>,
     spill: String,
 }
 
@@ -44,7 +43,7 @@ impl Stemmer {
 
     fn with_slots(slots: usize) -> Self {
         Self {
-            cache: vec![[[0; 16]; 2]; slots],
+            cache: vec![Default::default(); slots],
             spill: String::new(),
         }
     }
@@ -54,7 +53,7 @@ impl Stemmer {
         if algorithm_for(token).is_none() {
             return token;
         }
-        let Some(key) = pack(token) else {
+        let Some(key) = ShortToken::new(token) else {
             self.spill = stem(token).into_owned();
             return &self.spill;
         };
@@ -62,20 +61,10 @@ impl Stemmer {
         let [held, value] =
             &mut self.cache[xxhash_rust::xxh3::xxh3_64(token.as_bytes()) as usize & (slots - 1)];
         if *held != key {
-            (*held, *value) = (key, pack(&stem(token)).unwrap_or(key));
+            (*held, *value) = (key, ShortToken::new(&stem(token)).unwrap_or(key));
         }
-        std::str::from_utf8(&value[..usize::from(value[15])]).unwrap_or(token)
+        value.as_str()
     }
-}
-
-#[inline]
-fn pack(token: &str) -> Option<Packed> {
-    let mut packed = [0; 16];
-    packed[..15]
-        .get_mut(..token.len())?
-        .copy_from_slice(token.as_bytes());
-    packed[15] = token.len() as u8;
-    Some(packed)
 }
 
 #[cfg(test)]

@@ -54,7 +54,7 @@ pub fn tokenize(text: &str, emit: impl FnMut(Token<'_>)) -> u32 {
         } else {
             match char_at(text, at) {
                 c if is_unspaced(c) => scanner.unspaced_run(at),
-                c if c.is_alphanumeric() => scanner.word(at),
+                c if is_alphanumeric(c) => scanner.word(at),
                 c => at + c.len_utf8(),
             }
         };
@@ -98,10 +98,7 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
     #[inline]
     fn word(&mut self, start: usize) -> usize {
         let bytes = self.text.as_bytes();
-        let mut end = start + usize::from(bytes[start].is_ascii());
-        while bytes.get(end).is_some_and(u8::is_ascii_lowercase) {
-            end += 1;
-        }
+        let end = lowercase_end(bytes, start + usize::from(bytes[start].is_ascii()));
         // Most words are plain, and followed by something that neither goes on nor joins.
         let stands_alone = matches!(
             bytes[end..],
@@ -119,7 +116,29 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
             self.position += 1;
             return end + 1;
         }
+        let is_piece = bytes[start].is_ascii_lowercase()
+            && (bytes.get(end)).is_none_or(|next| b" \n`_-./:,()*=".contains(next));
+        if is_piece {
+            self.lowercase_piece(start..end);
+            return end;
+        }
         self.intricate_word(start, word_end(self.text, end))
+    }
+
+    /// A word of a path or of `snake_case`, which needs no folding and has no parts.
+    fn lowercase_piece(&mut self, word: Range<usize>) {
+        let text = &self.text[word.clone()];
+        self.send_as_written(word.clone(), Role::Word);
+        if let Some(from) = self.held_from.take() {
+            std::mem::swap(&mut self.token, &mut self.held);
+            self.token.push_str(text);
+            self.send(from..word.end, Role::Joined);
+        }
+        if identifier_goes_on(&self.text[word.end..]) {
+            text.clone_into(&mut self.held);
+            self.held_from = Some(word.start);
+        }
+        self.position += 1;
     }
 
     fn intricate_word(&mut self, start: usize, end: usize) -> usize {
@@ -243,6 +262,25 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
     }
 }
 
+/// Where a run of ASCII lower-case letters ends. Eight are tested at once, since a loop over single
+/// bytes would mispredict the end of nearly every word.
+#[inline(always)]
+fn lowercase_end(bytes: &[u8], mut end: usize) -> usize {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    while let Some(&eight) = bytes[end..].first_chunk() {
+        let eight = u64::from_le_bytes(eight);
+        // Adding sets a byte's high bit if it is at least that letter, and never carries.
+        let at_least = |letter: u8| (eight & each(0x7f)) + each(0x80 - letter);
+        let others = (eight | !at_least(b'a') | at_least(b'z' + 1)) & each(0x80);
+        end += others.trailing_zeros() as usize / 8;
+        if others != 0 {
+            return end;
+        }
+    }
+    let rest = bytes[end..].iter();
+    end + rest.take_while(|byte| byte.is_ascii_lowercase()).count()
+}
+
 #[inline]
 fn char_at(text: &str, at: usize) -> char {
     text[at..].chars().next().unwrap_or(' ')
@@ -250,7 +288,16 @@ fn char_at(text: &str, at: usize) -> char {
 
 #[inline]
 fn starts_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || !c.is_ascii() && !is_unspaced(c) && c.is_alphanumeric()
+    c.is_ascii_alphanumeric() || !c.is_ascii() && !is_unspaced(c) && is_alphanumeric(c)
+}
+
+/// Dashes, quotes, arrows and the stops of Chinese are common, and slow to look up in Unicode's tables.
+#[inline]
+fn is_alphanumeric(c: char) -> bool {
+    let is_a_sign = matches!(c,
+        '\u{2000}'..='\u{206f}' | '\u{2190}'..='\u{245f}' | '\u{2500}'..='\u{2775}'
+        | '\u{3000}'..='\u{3004}' | '\u{ff01}'..='\u{ff0f}' | '\u{ff1a}'..='\u{ff20}');
+    !is_a_sign && c.is_alphanumeric()
 }
 
 fn word_end(text: &str, from: usize) -> usize {
@@ -346,6 +393,11 @@ mod tests {
         ] {
             assert_eq!(tokens(text), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn no_letter_is_taken_for_a_sign() {
+        assert!(('\0'..=char::MAX).all(|c| is_alphanumeric(c) == c.is_alphanumeric()));
     }
 
     #[test]
