@@ -28,10 +28,11 @@ pub(super) fn has_hidden(text: &str) -> bool {
         .chunks(BLOCK)
         .enumerate()
         .filter(|(_, block)| block.iter().fold(false, |any, byte| any | is_unusual(byte)))
-        .any(|(nth, _)| {
-            let start = text.floor_char_boundary(nth * BLOCK);
-            let end = text.ceil_char_boundary((nth + 1) * BLOCK);
-            text[start..end].contains(is_hidden)
+        .any(|(nth, block)| {
+            let unusual = (nth * BLOCK..).zip(block).filter(|(_, it)| is_unusual(it));
+            unusual
+                .filter_map(|(at, _)| text.get(at..))
+                .any(|rest| rest.starts_with(is_hidden))
         })
 }
 

@@ -308,7 +308,10 @@ fn value_before(text: &str, label: &Label) -> Option<Range<usize>> {
     let link = [" is the ", " as the ", " is our ", " is my ", " as ", " ("]
         .iter()
         .find_map(|link| {
-            line.rfind(link)
+            // A link begins with a space and has three at most, and two more may follow it.
+            let mut spaces = memchr::memrchr_iter(b' ', line.as_bytes()).take(5);
+            spaces
+                .find(|&at| line[at..].starts_with(link))
                 .filter(|at| line[at + link.len()..].split(' ').count() <= 3)
         })?;
     let word = line[..link].rsplit(' ').next()?.trim_start_matches('*');
