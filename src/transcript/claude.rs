@@ -9,11 +9,11 @@ use super::choice::choice_text;
 use super::json::{Block, Content, Flag, Raw, Text, for_each_record, list_at, text_at};
 use super::markup::{is_from_a_program, is_local_command, own_words, slash_command};
 use super::recorder::{Recorder, SeenTurn};
+use super::tool_output::{REJECTION, is_only_tool_output};
 use super::turn::{Agent, Part, PartKind};
 
 const MAX_QUEUED: usize = 16;
 const MAX_OPEN_QUESTIONS: usize = 16;
-const REJECTION: &str = "The user doesn't want to proceed";
 const REJECTION_WORDS: &str = "the user said:";
 /// The client's own words, in the places where the person's otherwise stand.
 const CLIENT_REMARKS: [&str; 2] = ["Tool loaded.", "The user wants to clarify these questions."];
@@ -67,6 +67,10 @@ pub(super) struct Claude {
 
 impl Claude {
     pub fn read_line(&mut self, line: &[u8], recorder: &mut Recorder) {
+        let needs_results = !self.open_questions.is_empty() || recorder.launched_in().is_empty();
+        if !needs_results && is_only_tool_output(line) {
+            return;
+        }
         for_each_record(line, |record, raw| self.read_record(record, raw, recorder));
     }
 
@@ -169,6 +173,8 @@ impl Claude {
         let is_decision = |block: &Block| self.open_questions.contains(&block.tool_use_id.0);
         if content.0.iter().any(is_decision) {
             add_decisions(&raw.whole()["toolUseResult"], recorder);
+            let is_answered = |id: &String| content.0.iter().any(|it| it.tool_use_id.0 == *id);
+            self.open_questions.retain(|id| !is_answered(id));
         }
         if content.0.iter().any(|block| block.is_error.0) {
             for result in list_at(&raw.whole()["message"]["content"]) {

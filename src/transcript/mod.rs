@@ -11,6 +11,7 @@ mod reader;
 mod recorder;
 #[cfg(test)]
 mod tests;
+mod tool_output;
 mod turn;
 
 pub use lines::Lines;

@@ -11,7 +11,7 @@ const TIME: &str = "2026-05-04T10:00:00.000Z";
 
 fn user(uuid: &str, content: impl Into<Value>) -> Value {
     json!({ "parentUuid": null, "type": "user", "uuid": uuid, "sessionId": "s", "cwd": "/w",
-            "timestamp": TIME, "message": { "content": content.into() } })
+            "timestamp": TIME, "message": { "role": "user", "content": content.into() } })
 }
 
 fn with(mut record: Value, key: &str, value: Value) -> Value {
@@ -202,6 +202,30 @@ fn plans_choices_and_asides_are_kept() {
             "a Prompt: go Choice: Which?\n\n- Chosen: Files. Plain.\n- Turned down: Redis. Fast. \
            Plan: Write files. Aside: and tests Aside: not that file",
         ],
+    );
+}
+
+#[test]
+fn a_tools_output_is_passed_over_only_where_nothing_else_is_in_its_line() {
+    let plain = r#"{"type":"user","message":{"role":"user","content":[{"type":"tool_result","content":"a \"type\":\"text\"}{\""}]},"toolUseResult":{"type":"text"}}"#;
+    assert!(tool_output::is_only_tool_output(plain.as_bytes()));
+    let aside = plain.replace("}]", r#"},{"type":"text","text":"wait"}]"#);
+    let refusal = format!("{} the user said: wait", tool_output::REJECTION);
+    let refused = plain.replace(r#""a "#, &format!(r#""{refusal}","is_error":true,"b":""#));
+    let queued = json!({ "type": "attachment", "attachment":
+        { "type": "queued_command", "commandMode": "prompt", "prompt": "wait" } });
+    for line in [aside, refused, format!("{plain}{queued}")] {
+        let bytes = format!("{}\n{line}\n", user("a", "go")).into_bytes();
+        assert_eq!(
+            outline(Agent::ClaudeCode, &bytes),
+            ["a Prompt: go Aside: wait"]
+        );
+    }
+    let next = r#"{"parentUuid":null,"type":"user","uuid":"b","message":{"content":"next"}}"#;
+    let torn = format!("{}\n{}{next}\n", user("a", "go"), &plain[..90]);
+    assert_eq!(
+        outline(Agent::ClaudeCode, torn.as_bytes()),
+        ["a Prompt: go", "b Prompt: next"]
     );
 }
 
