@@ -10,8 +10,9 @@ use crate::text::{count_newlines, lines_with_offsets};
 impl Note {
     /// The text under every Why and every How to apply, as spans of the body and in order.
     pub fn labelled_parts(&self) -> Vec<(Part, Range<usize>)> {
-        let mut parts = Outline::of(&self.body).parts();
-        let decisions = later_decisions(&self.body).unwrap_or_default();
+        let outline = Outline::of(&self.body);
+        let mut parts = outline.parts();
+        let decisions = later_decisions(&outline).unwrap_or_default();
         for (_, span) in &mut parts {
             // The paragraph that states the next decision is not part of the last one's advice.
             let next = decisions.get(decisions.partition_point(|&start| start <= span.start));
@@ -22,9 +23,18 @@ impl Note {
         parts
     }
 
-    /// The decision that `line` of the file belongs to, if the note has more than one.
-    pub fn decision_at(&self, line: u32) -> Option<Self> {
-        let starts = later_decisions(&self.body)?;
+    /// The reason for the decision that `line` of the file belongs to.
+    pub fn reason_at(&self, line: u32) -> Option<String> {
+        let outline = Outline::of(&self.body);
+        match self.decision_at(line, &outline) {
+            Some(decision) => decision.reason().map(str::to_owned),
+            None => self.reason_in(&outline).map(str::to_owned),
+        }
+    }
+
+    /// `None` unless the note has more than one.
+    fn decision_at(&self, line: u32, outline: &Outline<'_>) -> Option<Self> {
+        let starts = later_decisions(outline)?;
         let offset = lines_with_offsets(&self.body)
             .nth(line.saturating_sub(self.body_line) as usize)
             .map_or(0, |(offset, _)| offset);
@@ -42,8 +52,12 @@ impl Note {
 }
 
 /// Where each decision after the first starts, or `None` if there are not two reasons.
-fn later_decisions(body: &str) -> Option<Vec<usize>> {
-    let Outline { blocks, labels, .. } = Outline::of(body);
+fn later_decisions(outline: &Outline<'_>) -> Option<Vec<usize>> {
+    let Outline {
+        body,
+        blocks,
+        labels,
+    } = outline;
     let reasons: Vec<usize> = labels
         .iter()
         .filter(|label| label.part == Some(Part::Why) && label.is_bare)

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::frontmatter::{self, Frontmatter};
-use super::labels;
+use super::labels::{self, Outline, Part};
 use super::markdown::first_heading;
 use crate::text;
 
@@ -99,7 +99,12 @@ impl Note {
 
     /// Why it was decided, in the note's own words.
     pub fn reason(&self) -> Option<&str> {
-        labels::reason(&self.body).or_else(|| labels::reason_in_frontmatter(&self.extra))
+        self.reason_in(&Outline::of(&self.body))
+    }
+
+    pub(super) fn reason_in<'a>(&'a self, outline: &Outline<'a>) -> Option<&'a str> {
+        let in_body = outline.first(Part::Why);
+        in_body.or_else(|| labels::reason_in_frontmatter(&self.extra))
     }
 
     pub fn how_to_apply(&self) -> Option<&str> {

@@ -33,13 +33,9 @@ pub(super) struct Label {
 
 /// A body's blocks and labels, from one pass of the parser.
 pub(super) struct Outline<'a> {
-    body: &'a str,
+    pub body: &'a str,
     pub blocks: Vec<Block>,
     pub labels: Vec<Label>,
-}
-
-pub(super) fn reason(body: &str) -> Option<&str> {
-    Outline::of(body).first(Part::Why)
 }
 
 pub(super) fn how_to_apply(body: &str) -> Option<&str> {
@@ -92,7 +88,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The text under the first bare label of this kind, or else under the first of any.
-    fn first(&self, part: Part) -> Option<&'a str> {
+    pub fn first(&self, part: Part) -> Option<&'a str> {
         let (nth, _) = (self.labels.iter().enumerate())
             .filter(|(_, label)| label.part == Some(part))
             .min_by_key(|(_, label)| !label.is_bare)?;

@@ -137,10 +137,10 @@ pub fn hits(notes: &Collection<'_>, query: &Understood, found: &[&Ranked<Loaded>
             Some(_) => snippet_of_turn(note, &ranked.matches.body, query),
             None => snippet(note, &ranked.matches.body, query),
         };
-        let decision = turn
-            .is_none()
-            .then(|| note.decision_at(snippet.line))
-            .flatten();
+        let why = match turn {
+            Some(_) => note.reason().map(str::to_owned),
+            None => note.reason_at(snippet.line),
+        };
         Hit {
             note: NoteInfo {
                 line: ranked.document.reported_line(snippet.line),
@@ -153,11 +153,7 @@ pub fn hits(notes: &Collection<'_>, query: &Understood, found: &[&Ranked<Loaded>
                 &query.required,
             ),
             snippet: snippet.text,
-            why: decision
-                .as_ref()
-                .unwrap_or(note)
-                .reason()
-                .map(str::to_owned),
+            why,
             also_in: in_other_projects(catalog, *doc, &copies[&identity(ranked)]),
             explain: None,
         }

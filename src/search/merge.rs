@@ -16,7 +16,8 @@ pub fn search(
 ) -> Result<Results> {
     let search = |collection| search_in(collection, query, limit, explain);
     let Some(turns) = turns else {
-        return Ok(search(notes)?.0);
+        // On a thread of the pool, no stage has to wait for another thread to wake.
+        return Ok(rayon::scope(|_| search(notes))?.0);
     };
     let (of_notes, of_turns) = rayon::join(|| search(notes), || search(turns));
     let ((mut results, weight_in_notes), (of_turns, weight_in_turns)) = (of_notes?, of_turns?);

@@ -50,11 +50,7 @@ impl<D: Document> Ranked<D> {
     }
 
     pub fn rescore(&mut self, query: &Understood, weights: &Section) {
-        let examined = Examined {
-            query,
-            text: self.document.text(),
-            matches: &self.matches,
-        };
+        let examined = Examined::new(query, self.document.text(), &self.matches);
         let prior = self.candidate.prior;
         let weighed = FROM_TEXT.into_iter().filter(|(name, _)| weights.has(name));
         self.signals

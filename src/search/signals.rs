@@ -1,6 +1,8 @@
 //! The signals that a score is the weighted sum of. Each has a weight of the same name in the
 //! `ranking` sections of `weights.toml`, and none is negative.
 
+use std::cell::OnceCell;
+
 use super::concept::Concept;
 use super::corpus::Text;
 use super::load::folded;
@@ -38,9 +40,26 @@ pub const FROM_TEXT: [(&str, FromText); 6] = [
 ];
 
 pub struct Examined<'a> {
-    pub query: &'a Understood,
-    pub text: Text<'a>,
-    pub matches: &'a Matches,
+    query: &'a Understood,
+    text: Text<'a>,
+    matches: &'a Matches,
+    folded: OnceCell<Folded>,
+}
+
+impl<'a> Examined<'a> {
+    pub fn new(query: &'a Understood, text: Text<'a>, matches: &'a Matches) -> Self {
+        Self {
+            query,
+            text,
+            matches,
+            folded: OnceCell::new(),
+        }
+    }
+
+    /// Folding a whole document is dear, so it is done only on demand, and once.
+    fn folded(&self) -> &Folded {
+        self.folded.get_or_init(|| folded(self.text))
+    }
 }
 
 /// The most of the query that the head or any one passage holds.
@@ -90,6 +109,7 @@ fn name(
         query,
         text,
         matches,
+        ..
     }: &Examined<'_>,
 ) -> f32 {
     let (mut words, mut matched) = (0.0_f32, 0.0);
@@ -108,15 +128,9 @@ fn name(
 }
 
 /// The query's identifiers that the document spells exactly.
-fn exact(Examined { query, text, .. }: &Examined<'_>) -> f32 {
-    if query.identifiers.is_empty() {
-        return 0.0;
-    }
-    let folded = folded(*text);
-    let held = query
-        .identifiers
-        .iter()
-        .filter(|identifier| identifier.literal.is_in(&folded));
+fn exact(examined: &Examined<'_>) -> f32 {
+    let identifiers = examined.query.identifiers.iter();
+    let held = identifiers.filter(|identifier| identifier.literal.is_in(examined.folded()));
     held.map(|identifier| identifier.idf).sum()
 }
 
@@ -127,15 +141,15 @@ fn exact_query(examined: &Examined<'_>) -> f32 {
         query,
         text,
         matches,
+        ..
     } = examined;
     let is_quoted = |whole: &Literal| {
-        // Folding a whole document is dear, and few have enough of the words to be worth it.
-        let has_most_words = query.matched_idf(matches.all()) > query.total_idf / 2.0;
-        whole.is_in(&if has_most_words {
-            folded(*text)
+        // Few documents have enough of the words to be worth folding.
+        if query.matched_idf(matches.all()) > query.total_idf / 2.0 {
+            whole.is_in(examined.folded())
         } else {
-            Folded::new(text.metadata)
-        })
+            whole.is_in(&Folded::new(text.metadata))
+        }
     };
     if query.as_a_quotation.as_ref().is_some_and(is_quoted) {
         query.total_idf
@@ -152,6 +166,7 @@ fn reason(
         query,
         text,
         matches,
+        ..
     }: &Examined<'_>,
 ) -> f32 {
     if query.is_about_a_decision && CAUSES.any_is_in(&Folded::new(text.body)) {

@@ -107,7 +107,15 @@ pub fn understand(
     let (index, text) = (corpus.index(), &*query.text);
     let mut stemmer = Stemmer::new();
     let is_short = text.split_whitespace().count() <= MAX_KEYWORDS;
-    let mut concepts = typed_concepts(text, intent, is_short, weights, &mut stemmer);
+    let is_about_a_decision = is_about_a_decision(text, intent);
+    let mut concepts = typed_concepts(
+        text,
+        intent,
+        is_about_a_decision,
+        is_short,
+        weights,
+        &mut stemmer,
+    );
     measure_and_limit(&mut concepts, corpus)?;
     add_synonyms(&mut concepts, weights.get("synonym"), &mut stemmer);
     add_guesses(&mut concepts, query, intent, corpus, weights.get("guess"))?;
@@ -127,7 +135,7 @@ pub fn understand(
     let matcher = Matcher::new(&concepts);
     Ok(Understood {
         intent,
-        is_about_a_decision: is_about_a_decision(text, intent),
+        is_about_a_decision,
         identifiers: identifiers(text, &concepts, &matcher),
         required,
         required_terms: terms_of(&query.phrases.join(" "), false),
@@ -149,11 +157,11 @@ pub fn understand(
 fn typed_concepts(
     text: &str,
     intent: Intent,
+    is_about_a_decision: bool,
     is_short: bool,
     weights: &Section,
     stemmer: &mut Stemmer,
 ) -> Vec<Concept> {
-    let is_about_a_decision = is_about_a_decision(text, intent);
     let stop_words = StopWords::of(text);
     let names = Names::of(text, &stop_words);
     let (mut concepts, mut stopped) = (Vec::new(), Vec::new());
