@@ -14,52 +14,86 @@ const MIN_ABBREVIATION: usize = 4;
 
 /// Ends the process with clap's message if the line is wrong.
 pub fn parse(mut arguments: Vec<OsString>) -> Cli {
-    let mut error = match Cli::try_parse_from(&arguments) {
+    let error = match Cli::try_parse_from(&arguments) {
         Ok(cli) => return cli,
         Err(error) => error,
     };
     let at = first_word(&arguments);
-    let typed = arguments
-        .get(at)
-        .and_then(|word| word.to_str())
-        .unwrap_or_default();
-    let is_unknown = Cli::command().find_subcommand(typed).is_none() && typed != "help";
-    if error.kind() != ErrorKind::InvalidSubcommand || !is_unknown {
+    let typed = arguments.get(at).and_then(|word| word.to_str());
+    let typed = typed.unwrap_or_default();
+    if ["search", "why"].contains(&typed) {
+        with_tip_on_dashes(error).exit();
+    }
+    let names_a_command = Cli::command().find_subcommand(typed).is_some() || typed == "help";
+    let may_be_a_query = [ErrorKind::InvalidSubcommand, ErrorKind::UnknownArgument];
+    if names_a_command || typed.is_empty() || !may_be_a_query.contains(&error.kind()) {
         error.exit();
     }
     let opening = words(typed).into_iter().next();
     let asks_why = opening.is_some_and(|word| lexicon::list("asking-why").contains(&&*word.text));
     let opens_a_sentence = arguments.len() > at + 2 && is_stop_word(&typed.to_lowercase());
     if let Some(command) = mistyped_command(typed).filter(|_| !asks_why && !opens_a_sentence) {
-        let tip = format!("to search for that word, use 'whydex search {typed} …'");
-        error.insert(
+        suggesting(&command, typed).exit();
+    }
+    arguments.insert(1, if asks_why { "why" } else { "search" }.into());
+    Cli::try_parse_from(arguments).unwrap_or_else(|error| with_tip_on_dashes(error).exit())
+}
+
+/// The place of the first argument that is no option, and no value of one that a query takes.
+fn first_word(arguments: &[OsString]) -> usize {
+    let cli = Cli::command();
+    let queries = ["search", "why"].map(|name| cli.find_subcommand(name));
+    let takes_a_value = |name: &str| {
+        let commands = queries.into_iter().flatten().chain([&cli]);
+        (commands.flat_map(clap::Command::get_arguments))
+            .any(|option| option.get_long() == Some(name) && option.get_action().takes_values())
+    };
+    let mut at = 1;
+    while let Some(name) = arguments
+        .get(at)
+        .and_then(|it| it.to_str()?.strip_prefix("--"))
+    {
+        at += 1 + usize::from(takes_a_value(name));
+    }
+    at
+}
+
+fn suggesting(command: &str, typed: &str) -> clap::Error {
+    let mut error = clap::Error::new(ErrorKind::InvalidSubcommand).with_cmd(&Cli::command());
+    let tip = format!("to search for that word, use 'whydex search {typed} …'");
+    for (kind, value) in [
+        (
+            ContextKind::InvalidSubcommand,
+            ContextValue::String(typed.into()),
+        ),
+        (
             ContextKind::SuggestedSubcommand,
-            ContextValue::String(command),
-        );
+            ContextValue::String(command.into()),
+        ),
+        (
+            ContextKind::Suggested,
+            ContextValue::StyledStrs(vec![tip.into()]),
+        ),
+    ] {
+        error.insert(kind, value);
+    }
+    error
+}
+
+/// People ask about other programs' flags, and clap is silent on `--` once it knows a similar one.
+fn with_tip_on_dashes(mut error: clap::Error) -> clap::Error {
+    if let (ErrorKind::UnknownArgument, Some(word), Some(_)) = (
+        error.kind(),
+        error.get(ContextKind::InvalidArg),
+        error.get(ContextKind::SuggestedArg),
+    ) {
+        let tip = format!("to search for '{word}', put '--' before the words");
         error.insert(
             ContextKind::Suggested,
             ContextValue::StyledStrs(vec![tip.into()]),
         );
-        error.exit();
     }
-    arguments.insert(at, if asks_why { "why" } else { "search" }.into());
-    Cli::parse_from(arguments)
-}
-
-/// The place of the first argument that is no global option, and no value of one.
-fn first_word(arguments: &[OsString]) -> usize {
-    let mut at = 1;
-    while let Some(flag) = arguments
-        .get(at)
-        .filter(|it| it.as_encoded_bytes().starts_with(b"--"))
-    {
-        at += if flag == "--root" || flag == "--color" {
-            2
-        } else {
-            1
-        };
-    }
-    at
+    error
 }
 
 /// clap's own suggestions are too eager for this: they take "redis" for `edit`.

@@ -26,6 +26,16 @@ fn words_with_no_command_are_searched_for_or_asked() {
         out(&["how", "do", "we", "deploy"]),
         out(&["search", "how do we deploy"])
     );
+    assert_eq!(
+        out(&["--json", "--limit", "1", "kafka"]),
+        out(&["search", "kafka", "--json", "--limit", "1"])
+    );
+    for line in [
+        &["why", "was", "--force", "dropped"][..],
+        &["git", "--force"],
+    ] {
+        world.run(line).fails_with("put '--' before the words");
+    }
     for word in ["redis", "gatsby", "docker", "react"] {
         assert_lacks(&world.run(&[word]).err, "subcommand");
     }
@@ -45,6 +55,9 @@ fn a_mistyped_command_gets_its_suggestion() {
             .run(&[typed, "kafka"])
             .fails_with(&format!("'{meant}'"));
     }
+    world
+        .run(&["--json", "serach", "kafka"])
+        .fails_with("'search'");
     world
         .run(&["daemon", "kafka"])
         .fails_with("unrecognized subcommand");
