@@ -11,10 +11,10 @@ use super::listing::{brief, listing};
 use super::scope::{agent_filter, ask, filter_for};
 use super::{lenient, quote};
 use crate::audit::{self, Check, Severity};
-use crate::catalog::Filter;
 use crate::daemon::Client;
 use crate::dupes::{DEFAULT_THRESHOLD, Relation};
 use crate::engine;
+use crate::note::Source;
 use crate::search::Query;
 use crate::sources::memory_forced;
 
@@ -32,7 +32,7 @@ pub(super) struct SearchInput {
     query: String,
     /// Only this project: a name, or "." for the current one.
     project: Option<String>,
-    /// Only this type: feedback, project, user or reference.
+    /// Only this type: feedback, project, user, reference or conversation.
     r#type: Option<String>,
     /// How many notes to return: 5 unless given, 20 at most.
     #[serde(default, deserialize_with = "lenient::count")]
@@ -70,10 +70,14 @@ pub(super) struct AuditInput {
 
 pub(super) fn search(client: &Client, input: SearchInput) -> Result<String> {
     anyhow::ensure!(!input.query.trim().is_empty(), "the query is empty");
-    let filter = Filter {
-        kinds: Vec::from_iter(input.r#type.filter(|kind| !kind.is_empty())),
-        ..filter_for(input.project)
-    };
+    let mut filter = filter_for(input.project);
+    match input.r#type.filter(|kind| !kind.is_empty()) {
+        // A hit shows this where a note's type stands.
+        Some(kind) if kind == Source::Conversation.name() => {
+            filter.sources = vec![Source::Conversation];
+        }
+        kind => filter.kinds = Vec::from_iter(kind),
+    }
     let limit = input.limit.unwrap_or(5).clamp(1, MAX_HITS);
     let results = ask(
         client,
@@ -111,7 +115,11 @@ pub(super) fn read_note(client: &Client, input: &ReadInput) -> Result<String> {
     let mut rest = text.chars().skip(offset);
     let page: String = rest.by_ref().take(PAGE_CHARS).collect();
     let origin = quote::origin(&shown.note, client.setup.clock.now());
-    let path = quote::path(&shown.note.path);
+    let path = if shown.note.path.exists() {
+        quote::path(&shown.note.path)
+    } else {
+        "Its transcript is gone".to_owned()
+    };
     let neighbours = shown
         .exchange
         .iter()

@@ -172,6 +172,18 @@ fn the_hook_gives_a_turn_to_other_conversations_only() {
 }
 
 #[test]
+fn an_agent_can_ask_for_turns_alone_and_hears_when_a_transcript_is_gone() {
+    let (world, talk) = with_a_decision();
+    let mut session = Session::start(world.command(&["mcp"]), false);
+    let asked = json!({ "query": "mongodb lock accounts", "type": "conversation" });
+    assert_has(&session.call("search", asked), "cannot lock two");
+    let mut read = || session.call("read_note", json!({ "note": "asked" }));
+    assert_lacks(&read(), "is gone");
+    fs::remove_file(&talk.path).unwrap();
+    assert_has(&read(), "Its transcript is gone");
+}
+
+#[test]
 fn agents_get_turns_unless_the_project_is_private() {
     let (world, talk) = with_a_decision();
     let mut session = Session::start(world.command(&["mcp"]), false);
