@@ -7,10 +7,8 @@ use serde_json::json;
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit};
-use super::progress::Bar;
 use super::show::note_name;
 use crate::catalog::Catalog;
-use crate::engine::Refresh;
 use crate::text::counted;
 use crate::tidy::{Journal, Plan};
 
@@ -78,8 +76,7 @@ impl Consent {
 
 /// A plan is made from a scan of the disk, never from what a daemon has heard.
 pub(super) fn fresh_catalog(cx: &mut Context) -> Result<Catalog> {
-    let bar = Bar::files("Indexing");
-    let fresh = cx.client.engine().refresh(Refresh::Scan, &bar.updater())?;
+    let fresh = cx.refresh()?;
     cx.report(&fresh.general_warnings(), fresh.nothing_in().as_deref());
     Ok(fresh.catalog)
 }

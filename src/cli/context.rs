@@ -8,7 +8,7 @@ use clap::ColorChoice;
 use super::console::Console;
 use super::progress::Bar;
 use crate::daemon::Client;
-use crate::engine::Question;
+use crate::engine::{Fresh, Question, Refresh};
 use crate::sources::Setup;
 
 #[derive(clap::Args)]
@@ -69,6 +69,12 @@ impl Context {
             ));
         }
         Ok(answer.reply)
+    }
+
+    /// Brings this process's own engine up to date.
+    pub fn refresh(&self) -> Result<Fresh> {
+        let bar = Bar::files("Indexing");
+        self.client.engine().refresh(Refresh::Scan, &bar.updater())
     }
 
     pub fn report(&mut self, warnings: &[String], nothing_in: Option<&[PathBuf]>) {

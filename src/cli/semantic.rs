@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::context::{Context, Exit, example};
 use super::progress::Bar;
 use crate::catalog::Catalog;
-use crate::engine::{Fresh, Refresh, SemanticStatus};
+use crate::engine::{Fresh, SemanticStatus};
 use crate::models::{
     EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, Models, Origin, READER,
 };
@@ -80,7 +80,7 @@ impl Semantic {
             Action::Status => {}
         }
         let engine = cx.client.engine();
-        let fresh = engine.refresh(Refresh::Scan, &Bar::files("Indexing").updater())?;
+        let fresh = cx.refresh()?;
         if matches!(self.action, Action::Enable { .. }) {
             embed_backlog(cx, &fresh, TURNS_EMBEDDED_AT_ONCE)?;
         }

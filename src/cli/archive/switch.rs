@@ -96,8 +96,7 @@ pub fn status(cx: &mut Context, json: bool) -> Result<Exit> {
 }
 
 pub(super) fn catch_up(cx: &Context) -> Result<Fresh> {
-    let bar = Bar::files("Indexing");
-    let fresh = cx.client.engine().refresh(Refresh::Scan, &bar.updater())?;
+    let fresh = cx.refresh()?;
     fresh
         .warnings
         .iter()

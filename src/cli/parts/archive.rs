@@ -6,8 +6,6 @@ use super::part::{Check, Part, State};
 use crate::archive::ArchiveError;
 use crate::cli::archive::{WHAT_IS_KEPT, describe, start_capturing, stop_capturing};
 use crate::cli::context::Context;
-use crate::cli::progress::Bar;
-use crate::engine::Refresh;
 use crate::text::counted;
 
 pub struct Archive;
@@ -27,9 +25,8 @@ impl Part for Archive {
             // The error says what can be done, and nothing may be done unasked.
             Err(error) => return Ok(problem(&error.to_string())),
         }
-        let engine = cx.client.engine();
-        let status = match engine.refresh(Refresh::Scan, &Bar::files("Indexing").updater()) {
-            Ok(fresh) => engine.archive_status(&fresh),
+        let status = match cx.refresh() {
+            Ok(fresh) => cx.client.engine().archive_status(&fresh),
             // This is no error of the check, so that a bad config cannot keep the archive on.
             Err(error) => return Ok(problem(&format!("{error:#}"))),
         };
@@ -52,8 +49,7 @@ impl Part for Archive {
 
     fn turn_on(&self, cx: &mut Context) -> Result<String> {
         // What would fail, such as a bad config, does so before anything is turned on.
-        let bar = Bar::files("Indexing");
-        cx.client.engine().refresh(Refresh::Scan, &bar.updater())?;
+        cx.refresh()?;
         let fresh = start_capturing(cx)?;
         let status = cx.client.engine().archive_status(&fresh);
         if let Some(problem) = status.problem {

@@ -4,11 +4,9 @@ use anyhow::Result;
 
 use super::part::{Check, Part, State};
 use crate::cli::context::Context;
-use crate::cli::progress::Bar;
 use crate::cli::semantic::{
     TURNS_EMBEDDED_AT_ONCE, embed_backlog, enable, megabytes, suggest_multilingual,
 };
-use crate::engine::Refresh;
 use crate::models::{Models, READER};
 
 pub struct Semantic;
@@ -55,10 +53,7 @@ impl Part for Semantic {
 
     fn turn_on(&self, cx: &mut Context) -> Result<String> {
         enable(cx, None, None)?;
-        let fresh = cx
-            .client
-            .engine()
-            .refresh(Refresh::Scan, &Bar::files("Indexing").updater())?;
+        let fresh = cx.refresh()?;
         embed_backlog(cx, &fresh, TURNS_EMBEDDED_AT_ONCE)?;
         suggest_multilingual(cx, &fresh.catalog);
         Ok("Turned search by meaning on.".into())
