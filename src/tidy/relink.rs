@@ -6,6 +6,7 @@ use percent_encoding::percent_encode_byte;
 
 use super::exact_text::Splice;
 use crate::note::{Link, LinkKind};
+use crate::platform::with_forward_slashes;
 
 /// Where a link is to lead.
 pub(super) struct Destination {
@@ -19,6 +20,8 @@ pub(super) struct Destination {
 pub(super) fn relinked(text: &str, link: &Link, to: &Destination) -> Option<Splice> {
     let written = &text[link.span.clone()];
     let path = to.path.to_string_lossy();
+    // In Markdown a backslash escapes what follows it.
+    let path = with_forward_slashes(&path);
     let rewritten = match link.kind {
         LinkKind::Bare => path.into_owned(),
         LinkKind::Markdown => {
