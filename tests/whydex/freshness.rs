@@ -133,6 +133,10 @@ fn an_edit_through_another_hard_link() {
 }
 
 #[test]
+#[cfg_attr(
+    wine,
+    ignore = "Wine gives a folder's last change as its time of creation"
+)]
 fn a_changed_config_or_marker() {
     with_and_without_daemon(|world| {
         world.put("one", "a", "text");

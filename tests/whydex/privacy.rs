@@ -160,6 +160,10 @@ fn a_repository_with_a_like_name_stays_open_when_it_is_gone() {
 }
 
 #[test]
+#[cfg_attr(
+    wine,
+    ignore = "Wine gives a folder's last change as its time of creation"
+)]
 fn a_marker_outlives_its_repository_until_it_is_removed_on_purpose() {
     let scene = Scene::under(Rule::Marker);
     scene.save_under(&scene.payroll);
@@ -180,6 +184,10 @@ fn a_marker_outlives_its_repository_until_it_is_removed_on_purpose() {
 }
 
 #[test]
+#[cfg_attr(
+    wine,
+    ignore = "Wine gives a folder's last change as its time of creation"
+)]
 fn the_daemon_follows_a_marker_and_a_repository_that_is_deleted_marker_first() {
     let scene = Scene::new();
     scene.save_under(&scene.payroll);
@@ -641,6 +649,10 @@ fn a_pattern_follows_a_repository_that_is_moved_until_it_is_lifted() {
 }
 
 #[test]
+#[cfg_attr(
+    wine,
+    ignore = "Wine gives a folder's last change as its time of creation"
+)]
 fn a_removed_marker_is_reported_once_and_does_not_come_back() {
     let scene = Scene::under(Rule::Marker);
     scene.save_under(&scene.payroll);

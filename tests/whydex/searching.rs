@@ -145,13 +145,14 @@ fn no_query_is_a_syntax_error_but_one_can_be_too_long() {
         "TODO: fix AND OR NOT".into(),
         "\"open".into(),
         "a^2~ *:* \\".into(),
-        "word ".repeat(13_000),
+        "word ".repeat(6_000),
     ] {
         assert_eq!(world.run(&["search", "--", &query]).code, 1);
     }
-    world
-        .run(&["search", &"x".repeat(65_537)])
-        .fails_with("64 KB");
+    // A command line on Windows holds 32,767 characters, and each of these is three bytes.
+    let of_bytes = |bytes: usize| world.run(&["search", &"語".repeat(bytes / 3)]);
+    assert_eq!(of_bytes(65_535).code, 1);
+    of_bytes(65_538).fails_with("64 KB");
 }
 
 #[test]

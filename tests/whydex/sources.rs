@@ -72,16 +72,18 @@ fn a_dot_means_the_main_checkout_and_never_the_home_folder() {
 #[test]
 fn a_path_learned_from_a_transcript_outlives_it_and_the_cache() {
     let world = World::new();
-    let project = world.claude.join("projects/-srv-gone-my-app");
+    let gone = world.home.join("gone").join("my_app");
+    let project = world.claude.join("projects").join(slug(&gone));
     write(&project.join("memory/a.md"), "text");
+    let record = json!({ "cwd": gone.join("src") });
     let transcript = write(
         &project.join("1.jsonl"),
-        "{\"type\":\"summary\"}\n{\"cwd\":\"/srv/gone/my_app/src\"}\n",
+        format!("{{\"type\":\"summary\"}}\n{record}\n"),
     );
     assert_eq!(world.row(&["list"])["project"], "my_app");
     fs::remove_file(transcript).unwrap();
     fs::remove_dir_all(world.cache()).unwrap();
-    assert_eq!(world.row(&["list"])["project_path"], "/srv/gone/my_app");
+    assert_eq!(world.row(&["list"])["project_path"], arg(&gone));
 }
 
 #[test]
@@ -441,9 +443,11 @@ fn another_machines_slug_may_be_a_symlink_in_either_direction() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Wine resolves no path of over 260 characters")]
 fn paths_that_share_200_characters_are_told_apart_by_their_hash() {
     let world = World::new();
-    let above = world.home.join("x".repeat(200));
+    // On Windows a working folder's path holds 258 characters.
+    let above = world.home.join("x".repeat(200 - arg(&world.home).len()));
     for name in ["one", "two"] {
         let folder = above.join(name);
         fs::create_dir_all(folder.join(".git")).unwrap();

@@ -185,10 +185,13 @@ fn the_resume_command_is_given_while_the_transcript_exists() {
         &memory.with_file_name("0b1c-22.jsonl"),
         json!({ "cwd": repository }).to_string(),
     );
-    assert_has(
-        &world.run(&["why", "kafka"]).out,
-        &format!("cd '{}' && claude --resume 0b1c-22", arg(&repository)),
-    );
+    let folder = arg(&repository);
+    let command = if cfg!(windows) {
+        format!("cd -LiteralPath '{folder}'; if ($?) {{ claude --resume 0b1c-22 }}")
+    } else {
+        format!("cd '{folder}' && claude --resume 0b1c-22")
+    };
+    assert_has(&world.run(&["why", "kafka"]).out, &command);
 
     write(
         &memory.join("a.md"),
