@@ -30,6 +30,9 @@ pub struct Change {
     pub verdict: Verdict,
     #[serde(skip)]
     pub baseline: f64,
+    /// Time moves between a build's phases, so only the whole build can fail a gate.
+    #[serde(skip)]
+    pub is_of_a_phase: bool,
 }
 
 /// One for each of whydex's own figures that both have.
@@ -45,11 +48,19 @@ pub fn changes(old: &Measurement, new: &Measurement) -> Vec<Change> {
     } else {
         LEAST_NOISE
     };
+    // Load comes and goes, so it can stretch any one wall time by as much as it does all of them.
+    let scarcest = [old, new].map(available).into_iter().flatten();
+    let jitter = 1.0 / scarcest.fold(1.0, f64::min) - 1.0;
     let earlier = old.figures();
     let change = |now: Figure| {
         let then = earlier
             .iter()
             .find(|then| then.name == now.name && then.kind != Kind::Reference)?;
+        let least_noise = match now.kind {
+            Kind::Size => LEAST_NOISE,
+            Kind::Memory | Kind::CpuTime => least_noise,
+            _ => least_noise.max(jitter),
+        };
         Some(change(then, &now, stretch, least_noise))
     };
     new.figures().into_iter().filter_map(change).collect()
@@ -62,7 +73,7 @@ fn change(old: &Figure, new: &Figure, stretch: f64, least_noise: f64) -> Change 
         Kind::Phase => (stretch, LEAST_MILLISECONDS_OF_A_PHASE),
         Kind::CpuTime => (1.0, LEAST_MILLISECONDS),
         Kind::Rate => (1.0 / stretch, 0.0),
-        Kind::Size => (1.0, 0.0),
+        Kind::Size | Kind::Memory => (1.0, 0.0),
     };
     let widths = (then.max - then.min) + (now.max - now.min);
     let noise = widths
@@ -79,5 +90,6 @@ fn change(old: &Figure, new: &Figure, stretch: f64, least_noise: f64) -> Change 
             _ => Verdict::Worse,
         },
         baseline: then.median,
+        is_of_a_phase: new.kind == Kind::Phase,
     }
 }

@@ -20,7 +20,9 @@ pub enum Kind {
     Phase,
     /// A wall time that whydex has no part in.
     Reference,
+    /// Of files.
     Size,
+    Memory,
     /// The one kind of which more is better.
     Rate,
 }
@@ -28,7 +30,7 @@ pub enum Kind {
 impl Measurement {
     /// Those that it has.
     pub fn figures(&self) -> Vec<Figure> {
-        use Kind::{CpuTime, Phase, Rate, Reference, Size, WallTime};
+        use Kind::{CpuTime, Memory, Phase, Rate, Reference, Size, WallTime};
         let of_notes = |spread| Some(spread).filter(|_| self.archive.is_none());
         let archive = self.archive.as_ref();
         let (build, update) = match archive {
@@ -46,7 +48,7 @@ impl Measurement {
             ("read_only_ms", "Only reading files", Reference, self.read_only_ms),
             ("notes_per_second", "Notes a second", Rate, of_notes(self.notes_per_second)),
             ("megabytes_per_second", "MB a second", Rate, Some(self.megabytes_per_second)),
-            ("peak_memory_bytes", "Peak memory", Size, self.peak_memory_bytes),
+            ("peak_memory_bytes", "Peak memory", Memory, self.peak_memory_bytes),
             ("archive_bytes", "Archive size", Size, archive.map(|it| it.archive_bytes)),
             ("index_bytes", "Index size", Size, Some(self.index_bytes)),
             ("refresh_ms", "Refresh, no change", WallTime, Some(self.refresh_ms)),
@@ -62,8 +64,14 @@ impl Measurement {
             ("slowest_hook_ms", "Slowest hook", WallTime, archive.map(|it| it.slowest_hook_ms)),
         ];
         let figure = |(name, label, kind, spread): (_, _, _, Option<Spread>)| {
-            let (Spread { median, min, max }, unit) =
-                (spread?, if kind == Size { 1e6 } else { 1.0 });
+            let (Spread { median, min, max }, unit) = (
+                spread?,
+                if matches!(kind, Size | Memory) {
+                    1e6
+                } else {
+                    1.0
+                },
+            );
             let [median, min, max] = [median, min, max].map(|value| value / unit);
             Some(Figure {
                 name,

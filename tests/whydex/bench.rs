@@ -150,6 +150,28 @@ fn what_a_busy_machine_explains_is_noise_and_is_warned_of() {
 }
 
 #[test]
+fn the_gate_passes_phases_and_jitter_and_not_a_larger_index() {
+    for (figure, load, code) in [
+        ("read_ms", 0.0, 0),
+        ("build_ms", 0.0, 1),
+        ("build_ms", 0.4, 0),
+        ("build_cpu_ms", 0.4, 1),
+    ] {
+        let slower = |old: &mut Value, new: &mut Value| {
+            (old[figure], new[figure]) = (spread(100.0, 0.0), spread(140.0, 0.0));
+            (old["load"], new["load"]) = (spread(load, 0.0), spread(load, 0.0));
+        };
+        let ran = compare(slower, &["--max-regression", "10"]);
+        assert_eq!(ran.code, code, "{figure} under {load}");
+    }
+    let larger = |old: &mut Value, new: &mut Value| {
+        (old["index_bytes"], new["index_bytes"]) = (spread(1e6, 0.0), spread(1.2e6, 0.0));
+        new["runs"] = json!(1);
+    };
+    assert_eq!(compare(larger, &["--max-regression", "10"]).code, 1);
+}
+
+#[test]
 fn unlike_trees_are_not_compared() {
     for field in ["notes", "seed", "threads"] {
         compare(|_, new| new[field] = json!(7), &[]).fails_with("the baseline has no run of");

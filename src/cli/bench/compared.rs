@@ -64,8 +64,11 @@ impl<'a> Compared<'a> {
 
     /// A sentence on each figure that is worse by more than the noise, and than `percent`.
     pub fn regressions(&self, percent: f64) -> Vec<String> {
-        let is_one =
-            |change: &&Change| change.verdict == Verdict::Worse && change.percent.abs() > percent;
+        let is_one = |change: &&Change| {
+            change.verdict == Verdict::Worse
+                && !change.is_of_a_phase
+                && change.percent.abs() > percent
+        };
         let describe = |Change {
                             figure, percent, ..
                         }: &Change| {

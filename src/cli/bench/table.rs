@@ -52,7 +52,7 @@ fn print_measurement(console: &mut Console, compared: &Compared<'_>) {
             (None, _) => String::new(),
         };
         let unit = match kind {
-            Kind::Size => "MB",
+            Kind::Size | Kind::Memory => "MB",
             Kind::Rate => "",
             _ => "ms",
         };
