@@ -26,8 +26,11 @@ pub fn parse(mut arguments: Vec<OsString>) -> Cli {
     }
     let names_a_command = Cli::command().find_subcommand(typed).is_some() || typed == "help";
     let may_be_a_query = [ErrorKind::InvalidSubcommand, ErrorKind::UnknownArgument];
-    if names_a_command || typed.is_empty() || !may_be_a_query.contains(&error.kind()) {
+    if typed.is_empty() || !may_be_a_query.contains(&error.kind()) {
         error.exit();
+    }
+    if names_a_command {
+        with_tip_on_searching(error, typed).exit();
     }
     let opening = words(typed).into_iter().next();
     let asks_why = opening.is_some_and(|word| lexicon::list("asking-why").contains(&&*word.text));
@@ -60,24 +63,30 @@ fn first_word(arguments: &[OsString]) -> usize {
 
 fn suggesting(command: &str, typed: &str) -> clap::Error {
     let mut error = clap::Error::new(ErrorKind::InvalidSubcommand).with_cmd(&Cli::command());
-    let tip = format!("to search for that word, use 'whydex search {typed} …'");
-    for (kind, value) in [
-        (
-            ContextKind::InvalidSubcommand,
-            ContextValue::String(typed.into()),
-        ),
-        (
-            ContextKind::SuggestedSubcommand,
-            ContextValue::String(command.into()),
-        ),
-        (
-            ContextKind::Suggested,
-            ContextValue::StyledStrs(vec![tip.into()]),
-        ),
-    ] {
-        error.insert(kind, value);
+    let text = |text: &str| ContextValue::String(text.into());
+    error.insert(ContextKind::InvalidSubcommand, text(typed));
+    error.insert(ContextKind::SuggestedSubcommand, text(command));
+    add_tip(&mut error, tip_on_searching(typed));
+    error
+}
+
+/// A query such as "audit log" begins with a command.
+fn with_tip_on_searching(mut error: clap::Error, typed: &str) -> clap::Error {
+    if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidArg)
+        && !word.starts_with('-')
+    {
+        add_tip(&mut error, tip_on_searching(typed));
     }
     error
+}
+
+fn tip_on_searching(typed: &str) -> String {
+    format!("to search instead, use 'whydex search {typed} …'")
+}
+
+fn add_tip(error: &mut clap::Error, tip: String) {
+    let tips = ContextValue::StyledStrs(vec![tip.into()]);
+    error.insert(ContextKind::Suggested, tips);
 }
 
 /// People ask about other programs' flags, and clap is silent on `--` once it knows a similar one.
@@ -88,10 +97,7 @@ fn with_tip_on_dashes(mut error: clap::Error) -> clap::Error {
         error.get(ContextKind::SuggestedArg),
     ) {
         let tip = format!("to search for '{word}', put '--' before the words");
-        error.insert(
-            ContextKind::Suggested,
-            ContextValue::StyledStrs(vec![tip.into()]),
-        );
+        add_tip(&mut error, tip);
     }
     error
 }

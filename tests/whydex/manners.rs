@@ -61,6 +61,9 @@ fn a_mistyped_command_gets_its_suggestion() {
     world
         .run(&["daemon", "kafka"])
         .fails_with("unrecognized subcommand");
+    world
+        .run(&["audit", "log"])
+        .fails_with("'whydex search audit …'");
 }
 
 #[test]
