@@ -8,7 +8,8 @@ use rusqlite::ErrorCode;
 pub enum ArchiveError {
     #[error(
         "the archive {} is damaged ({cause}) and is left as it is; restore it from a backup, or \
-         save what can be read with `whydex archive export`, move it away, and import that",
+         save what can be read with `whydex archive export`, move it away, import that, and run \
+         `whydex archive enable`",
         path.display()
     )]
     Damaged { path: PathBuf, cause: String },
@@ -35,6 +36,9 @@ impl ArchiveError {
     }
 
     pub(super) fn of_sqlite(path: &Path, error: &rusqlite::Error) -> Self {
+        if let rusqlite::Error::FromSqlConversionFailure(_, _, cause) = error {
+            return Self::damaged(path, cause);
+        }
         match error.sqlite_error_code() {
             // With no code, a row or a value is not what we wrote. `Unknown` is a missing table.
             None

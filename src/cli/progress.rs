@@ -27,6 +27,14 @@ impl Bar {
         }
     }
 
+    /// For work whose stages count different things.
+    pub fn percent(action: &'static str) -> Self {
+        Self {
+            action,
+            amounts: "{percent}%",
+        }
+    }
+
     /// The bar is cleared when the function is dropped.
     pub fn updater(self) -> impl Fn(u64, u64) + Sync {
         let (started, bar) = (Instant::now(), OnceLock::new());

@@ -20,6 +20,8 @@ pub struct NamedTurns {
     pub keys: Vec<String>,
     /// How many there are of each project, by its name.
     pub projects: BTreeMap<String, usize>,
+    /// The same by name and repository, since several may have one name.
+    pub repositories: BTreeMap<(String, String), usize>,
 }
 
 /// Those that pass the filter, among the turns and sessions that `ids` name, or else among all.
@@ -67,10 +69,10 @@ pub fn turns_named(turns: &Catalog, ids: &[String], filter: &Filter) -> Result<N
             && filter.seconds().contains(&row.modified)
             && let Some(workplace) = layout.workplaces.get(&row.place)
         {
-            *named
-                .projects
-                .entry(name_of(workplace, layout).to_owned())
-                .or_default() += 1;
+            let name = name_of(workplace, layout).to_owned();
+            let repository = (name.clone(), workplace.repository.clone());
+            *named.repositories.entry(repository).or_default() += 1;
+            *named.projects.entry(name).or_default() += 1;
             named.keys.push(snapshot.path(doc)?);
             named.docs.push(doc);
         }

@@ -486,6 +486,22 @@ fn archives_merge_the_same_in_any_order_and_any_number_of_times() {
 }
 
 #[test]
+fn what_travels_or_is_erased_is_named_beforehand() {
+    let world = World::new();
+    for (folder, key) in [("work/app", "a"), ("play/app", "b")] {
+        Talk::new(&world, &world.repository(folder).0, key).turn(key, "Hello", "Hi");
+    }
+    world.config("private = [\"~/work/app\"]");
+    world.enable_archive();
+    let plan = world.run(&["archive", "forget", "--project", "app", "--dry-run"]);
+    assert_eq!(plan.out.matches("1 turn of app, in ").count(), 2);
+    let exported = world.run(&["archive", "export"]).ok();
+    assert_has(&exported.err, "1 turn of private projects");
+    let imported = import(&World::new(), &exported.out).ok();
+    assert_has(&imported.err, "whydex archive enable");
+}
+
+#[test]
 fn an_export_is_read_as_people_save_it_or_refused_whole() {
     let (source, world) = (World::sample(), World::new());
     let lines = export(source.enable_archive());

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::switch::catch_up;
 use crate::archive::{self, Archive, Stored};
+use crate::catalog::Catalog;
 use crate::cli::consent::Consent;
 use crate::cli::context::{Context, Exit, example};
 use crate::platform;
@@ -20,8 +21,9 @@ pub fn export(cx: &mut Context) -> Result<Exit> {
             .remark("There is no archive. `whydex archive enable` starts one.");
         return Ok(Exit::Negative);
     };
-    if let Some(problem) = catch_up(cx)?.archive_problem {
-        cx.console.warn(&problem);
+    let fresh = catch_up(cx)?;
+    if let Some(problem) = &fresh.archive_problem {
+        cx.console.warn(problem);
     }
     let mut output = BufWriter::new(io::stdout().lock());
     let exported = match cx.client.engine().export(&archive, &mut output) {
@@ -33,6 +35,12 @@ pub fn export(cx: &mut Context) -> Result<Exit> {
         cx.console
             .remark(&format!("Left out {turns} of excluded projects."));
     }
+    if let Some(private @ 1..) = fresh.turns.as_ref().map(count_private) {
+        cx.console.remark(&format!(
+            "It holds {} of private projects, which are private only where the config says so.",
+            counted(private, "turn")
+        ));
+    }
     if let Some(damage) = exported.damage {
         let saved = counted(exported.turns, "turn");
         bail!(
@@ -41,6 +49,11 @@ pub fn export(cx: &mut Context) -> Result<Exit> {
         );
     }
     Ok(Exit::Done)
+}
+
+fn count_private(turns: &Catalog) -> usize {
+    let places = (turns.snapshot.rows()).filter_map(|(_, row)| turns.layout.turn_place(row.place));
+    places.filter(|place| place.is_private).count()
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {
@@ -104,7 +117,11 @@ impl Import {
             let excluded = engine.excluded_among(&import.workplaces)?;
             report.stored = import.store_in(&archive, &excluded)?;
             report.excluded = import.turns - report.stored.total();
-            catch_up(cx)?;
+            if !catch_up(cx)?.is_capturing {
+                cx.console.remark(
+                    "This machine's own conversations are not archived; `whydex archive enable` keeps them.",
+                );
+            }
         }
         if json {
             cx.console.json_lines([&report])?;

@@ -83,8 +83,9 @@ impl Forget {
 }
 
 fn print_plan(console: &mut Console, named: &NamedTurns, turns: &Catalog) {
-    for (project, &count) in &named.projects {
-        console.line(console.plain(format!("{} of {project}", counted(count, "turn"))));
+    for ((project, repository), &count) in &named.repositories {
+        let turns = counted(count, "turn");
+        console.line(console.plain(format!("{turns} of {project}, in {repository}")));
     }
     if named.docs.len() > TURNS_LISTED {
         return;

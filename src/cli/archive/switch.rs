@@ -45,7 +45,7 @@ pub fn enable(cx: &mut Context, consent: &Consent, json: bool) -> Result<Exit> {
 
 pub fn start_capturing(cx: &Context) -> Result<Fresh> {
     Archive::open_or_create(&cx.client.setup.archive_file())?.set_capturing(true)?;
-    let bar = Bar::bytes("Archiving");
+    let bar = Bar::percent("Archiving");
     cx.client.engine().refresh(Refresh::Scan, &bar.updater())
 }
 

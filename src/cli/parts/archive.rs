@@ -19,7 +19,7 @@ impl Part for Archive {
         match is_on_and_whole(cx) {
             Ok(true) => {}
             Ok(false) => {
-                let off = Check::new(State::Off, "Conversations are not archived.");
+                let off = Check::new(State::Off, "New conversations are not archived.");
                 return Ok(off.mended_by_setup(self));
             }
             // The error says what can be done, and nothing may be done unasked.
