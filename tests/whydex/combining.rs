@@ -126,7 +126,7 @@ fn a_promoted_note_imports_nothing_and_its_links_still_lead_somewhere() {
         &read(&world.claude.join("rules/a.md")),
         &format!(
             "Read `@~/.ssh/config`, not `@acme/ui` or d@example.com. [B]({})",
-            arg(&b)
+            arg(&b).replace('\\', "/")
         ),
     );
 }
