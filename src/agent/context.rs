@@ -11,6 +11,7 @@ const MAX_CONTEXT: usize = 2000;
 const MAX_SUMMARY: usize = 400;
 const MAX_REASON: usize = 500;
 const MAX_OUTCOME: usize = 700;
+const MAX_REPLY: usize = 200;
 /// With less room than this for its own words, a note is left out.
 const MIN_QUOTED: usize = 60;
 
@@ -38,6 +39,9 @@ impl Context {
 
 fn entry(recalled: &Recalled, limit: usize, now: Timestamp) -> Option<String> {
     let mut footer = String::new();
+    if let Some(reply) = &recalled.reply {
+        footer += &format!("\n  The user then said: \"{}\"", fitted(reply, MAX_REPLY));
+    }
     if let Some(newer) = &recalled.replaced_by {
         footer += &format!(
             "\n  Replaced by the later note \"{}\".",

@@ -83,7 +83,7 @@ fn entry_of(found: &WhyHit, now: Timestamp) -> String {
         (Role::Related, Some(Connection::Replaced)) => "Replaced: ",
         (Role::Related, Some(Connection::SameSubject)) => "Same subject: ",
         (Role::Related, Some(Connection::TurnBefore)) => "The turn before: ",
-        (Role::Related, Some(Connection::TurnAfter)) => "The reply: ",
+        (Role::Related, Some(Connection::TurnAfter)) => "The turn after: ",
         (Role::Related, _) => "Linked: ",
     };
     let newer = found.replaced_by.as_ref().map(|newer| &*newer.name);

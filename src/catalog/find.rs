@@ -61,7 +61,9 @@ impl Catalog {
         })
     }
 
-    fn with_name(&self, name: &str, admitted: &impl Fn(Doc) -> bool) -> Result<Option<Doc>> {
+    /// A turn's name is the start of its prompt. [`Self::find`] leaves those out, since it also names
+    /// what is to be erased.
+    pub fn with_name(&self, name: &str, admitted: &impl Fn(Doc) -> bool) -> Result<Option<Doc>> {
         let terms: Vec<String> = words(name).iter().map(|it| stem(&it.text).into()).collect();
         let holding = self.snapshot.notes_holding_all(&terms)?;
         let mut docs: Vec<Doc> = holding.iter().filter(|&doc| admitted(doc)).collect();
@@ -71,7 +73,7 @@ impl Catalog {
         let mut named: Vec<Loaded> = self.load_all(&docs).into_iter().flatten().collect();
         named.retain(|loaded| fold(&loaded.note.name) == wanted);
         named.sort_by(|a, b| a.path.cmp(&b.path));
-        named.dedup_by(|a, b| a.path == b.path);
+        named.dedup_by(|a, b| a.path == b.path && a.turn.is_none());
         if named.len() > 1 {
             let describe =
                 |it: &Loaded| format!("{} ({})", self.id(it.doc), self.project(it.doc).name);
@@ -81,8 +83,9 @@ impl Catalog {
                 .map(describe)
                 .collect();
             bail!(
-                "{} notes are called {name}; give an id: {}",
+                "{} {}s are called {name}; give an id: {}",
                 named.len(),
+                if self.holds_turns() { "turn" } else { "note" },
                 ids.join(", ")
             );
         }

@@ -91,6 +91,11 @@ impl Loaded {
         (self.turn.as_ref()).is_some_and(|loaded| turn_note::is_a_reply(&loaded.record.turn))
     }
 
+    /// It is empty for a note.
+    pub fn prompt(&self) -> &str {
+        (self.turn.as_ref()).map_or("", |loaded| loaded.record.turn.prompt())
+    }
+
     /// The line to report for one of the note's. All of a turn is at the line of its prompt.
     pub fn reported_line(&self, line: u32) -> u32 {
         if self.turn.is_some() {

@@ -212,13 +212,13 @@ impl Screen<'_> {
             Some(Connection::Replaced) => "It replaces",
             Some(Connection::LinkedFromAnswer | Connection::LinksToAnswer) => "Linked notes",
             Some(Connection::TurnBefore) => "The turn before",
-            Some(Connection::TurnAfter) => "The reply",
+            Some(Connection::TurnAfter) => "The turn after",
             Some(Connection::SameSubject) | None => "On the same subject",
         };
         let mut left_out = 0;
         for wanted in [
             "The turn before",
-            "The reply",
+            "The turn after",
             "It replaces",
             "On the same subject",
             "Linked notes",

@@ -35,7 +35,11 @@ pub fn show<'a>(
     selection: &Selection,
 ) -> Result<Option<Shown>> {
     for catalog in catalogs {
-        let found = catalog.find(name, |doc| selection.may_see(catalog.snapshot.row(doc)))?;
+        let may_see = |doc| selection.may_see(catalog.snapshot.row(doc));
+        let mut found = catalog.find(name, may_see)?;
+        if found.is_none() && catalog.holds_turns() {
+            found = catalog.with_name(name, &may_see)?;
+        }
         if let Some(loaded) = found.and_then(|doc| catalog.load_file(doc)) {
             return match &loaded.turn {
                 Some(turn) => shown_turn(catalog, &loaded, &turn.record.turn, selection),

@@ -22,6 +22,7 @@ const CANDIDATES: usize = 10;
 /// are not counted.
 const MIN_WORDS_FOR_A_TURN: usize = 3;
 const MAX_OUTCOME_CHARS: usize = 700;
+const MAX_REPLY_CHARS: usize = 200;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recalled {
@@ -29,6 +30,8 @@ pub struct Recalled {
     pub summary: String,
     /// Of a turn, the passage of its outcome that is nearest to the prompt.
     pub reason: Option<String>,
+    /// Of a turn, the start of the prompt that replied to it.
+    pub reply: Option<String>,
     /// The phrase by which it has expired.
     pub expired: Option<String>,
     /// The name of the later note that replaces it.
@@ -70,22 +73,28 @@ fn helpful_turn(
         .iter()
         .zip(helps)
         .filter(|(_, helps)| *helps);
-    let with_outcome = |(Ranked { document, .. }, _): (&Ranked<Loaded>, bool)| {
+    let outcome_of = |document: &Loaded| {
         // A prompt that got no answer has nothing to teach.
         let parts = document.turn.as_ref()?.record.turn.parts.get(1..)?;
         let outcome: Vec<&str> = parts.iter().map(|part| &*part.text).collect();
         let outcome = Some(outcome.join("\n\n")).filter(|text| !text.is_empty())?;
         let quoted = passage(&outcome, &ranking.query, MAX_OUTCOME_CHARS);
-        Some(Recalled {
-            summary: document.note.name.clone(),
-            reason: Some(shorten(quoted, MAX_OUTCOME_CHARS).into_owned()),
-            expired: None,
-            ..recalled(turns.catalog, document, [document], now)
-        })
+        Some(shorten(quoted, MAX_OUTCOME_CHARS).into_owned())
     };
     // A later turn may have reversed the decision. Of equally late ones, the best is given.
-    let given = helpful.take(MAX_NOTES).filter_map(with_outcome);
-    Ok(given.min_by_key(|turn| Reverse(turn.note.modified)))
+    let given = (helpful.take(MAX_NOTES))
+        .filter_map(|(ranked, _)| Some((&ranked.document, outcome_of(&ranked.document)?)));
+    let Some((turn, outcome)) = given.min_by_key(|(turn, _)| Reverse(turn.note.modified)) else {
+        return Ok(None);
+    };
+    let reply = turns.reply_to(turn, &ranking.query)?;
+    Ok(Some(Recalled {
+        summary: turn.note.name.clone(),
+        reason: Some(outcome),
+        reply: reply.map(|reply| shorten(reply.prompt(), MAX_REPLY_CHARS).into_owned()),
+        expired: None,
+        ..recalled(turns.catalog, turn, [turn], now)
+    }))
 }
 
 fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Result<Vec<Recalled>> {
@@ -187,6 +196,7 @@ fn recalled<'a>(
             .unwrap_or(&note.name)
             .to_owned(),
         reason: note.reason().map(str::to_owned),
+        reply: None,
         expired: note.expiry(now).map(|expiry| expiry.phrase),
         replaced_by: None,
         keys: with_repeats.into_iter().flat_map(keys).collect(),

@@ -9,7 +9,7 @@ use super::corpus::{Corpus, Document, Text};
 use super::meaning::Meaning;
 use super::query::Query;
 use super::rank::{Ranking, rank};
-use super::understand::Intent;
+use super::understand::{Intent, Understood};
 use crate::catalog::{Catalog, Loaded, Selection};
 use crate::index::{Doc, Row, Snapshot};
 use crate::note::Source;
@@ -110,6 +110,13 @@ impl<'a> Collection<'a> {
             self.catalog.weights,
             limit,
         )
+    }
+
+    /// The next turn, if its prompt is short or stays on the subject. It may accept what `turn`
+    /// proposed, or overrule it.
+    pub fn reply_to(&self, turn: &Loaded, query: &Understood) -> Result<Option<Loaded>> {
+        let next = self.catalog.turn_after(turn, self.selection)?;
+        Ok(next.filter(|next| next.is_a_reply() || query.is_touched_by(next.prompt())))
     }
 }
 

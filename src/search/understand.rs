@@ -79,6 +79,11 @@ pub struct Understood {
 }
 
 impl Understood {
+    /// Whether any of its concepts stands in `text`.
+    pub fn is_touched_by(&self, text: &str) -> bool {
+        !self.matcher.find(text).is_empty()
+    }
+
     pub fn is_about_identifiers(&self) -> bool {
         let is_within = |word: &Concept| {
             self.identifiers

@@ -216,7 +216,7 @@ impl HitMaker<'_> {
         others: impl Iterator<Item = &'r Ranked<Loaded>>,
         mut rivals: Vec<WhyHit>,
     ) -> Result<Vec<WhyHit>> {
-        let linked: Vec<_> = linked(self.notes, &answer.document)?
+        let linked: Vec<_> = linked(self.notes, &answer.document, self.query)?
             .into_iter()
             .map(|(loaded, connection)| (Ranked::unranked(loaded, self.query), connection))
             .collect();

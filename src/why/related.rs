@@ -16,7 +16,11 @@ const MIN_SHARE_OF_SUBJECT: f32 = 0.5;
 const MIN_SHARE_OF_QUESTION: f32 = 0.25;
 
 /// A turn is linked with the one that it replies to, and with a reply to it.
-pub fn linked(notes: &Collection<'_>, answer: &Loaded) -> Result<Vec<(Loaded, Connection)>> {
+pub fn linked(
+    notes: &Collection<'_>,
+    answer: &Loaded,
+    query: &Understood,
+) -> Result<Vec<(Loaded, Connection)>> {
     let Collection {
         catalog, selection, ..
     } = notes;
@@ -24,9 +28,7 @@ pub fn linked(notes: &Collection<'_>, answer: &Loaded) -> Result<Vec<(Loaded, Co
         let before = catalog
             .turn_before(answer, selection)?
             .filter(|_| answer.is_a_reply());
-        let after = catalog
-            .turn_after(answer, selection)?
-            .filter(Loaded::is_a_reply);
+        let after = notes.reply_to(answer, query)?;
         let before = before.map(|turn| (turn, Connection::TurnBefore));
         return Ok(before
             .into_iter()

@@ -1,11 +1,11 @@
-//! Doubts about the answer to a short question, such as "why did we drop redis".
+//! Doubts about an answer, most of all that to a short question such as "why did we drop redis".
 //!
 //! Any note that mentions the word holds all of such a question, so coverage proves nothing, and
 //! the fitted model has seen few like it. These rules are policy, and can only withhold an answer.
 
 use super::candidate::{Candidate, rejects};
 use super::terms::Term;
-use crate::text::{Folded, Phrases, fold, stem, words};
+use crate::text::{Folded, Phrases, fold, is_stop_word, stem, words};
 
 const MAX_TERMS: usize = 3;
 /// A word that is in more notes than this is mostly mentioned in passing.
@@ -15,6 +15,9 @@ const REACH: usize = 4;
 
 pub fn is_doubtful(question: &str, candidate: &Candidate<'_>) -> bool {
     let terms = &candidate.terms;
+    if is_only_asked(candidate) || words(question).iter().all(|word| is_stop_word(&word.text)) {
+        return true;
+    }
     if terms.all.len() > MAX_TERMS || candidate.ranked.candidate.is_in_other_language {
         return false;
     }
@@ -42,6 +45,22 @@ pub fn is_doubtful(question: &str, candidate: &Candidate<'_>) -> bool {
     } else {
         false
     }
+}
+
+/// Whether it is a turn that asked the same, and whose answer has neither its words nor a reason.
+fn is_only_asked(candidate: &Candidate<'_>) -> bool {
+    let prompt = candidate.ranked.document.prompt();
+    let mut sentences = candidate
+        .outline
+        .sentences
+        .iter()
+        .zip(&candidate.observations);
+    let mut matches = candidate.ranked.matches.body.iter();
+    prompt.ends_with(['?', '？'])
+        && matches.all(|found| found.span.end <= prompt.len())
+        && sentences.all(|(sentence, seen)| {
+            sentence.span.end <= prompt.len() || !(seen.has_cause || seen.has_consequence)
+        })
 }
 
 /// Whether `test` holds of the few words before and after any of the terms.

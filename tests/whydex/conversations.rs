@@ -61,12 +61,61 @@ fn the_reason_for_a_rejection_outlives_its_transcript() {
     for part in [
         REASON,
         "billing · conversation · 2026-05-04",
-        "The reply",
+        "The turn after",
         "yes, do 2",
     ] {
         assert_has(&screen, part);
     }
     assert_lacks(&screen, "--resume");
+}
+
+#[test]
+fn a_proposal_is_given_with_the_words_that_overruled_it() {
+    let world = World::sample();
+    let overruling =
+        "No, you have that wrong, and we go with MongoDB as the operators run nothing else.";
+    let proposal = format!("I would reject MongoDB for the invoice ledger, because {REASON}.");
+    Talk::in_repository(&world, "billing")
+        .turn(
+            "asked",
+            "Where should the invoice ledger be stored?",
+            &proposal,
+        )
+        .turn("overruled", overruling, "Done.");
+    world.enable_archive();
+    let screen = world.run(&["why", QUESTION]).ok().out;
+    assert_has(&screen, REASON);
+    assert_has(&screen, "we go with MongoDB");
+    let prompt = json!({ "prompt": "should the invoice ledger be stored in mongodb" });
+    assert_has(&world.hook(&prompt), overruling);
+}
+
+#[test]
+fn a_turn_that_only_asked_the_same_is_no_answer() {
+    for (answer, code) in [
+        ("I have no record.", 1),
+        ("Because it doubled the build time.", 0),
+    ] {
+        let world = World::sample();
+        Talk::in_repository(&world, "shop").turn("asked", "Why did we reject Tailwind?", answer);
+        world.enable_archive();
+        let ran = world.run(&["why", "--strict", "did we reject tailwind"]);
+        assert_eq!(ran.code, code, "{}", ran.out);
+        assert_eq!(world.run(&["why", "--strict", "why?"]).code, 1);
+    }
+}
+
+#[test]
+fn a_turn_is_shown_by_its_name_and_never_erased_by_it() {
+    let (world, _) = with_a_decision();
+    let name = "where should the invoice ledger be stored from now on?";
+    assert_eq!(world.row(&["show", name])["turn"], "asked");
+    world
+        .run(&["show", "yes, do 2"])
+        .fails_with("2 turns are called");
+    world
+        .run(&["archive", "forget", "--yes", name])
+        .fails_with("is not the id");
 }
 
 #[test]
