@@ -17,7 +17,7 @@ FIRST_SCREEN = 1500
 MAX_WRONG = {"words": 0.15, "english": 0.08, "multilingual": 0.08}
 MAX_INVENTED = {"words": 0.22, "english": 0.2, "multilingual": 0.2}
 # What is invented from turns adds to what is from notes.
-MAX_INVENTED_FROM_TURNS = 0.12
+MAX_INVENTED_FROM_TURNS = 0.08
 # One model of sentences serves both embedders, and it is fitted with the default one.
 SENTENCE_SECTIONS = {"words": "why.sentence.words", "english": "why.sentence.reader"}
 
