@@ -23,7 +23,7 @@ use crate::note::{Note, Source};
 use crate::platform::{erase_file, is_absent, retry_while_in_use};
 
 /// So much text is one thread's segment at most, and less than the second is not worth a thread.
-const MAX_BATCH_BYTES: usize = 24 << 20;
+const MAX_BATCH_BYTES: usize = 16 << 20;
 const MIN_BATCH_BYTES: usize = 1 << 20;
 
 pub struct TurnDocument {
