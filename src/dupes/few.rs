@@ -1,6 +1,7 @@
 //! Comparisons among a few notes that a search has found. Those are the nearest that there are, so
 //! they tell what is usual as well as all notes would.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::comparison::{Comparison, DEFAULT_THRESHOLD};
@@ -80,9 +81,23 @@ pub fn matches(
     matches
 }
 
-/// For each note, the first of `notes` that says the same, which is itself if no earlier one does.
-pub fn repeats(catalog: &Catalog, notes: &[&Loaded]) -> Vec<usize> {
+/// How each of a few notes stands to the others, which are given by their positions.
+pub struct Overlaps {
+    /// The first that says the same, which is the note itself if no earlier one does.
+    pub firsts: Vec<usize>,
+    /// The newest that is newer than the note and says the opposite.
+    pub newer_opposites: Vec<Option<usize>>,
+}
+
+pub fn overlaps(catalog: &Catalog, notes: &[&Loaded]) -> Overlaps {
     let comparison = compare_whole(catalog, notes);
+    Overlaps {
+        firsts: firsts(&comparison, notes),
+        newer_opposites: newer_opposites(&comparison, notes),
+    }
+}
+
+fn firsts(comparison: &Comparison<'_>, notes: &[&Loaded]) -> Vec<usize> {
     // Wording can hide a contradiction, so a newer ban never gives way to a note that bans nothing.
     let bans = |at: usize| comparison.rules[at].stance().bans_anything();
     let may_overrule = |at: usize, other: usize| {
@@ -101,9 +116,7 @@ pub fn repeats(catalog: &Catalog, notes: &[&Loaded]) -> Vec<usize> {
     firsts
 }
 
-/// For each note, the newest of `notes` that is newer than it and says the opposite.
-pub fn newer_opposites(catalog: &Catalog, notes: &[&Loaded]) -> Vec<Option<usize>> {
-    let comparison = compare_whole(catalog, notes);
+fn newer_opposites(comparison: &Comparison<'_>, notes: &[&Loaded]) -> Vec<Option<usize>> {
     let date = |at: usize| notes[at].note.modified;
     let newest_opposite = |at: usize| {
         let opposes = |&other: &usize| {
@@ -132,9 +145,8 @@ pub fn conflicts_among<'a>(catalog: &Catalog, notes: &'a [Loaded]) -> Vec<[&'a L
 
 /// Takes each note as one rule, even if it is a section of a longer file.
 fn compare_whole(catalog: &Catalog, notes: &[&Loaded]) -> Comparison<'static> {
-    let mut stemmer = Stemmer::new();
-    let rules = notes
-        .iter()
-        .map(|loaded| Rule::new(&loaded.note.name, &loaded.note, &mut stemmer));
+    let rules = notes.par_iter().map_init(Stemmer::new, |stemmer, loaded| {
+        Rule::new(&loaded.note.name, &loaded.note, stemmer)
+    });
     Comparison::new(rules.collect(), None, catalog.weights)
 }

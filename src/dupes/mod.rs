@@ -25,7 +25,7 @@ mod word;
 
 pub use comparison::DEFAULT_THRESHOLD;
 pub use digest::{DigestLine, digest};
-pub use few::{Match, Subject, conflicts_among, matches, newer_opposites, repeats};
+pub use few::{Match, Overlaps, Subject, conflicts_among, matches, overlaps};
 pub use group::{Group, Relation};
 pub use grouping::{Wanted, groups, groups_with_keys};
 pub use pairs::{Pair, candidate_pairs, opposites};

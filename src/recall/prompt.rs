@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::judge;
 use crate::catalog::{Catalog, Loaded, NoteInfo};
-use crate::dupes;
+use crate::dupes::{self, Overlaps};
 use crate::note::Source;
 use crate::search::{Collection, Intent, Query, Ranked, Ranking, passage};
 use crate::text::shorten;
@@ -118,8 +118,10 @@ fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Resu
         .iter()
         .map(|ranked| &ranked.document)
         .collect();
-    let firsts = dupes::repeats(catalog, &found);
-    let opposites = dupes::newer_opposites(catalog, &found);
+    let Overlaps {
+        firsts,
+        newer_opposites,
+    } = dupes::overlaps(catalog, &found);
     let with_repeats = |at: usize| {
         let repeats = (0..found.len()).filter(|&other| firsts[other] == at);
         recalled(catalog, found[at], repeats.map(|other| found[other]), now)
@@ -134,7 +136,7 @@ fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Resu
             notes.insert(0, recalled(catalog, &newer, [&newer], now));
         }
         // An old permission is not given without the newer ban, however the prompt is worded.
-        if let Some(newer) = opposites[at] {
+        if let Some(newer) = newer_opposites[at] {
             notes.insert(0, with_repeats(firsts[newer]));
         }
         for note in notes {
