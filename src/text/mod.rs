@@ -17,12 +17,14 @@ mod tokens;
 
 use std::borrow::Cow;
 
+use sha2::{Digest, Sha256};
+
 pub use dates::{age, day, parse_date};
 pub use fold::{fold, is_unspaced};
 pub use literal::{CAUSES, Folded, Literal, Phrases};
 pub use marks::{highlight, spans_of};
 pub use safe::{one_line, printable, quoted_for_agent, shorten};
-pub use secrets::{Secret, find_secrets, mask, mask_secrets};
+pub use secrets::{MASKER_VERSION, Secret, find_secrets, mask, mask_reply, mask_secrets};
 pub use short_token::ShortToken;
 pub use stem::{Stemmer, stem};
 pub use stop_words::{StopWords, is_stop_word};
@@ -54,4 +56,10 @@ pub fn count_newlines(text: &str) -> u32 {
 /// "1 note", "2 notes".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// In hexadecimal.
+pub fn sha256(text: &str) -> String {
+    let digest = Sha256::digest(text);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

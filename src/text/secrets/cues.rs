@@ -11,7 +11,14 @@ use super::rules::{RULES, Rule};
 
 pub(super) struct Cue {
     pub spelling: &'static str,
-    pub rule: &'static Rule,
+    /// The rule's place in `RULES`.
+    pub row: usize,
+}
+
+impl Cue {
+    pub fn rule(&self) -> &'static Rule {
+        &RULES[self.row]
+    }
 }
 
 struct Table {
@@ -28,10 +35,10 @@ const CASELESS: u32 = 0x1f1f_1f1f;
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut cues = Vec::new();
     let mut may_begin = vec![false; 1 << HASH_BITS];
-    for rule in RULES {
+    for (row, rule) in RULES.iter().enumerate() {
         for &spelling in rule.cues {
             let bytes = spelling.as_bytes();
-            cues.push((opening(bytes), Cue { spelling, rule }));
+            cues.push((opening(bytes), Cue { spelling, row }));
             // Whatever follows a short cue is hashed with it.
             let following = 4_usize.saturating_sub(bytes.len());
             for any in 0..1_u32 << (5 * following) {

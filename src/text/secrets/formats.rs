@@ -1,166 +1,118 @@
-//! Secrets that are known by their own format, and need no label.
+//! Applies the regex of a known format at its cue.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use super::shape::{self, has_digit, is_stand_in, longest_piece};
-use super::value::{Value, line_from, line_to, run, starts_word};
+use regex::Regex;
 
-/// The least length of a line of a key. Words are shorter.
-const KEY_LINE: usize = 16;
+use super::cues::Cue;
+use super::rules::{FRAGMENTS, Form, RULES};
+use super::shape::{self, has_digit, is_random, is_stand_in, is_token};
+use super::value::{REACH, Secret, line_to, whole};
+
 /// A PGP key with several subkeys fits in this.
 const MAX_KEY_BYTES: usize = 64 << 10;
 
-fn is_token_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_-.".contains(c)
-}
+/// Each row's regex, compiled when its cue is first met. Most processes need one or two.
+static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
-/// Base64, and the backslash of a line end that was escaped for JSON.
-pub(super) fn is_armoured(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "+/=\\".contains(c)
-}
-
-/// What follows an issuer's prefix. The prefix stays, to say what kind of token must be revoked.
-pub(super) fn issued_token(text: &str, prefix: Range<usize>, least: usize) -> Option<Range<usize>> {
-    let start = prefix.end;
-    if !starts_word(text, prefix.start) {
-        return None;
-    }
-    let seen = run(line_from(text, start), 0, is_token_char).trim_end_matches('.');
-    let is_mixed = has_digit(seen) || shape::is_random(seen) || !seen.contains(char::is_lowercase);
-    let is_unbroken = longest_piece(seen) >= 12 || shape::is_random(seen);
-    if seen.len() < least || !is_mixed || !is_unbroken || is_stand_in(seen) {
-        return None;
-    }
-    Some(start..start + run(text, start, is_token_char).trim_end_matches('.').len())
-}
-
-/// The path of a URL that lets whoever knows it post messages.
-pub(super) fn webhook(text: &str, host: Range<usize>) -> Option<Range<usize>> {
-    let is_path = |c| is_token_char(c) || "/:@".contains(c);
-    let path = run(line_from(text, host.end), 0, is_path).trim_end_matches('.');
-    let is_secret = path.len() >= 16 && shape::is_token(path) && !is_stand_in(path);
-    is_secret.then(|| host.end..host.end + path.len())
-}
-
-/// The value after `Bearer` or `Basic`.
-pub(super) fn authorization(text: &str, scheme: Range<usize>) -> Option<Range<usize>> {
-    let value = Value::at(text, scheme.end);
-    let is_secret = value.text.len() >= 12 && shape::is_token(value.text);
-    (starts_word(text, scheme.start) && is_secret && !is_stand_in(value.text))
-        .then(|| value.span(text))
-}
-
-/// The password in `scheme://user:password@host`, or the token in `scheme://token@host`.
-pub(super) fn url_credentials(text: &str, slashes: Range<usize>) -> Option<Range<usize>> {
-    let is_url = |c: char| c.is_ascii_graphic() && !"\"`".contains(c);
-    let url = run(line_from(text, slashes.end), 0, is_url);
-    // People leave `@` and `/` in a password unescaped, so the host is after the last `@`.
-    let first_at = url.find('@')?;
-    let host = url[first_at..].split_once('/').map(|(host, _)| host);
-    let authority = match host {
-        Some(host) if host.contains(['.', ':']) => &url[..first_at + host.len()],
-        _ => url,
+/// The secrets that belong to `cue`, which stands at `span`.
+pub(super) fn secrets(text: &str, span: Range<usize>, cue: &Cue) -> Vec<Secret> {
+    let Some((pattern, window)) = window(text, span, cue) else {
+        return Vec::new();
     };
-    let (credentials, _) = authority.rsplit_once('@')?;
-    let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
-    let is_port = password
-        .split_once('/')
-        .is_some_and(|(port, _)| port.bytes().all(|byte| byte.is_ascii_digit()));
-    if user.contains(['/', '?']) || is_port {
-        return None;
-    }
-    let user_is_secret = !is_stand_in(user)
-        && (shape::is_token(user) || shape::is_password(user) && !is_user_name(user));
-    let password_is_secret = password.len() >= 4 && password != user && !is_stand_in(password);
-    let start = slashes.end;
-    match (user_is_secret, password_is_secret) {
-        (true, true) => Some(start..start + credentials.len()),
-        (true, false) => Some(start..start + user.len()),
-        (false, true) => Some(start + user.len() + 1..start + credentials.len()),
-        (false, false) => None,
-    }
-}
-
-/// A name has its digits, if any, at the end.
-fn is_user_name(user: &str) -> bool {
-    let name = user.trim_end_matches(|c: char| c.is_ascii_digit());
-    name.chars()
-        .all(|c| c.is_ascii_alphabetic() || "-_.@".contains(c))
-        || name.contains("%40")
-}
-
-/// The password in `user:password@tcp(host)`, which has no scheme.
-pub(super) fn password_before_host(text: &str, host: Range<usize>) -> Option<Range<usize>> {
-    let word = line_to(text, host.start)
-        .rsplit([' ', '"', '\'', '`'])
-        .next()?;
-    let (_, password) = word.rsplit("://").next()?.split_once(':')?;
-    (password.len() >= 4 && !is_stand_in(password)).then(|| host.start - password.len()..host.start)
-}
-
-/// The password in `("user", "password")`, and the user if a token stands in for one.
-pub(super) fn user_and_password(text: &str, opening: Range<usize>) -> Vec<Range<usize>> {
-    let after_spaces = |at: usize| at + run(line_from(text, at), 0, |c| c == ' ').len();
-    let user = Value::at(text, after_spaces(opening.end));
+    let regex = COMPILED[cue.row].get_or_init(|| compile(pattern, cue.rule().form));
+    let Some(groups) = regex.captures(&text[window.clone()]) else {
+        return Vec::new();
+    };
     let mut found = Vec::new();
-    if user.is_quoted() && shape::is_token(user.text) && !is_stand_in(user.text) {
-        found.push(user.span(text));
-    }
-    if text[user.next..].starts_with(',')
-        && let Some(password) = Value::quoted(text, after_spaces(user.next + 1))
-        && password.text.len() >= 4
-        && password.text != user.text
-        && !is_stand_in(password.text)
-    {
-        found.push(password.span(text));
+    let mut user = "";
+    for (name, group) in regex.capture_names().zip(groups.iter()) {
+        let (Some(name), Some(group)) = (name, group) else {
+            continue;
+        };
+        let quote = usize::from(group.as_str().starts_with(['"', '\'']));
+        let span = window.start + group.start() + quote..window.start + group.end() - quote;
+        let value = &text[span.clone()];
+        // A password that repeats the user's name is a default, as in `guest:guest`.
+        if value != user && is_secret(name, value) {
+            let is_cut = span.end == window.end;
+            let span = if is_cut { whole(text, span) } else { span };
+            let kind = cue.rule().kind;
+            found.push(Secret { span, kind });
+        }
+        user = value;
     }
     found
 }
 
-/// The body of a key, however its lines are indented, quoted, numbered or escaped.
-pub(super) fn private_key(text: &str, header: Range<usize>) -> Option<Range<usize>> {
-    let from = header.end;
-    let rest = &text[from..text.floor_char_boundary(from + MAX_KEY_BYTES)];
-    let mut body: Option<Range<usize>> = None;
-    // Where the key ends if no END line comes: it may have been pasted in part.
-    let mut unbroken_end = None;
-    let mut at = 0;
-    while let Some(gap) = rest[at..].find(is_armoured) {
-        let start = at + gap;
-        let word = run(rest, start, is_armoured);
-        let is_marker = rest[at..start].contains("---") && (word == "END" || word == "BEGIN");
-        if is_marker && word == "END" {
-            return body.map(|body| from + body.start..from + body.end);
+/// The row's regex and the text that it reads, unless the cue is only the end of another word.
+fn window(text: &str, span: Range<usize>, cue: &Cue) -> Option<(&'static str, Range<usize>)> {
+    let (before, written) = (&text[..span.start], &text[span.clone()]);
+    let starts_word =
+        before.ends_with("\\n") || !before.ends_with(|c: char| c.is_ascii_alphanumeric());
+    let start = span.start + written.trim_end().len();
+    let after = |reach: usize| start..text.floor_char_boundary(start + reach);
+    match cue.rule().form {
+        Form::Prefix(pattern) if starts_word && written == cue.spelling => {
+            Some((pattern, after(2 * REACH)))
         }
-        at = start + word.len();
-        let end = start + word.trim_end_matches('\\').len();
-        let is_key_line = word.len() >= KEY_LINE && !word.contains("xxxxxxxx");
-        let distance = at - unbroken_end.unwrap_or(0);
-        let is_next_header = is_marker || word.eq_ignore_ascii_case("private");
-        if is_next_header || !is_key_line && distance > 2 * super::value::REACH {
-            break;
+        Form::After(pattern) if starts_word || !written.starts_with(char::is_lowercase) => {
+            Some((pattern, after(2 * REACH)))
         }
-        match &mut body {
-            None if is_key_line && (has_digit(word) || !word.contains('/')) => {
-                body = Some(start..end);
-                unbroken_end = Some(end);
-            }
-            None => {}
-            Some(body) => {
-                body.end = end;
-                let is_last_line = gap + word.len() + 1 >= distance
-                    && line_from(rest, at)
-                        .trim_matches([' ', '"', '\'', '`'])
-                        .is_empty();
-                if is_key_line || is_last_line {
-                    unbroken_end = Some(end);
-                }
-            }
+        Form::Below(pattern) => Some((pattern, after(MAX_KEY_BYTES))),
+        Form::Before(pattern) => {
+            let line = line_to(text, span.start);
+            Some((pattern, span.start - line.len()..span.start))
         }
+        _ => None,
     }
-    let body = body?.start..unbroken_end?;
-    // Without an END line, a long word in the prose that follows a header is no key.
-    let first_line = run(rest, body.start, is_armoured);
-    let is_key = has_digit(first_line) || shape::is_random(first_line) || first_line.len() >= 40;
-    is_key.then(|| from + body.start..from + body.end)
+}
+
+fn compile(pattern: &str, form: Form) -> Regex {
+    let pattern = match form {
+        Form::Before(_) => format!("(?:{pattern})$"),
+        _ => format!("^(?:{pattern})"),
+    };
+    Regex::new(&expand(&pattern, FRAGMENTS)).expect("the tests compile each row")
+}
+
+/// `pattern` with each fragment in the place of its name.
+pub(super) fn expand(pattern: &str, fragments: &[(&str, &str)]) -> String {
+    let replace =
+        |pattern: String, (name, fragment): &(&str, &str)| pattern.replace(name, fragment);
+    fragments.iter().fold(pattern.into(), replace)
+}
+
+/// Whether `value` looks as the name of its group demands. A digit only makes a name unique.
+fn is_secret(group: &str, value: &str) -> bool {
+    let fits = match group.trim_end_matches(char::is_numeric) {
+        "key" => {
+            let is_prose = !has_digit(value) && !is_random(value) && value.len() < 40;
+            return !is_prose && !value.contains("xxxxxxxx");
+        }
+        "issued" => {
+            let is_mixed = has_digit(value) || !value.contains(char::is_lowercase);
+            is_random(value) || is_mixed && shape::pieces(value).any(|piece| piece.len() >= 12)
+        }
+        "token" => value.len() >= 12 && is_token(value),
+        "user" => is_token(value) || shape::is_odd(value) && !is_user_name(value),
+        "odd" => shape::is_odd(value),
+        _ => value.len() >= 4 && !is_port(value),
+    };
+    fits && !is_stand_in(value)
+}
+
+/// A name has its digits, if any, at the end.
+fn is_user_name(user: &str) -> bool {
+    let is_of_name = |c: char| c.is_ascii_alphabetic() || "-_.@".contains(c);
+    let name = user.trim_end_matches(char::is_numeric);
+    name.chars().all(is_of_name) || name.contains("%40")
+}
+
+/// As in `-p 3306:3306`, and in `http://host:8080/@scope`.
+fn is_port(value: &str) -> bool {
+    let rest = value.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    rest.starts_with('/') && !value.starts_with('/')
+        || rest.starts_with(':') && !rest.contains(char::is_alphabetic)
 }

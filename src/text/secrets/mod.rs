@@ -1,54 +1,55 @@
 //! Finds credentials in text, so that `audit` can report them and every excerpt can hide them.
 //!
 //! One pass looks for the literal cues of all the rows in `rules.rs`. Only around a cue is the text
-//! read more closely, so a note without one costs that pass alone.
+//! read more closely, so a note without one costs that pass alone. The cue of a known format leads
+//! to its regex. The cue of a label leads to the candidates that `sentence.rs`, `blocks.rs` and
+//! `replies.rs` find around it, and `score.rs` decides which of them are secrets.
 
-mod commands;
+mod blocks;
 mod cues;
 mod formats;
-mod labelled;
-mod lists;
-mod names;
-mod phrases;
+mod label;
+mod replies;
 mod rules;
+mod score;
+mod sentence;
 mod shape;
-mod tables;
 mod value;
+mod words;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use super::safe::{has_hidden, is_hidden};
+use label::{Class, Label};
 use rules::Form;
+use score::Candidate;
+pub use value::Secret;
+
+/// Raise this whenever the masker finds more, so that archives are masked again.
+pub const MASKER_VERSION: u32 = 2;
 
 /// A letter, because punctuation would be syntax: stars make emphasis, a rule or a YAML alias.
 const MASK: char = 'x';
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Secret {
-    pub span: Range<usize>,
-    /// What it is, with its article: "a password".
-    pub kind: &'static str,
-}
+const MAX_ROUNDS: usize = 4;
 
 /// The secrets in `text`, in order and not overlapping.
 pub fn find_secrets(text: &str) -> Vec<Secret> {
-    let mut found = scan(text);
-    // A hidden character may split a secret or its label, or be all that sets a secret apart.
-    if has_hidden(text) {
-        found.extend(scan_visible(text));
+    find_with(text, &scan)
+}
+
+/// Masks what is a secret in `reply` only because `question`, the message before it, asks for one.
+pub fn mask_reply<'a>(question: &str, reply: &'a str) -> Cow<'a, str> {
+    let requests = replies::requests(question);
+    if requests.is_empty() {
+        return reply.into();
     }
-    found.sort_by_key(|secret| secret.span.start);
-    let mut merged: Vec<Secret> = Vec::new();
-    for secret in found {
-        match merged.last_mut() {
-            Some(last) if secret.span.start < last.span.end => {
-                last.span.end = last.span.end.max(secret.span.end);
-            }
-            _ => merged.push(secret),
-        }
-    }
-    merged
+    let scan_reply = |reply: &str| {
+        let answers = |&(class, tie, kind)| {
+            secrets_among(reply, replies::answer(reply, 0, class, tie), class, kind)
+        };
+        requests.iter().flat_map(answers).collect()
+    };
+    mask(reply, &find_with(reply, &scan_reply))
 }
 
 /// The text with each secret overwritten. Every offset and line number stays as it was.
@@ -67,7 +68,7 @@ pub fn mask<'a>(text: &'a str, secrets: &[Secret]) -> Cow<'a, str> {
         // A key of many lines keeps the indents, quotes and `>` marks that hold its lines in place.
         let has_lines = text[span.clone()].contains('\n');
         for c in text[span.clone()].chars() {
-            if has_lines && c.is_ascii() && !formats::is_armoured(c) {
+            if has_lines && c.is_ascii() && !c.is_ascii_alphanumeric() && !"+/=\\".contains(c) {
                 masked.push(c);
             } else {
                 masked.extend(std::iter::repeat_n(MASK, c.len_utf8()));
@@ -78,70 +79,83 @@ pub fn mask<'a>(text: &'a str, secrets: &[Secret]) -> Cow<'a, str> {
     masked.into()
 }
 
-fn scan(text: &str) -> Vec<Secret> {
-    let mut found: Vec<Secret> = Vec::new();
-    for (cue, &cues::Cue { spelling, rule }) in cues::find(text) {
-        if found
-            .last()
-            .is_some_and(|last| last.span.contains(&cue.start))
-        {
-            continue;
+/// Gives the secrets in a text, in any order.
+type Scan<'a> = &'a dyn Fn(&str) -> Vec<Secret>;
+
+fn find_with(text: &str, scan: Scan<'_>) -> Vec<Secret> {
+    let mut found = Vec::new();
+    // A mask joins the words that it covers, which can bring another value within a label's reach.
+    // That value is found now, so that masking the result again changes nothing.
+    for _ in 0..MAX_ROUNDS {
+        let masked = mask(text, &found);
+        let mut more = scan(&masked);
+        // A hidden character may split a secret or its label, or be all that sets a secret apart.
+        if has_hidden(&masked) {
+            more.extend(scan_visible(&masked, scan));
         }
-        let spans = match rule.form {
-            Form::Prefix { .. } if text[cue.clone()] != *spelling => continue,
-            Form::Prefix { least } => Vec::from_iter(formats::issued_token(text, cue, least)),
-            Form::Webhook => Vec::from_iter(formats::webhook(text, cue)),
-            Form::Armour => Vec::from_iter(formats::private_key(text, cue)),
-            Form::Url => Vec::from_iter(formats::url_credentials(text, cue)),
-            Form::Scheme => Vec::from_iter(formats::authorization(text, cue)),
-            Form::Command { flags, takes } => commands::arguments(text, cue, flags, takes),
-            Form::Pipe => Vec::from_iter(commands::echoed(text, cue)),
-            Form::Host => Vec::from_iter(formats::password_before_host(text, cue)),
-            Form::Pair => formats::user_and_password(text, cue),
-            Form::Connect => Vec::from_iter(commands::connect_string(text, cue)),
-            Form::Label(class) => match names::Label::around(text, cue, class) {
-                Some(label) => tables::column(text, &label).unwrap_or_else(|| {
-                    let mut spans = labelled::values(text, &label);
-                    spans.extend(phrases::assigned(text, &label));
-                    spans.extend(lists::items(text, &label));
-                    spans
-                }),
-                None => continue,
-            },
-        };
-        let kind = rule.kind;
-        found.extend(spans.into_iter().map(|span| Secret { span, kind }));
+        if more.is_empty() {
+            break;
+        }
+        found.extend(more);
+        found.sort_by_key(|secret| secret.span.start);
+        found.dedup_by(|next, last| {
+            let overlaps = next.span.start < last.span.end;
+            if overlaps {
+                last.span.end = last.span.end.max(next.span.end);
+            }
+            overlaps
+        });
     }
     found
 }
 
+fn scan(text: &str) -> Vec<Secret> {
+    let mut found: Vec<Secret> = Vec::new();
+    for (span, cue) in cues::find(text) {
+        let is_in_secret = |last: &Secret| last.span.contains(&span.start);
+        if found.last().is_some_and(is_in_secret) {
+            continue;
+        }
+        let Form::Label(class) = cue.rule().form else {
+            found.extend(formats::secrets(text, span, cue));
+            continue;
+        };
+        if let Some(label) = Label::around(text, span, class) {
+            let mut candidates = sentence::candidates(text, &label);
+            candidates.extend(blocks::candidates(text, &label));
+            candidates.extend(replies::candidates(text, &label));
+            found.extend(secrets_among(
+                text,
+                candidates,
+                label.class,
+                cue.rule().kind,
+            ));
+        }
+    }
+    found
+}
+
+fn secrets_among(
+    text: &str,
+    candidates: Vec<Candidate<'_>>,
+    class: Class,
+    kind: &'static str,
+) -> Vec<Secret> {
+    let secrets = candidates.iter().filter(|it| it.is_secret(class));
+    let spans = secrets.map(|it| it.value.start..it.value.start + it.value.text.len());
+    let spans = spans.map(|span| value::whole(text, span));
+    spans.map(|span| Secret { span, kind }).collect()
+}
+
 /// Scans the text as a reader sees it, and gives the spans in the text as it is.
-fn scan_visible(text: &str) -> Vec<Secret> {
-    struct Gap {
-        /// Where a hidden character was, as an offset in the visible text.
-        at: usize,
-        /// The bytes that are left out up to and including it.
-        removed: usize,
-    }
-    let mut visible = String::with_capacity(text.len());
-    let mut gaps = Vec::new();
-    let mut copied_to = 0;
-    for (at, hidden) in text.match_indices(is_hidden) {
-        visible.push_str(&text[copied_to..at]);
-        copied_to = at + hidden.len();
-        gaps.push(Gap {
-            at: visible.len(),
-            removed: copied_to - visible.len(),
-        });
-    }
-    visible.push_str(&text[copied_to..]);
-    let original = |offset: usize| {
-        let before = &gaps[..gaps.partition_point(|gap| gap.at <= offset)];
-        offset + before.last().map_or(0, |gap| gap.removed)
-    };
-    let mut found = scan(&visible);
-    for Secret { span, .. } in &mut found {
-        *span = original(span.start)..original(span.end - 1) + 1;
+fn scan_visible(text: &str, scan: Scan<'_>) -> Vec<Secret> {
+    let mut found = scan(&text.replace(is_hidden, ""));
+    if !found.is_empty() {
+        let visible = text.char_indices().filter(|&(_, c)| !is_hidden(c));
+        let offsets: Vec<usize> = visible.flat_map(|(at, c)| at..at + c.len_utf8()).collect();
+        for Secret { span, .. } in &mut found {
+            *span = offsets[span.start]..offsets[span.end - 1] + 1;
+        }
     }
     found
 }

@@ -1,7 +1,6 @@
 //! The one table of what a secret looks like. Each row is tested with each of its cues.
 
-use super::commands::Takes;
-use super::names::Class;
+use super::label::Class;
 
 pub(super) struct Rule {
     /// What `audit` calls the secret.
@@ -19,135 +18,126 @@ pub(super) struct Rule {
 }
 
 /// Where the secret stands in relation to the cue.
+///
+/// In a regex, the name of a group says what its text must look like to be a secret: see
+/// `formats::is_secret`. A word in capitals stands for one of the `FRAGMENTS`.
 #[derive(Clone, Copy)]
 pub(super) enum Form {
-    /// The cue, in this very case, begins a token of at least so many more characters.
-    Prefix { least: usize },
-    /// The cue begins a URL whose path is secret.
-    Webhook,
-    /// The cue ends the line above a block of Base64.
-    Armour,
-    /// The cue comes before a URL's user and password.
-    Url,
-    /// The cue is followed by a token.
-    Scheme,
-    /// The cue names a program that takes a password after one of these flags.
-    Command {
-        flags: &'static [&'static str],
-        takes: Takes,
-    },
-    /// The cue reads a password that `echo` gives it.
-    Pipe,
-    /// The cue follows a user and a password.
-    Host,
-    /// The cue opens a bracket that holds a user and a password.
-    Pair,
-    /// The cue is followed by `user/password@database`.
-    Connect,
-    /// The cue names the value that is given to it.
+    /// The regex matches the rest of a token that begins with the cue, in this very case.
+    /// The cue stays unmasked, to say what kind of token must be revoked.
+    Prefix(&'static str),
+    /// The regex matches what follows the cue. It sees a space that ends the cue.
+    After(&'static str),
+    /// The regex matches the many lines that follow the cue.
+    Below(&'static str),
+    /// The regex matches the end of the line before the cue.
+    Before(&'static str),
+    /// The cue names a value, which is found by its score.
     Label(Class),
 }
+
+/// Parts of regexes. A fragment may use those below it.
+#[rustfmt::skip]
+pub(super) const FRAGMENTS: &[(&str, &str)] = &[
+    // One character of a token. A full stop counts only before another, as it may end the sentence.
+    ("LETTER", r"(?:\.?[0-9A-Za-z_-])"),
+    // The rest of a command up to a flag, with the lines that a backslash joins to it.
+    ("OPTIONS", r"(?:\\\n|[^\n`|&]|[^\n `|&][|&])*? "),
+    ("ARGUMENT", r#"(?:QUOTED|BARE)"#),
+    ("QUOTED", r#"(?:"[^"\n]*"|'[^'\n]*')"#),
+    // An unquoted word, without the punctuation of a sentence around it.
+    ("BARE", r"[^STOP]*[^STOP.,;:)*?\\]"),
+    ("STOP", r#"\x00-\x20"'`\u{2e80}-\u{ffff}"#),
+    // The full lines of a key, however they are indented, quoted, numbered or escaped.
+    ("LINES", r"FULL(?:MARGIN(?:[0-9]+MARGIN)?FULL)*"),
+    ("FULL", r"[BASE64\\]{15,}[BASE64]"),
+    ("MARGIN", r"[^BASE64]+"),
+    ("BASE64", r"0-9A-Za-z+/="),
+    // Any text short of the next key's cue, so that no text is read for many keys.
+    ("INSIDE", r"(?:[^-]|-[^-Ll])*"),
+];
 
 // Formatting would give each cue a line of its own.
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
-    // GitHub and GitLab.
-    Rule {
-        kind: "an access token",
-        cues: &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "glrt-", "gldt-"],
-        form: Form::Prefix { least: 16 },
-        example: "use CUE⟦TOKEN⟧ in CI",
-        counter_example: "CUExxxxxxxxxxxxxxxxxxxxxxxx",
-    },
-    // Providers of models.
-    Rule {
-        kind: "an access token",
-        cues: &["sk-", "hf_", "gsk_", "xai-", "pplx-", "r8_"],
-        form: Form::Prefix { least: 20 },
-        example: "export it: CUE⟦TOKEN⟧",
-        counter_example: "CUElearn-compatible-estimator-api",
-    },
-    // Payments and shops.
+    // Payments, shops and Slack.
     Rule {
         kind: "an access token",
         cues: &[
-            "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "shpat_", "shpss_",
-            "sq0atp-",
+            "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "shpat_", "shpss_", "sq0atp-",
+            "xoxb-", "xoxp-", "xoxa-", "xoxs-", "xoxe-", "xapp-",
         ],
-        form: Form::Prefix { least: 12 },
-        example: "(CUE⟦TOKEN⟧)",
-        counter_example: "it starts with CUE...",
-    },
-    // Slack.
-    Rule {
-        kind: "an access token",
-        cues: &["xoxb-", "xoxp-", "xoxa-", "xoxs-", "xoxe-", "xapp-"],
-        form: Form::Prefix { least: 12 },
-        example: "CUE⟦1234-5678-TOKEN⟧",
+        form: Form::Prefix("(?<issued>LETTER{12,})"),
+        example: "(CUE⟦1234-5678-TOKEN⟧)",
         counter_example: "CUEyour-bot-token-here",
     },
-    // AWS.
+    // GitHub, GitLab and AWS.
     Rule {
         kind: "an access token",
-        cues: &["AKIA", "ASIA"],
-        form: Form::Prefix { least: 16 },
-        example: "CUE⟦Q7ZP2M4XW9RT5KLB⟧",
+        cues: &[
+            "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "glrt-", "gldt-",
+            "AKIA", "ASIA",
+        ],
+        form: Form::Prefix("(?<issued>LETTER{16,})"),
+        example: "use CUE⟦Q7ZP2M4XW9RT5KLB⟧ in CI",
         counter_example: "CUEIOSFODNN7EXAMPLE",
     },
-    // Google.
+    // Providers of models, Google, hosting, mail and other services.
     Rule {
         kind: "an access token",
-        cues: &["AIza", "ya29.", "GOCSPX-"],
-        form: Form::Prefix { least: 20 },
-        example: "`CUE⟦TOKEN⟧`",
-        counter_example: "CUE is how they begin",
+        cues: &[
+            "sk-", "hf_", "gsk_", "xai-", "pplx-", "r8_", "AIza", "ya29.", "GOCSPX-", "dop_v1_",
+            "SG.", "tskey-", "hvs.", "sbp_", "sb_secret_", "lin_api_", "ntn_", "glsa_", "sntrys_",
+            "dp.pt.", "PMAK-", "ATATT", "AGE-SECRET-KEY-",
+        ],
+        form: Form::Prefix("(?<issued>LETTER{20,})"),
+        example: "export it: CUE⟦TOKEN⟧",
+        counter_example: "CUElearn-compatible-estimator-api",
     },
     // Package registries.
     Rule {
         kind: "an access token",
         cues: &["npm_", "pypi-", "dckr_pat_", "rubygems_"],
-        form: Form::Prefix { least: 24 },
+        form: Form::Prefix("(?<issued>LETTER{24,})"),
         example: "CUE⟦TOKEN⟧.",
         counter_example: "CUEconfig_registry_for_the_monorepo",
-    },
-    // Hosting, mail and other services.
-    Rule {
-        kind: "an access token",
-        cues: &[
-            "dop_v1_", "SG.", "tskey-", "hvs.", "sbp_", "sb_secret_", "lin_api_", "ntn_",
-            "glsa_", "sntrys_", "dp.pt.", "PMAK-", "ATATT", "AGE-SECRET-KEY-",
-        ],
-        form: Form::Prefix { least: 20 },
-        example: "CUE⟦TOKEN⟧",
-        counter_example: "CUE<the rest of it>",
     },
     // A JSON Web Token.
     Rule {
         kind: "an access token",
         cues: &["eyJ"],
-        form: Form::Prefix { least: 40 },
+        form: Form::Prefix("(?<issued>LETTER{40,})"),
         example: "CUE⟦hbGciOiJIUzI1NiJ9.TOKEN.TOKEN⟧",
         counter_example: "CUEhbGciOiJIUzI1NiJ9",
     },
     Rule {
         kind: "a webhook's address",
         cues: &["hooks.slack.com/", ".com/api/webhooks/", "api.telegram.org/bot"],
-        form: Form::Webhook,
+        form: Form::After("(?<token>(?:LETTER|[/:@]){16,})"),
         example: "https://CUE⟦1234/TOKEN⟧",
         counter_example: "https://CUET000/B000/XXXXXXXX",
     },
-    // PEM, OpenSSH, PGP, SSH2 and PuTTY.
+    // PEM, OpenSSH, PGP, SSH2 and PuTTY. After a few words of headers, a key runs to its END line.
+    // One that was pasted in part runs to a short last line, or to its last full one.
     Rule {
         kind: "a private key",
         cues: &["PRIVATE KEY--", "PRIVATE KEY BLOCK--", "PRIVATE KEY --", "Private-Lines:"],
-        form: Form::Armour,
+        form: Form::Below(concat!(
+            r"(?:MARGIN[BASE64]{1,15}){0,24}?[^BASE64]*?",
+            r"(?:(?<key>FULL(?:INSIDE[BASE64])?)[^BASE64]*--- ?END",
+            r#"|(?<key2>LINESMARGIN[BASE64]{1,15})[ "'`]*(?m:$)|(?<key3>LINES))"#,
+        )),
         example: "-----BEGIN CUE---\n⟦TOKEN\nTOKEN⟧\n-----END",
         counter_example: "It begins with -----BEGIN CUE--- and is long.",
     },
+    // People leave `@` and `/` in a password unescaped, so it runs to the last `@` before a host.
     Rule {
         kind: "a password in a URL",
         cues: &["://"],
-        form: Form::Url,
+        form: Form::After(concat!(
+            r"(?<user>[^STOP/?:]*)",
+            r"(?::(?<password>[^STOP@]*(?:@[^STOP/@]*|@[^STOP.:/@]*/[^STOP@]*)*))?@",
+        )),
         example: "postgresCUEapp:⟦PASSWORD⟧@db/main",
         counter_example: "httpsCUEhost:8080/@scope/name",
     },
@@ -155,21 +145,21 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         kind: "a password in a URL",
         cues: &["@tcp(", "@unix("],
-        form: Form::Host,
+        form: Form::Before("(?:[^STOP]*://)?[^STOP:]*:(?<password>[^STOP]+)"),
         example: "app:⟦PASSWORD⟧CUEdb)/shop",
         counter_example: "user:passwordCUEdb)/shop",
     },
     Rule {
         kind: "a password",
         cues: &["| sudo -S", "--password-stdin", "| chpasswd", "--with-token"],
-        form: Form::Pipe,
+        form: Form::Before(r"echo (?:-n )?(?<password>ARGUMENT) *(?:\|[^|;]*)?"),
         example: "echo '⟦PASSWORD⟧' CUE",
         counter_example: "echo $ADMIN CUE",
     },
     Rule {
         kind: "a password",
         cues: &["auth=(", "auth = (", "BasicAuth(", "basic_auth(", "DigestAuth(", ".login("],
-        form: Form::Pair,
+        form: Form::After(" *(?:(?<token>QUOTED)|[^STOP,]+)(?:, *(?<password>QUOTED))?"),
         example: "CUE\"admin\", \"⟦PASSWORD⟧\")",
         counter_example: "CUE\"admin\", password2)",
     },
@@ -177,7 +167,9 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         kind: "a password",
         cues: &["sqlplus ", "sqlldr ", "expdp ", "impdp ", "rman ", "oracle:thin:"],
-        form: Form::Connect,
+        form: Form::After(
+            "(?: +-[^STOP]+| +target)* *['\"]?[^STOP@.~/]+/(?:(?<password>[^STOP]+)@|(?<odd>BARE))",
+        ),
         example: "CUEscott/⟦PASSWORD⟧@orcl",
         counter_example: "CUEuser/password@orcl",
     },
@@ -185,14 +177,15 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         kind: "an access token",
         cues: &["Bearer ", "Basic "],
-        form: Form::Scheme,
+        form: Form::After(" `?(?<token>ARGUMENT)"),
         example: "send CUE⟦TOKEN⟧",
         counter_example: "CUEauthentication/authorization",
     },
+    // After `-p` and a space may come the name of a database.
     Rule {
         kind: "a password",
         cues: &["mysql", "mariadb"],
-        form: Form::Command { flags: &["-p"], takes: Takes::Joined },
+        form: Form::After("OPTIONS-p(?:[ =]+(?<odd>ARGUMENT)|(?<password>ARGUMENT))"),
         example: "CUE -u root -p⟦PASSWORD⟧ shop",
         counter_example: "CUE -u root -p shop_production",
     },
@@ -202,38 +195,39 @@ pub(super) const RULES: &[Rule] = &[
             "sshpass", "docker login", "podman login", "registry login", "az login", "oc login",
             "mongo", "7z ",
         ],
-        form: Form::Command { flags: &["-p"], takes: Takes::Password },
+        form: Form::After("OPTIONS-p[ =]*(?<password>ARGUMENT)"),
         example: "CUE -p ⟦PASSWORD⟧",
         counter_example: "CUE --help && mkdir -pv build",
     },
     Rule {
         kind: "a password",
         cues: &["sqlcmd", "zip ", "unzip ", "mosquitto_", "ipmitool"],
-        form: Form::Command { flags: &["-P"], takes: Takes::Password },
+        form: Form::After("OPTIONS-P[ =]*(?<password>ARGUMENT)"),
         example: "CUE -P '⟦PASSWORD⟧'",
         counter_example: "CUE -P $SA",
     },
     Rule {
         kind: "a password",
         cues: &["redis-cli", "valkey-cli"],
-        form: Form::Command { flags: &["-a"], takes: Takes::Password },
+        form: Form::After("OPTIONS-a[ =]*(?<password>ARGUMENT)"),
         example: "CUE -h cache -a ⟦PASSWORD⟧ ping",
         counter_example: "CUE -h cache ping",
     },
     Rule {
         kind: "a password",
         cues: &["ldapsearch", "ldapadd", "ldapmodify"],
-        form: Form::Command { flags: &["-w"], takes: Takes::Password },
+        form: Form::After("OPTIONS-w[ =]*(?<password>ARGUMENT)"),
         example: "CUE -x -w ⟦PASSWORD⟧",
         counter_example: "CUE -x -W -b dc=corp2",
     },
     Rule {
         kind: "a password",
         cues: &["curl", "smbclient", "lftp"],
-        form: Form::Command {
-            flags: &["-u", "-U", "-su", "-ku", "--user", "--proxy-user"],
-            takes: Takes::UserAndPassword,
-        },
+        form: Form::After(concat!(
+            r#"OPTIONS(?:-[sk]?u|-U|--user|--proxy-user)[ =]*"#,
+            r#"(?:["'][^STOP:]+:(?<password2>[^"'\n]* [^"'\n]*)["']|["']?(?<token>[^STOP:%-][^STOP:%]*)?"#,
+            r#"(?:[:%](?<password>ARGUMENT)?|[STOP]|$))"#,
+        )),
         example: "CUE -u admin:⟦PASSWORD⟧ host",
         counter_example: "CUE -u admin host:8080",
     },
@@ -263,17 +257,14 @@ pub(super) const RULES: &[Rule] = &[
     },
     Rule {
         kind: "a password",
-        cues: &["pass"],
-        form: Form::Label(Class::Ambiguous),
+        cues: &["pass", "credential", "creds", "zugangsdaten"],
+        form: Form::Label(Class::Vague),
         example: "user: admin, CUE: ⟦PASSWORD⟧",
         counter_example: "first_CUE=completed",
     },
     Rule {
         kind: "a password",
-        cues: &[
-            "login", "log in", "sign in", "credential", "creds", "account", "user",
-            "zugangsdaten", "логин", "Логин", "账号",
-        ],
+        cues: &["login", "log in", "sign in", "account", "user", "логин", "Логин", "账号"],
         form: Form::Label(Class::Login),
         example: "CUE: admin / ⟦PASSWORD⟧",
         counter_example: "CUE: admin / editor",

@@ -17,7 +17,7 @@ fn cases(file: &str) -> impl Iterator<Item = String> {
 }
 
 /// What is wrong with the masking of `form`, in which the secrets stand in `⟦⟧`.
-fn mistakes(form: &str) -> Vec<String> {
+fn mistakes(form: &str, masker: impl Fn(&str) -> String) -> Vec<String> {
     let mut mistakes = Vec::new();
     for (password, token) in PASSWORDS.iter().zip(TOKENS.iter().cycle()) {
         let (mut text, mut expected) = (String::new(), String::new());
@@ -35,10 +35,10 @@ fn mistakes(form: &str) -> Vec<String> {
                 );
             }
         }
-        let masked = mask_secrets(&text);
+        let masked = masker(&text);
         if masked != expected {
             mistakes.push(format!("{text:?} became {masked:?}"));
-        } else if !find_secrets(&masked).is_empty() {
+        } else if !find_secrets(&masked).is_empty() || masker(&masked) != masked {
             mistakes.push(format!("{masked:?} still has a secret"));
         }
     }
@@ -48,7 +48,10 @@ fn mistakes(form: &str) -> Vec<String> {
 
 #[track_caller]
 fn check(forms: impl IntoIterator<Item = String>) {
-    let mistakes: Vec<String> = forms.into_iter().flat_map(|form| mistakes(&form)).collect();
+    let mistakes: Vec<String> = forms
+        .into_iter()
+        .flat_map(|form| mistakes(&form, |text| mask_secrets(text).into()))
+        .collect();
     assert!(mistakes.is_empty(), "{}", mistakes.join("\n"));
 }
 
@@ -67,7 +70,7 @@ fn each_rule_masks_its_example_and_not_its_counter_example() {
         for form in [rule.example, rule.counter_example] {
             // The lines of a key are Base64, which not every made-up token is.
             let form = match rule.form {
-                Form::Armour => form.replace("TOKEN", TOKENS[0]),
+                Form::Below(_) => form.replace("TOKEN", TOKENS[0]),
                 _ => form.to_owned(),
             };
             forms.push(form.replace("CUE", cue));
@@ -84,6 +87,29 @@ fn secrets_are_masked_however_they_are_labelled() {
 #[test]
 fn look_alikes_are_left_alone() {
     check(cases(include_str!("look_alikes.txt")));
+}
+
+#[test]
+fn a_reply_is_masked_when_its_question_asks_for_a_secret() {
+    let mut all = Vec::new();
+    for case in cases(include_str!("replies.txt")) {
+        let (question, reply) = case.split_once(" ⇒ ").unwrap();
+        let masker = |reply: &str| mask_reply(question, &mask_secrets(reply)).into();
+        all.extend(
+            mistakes(reply, masker)
+                .iter()
+                .map(|it| format!("{question} {it}")),
+        );
+    }
+    assert!(all.is_empty(), "{}", all.join("\n"));
+}
+
+#[test]
+fn only_the_end_of_a_long_message_asks() {
+    let filler = "The build is green. ".repeat(3000);
+    let (late, early) = (format!("{filler}Password?"), format!("Password? {filler}"));
+    assert_eq!(mask_reply(&late, "hunter2x"), "xxxxxxxx");
+    assert_eq!(mask_reply(&early, "hunter2x"), "hunter2x");
 }
 
 #[test]
@@ -167,5 +193,9 @@ fn any_text_keeps_its_length_and_its_lines() {
         let masked = mask_secrets(&text);
         let lengths = |text: &str| text.split('\n').map(str::len).collect::<Vec<_>>();
         assert_eq!(lengths(&masked), lengths(&text), "{text:?}");
+        assert_eq!(find_secrets(&masked), [], "{text:?}");
+        let reply = mask_reply("What is the password?", &masked);
+        assert_eq!(lengths(&reply), lengths(&text), "{text:?}");
+        assert_eq!(mask_reply("What is the password?", &reply), reply);
     }
 }

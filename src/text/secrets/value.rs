@@ -7,102 +7,112 @@ use crate::text::fold::is_unspaced;
 /// How much text around a cue is read. It keeps the work for each cue constant.
 pub(super) const REACH: usize = 256;
 
-const QUOTES: [(&str, &str); 10] = [
-    ("\\\"", "\\\""),
-    ("\"", "\""),
-    ("'", "'"),
-    ("`", "`"),
-    ("“", "”"),
-    ("„", "“"),
-    ("‘", "’"),
-    ("«", "»"),
-    ("「", "」"),
-    ("『", "』"),
-];
+/// What is skipped between two words, besides white space and signs.
+const MARKUP: [&str; 5] = ["</b>", "</strong>", "<code>", "<b>", "<br>"];
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Secret {
+    pub span: Range<usize>,
+    /// What it is, with its article: "a password".
+    pub kind: &'static str,
+}
+
+#[derive(Clone, Copy)]
 pub(super) struct Value<'a> {
     /// The value, or its first `REACH` bytes.
     pub text: &'a str,
     pub start: usize,
-    /// The opening quote, or nothing.
-    pub quote: &'static str,
     /// Where the text goes on, after any closing quote.
-    pub next: usize,
+    pub end: usize,
 }
 
 impl<'a> Value<'a> {
-    /// The value in the quotes that open at `at`, if any open there.
-    pub fn quoted(text: &'a str, at: usize) -> Option<Self> {
-        if text[at..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == ' ') {
-            return None;
+    /// `text`, which stands at `start` without quotes.
+    pub fn bare(text: &'a str, start: usize) -> Self {
+        let end = start + text.len();
+        Self { text, start, end }
+    }
+
+    /// The first value from `from` on, past any spaces, signs and markup.
+    pub fn next(text: &'a str, from: usize) -> Option<Self> {
+        let mut at = from;
+        while at < from + REACH {
+            let rest = &text[at..];
+            let c = rest.chars().next()?;
+            let after = &rest[c.len_utf8()..];
+            if rest.starts_with("```") {
+                at += line_from(rest, 0).len();
+            } else if let Some(markup) = MARKUP.iter().find(|it| rest.starts_with(**it)) {
+                at += markup.len();
+            } else if let Some(quoted) = Self::quoted(text, at) {
+                return Some(quoted);
+            } else if starts_value(c, after) && !(c == '-' && text[..at].ends_with(':')) {
+                return Some(Self::bare(word(line_from(rest, 0)), at));
+            } else {
+                at += c.len_utf8();
+            }
         }
-        let (open, close) = QUOTES
-            .iter()
-            .find(|(open, _)| text[at..].starts_with(open))?;
-        let start = at + open.len();
-        let line = line_from(text, start);
+        None
+    }
+
+    /// The value in the quotes that open at `at`, if any open there.
+    fn quoted(text: &'a str, at: usize) -> Option<Self> {
+        let open = text[at..].chars().next()?;
+        let close = match open {
+            '"' if text[..at].ends_with('\\') => "\\\"",
+            '"' | '\'' | '`' => &text[at..=at],
+            '“' => "”",
+            '„' => "“",
+            '‘' => "’",
+            '«' => "»",
+            '「' => "」",
+            '『' => "』",
+            _ => return None,
+        };
+        let line = line_from(text, at + open.len_utf8());
         // A quote that follows a word or comes before punctuation closes an earlier one.
         let is_closing = text[..at].ends_with(|c: char| c.is_ascii_alphanumeric())
-            || line.starts_with([' ', ':', '：', ',', ')', ']', '`']) && open.is_ascii();
-        let (inside, _) = line.split_once(close).filter(|_| !is_closing)?;
-        let quotes = ['"', '\''];
-        let value = inside.trim().trim_matches(quotes);
-        let padding = inside.len() - inside.trim_start().trim_start_matches(quotes).len();
-        Some(Self {
-            text: value,
-            start: start + padding,
-            quote: open,
-            next: start + inside.len() + close.len(),
+            || open.is_ascii() && line.starts_with([' ', ':', '：', ',', ')', ']', '`']);
+        let (inside, _) = line.split_once(close)?;
+        let unpadded = inside.trim_start().trim_start_matches(['"', '\'']);
+        let end = at + open.len_utf8() + inside.len();
+        (!is_closing).then(|| Self {
+            text: unpadded.trim_end().trim_end_matches(['"', '\'']),
+            start: end - unpadded.len(),
+            end: end + close.len(),
         })
     }
 
-    /// The value that starts at `at`, without the punctuation of the sentence around it.
-    pub fn bare(text: &'a str, at: usize) -> Self {
-        let line = line_from(text, at);
-        let length = line
-            .char_indices()
-            .find(|&(at, c)| ends_value(c, &line[at + c.len_utf8()..]))
-            .map_or(line.len(), |(at, _)| at);
-        let mut value = &line[..length];
-        while let Some(last) = value.chars().next_back() {
-            let is_outside = match last {
-                '.' if value.ends_with("...") => false,
-                '.' | ',' | ';' | ':' | '*' | '?' | '\\' => true,
-                ')' => !value.contains('('),
-                ']' => !value.contains('['),
-                '}' => !value.contains('{'),
-                _ => false,
-            };
-            if !is_outside {
-                break;
-            }
-            value = &value[..value.len() - 1];
-        }
-        Self {
-            text: value,
-            start: at,
-            quote: "",
-            next: at + value.len(),
-        }
-    }
-
-    pub fn at(text: &'a str, at: usize) -> Self {
-        Self::quoted(text, at).unwrap_or_else(|| Self::bare(text, at))
-    }
-
     pub fn is_quoted(&self) -> bool {
-        !self.quote.is_empty()
+        self.end > self.start + self.text.len()
     }
+}
 
-    /// All of the value, which may be longer than what was read to judge it.
-    pub fn span(&self, text: &str) -> Range<usize> {
-        let end = self.start + self.text.len();
-        if self.text.len() < REACH - 8 {
-            return self.start..end;
-        }
-        let rest = run(text, end, |c| c.is_ascii_graphic() && !"\"'`".contains(c));
-        self.start..end + rest.len()
+fn starts_value(c: char, after: &str) -> bool {
+    let is_spaced = after.is_empty() || after.starts_with(char::is_whitespace);
+    match c {
+        ';' if ends_value(c, after) => false,
+        '.' | ';' | '!' | '?' | '/' | '-' | '_' => !is_spaced && !after.starts_with(['>', '_']),
+        '=' | ':' | '|' | '>' | ',' | '(' | '[' | ')' | ']' | '*' | '\\' => false,
+        _ => is_unspaced(c) || !ends_value(c, ""),
     }
+}
+
+/// The word with which `line` begins, without the punctuation of the sentence around it.
+fn word(line: &str) -> &str {
+    if line.starts_with(is_unspaced) {
+        return run(line, is_unspaced);
+    }
+    let is_end = |&(at, c): &(usize, char)| ends_value(c, &line[at + c.len_utf8()..]);
+    let end = line.char_indices().skip(1).find(is_end);
+    let word = &line[..end.map_or(line.len(), |(at, _)| at)];
+    word.trim_end_matches(|c| match c {
+        '.' => !word.contains("..."),
+        ')' => !word.contains('('),
+        ']' => !word.contains('['),
+        '}' => !word.contains('{'),
+        _ => matches!(c, ',' | ';' | ':' | '*' | '?' | '\\'),
+    })
 }
 
 fn ends_value(c: char, after: &str) -> bool {
@@ -110,16 +120,27 @@ fn ends_value(c: char, after: &str) -> bool {
         '"' | '\'' | '`' => true,
         '|' => after.is_empty() || after.starts_with(' ') || after.contains('|'),
         '<' => after.starts_with('/') || after.starts_with("br"),
+        // A line end that was escaped, as for `printf`.
+        '\\' => after.starts_with("n\\") || after.starts_with("n'") || after.starts_with("n\""),
         // In a connection string or a query, the next setting follows without a space.
-        ';' | '&' | ',' => after.split_once('=').is_some_and(|(name, _)| {
-            let is_word = |word: &str| {
-                !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
-            };
-            name.split(' ').all(is_word) && (c == ';' || !name.contains(' '))
-        }),
+        ';' | '&' | ',' => {
+            let name = run(after, |it| {
+                it.is_ascii_alphabetic() || it == '_' || it == ' ' && c == ';'
+            });
+            !name.is_empty() && after[name.len()..].starts_with('=')
+        }
         '…' | '•' | '€' | '£' | '§' => false,
         _ => !c.is_ascii_graphic() && (!c.is_alphanumeric() || is_unspaced(c)),
     }
+}
+
+/// All of the secret at `span`, which may be longer than what was read to judge it.
+pub(super) fn whole(text: &str, span: Range<usize>) -> Range<usize> {
+    if span.len() < REACH - 8 {
+        return span;
+    }
+    let is_of_secret = |c: char| c.is_ascii_graphic() && !"\"'`\\".contains(c);
+    span.start..span.end + run(&text[span.end..], is_of_secret).len()
 }
 
 /// The rest of the line, as far as `REACH`.
@@ -134,13 +155,7 @@ pub(super) fn line_to(text: &str, at: usize) -> &str {
     memchr::memrchr(b'\n', near.as_bytes()).map_or(near, |end| &near[end + 1..])
 }
 
-/// The characters from `at` on that all pass `test`.
-pub(super) fn run(text: &str, at: usize, test: impl Fn(char) -> bool) -> &str {
-    let rest = &text[at..];
-    &rest[..rest.find(|c| !test(c)).unwrap_or(rest.len())]
-}
-
-pub(super) fn starts_word(text: &str, at: usize) -> bool {
-    let before = &text[..at];
-    before.ends_with("\\n") || !before.ends_with(|c: char| c.is_ascii_alphanumeric())
+/// The first characters of `text` that all pass `test`.
+pub(super) fn run(text: &str, test: impl Fn(char) -> bool) -> &str {
+    &text[..text.find(|c| !test(c)).unwrap_or(text.len())]
 }
