@@ -45,11 +45,11 @@ fn entry(recalled: &Recalled, limit: usize, now: Timestamp) -> Option<String> {
     if let Some(newer) = &recalled.replaced_by {
         footer += &format!(
             "\n  Replaced by the later note \"{}\".",
-            quote::line(newer, 90)
+            quote::inline(newer, 90)
         );
     }
     if let Some(phrase) = &recalled.expired {
-        footer += &format!("\n  Expired: \"{}\" has passed.", quote::line(phrase, 90));
+        footer += &format!("\n  Expired: \"{}\" has passed.", quote::inline(phrase, 90));
     }
     let origin = quote::origin(&recalled.note, now);
     // A turn's transcript is huge, or gone.
@@ -80,7 +80,7 @@ fn units(text: &str) -> usize {
 }
 
 fn fitted(text: &str, limit: usize) -> String {
-    let line = quote::line(text, limit);
+    let line = quote::inline(text, limit);
     let excess = units(&line).saturating_sub(limit);
     shorten(&line, line.chars().count() - excess).into_owned()
 }

@@ -1,8 +1,8 @@
-//! Which notes a conversation has been given. Only ids and hashes are kept, and no words.
+//! Which notes a conversation has been given, as ids and hashes, and which folder it has moved to.
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::platform;
@@ -44,6 +44,24 @@ impl Conversation {
             .append(true)
             .open(&self.0)?
             .write_all((keys.join("\n") + "\n").as_bytes())
+    }
+
+    pub fn moved_to(&self) -> Option<PathBuf> {
+        fs::read_to_string(self.0.with_extension("folder"))
+            .ok()
+            .map(PathBuf::from)
+    }
+
+    /// `None` if it is where it was launched.
+    pub fn set_moved_to(&self, folder: Option<&Path>) {
+        let file = self.0.with_extension("folder");
+        let save = |folder: &Path| {
+            platform::create_private_dir_and_parent(file.parent().unwrap_or(&file))?;
+            let bytes = folder.as_os_str().as_encoded_bytes();
+            platform::write_atomically(&file, bytes, platform::Durability::Cache)
+        };
+        // A hook has no way to fail.
+        let _ = folder.map_or_else(|| fs::remove_file(&file), save);
     }
 
     pub fn start_over(&self) {

@@ -27,7 +27,7 @@ pub(super) struct DigestInput {
 pub(super) fn digest(client: &Client, input: DigestInput) -> Result<String> {
     let filter = Filter {
         kinds: Vec::from_iter(input.r#type.filter(|kind| !kind.is_empty())),
-        ..filter_for(input.project)
+        ..filter_for(client, input.project)
     };
     let words_only = false;
     let all = ask(client, engine::Digest { filter, words_only })?;

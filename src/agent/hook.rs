@@ -15,14 +15,14 @@ use super::context::Context;
 use super::conversation::{self, Conversation};
 use super::event::Event;
 use super::prompt::request_in;
-use super::scope::agent_filter;
+use super::scope::{of_agent, viewer_of_hook};
 use super::written;
 use crate::catalog::Filter;
 use crate::daemon::Client;
 use crate::engine::{Recall, Revision, Written};
 use crate::note::Source;
 use crate::search::Query;
-use crate::sources::Setup;
+use crate::sources::{Setup, Viewer};
 use crate::{fault, platform};
 
 /// Leaves time to start and to end within 500 ms.
@@ -58,7 +58,17 @@ fn respond(setup: &Setup, started: Instant) -> Result<()> {
     let time_left = || allowed.saturating_sub(started.elapsed());
 
     let own_setup = setup.clone();
-    let Some(question) = within(time_left(), move || handle_event(&own_setup))?? else {
+    let read = move || -> Result<_> {
+        assert!(fault::injected("panic").is_none());
+        let event = Event::read(io::stdin())?;
+        let viewer = viewer_of_hook(
+            &own_setup,
+            event.cwd.as_deref(),
+            event.session_id.as_deref(),
+        );
+        Ok((viewer, handle_event(&own_setup, event)?))
+    };
+    let (viewer, Some(question)) = within(time_left(), read)?? else {
         return Ok(());
     };
 
@@ -71,7 +81,7 @@ fn respond(setup: &Setup, started: Instant) -> Result<()> {
     let searched = if overruns {
         Err(RecvTimeoutError::Timeout)
     } else {
-        within(time_left(), move || search(own_setup, question))
+        within(time_left(), move || search(own_setup, &viewer, question))
     };
     if matches!(searched, Err(RecvTimeoutError::Timeout)) {
         return finish_index_in_background(setup);
@@ -105,10 +115,8 @@ fn within<T: Send + 'static>(
     outcome.recv_timeout(time)
 }
 
-/// Reads the event, and does all that it calls for except a search.
-fn handle_event(setup: &Setup) -> Result<Option<Question>> {
-    assert!(fault::injected("panic").is_none());
-    let event = Event::read(io::stdin())?;
+/// Does all that the event calls for except a search.
+fn handle_event(setup: &Setup, event: Event) -> Result<Option<Question>> {
     let conversation = event
         .session_id
         .as_ref()
@@ -131,9 +139,9 @@ fn handle_event(setup: &Setup) -> Result<Option<Question>> {
                     Source::MemoryIndex,
                     Source::Conversation,
                 ],
-                ..agent_filter(event.cwd)
+                ..Filter::default()
             };
-            let query = Query::plain(&request, filter)?;
+            let query = of_agent(Query::plain(&request, filter)?);
             let session = event.session_id;
             Ok(Some(Question::Prompt(
                 Recall { query, session },
@@ -143,7 +151,6 @@ fn handle_event(setup: &Setup) -> Result<Option<Question>> {
         Some("PostToolUse") => Ok(event.written_markdown().map(|path| {
             Question::Written(Written {
                 path: path.display().to_string(),
-                filter: agent_filter(event.cwd),
             })
         })),
         Some("SessionStart") => {
@@ -159,13 +166,13 @@ fn handle_event(setup: &Setup) -> Result<Option<Question>> {
     }
 }
 
-fn search(setup: Setup, question: Question) -> Result<Option<Context>> {
+fn search(setup: Setup, viewer: &Viewer, question: Question) -> Result<Option<Context>> {
     let now = setup.clock.now();
     // The process is about to end, and taking the index apart would count against the deadline.
     let client = ManuallyDrop::new(Client::with_patience(setup, DAEMON_PATIENCE));
     match question {
         Question::Prompt(request, conversation) => {
-            let mut notes = client.ask(request, &|_, _| {})?.reply;
+            let mut notes = client.ask(viewer, request, &|_, _| {})?.reply;
             if let Some(conversation) = conversation {
                 let given = conversation.given();
                 notes.retain(|note| !note.keys.iter().any(|key| given.contains(key)));
@@ -173,11 +180,11 @@ fn search(setup: Setup, question: Question) -> Result<Option<Context>> {
             Ok(Context::of(&notes, now))
         }
         Question::Written(request) => {
-            let remarks = client.ask(request, &|_, _| {})?.reply;
+            let remarks = client.ask(viewer, request, &|_, _| {})?.reply;
             Ok(written::context(&remarks, now))
         }
         Question::CatchUp { embeds } => {
-            client.ask(Revision {}, &|_, _| {})?;
+            client.ask(viewer, Revision {}, &|_, _| {})?;
             if embeds && client.engine().semantic.is_enabled(&mut Vec::new()) {
                 finish_index_in_background(&client.setup)?;
             }

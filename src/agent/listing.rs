@@ -34,7 +34,7 @@ pub(super) fn listing(entries: impl Iterator<Item = String>, otherwise: &str) ->
 
 pub(super) fn entry(label: &str, hit: &Hit, fields: &[Field<'_>], now: Timestamp) -> String {
     let note = &hit.note;
-    let name = quote::line(&note.name, 100);
+    let name = quote::inline(&note.name, 100);
     let origin = quote::origin(note, now);
     let place = if note.path.exists() {
         format!("{}:{}", quote::path(&note.path), note.line)
@@ -48,7 +48,7 @@ pub(super) fn entry(label: &str, hit: &Hit, fields: &[Field<'_>], now: Timestamp
         .chain([&resume])
         .filter(|field| !field.text.is_empty())
     {
-        let text = quote::line(field.text, field.max_chars);
+        let text = quote::inline(field.text, field.max_chars);
         entry += &format!("  {}: \"{text}\"\n", field.name);
     }
     entry

@@ -9,7 +9,7 @@ mod lenient;
 mod listing;
 pub mod mcp;
 mod prompt;
-mod quote;
+pub mod quote;
 mod scope;
 mod stdio;
 mod tools;

@@ -8,9 +8,10 @@ use rmcp::schemars;
 use serde::Deserialize;
 
 use super::listing::{brief, listing};
-use super::scope::{agent_filter, ask, filter_for};
+use super::scope::{ask, filter_for, of_agent};
 use super::{lenient, quote};
 use crate::audit::{self, Check, Severity};
+use crate::catalog::Filter;
 use crate::daemon::Client;
 use crate::dupes::{DEFAULT_THRESHOLD, Relation};
 use crate::engine;
@@ -70,7 +71,7 @@ pub(super) struct AuditInput {
 
 pub(super) fn search(client: &Client, input: SearchInput) -> Result<String> {
     anyhow::ensure!(!input.query.trim().is_empty(), "the query is empty");
-    let mut filter = filter_for(input.project);
+    let mut filter = filter_for(client, input.project);
     match input.r#type.filter(|kind| !kind.is_empty()) {
         // A hit shows this where a note's type stands.
         Some(kind) if kind == Source::Conversation.name() => {
@@ -82,7 +83,7 @@ pub(super) fn search(client: &Client, input: SearchInput) -> Result<String> {
     let results = ask(
         client,
         engine::Search {
-            query: Query::parse(&input.query, filter)?,
+            query: of_agent(Query::parse(&input.query, filter)?),
             limit,
             explain: false,
         },
@@ -101,12 +102,11 @@ pub(super) fn read_note(client: &Client, input: &ReadInput) -> Result<String> {
         client,
         engine::Show {
             note: input.note.clone(),
-            filter: agent_filter(None),
+            raw: false,
         },
     )?;
     let shown = shown.context("that is not the id or path of an indexed note")?;
-    // `Show` gives the file as it is. It is masked whole, so that no secret straddles two pages.
-    let text = quote::block(&shown.text);
+    let text = quote::whole(&shown);
     let offset = input.offset.unwrap_or(0);
     anyhow::ensure!(
         offset == 0 || text.chars().nth(offset).is_some(),
@@ -128,7 +128,8 @@ pub(super) fn read_note(client: &Client, input: &ReadInput) -> Result<String> {
         neighbours.filter_map(|(side, id)| Some(format!(" The turn {side} is {}.", id.as_ref()?)));
     let neighbours: String = neighbours.collect();
     // A later page may begin in the middle of a quoted line.
-    let mark = if page.starts_with("> ") { "" } else { "> " };
+    let begins_line = offset == 0 || text.chars().nth(offset - 1) == Some('\n');
+    let mark = if begins_line { "" } else { "> " };
     let mut result = format!(
         "{}\n\n{path} ({origin}){neighbours}\n{mark}{page}",
         quote::PREAMBLE
@@ -144,7 +145,7 @@ pub(super) fn find_similar(client: &Client, input: &SimilarInput) -> Result<Stri
     let found = ask(
         client,
         engine::Like {
-            query: Query::plain(&input.text, agent_filter(None))?,
+            query: of_agent(Query::plain(&input.text, Filter::default())?),
             threshold: DEFAULT_THRESHOLD,
         },
     )?;
@@ -169,7 +170,7 @@ pub(super) fn audit(client: &Client, input: AuditInput) -> Result<String> {
     let mut findings = ask(
         client,
         engine::Audit {
-            filter: filter_for(input.project),
+            filter: filter_for(client, input.project),
             checks,
             severity,
             all: false,
@@ -187,7 +188,7 @@ pub(super) fn audit(client: &Client, input: AuditInput) -> Result<String> {
     let entries = findings.iter().take(MAX_FINDINGS).map(|finding| {
         let severity = finding.severity.name();
         let check = finding.check.name();
-        let project = quote::line(&finding.project, 60);
+        let project = quote::inline(&finding.project, 60);
         let path = quote::path(&finding.path);
         let message = quote::line(&finding.message, 400);
         let fix = quote::line(&finding.fix, 240);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::listing::{Field, entry, listing};
 use super::quote;
-use super::scope::{ask, filter_for};
+use super::scope::{ask, filter_for, folder_of_server, of_agent};
 use crate::daemon::Client;
 use crate::engine;
 use crate::search::Query;
@@ -26,8 +26,11 @@ pub(super) struct WhyInput {
 
 pub(super) fn why(client: &Client, input: WhyInput) -> Result<String> {
     ensure!(!input.question.trim().is_empty(), "the question is empty");
-    let query = Query::plain(&input.question, filter_for(input.project))?;
-    let asked_in = query.filter.agent_in.clone();
+    let query = of_agent(Query::plain(
+        &input.question,
+        filter_for(client, input.project),
+    )?);
+    let asked_in = Some(folder_of_server(&client.setup));
     let reply = ask(
         client,
         engine::Why {
@@ -42,7 +45,10 @@ pub(super) fn why(client: &Client, input: WhyInput) -> Result<String> {
     let mut verdict = reply.results.remarks_on_corrections();
     match hits.first() {
         Some(first) if first.role == Role::Answer => {
-            verdict.extend(reply.remark_on_replacement());
+            // A note's name is its author's text, and must not stand among our own sentences.
+            if reply.remark_on_replacement().is_some() {
+                verdict.push("A note below no longer holds. The answer is the later one.".into());
+            }
             verdict.extend(reply.remark_on_lacking_words());
             verdict.extend(first.remark_on_missing_reason().map(str::to_owned));
         }

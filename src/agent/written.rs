@@ -32,7 +32,7 @@ pub(super) fn context(remarks: &Remarks, now: Timestamp) -> Option<Context> {
         let note = &found.member.note;
         lines.push(format!(
             "The note just written {verb} \"{}\" ({}): {}:{}",
-            quote::line(&found.member.quote, QUOTED_CHARS),
+            quote::inline(&found.member.quote, QUOTED_CHARS),
             quote::origin(note, now),
             quote::path(&note.path),
             note.line

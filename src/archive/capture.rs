@@ -12,8 +12,10 @@ use super::cursors::{Advance, Cursors};
 use super::database::Archive;
 use super::record::{Record, Sighting};
 use super::tail::{Piece, read_tail};
+use super::writing::Arrival;
 use crate::fault;
-use crate::sources::{TranscriptFile, Workplace};
+use crate::sources::{TranscriptFile, Workplace, WorkplaceFinder};
+use crate::transcript::Folders;
 
 const MAX_THREADS: usize = 8;
 /// So much is stored in one transaction. Each costs a few syncs.
@@ -26,6 +28,7 @@ pub type Judge<'a> = &'a mut dyn FnMut(&[Workplace]) -> Result<HashSet<u64>>;
 pub struct Capture<'a> {
     pub archive: &'a Archive,
     pub cursors: &'a mut Cursors,
+    pub arrival: Arrival,
     pub home: &'a Path,
     pub excluded_among: Judge<'a>,
     /// Is told the bytes that are done, and the bytes of all changed files.
@@ -119,7 +122,7 @@ impl Capture<'_> {
 
     fn store(&mut self, batch: Vec<Piece<'_>>) -> Result<()> {
         let mut workplaces = Workplaces {
-            home: self.home,
+            finder: WorkplaceFinder::new(self.home),
             known: HashMap::default(),
         };
         let read: Vec<Read> = batch.into_iter().map(|it| workplaces.place(it)).collect();
@@ -139,11 +142,20 @@ impl Capture<'_> {
             let mut withheld = BTreeSet::from_iter(must_drop_texts.then_some(session));
             for record in turns {
                 let is_open = reader.open_turn() == Some(&record.turn.key);
-                if is_excluded(&record.workplace) {
+                if self.arrival == Arrival::WhileOff {
                     must_drop_texts |= is_open;
-                    withheld.insert(record.workplace);
+                    records.push(record);
+                } else if is_excluded(&record.workplace) {
+                    must_drop_texts |= is_open;
+                    withheld.insert(record.workplace.clone());
+                    // What was stored before the turn went into an excluded folder is hidden with it.
+                    let known = self.archive.turn(&record.turn.key)?;
+                    records.extend(known.map(|it| Record {
+                        turn: it.turn,
+                        ..record
+                    }));
                 } else {
-                    must_drop_texts |= is_open && self.archive.is_forgotten(&record.turn.key)?;
+                    must_drop_texts |= is_open && self.archive.refuses(&record.turn.key)?;
                     records.push(record);
                 }
             }
@@ -153,7 +165,7 @@ impl Capture<'_> {
             advance.withheld.extend(withheld);
             advances.push(advance);
         }
-        self.archive.store(&records)?;
+        self.archive.store(&records, self.arrival)?;
         fault::archive_step()?;
         self.cursors.save(&advances, self.archive.revision()?)
     }
@@ -169,17 +181,17 @@ struct Read {
 
 /// Finding a workplace looks into git, so each is found once for a batch.
 struct Workplaces<'a> {
-    home: &'a Path,
-    known: HashMap<(Option<String>, String, String, String), Workplace>,
+    finder: WorkplaceFinder<'a>,
+    /// By the transcript's account, root and slug, and the turn's folders.
+    known: HashMap<([Option<String>; 2], String, Folders), Workplace>,
 }
 
 impl Workplaces<'_> {
     fn place(&mut self, piece: Piece<'_>) -> Read {
         let file = piece.file;
-        let launched_in = piece.advance.cursor.reader.launched_in();
-        let session = self.of(file, launched_in, launched_in);
+        let session = self.of(file, piece.advance.cursor.reader.folders_of_session());
         let turns = piece.turns.into_iter().map(|seen| Record {
-            workplace: self.of(file, &seen.folder, &seen.launched_in),
+            workplace: self.of(file, seen.folders),
             sightings: BTreeSet::from([Sighting {
                 session: seen.session,
                 transcript: file.path.clone(),
@@ -194,14 +206,13 @@ impl Workplaces<'_> {
         }
     }
 
-    fn of(&mut self, file: &TranscriptFile, folder: &str, launched_in: &str) -> Workplace {
+    fn of(&mut self, file: &TranscriptFile, folders: Folders) -> Workplace {
         let key = (
-            file.root.clone(),
+            [file.account.clone(), file.root.clone()],
             file.slug.clone(),
-            folder.into(),
-            launched_in.into(),
+            folders,
         );
-        let find = || Workplace::find(file, folder, launched_in, self.home);
-        self.known.entry(key).or_insert_with(find).clone()
+        let find = |(.., folders): &(_, _, Folders)| self.finder.find(file, folders);
+        self.known.entry(key).or_insert_with_key(find).clone()
     }
 }

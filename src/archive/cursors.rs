@@ -157,7 +157,7 @@ impl Cursors {
         change.execute("REPLACE INTO revision VALUES (0, ?)", [to_json(&revision)])?;
         for advance in advances {
             let Advance { path, cursor, .. } = advance;
-            let is_mute = !cursor.has_turns && !cursor.reader.is_of_a_subagent();
+            let is_mute = !cursor.has_turns && !cursor.reader.is_of_a_program();
             let problem = (advance.error.as_deref()).or(is_mute.then_some("it holds no turn"));
             let stamp = advance.stamp.map(u64::cast_signed);
             let mut replace = change.prepare_cached("REPLACE INTO cursors VALUES (?, ?, ?, ?)")?;

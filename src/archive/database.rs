@@ -14,20 +14,24 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
 
 use super::error::ArchiveError;
-use super::record::{Record, Sighting, tombstone};
+use super::record::{Record, Sighting, tombstones_of};
 use crate::platform::{self, Durability, StagedFile};
-use crate::sources::Workplace;
-use crate::transcript::{Agent, Extent, Turn};
+use crate::sources::{Setup, Workplace};
+use crate::text::MASKER_VERSION;
+use crate::transcript::{Agent, Extent, PartKind, Turn};
 
 const APPLICATION_ID: i64 = 0x7768_7978;
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 /// Erasing rewrites the whole file, and others wait for that.
 const PATIENCE: Duration = Duration::from_secs(30);
-const TURN_COLUMNS: &str =
+pub(super) const TURN_COLUMNS: &str =
     "key, previous, agent, time, until, records, digest, parts, workplace, sequence";
 
 pub struct Archive {
     path: PathBuf,
+    /// Who has opened it.
+    pub(super) account: String,
+    pub(super) is_outdated: bool,
     connection: Mutex<Connection>,
     damage: OnceLock<String>,
 }
@@ -56,8 +60,9 @@ pub struct Totals {
 }
 
 impl Archive {
-    /// `None` if there is no archive.
-    pub fn open(path: &Path) -> Result<Option<Self>, ArchiveError> {
+    /// Opens it in the version that it has. Only an export can use one that is outdated.
+    pub fn open_as_it_is(setup: &Setup) -> Result<Option<Self>, ArchiveError> {
+        let path = &setup.archive_file();
         match path.symlink_metadata() {
             Err(error) if platform::is_absent(&error) => return Ok(None),
             _ => {}
@@ -68,7 +73,9 @@ impl Archive {
         }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags);
-        let archive = Self {
+        let mut archive = Self {
+            account: setup.account(),
+            is_outdated: false,
             connection: Mutex::new(connection.map_err(|it| ArchiveError::of_sqlite(path, &it))?),
             path: path.to_owned(),
             damage: OnceLock::new(),
@@ -82,25 +89,15 @@ impl Archive {
             Ok((number("application_id")?, number("user_version")?))
         })?;
         match header {
-            (APPLICATION_ID, VERSION) => Ok(Some(archive)),
+            (APPLICATION_ID, version @ 1..=VERSION) => {
+                archive.is_outdated = version < VERSION;
+                Ok(Some(archive))
+            }
             (APPLICATION_ID, version) if version > VERSION => {
                 Err(ArchiveError::Newer(archive.path))
             }
             _ => Err(ArchiveError::damaged(path, "it is empty, or is no archive")),
         }
-    }
-
-    /// A new archive does not capture. It appears whole or not at all, so an empty file is damage.
-    pub fn open_or_create(path: &Path) -> Result<Self, ArchiveError> {
-        if let Some(archive) = Self::open(path)? {
-            return Ok(archive);
-        }
-        let created = create(path);
-        // Another process may have made it first.
-        Self::open(path)?.ok_or_else(|| match created {
-            Ok(()) => ArchiveError::unavailable(path, "it vanished"),
-            Err(error) => ArchiveError::unavailable(path, format!("{error:#}")),
-        })
     }
 
     pub(super) fn with<T>(
@@ -121,10 +118,6 @@ impl Archive {
     /// The first damage that was met, which a search passes over and must still report.
     pub fn damage(&self) -> Option<&String> {
         self.damage.get()
-    }
-
-    pub fn is_capturing(&self) -> Result<bool, ArchiveError> {
-        self.with(|it| it.query_row("SELECT is_capturing FROM state", [], |row| row.get(0)))
     }
 
     pub fn revision(&self) -> Result<Revision, ArchiveError> {
@@ -148,30 +141,22 @@ impl Archive {
     }
 
     pub fn turn(&self, key: &str) -> Result<Option<StoredTurn>, ArchiveError> {
-        self.with(|connection| stored_turn(connection, key))
+        self.with(|connection| {
+            let mut stored = stored_turn(connection, key)?;
+            if let Some(stored) = &mut stored {
+                stored.turn = masked(connection, stored.turn.clone());
+            }
+            Ok(stored)
+        })
     }
 
     /// The turn with all that is known of it.
     pub fn record(&self, key: &str) -> Result<Option<Record>, ArchiveError> {
         self.with(|connection| {
             let connection = connection.transaction()?;
-            let Some(stored) = stored_turn(&connection, key)? else {
-                return Ok(None);
-            };
-            let sql = "SELECT session, path, line FROM sightings
-                       JOIN transcripts ON id = transcript WHERE turn = ?";
-            let mut select = connection.prepare_cached(sql)?;
-            let sightings = select.query_map([key], |row| {
-                Ok(Sighting {
-                    session: row.get(0)?,
-                    transcript: row.get(1)?,
-                    line: row.get(2)?,
-                })
-            })?;
-            Ok(Some(Record {
-                sightings: sightings.collect::<Result<_, _>>()?,
-                workplace: workplace(&connection, stored.workplace)?,
-                turn: stored.turn,
+            Ok(record(&connection, key)?.map(|record| Record {
+                turn: masked(&connection, record.turn),
+                ..record
             }))
         })
     }
@@ -223,16 +208,17 @@ impl Archive {
         self.texts("SELECT key FROM turns ORDER BY key")
     }
 
+    /// Those that [`scoped_key`](crate::transcript::scoped_key) has made.
+    pub fn scoped_keys(&self) -> Result<Vec<String>, ArchiveError> {
+        self.texts("SELECT key FROM turns WHERE key LIKE '%@%'")
+    }
+
     pub(super) fn tombstones(&self) -> Result<Vec<String>, ArchiveError> {
         self.texts("SELECT tombstone FROM forgotten ORDER BY tombstone")
     }
 
     fn texts(&self, sql: &str) -> Result<Vec<String>, ArchiveError> {
         self.with(|it| it.prepare(sql)?.query_map([], |row| row.get(0))?.collect())
-    }
-
-    pub fn is_forgotten(&self, key: &str) -> Result<bool, ArchiveError> {
-        self.with(|connection| is_forgotten(connection, key))
     }
 
     pub fn totals(&self) -> Result<Totals, ArchiveError> {
@@ -267,14 +253,14 @@ impl Archive {
     }
 }
 
-fn create(path: &Path) -> anyhow::Result<()> {
+pub(super) fn create(path: &Path) -> anyhow::Result<()> {
     platform::create_private_dir(path.parent().unwrap_or(path))?;
     let scratch = tempfile::tempdir_in(path.parent().unwrap_or(path))?;
     let draft = scratch.path().join("draft");
     let connection = Connection::open(&draft)?;
     connection.execute_batch("PRAGMA synchronous = OFF")?;
     connection.execute_batch(include_str!("schema.sql"))?;
-    connection.execute("INSERT INTO state VALUES (FALSE, FALSE)", [])?;
+    connection.execute("INSERT INTO state VALUES (FALSE, ?)", [MASKER_VERSION])?;
     connection.execute("INSERT INTO revisions VALUES (0, random())", [])?;
     drop(connection);
     let mut staged = StagedFile::beside(path, None)?;
@@ -295,7 +281,48 @@ pub(super) fn current_revision(connection: &Connection) -> rusqlite::Result<Revi
 
 pub(super) fn is_forgotten(connection: &Connection, key: &str) -> rusqlite::Result<bool> {
     let mut select = connection.prepare_cached("SELECT 1 FROM forgotten WHERE tombstone = ?")?;
-    select.exists([tombstone(key)])
+    for tombstone in tombstones_of(key) {
+        if select.exists([tombstone])? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub(super) fn record(connection: &Connection, key: &str) -> rusqlite::Result<Option<Record>> {
+    let Some(stored) = stored_turn(connection, key)? else {
+        return Ok(None);
+    };
+    let sql = "SELECT session, path, line FROM sightings
+               JOIN transcripts ON id = transcript WHERE turn = ?";
+    let mut select = connection.prepare_cached(sql)?;
+    let sightings = select.query_map([key], |row| {
+        Ok(Sighting {
+            session: row.get(0)?,
+            transcript: row.get(1)?,
+            line: row.get(2)?,
+        })
+    })?;
+    Ok(Some(Record {
+        sightings: sightings.collect::<Result<_, _>>()?,
+        workplace: workplace(connection, stored.workplace)?,
+        turn: stored.turn,
+    }))
+}
+
+/// The file may have been written by a release that knew fewer secrets, and be read-only now.
+fn masked(connection: &Connection, turn: Turn) -> Turn {
+    let question = question_before(connection, &turn);
+    turn.masked(&question)
+}
+
+/// What the agent last said in the turn before, which may have asked for a password.
+pub(super) fn question_before(connection: &Connection, turn: &Turn) -> String {
+    let key = turn.previous.as_ref();
+    let before = key.and_then(|key| stored_turn(connection, key).ok()?);
+    before.map_or_else(String::new, |it| {
+        it.turn.question_for(PartKind::Prompt).into()
+    })
 }
 
 pub(super) fn stored_turn(
@@ -312,7 +339,7 @@ pub(super) fn workplace(connection: &Connection, id: u64) -> rusqlite::Result<Wo
     select.query_row([id.cast_signed()], |row| json_in(row, 0))
 }
 
-fn turn_in(row: &Row<'_>) -> rusqlite::Result<StoredTurn> {
+pub(super) fn turn_in(row: &Row<'_>) -> rusqlite::Result<StoredTurn> {
     let agent = Agent::named(row.get_ref(2)?.as_str()?);
     let turn = Turn {
         key: row.get(0)?,

@@ -8,8 +8,8 @@ use rusqlite::ErrorCode;
 pub enum ArchiveError {
     #[error(
         "the archive {} is damaged ({cause}) and is left as it is; restore it from a backup, or \
-         save what can be read with `whydex archive export`, move it away, import that, and run \
-         `whydex archive enable`",
+         save what can be read with `whydex archive export --private` under each account, move it \
+         away, import that, and run `whydex archive enable`",
         path.display()
     )]
     Damaged { path: PathBuf, cause: String },

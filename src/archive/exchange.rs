@@ -1,6 +1,7 @@
-//! Export and import, as JSON Lines. A line is a turn, or the tombstone of a forgotten one.
+//! Export and import, as JSON Lines. A line is a turn, the tombstone of a forgotten one, or the mark
+//! of a private repository.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 
@@ -11,12 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use super::database::Archive;
 use super::error::ArchiveError;
-use super::record::{Record, tombstone};
-use super::writing::Stored;
-use crate::sources::Workplace;
+use super::migration::upgrade;
+use super::record::{Record, tombstones_of};
+use super::writing::{Arrival, Stored};
+use crate::sources::{Identity, Restriction, Workplace};
 use crate::transcript::{Part, PartKind};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// Many times the largest turn, however it is escaped.
 const MAX_LINE_BYTES: u64 = 8 << 20;
 const BATCH_BYTES: usize = 8 << 20;
@@ -29,20 +31,27 @@ struct Line<T> {
 }
 
 #[derive(Serialize)]
-struct Tombstone {
-    forgotten: String,
+#[serde(rename_all = "lowercase")]
+enum Entry {
+    Forgotten(String),
+    Private(Identity),
+    #[serde(untagged)]
+    Turn(Box<Record>),
 }
 
-enum Entry {
-    Turn(Box<Record>),
-    Tombstone(String),
+/// Why a turn is not exported.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LeftOut {
+    Private,
+    Excluded,
+    OtherAccount,
+    Filtered,
 }
 
 #[derive(Default)]
 pub struct Exported {
     pub turns: usize,
-    /// The turns of excluded projects, which are left out.
-    pub excluded: usize,
+    pub left_out: BTreeMap<LeftOut, usize>,
     /// How many could not be read, and why the last could not.
     pub damaged: usize,
     pub damage: Option<ArchiveError>,
@@ -50,29 +59,42 @@ pub struct Exported {
 
 impl Archive {
     /// In order of key, so that equal archives give equal bytes. It goes on past a damaged turn.
+    /// `choose` gives the workplace that a turn is exported with.
     pub fn export(
         &self,
-        mut is_excluded: impl FnMut(&Workplace) -> Result<bool>,
+        mut choose: impl FnMut(&Record) -> Result<Result<Workplace, LeftOut>>,
+        private: impl IntoIterator<Item = Identity>,
         output: &mut impl Write,
     ) -> Result<Exported> {
         let mut exported = Exported::default();
         for key in self.keys()? {
-            match self.record(&key) {
-                Ok(Some(record)) if is_excluded(&record.workplace)? => exported.excluded += 1,
-                Ok(Some(record)) => {
-                    write_line(record, output)?;
-                    exported.turns += 1;
-                }
-                Ok(None) => {}
+            let mut record = match self.record(&key) {
+                Ok(Some(record)) => record,
+                Ok(None) => continue,
                 Err(damage @ ArchiveError::Damaged { .. }) => {
                     exported.damaged += 1;
                     exported.damage = Some(damage);
+                    continue;
                 }
                 Err(error) => return Err(error.into()),
+            };
+            if self.is_outdated {
+                upgrade(&mut record);
+            }
+            match choose(&record)? {
+                Ok(workplace) => {
+                    record.workplace = workplace;
+                    write_line(Entry::Turn(record.into()), output)?;
+                    exported.turns += 1;
+                }
+                Err(reason) => *exported.left_out.entry(reason).or_default() += 1,
             }
         }
-        for forgotten in self.tombstones()? {
-            write_line(Tombstone { forgotten }, output)?;
+        for identity in private {
+            write_line(Entry::Private(identity), output)?;
+        }
+        for tombstone in self.tombstones()? {
+            write_line(Entry::Forgotten(tombstone), output)?;
         }
         output.flush()?;
         Ok(exported)
@@ -91,29 +113,39 @@ fn write_line(contents: impl Serialize, output: &mut impl Write) -> io::Result<(
 /// An export that has been read through once, and found to be sound.
 pub struct Import {
     file: File,
+    /// Who imports it, and so gets its turns.
+    account: String,
+    /// Whether a release that knew fewer secrets wrote it.
+    is_outdated: bool,
     pub turns: usize,
     pub workplaces: Vec<Workplace>,
     pub tombstones: Vec<String>,
+    pub private: BTreeSet<Identity>,
 }
 
 impl Import {
-    pub fn check(file: File) -> Result<Self> {
-        let (mut turns, mut workplaces, mut tombstones) = (0, BTreeSet::new(), Vec::new());
-        for_each_entry(&file, |entry| {
+    pub fn check(file: File, account: String) -> Result<Self> {
+        let (mut turns, mut workplaces) = (0, BTreeSet::new());
+        let (mut tombstones, mut private) = (Vec::new(), BTreeSet::new());
+        let oldest = for_each_entry(&file, &account, |entry| {
             match entry {
                 Entry::Turn(record) => {
                     turns += 1;
                     workplaces.insert(record.workplace);
                 }
-                Entry::Tombstone(tombstone) => tombstones.push(tombstone),
+                Entry::Forgotten(tombstone) => tombstones.push(tombstone),
+                Entry::Private(identity) => drop(private.insert(identity)),
             }
             Ok(())
         })?;
         Ok(Self {
             file,
+            account,
+            is_outdated: oldest < VERSION,
             turns,
             workplaces: workplaces.into_iter().collect(),
             tombstones,
+            private,
         })
     }
 
@@ -124,27 +156,39 @@ impl Import {
         }
         let tombstones: HashSet<&String> = self.tombstones.iter().collect();
         let mut keys = archive.keys()?;
-        keys.retain(|key| tombstones.contains(&tombstone(key)));
+        keys.retain(|key| tombstones_of(key).any(|it| tombstones.contains(&it)));
         Ok(keys)
     }
 
-    /// Stores the turns, but for those of the `excluded` workplaces.
+    /// Stores the turns, but for those of the `excluded` workplaces. Those that were hidden where a
+    /// backup was made are restored, and stay hidden.
     pub fn store_in(&self, archive: &Archive, excluded: &HashSet<u64>) -> Result<Stored> {
         let (mut stored, mut batch, mut bytes) = (Stored::default(), Vec::new(), 0);
-        for_each_entry(&self.file, |entry| {
+        let is_wanted = |workplace: &Workplace| {
+            !excluded.contains(&workplace.id())
+                || workplace
+                    .marks
+                    .values()
+                    .any(|it| *it == Restriction::Excluded)
+        };
+        for_each_entry(&self.file, &self.account, |entry| {
             if let Entry::Turn(record) = entry
-                && !excluded.contains(&record.workplace.id())
+                && is_wanted(&record.workplace)
             {
                 bytes += record.turn.bytes();
                 batch.push(within_limits(*record));
             }
             if bytes >= BATCH_BYTES {
-                stored += archive.store(&std::mem::take(&mut batch))?;
+                stored += archive.store(&std::mem::take(&mut batch), Arrival::Imported)?;
                 bytes = 0;
             }
             Ok(())
         })?;
-        stored += archive.store(&batch)?;
+        stored += archive.store(&batch, Arrival::Imported)?;
+        // A reply is masked by the turn before it, which may have come later in the file.
+        if self.is_outdated {
+            archive.set_masker(0)?;
+        }
         Ok(stored)
     }
 }
@@ -161,14 +205,19 @@ fn within_limits(mut record: Record) -> Record {
     record
 }
 
-fn for_each_entry(mut file: &File, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
+/// Gives each turn to `account`, and returns the lowest version of any line.
+fn for_each_entry(
+    mut file: &File,
+    account: &str,
+    mut visit: impl FnMut(Entry) -> Result<()>,
+) -> Result<u32> {
     file.rewind()?;
     let mut input = BufReader::with_capacity(1 << 16, file);
     let start = input.fill_buf()?;
     if encoding_rs::Encoding::for_bom(start).is_some_and(|(it, _)| it != encoding_rs::UTF_8) {
         bail!("it is UTF-16; save it as UTF-8");
     }
-    let mut line = Vec::new();
+    let (mut line, mut oldest) = (Vec::new(), VERSION);
     for number in 1.. {
         line.clear();
         if (&mut input)
@@ -185,17 +234,24 @@ fn for_each_entry(mut file: &File, mut visit: impl FnMut(Entry) -> Result<()>) -
         );
         let text = crate::text::decode(&line);
         if !text.trim().is_empty() {
-            visit(entry_in(&text).with_context(|| format!("line {number}"))?)?;
+            let (version, mut entry) = entry_in(&text).with_context(|| format!("line {number}"))?;
+            if let Entry::Turn(record) = &mut entry {
+                record.workplace.accounts = Some(BTreeSet::from([account.to_owned()]));
+                record.workplace.is_imported = true;
+            }
+            oldest = oldest.min(version);
+            visit(entry)?;
         }
     }
-    Ok(())
+    Ok(oldest)
 }
 
-fn entry_in(line: &str) -> Result<Entry> {
+fn entry_in(line: &str) -> Result<(u32, Entry)> {
     #[derive(Deserialize)]
     struct Header {
         version: u32,
         forgotten: Option<String>,
+        private: Option<Identity>,
     }
     const FOREIGN: &str = "it is not from `whydex archive export`, or is cut short";
     let header: Header = serde_json::from_str(line).context(FOREIGN)?;
@@ -203,10 +259,11 @@ fn entry_in(line: &str) -> Result<Entry> {
         header.version <= VERSION,
         "it was exported by a newer whydex"
     );
-    if let Some(tombstone) = header.forgotten {
-        return Ok(Entry::Tombstone(tombstone));
+    let forgotten = header.forgotten.map(Entry::Forgotten);
+    if let Some(entry) = forgotten.or(header.private.map(Entry::Private)) {
+        return Ok((header.version, entry));
     }
-    let record: Record = serde_json::from_str(line).context(FOREIGN)?;
+    let mut record: Record = serde_json::from_str(line).context(FOREIGN)?;
     let first = record.turn.parts.first();
     let has_prompt =
         first.is_some_and(|it| it.kind == PartKind::Prompt && !it.text.trim().is_empty());
@@ -214,5 +271,8 @@ fn entry_in(line: &str) -> Result<Entry> {
         has_prompt && !record.turn.key.is_empty(),
         "the turn lacks its id or its prompt"
     );
-    Ok(Entry::Turn(record.into()))
+    if header.version < VERSION {
+        upgrade(&mut record);
+    }
+    Ok((header.version, Entry::Turn(record.into())))
 }

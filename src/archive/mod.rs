@@ -2,10 +2,13 @@
 //! nothing here replaces, repairs or deletes it unasked. `docs/archive.md` has the format.
 
 mod capture;
+mod consent;
 mod cursors;
 mod database;
 mod error;
 mod exchange;
+mod masking;
+mod migration;
 mod record;
 mod tail;
 mod writing;
@@ -14,6 +17,6 @@ pub use capture::Capture;
 pub use cursors::{Cursors, Unreadable};
 pub use database::{Archive, Revision, StoredTurn};
 pub use error::ArchiveError;
-pub use exchange::{Exported, Import};
+pub use exchange::{Exported, Import, LeftOut};
 pub use record::Record;
-pub use writing::Stored;
+pub use writing::{Arrival, Stored};

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::sources::Workplace;
-use crate::transcript::Turn;
+use crate::text::sha256;
+use crate::transcript::{Turn, unscoped_key};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
@@ -27,6 +27,10 @@ pub struct Sighting {
 
 /// All that is kept of a forgotten turn, so that it is known when it comes again.
 pub(super) fn tombstone(key: &str) -> String {
-    let digest = Sha256::digest(key);
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    sha256(key)
+}
+
+/// Any of these says that the turn was forgotten, under its key or under the one that it once had.
+pub(super) fn tombstones_of(key: &str) -> impl Iterator<Item = String> {
+    std::iter::once(key).chain(unscoped_key(key)).map(tombstone)
 }

@@ -1,12 +1,26 @@
--- Version 1 of the archive. A change to it needs a new version, a migration and a fixture.
+-- Version 2 of the archive. A change to it needs a new version, a migration and a fixture.
 PRAGMA application_id = 0x77687978;
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 
 CREATE TABLE state (
-    is_capturing INTEGER NOT NULL,
-    -- Whether pieces of a forgotten turn may still lie in the file.
-    needs_scrubbing INTEGER NOT NULL
+    -- Whether pieces of a forgotten turn, or of a secret that is masked now, may still lie in the file.
+    needs_scrubbing INTEGER NOT NULL,
+    -- The version of the masker that every turn has been through.
+    masker INTEGER NOT NULL
 ) STRICT;
+
+-- An account is a Claude Code folder. One that has never enabled the archive has no row.
+CREATE TABLE consent (
+    account TEXT PRIMARY KEY,
+    is_capturing INTEGER NOT NULL
+) STRICT;
+
+-- The keys of the turns that took place while an account had the archive off.
+CREATE TABLE skipped (
+    account TEXT,
+    turn TEXT,
+    PRIMARY KEY (account, turn)
+) STRICT, WITHOUT ROWID;
 
 -- One for each commit. A cache is valid while the revision that it was made from is here, which it
 -- is not in an older backup, or after anything has been forgotten.

@@ -7,12 +7,22 @@ use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
 use super::database::{
-    Archive, StoredTurn, current_revision, is_forgotten, stored_turn, to_json, workplace,
+    Archive, current_revision, is_forgotten, record, stored_turn, to_json, workplace,
 };
 use super::error::ArchiveError;
 use super::record::{Record, tombstone};
 use crate::fault;
-use crate::transcript::{Extent, Turn};
+use crate::sources::{MIXED_SLUG, Workplace};
+use crate::transcript::{Turn, unscoped_key};
+
+/// How turns come to the archive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    Captured,
+    /// They took place while the archive was off, so only their keys are kept, to refuse them by.
+    WhileOff,
+    Imported,
+}
 
 /// What became of the turns that were offered.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -40,14 +50,12 @@ impl std::ops::AddAssign for Stored {
 }
 
 impl Archive {
-    pub fn set_capturing(&self, is_capturing: bool) -> Result<(), ArchiveError> {
-        self.write(|it| {
-            it.execute("UPDATE state SET is_capturing = ?", [is_capturing])
-                .map(drop)
-        })
+    /// Whether a transcript's text of this turn would not be stored.
+    pub(super) fn refuses(&self, key: &str) -> Result<bool, ArchiveError> {
+        self.with(|it| Ok(is_forgotten(it, key)? || is_skipped(it, &self.account, key)?))
     }
 
-    pub fn store(&self, records: &[Record]) -> Result<Stored, ArchiveError> {
+    pub fn store(&self, records: &[Record], arrival: Arrival) -> Result<Stored, ArchiveError> {
         if records.is_empty() {
             return Ok(Stored::default());
         }
@@ -55,12 +63,19 @@ impl Archive {
             let before = current_revision(connection)?.sequence;
             let mut merger = Merger {
                 connection,
+                account: &self.account,
+                arrival,
                 sequence: before,
+                has_removed: false,
                 stored: Stored::default(),
             };
             records.iter().try_for_each(|record| merger.merge(record))?;
             if merger.sequence > before {
                 add_revision(connection, merger.sequence)?;
+            }
+            if merger.has_removed {
+                remove_unused_rows(connection)?;
+                invalidate_caches(connection)?;
             }
             Ok(merger.stored)
         })
@@ -76,24 +91,14 @@ impl Archive {
             }
             for key in keys {
                 bury.execute([tombstone(key)])?;
-                connection
-                    .prepare_cached("DELETE FROM turns WHERE key = ?")?
-                    .execute([key])?;
-                connection
-                    .prepare_cached("DELETE FROM sightings WHERE turn = ?")?
-                    .execute([key])?;
+                remove_turn(connection, key)?;
             }
             if keys.is_empty() {
                 return Ok(());
             }
-            let sequence = current_revision(connection)?.sequence;
-            connection.execute_batch(
-                "DELETE FROM workplaces WHERE id NOT IN (SELECT workplace FROM turns);
-                 DELETE FROM transcripts WHERE id NOT IN (SELECT transcript FROM sightings);
-                 DELETE FROM revisions;
-                 UPDATE state SET needs_scrubbing = TRUE",
-            )?;
-            add_revision(connection, sequence)
+            remove_unused_rows(connection)?;
+            connection.execute_batch("UPDATE state SET needs_scrubbing = TRUE")?;
+            invalidate_caches(connection)
         })
     }
 
@@ -108,7 +113,7 @@ impl Archive {
         self.write(|it| it.execute_batch("UPDATE state SET needs_scrubbing = FALSE"))
     }
 
-    fn write<T>(
+    pub(super) fn write<T>(
         &self,
         change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>,
     ) -> Result<T, ArchiveError> {
@@ -131,58 +136,111 @@ fn add_revision(connection: &Connection, sequence: i64) -> rusqlite::Result<()> 
     connection.execute(sql, [sequence]).map(drop)
 }
 
+/// Makes every index and cursor start again, as they must when a turn is gone or has another key.
+pub(super) fn invalidate_caches(connection: &Connection) -> rusqlite::Result<()> {
+    let sequence = current_revision(connection)?.sequence;
+    connection.execute_batch("DELETE FROM revisions")?;
+    add_revision(connection, sequence)
+}
+
+fn is_skipped(connection: &Connection, account: &str, key: &str) -> rusqlite::Result<bool> {
+    let sql = "SELECT 1 FROM skipped WHERE account = ? AND turn = ?";
+    connection.prepare_cached(sql)?.exists((account, key))
+}
+
+fn skip(connection: &Connection, account: &str, key: &str) -> rusqlite::Result<()> {
+    let mut insert = connection.prepare_cached("INSERT OR IGNORE INTO skipped VALUES (?, ?)")?;
+    insert.execute((account, key)).map(drop)
+}
+
+fn remove_turn(connection: &Connection, key: &str) -> rusqlite::Result<()> {
+    for sql in [
+        "DELETE FROM turns WHERE key = ?",
+        "DELETE FROM sightings WHERE turn = ?",
+    ] {
+        connection.prepare_cached(sql)?.execute([key])?;
+    }
+    Ok(())
+}
+
+pub(super) fn remove_unused_rows(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(
+        "DELETE FROM workplaces WHERE id NOT IN (SELECT workplace FROM turns);
+         DELETE FROM transcripts WHERE id NOT IN (SELECT transcript FROM sightings)",
+    )
+}
+
+pub(super) fn add_workplace(
+    connection: &Connection,
+    workplace: &Workplace,
+) -> rusqlite::Result<u64> {
+    let id = workplace.id();
+    let mut insert = connection.prepare_cached("INSERT OR IGNORE INTO workplaces VALUES (?, ?)")?;
+    insert.execute((id.cast_signed(), to_json(workplace)))?;
+    Ok(id)
+}
+
 struct Merger<'a> {
     connection: &'a Connection,
+    account: &'a str,
+    arrival: Arrival,
     /// The last one that was given out.
     sequence: i64,
+    has_removed: bool,
     stored: Stored,
 }
 
 impl Merger<'_> {
     fn merge(&mut self, record: &Record) -> rusqlite::Result<()> {
-        let turn = &record.turn;
-        if is_forgotten(self.connection, &turn.key)? {
+        let (connection, turn) = (self.connection, &record.turn);
+        let is_captured = self.arrival == Arrival::Captured;
+        if is_forgotten(connection, &turn.key)?
+            || is_captured && is_skipped(connection, self.account, &turn.key)?
+        {
             self.stored.refused += 1;
             return Ok(());
         }
+        let known = stored_turn(connection, &turn.key)?;
+        let collided = self.collided_with(record)?;
+        let is_new = known.as_ref().is_none_or(|it| it.turn.extent < turn.extent);
+        if self.arrival == Arrival::WhileOff && is_new && collided.is_none() {
+            return skip(connection, self.account, &turn.key);
+        }
+        let holds = |it: &Turn| it.prompt() == turn.prompt() && it.extent <= turn.extent;
+        if let Some(collided) = collided.filter(holds) {
+            remove_turn(connection, &collided.key)?;
+            self.has_removed = true;
+        }
         self.add_sightings(record)?;
-        let Some(known) = stored_turn(self.connection, &turn.key)? else {
+        let Some(known) = known else {
             self.stored.added += 1;
-            let workplace = self.add_workplace(record)?;
-            return self.put(turn, workplace);
+            return self.put(turn, add_workplace(connection, &record.workplace)?);
         };
         let mut merged = std::cmp::max_by_key(&known.turn, turn, |it| fullness(it)).clone();
         // A fork may begin in the middle of a conversation, and not know what came before.
         merged.previous = known.turn.previous.clone().max(turn.previous.clone());
-        let workplace = self.better_workplace(&known, record)?;
-        if merged == known.turn && workplace == known.workplace {
+        let joined = workplace(connection, known.workplace)?.joined(&record.workplace);
+        if merged == known.turn && joined.id() == known.workplace {
             self.stored.unchanged += 1;
             return Ok(());
         }
         self.stored.updated += 1;
-        self.put(&merged, workplace)
+        self.put(&merged, add_workplace(connection, &joined)?)
     }
 
-    fn better_workplace(&self, known: &StoredTurn, record: &Record) -> rusqlite::Result<u64> {
-        if record.workplace.id() == known.workplace {
-            return Ok(known.workplace);
-        }
-        if record
-            .workplace
-            .is_better_than(&workplace(self.connection, known.workplace)?)
-        {
-            self.add_workplace(record)
-        } else {
-            Ok(known.workplace)
-        }
-    }
-
-    fn add_workplace(&self, Record { workplace, .. }: &Record) -> rusqlite::Result<u64> {
-        let sql = "INSERT OR IGNORE INTO workplaces VALUES (?, ?)";
-        let id = workplace.id();
-        let mut insert = self.connection.prepare_cached(sql)?;
-        insert.execute((id.cast_signed(), to_json(workplace)))?;
-        Ok(id)
+    /// The withheld turn in which version 1 mixed this one up with another session's of the same id.
+    /// It goes once its text is here under the right key.
+    fn collided_with(&self, new: &Record) -> rusqlite::Result<Option<Turn>> {
+        let Some(id) = unscoped_key(&new.turn.key) else {
+            return Ok(None);
+        };
+        let has_session = |old: &Record| {
+            let mut sessions = old.sightings.iter().map(|it| &it.session);
+            sessions.any(|session| new.sightings.iter().any(|it| it.session == *session))
+        };
+        let old = record(self.connection, id)?;
+        let old = old.filter(|old| old.workplace.slug == MIXED_SLUG && has_session(old));
+        Ok(old.map(|old| old.turn))
     }
 
     fn add_sightings(&self, record: &Record) -> rusqlite::Result<()> {
@@ -233,7 +291,10 @@ impl Merger<'_> {
     }
 }
 
-/// Orders two readings of one turn. All but the first key only make the choice the same everywhere.
-fn fullness(turn: &Turn) -> (Extent, usize, u64, jiff::Timestamp) {
-    (turn.extent, turn.bytes(), turn.digest(), turn.time)
+/// Orders two readings of one turn. A mask is `x`s and keeps the length, so the better masked one has
+/// more of those. The last two keys only make the choice the same everywhere.
+fn fullness(turn: &Turn) -> impl Ord + use<> {
+    let masks = turn.parts.iter().map(|it| it.text.matches('x').count());
+    let masks: usize = masks.sum();
+    (turn.extent, turn.bytes(), masks, turn.digest(), turn.time)
 }

@@ -112,7 +112,7 @@ impl Destination {
             .chain(layout.excluded())
             .find(is_there);
         let is_restricted = known.is_some_and(Project::is_restricted);
-        let is_safe = (is_restricted || !orphan.is_private)
+        let is_safe = (is_restricted || !orphan.is_private())
             && known.is_none_or(|project| project.settings.directories.is_empty())
             && memory != orphan.path
             && !orphan.path.is_symlink();

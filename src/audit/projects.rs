@@ -72,7 +72,7 @@ pub(super) fn not_loaded(
                 .ends_with(value.strip_prefix(".").unwrap_or(value))
         };
         // A relative setting has a finding of its own.
-        if place.is_private
+        if place.is_private()
             && settings
                 .relative
                 .iter()
@@ -164,7 +164,7 @@ pub(super) fn splits(layout: &Layout, selection: &Selection, memories: &[&Place]
     for ((_, main_slug), mut places) in by_repository {
         places.sort_by_key(|place| (layout.project_of(place).slug != main_slug, &place.path));
         let main = places[0];
-        let folder = if !main.is_private || selection.admits_place(main.id) {
+        let folder = if !main.is_private() || selection.admits_place(main.id) {
             main.path.display().to_string()
         } else {
             "another folder".into()

@@ -32,6 +32,7 @@ pub(super) fn notes(folder: &Folder<'_>) -> Vec<Finding> {
             && file.source.belongs_in_index()
             && !listed.contains(&note)
             && !is_an_index(file)
+            && !folder.place.is_team_memory(&file.path)
             && !is_put_away(folder, file)
     };
     let unlisted = folder.files.iter().enumerate().filter(is_unlisted);

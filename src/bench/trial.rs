@@ -12,6 +12,7 @@ use super::stopwatch::{Cost, median_of, milliseconds, timed};
 use crate::catalog::{Catalog, Filter};
 use crate::engine::{Changes, Embedding, Engine, Fresh, Refresh, Search, Watch};
 use crate::search::Query;
+use crate::sources::Viewer;
 use crate::sources::{Aspect, Observer, Scope, Setup};
 
 const QUERIES: usize = 100;
@@ -184,7 +185,7 @@ pub(super) fn query_times(engine: &Engine, fresh: &Fresh, queries: &[String]) ->
         }
         .into();
         times.push(
-            timed(|| engine.answer(&request, fresh, Embedding::InBackground))?
+            timed(|| engine.answer(&Viewer::Owner, &request, fresh, Embedding::InBackground))?
                 .0
                 .wall,
         );

@@ -39,7 +39,7 @@ pub fn turn_trial(setup: &Setup, folder: &Path) -> Result<Trial> {
     };
     let engine = Engine::new(setup.clone());
     let report = refresh(&engine)?.report;
-    Archive::open_or_create(&setup.archive_file())?.set_capturing(true)?;
+    Archive::open_or_create(setup)?.set_capturing(true)?;
     let (build, built) = timed(|| refresh(&engine))?;
     let peak_memory_bytes = crate::platform::peak_memory_bytes();
     let turns = built.turns.as_ref().context("the archive vanished")?;

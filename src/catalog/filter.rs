@@ -1,11 +1,10 @@
-//! Which notes a request is about, and which of them an agent may be given.
-
-use std::path::PathBuf;
+//! Which notes a request is about, among those that its viewer may be given.
 
 use foldhash::HashSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::access::Access;
 use crate::index::{Row, kind_hash, turn_stamp};
 use crate::note::Source;
 use crate::sources::{Layout, Place, Role};
@@ -19,12 +18,11 @@ pub struct Filter {
     pub sources: Vec<Source>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
-    /// The folder in which the asking agent works. It is given no other project's private notes.
-    pub agent_in: Option<PathBuf>,
 }
 
-/// A filter made ready for one layout.
+/// A filter made ready for one layout and one viewer.
 pub struct Selection {
+    pub access: Access,
     kinds: Vec<u64>,
     sources: Vec<Source>,
     seconds: std::ops::RangeInclusive<i64>,
@@ -51,16 +49,9 @@ impl Filter {
         }
     }
 
-    /// The places that the asker may see. A person sees all of them.
-    fn visible<'a>(&self, layout: &'a Layout) -> Vec<&'a Place> {
-        let Some(folder) = &self.agent_in else {
-            return layout.all_places().collect();
-        };
-        let own = layout.projects_at(folder);
-        let places = layout.all_places();
-        places
-            .filter(|place| !place.is_private || own.contains(&place.project))
-            .collect()
+    pub fn admits_turns(&self) -> bool {
+        self.kinds.is_empty()
+            && (self.sources.is_empty() || self.sources.contains(&Source::Conversation))
     }
 
     /// The dates that pass, in Unix seconds.
@@ -69,15 +60,18 @@ impl Filter {
             ..=self.until.map_or(i64::MAX, Timestamp::as_second)
     }
 
-    pub fn select(&self, layout: &Layout) -> Selection {
-        let mut places = self.visible(layout);
+    pub fn select(&self, layout: &Layout, access: &Access) -> Selection {
+        let mut places: Vec<&Place> = layout.all_places().filter(|it| access.admits(it)).collect();
         let mut unknown_projects = Vec::new();
         if !self.projects.is_empty() {
             // To an agent, a project that it may not see is one that does not exist.
             let visible: HashSet<usize> = places.iter().map(|place| place.project).collect();
             let mut wanted = HashSet::default();
             for name in &self.projects {
-                let found = layout.projects_called(name, |project| visible.contains(&project));
+                let mut found = layout.projects_called(name, |project| {
+                    access.is_owners() || access.works_in(project) || visible.contains(&project)
+                });
+                found.retain(|project| visible.contains(project));
                 if found.is_empty() {
                     unknown_projects.push(name.clone());
                 }
@@ -85,11 +79,12 @@ impl Filter {
             }
             places.retain(|place| wanted.contains(&place.project));
         }
-        let picks_places = self.agent_in.is_some() || !self.projects.is_empty();
+        let picks_places = !access.is_owners() || !self.projects.is_empty();
         let of_turns = places
             .iter()
             .filter(|place| place.role == Role::Conversations);
         Selection {
+            access: access.clone(),
             turn_places: of_turns.map(|place| place.id).collect(),
             turns_left_out: HashSet::default(),
             kinds: self

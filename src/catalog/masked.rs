@@ -1,7 +1,6 @@
 //! A note whose secrets are masked. The only ways to get one are to read a file through here, and
 //! to take a turn from the archive.
 
-use std::borrow::Cow;
 use std::io;
 use std::ops::Deref;
 use std::path::Path;
@@ -9,7 +8,7 @@ use std::sync::Arc;
 
 use crate::note::{Note, Source};
 use crate::sources::read_note;
-use crate::text::{Secret, find_secrets, mask, mask_secrets};
+use crate::text::Secret;
 
 /// Whatever is quoted or cut from it is safe to show, because the whole file was masked first.
 #[derive(Clone, Debug)]
@@ -28,17 +27,7 @@ impl Masked {
     /// Reads a file, masks it, and only then takes it apart.
     pub fn read(path: &Path) -> io::Result<Self> {
         let mut file = read_note(path)?;
-        let secrets = find_secrets(&file.text);
-        if let Cow::Owned(masked) = mask(&file.text, &secrets) {
-            file.text = masked;
-        }
-        let mut note = file.parse(path);
-        // YAML's escapes and folded lines can spell a secret that the file's own text does not.
-        for field in std::iter::once(&mut note.name).chain(&mut note.description) {
-            if let Cow::Owned(masked) = mask_secrets(field) {
-                *field = masked;
-            }
-        }
+        let (note, secrets) = file.mask_and_parse(path);
         let text = file.text;
         Ok(Self {
             note,
@@ -46,7 +35,7 @@ impl Masked {
         })
     }
 
-    /// A turn was masked before it was archived.
+    /// The archive masks a turn as it loads it.
     pub(super) fn of_turn(note: Note) -> Self {
         Self {
             file: Arc::new(MaskedFile {

@@ -1,6 +1,7 @@
 //! A layout and the snapshot that agrees with it: all that a request needs to be answered. The notes
 //! have one catalog, and the turns of conversations another.
 
+mod access;
 mod filter;
 mod find;
 mod links;
@@ -24,6 +25,7 @@ use crate::index::{Doc, Row, Snapshot};
 use crate::note::Source;
 use crate::sources::{Layout, Place, Project};
 use crate::weights::Weights;
+pub use access::Access;
 pub use filter::{Filter, Selection};
 pub use masked::Masked;
 pub use suggestion::Suggestion;

@@ -14,11 +14,18 @@ const MIN_PROJECT_NAME_CHARS: usize = 5;
 static MOVED: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("moved"));
 
 impl Catalog {
+    pub fn is_team_memory(&self, doc: Doc) -> bool {
+        let path = self.snapshot.path(doc).unwrap_or_default();
+        self.place(doc).is_team_memory(path.as_ref())
+    }
+
     /// What forbids it, as the rest of a sentence that starts with the note's path.
     pub fn why_not_promoted(&self, doc: Doc) -> Option<&'static str> {
         if !self.snapshot.row(doc).source.can_be_removed() {
             Some("is not a memory note")
-        } else if self.place(doc).is_private {
+        } else if self.is_team_memory(doc) {
+            Some("is team memory, which your collaborators would lose")
+        } else if self.place(doc).is_private() {
             Some("is private to its project, and a rule loads in every project")
         } else if self.project(doc).claude_dir.is_none() {
             Some("is in no Claude Code folder, so it has no rules/")

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::turn_note::{context_of, note_of};
 use super::{Catalog, Loaded, Masked, Selection};
 use crate::archive::{Archive, Record};
-use crate::index::{Doc, turn_stamp};
+use crate::index::{Doc, note_id, turn_stamp};
 use crate::platform::Shell;
 use crate::sources::is_session_id;
-use crate::transcript::Agent;
+use crate::transcript::{Agent, unscoped_key};
 
 /// The fields that a turn has and a note has not.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,7 +84,17 @@ impl Catalog {
             Some((transcript, line)) => archive.key_at(transcript, line)?,
             None => None,
         };
-        self.turn_with_key(key.as_deref().unwrap_or(name))
+        if let Some(doc) = self.turn_with_key(key.as_deref().unwrap_or(name))? {
+            return Ok(Some(doc));
+        }
+        // Codex's own id for a turn, and the id made of that, name it while no other has them.
+        let is_named = |id: &str| id == name || format!("{:010x}", note_id(id)) == name;
+        let mut keys = archive.scoped_keys()?;
+        keys.retain(|key| unscoped_key(key).is_some_and(is_named));
+        match &keys[..] {
+            [key] => self.turn_with_key(key),
+            _ => Ok(None),
+        }
     }
 
     pub fn turns_in_session(&self, session: &str) -> Result<Vec<Doc>> {

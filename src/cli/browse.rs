@@ -20,6 +20,7 @@ pub struct Browse {
 
 impl Browse {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        cx.viewer.ensure_owner("`browse`")?;
         ensure!(
             io::stdin().is_terminal() && io::stdout().is_terminal(),
             "browse needs a terminal; `search`, `dupes` and `audit` do not"

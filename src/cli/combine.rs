@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::consent::{Consent, fresh_catalog, note_names};
+use super::consent::{Consent, named_notes};
 use super::context::{Context, Exit, Format, example};
 use crate::catalog::Catalog;
 use crate::platform;
@@ -95,7 +95,8 @@ impl Arguments {
         if self.edit || supplied.is_some() {
             wording.revise = Some(&revise);
         }
-        let plan = plan(&fresh_catalog(cx)?, &note_names(&self.notes)?, wording)?;
+        let (catalog, names) = named_notes(cx, &self.notes)?;
+        let plan = plan(&catalog, &names, wording)?;
         self.consent.carry_out(cx, &plan, self.format.json)
     }
 }

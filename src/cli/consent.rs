@@ -1,13 +1,14 @@
 //! What the commands that change files share: show the plan, ask, and only then act.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit};
-use super::show::note_name;
+use super::show::{no_such_note, note_name};
 use crate::catalog::Catalog;
 use crate::text::counted;
 use crate::tidy::{Journal, Plan};
@@ -24,11 +25,18 @@ pub(super) struct Consent {
 
 impl Consent {
     pub fn carry_out(&self, cx: &mut Context, plan: &Plan, json: bool) -> Result<Exit> {
+        // The plan of an undo, or the links to a note, may lead into any project.
+        let are_visible = cx.visible_paths()?;
+        if !are_visible(&plan.paths()) {
+            cx.viewer
+                .ensure_owner("a change to another project's private files")?;
+        }
+        let remarks = plan.remarks_on(|path| are_visible(&[path]));
         if !json {
             print_plan(&mut cx.console, plan);
         }
         cx.console.flush()?;
-        for remark in &plan.remarks {
+        for remark in &remarks {
             cx.console.remark(remark);
         }
         let agreed = self.agrees(cx, &format!("Go ahead and {}?", plan.summary))?;
@@ -43,7 +51,7 @@ impl Consent {
                 "summary": plan.summary,
                 "applied": agreed,
                 "files": plan.diffs(),
-                "remarks": plan.remarks,
+                "remarks": remarks,
                 "left": plan.left(),
             })])?;
         } else {
@@ -74,11 +82,24 @@ impl Consent {
     }
 }
 
-/// A plan is made from a scan of the disk, never from what a daemon has heard.
-pub(super) fn fresh_catalog(cx: &mut Context) -> Result<Catalog> {
+/// A plan is made from a scan of the disk, never from what a daemon has heard. An agent can name only
+/// the notes that it may see.
+pub(super) fn named_notes(cx: &mut Context, typed: &[String]) -> Result<(Catalog, Vec<String>)> {
     let fresh = cx.refresh()?;
     cx.report(&fresh.general_warnings(), fresh.nothing_in().as_deref());
-    Ok(fresh.catalog)
+    let (catalog, mut names) = (fresh.catalog, note_names(typed)?);
+    let access = cx.access(&catalog.layout);
+    if access.is_owners() {
+        return Ok((catalog, names));
+    }
+    for name in &mut names {
+        let doc = catalog.find(name, |doc| access.admits(catalog.place(doc)))?;
+        let doc = doc.with_context(|| no_such_note(name))?;
+        if !Path::new(name).is_absolute() {
+            *name = catalog.snapshot.path(doc)?;
+        }
+    }
+    Ok((catalog, names))
 }
 
 pub(super) fn journal(cx: &Context) -> Journal {

@@ -1,15 +1,16 @@
 //! What every command is given, and what it gives back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ColorChoice;
 
 use super::console::Console;
 use super::progress::Bar;
+use crate::catalog::Access;
 use crate::daemon::Client;
 use crate::engine::{Fresh, Question, Refresh};
-use crate::sources::Setup;
+use crate::sources::{Layout, Setup, Viewer};
 
 #[derive(clap::Args)]
 pub struct Format {
@@ -43,9 +44,11 @@ impl Exit {
 
 pub struct Context {
     pub client: Client,
+    pub viewer: Viewer,
     pub console: Console,
     /// Whether the last answer came from roots with no notes at all, which has been said.
     pub has_no_memory: bool,
+    has_told_of_withholding: bool,
 }
 
 impl Context {
@@ -53,7 +56,9 @@ impl Context {
         Self {
             console: Console::new(color, setup.home.clone(), setup.clock),
             client: Client::new(setup),
+            viewer: Viewer::of_command_line(),
             has_no_memory: false,
+            has_told_of_withholding: false,
         }
     }
 
@@ -61,7 +66,11 @@ impl Context {
     pub fn ask<Q: Question>(&mut self, question: Q) -> Result<Q::Reply> {
         let answer = self
             .client
-            .ask(question, &Bar::files("Indexing").updater())?;
+            .ask(&self.viewer, question, &Bar::files("Indexing").updater())?;
+        if answer.withholds && !std::mem::replace(&mut self.has_told_of_withholding, true) {
+            self.console
+                .remark("This is for an agent, so what is private to other projects is withheld.");
+        }
         self.report(&answer.warnings, answer.nothing_in.as_deref());
         for name in &answer.unknown_projects {
             self.console.warn(&format!(
@@ -69,6 +78,20 @@ impl Context {
             ));
         }
         Ok(answer.reply)
+    }
+
+    pub fn access(&self, layout: &Layout) -> Access {
+        Access::of(&self.viewer, layout)
+    }
+
+    /// Whether the viewer may be told of all these files.
+    pub fn visible_paths(&self) -> Result<impl Fn(&[&Path]) -> bool + use<>> {
+        let layout = match self.viewer {
+            Viewer::Owner => Default::default(),
+            Viewer::Agent(_) => self.refresh()?.catalog.layout,
+        };
+        let access = self.access(&layout);
+        Ok(move |paths: &[&Path]| paths.iter().all(|path| access.shows(path, &layout)))
     }
 
     /// Brings this process's own engine up to date.

@@ -4,7 +4,7 @@ use serde::Serialize;
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit, Format, example};
 use super::parts::{Check, PARTS, State};
-use crate::engine;
+use crate::engine::{self, RootInfo};
 use crate::text::counted;
 
 /// Check the notes and all that `setup` sets up, and say how to mend what is wrong
@@ -58,7 +58,7 @@ impl Doctor {
 }
 
 fn check_notes(cx: &mut Context) -> Result<Check> {
-    let overview = cx.client.ask(engine::Status {}, &|_, _| {})?;
+    let overview = cx.client.ask(&cx.viewer, engine::Status {}, &|_, _| {})?;
     for warning in &overview.warnings {
         cx.console.warn(warning);
     }
@@ -92,7 +92,32 @@ fn check_notes(cx: &mut Context) -> Result<Check> {
         let message = format!("{found}, and {skipped} skipped.");
         return Ok(Check::new(State::Problem, message).mended_by("`whydex status` says why."));
     }
-    Ok(Check::new(State::Ok, format!("{found}.")))
+    let message = format!("{found}.{}", about_cloud_memory(cx, &overview.roots)?);
+    Ok(Check::new(State::Ok, message))
+}
+
+/// Claude Code sets a folder's notes aside once it has moved them to the user's account.
+fn about_cloud_memory(cx: &Context, roots: &[RootInfo]) -> Result<String> {
+    let are_visible = cx.visible_paths()?;
+    let backups = roots.iter().flat_map(|root| {
+        // The deepest place for one is `projects/SLUG/memory/`.
+        let entries = walkdir::WalkDir::new(&root.path)
+            .max_depth(4)
+            .into_iter()
+            .flatten();
+        entries.filter(|entry| entry.file_name() == ".cloud-memory-backups")
+    });
+    let folders = backups.filter_map(|entry| Some(entry.path().parent()?.to_owned()));
+    let folders = folders.filter(|folder| are_visible(&[folder]));
+    let mut folders: Vec<String> = folders.map(|it| it.display().to_string()).collect();
+    folders.sort();
+    Ok(match &folders[..] {
+        [] => String::new(),
+        folders => format!(
+            " Notes have moved to cloud memory, where whydex cannot search them, from {}.",
+            folders.join(", ")
+        ),
+    })
 }
 
 fn print(row: &Row, console: &mut Console) {

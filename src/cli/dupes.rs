@@ -1,4 +1,4 @@
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit, Format, example};
@@ -7,6 +7,7 @@ use crate::catalog::Filter;
 use crate::dupes::{DEFAULT_THRESHOLD, DigestLine, Group, Relation};
 use crate::engine;
 use crate::search::Query;
+use crate::sources::Viewer;
 use crate::text::{counted, spans_of};
 
 /// Find notes that state the same rule, and notes that contradict each other
@@ -85,12 +86,9 @@ impl Dupes {
 
     /// The digest is meant for an agent, so it holds only what one that works here may see.
     fn digest(self, cx: &mut Context) -> Result<Exit> {
-        let here = std::env::current_dir().context("cannot tell the current folder")?;
+        cx.viewer = Viewer::agent_here();
         let all = cx.ask(engine::Digest {
-            filter: Filter {
-                agent_in: Some(here),
-                ..self.filters.into()
-            },
+            filter: self.filters.into(),
             words_only: self.no_semantic,
         })?;
         let mut lines = &all[..];

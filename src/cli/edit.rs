@@ -2,7 +2,6 @@ use anyhow::{Result, ensure};
 
 use super::context::{Context, Exit, example};
 use super::show::{no_such_note, note_name};
-use crate::catalog::Filter;
 use crate::{engine, platform};
 
 /// Open a note in $VISUAL or $EDITOR
@@ -18,7 +17,7 @@ impl Edit {
         let name = note_name(&self.note)?;
         let request = engine::Show {
             note: name.clone(),
-            filter: Filter::default(),
+            raw: false,
         };
         let Some(shown) = cx.ask(request)? else {
             return Ok(cx.found(false, &no_such_note(&self.note)));

@@ -45,7 +45,6 @@ impl From<Filters> for Filter {
             sources,
             since,
             until,
-            agent_in: None,
         };
         filter.anchor_projects();
         filter

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::consent::{Consent, fresh_catalog, note_names};
+use super::consent::{Consent, named_notes};
 use super::context::{Context, Exit, Format, example};
 use crate::tidy;
 
@@ -19,7 +19,8 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let plan = tidy::forget(&fresh_catalog(cx)?, &note_names(&self.notes)?)?;
+        let (catalog, names) = named_notes(cx, &self.notes)?;
+        let plan = tidy::forget(&catalog, &names)?;
         self.consent.carry_out(cx, &plan, self.format.json)
     }
 }

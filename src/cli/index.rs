@@ -57,7 +57,11 @@ impl Index {
         if let Some(failure) = fresh.cache_failure {
             bail!(failure);
         }
-        let mut warnings = [fresh.general_warnings(), fresh.warnings_about_files()].concat();
+        let mut warnings = [
+            fresh.general_warnings(),
+            fresh.warnings_about_files(&cx.access(&fresh.catalog.layout)),
+        ]
+        .concat();
         let is_on = cx.client.engine().semantic.is_enabled(&mut warnings);
         cx.report(&warnings, fresh.nothing_in().as_deref());
         let catalog = &fresh.catalog;

@@ -45,8 +45,12 @@ impl Keep {
         if let Some(warning) = &kept.warning {
             cx.console.warn(warning);
         }
+        let are_visible = cx.visible_paths()?;
+        let is_visible =
+            |it: &Record| are_visible(&Vec::from_iter(it.paths.iter().map(AsRef::as_ref)));
         if self.list {
             let mut records: Vec<Record> = kept.records().cloned().collect();
+            records.retain(is_visible);
             records.sort_by_key(|record| std::cmp::Reverse(record.time));
             self.print(cx, &records, None)?;
             return Ok(cx.found(!records.is_empty(), "Nothing is kept."));
@@ -62,6 +66,7 @@ impl Keep {
         } else {
             to_keep(cx, &kept, &keys)?
         };
+        records.retain(is_visible);
         records.sort_by(|a, b| a.key.cmp(&b.key));
         records.dedup_by(|a, b| a.key == b.key);
         if !self.dry_run {

@@ -19,7 +19,7 @@ pub struct Projects {
     /// Give excluded projects a row too
     #[arg(long)]
     all: bool,
-    /// End the marks that are only remembered, or guessed from this project's slug
+    /// End this project's marks, other than those of a rule that fits it now
     #[arg(
         long,
         value_name = "NAME|ID|PATH",
@@ -35,7 +35,10 @@ pub struct Projects {
 
 impl Projects {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let projects = cx.ask(engine::AllProjects {
+        if self.lift.is_some() {
+            cx.viewer.ensure_owner("`--lift`")?;
+        }
+        let projects = cx.ask(engine::Projects {
             memory_forced: memory_forced(),
         })?;
         if let Some(name) = &self.lift {
@@ -50,7 +53,7 @@ impl Projects {
         }
         let mut restricted = projects
             .iter()
-            .filter(|it| it.private || it.excluded)
+            .filter(|it| (it.private || it.excluded) && !cx.viewer.is_agent())
             .peekable();
         if !listed.is_empty() {
             let rows: Vec<_> = listed.iter().map(|project| row(project, console)).collect();
@@ -92,8 +95,8 @@ impl Projects {
         let question = "Lift this, so that other projects' agents may get its notes?";
         let agreed = self.consent.agrees(cx, question)?;
         if agreed {
-            let rules = lifted.iter().map(|mark| mark.rule.clone()).collect();
-            engine::lift_marks(&cx.client.setup, &project.slug, rules)?;
+            let rules = lifted.iter().map(|mark| mark.rule.clone());
+            engine::change_privacy_records(&cx.client.setup, |it| it.lift(&project.slug, rules))?;
         }
         if self.format.json {
             let id = &project.project_id;
@@ -248,11 +251,23 @@ fn describe(name: &str, mark: &Mark, console: &Console) -> String {
                 console.path(file)
             );
         }
-        Rule::FormerOwner(repository) => {
+        Rule::FormerOwner(folder) => {
             return format!(
-                "{name} is given to no agent: its folder has belonged to {} and to another \
-                 repository, and its notes may be those of either.",
-                console.path(repository)
+                "{name} is given to no agent: its folder has belonged to the repository at {} and to \
+                 another, and its notes may be those of either.",
+                console.path(folder)
+            );
+        }
+        Rule::UnknownOwner => {
+            return format!(
+                "{name} is withheld from other agents: its folder is gone, and may have been a \
+                 worktree of a private repository."
+            );
+        }
+        Rule::Imported => return format!("{name} is {state}: an import says that it is."),
+        Rule::Mixed => {
+            return format!(
+                "{name} is given to no agent: its turns may hold the text of any conversation."
             );
         }
     };
@@ -260,8 +275,9 @@ fn describe(name: &str, mark: &Mark, console: &Console) -> String {
         Evidence::Seen => format!("{rule} covers it"),
         Evidence::Remembered => format!("whydex remembers that {rule} covered it"),
         Evidence::Slug => format!("its folder is not found, and by its slug {rule} may cover it"),
-        Evidence::Branch => format!(
-            "its folder is not found, and it was on a branch of a repository that {rule} covers"
+        Evidence::Checkout => format!(
+            "it seems to be another checkout of a repository that {rule} covers. It is still \
+             indexed and archived"
         ),
     };
     format!("{name} is {state}: {reason}.")

@@ -4,16 +4,19 @@ use anyhow::Result;
 
 use super::console::DIM;
 use super::context::{Context, Exit, Format, example};
-use crate::catalog::Filter;
+use crate::agent::quote;
 use crate::engine;
 use crate::text::printable;
 
-/// Print one note as it is, secrets and all, or one archived turn
+/// Print one note or one archived turn, with secrets masked
 #[derive(clap::Args)]
 #[command(after_help = example("whydex show 3fa9c1d207"))]
 pub struct Show {
     /// The id or the name printed with a hit, or a path
     note: String,
+    /// Print a note as it is, secrets and all
+    #[arg(long)]
+    raw: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -41,11 +44,15 @@ impl Show {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let shown = cx.ask(engine::Show {
             note: note_name(&self.note)?,
-            filter: Filter::default(),
+            raw: self.raw,
         })?;
-        let console = &mut cx.console;
+        let (console, is_agent) = (&mut cx.console, cx.viewer.is_agent());
         match &shown {
             Some(shown) if self.format.json => console.json_lines([shown])?,
+            // An answer could imitate the heading of a prompt.
+            Some(shown) if is_agent && shown.exchange.is_some() => {
+                console.line(quote::whole(shown).trim_end());
+            }
             Some(shown) => {
                 if console.width.is_some() {
                     console.line(format!(

@@ -6,6 +6,7 @@ use super::console::BOLD;
 use super::context::{Context, Exit, Format, example};
 use super::progress::Bar;
 use crate::engine::Refresh;
+use crate::sources::Viewer;
 use crate::text::counted;
 use crate::tidy::{self, Change, Journal};
 
@@ -36,14 +37,31 @@ impl Undo {
         if self.purge {
             return self.purge(cx, &journal);
         }
+        if cx.viewer != Viewer::Owner {
+            self.ensure_visible(cx, &journal)?;
+        }
         match tidy::undo(&journal, self.id)? {
             Some(plan) => self.consent.carry_out(cx, &plan, self.format.json),
             None => Ok(cx.found(false, "There is nothing to undo.")),
         }
     }
 
+    /// Comes before the plan, since even the reason why a change cannot be undone names its files.
+    fn ensure_visible(&self, cx: &mut Context, journal: &Journal) -> Result<()> {
+        let (mut changes, are_visible) = (journal.changes(), cx.visible_paths()?);
+        changes.retain(|change| self.id.map_or(!change.undone, |id| id == change.id));
+        if let Some(change) = changes.first()
+            && !are_visible(&Vec::from_iter(change.paths().map(AsRef::as_ref)))
+        {
+            cx.viewer
+                .ensure_owner("a change to another project's private files")?;
+        }
+        Ok(())
+    }
+
     fn list(&self, cx: &mut Context, journal: &Journal) -> Result<Exit> {
-        let changes = journal.changes();
+        let (mut changes, are_visible) = (journal.changes(), cx.visible_paths()?);
+        changes.retain(|change| are_visible(&Vec::from_iter(change.paths().map(AsRef::as_ref))));
         cx.report(&journal.take_warnings(), None);
         if self.format.json {
             cx.console.json_lines(changes.iter().map(|change| {

@@ -10,7 +10,7 @@ use super::protocol::{self, Call, CallError, Response};
 use crate::engine::{Answer, Engine, Question, Request};
 use crate::fault;
 use crate::index::Progress;
-use crate::sources::Setup;
+use crate::sources::{Setup, Viewer};
 
 pub struct Client {
     pub setup: Setup,
@@ -34,13 +34,15 @@ impl Client {
 
     pub fn ask<Q: Question>(
         &self,
+        viewer: &Viewer,
         question: Q,
         progress: Progress<'_>,
     ) -> Result<Answer<Q::Reply>> {
-        let answer = self.answer(&question.into(), progress)?;
+        let answer = self.answer(viewer, &question.into(), progress)?;
         Ok(Answer {
             reply: Q::reply_in(answer.reply).context("the daemon answered another question")?,
             warnings: answer.warnings,
+            withholds: answer.withholds,
             unknown_projects: answer.unknown_projects,
             nothing_in: answer.nothing_in,
         })
@@ -52,9 +54,9 @@ impl Client {
     }
 
     /// If the request itself is at fault, working it out here reports that.
-    fn answer(&self, request: &Request, progress: Progress<'_>) -> Result<Answer> {
+    fn answer(&self, viewer: &Viewer, request: &Request, progress: Progress<'_>) -> Result<Answer> {
         if !request.is_heavy() {
-            match self.ask_daemon(request) {
+            match self.ask_daemon(viewer, request) {
                 Ok(answer) => {
                     log::debug!("the daemon answered");
                     return Ok(answer);
@@ -63,16 +65,17 @@ impl Client {
                 Err(error) => log::debug!("working without the daemon: {error}"),
             }
         }
-        self.engine().scan_and_answer(request, progress)
+        self.engine().scan_and_answer(viewer, request, progress)
     }
 
-    fn ask_daemon(&self, request: &Request) -> Result<Answer, CallError> {
+    fn ask_daemon(&self, viewer: &Viewer, request: &Request) -> Result<Answer, CallError> {
         let patience = if fault::is_injected("daemon-only") {
             Duration::from_secs(60)
         } else {
             self.patience
         };
         let call = Call::Ask(
+            viewer.clone(),
             request.clone().into(),
             self.setup.codex_home.display().to_string(),
         );

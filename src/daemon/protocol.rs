@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::build::Build;
 use crate::engine::{Answer, Request};
 use crate::platform::{self, Stream};
+use crate::sources::Viewer;
 
 pub(super) const HEARTBEAT: Duration = Duration::from_millis(80);
 /// How long the daemon waits for a client to send its request, or to take a reply.
@@ -32,7 +33,7 @@ struct Envelope<T> {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Call {
     /// With the asker's Codex folder, which is no part of what names an instance.
-    Ask(Box<Request>, String),
+    Ask(Viewer, Box<Request>, String),
     Health,
 }
 

@@ -26,7 +26,7 @@ use super::watcher::Watcher;
 use crate::engine::{Answer, Embedding, Engine, Fresh, Refresh, Request};
 use crate::fault;
 use crate::platform::{self, FileId, Listener, Stream};
-use crate::sources::Setup;
+use crate::sources::{Setup, Viewer};
 use crate::text::counted;
 
 /// A client that is turned away works the answer out itself.
@@ -197,8 +197,8 @@ impl Daemon {
         stream.set_write_timeout(Some(CLIENT_TIMEOUT))?;
         let response = match protocol::receive_call(stream) {
             Ok(Call::Health) => Response::Health(self.health()),
-            Ok(Call::Ask(request, codex_home)) => {
-                match self.answer_with_heartbeats(*request, codex_home, stream)? {
+            Ok(Call::Ask(viewer, request, codex_home)) => {
+                match self.answer_with_heartbeats(viewer, *request, codex_home, stream)? {
                     Ok(answer) => Response::Answer(answer.into()),
                     Err(reason) => {
                         log::debug!("gave no answer, because {reason}");
@@ -217,6 +217,7 @@ impl Daemon {
 
     fn answer_with_heartbeats(
         self: &Arc<Self>,
+        viewer: Viewer,
         request: Request,
         codex_home: String,
         mut stream: &Stream,
@@ -224,7 +225,7 @@ impl Daemon {
         let (done, outcome) = mpsc::channel();
         let daemon = self.clone();
         thread::Builder::new().spawn(move || {
-            let _ = done.send(daemon.answer(&request, &codex_home));
+            let _ = done.send(daemon.answer(&viewer, &request, &codex_home));
         })?;
         loop {
             match outcome.recv_timeout(HEARTBEAT) {
@@ -235,7 +236,12 @@ impl Daemon {
         }
     }
 
-    fn answer(&self, request: &Request, codex_home: &str) -> Result<Answer, Declined> {
+    fn answer(
+        &self,
+        viewer: &Viewer,
+        request: &Request,
+        codex_home: &str,
+    ) -> Result<Answer, Declined> {
         if !self.is_ready.load(Ordering::SeqCst) {
             return Err(Declined::Starting);
         }
@@ -248,7 +254,7 @@ impl Daemon {
         let refreshing = started.elapsed();
         let answer = self
             .engine
-            .answer(request, &fresh, Embedding::InBackground)
+            .answer(viewer, request, &fresh, Embedding::InBackground)
             .map_err(|_| Declined::RequestFailed)?;
         self.answered.fetch_add(1, Ordering::Relaxed);
         log::debug!(

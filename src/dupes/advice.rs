@@ -95,6 +95,9 @@ impl<'a> Adviser<'a> {
             .copies
             .iter()
             .partition(|member| member.member.note.source.can_be_removed());
+        // Collaborators have none of the user's other notes and rules.
+        let (shared, notes): (Vec<&Occurrence>, Vec<&Occurrence>) =
+            (notes.into_iter()).partition(|note| self.catalog.is_team_memory(note.doc));
         let (mut covered, mut shareable) = (Vec::new(), Vec::new());
         let mut is_partly_covered = false;
         for note in &notes {
@@ -140,9 +143,12 @@ impl<'a> Adviser<'a> {
                 doubt: doubt::about_promoting(self.catalog, group, &shareable),
             });
         }
-        let mut folders = BTreeMap::<&std::path::Path, Vec<&Occurrence>>::new();
-        for note in notes {
-            let folder = &self.catalog.place(note.doc).path;
+        let mut folders = BTreeMap::<_, Vec<&Occurrence>>::new();
+        for note in notes.into_iter().chain(shared) {
+            let folder = (
+                &self.catalog.place(note.doc).path,
+                self.catalog.is_team_memory(note.doc),
+            );
             folders.entry(folder).or_default().push(note);
         }
         let crowded = folders.values().filter(|notes| notes.len() > 1);

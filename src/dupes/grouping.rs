@@ -22,6 +22,8 @@ use crate::store::kept::Kept;
 pub struct Wanted<'a> {
     pub filter: &'a Filter,
     pub selection: &'a Selection,
+    /// All that the viewer may see. Groups are made of that, whatever the filter.
+    pub visible: &'a Selection,
     /// Only groups with a member in one of its places.
     pub involving: Option<&'a Selection>,
     pub threshold: f32,
@@ -31,12 +33,7 @@ pub struct Wanted<'a> {
 
 /// The strongest first, and conflicts after all duplicates.
 pub fn groups(catalog: &Catalog, vectors: Option<&Vectors>, wanted: &Wanted<'_>) -> Vec<Group> {
-    let visible = Filter {
-        agent_in: wanted.filter.agent_in.clone(),
-        ..Filter::default()
-    }
-    .select(&catalog.layout);
-    let comparison = Comparison::of(catalog, vectors, |row| visible.admits(row));
+    let comparison = Comparison::of(catalog, vectors, |row| wanted.visible.admits(row));
     let found = Graph::new(&comparison, wanted.threshold).groups_at(wanted.threshold);
 
     let row = |copy: &Occurrence| catalog.snapshot.row(copy.doc);
@@ -71,12 +68,13 @@ pub fn groups(catalog: &Catalog, vectors: Option<&Vectors>, wanted: &Wanted<'_>)
 pub fn groups_with_keys(
     catalog: &Catalog,
     vectors: Option<&Vectors>,
+    visible: &Selection,
     keys: &[String],
 ) -> Vec<Group> {
     let mut missing: HashSet<&str> = keys.iter().map(String::as_str).collect();
     let mut drafts = Vec::new();
     for vectors in vectors.map(Some).into_iter().chain([None]) {
-        let comparison = Comparison::of(catalog, vectors, |_| true);
+        let comparison = Comparison::of(catalog, vectors, |row| visible.admits(row));
         // Nearly every key was printed at the default, and the weak links are the many.
         for lowest in [DEFAULT_THRESHOLD, 0.0] {
             let graph = Graph::new(&comparison, lowest);

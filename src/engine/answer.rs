@@ -9,11 +9,12 @@ use foldhash::HashSet;
 
 use super::refresh::{Engine, Fresh, Refresh};
 use super::request::{Answer, IndexInfo, Overview, Reply, Request, RootInfo};
-use crate::catalog::{Catalog, Filter, Selection};
+use crate::catalog::{Access, Catalog, Filter, Selection};
 use crate::index::{Progress, kind_hash};
 use crate::models::{Embedder, Vector, Vectors};
 use crate::note::Source;
 use crate::search::{self, Collection, Meaning, Query};
+use crate::sources::{Caution, Viewer};
 use crate::store::kept::Kept;
 use crate::{audit, dupes, inventory, recall, why};
 
@@ -31,6 +32,8 @@ pub enum Embedding {
 
 struct Answering<'a> {
     engine: &'a Engine,
+    viewer: &'a Viewer,
+    access: Access,
     catalog: &'a Catalog,
     turns: Option<&'a Catalog>,
     /// By their keys.
@@ -44,11 +47,16 @@ struct Answering<'a> {
 
 impl Engine {
     /// Scans the disk, and answers with no daemon to help.
-    pub fn scan_and_answer(&self, request: &Request, progress: Progress<'_>) -> Result<Answer> {
+    pub fn scan_and_answer(
+        &self,
+        viewer: &Viewer,
+        request: &Request,
+        progress: Progress<'_>,
+    ) -> Result<Answer> {
         let mut warnings = Vec::new();
         self.begin_loading_model(request, &mut warnings);
         let fresh = self.refresh(Refresh::Scan, progress)?;
-        let mut answer = self.answer(request, &fresh, Embedding::AFewPerQuery)?;
+        let mut answer = self.answer(viewer, request, &fresh, Embedding::AFewPerQuery)?;
         warnings.retain(|warning| !answer.warnings.contains(warning));
         answer.warnings.extend(warnings);
         Ok(answer)
@@ -68,14 +76,22 @@ impl Engine {
         }
     }
 
-    pub fn answer(&self, request: &Request, fresh: &Fresh, embedding: Embedding) -> Result<Answer> {
+    pub fn answer(
+        &self,
+        viewer: &Viewer,
+        request: &Request,
+        fresh: &Fresh,
+        embedding: Embedding,
+    ) -> Result<Answer> {
         let (catalog, turns) = (&fresh.catalog, fresh.turns.as_ref());
         let mut warnings = fresh.general_warnings();
-        if matches!(request, Request::Status(_) | Request::AllProjects(_)) {
-            warnings.extend(catalog.layout.cautions.iter().map(ToString::to_string));
-        }
-        if matches!(request, Request::AllProjects(_)) {
-            super::projects::forget_removed_markers(&self.setup, &catalog.layout);
+        if !viewer.is_agent() {
+            let cautions = catalog.layout.cautions.iter().filter(|it| match request {
+                Request::Status(_) => true,
+                Request::Projects(_) => !matches!(it, Caution::Unnamed(_)),
+                _ => false,
+            });
+            warnings.extend(cautions.map(ToString::to_string));
         }
         // A hook has no time to spare for the backlog.
         let embedding = if matches!(request, Request::Recall(_)) {
@@ -85,6 +101,8 @@ impl Engine {
         };
         let mut this = Answering {
             engine: self,
+            viewer,
+            access: Access::of(viewer, &catalog.layout),
             catalog,
             turns,
             turns_left_out: Vec::new(),
@@ -93,93 +111,96 @@ impl Engine {
             warnings,
             unknown_projects: Vec::new(),
         };
-        let reply =
-            match request {
-                Request::Search(asked) => {
-                    Reply::Search(this.ranked(&asked.query, |notes, turns| {
-                        search::search(notes, turns, &asked.query, asked.limit, asked.explain)
-                    })?)
+        let reply = match request {
+            Request::Search(asked) => {
+                Reply::Search(this.ranked(&asked.query, |notes, turns| {
+                    search::search(notes, turns, &asked.query, asked.limit, asked.explain)
+                })?)
+            }
+            Request::Why(asked) => Reply::Why(this.why(asked)?),
+            Request::List(asked) => {
+                let listing = inventory::Listing {
+                    filter: &asked.filter,
+                    selection: &this.select(&asked.filter),
+                    order: asked.order,
+                    limit: asked.limit,
+                };
+                Reply::List(listing.of(fresh.catalogs()))
+            }
+            Request::Show(asked) => {
+                if asked.raw {
+                    viewer.ensure_owner("`--raw`")?;
                 }
-                Request::Why(asked) => Reply::Why(this.why(asked)?),
-                Request::List(asked) => {
-                    let listing = inventory::Listing {
-                        filter: &asked.filter,
-                        selection: &this.select(&asked.filter),
-                        order: asked.order,
-                        limit: asked.limit,
-                    };
-                    Reply::List(listing.of(fresh.catalogs()))
-                }
-                Request::Show(asked) => {
-                    let selection = this.select(&asked.filter);
-                    Reply::Show(inventory::show(fresh.catalogs(), &asked.note, &selection)?)
-                }
-                Request::Projects(asked) => {
-                    Reply::Projects(inventory::projects(catalog, turns, asked.memory_forced))
-                }
-                Request::AllProjects(asked) => Reply::AllProjects(
-                    inventory::projects_with_excluded(catalog, turns, asked.memory_forced),
-                ),
-                Request::Status(_) => Reply::Status(this.overview(fresh)),
-                Request::Dupes(asked) => Reply::Dupes(this.groups(asked)),
-                Request::GroupsWithKeys(asked) => {
-                    let vectors = this.rule_vectors(false);
-                    let groups = dupes::groups_with_keys(catalog, vectors.as_deref(), &asked.keys);
-                    Reply::GroupsWithKeys(groups)
-                }
-                Request::Digest(asked) => {
-                    let selection = this.select(&asked.filter);
-                    let vectors = this.rule_vectors(asked.words_only);
-                    Reply::Digest(dupes::digest(
-                        catalog,
-                        &asked.filter,
-                        &selection,
-                        vectors.as_deref(),
-                    ))
-                }
-                Request::Pairs(asked) => {
-                    let vectors = this.rule_vectors(asked.words_only);
-                    Reply::Pairs(dupes::candidate_pairs(catalog, vectors.as_deref()))
-                }
-                Request::Like(asked) => Reply::Like(this.ranked(&asked.query, |notes, _| {
-                    recall::like(notes, &asked.query, asked.threshold)
-                })?),
-                Request::Audit(asked) => {
-                    let kept = Kept::load(&self.setup.data_dir);
-                    this.warnings.extend(kept.warning.clone());
-                    let options = audit::Options {
-                        checks: &asked.checks,
-                        severity: asked.severity,
-                        kept: &kept,
-                        all: asked.all,
-                        memory_forced: asked.memory_forced,
-                        now: self.setup.clock.now(),
-                    };
-                    Reply::Audit(audit::audit(catalog, &this.select(&asked.filter), &options))
-                }
-                Request::Recall(asked) => {
-                    this.patience = this.patience.min(Some(fresh.time_left_for_hook()));
-                    Reply::Recall(this.recall(asked)?)
-                }
-                Request::Written(asked) => {
-                    let selection = this.select(&asked.filter);
-                    Reply::Written(recall::written(catalog, &asked.path, &selection)?)
-                }
-                Request::Revision(_) => Reply::Revision(
-                    fresh
-                        .catalogs()
-                        .flat_map(|catalog| catalog.snapshot.rows())
-                        .map(|(_, row)| row.stamp ^ row.content)
-                        .fold(catalog.layout.digest, u64::wrapping_add),
-                ),
-            };
-        this.warnings.extend(fresh.warnings_for(request, &reply));
+                let (note, visible) = (&asked.note, &this.visible());
+                Reply::Show(inventory::show(fresh.catalogs(), note, visible, asked.raw)?)
+            }
+            Request::Projects(asked) => {
+                let forced = asked.memory_forced;
+                Reply::Projects(inventory::projects(catalog, turns, &this.access, forced))
+            }
+            Request::Status(_) => Reply::Status(this.overview(fresh)),
+            Request::Dupes(asked) => Reply::Dupes(this.groups(asked)),
+            Request::GroupsWithKeys(asked) => {
+                let vectors = this.rule_vectors(false);
+                let (vectors, visible) = (vectors.as_deref(), &this.visible());
+                let groups = dupes::groups_with_keys(catalog, vectors, visible, &asked.keys);
+                Reply::GroupsWithKeys(groups)
+            }
+            Request::Digest(asked) => {
+                let selection = this.select(&asked.filter);
+                let vectors = this.rule_vectors(asked.words_only);
+                Reply::Digest(dupes::digest(
+                    catalog,
+                    &asked.filter,
+                    &selection,
+                    vectors.as_deref(),
+                ))
+            }
+            Request::Pairs(asked) => {
+                viewer.ensure_owner("listing every pair")?;
+                let vectors = this.rule_vectors(asked.words_only);
+                Reply::Pairs(dupes::candidate_pairs(catalog, vectors.as_deref()))
+            }
+            Request::Like(asked) => Reply::Like(this.ranked(&asked.query, |notes, _| {
+                recall::like(notes, &asked.query, asked.threshold)
+            })?),
+            Request::Audit(asked) => {
+                let kept = Kept::load(&self.setup.data_dir);
+                this.warnings.extend(kept.warning.clone());
+                let options = audit::Options {
+                    checks: &asked.checks,
+                    severity: asked.severity,
+                    kept: &kept,
+                    all: asked.all,
+                    memory_forced: asked.memory_forced,
+                    now: self.setup.clock.now(),
+                };
+                Reply::Audit(audit::audit(catalog, &this.select(&asked.filter), &options))
+            }
+            Request::Recall(asked) => {
+                this.patience = this.patience.min(Some(fresh.time_left_for_hook()));
+                Reply::Recall(this.recall(asked)?)
+            }
+            Request::Written(asked) => {
+                Reply::Written(recall::written(catalog, &asked.path, &this.visible())?)
+            }
+            Request::Revision(_) => Reply::Revision(
+                fresh
+                    .catalogs()
+                    .flat_map(|catalog| catalog.snapshot.rows())
+                    .map(|(_, row)| row.stamp ^ row.content)
+                    .fold(catalog.layout.digest, u64::wrapping_add),
+            ),
+        };
+        this.warnings
+            .extend(fresh.warnings_for(request, &reply, &this.access));
         let damage = turns.and_then(|turns| turns.archive.as_ref()?.damage());
         this.warnings
             .extend(damage.filter(|_| fresh.archive_problem.is_none()).cloned());
         Ok(Answer {
             reply,
             warnings: this.warnings,
+            withholds: this.access.withholds_any(&catalog.layout),
             unknown_projects: this.unknown_projects,
             nothing_in: fresh.nothing_in(),
         })
@@ -210,14 +231,18 @@ impl Fresh {
 }
 
 impl Answering<'_> {
+    fn visible(&self) -> Selection {
+        Filter::default().select(&self.catalog.layout, &self.access)
+    }
+
     fn select(&mut self, filter: &Filter) -> Selection {
-        let selection = filter.select(&self.catalog.layout);
+        let layout = &self.catalog.layout;
+        let selection = filter.select(layout, &self.access);
         let is_unused = |kind: &&String| {
             let hash = kind_hash(&kind.to_lowercase());
-            self.catalog
-                .snapshot
-                .rows()
-                .all(|(_, row)| row.kind != hash)
+            let is_visible = |id| layout.place(id).is_some_and(|it| self.access.admits(it));
+            let mut rows = self.catalog.snapshot.rows();
+            !rows.any(|(_, row)| row.kind == hash && is_visible(row.place))
         };
         self.warnings.extend(
             filter
@@ -296,7 +321,7 @@ impl Answering<'_> {
     /// If the reader fails, the other evidence decides.
     fn why(&mut self, asked: &super::Why) -> Result<why::WhyReply> {
         let (catalog, engine) = (self.catalog, self.engine);
-        let selection = asked.query.filter.select(&catalog.layout);
+        let selection = asked.query.filter.select(&catalog.layout, &self.access);
         let (asked_in, now) = (asked.asked_in.as_deref(), engine.setup.clock.now());
         let question = why::Question::understand(&asked.query, asked_in, catalog, &selection, now);
         let mut failure = None;
@@ -330,10 +355,9 @@ impl Answering<'_> {
         let involving = asked.involving.clone().map(|project| {
             let filter = Filter {
                 projects: vec![project],
-                agent_in: asked.filter.agent_in.clone(),
                 ..Filter::default()
             };
-            filter.select(&self.catalog.layout)
+            filter.select(&self.catalog.layout, &self.access)
         });
         if let Some(involving) = &involving {
             self.unknown_projects
@@ -344,6 +368,7 @@ impl Answering<'_> {
         let wanted = dupes::Wanted {
             filter: &asked.filter,
             selection: &selection,
+            visible: &self.visible(),
             involving: involving.as_ref(),
             threshold: asked.threshold,
             kept: &kept,
@@ -386,6 +411,7 @@ impl Answering<'_> {
         let mut files = [0; Source::ALL.len()];
         self.catalog
             .files()
+            .filter(|&doc| self.access.admits(self.catalog.place(doc)))
             .for_each(|doc| files[snapshot.row(doc).source as usize] += 1);
         Overview {
             roots: layout
@@ -401,6 +427,7 @@ impl Answering<'_> {
             projects: layout
                 .places
                 .iter()
+                .filter(|place| self.access.admits(place))
                 .map(|place| place.project)
                 .collect::<HashSet<_>>()
                 .len(),
@@ -416,12 +443,12 @@ impl Answering<'_> {
                 usage: self.engine.index_usage(),
                 segments: snapshot.segment_count(),
             },
-            skipped: fresh.skipped.clone(),
+            skipped: fresh.skipped_for(&self.access).cloned().collect(),
             semantic: self
                 .engine
                 .semantic
                 .status(self.catalog, self.turns, &mut self.warnings),
-            archive: self.engine.archive_status(fresh),
+            archive: self.engine.archive_status(fresh, self.viewer),
         }
     }
 }

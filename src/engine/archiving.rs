@@ -7,11 +7,13 @@ use anyhow::Result;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::conversations::finish_erasing;
+use super::conversations::{capture, finish_erasing};
 use super::projects::Locator;
 use super::refresh::{Engine, Fresh};
-use crate::archive::{Archive, Cursors, Exported, Unreadable};
-use crate::sources::{Disk, Workplace};
+use crate::archive::{Archive, Arrival, Cursors, Exported, LeftOut, Record, Unreadable};
+use crate::catalog::{Access, Filter};
+use crate::index::Progress;
+use crate::sources::{Disk, Viewer, Workplace};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ArchiveStatus {
@@ -24,6 +26,9 @@ pub struct ArchiveStatus {
     /// Those among the `turns` whose projects have since been excluded.
     pub hidden: usize,
     pub forgotten: usize,
+    /// Those from while the archive was off, which are not among the `turns`. Nor are the next.
+    pub skipped: u32,
+    pub of_other_accounts: usize,
     /// The transcripts on disk that have been read.
     pub transcripts: usize,
     /// Those from which no turn could be read, or which could not be read to their end.
@@ -32,7 +37,7 @@ pub struct ArchiveStatus {
 }
 
 impl Engine {
-    pub fn archive_status(&self, fresh: &Fresh) -> ArchiveStatus {
+    pub fn archive_status(&self, fresh: &Fresh, viewer: &Viewer) -> ArchiveStatus {
         let path = self.setup.archive_file();
         let mut status = ArchiveStatus {
             enabled: fresh.is_capturing,
@@ -44,7 +49,24 @@ impl Engine {
         if let Err(error) = self.count_archived(fresh, &mut status) {
             status.problem.get_or_insert(format!("{error:#}"));
         }
+        // A transcript's path names its project.
+        if viewer.is_agent() {
+            status.unreadable.clear();
+        }
         status
+    }
+
+    /// What was said since the archive was disabled stays out, unless `backfills`.
+    pub fn start_capturing(&self, backfills: bool, progress: Progress<'_>) -> Result<Fresh> {
+        let archive = Archive::open_or_create(&self.setup)?;
+        if backfills {
+            archive.admit_skipped()?;
+        } else if archive.consent()? == Some(false) {
+            let locator = &mut Locator::new(&self.setup, Disk::UNWATCHED, None);
+            capture(&archive, Arrival::WhileOff, &self.setup, locator, progress)?;
+        }
+        archive.set_capturing(true)?;
+        self.refresh(super::refresh::Refresh::Scan, progress)
     }
 
     fn count_archived(&self, fresh: &Fresh, status: &mut ArchiveStatus) -> Result<()> {
@@ -52,12 +74,16 @@ impl Engine {
             return Ok(());
         };
         let totals = archive.totals()?;
-        (status.turns, status.forgotten) = (totals.turns, totals.forgotten);
-        status.bytes = totals.bytes;
-        let places = turns.snapshot.rows().map(|(_, row)| row.place);
-        status.hidden = places
-            .filter(|&id| turns.layout.turn_place(id).is_none())
-            .count();
+        (status.forgotten, status.bytes) = (totals.forgotten, totals.bytes);
+        status.skipped = archive.count_skipped()?;
+        for (_, row) in turns.snapshot.rows() {
+            if !turns.layout.exported.contains_key(&row.place) {
+                status.of_other_accounts += 1;
+            } else if turns.layout.turn_place(row.place).is_none() {
+                status.hidden += 1;
+            }
+        }
+        status.turns = totals.turns.saturating_sub(status.of_other_accounts);
         if fresh.is_capturing {
             let coverage = Cursors::open(&self.setup.turns_cache_dir(), archive)?.coverage()?;
             (status.transcripts, status.unreadable) = (coverage.transcripts, coverage.unreadable);
@@ -70,16 +96,44 @@ impl Engine {
         Locator::new(&self.setup, Disk::UNWATCHED, None).excluded_among(workplaces)
     }
 
-    pub fn export(&self, archive: &Archive, output: &mut impl Write) -> Result<Exported> {
+    /// With `with_private`, the turns of private and excluded projects go too, under their marks.
+    pub fn export(
+        &self,
+        archive: &Archive,
+        viewer: &Viewer,
+        filter: &Filter,
+        with_private: bool,
+        output: &mut impl Write,
+    ) -> Result<Exported> {
         let mut locator = Locator::new(&self.setup, Disk::UNWATCHED, None);
         // In a damaged archive the list may be lost, and each workplace is judged as it comes.
-        locator.layout_with(&archive.workplaces().unwrap_or_default())?;
-        let is_excluded = |workplace: &Workplace| {
-            Ok(!locator
-                .excluded_among(std::slice::from_ref(workplace))?
-                .is_empty())
+        let layout = locator.layout_with(&archive.workplaces().unwrap_or_default())?;
+        let selection = filter.select(&layout, &Access::of(viewer, &layout));
+        if let Some(name) = selection.unknown_projects.first() {
+            anyhow::bail!("no project matches {name}; `whydex projects` lists them");
+        }
+        let choose = |Record {
+                          turn, workplace, ..
+                      }: &Record| {
+            let layout = locator.layout_with(std::slice::from_ref(workplace))?;
+            let id = workplace.id();
+            let passes = filter.admits_turns()
+                && filter.seconds().contains(&turn.time.as_second())
+                && (filter.projects.is_empty() || selection.admits_place(id));
+            Ok(match (layout.exported.get(&id), layout.turn_place(id)) {
+                _ if !passes => Err(LeftOut::Filtered),
+                (None, _) => Err(LeftOut::OtherAccount),
+                (_, None) if !with_private => Err(LeftOut::Excluded),
+                (_, Some(place)) if !with_private && place.is_private() => Err(LeftOut::Private),
+                (Some(workplace), _) => Ok(workplace.clone()),
+            })
         };
-        archive.export(is_excluded, output)
+        // Whoever is given one project is told nothing of the others.
+        let mut private = layout.restricted_identities();
+        if !filter.projects.is_empty() {
+            private.clear();
+        }
+        archive.export(choose, private.into_iter().cloned(), output)
     }
 
     /// Erases the turns with these keys, and refuses them and those of the `tombstones` for good.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::projects::Locator;
-use crate::archive::{Archive, Capture, Cursors};
+use crate::archive::{Archive, Arrival, Capture, Cursors};
 use crate::catalog::ArchiveFeed;
 use crate::index::{Progress, Snapshot, TurnIndex};
 use crate::sources::{Setup, transcript_files};
@@ -37,16 +37,26 @@ impl CatchUp<'_, '_> {
     }
 
     fn fill(&mut self, found: &mut Conversations) -> Result<()> {
-        let Some(archive) = Archive::open(&self.setup.archive_file())? else {
+        let Some(archive) = Archive::open(self.setup)? else {
             return Ok(());
         };
         found.is_capturing = archive.is_capturing()?;
-        if archive.needs_scrubbing()? {
-            let erased = finish_erasing(&archive, self.setup);
-            found.problem = erased.err().map(|error| format!("{error:#}"));
+        if let Err(error) = archive.mask_again_if_outdated() {
+            found.problem = Some(format!("secrets in old turns are not erased yet: {error}"));
+        }
+        if archive.needs_scrubbing()?
+            && let Err(error) = finish_erasing(&archive, self.setup)
+        {
+            found.problem = Some(format!("{error:#}"));
         }
         if found.is_capturing
-            && let Err(error) = self.capture(&archive)
+            && let Err(error) = capture(
+                &archive,
+                Arrival::Captured,
+                self.setup,
+                self.locator,
+                self.progress,
+            )
         {
             found.problem = Some(format!("new turns are not archived yet: {error:#}"));
         }
@@ -58,20 +68,27 @@ impl CatchUp<'_, '_> {
         found.turns = Some((archive.into(), snapshot));
         Ok(())
     }
+}
 
-    fn capture(&mut self, archive: &Archive) -> Result<()> {
-        let mut cursors = Cursors::open(&self.setup.turns_cache_dir(), archive)?;
-        let workplaces = [archive.workplaces()?, cursors.withheld()?].concat();
-        let layout = self.locator.layout_with(&workplaces)?;
-        let capture = Capture {
-            archive,
-            cursors: &mut cursors,
-            home: &self.setup.home,
-            excluded_among: &mut |workplaces| self.locator.excluded_among(workplaces),
-            progress: self.progress,
-        };
-        capture.run(&transcript_files(&layout.transcript_folders))
-    }
+pub(super) fn capture(
+    archive: &Archive,
+    arrival: Arrival,
+    setup: &Setup,
+    locator: &mut Locator<'_>,
+    progress: Progress<'_>,
+) -> Result<()> {
+    let mut cursors = Cursors::open(&setup.turns_cache_dir(), archive)?;
+    let workplaces = [archive.workplaces()?, cursors.withheld()?].concat();
+    let layout = locator.layout_with(&workplaces)?;
+    let capture = Capture {
+        archive,
+        cursors: &mut cursors,
+        arrival,
+        home: &setup.home,
+        excluded_among: &mut |workplaces| locator.excluded_among(workplaces),
+        progress,
+    };
+    capture.run(&transcript_files(&layout.transcript_folders))
 }
 
 /// Removes what is left of forgotten turns. Until that has succeeded, each refresh tries again.

@@ -12,7 +12,7 @@ mod warnings;
 
 pub use answer::Embedding;
 pub use archiving::ArchiveStatus;
-pub use projects::lift_marks;
+pub use projects::change_privacy_records;
 pub use refresh::{Changes, Engine, Fresh, Refresh, Watch};
 pub use request::*;
 pub use semantic::SemanticStatus;

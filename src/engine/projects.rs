@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::sources::{
-    self, Aspect, Caution, Discovery, Disk, KnownPaths, Layout, PrivacyRecords, Remembered, Rule,
-    Scope, Setup, Workplace,
+    self, Aspect, Discovery, Disk, KnownPaths, Layout, PrivacyRecords, Remembered, Scope, Setup,
+    Workplace,
 };
 use crate::store::{ProjectFile, Stored};
 
@@ -70,15 +70,23 @@ fn discover(
     clues.rely(Aspect::Names, &setup.data_dir);
     let mut paths = Records::new(ProjectFile::repositories(&setup.data_dir));
     let mut privacy = Records::new(ProjectFile::privacy(&setup.data_dir));
-    let remembered = Remembered {
+    let mut remembered = Remembered {
         paths: paths.load(clues, warnings),
         privacy: privacy.load(clues, warnings),
     };
+    for folder in remembered.privacy.elsewhere.clone() {
+        let mut other = Records::new(ProjectFile::privacy(&folder));
+        remembered.privacy.merge(other.load(clues, warnings));
+        privacy.is_usable &= other.is_usable;
+    }
     let Discovery {
         mut layout,
         learned,
     } = sources::discover(setup, &remembered, workplaces, disk)?;
 
+    if remembered.privacy.has_rules() || learned.privacy.has_rules() {
+        leave_address(setup, warnings);
+    }
     let are_paths_unread = !paths.is_usable;
     let are_marks_unread = !privacy.is_usable;
     if !learned.privacy.is_empty() {
@@ -89,7 +97,7 @@ fn discover(
     if !learned.paths.is_empty() {
         paths.save(warnings, |all: &mut KnownPaths| all.merge(learned.paths));
     }
-    // A folder that cannot be written now may have refused the marks of an earlier run too.
+    // If the data folder cannot be written, an earlier run may have failed to save a mark too.
     let is_unwritable = !privacy.is_usable || (!paths.is_usable && !are_paths_unread);
     let damaged = privacy.file.damaged_copy();
     if damaged.is_some() || are_marks_unread {
@@ -101,22 +109,29 @@ fn discover(
     Ok(layout)
 }
 
-/// Ends the remembered and guessed marks by which `rules` cover the project with this slug.
-pub fn lift_marks(setup: &Setup, slug: &str, rules: Vec<Rule>) -> Result<()> {
-    let file = ProjectFile::privacy(&setup.data_dir);
-    file.update(|records: &mut PrivacyRecords| records.lift(slug, rules))
-        .with_context(|| format!("cannot change {}", file.path.display()))
+/// Codex starts a server without `XDG_DATA_HOME`. That process looks in the usual folder, and must
+/// find the way to the marks there.
+fn leave_address(setup: &Setup, warnings: &mut Vec<String>) {
+    if setup.data_dir == setup.usual_data_dir {
+        return;
+    }
+    let mut usual = Records::new(ProjectFile::privacy(&setup.usual_data_dir));
+    let known: PrivacyRecords = usual.load(Disk::UNWATCHED, warnings);
+    if !known.elsewhere.contains(&setup.data_dir) {
+        usual.save(warnings, |all: &mut PrivacyRecords| {
+            all.elsewhere.insert(setup.data_dir.clone());
+        });
+    }
 }
 
-/// Once the user has been told that a marker was removed, it is not to come back when its folder
-/// goes. If this cannot be saved, the user is told again.
-pub(super) fn forget_removed_markers(setup: &Setup, layout: &Layout) {
-    for caution in &layout.cautions {
-        if let Caution::RemovedMarker(folder) = caution {
-            let file = ProjectFile::privacy(&setup.data_dir);
-            let _ = file.update(|records: &mut PrivacyRecords| records.forget_marker(folder));
-        }
-    }
+/// For lifting a mark, and for keeping those of an import.
+pub fn change_privacy_records(
+    setup: &Setup,
+    change: impl FnOnce(&mut PrivacyRecords),
+) -> Result<()> {
+    let file = ProjectFile::privacy(&setup.data_dir);
+    file.update(change)
+        .with_context(|| format!("cannot change {}", file.path.display()))
 }
 
 /// One file, and whether this run has been able to use it. A failure costs one warning.

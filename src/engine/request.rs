@@ -58,11 +58,10 @@ requests! {
     /// `asked_in` is the folder that the asker works in.
     Why { query: Query, asked_in: Option<PathBuf>, length: Length } -> WhyReply;
     List { filter: Filter, order: Option<Order>, limit: Option<usize> } -> Vec<Listed>;
-    /// `note` is an id, an absolute path, a name, or a turn's key.
-    Show { note: String, filter: Filter } -> Option<Shown>;
+    /// `note` is an id, an absolute path, a name, or a turn's key. With `raw`, a note is not masked.
+    Show { note: String, raw: bool } -> Option<Shown>;
+    /// The owner is given the excluded projects too.
     Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
-    /// The excluded projects too.
-    AllProjects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
     Status {} -> Overview;
     /// With `all`, kept groups too. `involving` names a project in which each group has a member.
     Dupes { filter: Filter, threshold: f32, words_only: bool, all: bool, involving: Option<String> } -> Vec<Group>;
@@ -78,7 +77,7 @@ requests! {
     /// The turns of the asking `session` are left out.
     Recall { query: Query, session: Option<String> } -> Vec<Recalled>;
     /// `path` is absolute, and names the file that an agent has just written.
-    Written { path: String, filter: Filter } -> Remarks;
+    Written { path: String } -> Remarks;
     /// A number that changes when any note or turn does.
     Revision {} -> u64;
 }
@@ -87,6 +86,8 @@ requests! {
 pub struct Answer<R = Reply> {
     pub reply: R,
     pub warnings: Vec<String>,
+    /// Whether there is text that the viewer may not see, whatever it says.
+    pub withholds: bool,
     /// The names in the request's filter that fit no project.
     pub unknown_projects: Vec<String>,
     /// Where notes were looked for, if there are none at all.

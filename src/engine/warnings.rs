@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::refresh::Fresh;
 use super::request::{Reply, Request};
-use crate::catalog::{Filter, NoteInfo};
+use crate::catalog::{Access, Filter, NoteInfo};
 use crate::index::Undated;
 use crate::sources::Skipped;
 use crate::text::counted;
@@ -30,23 +30,40 @@ impl Fresh {
         warnings
     }
 
+    pub(super) fn skipped_for(&self, access: &Access) -> impl Iterator<Item = &Skipped> {
+        let layout = &self.catalog.layout;
+        (self.skipped.iter()).filter(move |it| access.shows(Path::new(&it.path), layout))
+    }
+
+    fn undated_for(&self, access: &Access) -> Vec<Undated> {
+        let is_shown = |it: &&Undated| access.shows(Path::new(&*it.path), &self.catalog.layout);
+        self.report
+            .undated
+            .iter()
+            .filter(is_shown)
+            .cloned()
+            .collect()
+    }
+
     /// About every file that was skipped, or was just indexed without its date.
-    pub fn warnings_about_files(&self) -> Vec<String> {
-        [
-            about_skipped(self.skipped.iter()),
-            about_undated(&self.report.undated),
-        ]
-        .concat()
+    pub fn warnings_about_files(&self, access: &Access) -> Vec<String> {
+        let skipped = about_skipped(self.skipped_for(access));
+        [skipped, about_undated(&self.undated_for(access))].concat()
     }
 
     /// About the files that the request would have read, and the notes that are in its reply.
-    pub(super) fn warnings_for(&self, request: &Request, reply: &Reply) -> Vec<String> {
+    pub(super) fn warnings_for(
+        &self,
+        request: &Request,
+        reply: &Reply,
+        access: &Access,
+    ) -> Vec<String> {
         let filter = request.filter();
         let is_wanted = |skipped: &&Skipped| match request {
             Request::Show(asked) => asked.note == skipped.path,
-            _ => filter.is_some_and(|filter| self.may_pass(skipped, filter)),
+            _ => filter.is_some_and(|filter| self.may_pass(skipped, filter, access)),
         };
-        let skipped = about_skipped(self.skipped.iter().filter(is_wanted));
+        let skipped = about_skipped(self.skipped_for(access).filter(is_wanted));
         let undated = |note: &NoteInfo| {
             Some(Undated {
                 value: note.unreadable_date.clone()?,
@@ -55,7 +72,7 @@ impl Fresh {
         };
         let mut undated: Vec<Undated> = notes_in(reply).into_iter().filter_map(undated).collect();
         if filter.is_some_and(|filter| filter.since.or(filter.until).is_some()) {
-            undated.extend_from_slice(&self.report.undated);
+            undated.extend(self.undated_for(access));
             undated.sort();
             undated.dedup();
         }
@@ -63,7 +80,7 @@ impl Fresh {
     }
 
     /// Nothing is known of a skipped file but where it is.
-    fn may_pass(&self, skipped: &Skipped, filter: &Filter) -> bool {
+    fn may_pass(&self, skipped: &Skipped, filter: &Filter, access: &Access) -> bool {
         let (layout, path) = (&self.catalog.layout, Path::new(&skipped.path));
         let Some(place) = layout
             .places
@@ -73,7 +90,7 @@ impl Fresh {
             return true;
         };
         (filter.sources.is_empty() || filter.sources.contains(&place.source_of(path)))
-            && (filter.projects.is_empty() || filter.select(layout).admits_place(place.id))
+            && (filter.projects.is_empty() || filter.select(layout, access).admits_place(place.id))
     }
 }
 

@@ -52,7 +52,7 @@ impl<'a> ReadFile<'a> {
             error: None,
         };
         let path = Path::new(&*file.path);
-        let text = match read_note(path) {
+        let mut text = match read_note(path) {
             Ok(text) => text,
             Err(error) => {
                 read.error = Some(error);
@@ -65,7 +65,7 @@ impl<'a> ReadFile<'a> {
         if text.inode != file.inode {
             read.row.stamp = !file.stamp;
         }
-        let note = text.parse(path);
+        let (note, _) = text.mask_and_parse(path);
         read.unreadable_date.clone_from(&note.unreadable_date);
         if source == Source::MemoryIndex && !note.body.is_empty() {
             read.entries = Some(note.body.clone());

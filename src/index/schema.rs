@@ -14,7 +14,7 @@ use crate::note::{Note, Source};
 
 /// Raise it when the schema, the analyser or the reading of notes changes. A test in `tests.rs`
 /// fails until then.
-pub(super) const FORMAT: u64 = 2;
+pub(super) const FORMAT: u64 = 3;
 
 /// The `content` of a file that could not be read. No file's bytes hash to it.
 pub(super) const UNREADABLE: u64 = 0;

@@ -17,7 +17,7 @@ use crate::note::Source;
 use crate::sources::NoteFile;
 
 /// Each format, with the digest of what it holds for `tests/fixtures/format/`.
-const DIGESTS: [(u64, &str); 1] = [(2, "a5261ec3d30f50b2")];
+const DIGESTS: [(u64, &str); 1] = [(3, "a5261ec3d30f50b2")];
 
 /// Files in a scratch folder, as a walk would list them.
 struct Notes {

@@ -14,7 +14,7 @@ pub use crate::index::Indexer;
 use crate::note::Note;
 pub use crate::platform::{connect, cpu_time, listen, real_path};
 use crate::search::Query;
-use crate::sources::Setup;
+use crate::sources::{Setup, Viewer};
 use crate::text::{Stemmer, tokenize};
 pub use probe::probe;
 
@@ -84,7 +84,12 @@ impl Opened {
     fn answer(&self, request: &Request) -> Result<Reply> {
         Ok(self
             .engine
-            .answer(request, &self.fresh, Embedding::InBackground)?
+            .answer(
+                &Viewer::Owner,
+                request,
+                &self.fresh,
+                Embedding::InBackground,
+            )?
             .reply)
     }
 }

@@ -10,10 +10,10 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::catalog::Filter;
+use crate::catalog::{Access, Filter};
 use crate::engine::{Embedding, Engine, Fresh, Refresh, Request};
 use crate::search::{self, Collection, Meaning, Query};
-use crate::sources::Setup;
+use crate::sources::{Setup, Viewer};
 use crate::weights::Weights;
 use crate::why::{self, Length, Question, Reader};
 use crate::{cli, models, recall};
@@ -98,7 +98,7 @@ impl Probe {
     fn answer(&self, request: &Request, fresh: &Fresh) -> Result<Value> {
         Ok(json!(
             self.engine
-                .answer(request, fresh, Embedding::InBackground)?
+                .answer(&Viewer::Owner, request, fresh, Embedding::InBackground)?
                 .reply
         ))
     }
@@ -106,7 +106,10 @@ impl Probe {
     fn run(&mut self, task: &Task, text: &str, of_turns: bool, fresh: &Fresh) -> Result<Value> {
         let catalog = &fresh.catalog;
         let now = self.engine.setup.clock.now();
-        let selection = Filter::default().select(&catalog.layout);
+        let selection = Filter::default().select(
+            &catalog.layout,
+            &Access::of(&Viewer::Owner, &catalog.layout),
+        );
         let query = Query::plain(text, Filter::default())?;
         let question = Question::understand(&query, None, catalog, &selection, now);
         let is_why = matches!(task, Task::Why | Task::WhyExamples);

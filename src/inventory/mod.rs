@@ -6,6 +6,6 @@ mod shown;
 mod turns;
 
 pub use listing::{Listed, Listing, Order};
-pub use projects::{ProjectInfo, projects, projects_with_excluded};
+pub use projects::{ProjectInfo, projects};
 pub use shown::{Shown, show};
 pub use turns::{NamedTurns, turns_named};

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Catalog;
+use crate::catalog::{Access, Catalog};
 use crate::note::Source;
 use crate::note::load_limit::Load;
 use crate::sources::{INDEX_FILE, Mark, Place, Project, ProjectKind, Repository, Role, read_note};
@@ -37,10 +37,12 @@ pub struct ProjectInfo {
     pub marks: Vec<Mark>,
 }
 
-/// The indexed projects, by name. `memory_forced` is what the asker's environment forces.
+/// The indexed projects by name, and then the excluded ones, whose notes are not read or counted.
+/// `memory_forced` is what the asker's environment forces.
 pub fn projects(
     catalog: &Catalog,
     turns: Option<&Catalog>,
+    access: &Access,
     memory_forced: Option<bool>,
 ) -> Vec<ProjectInfo> {
     let layout = &catalog.layout;
@@ -49,41 +51,39 @@ pub fn projects(
         .iter()
         .map(|project| empty_info(project, memory_forced))
         .collect();
-    for place in &layout.places {
+    for place in layout.places.iter().filter(|place| access.admits(place)) {
         let info = &mut infos[place.project];
         info.locations.push(place.path.clone());
-        info.private |= place.is_private && place.role != Role::Instructions;
+        info.private |= place.is_private() && place.role != Role::Instructions;
         if let Some(share) = load_share(place, layout.project_of(place)) {
             info.load_share = Some(info.load_share.map_or(share, |other| other.max(share)));
         }
     }
-    count_files(catalog, &mut infos);
+    count_files(catalog, access, &mut infos);
     for (_, row) in turns.iter().flat_map(|turns| turns.snapshot.rows()) {
-        if let Some(place) = layout.turn_place(row.place) {
+        if let Some(place) = layout.turn_place(row.place).filter(|it| access.admits(it)) {
             let info = &mut infos[place.project];
             info.turns += 1;
             info.modified = info.modified.max(Timestamp::from_second(row.modified).ok());
         }
     }
-    infos.retain(|info| !info.locations.is_empty() || info.turns > 0);
+    // A folder that withholds another project's turns is listed for the sake of lifting that.
+    let holds_back = |it: &Project| it.withholds_turns && it.marks.iter().all(Mark::can_be_lifted);
+    let mut projects = layout.projects.iter();
+    infos.retain(|info| {
+        let is_in_the_way = projects.next().is_some_and(holds_back) && access.is_owners();
+        !info.locations.is_empty() || info.turns > 0 || is_in_the_way
+    });
     sort_by_name(&mut infos);
-    infos
-}
-
-/// The same, and then the excluded projects, whose notes are not read or counted.
-pub fn projects_with_excluded(
-    catalog: &Catalog,
-    turns: Option<&Catalog>,
-    memory_forced: Option<bool>,
-) -> Vec<ProjectInfo> {
-    let mut excluded: Vec<ProjectInfo> = catalog
-        .layout
-        .excluded()
-        .map(|project| empty_info(project, memory_forced))
-        .collect();
-    sort_by_name(&mut excluded);
-    let mut infos = projects(catalog, turns, memory_forced);
-    infos.append(&mut excluded);
+    if access.is_owners() {
+        let excluded = layout.excluded().map(|it| empty_info(it, memory_forced));
+        let mut excluded: Vec<ProjectInfo> = excluded.collect();
+        sort_by_name(&mut excluded);
+        infos.append(&mut excluded);
+    } else {
+        // A mark may name another checkout, or a rule about another project.
+        infos.iter_mut().for_each(|info| info.marks.clear());
+    }
     infos
 }
 
@@ -91,10 +91,13 @@ fn sort_by_name(infos: &mut [ProjectInfo]) {
     infos.sort_by_cached_key(|info| (info.project.to_lowercase(), info.project_id.clone()));
 }
 
-fn count_files(catalog: &Catalog, infos: &mut [ProjectInfo]) {
+fn count_files(catalog: &Catalog, access: &Access, infos: &mut [ProjectInfo]) {
     // The index holds only a hash of each type, so one note of each is read for its name.
     let mut type_names = HashMap::<u64, String>::default();
-    for doc in catalog.files() {
+    for doc in catalog
+        .files()
+        .filter(|&doc| access.admits(catalog.place(doc)))
+    {
         let row = catalog.snapshot.row(doc);
         let info = &mut infos[catalog.place(doc).project];
         if row.is_note() && row.source != Source::MemoryIndex {

@@ -33,6 +33,7 @@ pub fn show<'a>(
     catalogs: impl Iterator<Item = &'a Catalog>,
     name: &str,
     selection: &Selection,
+    is_raw: bool,
 ) -> Result<Option<Shown>> {
     for catalog in catalogs {
         let may_see = |doc| selection.may_see(catalog.snapshot.row(doc));
@@ -43,7 +44,13 @@ pub fn show<'a>(
         if let Some(loaded) = found.and_then(|doc| catalog.load_file(doc)) {
             return match &loaded.turn {
                 Some(turn) => shown_turn(catalog, &loaded, &turn.record.turn, selection),
-                None => shown_file(catalog, &loaded),
+                None if is_raw => raw_file(catalog, &loaded),
+                None => Ok(Shown {
+                    note: catalog.info(&loaded),
+                    body: loaded.note.body.clone(),
+                    text: loaded.note.file_text().to_owned(),
+                    exchange: None,
+                }),
             }
             .map(Some);
         }
@@ -51,7 +58,7 @@ pub fn show<'a>(
     Ok(None)
 }
 
-fn shown_file(catalog: &Catalog, loaded: &Loaded) -> Result<Shown> {
+fn raw_file(catalog: &Catalog, loaded: &Loaded) -> Result<Shown> {
     let read = read_note(&loaded.path)?;
     let as_written = read.parse(&loaded.path);
     Ok(Shown {

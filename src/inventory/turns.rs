@@ -7,9 +7,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use foldhash::HashSet;
 
-use crate::catalog::{Catalog, Filter};
+use crate::catalog::{Access, Catalog, Filter};
 use crate::index::Doc;
-use crate::note::Source;
 use crate::platform::real_path;
 use crate::sources::{Layout, Workplace, expand_home};
 use crate::text::fold;
@@ -25,12 +24,22 @@ pub struct NamedTurns {
 }
 
 /// Those that pass the filter, among the turns and sessions that `ids` name, or else among all.
-pub fn turns_named(turns: &Catalog, ids: &[String], filter: &Filter) -> Result<NamedTurns> {
+pub fn turns_named(
+    turns: &Catalog,
+    ids: &[String],
+    filter: &Filter,
+    access: &Access,
+) -> Result<NamedTurns> {
     let (layout, snapshot) = (&turns.layout, &turns.snapshot);
+    let is_within_reach = |id: u64| match layout.turn_place(id) {
+        Some(place) => access.admits(place),
+        None => access.is_owners() && layout.exported.contains_key(&id),
+    };
     let mut docs = Vec::new();
     for id in ids {
         let mut found = turns.turns_in_session(id)?;
         found.extend(turns.find(id, |_| true)?);
+        found.retain(|&doc| is_within_reach(snapshot.row(doc).place));
         ensure!(
             !found.is_empty(),
             "{id} is not the id of an archived turn or session"
@@ -48,24 +57,22 @@ pub fn turns_named(turns: &Catalog, ids: &[String], filter: &Filter) -> Result<N
         // An unset variable of the shell must not match every field that is empty.
         ensure!(!name.trim().is_empty(), "the project's name is empty");
         let is_it = |workplace: &&Workplace| is_called(workplace, name, layout);
-        let called: Vec<u64> = layout
-            .workplaces
-            .values()
-            .filter(is_it)
-            .map(Workplace::id)
-            .collect();
+        let workplaces = layout.workplaces.values().filter(is_it);
+        let mut called: Vec<u64> = workplaces.map(Workplace::id).collect();
+        called.extend(of_other_checkouts(&called, layout));
+        called.retain(|&id| is_within_reach(id));
         ensure!(
             !called.is_empty(),
             "no project with turns has the name, id or path {name}; `whydex projects` lists them"
         );
         places.extend(called);
     }
-    let admits_turns = filter.kinds.is_empty()
-        && (filter.sources.is_empty() || filter.sources.contains(&Source::Conversation));
     let mut named = NamedTurns::default();
-    for doc in docs.into_iter().filter(|_| admits_turns) {
+    for doc in docs {
         let row = snapshot.row(doc);
-        if (places.is_empty() || places.contains(&row.place))
+        if filter.admits_turns()
+            && is_within_reach(row.place)
+            && (places.is_empty() || places.contains(&row.place))
             && filter.seconds().contains(&row.modified)
             && let Some(workplace) = layout.workplaces.get(&row.place)
         {
@@ -78,6 +85,18 @@ pub fn turns_named(turns: &Catalog, ids: &[String], filter: &Filter) -> Result<N
         }
     }
     Ok(named)
+}
+
+/// The workplaces of the checkouts that are beyond doubt of the same repositories as these.
+fn of_other_checkouts(workplaces: &[u64], layout: &Layout) -> Vec<u64> {
+    let places = workplaces.iter().filter_map(|&id| layout.turn_place(id));
+    let named: Vec<usize> = places.map(|place| place.project).collect();
+    let all = layout.with_checkouts(&named, |a, b| a.has_folder_of(b) || a.is_checkout_of(b));
+    let places = layout.turn_places.iter();
+    places
+        .filter(|it| all.contains(&it.project))
+        .map(|it| it.id)
+        .collect()
 }
 
 fn is_called(workplace: &Workplace, name: &str, layout: &Layout) -> bool {

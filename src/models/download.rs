@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::descriptions::{Model, PinnedFile};
+use super::proxy::proxy_for;
 use crate::platform;
 
 #[derive(Clone, Copy)]
@@ -45,7 +46,7 @@ impl Origin<'_> {
             Self::Hub => {
                 let url = url_of(model, file);
                 let download = || {
-                    let body = client().get(&url).call()?.into_body();
+                    let body = client(proxy_for(&url)?).get(&url).call()?.into_body();
                     save(file, body.into_reader(), folder, progress)
                 };
                 download().with_context(|| format!("cannot download {url}"))
@@ -146,7 +147,7 @@ fn copy_checked(
     deprecated,
     reason = "ring has no post-quantum key exchange, which public, pinned files do not need"
 )]
-fn client() -> ureq::Agent {
+fn client(proxy: Option<ureq::Proxy>) -> ureq::Agent {
     let cryptography = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
@@ -154,6 +155,7 @@ fn client() -> ureq::Agent {
         .build();
     let config = ureq::Agent::config_builder()
         .tls_config(tls)
+        .proxy(proxy)
         .timeout_connect(Some(Duration::from_secs(20)))
         .timeout_recv_response(Some(Duration::from_secs(60)))
         .timeout_recv_body(Some(Duration::from_hours(1)));

@@ -13,6 +13,7 @@ mod language;
 mod mapped;
 mod network;
 mod onnx;
+mod proxy;
 mod reader;
 mod registry;
 mod switch;

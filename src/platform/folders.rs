@@ -23,6 +23,8 @@ pub struct Folders {
     pub config_home: PathBuf,
     pub cache: PathBuf,
     pub data: PathBuf,
+    /// Where `data` is when no variable moves it.
+    pub usual_data: PathBuf,
     pub runtime: PathBuf,
 }
 
@@ -39,8 +41,14 @@ impl Folders {
             (local, absolute(&base.data_dir())?.join("whydex"))
         };
         let runtime = base.runtime_dir().filter(|folder| folder.is_dir());
+        let home = absolute(base.home_dir())?;
         Ok(Self {
-            home: absolute(base.home_dir())?,
+            usual_data: if cfg!(any(windows, target_os = "macos")) {
+                data.clone()
+            } else {
+                home.join(".local/share/whydex")
+            },
+            home,
             config_home: absolute(&base.config_dir())?,
             runtime: runtime.map_or_else(|| cache.join("run"), |folder| folder.join("whydex")),
             cache,

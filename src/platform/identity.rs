@@ -58,7 +58,7 @@ impl FileId {
 
 /// Tells a folder from a later one at the same path. Device numbers may change at a restart, and an
 /// inode is often used again at once, so this holds the time of creation in place of the device.
-#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FolderId {
     inode: u64,
     /// In nanoseconds since 1970, where the file system keeps it.
@@ -66,6 +66,11 @@ pub struct FolderId {
 }
 
 impl FolderId {
+    /// Without a time of creation, a new folder may well have the id of a deleted one.
+    pub fn is_unique(&self) -> bool {
+        self.created.is_some()
+    }
+
     pub fn of(metadata: &Metadata) -> Self {
         let created = || metadata.created().ok()?.duration_since(UNIX_EPOCH).ok();
         Self {

@@ -100,14 +100,13 @@ fn helpful_turn(
 fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Result<Vec<Recalled>> {
     let (catalog, selection) = (notes.catalog, notes.selection);
     let mut ranking = candidates(notes, prompt)?;
-    let agent_in = prompt.filter.agent_in.as_ref();
-    let own = agent_in
-        .map(|folder| catalog.layout.projects_at(folder))
-        .unwrap_or_default();
     ranking.documents.retain(|Ranked { document, .. }| {
         let is_an_index = catalog.snapshot.row(document.doc).source == Source::MemoryIndex;
         // The agent has its own project's MEMORY.md already.
-        !(is_an_index && own.contains(&catalog.place(document.doc).project))
+        !(is_an_index
+            && selection
+                .access
+                .works_in(catalog.place(document.doc).project))
     });
     let helps = judge::helpful(&ranking, catalog);
     if !helps.contains(&true) {

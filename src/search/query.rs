@@ -18,6 +18,8 @@ pub struct Query {
     pub excluded: Vec<String>,
     pub filter: Filter,
     pub words_only: bool,
+    /// Whether no word is taken for the start of a longer one, as none in an agent's query is.
+    pub has_whole_words: bool,
 }
 
 impl Query {

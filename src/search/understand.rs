@@ -336,8 +336,7 @@ fn add_guesses(
     weight: f32,
 ) -> Result<()> {
     let word_count = concepts.iter().filter(|concept| concept.is_word).count();
-    // An agent leaves no word unfinished, and could spell out a masked secret by its beginnings.
-    let may_be_unfinished = intent == Intent::Lookup && query.filter.agent_in.is_none();
+    let may_be_unfinished = intent == Intent::Lookup && !query.has_whole_words;
     let mut guesser = Guesser::new(corpus);
     let mut guesses_left = MAX_GUESSED_WORDS;
     for concept in concepts

@@ -7,13 +7,22 @@ use foldhash::HashSet;
 
 use super::findings::Findings;
 use super::layout::Layout;
-use super::mark::Evidence;
 use super::owners::Owners;
+use super::patterns::{Pattern, candidates};
 use super::place::{Place, Role};
+use super::privacy::{Evidence, Rule};
 use super::project::Project;
+use super::repository::name_of;
 use super::sealed::Sealed;
 
-pub(super) fn assemble(layout: &mut Layout, mut findings: Vec<Findings>, withheld: Vec<PathBuf>) {
+/// `turn_places` name projects by their place among the `findings`.
+pub(super) fn assemble(
+    layout: &mut Layout,
+    mut findings: Vec<Findings>,
+    turn_places: Vec<Place>,
+    withheld: Vec<PathBuf>,
+    shared: &[Pattern],
+) {
     drop_guessed_aliases(&mut findings);
     let mut candidates = Vec::new();
     for real in withheld {
@@ -24,7 +33,17 @@ pub(super) fn assemble(layout: &mut Layout, mut findings: Vec<Findings>, withhel
             follows_symlinks: false,
         });
     }
-    for mut found in findings {
+    let holders = turn_places.iter().flat_map(|place| &place.private_to);
+    let holders: HashSet<usize> = holders.copied().collect();
+    let mut positions = Vec::new();
+    for (at, mut found) in findings.into_iter().enumerate() {
+        positions.push(layout.projects.len());
+        // A folder that an agent only passed through must not stand between a session and its project.
+        let is_needed = found.has_turns || found.project.is_restricted() || holders.contains(&at);
+        if found.is_from_a_turn && !is_needed {
+            continue;
+        }
+        let is_shared = is_shared(&found, shared);
         let has_notes = found.has_notes();
         let is_excluded = found.project.is_excluded();
         if is_excluded {
@@ -43,22 +62,24 @@ pub(super) fn assemble(layout: &mut Layout, mut findings: Vec<Findings>, withhel
             place.project = layout.projects.len();
             // Whoever wrote the repository wrote such a place too, or chose it.
             let is_repositorys = place.bounds.is_some() || place.is_linked_into_repository;
-            place.is_private =
-                found.project.is_restricted() || (is_repositorys && !found.is_shared);
+            if found.project.is_restricted() || (is_repositorys && !is_shared) {
+                place.private_to = vec![place.project];
+            }
             if found.project.is_restricted() {
                 seal(layout, &place, Some(place.project));
             }
             candidates.push(place);
         }
-        for mut place in found.turn_places {
-            place.project = layout.projects.len();
-            place.is_private = found.project.is_restricted();
-            let at = layout.turn_places.len();
-            layout.turn_place_by_id.insert(place.id, at);
-            layout.turn_places.push(place);
-        }
         layout.skipped.extend(found.skipped);
         layout.projects.push(found.project);
+    }
+    for mut place in turn_places {
+        for project in place.private_to.iter_mut().chain([&mut place.project]) {
+            *project = positions[*project];
+        }
+        let at = layout.turn_places.len();
+        layout.turn_place_by_id.insert(place.id, at);
+        layout.turn_places.push(place);
     }
     layout.restricted_repositories = restricted_repositories(layout);
     drop_intruders(&mut candidates, layout);
@@ -70,6 +91,40 @@ pub(super) fn assemble(layout: &mut Layout, mut findings: Vec<Findings>, withhel
         }
     }
     layout.digest = digest(layout);
+}
+
+/// Sharing opens notes up, so it goes by what is certain, and by no claim, record or guess.
+fn is_shared(found: &Findings, shared: &[Pattern]) -> bool {
+    let project = &found.project;
+    let fits = |pattern: &Pattern| {
+        let paths = project.repository.paths().iter().chain(&project.checkout);
+        let mut folders: Vec<&Path> = paths.map(PathBuf::as_path).collect();
+        let mut names = vec![&*project.name, &project.id, &project.slug];
+        names.extend(folders.iter().filter_map(|path| name_of(path)));
+        if found.is_bare {
+            folders.extend(found.own_worktrees());
+        }
+        pattern.fits(&candidates(&folders, names))
+    };
+    shared.iter().any(fits)
+}
+
+/// A restricted project's memory folder may lie inside one that is read for another, as `~/mem/payroll`
+/// does in the user's `~/mem`. It is the restricted project's then, though it is out of its bounds.
+pub(super) fn take_back_nested_memory(findings: &mut [Findings]) {
+    for at in 0..findings.len() {
+        for nested in std::mem::take(&mut findings[at].out_of_bounds) {
+            let holds_it = |it: &Place| nested.real != it.real && nested.real.starts_with(&it.real);
+            let mut places = findings.iter().flat_map(|found| &found.places);
+            if findings[at].project.is_restricted() && places.any(holds_it) {
+                let found = &mut findings[at];
+                found
+                    .skipped
+                    .retain(|it| Path::new(&it.path) != nested.path);
+                found.places.push(nested);
+            }
+        }
+    }
 }
 
 /// A repository cannot seal a folder by naming it, or a cloned one could hide every note.
@@ -87,7 +142,7 @@ fn seal(layout: &mut Layout, place: &Place, project: Option<usize>) {
 fn drop_guessed_aliases(findings: &mut [Findings]) {
     let is_guessed = |project: &Project| {
         let strongest = project.marks.first();
-        strongest.is_some_and(|mark| mark.evidence >= Evidence::Slug)
+        strongest.is_some_and(|it| it.evidence == Evidence::Slug || it.rule == Rule::UnknownOwner)
     };
     if !findings.iter().any(|found| is_guessed(&found.project)) {
         return;

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::{Spanned, Value};
 
 use super::disk::Disk;
 use super::patterns::Pattern;
+use super::privacy::Restriction;
 use super::setup::{Setup, expand_home};
 use crate::platform::{is_absent, plain_path};
 use crate::text::count_newlines;
@@ -20,20 +21,47 @@ const KEYS: [&str; 5] = ["exclude", "private", "shared", "allow_folders", "roots
 
 #[derive(Default)]
 pub(super) struct Config {
-    pub exclude: Vec<Pattern>,
-    pub private: Vec<Pattern>,
+    /// Those under `exclude` and `private`.
+    pub patterns: Vec<Pattern>,
+    pub rules_by_file: BTreeMap<PathBuf, WrittenRules>,
+    /// The files that cannot be read any more, and whose last rules still hold.
+    pub lost: Vec<PathBuf>,
     pub shared: Vec<Pattern>,
     pub allow_folders: Vec<PathBuf>,
     /// By label.
     pub roots: BTreeMap<String, PathBuf>,
 }
 
+/// The patterns of one file, as they are written there.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct WrittenRules {
+    exclude: Vec<String>,
+    private: Vec<String>,
+}
+
+impl WrittenRules {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl Config {
-    pub fn load(setup: &Setup, disk: Disk<'_>) -> Result<Self> {
+    /// The rules of every file that was ever read count too, since a client may not pass on the
+    /// variable that leads to one. `remembered` has each as it was then.
+    pub fn load(
+        setup: &Setup,
+        remembered: &BTreeMap<PathBuf, WrittenRules>,
+        disk: Disk<'_>,
+    ) -> Result<Self> {
         let mut config = Self::default();
         for file in setup.config_files() {
             let added = match disk.read(&file) {
-                Ok(text) => config.add(&text, &setup.home, disk),
+                Ok(text) => config.add(&text, &setup.home, disk).and_then(|()| {
+                    let rules = toml::from_str(&text)?;
+                    config.rules_by_file.insert(file.clone(), rules);
+                    Ok(())
+                }),
                 Err(error) if !is_absent(&error) => Err(error.into()),
                 Err(_) if is_behind_broken_symlink(&file, disk) => {
                     Err(anyhow!("a symlink on the way to it is broken"))
@@ -42,7 +70,32 @@ impl Config {
             };
             added.with_context(|| format!("cannot use {}", file.display()))?;
         }
+        for (file, last) in remembered {
+            if !config.rules_by_file.contains_key(file) {
+                config.add_rules_of(file, last, &setup.home, disk);
+            }
+        }
         Ok(config)
+    }
+
+    fn add_rules_of(&mut self, file: &Path, last: &WrittenRules, home: &Path, disk: Disk<'_>) {
+        let is_sound = |text: &String| Self::default().add(text, home, disk).is_ok();
+        let text = disk.read(file).ok().filter(is_sound);
+        let now = text.and_then(|text| toml::from_str::<WrittenRules>(&text).ok());
+        let is_lost = now.is_none();
+        let rules = now.unwrap_or_else(|| last.clone());
+        if is_lost && !rules.is_empty() {
+            self.lost.push(file.to_owned());
+        }
+        let excluded = rules.exclude.iter().map(|it| (it, Restriction::Excluded));
+        let private = rules.private.iter().map(|it| (it, Restriction::Private));
+        for (written, restriction) in excluded.chain(private) {
+            if let Ok(mut pattern) = Pattern::hiding(written, restriction, home, disk) {
+                pattern.is_lost = is_lost;
+                self.patterns.push(pattern);
+            }
+        }
+        self.rules_by_file.insert(file.to_owned(), rules);
     }
 
     fn add(&mut self, text: &str, home: &Path, disk: Disk<'_>) -> Result<()> {
@@ -66,10 +119,12 @@ impl Config {
     fn set(&mut self, key: &str, value: &Value, home: &Path, disk: Disk<'_>) -> Result<(), String> {
         let no_glob = |_| "is not a valid glob".to_owned();
         let pattern = |written: &str| Pattern::new(written, home, disk).map_err(no_glob);
-        let hiding = |written: &str| Pattern::hiding(written, home, disk).map_err(no_glob);
+        let hiding = |restriction| {
+            move |written: &str| Pattern::hiding(written, restriction, home, disk).map_err(no_glob)
+        };
         match key {
-            "exclude" => self.exclude.extend(list(key, value, hiding)?),
-            "private" => self.private.extend(list(key, value, hiding)?),
+            "exclude" => (self.patterns).extend(list(key, value, hiding(Restriction::Excluded))?),
+            "private" => (self.patterns).extend(list(key, value, hiding(Restriction::Private))?),
             "shared" => self.shared.extend(list(key, value, pattern)?),
             "allow_folders" => self
                 .allow_folders

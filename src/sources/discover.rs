@@ -14,9 +14,9 @@ use super::drives::Drives;
 use super::findings::Findings;
 use super::git::Git;
 use super::layout::Layout;
-use super::memo::{Memo, RealFolders};
+use super::memo::{Memo, PathMemo, RealFolders};
 use super::place::{Place, Role, Skipped};
-use super::privacy::Judge;
+use super::privacy::{Caution, Observer};
 use super::project::{Project, ProjectKind};
 use super::remembered::{KnownPaths, Remembered};
 use super::repository::Repository;
@@ -26,7 +26,7 @@ use super::settings::Settings;
 use super::setup::Setup;
 use super::slug;
 use super::surveyor::Surveyor;
-use super::turn_owners::{find_kin, give_out_workplaces};
+use super::turn_owners::{Matcher, identify_lost_folders};
 use super::workplace::Workplace;
 use crate::platform::{IGNORES_CASE, is_absent};
 
@@ -42,7 +42,7 @@ pub fn discover(
     workplaces: &BTreeSet<Workplace>,
     disk: Disk<'_>,
 ) -> Result<Discovery> {
-    let config = Config::load(setup, disk)?;
+    let config = Config::load(setup, &remembered.privacy.configs, disk)?;
     let (real_folders, git) = (RealFolders::default(), Git::new(disk));
     let real = |folder: &Path| real_folders.of(folder, disk);
     let mut layout = Layout {
@@ -50,8 +50,21 @@ pub fn discover(
         real_home: real(&setup.home).unwrap_or_else(|| setup.home.clone()),
         ..Layout::default()
     };
-    let (mut findings, mut kin) = (Vec::new(), Vec::new());
+    let (mut findings, mut involved) = (Vec::new(), Vec::new());
     let roots = Root::all(setup, &config, disk);
+    layout.transcript_folders = transcript_folders(setup, &roots);
+    let accounts = (layout.transcript_folders.iter()).filter_map(|it| it.account.clone());
+    layout.accounts = accounts.chain([setup.account()]).collect();
+    let real_home = layout.real_home.clone();
+    let observer = Observer {
+        disk,
+        git: &git,
+        config: &config,
+        real_home: &real_home,
+        records: &remembered.privacy,
+        has_marker: PathMemo::default(),
+        git_records: PathMemo::default(),
+    };
     for root in &roots {
         let claude_dir = root.claude_dir();
         let home = claude_dir
@@ -65,8 +78,10 @@ pub fn discover(
         let allowed = config.allow_folders.iter().map(PathBuf::as_path);
         let survey = Survey {
             root,
+            is_default_root,
             git: &git,
-            real_home: &layout.real_home,
+            real_home: &real_home,
+            observer: &observer,
             resolver: Resolver::new(disk, &real_folders, &remembered.paths, root),
             surveyor: Surveyor {
                 disk,
@@ -84,30 +99,40 @@ pub fn discover(
         // The first root takes the turns of a root that this machine does not have.
         let own = workplaces.iter().filter(|workplace| {
             let named = roots.iter().find(|root| root.label == workplace.root);
-            std::ptr::eq(named.unwrap_or(&roots[0]), root)
+            std::ptr::eq(named.unwrap_or(&roots[0]), root) && workplace.is_of_any(&layout.accounts)
         });
         let start = |slug, folder: Option<&Path>| survey.start_from_a_turn(slug, folder);
-        kin.extend(find_kin(own, &mut findings, first, &survey.resolver, start));
+        let own = Vec::from_iter(own);
+        if !own.is_empty() {
+            let mut matcher = Matcher::new(&mut findings, first, &survey.resolver, start);
+            involved.extend(own.into_iter().map(|it| matcher.involved_in(it)));
+        }
         findings.extend(survey.user_and_agents());
         layout.roots.push((root.path.clone(), root.label.clone()));
     }
-    layout.transcript_folders = transcript_folders(setup, &roots);
     layout.workplaces = workplaces.iter().map(|it| (it.id(), it.clone())).collect();
-    let judge = Judge::new(disk, &git, &config, &layout.real_home, &remembered.privacy);
-    let verdict = judge.mark_all(&mut findings);
+    identify_lost_folders(&mut findings);
+    let privacy = observer.mark_all(&mut findings);
+    let turn_places = (involved.iter().filter_map(|it| it.place(&mut findings))).collect();
+    let exported = involved
+        .iter()
+        .map(|it| (it.workplace.id(), it.for_export(&findings)));
+    layout.exported = exported.collect();
+    layout.cautions = Caution::all(&config, &findings);
     let learned = Remembered {
         paths: newly_resolved(&findings, &remembered.paths),
-        privacy: verdict.learned,
+        privacy,
     };
-    layout.cautions = verdict.cautions;
-    give_out_workplaces(kin, &mut findings);
-    assemble(&mut layout, findings, verdict.withheld);
+    let withheld = observer.withheld_folders(&findings);
+    assemble(&mut layout, findings, turn_places, withheld, &config.shared);
     Ok(Discovery { layout, learned })
 }
 
 /// The search of one root.
 struct Survey<'a> {
     root: &'a Root,
+    is_default_root: bool,
+    observer: &'a Observer<'a>,
     git: &'a Git<'a>,
     real_home: &'a Path,
     resolver: Resolver<'a>,
@@ -229,35 +254,24 @@ impl Survey<'_> {
     }
 
     fn look_into_git(&self, found: &mut Findings) {
-        let paths = found.paths().filter(|path| path.is_absolute());
-        found.checkouts = paths
-            .filter_map(|path| self.git.checkout_of(path))
-            .collect();
-        if let Repository::Resolved(path) = &found.project.repository {
-            let checkout = self.git.checkout_of(path);
-            if checkout
-                .as_ref()
-                .is_none_or(|checkout| checkout.top != *path)
-            {
-                found.worktrees = self.git.worktrees_of(path);
-                found.is_bare = !found.worktrees.is_empty();
-            }
-            // The repository around a git dir, such as a home folder in git, is another one.
-            let checkout = checkout.filter(|checkout| !found.is_bare || checkout.git_dir == *path);
-            found.project.checkout = checkout.map(|checkout| checkout.main.clone());
-        }
-        // A home folder in git does not make one project of everything below it.
-        let own = found.project.repository.path();
-        found.checkouts.retain(|checkout| {
-            !self.real_home.starts_with(&checkout.top) || own == Some(&checkout.top)
-        });
-        if let Some(checkout) = found
-            .checkouts
-            .first()
-            .filter(|_| found.worktrees.is_empty())
-        {
-            found.worktrees = self.git.worktrees_of(&checkout.git_dir);
-        }
+        found.look_into_git(self.git, self.real_home);
+        found.is_foreign = !found.project.repository.is_resolved() && !self.may_be_local(found);
+        self.observer.identify(found);
+    }
+
+    /// Whether a folder that is not there may have been on this machine. Outside the home folder, that
+    /// takes this account's own root, no other user's home, and a top folder such as `/tmp` that exists.
+    fn may_be_local(&self, found: &Findings) -> bool {
+        let slug = &found.project.slug;
+        let top = found
+            .paths()
+            .filter(|path| path.is_absolute())
+            .flat_map(Path::ancestors);
+        let mut top = top.filter(|it| it.parent().is_some_and(|it| it.parent().is_none()));
+        let has_top = !found.near.is_empty() || top.any(|it| self.resolver.is_real_dir(it));
+        let is_in_a_home = slug::below_any_home(slug).len() + "C-".len() < slug.len();
+        slug::below_folder(slug, self.real_home).is_some()
+            || self.is_default_root && has_top && !is_in_a_home
     }
 
     fn lone_memory(&self) -> Findings {
@@ -271,6 +285,7 @@ impl Survey<'_> {
         let resolution = self.resolver.resolve(&slug, &[named], |_| false);
         let mut found = self.start(slug, resolution);
         self.look_into_git(&mut found);
+        found.root = self.surveyor.real_folders.of(memory, self.surveyor.disk);
         self.surveyor.add(&mut found, memory.clone(), Role::Memory);
         found
     }
@@ -312,7 +327,7 @@ impl Survey<'_> {
             ..Resolution::default()
         };
         let mut found = self.start(slug, resolution);
-        found.is_from_a_turn = true;
+        (found.is_from_a_turn, found.is_only_imported) = (true, true);
         self.look_into_git(&mut found);
         found
     }

@@ -1,11 +1,15 @@
 //! All that has been found out about one project, before it is compared with the others.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::git::{Checkout, Worktree};
+use super::git::{Checkout, Git, WORKTREE_FOLDERS, Worktree, around_worktree};
+use super::identity::Identity;
 use super::place::{Place, Skipped};
 use super::project::Project;
+use super::repository::Repository;
+use super::slug::{below_folder, encode, slug};
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -23,17 +27,84 @@ pub(super) struct Findings {
     pub places: Vec<Place>,
     /// Places that hold a `.whydexignore`.
     pub ignored: Vec<Place>,
+    /// Memory folders that its settings name outside its repository, which are not read for it.
+    pub out_of_bounds: Vec<Place>,
     pub skipped: Vec<Skipped>,
-    /// Whether config.toml opens what lies inside its repository to every agent.
-    pub is_shared: bool,
-    /// Whether a conversation had to do with it. It owns the turns of `turn_places` only.
+    /// The root, where that is one folder of notes and so may lie in any repository.
+    pub root: Option<PathBuf>,
+    /// Whether its slug is that of no folder which this machine can have had.
+    pub is_foreign: bool,
     pub has_turns: bool,
-    pub turn_places: Vec<Place>,
     /// Whether only a conversation tells of it.
     pub is_from_a_turn: bool,
+    /// Whether all of those conversations were imported.
+    pub is_only_imported: bool,
+    pub is_imported_as_private: bool,
+    /// What conversations say that its folder was, where that is not what it is now.
+    pub other_identities: BTreeSet<Identity>,
 }
 
 impl Findings {
+    /// Of a folder that is there, and is no project.
+    pub fn of_folder(real: PathBuf) -> Self {
+        let project = Project {
+            slug: slug(&real.to_string_lossy()),
+            repository: Repository::Resolved(real),
+            ..Project::default()
+        };
+        Self {
+            project,
+            ..Self::default()
+        }
+    }
+
+    pub fn look_into_git(&mut self, git: &Git<'_>, real_home: &Path) {
+        let paths = self.paths().filter(|path| path.is_absolute());
+        self.checkouts = paths.filter_map(|path| git.checkout_of(path)).collect();
+        if let Repository::Resolved(path) = &self.project.repository {
+            let checkout = git.checkout_of(path);
+            if checkout.as_ref().is_none_or(|it| it.top != *path) {
+                self.worktrees = git.worktrees_of(path);
+                self.is_bare = !self.worktrees.is_empty();
+            }
+            // The repository around a git dir, such as a home folder in git, is another one.
+            let checkout = checkout.filter(|checkout| !self.is_bare || checkout.git_dir == *path);
+            self.project.checkout = checkout.map(|checkout| checkout.main.clone());
+        } else {
+            self.project.former_checkouts = Vec::from_iter(self.named_repository());
+        }
+        // A home folder in git does not make one project of everything below it.
+        let own = self.project.repository.path();
+        self.checkouts
+            .retain(|it| !real_home.starts_with(&it.top) || own == Some(&it.top));
+        if let (Some(checkout), true) = (self.checkouts.first(), self.worktrees.is_empty()) {
+            self.worktrees = git.worktrees_of(&checkout.git_dir);
+        }
+    }
+
+    /// The repository that a lost worktree names in its path, as `app.worktrees/fix` does.
+    fn named_repository(&self) -> Option<PathBuf> {
+        if let Some(path) = self.paths().next() {
+            return around_worktree(path.to_str()?).map(PathBuf::from);
+        }
+        let holds_it = |folder: &&PathBuf| {
+            let rest = below_folder(&self.project.slug, folder).unwrap_or_default();
+            // A repository called `app-worktrees-ui` has the slug of the last kind too.
+            let mut kinds = WORKTREE_FOLDERS.iter().filter(|it| it.starts_with('/'));
+            kinds.any(|kind| rest.starts_with(&encode(kind)))
+        };
+        self.near.iter().find(holds_it).cloned()
+    }
+
+    /// A project of notes that was known only by its slug learns its path from a turn.
+    pub fn learn_folder_from(&mut self, other: Self) {
+        (self.checkouts, self.worktrees) = (other.checkouts, other.worktrees);
+        self.project = Project {
+            settings: std::mem::take(&mut self.project.settings),
+            ..other.project
+        };
+    }
+
     pub fn has_notes(&self) -> bool {
         !self.places.is_empty() || !self.ignored.is_empty() || self.has_turns
     }

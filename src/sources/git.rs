@@ -3,9 +3,13 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk::{Disk, Scope};
+use super::disk::Disk;
 use super::drives::Drives;
 use super::memo::PathMemo;
+
+/// What follows a repository's path in those of the worktrees that tools make for it.
+pub(super) const WORKTREE_FOLDERS: [&str; 3] =
+    ["/.claude/worktrees/", "/.worktrees/", ".worktrees/"];
 
 /// A working tree.
 #[derive(Debug)]
@@ -20,6 +24,8 @@ pub(super) struct Checkout {
     /// The repository that `.git` names as its main one, and that does not confirm it. Anyone can
     /// write such a file, so this may be a reason to hide notes and never one to show them.
     pub claimed: Option<PathBuf>,
+    /// Whether `git_dir` is its own `.git` folder, or points back to it.
+    pub is_confirmed: bool,
 }
 
 /// A linked worktree, as its repository has it on record.
@@ -64,6 +70,7 @@ impl<'a> Git<'a> {
                 main: folder.to_owned(),
                 git_dir: dot_git,
                 claimed: None,
+                is_confirmed: kind.is_dir(),
             };
             if !kind.is_dir() {
                 self.follow_git_file(&mut checkout);
@@ -98,6 +105,7 @@ impl<'a> Git<'a> {
         if self.worktree_named_in(&own_dir).as_ref() == Some(&checkout.top) {
             checkout.main = main.to_owned();
             checkout.git_dir = common_dir.to_owned();
+            checkout.is_confirmed = true;
         } else {
             checkout.claimed = Some(main.to_owned());
         }
@@ -108,29 +116,6 @@ impl<'a> Git<'a> {
         let dot_git = named_from(own_dir, &self.disk.read(&own_dir.join("gitdir")).ok()?);
         let top = dot_git.parent()?;
         Some(self.disk.real(top).unwrap_or_else(|_| without_dots(top)))
-    }
-
-    /// The names of a git dir's local branches, loose or packed.
-    pub fn branches_of(&self, git_dir: &Path) -> Vec<String> {
-        // Every commit changes these files, and seldom the answer.
-        let disk = self.disk.within(Scope::Clues);
-        let packed = disk.read(&git_dir.join("packed-refs")).unwrap_or_default();
-        let packed = packed
-            .lines()
-            .filter_map(|line| line.split_once(" refs/heads/"));
-        let mut branches: Vec<String> = packed.map(|(_, name)| name.to_owned()).collect();
-        let mut prefixes = vec![String::new()];
-        while let Some(prefix) = prefixes.pop() {
-            let folder = git_dir.join("refs/heads").join(&prefix);
-            for (name, kind) in disk.list(&folder).unwrap_or_default() {
-                if kind.is_dir() {
-                    prefixes.push(format!("{prefix}{name}/"));
-                } else {
-                    branches.push(format!("{prefix}{name}"));
-                }
-            }
-        }
-        branches
     }
 
     /// The linked worktrees of a git dir. Any other folder has none.
@@ -151,6 +136,15 @@ impl<'a> Git<'a> {
                 .collect()
         })
     }
+}
+
+/// The repository that a worktree's path names, on any platform.
+pub(super) fn around_worktree(folder: &str) -> Option<&str> {
+    let with_slashes = folder.replace('\\', "/");
+    let starts = WORKTREE_FOLDERS
+        .iter()
+        .filter_map(|it| with_slashes.find(it));
+    Some(&folder[..starts.min()?])
 }
 
 /// The path in one of git's files. Git for Windows may have written it.

@@ -1,25 +1,21 @@
 //! What discovery finds: the projects, and the places in which each keeps notes.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
-use super::caution::Caution;
-use super::disk::Disk;
-use super::git::Git;
-use super::mark::{Evidence, Mark, Restriction, Rule};
+use super::identity::Identity;
 use super::owners::Owners;
 use super::place::{Place, Skipped};
+use super::privacy::{Caution, Evidence, Mark, Rule};
 use super::project::{Project, ProjectKind};
 use super::repository::Repository;
 use super::sealed::{Sealed, SealedFiles};
-use super::setup::expand_home;
-use super::slug::is_slug_of;
 use super::transcript_files::TranscriptFolder;
 use super::workplace::Workplace;
-use crate::platform::real_path;
-use crate::text::{fold, tokenize};
+use crate::text::tokenize;
 
 #[derive(Default)]
 pub struct Layout {
@@ -28,10 +24,14 @@ pub struct Layout {
     pub roots: Vec<(PathBuf, Option<String>)>,
     pub projects: Vec<Project>,
     pub places: Vec<Place>,
-    /// One for each of the `workplaces` that is not excluded, with the same id.
+    /// One for each of the `workplaces` that is of these accounts and not excluded, with the same id.
     pub turn_places: Vec<Place>,
     /// The workplaces that have been judged, by id.
     pub workplaces: HashMap<u64, Workplace>,
+    /// Those of these accounts as an export has them, by the same ids.
+    pub exported: HashMap<u64, Workplace>,
+    /// The Claude Code folders that are read.
+    pub accounts: BTreeSet<String>,
     pub transcript_folders: Vec<TranscriptFolder>,
     /// How many excluded projects have notes.
     pub excluded_projects: usize,
@@ -96,84 +96,49 @@ impl Layout {
             };
             if is_lost {
                 withheld.insert(at);
-                project.mark(Mark {
-                    restriction: Restriction::Private,
-                    rule: Rule::LostRecords(file.to_owned()),
-                    evidence: Evidence::Remembered,
-                });
+                let rule = Rule::LostRecords(file.to_owned());
+                project.mark(Mark::private(rule, Evidence::Remembered));
             }
         }
         for place in self.places.iter_mut().chain(&mut self.turn_places) {
-            place.is_private |= withheld.contains(&place.project);
+            if withheld.contains(&place.project) {
+                place.private_to.push(place.project);
+            }
         }
     }
 
-    /// The projects that a session in `folder` works in, and whose private notes it may be given.
-    pub fn projects_at(&self, folder: &Path) -> Vec<usize> {
-        let mut found = self.projects_around(folder);
-        found.retain(|&at| !self.projects[at].is_contested());
-        found
+    /// The repositories that are private or excluded, for an export to carry their marks.
+    pub fn restricted_identities(&self) -> BTreeSet<&Identity> {
+        let excluded = self.excluded.iter().map(|(project, _)| project);
+        let projects = self.projects.iter().chain(excluded);
+        // The other machine finds the other checkouts by itself, and a guess is not passed on.
+        let is_sure =
+            |it: &Mark| it.evidence <= Evidence::Remembered && it.rule != Rule::UnknownOwner;
+        let marked = projects.filter(|it| it.marks.iter().any(is_sure) && !it.is_contested());
+        let identities = marked.filter_map(|project| project.identity.as_ref());
+        identities
+            .filter(|it| **it != Identity::default())
+            .collect()
     }
 
-    fn projects_around(&self, folder: &Path) -> Vec<usize> {
-        let folder = real_path(folder).unwrap_or_else(|_| folder.to_owned());
-        let checkout = Git::new(Disk::UNWATCHED).checkout_of(&folder);
-        let is_home_or_above = |path: &Path| self.real_home.starts_with(path);
-        if let Some(checkout) = checkout.as_ref().filter(|it| !is_home_or_above(&it.top)) {
-            return self.projects_of_repository(&checkout.main, &folder);
-        }
-        // Outside git, the nearest project above counts. The home folder's covers only itself.
-        let mut found = folder
-            .ancestors()
-            .take_while(|&above| above == folder || !is_home_or_above(above))
-            .map(|above| self.projects_where(|project| has_path(project, above)))
-            .find(|found| !found.is_empty())
-            .unwrap_or_default();
-        // A home folder in git lends its memory to plain folders. It does not join them together.
-        if let Some(home) = checkout {
-            found.extend(self.projects_where(|project| has_path(project, &home.main)));
-            found.sort_unstable();
-            found.dedup();
-        }
-        found
-    }
-
-    /// The project of a main checkout, and those under its worktrees' and sub-folders' own slugs.
-    fn projects_of_repository(&self, main: &Path, working_in: &Path) -> Vec<usize> {
-        let whole = self.projects.iter().find(|project| has_path(project, main));
-        self.projects_where(|project| {
-            let is_part = project.checkout.as_deref() == Some(main)
-                || project.former_checkouts.iter().any(|former| former == main);
-            // A rule may name one part alone, and then holds against the rest of the repository.
-            let is_set_apart = || {
-                let mut paths = project.repository.paths().iter();
-                project.is_restricted()
-                    && whole.is_some_and(|whole| !whole.is_restricted())
-                    && !paths.any(|path| working_in.starts_with(path))
-            };
-            has_path(project, main) || (is_part && !is_set_apart())
-        })
-    }
-
-    /// By path, name or id; failing those, by part of a name. Only those that `is_visible` count.
-    pub fn projects_called(&self, wanted: &str, is_visible: impl Fn(usize) -> bool) -> Vec<usize> {
-        let visible = |mut found: Vec<usize>| {
-            found.retain(|&at| is_visible(at));
-            found
-        };
-        let path = expand_home(Path::new(wanted), &self.home);
-        if path.is_absolute() {
-            return visible(self.projects_around(&path));
-        }
-        let wanted = fold(wanted);
-        let exact = visible(self.projects_where(|project| {
-            fold(&project.name) == wanted || project.id.eq_ignore_ascii_case(&wanted)
-        }));
-        if exact.is_empty() {
-            visible(self.projects_where(|project| fold(&project.name).contains(&wanted)))
-        } else {
-            exact
-        }
+    /// Whether a path is in no place, and may be one of a private or excluded project's.
+    pub fn is_sealed_off(&self, path: &Path, own: &[usize]) -> bool {
+        let others = self
+            .projects
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !own.contains(at));
+        let excluded = self.excluded.iter().map(|(project, _)| project);
+        let mut projects = others.map(|(_, project)| project).chain(excluded);
+        let holds = |folder: &PathBuf| path.starts_with(folder);
+        self.sealed
+            .iter()
+            .any(|it| it.project.is_none() && holds(&it.real))
+            || projects.any(|project| {
+                let is_inside = project.repository.paths().iter().any(holds)
+                    || path.iter().any(|name| *name == *project.slug);
+                project.is_restricted() && is_inside
+            })
     }
 
     /// The places of the projects that have the folded `word` in their name.
@@ -191,18 +156,5 @@ impl Layout {
             by_word
         });
         by_word.get(word).map_or(&[], Vec::as_slice)
-    }
-
-    fn projects_where(&self, test: impl Fn(&Project) -> bool) -> Vec<usize> {
-        (0..self.projects.len())
-            .filter(|&at| test(&self.projects[at]))
-            .collect()
-    }
-}
-
-fn has_path(project: &Project, path: &Path) -> bool {
-    match &project.repository {
-        Repository::Unknown => is_slug_of(&project.slug, &path.to_string_lossy()),
-        known => known.paths().iter().any(|known| known == path),
     }
 }

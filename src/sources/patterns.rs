@@ -7,6 +7,7 @@ use globset::{GlobBuilder, GlobSet};
 use unicode_normalization::UnicodeNormalization;
 
 use super::disk::Disk;
+use super::privacy::{Evidence, Mark, Restriction, Rule};
 use super::setup::expand_home;
 use super::slug;
 use crate::platform::with_forward_slashes;
@@ -14,6 +15,10 @@ use crate::platform::with_forward_slashes;
 /// A glob in any letter case and Unicode form. A path also covers the repositories below it.
 pub(super) struct Pattern {
     pub written: String,
+    /// What it does to a project, unless it is listed in `shared`.
+    pub restriction: Restriction,
+    /// Whether it is only remembered from a config that cannot be read any more.
+    pub is_lost: bool,
     spellings: Vec<String>,
     globs: GlobSet,
     /// Most runs have no slug to guess at, so these are compiled when first needed.
@@ -32,7 +37,12 @@ impl Pattern {
 
     /// A pattern that hides. Whoever hides all that is in a folder means the folder's own notes
     /// too.
-    pub fn hiding(written: &str, home: &Path, disk: Disk<'_>) -> Result<Self, globset::Error> {
+    pub fn hiding(
+        written: &str,
+        restriction: Restriction,
+        home: &Path,
+        disk: Disk<'_>,
+    ) -> Result<Self, globset::Error> {
         let glob = as_glob(written);
         let mut meant = glob.trim_end_matches('/');
         meant = meant.strip_suffix("/*").unwrap_or(meant);
@@ -40,7 +50,10 @@ impl Pattern {
             meant = folder;
         }
         let meant = if meant.is_empty() { &glob } else { meant };
-        Self::reading(written, meant, home, disk)
+        Ok(Self {
+            restriction,
+            ..Self::reading(written, meant, home, disk)?
+        })
     }
 
     fn reading(
@@ -60,15 +73,33 @@ impl Pattern {
             .flat_map(|spelling| [format!("{spelling}/**"), spelling]);
         Ok(Self {
             written: written.to_owned(),
+            restriction: Restriction::Private,
+            is_lost: false,
             globs: compile(globs)?,
             spellings,
             slug_globs: OnceLock::new(),
         })
     }
 
-    /// `candidate` is a name or a path that has come through [`comparable`].
-    pub fn is_match(&self, candidate: &str) -> bool {
-        self.globs.is_match(candidate)
+    pub fn fits(&self, Candidates(texts): &Candidates) -> bool {
+        texts.iter().any(|text| self.globs.is_match(text))
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark {
+            restriction: self.restriction,
+            rule: Rule::Pattern(self.written.clone()),
+            evidence: if self.is_lost {
+                Evidence::Remembered
+            } else {
+                Evidence::Seen
+            },
+        }
+    }
+
+    /// The folder that it gives the whole path of.
+    pub fn folder(&self) -> Option<&Path> {
+        Some(Path::new(self.spellings.first()?)).filter(|path| path.is_absolute())
     }
 
     /// The name of the folder that it gives the path of, unless that name is a glob.
@@ -106,8 +137,23 @@ impl Pattern {
     }
 }
 
+/// The texts that a pattern is tried on.
+pub(super) struct Candidates(Vec<String>);
+
+/// A bare repository `app.git` also answers to `app`.
+pub(super) fn candidates<'a>(
+    folders: &[&Path],
+    names: impl IntoIterator<Item = &'a str>,
+) -> Candidates {
+    let folders = folders.iter().map(|it| comparable(&it.to_string_lossy()));
+    let mut texts: Vec<String> = folders.chain(names.into_iter().map(comparable)).collect();
+    let bare = texts.iter().filter_map(|text| text.strip_suffix(".git"));
+    texts.extend(Vec::from_iter(bare.map(str::to_owned)));
+    Candidates(texts)
+}
+
 /// The form in which patterns and names are compared.
-pub(super) fn comparable(text: &str) -> String {
+fn comparable(text: &str) -> String {
     let text = with_forward_slashes(text);
     if text.is_ascii() {
         text.to_ascii_lowercase()

@@ -36,8 +36,8 @@ pub struct Place {
     pub is_file: bool,
     pub role: Role,
     pub project: usize,
-    /// Given to agents only while they work in this project.
-    pub is_private: bool,
+    /// An agent is given it only while it works in all of these projects.
+    pub private_to: Vec<usize>,
     /// The instruction file whose `@path` brings this one in.
     pub imported_by: Option<PathBuf>,
     /// The sub-folder or worktree that has this place, if the repository as a whole does not.
@@ -86,7 +86,7 @@ impl Place {
             is_file: false,
             role,
             project: 0,
-            is_private: false,
+            private_to: Vec::new(),
             imported_by: None,
             launched_in: None,
             is_linked_into_repository: false,
@@ -94,6 +94,18 @@ impl Place {
             original: None,
             switched_off: None,
         }
+    }
+
+    pub fn is_private(&self) -> bool {
+        !self.private_to.is_empty()
+    }
+
+    /// Whether Claude Code syncs a file of this place to all collaborators.
+    pub fn is_team_memory(&self, file: &Path) -> bool {
+        let below = file.strip_prefix(&self.path).unwrap_or(file);
+        let first = below.parent().and_then(|folder| folder.iter().next());
+        matches!(self.role, Role::Memory | Role::ConfiguredMemory)
+            && first.is_some_and(|name| name.eq_ignore_ascii_case("team"))
     }
 
     pub fn source_of(&self, file: &Path) -> Source {

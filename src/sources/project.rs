@@ -1,10 +1,13 @@
 //! One owner of notes: a repository, the user, or a subagent.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::mark::{Mark, Restriction, Rule};
+use super::identity::Identity;
+use super::privacy::{Mark, Restriction, Rule};
 use super::repository::Repository;
 use super::settings::Settings;
+use super::slug::is_slug_of;
+use crate::platform::FolderId;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ProjectKind {
@@ -32,16 +35,25 @@ pub struct Project {
     pub checkout: Option<PathBuf>,
     /// For a folder that is gone: the main checkouts that it is remembered to have belonged to.
     pub former_checkouts: Vec<PathBuf>,
+    /// Of a main checkout, as it is now or was last seen.
+    pub identity: Option<Identity>,
+    /// The same, also of a folder outside git.
+    pub folder_id: Option<FolderId>,
     pub claude_dir: Option<PathBuf>,
     pub settings: Settings,
     /// Every reason for which it is private or excluded, the strongest evidence first.
     pub marks: Vec<Mark>,
+    /// Whether its marks withhold a turn, which may be listed under another project.
+    pub withholds_turns: bool,
 }
 
 impl Project {
+    pub fn restriction(&self) -> Option<Restriction> {
+        self.marks.iter().map(|mark| mark.restriction).max()
+    }
+
     pub fn is_excluded(&self) -> bool {
-        let excludes = |mark: &Mark| mark.restriction == Restriction::Excluded;
-        self.marks.iter().any(excludes)
+        self.restriction() == Some(Restriction::Excluded)
     }
 
     /// Whether it is private or excluded.
@@ -54,6 +66,35 @@ impl Project {
         self.marks
             .iter()
             .any(|mark| matches!(mark.rule, Rule::FormerOwner(_)))
+    }
+
+    pub(super) fn has_path(&self, path: &Path) -> bool {
+        match &self.repository {
+            Repository::Unknown => is_slug_of(&self.slug, &path.to_string_lossy()),
+            known => known.paths().iter().any(|known| known == path),
+        }
+    }
+
+    /// Whether it is, or was, a worktree or a sub-folder of one of these checkouts.
+    pub(super) fn is_part_of(&self, mains: &[PathBuf]) -> bool {
+        let mut own = self.checkout.iter().chain(&self.former_checkouts);
+        own.any(|main| mains.contains(main))
+    }
+
+    /// Whether the one's folder is the other's, renamed.
+    pub fn has_folder_of(&self, other: &Self) -> bool {
+        let own = self.folder_id.as_ref().filter(|id| id.is_unique());
+        own.is_some() && self.folder_id == other.folder_id
+    }
+
+    pub fn is_checkout_of(&self, other: &Self) -> bool {
+        let both = self.identity.as_ref().zip(other.identity.as_ref());
+        both.is_some_and(|(own, others)| own.is_same(others))
+    }
+
+    pub(super) fn may_be_checkout_of(&self, other: &Self) -> bool {
+        let both = self.identity.as_ref().zip(other.identity.as_ref());
+        both.is_some_and(|(own, others)| own.may_be_same(others))
     }
 
     pub(super) fn mark(&mut self, mark: Mark) {

@@ -1,12 +1,14 @@
 //! Reads one note's file, within the stated limits.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
 use jiff::Timestamp;
 
 use crate::note::Note;
-use crate::{platform, text};
+use crate::platform;
+use crate::text::{self, Secret, find_secrets, mask, mask_secrets};
 
 pub const INDEX_FILE: &str = "MEMORY.md";
 pub const MAX_NOTE_BYTES: u64 = 8 << 20;
@@ -20,6 +22,22 @@ pub struct NoteText {
 }
 
 impl NoteText {
+    /// Masks the whole text, and only then takes it apart. Also returns what was masked.
+    pub fn mask_and_parse(&mut self, path: &Path) -> (Note, Vec<Secret>) {
+        let secrets = find_secrets(&self.text);
+        if let Cow::Owned(masked) = mask(&self.text, &secrets) {
+            self.text = masked;
+        }
+        let mut note = self.parse(path);
+        // YAML's escapes and folded lines can spell a secret that the file's own text does not.
+        for field in std::iter::once(&mut note.name).chain(&mut note.description) {
+            if !self.text.contains(&**field) {
+                *field = mask_secrets(field).into_owned();
+            }
+        }
+        (note, secrets)
+    }
+
     /// The note, dated by the file where it gives no date of its own.
     pub fn parse(&self, path: &Path) -> Note {
         let mut note = Note::parse(

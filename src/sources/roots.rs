@@ -104,12 +104,14 @@ impl Root {
 /// `--root` takes the place of Codex's folder too.
 pub(super) fn transcript_folders(setup: &Setup, roots: &[Root]) -> Vec<TranscriptFolder> {
     let of_claude = |root: &Root| {
+        let path = match root.kind {
+            RootKind::ClaudeDir => root.path.join("projects"),
+            RootKind::Projects => root.path.clone(),
+            RootKind::Memory => return None,
+        };
         Some(TranscriptFolder {
-            path: match root.kind {
-                RootKind::ClaudeDir => root.path.join("projects"),
-                RootKind::Projects => root.path.clone(),
-                RootKind::Memory => return None,
-            },
+            account: Some(setup.account_of(&path)),
+            path,
             agent: Agent::ClaudeCode,
             root: root.label.clone(),
         })
@@ -121,6 +123,7 @@ pub(super) fn transcript_folders(setup: &Setup, roots: &[Root]) -> Vec<Transcrip
                 path: setup.codex_home.join(name),
                 agent: Agent::Codex,
                 root: None,
+                account: None,
             }),
         );
     }

@@ -24,6 +24,8 @@ pub struct Setup {
     pub config_file: PathBuf,
     pub cache_dir: PathBuf,
     pub data_dir: PathBuf,
+    /// Where that is for a process which is not given the variable that moves it.
+    pub usual_data_dir: PathBuf,
     pub runtime_dir: PathBuf,
     pub clock: Clock,
 }
@@ -53,6 +55,7 @@ impl Setup {
             config_file: config_in(&folders.config_home),
             config_home: folders.config_home,
             data_dir: folders.data,
+            usual_data_dir: folders.usual_data,
             runtime_dir: folders.runtime,
             cache_dir: folders.cache,
             home,
@@ -81,8 +84,32 @@ impl Setup {
         Self {
             cache_dir: folder.join("cache"),
             data_dir: folder.join("data"),
+            usual_data_dir: folder.join("data"),
             runtime_dir: folder.join("run"),
             ..self
+        }
+    }
+
+    /// The account that asks. It has its own consent to the archive, and its own turns there.
+    pub fn account(&self) -> String {
+        self.account_of(self.roots.first().unwrap_or(&self.claude_dir))
+    }
+
+    /// Names a Claude Code folder, given that or its `projects/`. The name survives a new home folder.
+    pub fn account_of(&self, folder: &Path) -> String {
+        let parent = folder.parent().filter(|_| folder.ends_with("projects"));
+        // The folder may not be there yet, and must have the same name once it is.
+        let real = |path: &Path| {
+            let real =
+                |above: &Path| Some(real_path(above).ok()?.join(path.strip_prefix(above).ok()?));
+            path.ancestors()
+                .find_map(real)
+                .map_or(path.to_owned(), |it| plain_path(&it))
+        };
+        let folder = real(parent.unwrap_or(folder));
+        match folder.strip_prefix(real(&self.home)) {
+            Ok(below) => Path::new("~").join(below).display().to_string(),
+            Err(_) => folder.display().to_string(),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Claude Code's folder names. A slug cannot be decoded, only compared with an encoded path.
 
+use std::path::Path;
+
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::platform::COMPOSES_NAMES;
@@ -85,6 +87,17 @@ pub(super) fn with_one_drive_spelling(slug: &str) -> String {
         }
         _ => slug.to_owned(),
     }
+}
+
+/// A slug without its home folder, whichever machine it is from.
+pub(super) fn below_home<'a>(slug: &'a str, home: &Path) -> &'a str {
+    below_folder(slug, home).unwrap_or_else(|| below_any_home(slug))
+}
+
+/// The rest of a slug that may be that of `folder`, or of something in it.
+pub(super) fn below_folder<'a>(own: &'a str, folder: &Path) -> Option<&'a str> {
+    let rest = own.strip_prefix(&with_one_drive_spelling(&slug(&folder.to_string_lossy())))?;
+    (rest.is_empty() || rest.starts_with('-')).then_some(rest)
 }
 
 /// What follows the drive and the usual home folder, with its first dash. Empty for a home folder.

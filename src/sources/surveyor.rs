@@ -8,9 +8,9 @@ use foldhash::HashSet;
 use super::disk::Disk;
 use super::findings::Findings;
 use super::imports::imports;
-use super::mark::IGNORE_MARKER;
 use super::memo::{Memo, RealFolders};
 use super::place::{Bounds, OUT_OF_BOUNDS, Place, Role, Skipped, is_markdown};
+use super::privacy::IGNORE_MARKER;
 use super::read::MAX_NOTE_BYTES;
 use super::repository::Repository;
 use super::settings::{Settings, SwitchedOff};
@@ -151,7 +151,18 @@ impl Surveyor<'_> {
         let settings = read("settings.local.json").over(&read("settings.json"));
         note_broken(&settings, found);
         for setting in &settings.directories {
-            self.add_from(origin, found, setting.value.clone(), Role::ConfiguredMemory);
+            let (path, role) = (&setting.value, Role::ConfiguredMemory);
+            if let Some(place) = self.look_at(origin, found, path.clone(), role) {
+                self.keep(found, place);
+            } else if !origin.forbids_share(path)
+                && let Some(real) = self.real_folders.of(path, self.disk)
+            {
+                found.out_of_bounds.push(Place {
+                    bounds: origin.bounds.clone(),
+                    launched_in: origin.launched_in.clone(),
+                    ..Place::new(path.clone(), real, role)
+                });
+            }
         }
         // Claude Code ignores a relative folder, but the notes that were put there can be found.
         // A worktree's copy of the setting would only add a copy of those notes.

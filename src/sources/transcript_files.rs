@@ -19,12 +19,15 @@ pub struct TranscriptFolder {
     pub agent: Agent,
     /// The label of its root.
     pub root: Option<String>,
+    /// Codex's turns are no account's.
+    pub account: Option<String>,
 }
 
 pub struct TranscriptFile {
     pub path: String,
     pub agent: Agent,
     pub root: Option<String>,
+    pub account: Option<String>,
     /// The name of its folder under `projects/`. Codex has none.
     pub slug: String,
     /// Changes whenever the file does.
@@ -74,6 +77,7 @@ fn transcript_at(path: &Path, parent: &Path, folder: &TranscriptFolder) -> Optio
         path: path.to_str()?.to_owned(),
         agent: folder.agent,
         root: folder.root.clone(),
+        account: folder.account.clone(),
         slug: match folder.agent {
             Agent::ClaudeCode => parent.file_name()?.to_str()?.to_owned(),
             Agent::Codex => String::new(),

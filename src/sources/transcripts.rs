@@ -4,7 +4,6 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use super::project::Project;
 use crate::platform;
@@ -48,24 +47,11 @@ pub fn transcript_folder(transcript: &Path) -> Option<String> {
     struct Line {
         cwd: String,
     }
-    first_line_with(transcript).map(|line: Line| line.cwd)
-}
-
-/// The git branch that a transcript names in its first lines.
-pub(super) fn transcript_branch(transcript: &Path) -> Option<String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Line {
-        git_branch: String,
-    }
-    first_line_with(transcript).map(|line: Line| line.git_branch)
-}
-
-fn first_line_with<Fields: DeserializeOwned>(transcript: &Path) -> Option<Fields> {
     let (file, _) = platform::open_regular(transcript).ok()?;
     BufReader::new(file.take(BYTES_READ))
         .split(b'\n')
         .take(LINES_READ)
         .map_while(Result::ok)
-        .find_map(|line| serde_json::from_slice(&line).ok())
+        .find_map(|line| serde_json::from_slice::<Line>(&line).ok())
+        .map(|line| line.cwd)
 }

@@ -10,8 +10,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::disk::{Aspect, Disk, Scope};
 use super::layout::Layout;
-use super::mark::IGNORE_MARKER;
 use super::place::{OUT_OF_BOUNDS, Place, Role, Skipped, is_markdown};
+use super::privacy::IGNORE_MARKER;
 use super::read::MAX_NOTE_BYTES;
 use super::sealed::SealedFiles;
 use crate::platform::{self, FileState, is_absent};

@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use super::data_file::{Stored, read_data_file, write_durably};
 use crate::platform;
 
-const VERSION: u32 = 1;
 /// Another process holds the lock for one write. One that is frozen must not stop a query.
 const LOCK_ATTEMPTS: u32 = 100;
 const LOCK_PAUSE: Duration = Duration::from_millis(10);
@@ -26,6 +25,7 @@ struct Versioned<T> {
 /// A file that every whydex process of a user reads and adds to.
 pub struct ProjectFile {
     pub path: PathBuf,
+    version: u32,
 }
 
 impl ProjectFile {
@@ -33,18 +33,20 @@ impl ProjectFile {
     pub fn repositories(data_dir: &Path) -> Self {
         Self {
             path: data_dir.join("repositories.json"),
+            version: 1,
         }
     }
 
-    /// The marks of private and excluded projects, and whose worktree each slug was.
+    /// The rules, which repository each slug was, and what has marked it.
     pub fn privacy(data_dir: &Path) -> Self {
         Self {
             path: data_dir.join("privacy.json"),
+            version: 2,
         }
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Stored<T> {
-        match read_data_file::<Versioned<T>>(&self.path, VERSION) {
+        match read_data_file::<Versioned<T>>(&self.path, self.version) {
             Stored::Whole(saved) => Stored::Whole(saved.contents),
             Stored::Missing => Stored::Missing,
             Stored::Untouchable(warning) => Stored::Untouchable(warning),
@@ -65,7 +67,7 @@ impl ProjectFile {
         };
         change(&mut contents);
         let saved = Versioned {
-            version: VERSION,
+            version: self.version,
             contents,
         };
         write_durably(&self.path, &serde_json::to_vec_pretty(&saved)?)

@@ -18,6 +18,7 @@ pub(super) struct Draft {
     /// By real path, so that a file that is reached in two ways is still one file.
     files: BTreeMap<PathBuf, Edit>,
     remarks: Vec<String>,
+    subjects: Vec<(String, PathBuf)>,
 }
 
 impl Draft {
@@ -90,6 +91,12 @@ impl Draft {
         Ok(())
     }
 
+    /// A remark that tells of a file which may be another project's.
+    pub fn remark_on(&mut self, file: &Path, remark: String) {
+        self.subjects.push((remark.clone(), file.to_owned()));
+        self.remark(remark);
+    }
+
     /// Something that the user should know before agreeing.
     pub fn remark(&mut self, remark: impl Into<String>) {
         let remark = remark.into();
@@ -112,6 +119,7 @@ impl Draft {
             summary: summary.into(),
             edits,
             remarks: self.remarks,
+            subjects: self.subjects,
         }
     }
 

@@ -64,22 +64,28 @@ pub(super) fn remove_notes(
     }
     mentions.dedup();
     for (path, line) in mentions.iter().take(MENTIONS_NAMED) {
-        draft.remark(format!(
-            "{}:{line} also speaks of it, and may need editing.",
-            path.display()
-        ));
+        draft.remark_on(
+            path,
+            format!(
+                "{}:{line} also speaks of it, and may need editing.",
+                path.display()
+            ),
+        );
     }
     if mentions.len() > MENTIONS_NAMED {
         let more = mentions.len() - MENTIONS_NAMED;
         draft.remark(format!("{more} more places speak of it."));
     }
     for alias in aliases(catalog, notes) {
-        draft.remark(format!(
-            "{} in {} is a symlink to {}, and will lead nowhere.",
-            alias.path.display(),
-            catalog.layout.project_of(alias.place).name,
-            notes[alias.note].path.display()
-        ));
+        draft.remark_on(
+            &alias.path,
+            format!(
+                "{} in {} is a symlink to {}, and will lead nowhere.",
+                alias.path.display(),
+                catalog.layout.project_of(alias.place).name,
+                notes[alias.note].path.display()
+            ),
+        );
     }
     for note in notes {
         draft.remove(&note.path)?;

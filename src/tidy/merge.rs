@@ -64,6 +64,14 @@ pub fn merge(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Resul
 /// show in another, or where an entry could not lead from one to the other.
 fn check_folders(catalog: &Catalog, notes: &[Loaded]) -> Result<bool> {
     let first = catalog.place(notes[0].doc);
+    if let Some(shared) = notes.iter().find(|note| catalog.is_team_memory(note.doc)) {
+        let is_beside = |doc| catalog.is_team_memory(doc) && catalog.place(doc).id == first.id;
+        ensure!(
+            notes.iter().all(|note| is_beside(note.doc)),
+            "{} is team memory, which is merged only with notes of the same team",
+            shared.path.display()
+        );
+    }
     if notes
         .iter()
         .all(|note| catalog.place(note.doc).id == first.id)
@@ -73,7 +81,7 @@ fn check_folders(catalog: &Catalog, notes: &[Loaded]) -> Result<bool> {
     for note in notes {
         let (place, path) = (catalog.place(note.doc), note.path.display());
         ensure!(
-            !place.is_private,
+            !place.is_private(),
             "{path} is private to its project, and {READ_ELSEWHERE}"
         );
         ensure!(
@@ -186,7 +194,7 @@ impl Merge<'_> {
             }
             if from.place.id != self.place.id {
                 let remark = self.read_elsewhere(from.place, path);
-                self.draft.remark(remark);
+                self.draft.remark_on(path, remark);
             }
         }
         Ok(listing)
@@ -206,7 +214,7 @@ impl Merge<'_> {
         for alias in aliases(self.catalog, self.notes) {
             if self.notes[alias.note].path == self.path {
                 let remark = self.read_elsewhere(alias.place, &alias.path);
-                self.draft.remark(remark);
+                self.draft.remark_on(&alias.path, remark);
             } else {
                 symlinks.push((alias.path, alias.place));
             }
@@ -222,7 +230,7 @@ impl Merge<'_> {
 
     fn read_elsewhere(&self, place: &Place, through: &Path) -> String {
         let name = |place| &self.catalog.layout.project_of(place).name;
-        let owner = if self.place.is_private {
+        let owner = if self.place.is_private() {
             "the private project "
         } else {
             ""

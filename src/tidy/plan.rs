@@ -1,6 +1,6 @@
 //! A list of edits that the user can read, agree to and take back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -19,6 +19,8 @@ pub struct Plan {
     pub(super) edits: Vec<Edit>,
     /// What the user should know before agreeing.
     pub remarks: Vec<String>,
+    /// Those of the remarks that tell of a file in another project, each with that file.
+    pub(super) subjects: Vec<(String, PathBuf)>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +48,21 @@ impl Plan {
             Action::Change => &[],
             Action::Undo { left, .. } => left,
         }
+    }
+
+    /// Every file that it changes or has to leave.
+    pub fn paths(&self) -> Vec<&Path> {
+        let edited = self.edits.iter().map(|edit| &edit.path);
+        edited.chain(self.left()).map(PathBuf::as_path).collect()
+    }
+
+    /// The remarks, without those that tell of a file which is not `visible`.
+    pub fn remarks_on(&self, is_visible: impl Fn(&Path) -> bool) -> Vec<&String> {
+        let is_hidden = |remark: &String| {
+            let mut subjects = self.subjects.iter();
+            subjects.any(|(its, path)| its == remark && !is_visible(path))
+        };
+        self.remarks.iter().filter(|it| !is_hidden(it)).collect()
     }
 
     pub fn diffs(&self) -> Vec<FileDiff> {

@@ -73,7 +73,7 @@ fn add_summaries(
 ) -> Result<()> {
     let shareable = references
         .linking()
-        .filter(|from| from.is_index && !from.place.is_private);
+        .filter(|from| from.is_index && !from.place.is_private());
     for from in shareable {
         let text = draft.text(&from.file.path)?.unwrap_or_default();
         for entry in entries(&text, |link| {
@@ -201,12 +201,15 @@ fn warn_of_effects(catalog: &Catalog, notes: &[Loaded], draft: &mut Draft) {
     }
     let docs: Vec<_> = notes.iter().map(|note| note.doc).collect();
     for opposite in crate::dupes::opposites(catalog, &docs) {
-        draft.remark(format!(
-            "{} has the opposite rule, and this one will conflict with it there: {}:{}",
-            opposite.project,
-            opposite.path.display(),
-            opposite.line
-        ));
+        draft.remark_on(
+            &opposite.path,
+            format!(
+                "{} has the opposite rule, and this one will conflict with it there: {}:{}",
+                opposite.project,
+                opposite.path.display(),
+                opposite.line
+            ),
+        );
     }
 }
 

@@ -61,9 +61,12 @@ impl<'a> References<'a> {
             .map(|note| catalog.place(note.doc).id)
             .collect();
         let is_index = |doc| catalog.snapshot.row(doc).source == Source::MemoryIndex;
+        // Collaborators must get no link to a personal file, and no words from one.
+        let are_shared = notes.iter().all(|note| catalog.is_team_memory(note.doc));
         let docs: Vec<_> = catalog
             .files()
             .filter(|&doc| is_index(doc) || own_places.contains(&catalog.place(doc).id))
+            .filter(|&doc| are_shared || !catalog.is_team_memory(doc))
             .collect();
         let referrer = |doc| {
             Some(Referrer {

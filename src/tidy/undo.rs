@@ -56,6 +56,7 @@ fn plan(journal: &Journal, change: &Change) -> Result<Plan> {
         summary: format!("undo {}", change.summary),
         edits: reversal.edits,
         remarks: reversal.remarks,
+        subjects: Vec::new(),
     })
 }
 

@@ -69,9 +69,23 @@ impl Claude {
     pub fn read_line(&mut self, line: &[u8], recorder: &mut Recorder) {
         let needs_results = !self.open_questions.is_empty() || recorder.launched_in().is_empty();
         if !needs_results && is_only_tool_output(line) {
+            for folder in Raw(line).strings_at(r#""cwd""#) {
+                recorder.visit(&folder);
+            }
             return;
         }
-        for_each_record(line, |record, raw| self.read_record(record, raw, recorder));
+        for_each_record(line, |record: Record, raw| {
+            let folder = record.cwd.0.clone();
+            // What a client writes between two turns may name the folder of the next.
+            let is_work = record.kind.0 == "assistant"
+                || record.is_sidechain.0
+                || (record.message.as_ref()).is_some_and(|it| it.content.has("tool_result"));
+            self.read_record(record, raw, recorder);
+            if is_work {
+                recorder.visit(&folder);
+                note_files(raw, recorder);
+            }
+        });
     }
 
     pub fn drop_texts(&mut self) {
@@ -208,6 +222,19 @@ impl Claude {
             "popAll" => self.queue.clear(),
             _ => {}
         }
+    }
+}
+
+/// An agent in `~/code` can read and edit `~/code/payroll` without ever changing its folder.
+fn note_files(raw: Raw<'_>, recorder: &mut Recorder) {
+    for file in raw.strings_at(r#""file_path""#) {
+        recorder.touch(
+            file.rsplit_once(['/', '\\'])
+                .map_or("", |(folder, _)| folder),
+        );
+    }
+    for folder in raw.strings_at(r#""path""#) {
+        recorder.touch(&folder);
     }
 }
 

@@ -1,10 +1,14 @@
 //! What each record of a Codex rollout means for the turn.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::choice::choice_text;
 use super::json::{Content, Raw, Text, for_each_record, list_at, text_at};
+use super::key::scoped_key;
 use super::markup::{is_from_a_program, without_codex_context};
 use super::recorder::Recorder;
 use super::turn::{Agent, PartKind};
@@ -12,6 +16,11 @@ use crate::text::mask_secrets;
 
 /// Questions are kept until they are answered, and longer ones are not real.
 const MAX_QUESTIONS_BYTES: usize = 32 << 10;
+
+/// The folder of a command, in a call's JSON or in its JavaScript.
+static WORKDIR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"workdir"? *: *("(?:[^"\\]|\\.)*")"#).expect("the pattern is valid")
+});
 
 /// Enough to tell whether the rest is worth reading.
 #[derive(Default, Deserialize)]
@@ -88,7 +97,13 @@ impl Codex {
         recorder.set_time(&record.timestamp.0);
         match (&*record.kind.0, &*payload.kind.0, item) {
             ("session_meta", ..) if !self.has_header => self.header(&whole(), recorder),
-            ("turn_context", ..) => recorder.set_folder(&payload.cwd.0),
+            ("turn_context", ..) => {
+                recorder.set_folder(&payload.cwd.0);
+                // Before a task's prompt, the turn that is open is still the one before it.
+                if self.task.as_ref().is_some_and(|task| task.has_prompt) {
+                    recorder.visit(&payload.cwd.0);
+                }
+            }
             ("event_msg", "task_started" | "turn_started", _) => {
                 self.task = Some(Task {
                     turn_id: text_at(&whole()["turn_id"]).to_owned(),
@@ -133,6 +148,7 @@ impl Codex {
             }
             ("response_item", "function_call" | "custom_tool_call", _) => {
                 recorder.use_tool();
+                note_workdirs(raw, recorder);
                 if payload.name.0 == "request_user_input" {
                     self.ask(&payload.call_id.0, text_at(&whole()["arguments"]));
                 }
@@ -151,6 +167,7 @@ impl Codex {
         self.is_subagent = header["source"].get("subagent").is_some();
         recorder.set_session(text_at(&header["id"]));
         recorder.set_folder(text_at(&header["cwd"]));
+        recorder.set_remote(text_at(&header["git"]["repository_url"]));
     }
 
     fn user(&mut self, message: &str, has_image: bool, recorder: &mut Recorder) {
@@ -166,8 +183,9 @@ impl Codex {
             Some(task) => task.has_prompt = true,
             None => self.has_final_answer = false,
         }
-        let key = self.task.as_ref().map_or("", |task| &task.turn_id);
-        recorder.begin(recorder.turn(Agent::Codex, key, text));
+        let id = self.task.as_ref().map_or("", |task| &task.turn_id);
+        let key = scoped_key(id, recorder.session(), recorder.launched_in());
+        recorder.begin(recorder.turn(Agent::Codex, &key, text));
     }
 
     /// A message with no phase is the answer unless a tool follows it.
@@ -192,6 +210,25 @@ impl Codex {
         let call_id = call_id.to_owned();
         self.questions =
             (arguments.len() <= MAX_QUESTIONS_BYTES).then_some(Questions { call_id, arguments });
+    }
+}
+
+fn note_workdirs(call: Raw<'_>, recorder: &mut Recorder) {
+    if memchr::memmem::find(call.0, b"workdir").is_none() {
+        return;
+    }
+    let inputs = [r#""arguments""#, r#""input""#].map(|key| call.strings_at(key));
+    for found in inputs
+        .iter()
+        .flatten()
+        .flat_map(|it| WORKDIR.captures_iter(it))
+    {
+        let folder: String = serde_json::from_str(&found[1]).unwrap_or_default();
+        if folder.starts_with(['/', '\\']) || folder.get(1..2) == Some(":") {
+            recorder.visit(&folder);
+        } else if !folder.is_empty() {
+            recorder.visit(&format!("{}/{folder}", recorder.folder()));
+        }
     }
 }
 

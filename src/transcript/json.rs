@@ -14,11 +14,24 @@ const RECORD_OPENINGS: [&[u8]; 2] = [b"{\"parentUuid\":", b"{\"timestamp\":"];
 
 /// A record's own bytes, for the few records of which more must be read.
 #[derive(Clone, Copy)]
-pub(super) struct Raw<'a>(&'a [u8]);
+pub(super) struct Raw<'a>(pub &'a [u8]);
 
 impl Raw<'_> {
     pub fn whole(self) -> Value {
         serde_json::from_str(&mended(self.0)).unwrap_or_default()
+    }
+
+    /// The strings that follow `key` anywhere in it, without parsing the rest. Give the key with its
+    /// quotes, which inside a string would be escaped.
+    pub fn strings_at(self, key: &str) -> Vec<String> {
+        let value = |at: usize| {
+            let rest = self.0[at + key.len()..]
+                .trim_ascii_start()
+                .strip_prefix(b":")?;
+            let mut values = serde_json::Deserializer::from_slice(rest).into_iter();
+            values.next()?.ok()
+        };
+        memmem::find_iter(self.0, key).filter_map(value).collect()
     }
 }
 

@@ -28,6 +28,8 @@ const CLIENT_ELEMENTS: [&str; 4] = [
     "ide_selection",
     "ide_diagnostics",
 ];
+/// The elements in which memory tools hand a whole other session to a model.
+const SESSION_WRAPPERS: [&str; 1] = ["observed_from_primary_session"];
 /// Codex's editor extension lists the open files first, and then this heading.
 const CODEX_REQUEST: &str = "## My request for Codex:";
 
@@ -37,6 +39,22 @@ static PASTE_TAGS: LazyLock<Regex> =
 pub fn is_from_a_program(message: &str) -> bool {
     let mut openings = PROGRAM_OPENINGS.iter();
     openings.any(|opening| message.starts_with(opening))
+}
+
+/// Whether a tool has wrapped another session in the prompt. That session may be any project's.
+pub fn repeats_a_session(prompt: &str) -> bool {
+    SESSION_WRAPPERS.iter().any(|name| {
+        let wrapped = prompt.split_once(&format!("<{name}>"));
+        wrapped.is_some_and(|(before, rest)| {
+            !before.ends_with('`') && rest.contains(&format!("</{name}>"))
+        })
+    })
+}
+
+/// Whether it is where claude-mem runs the sessions that observe the user's own.
+pub fn is_observers_folder(folder: &str) -> bool {
+    let mut names = folder.split(['/', '\\']);
+    names.any(|name| name == ".claude-mem") && names.any(|name| name == "observer-sessions")
 }
 
 pub(super) fn is_local_command(message: &str) -> bool {

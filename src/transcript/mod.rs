@@ -5,6 +5,7 @@ mod choice;
 mod claude;
 mod codex;
 mod json;
+mod key;
 mod lines;
 mod markup;
 mod reader;
@@ -14,8 +15,11 @@ mod tests;
 mod tool_output;
 mod turn;
 
+pub use key::{scoped_key, unscoped_key};
 pub use lines::Lines;
-pub use markup::{is_from_a_program, without_codex_context};
+pub use markup::{
+    is_from_a_program, is_observers_folder, repeats_a_session, without_codex_context,
+};
 pub use reader::Reader;
-pub use recorder::SeenTurn;
+pub use recorder::{Folders, SeenTurn};
 pub use turn::{Agent, Extent, Part, PartKind, Turn};

@@ -7,7 +7,7 @@ use super::claude::Claude;
 use super::codex::Codex;
 use super::json::is_whole;
 use super::lines::Line;
-use super::recorder::{Recorder, SeenTurn};
+use super::recorder::{Folders, Recorder, SeenTurn};
 use super::turn::Agent;
 
 /// Every text that it holds is masked.
@@ -25,7 +25,7 @@ enum Client {
 
 impl Reader {
     /// Raise it when the same bytes would give other turns, so that transcripts are read again.
-    pub const VERSION: u64 = 1;
+    pub const VERSION: u64 = 2;
 
     /// `time` dates the turns of a transcript that has no times in it.
     pub fn new(agent: Agent, time: Timestamp) -> Self {
@@ -63,16 +63,18 @@ impl Reader {
         self.recorder.finished_bytes()
     }
 
-    pub fn is_of_a_subagent(&self) -> bool {
-        match &self.client {
-            Client::Claude(claude) => claude.is_subagent,
-            Client::Codex(codex) => codex.is_subagent,
-        }
+    /// Whether it is a subagent's or another tool's, and so is meant to give no turns.
+    pub fn is_of_a_program(&self) -> bool {
+        self.recorder.is_observer
+            || match &self.client {
+                Client::Claude(claude) => claude.is_subagent,
+                Client::Codex(codex) => codex.is_subagent,
+            }
     }
 
-    /// The folder in which the session began, or nothing if no record has named one yet.
-    pub fn launched_in(&self) -> &str {
-        self.recorder.launched_in()
+    /// They are empty if no record has named a folder yet.
+    pub fn folders_of_session(&self) -> Folders {
+        self.recorder.folders_of_session()
     }
 
     /// The turn that more may be added to.

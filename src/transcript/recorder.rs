@@ -1,10 +1,14 @@
 //! Builds turns from what happens in a conversation, whichever client recorded it.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::markup::{is_observers_folder, repeats_a_session};
 use super::turn::{Agent, Extent, Part, PartKind, Turn};
+use crate::text::{mask_reply, mask_secrets};
 
 /// A longer id or folder is no real one.
 const MAX_FIELD_BYTES: usize = 4096;
@@ -16,9 +20,20 @@ pub struct SeenTurn {
     pub session: String,
     /// The line of its prompt in the transcript.
     pub line: u32,
-    /// The working folder at the prompt, and at the start of the session.
-    pub folder: String,
+    pub folders: Folders,
+}
+
+/// Where a turn worked.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Folders {
+    pub at_prompt: String,
     pub launched_in: String,
+    /// The URL of the repository that the session was launched in, if the client recorded it.
+    pub remote: Option<String>,
+    /// The working folders after the prompt.
+    pub visited: BTreeSet<String>,
+    /// Those of the files that its tools were given.
+    pub of_files: BTreeSet<String>,
 }
 
 /// It is saved between readings, so every text in it is masked already.
@@ -29,6 +44,9 @@ pub(super) struct Recorder {
     session: String,
     folder: String,
     launched_in: String,
+    remote: Option<String>,
+    /// Whether a tool runs the session to read other sessions, so that it gives no turns.
+    pub is_observer: bool,
     last_key: Option<String>,
     open: Option<SeenTurn>,
     /// What the agent has said since it last used a tool. It is the answer unless a tool follows.
@@ -68,7 +86,49 @@ impl Recorder {
             folder.clone_into(&mut self.folder);
             if self.launched_in.is_empty() {
                 folder.clone_into(&mut self.launched_in);
+                self.is_observer |= is_observers_folder(folder);
             }
+        }
+    }
+
+    pub fn set_remote(&mut self, url: &str) {
+        self.remote = is_field(url).then(|| mask_secrets(url).into_owned());
+    }
+
+    /// Notes that the open turn has worked in a folder.
+    pub fn visit(&mut self, folder: &str) {
+        if let Some(SeenTurn { folders, .. }) = &mut self.open
+            && is_field(folder)
+            && folder != folders.at_prompt
+        {
+            self.has_news |= folders.visited.insert(folder.to_owned());
+        }
+    }
+
+    /// Notes that the open turn has given a tool this file, or something in this folder.
+    pub fn touch(&mut self, folder: &str) {
+        if let Some(SeenTurn { folders, .. }) = &mut self.open
+            && is_field(folder)
+        {
+            self.has_news |= folders.of_files.insert(folder.to_owned());
+        }
+    }
+
+    pub fn folder(&self) -> &str {
+        &self.folder
+    }
+
+    pub fn session(&self) -> &str {
+        &self.session
+    }
+
+    /// Where a turn would be that began and stayed where the session did.
+    pub fn folders_of_session(&self) -> Folders {
+        Folders {
+            at_prompt: self.launched_in.clone(),
+            launched_in: self.launched_in.clone(),
+            remote: self.remote.clone(),
+            ..Folders::default()
         }
     }
 
@@ -78,13 +138,18 @@ impl Recorder {
 
     /// A turn that would begin here. Without a `key`, one is made that a copy would get too.
     pub fn turn(&self, agent: Agent, key: &str, prompt: &str) -> SeenTurn {
-        let prompt = Part::new(PartKind::Prompt, prompt);
+        let mut prompt = Part::new(PartKind::Prompt, prompt);
         let key = if is_field(key) {
             key.to_owned()
         } else {
             let facts = format!("{} {} {}", self.time, self.folder, prompt.text);
             format!("{:032x}", xxh3_128(facts.as_bytes()))
         };
+        let question = match &self.open {
+            Some(open) if self.closing.is_empty() => open.turn.question_for(PartKind::Prompt),
+            _ => &self.closing,
+        };
+        prompt.text = mask_reply(question, &prompt.text).into_owned();
         SeenTurn {
             turn: Turn {
                 previous: self.last_key.clone().filter(|last| *last != key),
@@ -99,13 +164,19 @@ impl Recorder {
             },
             session: self.session.clone(),
             line: self.line,
-            folder: self.folder.clone(),
-            launched_in: self.launched_in.clone(),
+            folders: Folders {
+                at_prompt: self.folder.clone(),
+                ..self.folders_of_session()
+            },
         }
     }
 
     pub fn begin(&mut self, seen: SeenTurn) {
         self.end();
+        self.is_observer |= repeats_a_session(seen.turn.prompt());
+        if self.is_observer {
+            return;
+        }
         self.last_key = Some(seen.turn.key.clone());
         self.open = Some(seen);
         self.has_news = true;
@@ -130,10 +201,13 @@ impl Recorder {
     }
 
     pub fn say(&mut self, text: &str) {
-        if self.open.is_some() && !text.trim().is_empty() {
+        if let Some(open) = &self.open
+            && !text.trim().is_empty()
+        {
             // It is masked whole each time, since a label and its secret may come apart.
-            let joined = format!("{}\n\n{text}", self.closing);
-            self.closing = Part::new(PartKind::Answer, &joined).text;
+            let joined = Part::new(PartKind::Answer, &format!("{}\n\n{text}", self.closing));
+            let question = open.turn.question_for(PartKind::Answer);
+            self.closing = mask_reply(question, &joined.text).into_owned();
             self.advance();
         }
     }

@@ -289,8 +289,8 @@ fn both_of_codexs_formats_are_read_and_its_subagents_are_not() {
     assert_eq!(
         outline(Agent::Codex, &bytes_of(&records)),
         [
-            "a Prompt: go Aside: and tests Answer: done",
-            "b Prompt: next Plan: Steps. Answer: ok"
+            "a@4fa8510ae7d1 Prompt: go Aside: and tests Answer: done",
+            "b@4fa8510ae7d1 Prompt: next Plan: Steps. Answer: ok"
         ]
     );
     records[0]["payload"]["source"] = json!({ "subagent": "review" });

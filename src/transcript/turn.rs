@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::text::mask_secrets;
+use crate::text::{mask_reply, mask_secrets};
 
 const MAX_PROMPT_BYTES: usize = 32 << 10;
 const MAX_ANSWER_BYTES: usize = 64 << 10;
@@ -75,6 +75,10 @@ impl Agent {
 }
 
 impl PartKind {
+    pub fn is_agents(self) -> bool {
+        matches!(self, Self::Plan | Self::Answer)
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Prompt => "Prompt",
@@ -118,7 +122,8 @@ fn both_ends(text: &str, limit: usize) -> String {
 impl Turn {
     /// Clients record some things twice. In a full turn, the newest part replaces those just before
     /// it, so that the opening and the outcome both stay.
-    pub fn add(&mut self, part: Part) {
+    pub fn add(&mut self, mut part: Part) {
+        part.text = mask_reply(self.question_for(part.kind), &part.text).into_owned();
         let is_repeat = |known: &Part| {
             known.text == part.text && (known.kind == part.kind || part.kind == PartKind::Aside)
         };
@@ -131,6 +136,27 @@ impl Turn {
             self.parts.pop();
         }
         self.parts.push(part);
+    }
+
+    /// What a next part of this kind replies to: the last thing that the other side said.
+    pub fn question_for(&self, kind: PartKind) -> &str {
+        let mut parts = self.parts.iter().rev();
+        let others = parts.find(|part| part.kind.is_agents() != kind.is_agents());
+        others.map_or("", |part| &part.text)
+    }
+
+    /// As today's masker would have stored it. `question` is what its prompt replies to.
+    pub fn masked(mut self, question: &str) -> Self {
+        for mut part in std::mem::take(&mut self.parts) {
+            let asked = if self.parts.is_empty() {
+                question
+            } else {
+                self.question_for(part.kind)
+            };
+            part.text = mask_reply(asked, &mask_secrets(&part.text)).into_owned();
+            self.parts.push(part);
+        }
+        self
     }
 
     pub fn prompt(&self) -> &str {

@@ -13,7 +13,7 @@ use crate::dupes::DEFAULT_THRESHOLD;
 use crate::engine::{self, Question};
 use crate::inventory::Order;
 use crate::search::Query;
-use crate::sources::memory_forced;
+use crate::sources::{Viewer, memory_forced};
 
 const HITS: usize = 60;
 /// With no query, so many of the newest are listed.
@@ -59,7 +59,11 @@ fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Answer>) {
         if is_new_view || has_changed {
             let projects = if has_changed {
                 let memory_forced = memory_forced();
-                ask(client, engine::Projects { memory_forced }).ok()
+                let mut projects = ask(client, engine::Projects { memory_forced }).ok();
+                projects
+                    .iter_mut()
+                    .for_each(|all| all.retain(|it| !it.excluded));
+                projects
             } else {
                 None
             };
@@ -78,7 +82,7 @@ fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Answer>) {
 }
 
 fn ask<Q: Question>(client: &Client, question: Q) -> Result<Q::Reply> {
-    Ok(client.ask(question, &|_, _| {})?.reply)
+    Ok(client.ask(&Viewer::Owner, question, &|_, _| {})?.reply)
 }
 
 fn entries(client: &Client, view: &View) -> Result<Vec<Entry>> {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::catalog::{Filter, Masked};
+use crate::catalog::Masked;
 use crate::daemon::Client;
 use crate::engine::Show;
 use crate::note::Part;
+use crate::sources::Viewer;
 
 /// Walking down a long list must not keep every file that it has passed.
 const MAX_PAGES: usize = 32;
@@ -44,8 +45,11 @@ impl Pages {
 
     pub fn of_turn(&mut self, key: &str) -> &Page {
         self.remembered(Path::new(key), |client| {
-            let (note, filter) = (key.to_owned(), Filter::default());
-            let shown = client.ask(Show { note, filter }, &|_, _| {}).ok()?.reply?;
+            let (note, raw) = (key.to_owned(), false);
+            let shown = client
+                .ask(&Viewer::Owner, Show { note, raw }, &|_, _| {})
+                .ok()?
+                .reply?;
             Some(Page {
                 lines: shown.text.lines().map(str::to_owned).collect(),
                 ..Page::default()

@@ -100,9 +100,9 @@ fn a_transcript_that_is_cut_rewritten_forked_or_compressed_loses_and_repeats_not
     let codex = world
         .home
         .join(".codex/sessions/2026/05/04/rollout-1.jsonl");
-    let rollout = rollout(&world.home.join("app"), "x", "from codex", "3");
+    let rollout = rollout(&world.home.join("app"), UUID, "from codex", "3");
     write(&codex, &rollout);
-    assert_eq!(world.enable_archive().turns(), ["a", "b", "x"]);
+    assert_eq!(world.enable_archive().turns(), ["a", "b", UUID]);
 
     write(&talk.path, "");
     talk.prompt("a", "one");
@@ -118,8 +118,8 @@ fn a_transcript_that_is_cut_rewritten_forked_or_compressed_loses_and_repeats_not
         &compressed,
         zstd::encode_all(rollout.as_bytes(), 1).unwrap(),
     );
-    assert_eq!(world.turns(), ["a", "b", "c", "d", "x"]);
-    let shown = world.row(&["show", "x"]);
+    assert_eq!(world.turns(), ["a", "b", "c", "d", UUID]);
+    let shown = world.row(&["show", UUID]);
     assert_eq!(
         (&shown["agent"], &shown["path"]),
         (&json!("codex"), &json!(compressed))
@@ -175,7 +175,17 @@ fn disabling_stops_capture_and_keeps_what_is_there() {
     assert_eq!(world.row(&["archive", "disable"])["enabled"], false);
     talk.turn("b", "two", "2");
     assert_eq!(world.turns(), ["a"]);
-    assert_eq!(world.enable_archive().turns(), ["a", "b"]);
+    talk.turn("c", "three", "3");
+    assert_eq!(world.enable_archive().turns(), ["a"]);
+    talk.turn("d", "four", "4");
+    fs::remove_dir_all(world.cache()).unwrap();
+    assert_eq!(world.turns(), ["a", "d"]);
+    assert_eq!(status(&world)["skipped"], 2);
+    assert!(!world.has_stored("three"));
+    world
+        .run(&["archive", "enable", "--backfill", "--yes"])
+        .ok();
+    assert_eq!(world.turns(), ["a", "b", "c", "d"]);
 }
 
 #[test]
@@ -294,16 +304,17 @@ fn the_first_version_opens_whole_and_a_later_one_is_left_alone() {
     let (world, other) = (World::new(), World::new());
     let mut bytes = fixture("archive-v1.db");
     write(&world.archive_file(), &bytes);
-    assert_eq!(export(&world), lines);
+    let upgraded = lines.replace("{\"version\":1,", "{\"version\":2,");
+    assert_eq!(export(&world), upgraded);
     import(&other, &lines).ok();
-    assert_eq!(export(&other), lines);
+    assert_eq!(export(&other), upgraded);
     assert_has(
         &world.run(&["why", "did we reject websockets"]).out,
         "60 seconds",
     );
 
     // This is the last byte of SQLite's `user_version`.
-    bytes[63] = 2;
+    bytes[63] = 3;
     write(&world.archive_file(), &bytes);
     world
         .run(&["archive", "enable", "--yes"])
@@ -506,7 +517,7 @@ fn an_export_is_read_as_people_save_it_or_refused_whole() {
     let (source, world) = (World::sample(), World::new());
     let lines = export(source.enable_archive());
     import(&world, &format!("{lines}{{\"version\":1,\"turn\":")).fails_with("line 6");
-    import(&world, &lines.replace("\"version\":1", "\"version\":2")).fails_with("newer whydex");
+    import(&world, &lines.replace("\"version\":2", "\"version\":3")).fails_with("newer whydex");
     assert!(!world.archive_file().exists());
     import(
         &world,

@@ -150,6 +150,8 @@ fn a_changed_config_or_marker() {
             let marker = write(&folder.join(".whydexignore"), "");
             assert_eq!(world.listed(), ["c"]);
             fs::remove_file(marker).unwrap();
+            assert_eq!(world.listed(), ["c"]);
+            world.run(&["projects", "--lift", "two", "--yes"]).ok();
             assert_eq!(world.listed(), ["b", "c"]);
         }
     });

@@ -208,7 +208,7 @@ fn control_characters_never_reach_the_terminal() {
 }
 
 #[test]
-fn only_show_prints_a_secret() {
+fn only_a_raw_show_prints_a_secret() {
     let (world, token) = (World::new(), made_up_token());
     let line = format!("deploy with {token} and password=hunter2x9");
     let path = world.put(
@@ -224,12 +224,12 @@ fn only_show_prints_a_secret() {
     world.put("two", "b", std::fs::read(&path).unwrap());
     let commands = [
         &["search", "deploy"][..],
-        &["search", &token],
         &["why", "deploy"],
         &["list"],
         &["dupes"],
         &["dupes", "--like", &line],
         &["audit"],
+        &["show", arg(&path)],
         &["forget", "--dry-run", arg(&path)],
     ];
     for command in commands
@@ -245,7 +245,7 @@ fn only_show_prints_a_secret() {
             )
         });
     }
-    assert_has(&world.run(&["show", arg(&path)]).out, &token);
+    assert_has(&world.run(&["show", "--raw", arg(&path)]).out, &token);
 }
 
 #[test]

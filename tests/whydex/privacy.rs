@@ -90,6 +90,11 @@ impl Scene {
         self.is_given_in(&self.shop)
     }
 
+    fn lift(&self, project: &str) {
+        let lift = ["projects", "--yes", &format!("--lift={project}")];
+        self.world.run(&lift).ok();
+    }
+
     fn look(&self) {
         self.world.run(&["index"]).ok();
     }
@@ -164,7 +169,7 @@ fn a_repository_with_a_like_name_stays_open_when_it_is_gone() {
     wine,
     ignore = "Wine gives a folder's last change as its time of creation"
 )]
-fn a_marker_outlives_its_repository_until_it_is_removed_on_purpose() {
+fn a_marker_outlives_its_repository_until_it_is_lifted() {
     let scene = Scene::under(Rule::Marker);
     scene.save_under(&scene.payroll);
     scene.look();
@@ -180,6 +185,8 @@ fn a_marker_outlives_its_repository_until_it_is_removed_on_purpose() {
     fs::remove_dir(&scene.payroll).unwrap();
     fs::rename(&moved, &scene.payroll).unwrap();
     fs::remove_file(scene.payroll.join(".whydexignore")).unwrap();
+    assert!(!scene.leaks());
+    scene.lift("payroll");
     assert!(scene.leaks());
 }
 
@@ -196,13 +203,10 @@ fn the_daemon_follows_a_marker_and_a_repository_that_is_deleted_marker_first() {
     scene.impose(Rule::Marker);
     assert!(!scene.leaks());
     fs::remove_file(scene.payroll.join(".whydexignore")).unwrap();
-    assert!(scene.leaks());
+    assert!(!scene.leaks());
     fs::remove_dir_all(&scene.payroll).unwrap();
     assert!(!scene.leaks());
-    scene
-        .world
-        .run(&["projects", "--lift", "payroll", "--yes"])
-        .ok();
+    scene.lift("payroll");
     assert!(scene.leaks());
     assert_ne!(scene.world.daemon_status()["answered"], 0);
 }
@@ -603,27 +607,20 @@ fn a_worktree_that_a_tool_made_and_removed_is_known_by_its_repositorys_name() {
 }
 
 #[test]
-fn a_worktree_with_no_telling_name_is_known_by_its_branch_or_else_flagged() {
+fn a_worktree_that_vanished_unseen_is_withheld_while_there_is_a_rule() {
+    let scene = Scene::new();
+    scene.save_under(&scene.world.home.join("wt/fix"));
+    assert!(scene.leaks());
     for rule in RULES {
         let scene = Scene::under(rule);
-        let folder = scene.world.home.join("wt/fix");
-        let note = scene.save_under(&folder);
-        let transcript = note.parent().unwrap().with_file_name("1.jsonl");
-        let work_on = |branch: &str| {
-            write(&scene.payroll.join(".git/refs/heads").join(branch), "");
-            write(
-                &transcript,
-                json!({ "cwd": folder, "gitBranch": branch }).to_string(),
-            );
-        };
-        work_on("main");
+        scene.save_under(&scene.world.home.join("wt/fix"));
+        assert!(!scene.leaks(), "{rule:?}");
+        assert_eq!(scene.world.found("salaries"), ["pay"]);
+        let explained = scene.world.run(&["projects"]).ok().out;
+        let (_, command) = explained.split_once("To lift the mark: ").unwrap();
+        let command = command.lines().next().unwrap();
+        scene.world.shell(&format!("{command} --yes")).ok();
         assert!(scene.leaks(), "{rule:?}");
-        assert_has(&scene.world.run(&["projects"]).err, &slug(&folder));
-        work_on("fix/rounding");
-        assert!(!scene.leaks(), "{rule:?}");
-        fs::remove_dir_all(scene.payroll.join(".git/refs")).unwrap();
-        assert!(!scene.leaks(), "{rule:?}");
-        assert_lacks(&scene.world.run(&["projects"]).err, &slug(&folder));
     }
 }
 
@@ -653,20 +650,13 @@ fn a_pattern_follows_a_repository_that_is_moved_until_it_is_lifted() {
     wine,
     ignore = "Wine gives a folder's last change as its time of creation"
 )]
-fn a_removed_marker_is_reported_once_and_does_not_come_back() {
+fn a_marker_that_was_lifted_does_not_come_back() {
     let scene = Scene::under(Rule::Marker);
     scene.save_under(&scene.payroll);
     scene.look();
     fs::remove_file(scene.payroll.join(".whydexignore")).unwrap();
-    assert_has(
-        &scene.world.run(&["status"]).err,
-        ".whydexignore was removed",
-    );
-    assert_has(
-        &scene.world.run(&["projects"]).err,
-        ".whydexignore was removed",
-    );
-    assert_lacks(&scene.world.run(&["projects"]).err, ".whydexignore");
+    assert_has(&scene.world.run(&["projects"]).out, "--lift");
+    scene.lift("payroll");
     fs::rename(&scene.payroll, scene.world.home.join("moved")).unwrap();
     assert!(scene.leaks());
 }

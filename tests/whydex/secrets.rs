@@ -1,4 +1,4 @@
-//! No command but `show`, no tool and no hook gives out any part of a secret.
+//! No command but `show --raw`, no tool and no hook gives out any part of a secret.
 
 use serde_json::json;
 
@@ -19,6 +19,7 @@ fn all_output(world: &World, path: &str) -> String {
         &["list"],
         &["projects"],
         &["audit"],
+        &["show", path],
     ] {
         for format in [&[][..], &["--json"]] {
             let ran = world.run(&[command, format].concat());
@@ -83,7 +84,10 @@ fn no_part_of_a_secret_is_given_out_wherever_it_stands() {
             !world.rows(&["audit", "--check", "secret"]).is_empty(),
             "{file}"
         );
-        assert_has(&world.run(&["show", arg(&path)]).ok().out, &SECRET[9..]);
+        assert_has(
+            &world.run(&["show", "--raw", arg(&path)]).ok().out,
+            &SECRET[9..],
+        );
     }
 }
 

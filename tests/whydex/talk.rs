@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::world::*;
 
+/// An id that Codex gives to one turn only. It sorts after the letters `a` to `e`.
+pub const UUID: &str = "f19a0000-0000-7000-8000-000000000001";
 pub const TIME: &str = "2026-05-04T10:00:00.000Z";
 
 /// One session of Claude Code.

@@ -8,52 +8,73 @@ use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 
 use super::switch::catch_up;
-use crate::archive::{self, Archive, Stored};
-use crate::catalog::Catalog;
+use crate::archive::{self, Archive, LeftOut, Stored};
 use crate::cli::consent::Consent;
 use crate::cli::context::{Context, Exit, example};
-use crate::platform;
+use crate::cli::filters::Filters;
 use crate::text::counted;
+use crate::{engine, platform};
 
-pub fn export(cx: &mut Context) -> Result<Exit> {
-    let Some(archive) = Archive::open(&cx.client.setup.archive_file())? else {
-        cx.console
-            .remark("There is no archive. `whydex archive enable` starts one.");
-        return Ok(Exit::Negative);
-    };
-    let fresh = catch_up(cx)?;
-    if let Some(problem) = &fresh.archive_problem {
-        cx.console.warn(problem);
-    }
-    let mut output = BufWriter::new(io::stdout().lock());
-    let exported = match cx.client.engine().export(&archive, &mut output) {
-        Err(error) if is_broken_pipe(&error) => return Ok(Exit::Done),
-        exported => exported?,
-    };
-    if exported.excluded > 0 {
-        let turns = counted(exported.excluded, "turn");
-        cx.console
-            .remark(&format!("Left out {turns} of excluded projects."));
-    }
-    if let Some(private @ 1..) = fresh.turns.as_ref().map(count_private) {
-        cx.console.remark(&format!(
-            "It holds {} of private projects, which are private only where the config says so.",
-            counted(private, "turn")
-        ));
-    }
-    if let Some(damage) = exported.damage {
-        let saved = counted(exported.turns, "turn");
-        bail!(
-            "exported {saved}, but {} could not be read: {damage}",
-            exported.damaged
-        );
-    }
-    Ok(Exit::Done)
+/// Print the archive as JSON Lines, to import on another machine
+///
+/// Private and excluded projects are left out. Their marks are not, so the other machine keeps its own
+/// checkouts of them private.
+#[derive(clap::Args)]
+#[command(after_help = example("whydex archive export > laptop.jsonl\nwhydex archive export --project shop --since 1w\nwhydex archive export --private > backup.jsonl"))]
+pub struct Export {
+    /// Make a whole backup, with the turns of private and excluded projects under their marks
+    #[arg(long)]
+    private: bool,
+    #[command(flatten)]
+    filters: Filters,
 }
 
-fn count_private(turns: &Catalog) -> usize {
-    let places = (turns.snapshot.rows()).filter_map(|(_, row)| turns.layout.turn_place(row.place));
-    places.filter(|place| place.is_private).count()
+impl Export {
+    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        if self.private {
+            cx.viewer.ensure_owner("`--private`")?;
+        }
+        let fresh = catch_up(cx)?;
+        let setup = &cx.client.setup;
+        // Damage may keep an archive from being migrated, and must not keep it from being saved.
+        let opened = if self.private {
+            Archive::open_as_it_is(setup)?
+        } else {
+            Archive::open(setup)?
+        };
+        let Some(archive) = opened else {
+            cx.console
+                .remark("There is no archive. `whydex archive enable` starts one.");
+            return Ok(Exit::Negative);
+        };
+        if let Some(problem) = &fresh.archive_problem {
+            cx.console.warn(problem);
+        }
+        let (filter, output) = (
+            self.filters.into(),
+            &mut BufWriter::new(io::stdout().lock()),
+        );
+        let engine = cx.client.engine();
+        let exported = match engine.export(&archive, &cx.viewer, &filter, self.private, output) {
+            Err(error) if is_broken_pipe(&error) => return Ok(Exit::Done),
+            exported => exported?,
+        };
+        for (reason, &count) in &exported.left_out {
+            let whose = match reason {
+                LeftOut::Private => "private projects; `--private` takes them too",
+                LeftOut::Excluded => "excluded projects; `--private` takes them too",
+                LeftOut::OtherAccount => "other accounts; export under each CLAUDE_CONFIG_DIR",
+                LeftOut::Filtered => continue,
+            };
+            let turns = counted(count, "turn");
+            cx.console.remark(&format!("Left out {turns} of {whose}."));
+        }
+        if let Some(damage) = exported.damage {
+            let (saved, lost) = (counted(exported.turns, "turn"), exported.damaged);
+            bail!("exported {saved}, but {lost} could not be read: {damage}");
+        }
+        Ok(Exit::Done)
+    }
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {
@@ -87,11 +108,12 @@ struct Report {
 
 impl Import {
     pub fn run(self, cx: &mut Context, json: bool) -> Result<Exit> {
-        let import = (self.open().and_then(archive::Import::check))
-            .with_context(|| format!("nothing was imported from {}", self.file.display()))?;
-        let path = cx.client.setup.archive_file();
+        let import = (self
+            .open()
+            .and_then(|file| archive::Import::check(file, cx.client.setup.account())))
+        .with_context(|| format!("nothing was imported from {}", self.file.display()))?;
         catch_up(cx)?;
-        let known = Archive::open(&path)?;
+        let known = Archive::open(&cx.client.setup)?;
         let doomed = known.map_or(Ok(Vec::new()), |archive| import.keys_to_forget(&archive))?;
         let question = format!(
             "{} here were forgotten where this was exported. Erase them for good, and import?",
@@ -112,7 +134,12 @@ impl Import {
             erased: doomed.len(),
         };
         if report.applied {
-            let (engine, archive) = (cx.client.engine(), Archive::open_or_create(&path)?);
+            let (engine, setup) = (cx.client.engine(), &cx.client.setup);
+            if !import.private.is_empty() {
+                let private = import.private.iter().cloned();
+                engine::change_privacy_records(setup, |it| it.imported.extend(private))?;
+            }
+            let archive = Archive::open_or_create(setup)?;
             engine.forget_turns(&archive, &doomed, &import.tombstones)?;
             let excluded = engine.excluded_among(&import.workplaces)?;
             report.stored = import.store_in(&archive, &excluded)?;

@@ -44,7 +44,12 @@ impl Forget {
             bail!("nothing was erased, since {problem}");
         }
         let turns = fresh.turns.context("there is no archive")?;
-        let named = turns_named(&turns, &note_names(&self.ids)?, &filter)?;
+        let named = turns_named(
+            &turns,
+            &note_names(&self.ids)?,
+            &filter,
+            &cx.access(&turns.layout),
+        )?;
         if named.keys.is_empty() {
             cx.console.remark("No turn matches.");
             return Ok(Exit::Negative);
@@ -66,7 +71,7 @@ impl Forget {
                 .engine()
                 .forget_turns(&archive, &named.keys, &[])?;
             // A daemon lets go of the erased index when it is next asked.
-            cx.client.ask(Revision {}, &|_, _| {})?;
+            cx.client.ask(&cx.viewer, Revision {}, &|_, _| {})?;
         }
         if json {
             let report =

@@ -26,6 +26,9 @@ enum Action {
     /// Archive every transcript of Claude Code and Codex, and new turns from now on
     #[command(after_help = example("whydex archive enable --dry-run"))]
     Enable {
+        /// Also archive the conversations from while it was disabled
+        #[arg(long)]
+        backfill: bool,
         #[command(flatten)]
         consent: Consent,
     },
@@ -35,9 +38,7 @@ enum Action {
     /// Show what is archived and which transcripts gave no turn, and check for damage
     #[command(after_help = example("whydex archive status --json"))]
     Status,
-    /// Print the archive as JSON Lines, to import on another machine
-    #[command(after_help = example("whydex archive export > laptop.jsonl"))]
-    Export,
+    Export(exchange::Export),
     Import(exchange::Import),
     Forget(forget::Forget),
 }
@@ -45,10 +46,12 @@ enum Action {
 impl Archive {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         match self.action {
-            Action::Enable { consent } => switch::enable(cx, &consent, self.json),
+            Action::Enable { backfill, consent } => {
+                switch::enable(cx, backfill, &consent, self.json)
+            }
             Action::Disable => switch::disable(cx, self.json),
             Action::Status => switch::status(cx, self.json),
-            Action::Export => exchange::export(cx),
+            Action::Export(export) => export.run(cx),
             Action::Import(import) => import.run(cx, self.json),
             Action::Forget(forget) => forget.run(cx, self.json),
         }

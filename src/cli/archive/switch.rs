@@ -8,7 +8,7 @@ use crate::cli::consent::Consent;
 use crate::cli::console::{BOLD, Console};
 use crate::cli::context::{Context, Exit};
 use crate::cli::progress::Bar;
-use crate::engine::{ArchiveStatus, Fresh, Refresh};
+use crate::engine::{ArchiveStatus, Fresh};
 use crate::sources::transcript_files;
 use crate::text::counted;
 
@@ -18,35 +18,41 @@ pub const WHAT_IS_KEPT: &str = "whydex will keep each turn of your conversations
     those of projects that are not private.";
 const UNREADABLE_LISTED: usize = 10;
 
-pub fn enable(cx: &mut Context, consent: &Consent, json: bool) -> Result<Exit> {
-    let path = cx.client.setup.archive_file();
+pub fn enable(cx: &mut Context, backfills: bool, consent: &Consent, json: bool) -> Result<Exit> {
+    if backfills {
+        cx.viewer.ensure_owner("`--backfill`")?;
+    }
     let mut fresh = catch_up(cx)?;
-    let is_on = Archive::open(&path)?
-        .map(|it| it.is_capturing())
-        .transpose()?
-        == Some(true);
-    if !is_on {
+    let archive = Archive::open(&cx.client.setup)?;
+    let before = archive.map(|it| it.consent()).transpose()?.flatten();
+    if before != Some(true) || backfills {
         if !json {
             explain(cx, &fresh);
+            if before == Some(false) && !backfills {
+                let remark =
+                    "What was said while it was disabled stays out; `--backfill` takes that too.";
+                cx.console.wrapped("", remark);
+            }
         }
         if !consent.agrees(cx, "Keep conversations?")? {
             if json {
                 cx.console
-                    .json_lines([cx.client.engine().archive_status(&fresh)])?;
+                    .json_lines([cx.client.engine().archive_status(&fresh, &cx.viewer)])?;
             } else {
                 cx.console.line("Nothing was changed.");
             }
             return Ok(Exit::found(consent.dry_run));
         }
-        fresh = start_capturing(cx)?;
+        fresh = start_capturing(cx, backfills)?;
     }
     report(cx, &fresh, json)
 }
 
-pub fn start_capturing(cx: &Context) -> Result<Fresh> {
-    Archive::open_or_create(&cx.client.setup.archive_file())?.set_capturing(true)?;
+pub fn start_capturing(cx: &Context, backfills: bool) -> Result<Fresh> {
     let bar = Bar::percent("Archiving");
-    cx.client.engine().refresh(Refresh::Scan, &bar.updater())
+    cx.client
+        .engine()
+        .start_capturing(backfills, &bar.updater())
 }
 
 fn explain(cx: &mut Context, fresh: &Fresh) {
@@ -82,7 +88,9 @@ pub fn disable(cx: &mut Context, json: bool) -> Result<Exit> {
 
 /// What has been said so far is archived first.
 pub fn stop_capturing(cx: &Context) -> Result<()> {
-    if let Some(archive) = Archive::open(&cx.client.setup.archive_file())? {
+    if let Some(archive) = Archive::open(&cx.client.setup)?
+        && archive.is_capturing()?
+    {
         // A config that cannot be read must not keep the archive on.
         let _ = catch_up(cx);
         archive.set_capturing(false)?;
@@ -106,7 +114,7 @@ pub(super) fn catch_up(cx: &Context) -> Result<Fresh> {
 
 /// It reads all of the archive, so that damage is known while a backup may still have the turns.
 fn report(cx: &mut Context, fresh: &Fresh, json: bool) -> Result<Exit> {
-    let mut status = cx.client.engine().archive_status(fresh);
+    let mut status = cx.client.engine().archive_status(fresh, &cx.viewer);
     let archive = fresh
         .turns
         .as_ref()
@@ -160,6 +168,12 @@ pub fn describe(status: &ArchiveStatus, console: &Console) -> String {
     );
     if status.hidden > 0 {
         text += &format!("; {} hidden in excluded projects", status.hidden);
+    }
+    if status.skipped > 0 {
+        text += &format!("; {} left out from while it was off", status.skipped);
+    }
+    if status.of_other_accounts > 0 {
+        text += &format!("; {} more of other accounts", status.of_other_accounts);
     }
     if !status.unreadable.is_empty() {
         let all = counted(status.transcripts, "transcript");

@@ -26,7 +26,7 @@ impl Part for Archive {
             Err(error) => return Ok(problem(&error.to_string())),
         }
         let status = match cx.refresh() {
-            Ok(fresh) => cx.client.engine().archive_status(&fresh),
+            Ok(fresh) => cx.client.engine().archive_status(&fresh, &cx.viewer),
             // This is no error of the check, so that a bad config cannot keep the archive on.
             Err(error) => return Ok(problem(&format!("{error:#}"))),
         };
@@ -50,8 +50,8 @@ impl Part for Archive {
     fn turn_on(&self, cx: &mut Context) -> Result<String> {
         // What would fail, such as a bad config, does so before anything is turned on.
         cx.refresh()?;
-        let fresh = start_capturing(cx)?;
-        let status = cx.client.engine().archive_status(&fresh);
+        let fresh = start_capturing(cx, false)?;
+        let status = cx.client.engine().archive_status(&fresh, &cx.viewer);
         if let Some(problem) = status.problem {
             bail!(problem);
         }
@@ -73,7 +73,7 @@ impl Part for Archive {
 
 /// It reads all of the archive, so that damage is known while a backup may still have the turns.
 fn is_on_and_whole(cx: &Context) -> Result<bool, ArchiveError> {
-    let Some(archive) = crate::archive::Archive::open(&cx.client.setup.archive_file())? else {
+    let Some(archive) = crate::archive::Archive::open(&cx.client.setup)? else {
         return Ok(false);
     };
     archive.verify()?;

@@ -17,6 +17,12 @@ pub(super) fn move_folder(draft: &mut Draft, from: &Path, to: &Path) -> Result<b
         draft.remark(format!("{} stays, because {cause}.", from.display()));
         Ok(false)
     };
+    if from.join("team").is_dir() {
+        return stays(
+            draft,
+            "it holds team memory, which belongs to its repository".into(),
+        );
+    }
     for entry in from.read_dir()? {
         let name = entry?.file_name();
         let taken = to.join(&name);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) const IGNORE_MARKER: &str = ".whydexignore";
+pub const IGNORE_MARKER: &str = ".whydexignore";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
@@ -13,7 +13,8 @@ pub struct Mark {
     pub evidence: Evidence,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The stricter is the greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Restriction {
     /// Given to agents only while they work in the project.
@@ -31,9 +32,15 @@ pub enum Rule {
     Marker(PathBuf),
     /// The file of remembered marks that cannot be used, so that any lost folder may have had one.
     LostRecords(PathBuf),
-    /// A restricted repository that had the project's folder, which another has had as well. Their
-    /// notes cannot be told apart, so no agent is given them.
+    /// A repository that had the project's folder, which another has had as well. Their notes cannot
+    /// be told apart, so no agent is given them.
     FormerOwner(PathBuf),
+    /// Its folder is gone, and may have been a worktree of any private repository.
+    UnknownOwner,
+    /// It was private or excluded on the machine that an import came from.
+    Imported,
+    /// Its turns may hold the text of any conversation.
+    Mixed,
 }
 
 /// Strongest first.
@@ -42,12 +49,12 @@ pub enum Rule {
 pub enum Evidence {
     /// The rule fits the project as it is now.
     Seen,
-    /// It did before a folder was moved or removed.
+    /// It did before a folder, a marker or the config was moved or removed.
     Remembered,
+    /// It fits another checkout of the same repository.
+    Checkout,
     /// The project's folder cannot be found, and its slug looks like that of one which fits.
     Slug,
-    /// The project's folder cannot be found, and its sessions were on a branch of one which fits.
-    Branch,
 }
 
 impl Mark {
@@ -56,6 +63,22 @@ impl Mark {
             restriction: Restriction::Excluded,
             rule: Rule::Marker(folder.into()),
             evidence,
+        }
+    }
+
+    pub(in crate::sources) fn private(rule: Rule, evidence: Evidence) -> Self {
+        Self {
+            restriction: Restriction::Private,
+            rule,
+            evidence,
+        }
+    }
+
+    /// The same, on `evidence` where that is weaker than its own.
+    pub(super) fn on(self, evidence: Evidence) -> Self {
+        Self {
+            evidence: self.evidence.max(evidence),
+            ..self
         }
     }
 

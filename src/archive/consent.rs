@@ -1,0 +1,43 @@
+//! Each account's own consent to be archived, and the turns that it withheld that from.
+
+use rusqlite::OptionalExtension;
+
+use super::database::Archive;
+use super::error::ArchiveError;
+use super::writing::invalidate_caches;
+
+impl Archive {
+    /// `None` if this account has never enabled the archive.
+    pub fn consent(&self) -> Result<Option<bool>, ArchiveError> {
+        let sql = "SELECT is_capturing FROM consent WHERE account = ?";
+        self.with(|it| {
+            it.query_row(sql, [&self.account], |row| row.get(0))
+                .optional()
+        })
+    }
+
+    pub fn is_capturing(&self) -> Result<bool, ArchiveError> {
+        Ok(self.consent()? == Some(true))
+    }
+
+    pub fn set_capturing(&self, is_capturing: bool) -> Result<(), ArchiveError> {
+        let sql = "REPLACE INTO consent VALUES (?, ?)";
+        self.write(|it| it.execute(sql, (&self.account, is_capturing)).map(drop))
+    }
+
+    /// How many turns took place while the archive was off.
+    pub fn count_skipped(&self) -> Result<u32, ArchiveError> {
+        let sql = "SELECT count(*) FROM skipped WHERE account = ?";
+        self.with(|it| it.query_row(sql, [&self.account], |row| row.get(0)))
+    }
+
+    /// Has every transcript read again, with the turns from while the archive was off.
+    pub fn admit_skipped(&self) -> Result<(), ArchiveError> {
+        self.write(|connection| {
+            match connection.execute("DELETE FROM skipped WHERE account = ?", [&self.account])? {
+                0 => Ok(()),
+                _ => invalidate_caches(connection),
+            }
+        })
+    }
+}
