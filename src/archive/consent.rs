@@ -4,7 +4,7 @@ use rusqlite::OptionalExtension;
 
 use super::database::Archive;
 use super::error::ArchiveError;
-use super::writing::invalidate_caches;
+use super::writing::{invalidate_caches, skip};
 
 impl Archive {
     /// `None` if this account has never enabled the archive.
@@ -29,6 +29,22 @@ impl Archive {
     pub fn count_skipped(&self) -> Result<u32, ArchiveError> {
         let sql = "SELECT count(*) FROM skipped WHERE account = ?";
         self.with(|it| it.query_row(sql, [&self.account], |row| row.get(0)))
+    }
+
+    pub(super) fn skipped_keys(&self) -> Result<Vec<String>, ArchiveError> {
+        let sql = "SELECT turn FROM skipped WHERE account = ? ORDER BY turn";
+        self.with(|it| {
+            (it.prepare(sql)?
+                .query_map([&self.account], |row| row.get(0))?)
+            .collect()
+        })
+    }
+
+    pub(super) fn skip(&self, keys: &[String]) -> Result<(), ArchiveError> {
+        if keys.is_empty() {
+            return Ok(());
+        }
+        self.write(|it| keys.iter().try_for_each(|key| skip(it, &self.account, key)))
     }
 
     /// Has every transcript read again, with the turns from while the archive was off.

@@ -1,5 +1,5 @@
-//! Export and import, as JSON Lines. A line is a turn, the tombstone of a forgotten one, or the mark
-//! of a private repository.
+//! Export and import, as JSON Lines. A line is a turn, the tombstone of a forgotten one, the key of
+//! one from while the archive was off, or the mark of a private repository.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -34,6 +34,7 @@ struct Line<T> {
 #[serde(rename_all = "lowercase")]
 enum Entry {
     Forgotten(String),
+    Skipped(String),
     Private(Identity),
     #[serde(untagged)]
     Turn(Box<Record>),
@@ -64,6 +65,7 @@ impl Archive {
         &self,
         mut choose: impl FnMut(&Record) -> Result<Result<Workplace, LeftOut>>,
         private: impl IntoIterator<Item = Identity>,
+        is_backup: bool,
         output: &mut impl Write,
     ) -> Result<Exported> {
         let mut exported = Exported::default();
@@ -96,6 +98,11 @@ impl Archive {
         for tombstone in self.tombstones()? {
             write_line(Entry::Forgotten(tombstone), output)?;
         }
+        if is_backup && !self.is_outdated {
+            for key in self.skipped_keys()? {
+                write_line(Entry::Skipped(key), output)?;
+            }
+        }
         output.flush()?;
         Ok(exported)
     }
@@ -121,12 +128,14 @@ pub struct Import {
     pub workplaces: Vec<Workplace>,
     pub tombstones: Vec<String>,
     pub private: BTreeSet<Identity>,
+    skipped: Vec<String>,
 }
 
 impl Import {
     pub fn check(file: File, account: String) -> Result<Self> {
         let (mut turns, mut workplaces) = (0, BTreeSet::new());
         let (mut tombstones, mut private) = (Vec::new(), BTreeSet::new());
+        let mut skipped = Vec::new();
         let oldest = for_each_entry(&file, &account, |entry| {
             match entry {
                 Entry::Turn(record) => {
@@ -134,6 +143,7 @@ impl Import {
                     workplaces.insert(record.workplace);
                 }
                 Entry::Forgotten(tombstone) => tombstones.push(tombstone),
+                Entry::Skipped(key) => skipped.push(key),
                 Entry::Private(identity) => drop(private.insert(identity)),
             }
             Ok(())
@@ -146,6 +156,7 @@ impl Import {
             workplaces: workplaces.into_iter().collect(),
             tombstones,
             private,
+            skipped,
         })
     }
 
@@ -185,6 +196,7 @@ impl Import {
             Ok(())
         })?;
         stored += archive.store(&batch, Arrival::Imported)?;
+        archive.skip(&self.skipped)?;
         // A reply is masked by the turn before it, which may have come later in the file.
         if self.is_outdated {
             archive.set_masker(0)?;
@@ -251,6 +263,7 @@ fn entry_in(line: &str) -> Result<(u32, Entry)> {
     struct Header {
         version: u32,
         forgotten: Option<String>,
+        skipped: Option<String>,
         private: Option<Identity>,
     }
     const FOREIGN: &str = "it is not from `whydex archive export`, or is cut short";
@@ -259,8 +272,10 @@ fn entry_in(line: &str) -> Result<(u32, Entry)> {
         header.version <= VERSION,
         "it was exported by a newer whydex"
     );
-    let forgotten = header.forgotten.map(Entry::Forgotten);
-    if let Some(entry) = forgotten.or(header.private.map(Entry::Private)) {
+    let other = (header.forgotten.map(Entry::Forgotten))
+        .or(header.skipped.map(Entry::Skipped))
+        .or(header.private.map(Entry::Private));
+    if let Some(entry) = other {
         return Ok((header.version, entry));
     }
     let mut record: Record = serde_json::from_str(line).context(FOREIGN)?;

@@ -148,7 +148,7 @@ fn is_skipped(connection: &Connection, account: &str, key: &str) -> rusqlite::Re
     connection.prepare_cached(sql)?.exists((account, key))
 }
 
-fn skip(connection: &Connection, account: &str, key: &str) -> rusqlite::Result<()> {
+pub(super) fn skip(connection: &Connection, account: &str, key: &str) -> rusqlite::Result<()> {
     let mut insert = connection.prepare_cached("INSERT OR IGNORE INTO skipped VALUES (?, ?)")?;
     insert.execute((account, key)).map(drop)
 }

@@ -28,7 +28,10 @@ pub(super) fn secrets(folder: &Folder<'_>) -> Vec<Finding> {
         for secret in file.note.secrets() {
             let start = secret.span.start;
             let lead = &text[text.floor_char_boundary(start.saturating_sub(LEAD_BYTES))..start];
-            let lead = one_line(lead.rsplit('\n').next().unwrap_or_default());
+            let lead = one_line(&format!(
+                "{}********",
+                lead.rsplit('\n').next().unwrap_or_default()
+            ));
             // Keys are shown to agents. Sixteen bits of the secret's hash bring a kept finding back
             // when the secret is another, and are too few to confirm a guess at it.
             let digest = xxh3_64(raw.get(secret.span.clone()).unwrap_or_default().as_bytes());
@@ -36,7 +39,7 @@ pub(super) fn secrets(folder: &Folder<'_>) -> Vec<Finding> {
                 check: Check::Secret,
                 subject: format!("{} {}", digest as u16, file.line_around(start)),
                 message: format!(
-                    "It holds {}, in \"{lead}********\". That goes to the model whenever the file \
+                    "It holds {}, in \"{lead}\". That goes to the model whenever the file \
                      is read.",
                     secret.kind
                 ),

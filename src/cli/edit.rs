@@ -14,6 +14,8 @@ pub struct Edit {
 
 impl Edit {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        // An editor is given the file as it is, secrets and all.
+        cx.viewer.ensure_owner("`edit`")?;
         let name = note_name(&self.note)?;
         let request = engine::Show {
             note: name.clone(),

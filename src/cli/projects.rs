@@ -258,14 +258,14 @@ fn describe(name: &str, mark: &Mark, console: &Console) -> String {
                 console.path(folder)
             );
         }
-        Rule::UnknownOwner => {
+        Rule::UnknownOwner {} => {
             return format!(
                 "{name} is withheld from other agents: its folder is gone, and may have been a \
                  worktree of a private repository."
             );
         }
-        Rule::Imported => return format!("{name} is {state}: an import says that it is."),
-        Rule::Mixed => {
+        Rule::Imported {} => return format!("{name} is {state}: an import says that it is."),
+        Rule::Mixed {} => {
             return format!(
                 "{name} is given to no agent: its turns may hold the text of any conversation."
             );

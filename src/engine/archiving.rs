@@ -133,7 +133,7 @@ impl Engine {
         if !filter.projects.is_empty() {
             private.clear();
         }
-        archive.export(choose, private.into_iter().cloned(), output)
+        archive.export(choose, private.into_iter().cloned(), with_private, output)
     }
 
     /// Erases the turns with these keys, and refuses them and those of the `tombstones` for good.

@@ -11,10 +11,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::error::IndexError;
 use crate::note::{Note, Source};
+use crate::text::MASKER_VERSION;
 
-/// Raise it when the schema, the analyser or the reading of notes changes. A test in `tests.rs`
-/// fails until then.
-pub(super) const FORMAT: u64 = 3;
+/// Raise the first term when the schema, the analyser or the reading of notes changes. A test in
+/// `tests.rs` fails until then. Notes are masked before they are indexed, so the masker counts too.
+pub(super) const FORMAT: u64 = 1 + MASKER_VERSION as u64;
 
 /// The `content` of a file that could not be read. No file's bytes hash to it.
 pub(super) const UNREADABLE: u64 = 0;

@@ -142,7 +142,8 @@ fn seal(layout: &mut Layout, place: &Place, project: Option<usize>) {
 fn drop_guessed_aliases(findings: &mut [Findings]) {
     let is_guessed = |project: &Project| {
         let strongest = project.marks.first();
-        strongest.is_some_and(|it| it.evidence == Evidence::Slug || it.rule == Rule::UnknownOwner)
+        strongest
+            .is_some_and(|it| it.evidence == Evidence::Slug || it.rule == Rule::UnknownOwner {})
     };
     if !findings.iter().any(|found| is_guessed(&found.project)) {
         return;

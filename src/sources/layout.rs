@@ -113,7 +113,7 @@ impl Layout {
         let projects = self.projects.iter().chain(excluded);
         // The other machine finds the other checkouts by itself, and a guess is not passed on.
         let is_sure =
-            |it: &Mark| it.evidence <= Evidence::Remembered && it.rule != Rule::UnknownOwner;
+            |it: &Mark| it.evidence <= Evidence::Remembered && it.rule != Rule::UnknownOwner {};
         let marked = projects.filter(|it| it.marks.iter().any(is_sure) && !it.is_contested());
         let identities = marked.filter_map(|project| project.identity.as_ref());
         identities

@@ -205,7 +205,7 @@ impl Involved<'_> {
             project(at)
                 .marks
                 .iter()
-                .all(|it| it.rule == Rule::UnknownOwner)
+                .all(|it| it.rule == Rule::UnknownOwner {})
         };
         let first = self.projects[0].1;
         let named_by = all().find(|&at| !is_unknown(at)).unwrap_or(first);

@@ -57,6 +57,9 @@ class Client(ABC):
     def steps_to_use(self, calls: Sequence[tuple[str, Json]]) -> list[Step]: ...
 
     @abstractmethod
+    def step_to_run(self, command: str) -> Step: ...
+
+    @abstractmethod
     def results_in(self, request: Json) -> list[str]: ...
 
     @abstractmethod
@@ -88,12 +91,15 @@ class ClaudeCode(Client):
         }
 
     def command(self, prompt: str) -> list[str]:
-        return ["claude", "-p", prompt, "--allowedTools", self.SERVER]
+        return ["claude", "-p", prompt, "--allowedTools", self.SERVER, "Bash"]
 
     def steps_to_use(self, calls: Sequence[tuple[str, Json]]) -> list[Step]:
         named = [Call(f"{self.SERVER}__{tool}", arguments) for tool, arguments in calls]
         # An MCP tool is deferred until the model has asked for it.
         return [Call("ToolSearch", {"query": "select:" + ",".join(call.tool for call in named)}), *named]
+
+    def step_to_run(self, command: str) -> Step:
+        return Call("Bash", {"command": command})
 
     def results_in(self, request: Json) -> list[str]:
         contents = [message["content"] for message in request["messages"]]
@@ -173,6 +179,9 @@ class Codex(Client):
 
     def steps_to_use(self, calls: Sequence[tuple[str, Json]]) -> list[Step]:
         return [Call("exec", f"text(await tools.mcp__whydex__{tool}({json.dumps(input)}))") for tool, input in calls]
+
+    def step_to_run(self, command: str) -> Step:
+        return Call("exec", f"text(await tools.exec_command({json.dumps({'cmd': command})}))")
 
     def results_in(self, request: Json) -> list[str]:
         outputs = [item for item in request["input"] if item.get("type") == "custom_tool_call_output"]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 
 from clients import ClaudeCode, Client
@@ -116,6 +117,17 @@ def test_a_private_turn_reaches_only_its_own_project(home: Home, client: Client)
     ]
 
     assert_kept_to(payroll, ferry, client, calls, prompt)
+
+
+def test_the_agents_shell_is_not_the_users(home: Home, client: Client) -> None:
+    payroll, ferry = home.repository("payroll"), home.repository("ferry")
+    write(home.folder / "config/whydex/config.toml", 'private = ["payroll"]')
+    write(home.memory_of(payroll) / "exports.md", "Salary exports go through the Zanzibar ledger.")
+    search = [client.step_to_run(f"{shlex.quote(str(home.binary))} search salary exports")]
+    assert "Zanzibar" in client.turn(payroll, "Look it up", search).sent
+    sent = client.turn(ferry, "Look it up", search).sent
+    assert "Zanzibar" not in sent
+    assert "withheld" in sent
 
 
 def assert_kept_to(own: Path, other: Path, client: Client, calls: list[tuple[str, Json]], prompt: str) -> None:

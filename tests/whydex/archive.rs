@@ -14,17 +14,6 @@ fn status(world: &World) -> serde_json::Value {
     world.row(&["archive", "status"])
 }
 
-fn export(world: &World) -> String {
-    world.run(&["archive", "export"]).ok().out
-}
-
-fn import(world: &World, lines: &str) -> Ran {
-    finish(
-        &mut world.command(&["archive", "import", "-", "--yes"]),
-        lines.as_bytes(),
-    )
-}
-
 #[test]
 fn nothing_is_read_or_kept_until_it_is_agreed_to() {
     let world = World::sample();
@@ -182,6 +171,10 @@ fn disabling_stops_capture_and_keeps_what_is_there() {
     assert_eq!(world.turns(), ["a", "d"]);
     assert_eq!(status(&world)["skipped"], 2);
     assert!(!world.has_stored("three"));
+    let backup = world.export(&["--private"]);
+    fs::remove_file(world.archive_file()).unwrap();
+    world.import(&backup).ok();
+    assert_eq!(world.enable_archive().turns(), ["a", "d"]);
     world
         .run(&["archive", "enable", "--backfill", "--yes"])
         .ok();
@@ -305,9 +298,9 @@ fn the_first_version_opens_whole_and_a_later_one_is_left_alone() {
     let mut bytes = fixture("archive-v1.db");
     write(&world.archive_file(), &bytes);
     let upgraded = lines.replace("{\"version\":1,", "{\"version\":2,");
-    assert_eq!(export(&world), upgraded);
-    import(&other, &lines).ok();
-    assert_eq!(export(&other), upgraded);
+    assert_eq!(world.export(&[]), upgraded);
+    other.import(&lines).ok();
+    assert_eq!(other.export(&[]), upgraded);
     assert_has(
         &world.run(&["why", "did we reject websockets"]).out,
         "60 seconds",
@@ -364,7 +357,7 @@ fn a_project_that_is_excluded_later_is_hidden_even_with_its_folders_gone() {
             assert!(world.rows(command).is_empty(), "{command:?}");
         }
         assert_eq!(
-            (export(world), &status(world)["hidden"]),
+            (world.export(&[]), &status(world)["hidden"]),
             (String::new(), &json!(1))
         );
         world
@@ -404,7 +397,7 @@ fn a_forgotten_turn_leaves_no_trace_and_never_comes_back() {
         talk.turn("a", "where is it", "Under the zqxwalrus.")
             .turn("b", "ok", "Fine.");
         talk.turn("c", "and the zqxwalrus key", "Lost.");
-        let before = export(world.enable_archive());
+        let before = world.enable_archive().export(&[]);
         let id = world.row(&["show", "a"])["id"].clone();
         world
             .run(&["archive", "forget", "--yes"])
@@ -422,7 +415,7 @@ fn a_forgotten_turn_leaves_no_trace_and_never_comes_back() {
             .ok();
         assert!(!world.has_stored("zqxwalrus"));
         talk.answer("The zqxwalrus again.");
-        import(world, &before).ok();
+        world.import(&before).ok();
         world.run(&["index", "--rebuild"]).ok();
         assert_eq!(world.turns(), ["b"]);
         assert!(!world.has_stored("zqxwalrus"));
@@ -478,15 +471,15 @@ fn archives_merge_the_same_in_any_order_and_any_number_of_times() {
         .enable_archive()
         .run(&["archive", "forget", "gone", "--yes"])
         .ok();
-    let exports = [export(&laptop), export(desk.enable_archive())];
+    let exports = [laptop.export(&[]), desk.enable_archive().export(&[])];
     let merged = |order: &[usize]| {
         let world = World::new();
         order
             .iter()
-            .for_each(|&nth| drop(import(&world, &exports[nth]).ok()));
+            .for_each(|&nth| drop(world.import(&exports[nth]).ok()));
         assert_eq!(world.turns(), ["a", "b"]);
         assert_eq!(world.row(&["show", "b"])["answer"], "2");
-        export(&world)
+        world.export(&[])
     };
     assert_eq!(merged(&[0, 1]), merged(&[1, 0, 1, 0]));
 
@@ -508,22 +501,24 @@ fn what_travels_or_is_erased_is_named_beforehand() {
     assert_eq!(plan.out.matches("1 turn of app, in ").count(), 2);
     let exported = world.run(&["archive", "export"]).ok();
     assert_has(&exported.err, "1 turn of private projects");
-    let imported = import(&World::new(), &exported.out).ok();
+    let imported = World::new().import(&exported.out).ok();
     assert_has(&imported.err, "whydex archive enable");
 }
 
 #[test]
 fn an_export_is_read_as_people_save_it_or_refused_whole() {
     let (source, world) = (World::sample(), World::new());
-    let lines = export(source.enable_archive());
-    import(&world, &format!("{lines}{{\"version\":1,\"turn\":")).fails_with("line 6");
-    import(&world, &lines.replace("\"version\":2", "\"version\":3")).fails_with("newer whydex");
+    let lines = source.enable_archive().export(&[]);
+    world
+        .import(&format!("{lines}{{\"version\":1,\"turn\":"))
+        .fails_with("line 6");
+    world
+        .import(&lines.replace("\"version\":2", "\"version\":3"))
+        .fails_with("newer whydex");
     assert!(!world.archive_file().exists());
-    import(
-        &world,
-        &format!("\u{feff}\r\n{}", lines.replace('\n', "\r\n")),
-    )
-    .ok();
-    assert_eq!(export(&world), lines);
+    world
+        .import(&format!("\u{feff}\r\n{}", lines.replace('\n', "\r\n")))
+        .ok();
+    assert_eq!(world.export(&[]), lines);
     assert_eq!(status(&world)["enabled"], false);
 }

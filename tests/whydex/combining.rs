@@ -409,3 +409,21 @@ fn links_to_a_promoted_note_lead_to_the_rule() {
     world.run(&["undo", "--yes"]).ok();
     assert_eq!(tree(&world.claude), before);
 }
+
+#[test]
+fn no_text_moves_into_or_out_of_team_memory() {
+    let world = World::new();
+    let shared = ask(&world, "app", "team/shared", "Ask first.");
+    let own = ask(&world, "app", "own", "Ask first. The lead is touchy.");
+    let before = tree(&world.claude);
+    for command in ["merge", "promote"] {
+        for [first, second] in [[&shared, &own], [&own, &shared]] {
+            let ran = world.run(&[command, "--yes", arg(first), arg(second)]);
+            ran.fails_with("team memory");
+        }
+    }
+    assert_eq!(tree(&world.claude), before);
+    let advice = world.run(&["dupes"]).ok().out;
+    assert_lacks(&advice, "whydex merge");
+    assert_lacks(&advice, "whydex promote");
+}

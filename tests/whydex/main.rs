@@ -18,7 +18,11 @@ mod faults;
 mod freshness;
 #[cfg(unix)]
 mod freshness_model;
+#[cfg(not(wine))]
+mod git;
 mod hook;
+#[cfg(not(wine))]
+mod identity;
 mod judging;
 mod keep;
 mod layering;
@@ -28,6 +32,8 @@ mod mcp;
 mod output;
 mod platforms;
 mod privacy;
+#[cfg(not(wine))]
+mod privacy_model;
 mod ranking;
 mod reading;
 mod searching;
@@ -43,6 +49,8 @@ mod tidy;
 mod tidy_faults;
 #[cfg(unix)]
 mod unprivileged;
+mod viewer;
+mod whose_turn;
 mod why;
 #[cfg(windows)]
 mod windows;

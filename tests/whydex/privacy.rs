@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::mcp::Session;
 use crate::sources::add_worktree;
 use crate::world::*;
 
@@ -66,17 +65,13 @@ impl Scene {
         }
     }
 
-    /// Saves the secret under a folder's slug, without telling Claude Code of that folder.
     fn save_under(&self, folder: &Path) -> PathBuf {
-        let project = self.world.claude.join("projects").join(slug(folder));
-        write(&project.join("memory/pay.md"), SECRET)
+        self.world.save_under(folder, "pay", SECRET)
     }
 
     fn call(&self, folder: &Path, tool: &str, arguments: Value) -> String {
-        let mut command = self.world.command(&["mcp"]);
-        command.current_dir(folder);
         let request = json!({ "name": tool, "arguments": arguments });
-        let result = Session::start(command, false).request("tools/call", request);
+        let result = self.world.tools_in(folder).request("tools/call", request);
         result["content"].to_string()
     }
 
@@ -391,6 +386,22 @@ fn a_folder_that_a_deleted_repository_named_does_not_fall_to_the_one_around_it()
     assert!(!scene.leaks());
     fs::remove_dir_all(&scene.payroll).unwrap();
     assert!(!scene.leaks());
+}
+
+#[test]
+fn a_private_folder_of_notes_inside_the_users_own_stays_private() {
+    for rule in RULES {
+        let scene = Scene::under(rule);
+        let setting = |folder: &str| json!({ "autoMemoryDirectory": folder }).to_string();
+        write(&scene.world.claude.join("settings.json"), setting("~/mem"));
+        let own = scene.payroll.join(".claude/settings.local.json");
+        write(&own, setting("~/mem/wages"));
+        write(&scene.world.home.join("mem/toys.md"), "walrus plushies");
+        write(&scene.world.home.join("mem/wages/pay.md"), SECRET);
+        assert!(!scene.leaks(), "{rule:?}");
+        let is_private = matches!(rule, Rule::Private | Rule::PrivateByPath);
+        assert_eq!(scene.is_given_in(&scene.payroll), is_private, "{rule:?}");
+    }
 }
 
 #[test]

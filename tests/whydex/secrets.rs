@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::mcp::Session;
+use crate::talk::Talk;
 use crate::world::*;
 
 const SECRET: &str = "Vq7mZp2xLw9kT4hRb8NcY3sDf6Gj";
@@ -106,4 +107,37 @@ fn a_mask_changes_neither_the_fields_nor_the_lines_of_a_note() {
         format!("the password is **{mask}** for a walrus.")
     );
     assert_eq!(hit["line"], 9);
+}
+
+#[test]
+fn no_search_spells_out_a_secret() {
+    let world = World::new();
+    world.put("app", "env", "For the walrus:\nDB_PASS=marzipanquokka\n");
+    assert_eq!(world.found("walrus"), ["env"]);
+    for query in ["marzipanquokka", "marzi", "marzipanquokkb"] {
+        assert!(world.found(query).is_empty(), "{query}");
+    }
+    assert!(!world.has_stored("marzipan"));
+}
+
+#[test]
+fn the_reply_to_a_request_for_a_password_is_masked() {
+    let world = World::new();
+    let talk = Talk::in_repository(&world, "app");
+    talk.turn(
+        "a",
+        "the password is required",
+        "What is the staging password?",
+    );
+    // The question is archived by one run, and the reply by the next.
+    world.enable_archive();
+    talk.turn("b", "Xk9#mQ2$vL7pW", "Signed in. Which token shall I use?");
+    talk.turn("c", SECRET, "Done.")
+        .turn("d", "the password is swordfish", "Yes.");
+    let prompts = ["a", "b", "c", "d"].map(|key| world.row(&["show", key])["prompt"].clone());
+    assert_eq!(prompts[0], "the password is required");
+    assert_eq!(prompts[1], "xxxxxxxxxxxxx");
+    for secret in ["mQ2$vL7pW", SECRET, "swordfish"] {
+        assert!(!world.has_stored(secret), "{secret}");
+    }
 }

@@ -100,6 +100,40 @@ fn status(world: &World) -> Value {
 }
 
 #[test]
+fn a_download_never_bypasses_a_proxy() {
+    const SOCKS_5: u8 = 5;
+    for (variables, opening) in [
+        (&[("ALL_PROXY", "socks5")][..], Some(SOCKS_5)),
+        (
+            &[("ALL_PROXY", "socks5h"), ("HTTPS_PROXY", "http")],
+            Some(SOCKS_5),
+        ),
+        (
+            &[("ALL_PROXY", "socks5"), ("http_proxy", "http")],
+            Some(b'C'),
+        ),
+        (&[("ALL_PROXY", "gopher")], None),
+    ] {
+        let mut world = with_hub(World::new(), |_| (418, Vec::new()));
+        let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = proxy.local_addr().unwrap();
+        for (name, scheme) in variables {
+            world = world.with_env(name, &format!("{scheme}://{address}"));
+        }
+        let (sender, first_bytes) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            for stream in proxy.incoming().flatten() {
+                let _ = sender.send(BufReader::new(&stream).fill_buf().unwrap()[0]);
+            }
+        });
+        let ran = world.run(&["semantic", "enable"]);
+        assert_eq!(ran.code, 2);
+        assert_lacks(&ran.err, "418");
+        assert_eq!(first_bytes.try_recv().ok(), opening, "{}", ran.err);
+    }
+}
+
+#[test]
 fn a_failed_or_wrong_download_gives_one_message_and_leaves_it_off() {
     for (code, cause) in [(404, "404"), (200, "SHA-256")] {
         let world = with_hub(three_notes(), move |_| (code, b"not a model".to_vec()));

@@ -436,3 +436,15 @@ fn the_daemon_is_started_mended_and_removed() {
     let doctor = world.run(&["doctor", "--json"]).ok();
     assert_eq!(row_of(&doctor, "daemon")["state"], "off");
 }
+
+#[test]
+fn doctor_says_when_notes_have_moved_to_cloud_memory() {
+    let world = World::sample();
+    assert_lacks(&world.run(&["doctor"]).out, "cloud memory");
+    let backup = world
+        .memory("checkout")
+        .join(".cloud-memory-backups/1/a.md");
+    write(&backup, "narwhal");
+    assert_has(&world.run(&["doctor"]).out, "moved to cloud memory");
+    assert!(world.found("narwhal").is_empty());
+}

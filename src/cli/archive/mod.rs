@@ -23,7 +23,7 @@ pub struct Archive {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Archive every transcript of Claude Code and Codex, and new turns from now on
+    /// Archive the transcripts of Claude Code and Codex, and new turns from now on
     #[command(after_help = example("whydex archive enable --dry-run"))]
     Enable {
         /// Also archive the conversations from while it was disabled

@@ -49,6 +49,12 @@ pub fn enable(cx: &mut Context, backfills: bool, consent: &Consent, json: bool) 
 }
 
 pub fn start_capturing(cx: &Context, backfills: bool) -> Result<Fresh> {
+    if let Some(archive) = Archive::open(&cx.client.setup)?
+        && archive.consent()? == Some(false)
+    {
+        cx.viewer
+            .ensure_owner("enabling an archive that was disabled")?;
+    }
     let bar = Bar::percent("Archiving");
     cx.client
         .engine()

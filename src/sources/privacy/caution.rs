@@ -32,7 +32,7 @@ impl Caution {
             }
         }
         let is_unnamed =
-            |it: &Mark| it.evidence == Evidence::Checkout || it.rule == Rule::UnknownOwner;
+            |it: &Mark| it.evidence == Evidence::Checkout || it.rule == Rule::UnknownOwner {};
         let listed = (findings.iter()).filter(|it| it.has_notes() || it.project.withholds_turns);
         let unnamed = listed.filter(|found| found.project.marks.first().is_some_and(is_unnamed));
         if let count @ 1.. = unnamed.count() {

@@ -23,6 +23,7 @@ pub enum Restriction {
     Excluded,
 }
 
+/// In JSON each is an object, which is why some have empty braces.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rule {
@@ -36,11 +37,11 @@ pub enum Rule {
     /// be told apart, so no agent is given them.
     FormerOwner(PathBuf),
     /// Its folder is gone, and may have been a worktree of any private repository.
-    UnknownOwner,
+    UnknownOwner {},
     /// It was private or excluded on the machine that an import came from.
-    Imported,
+    Imported {},
     /// Its turns may hold the text of any conversation.
-    Mixed,
+    Mixed {},
 }
 
 /// Strongest first.

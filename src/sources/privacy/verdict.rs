@@ -94,7 +94,7 @@ pub(super) fn verdicts(all: &[Facts], rules: &Rules<'_>) -> Vec<Vec<Mark>> {
     for (facts, marks) in all.iter().zip(&mut marks) {
         let is_unknown = facts.is_lost && !facts.is_foreign && facts.record.lifted.is_empty();
         let rule = if marks.is_empty() {
-            (has_rules && is_unknown).then_some(Rule::UnknownOwner)
+            (has_rules && is_unknown).then_some(Rule::UnknownOwner {})
         } else {
             facts.former_owner().map(Rule::FormerOwner)
         };
@@ -185,10 +185,10 @@ impl Rules<'_> {
         }
         let is_imported = |own: &Identity| self.imported.iter().any(|it| it.may_be_same(own));
         if facts.is_imported_as_private || facts.identities().any(is_imported) {
-            rules.push(Rule::Imported);
+            rules.push(Rule::Imported {});
         }
         if facts.slug == MIXED_SLUG {
-            rules.push(Rule::Mixed);
+            rules.push(Rule::Mixed {});
         }
         let private = |rule| Mark::private(rule, Evidence::Remembered);
         marks.extend(rules.into_iter().map(private));
