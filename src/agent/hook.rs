@@ -32,7 +32,7 @@ const DAEMON_PATIENCE: Duration = Duration::from_millis(160);
 /// An event that needs the index.
 enum Question {
     /// A prompt that is worth a search.
-    Prompt(Recall, Option<Conversation>),
+    Prompt(Box<Recall>, Option<Conversation>),
     Written(Written),
     /// Transcripts may have grown. When a session starts or ends, new turns are embedded too.
     CatchUp {
@@ -144,7 +144,7 @@ fn handle_event(setup: &Setup, event: Event) -> Result<Option<Question>> {
             let query = of_agent(Query::plain(&request, filter)?);
             let session = event.session_id;
             Ok(Some(Question::Prompt(
-                Recall { query, session },
+                Box::new(Recall { query, session }),
                 conversation,
             )))
         }
@@ -172,7 +172,7 @@ fn search(setup: Setup, viewer: &Viewer, question: Question) -> Result<Option<Co
     let client = ManuallyDrop::new(Client::with_patience(setup, DAEMON_PATIENCE));
     match question {
         Question::Prompt(request, conversation) => {
-            let mut notes = client.ask(viewer, request, &|_, _| {})?.reply;
+            let mut notes = client.ask(viewer, *request, &|_, _| {})?.reply;
             if let Some(conversation) = conversation {
                 let given = conversation.given();
                 notes.retain(|note| !note.keys.iter().any(|key| given.contains(key)));

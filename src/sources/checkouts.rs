@@ -119,7 +119,9 @@ impl Layout {
         let identity = match (self.projects.iter().find(is_here), checkout) {
             (_, None) => None,
             (Some(known), _) => known.identity.clone(),
-            (None, Some(checkout)) => Identity::read(&checkout.git_dir).map(|(it, _)| it),
+            (None, Some(checkout)) => {
+                Identity::read(&checkout.git_dir, &|_| None).map(|(it, _)| it)
+            }
         };
         Project {
             identity,

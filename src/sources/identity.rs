@@ -12,6 +12,9 @@ use crate::text::sha256;
 /// A clone of a local clone is followed this far to the remote that they share.
 const MAX_LOCAL_CLONES: usize = 4;
 
+/// Gives the origin that was recorded for a checkout which is gone.
+type Recall<'a> = &'a dyn Fn(&Path) -> Option<String>;
+
 /// Remotes are hashed, since an identity is exported for a private repository too.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,10 +37,13 @@ impl Identity {
     }
 
     /// Also gives the checkout on this machine that it was cloned from. `None` if git cannot run.
-    pub(super) fn read(git_dir: &Path) -> Option<(Self, Option<PathBuf>)> {
+    pub(super) fn read(git_dir: &Path, recall: Recall<'_>) -> Option<(Self, Option<PathBuf>)> {
         let urls = remote_urls(git_dir)?;
         let cloned_from = urls.first().and_then(|url| local_checkout(url, git_dir));
-        let keys: Vec<Option<String>> = urls.iter().map(|url| remote_key(url, git_dir)).collect();
+        let keys: Vec<Option<String>> = urls
+            .iter()
+            .map(|url| remote_key(url, git_dir, recall))
+            .collect();
         // The oldest commit of a shallow clone is no root.
         let root = if git_dir.join("shallow").exists() {
             None
@@ -107,13 +113,16 @@ fn remote_urls(git_dir: &Path) -> Option<Vec<String>> {
 }
 
 /// A checkout on this machine stands for its own origin, and for nothing if it has none.
-fn remote_key(url: &str, git_dir: &Path) -> Option<String> {
+fn remote_key(url: &str, git_dir: &Path, recall: Recall<'_>) -> Option<String> {
     let (mut url, mut git_dir) = (url.to_owned(), git_dir.to_owned());
     for _ in 0..MAX_LOCAL_CLONES {
         let Some(checkout) = local_checkout(&url, &git_dir) else {
             return Some(sha256(&normalised(&url)));
         };
         git_dir = checkout.join(".git");
+        if !git_dir.exists() {
+            return recall(&checkout);
+        }
         url = remote_urls(&git_dir)?.into_iter().next()?;
     }
     None

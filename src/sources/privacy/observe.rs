@@ -19,6 +19,7 @@ use crate::sources::memo::PathMemo;
 use crate::sources::place::Role;
 use crate::sources::project::ProjectKind;
 use crate::sources::repository::name_of;
+use crate::sources::slug::slugs_of;
 
 pub(in crate::sources) struct Observer<'a> {
     pub disk: Disk<'a>,
@@ -53,7 +54,8 @@ impl Observer<'_> {
         // A renamed repository may leave nothing behind but its record.
         let slugs: HashSet<String> = facts.iter().map(|it| it.slug.clone()).collect();
         for (slug, record) in &self.records.projects {
-            if !slugs.contains(slug) && !(record.patterns.is_empty() && record.markers.is_empty()) {
+            let had_rule = !record.patterns.is_empty() || !record.markers.is_empty();
+            if had_rule && !slugs.contains(slug) {
                 facts.push(Facts {
                     slug: slug.clone(),
                     identity: record.git.clone().map(|it| it.identity),
@@ -229,7 +231,10 @@ impl Observer<'_> {
         if let Some(known) = known.filter(|known| known.stamp == without_root) {
             return Some(known.clone());
         }
-        let (identity, cloned_from) = Identity::read(git_dir)?;
+        let (identity, cloned_from) = Identity::read(git_dir, &|lost| {
+            let record = self.records.projects.get(&slugs_of(lost.to_str()?)[0])?;
+            record.git.as_ref()?.identity.origin.clone()
+        })?;
         Some(GitRecord {
             stamp: match identity.root {
                 Some(_) => with_root,

@@ -86,7 +86,8 @@ fn is_word(before: &str, cue: &str, tail: &str, previous: &str, class: Class) ->
     } else {
         before.ends_with(|c: char| c.is_ascii_alphanumeric())
     };
-    !rest.starts_with(continues) && !(is_short && is_inside_word && !is_owner(previous))
+    let ends_other_word = is_short && is_inside_word && !is_owner(previous);
+    !rest.starts_with(continues) && !ends_other_word
 }
 
 /// The class that the words around a cue give it, or `None` if they make it name no secret.

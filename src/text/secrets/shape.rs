@@ -63,7 +63,7 @@ pub(super) fn is_prose(value: &str) -> bool {
         return !is_odd(value) && (is_mostly_common || names_another_thing(value));
     }
     // The twelve words of a wallet's seed may be any at all.
-    let is_seed = words.len() % 3 == 0 && words.len() >= 12 && !words.contains(&"the");
+    let is_seed = words.len().is_multiple_of(3) && words.len() >= 12 && !words.contains(&"the");
     let is_of_remark =
         |word: &&str| GRAMMAR.has(word) || names_another_thing(word) || is_technical(word);
     let opens_remark =
