@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 const STACK_BYTES: u32 = 8 << 20;
 
 fn main() {
-    for input in ["src", "Cargo.toml", "Cargo.lock"] {
+    for input in ["src", "crates", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
     // A reproducible build gives the time of its source.

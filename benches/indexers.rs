@@ -3,12 +3,17 @@
 //! `WHYDEX_BENCH_NOTES` sets the size of the synthetic tree, and `WHYDEX_BENCH_ROOT` names a folder
 //! of real notes to use instead. The two take turns, so that a busy moment falls on both alike.
 
+mod opened;
+
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
 use tempfile::tempdir;
-use whydex::internals::{self, Indexer, Opened};
+use whydex::synthetic;
+use whydex_core::index::{Indexer, build_with};
+use whydex_sources::Layout;
+use whydex_sources::platform::cpu_time;
 
 /// The program's own, since the two differ in how much they allocate.
 #[global_allocator]
@@ -28,28 +33,29 @@ fn main() -> Result<()> {
         Some(root) => PathBuf::from(root),
         None => {
             let notes = std::env::var("WHYDEX_BENCH_NOTES").map_or(Ok(10_000), |n| n.parse())?;
-            internals::write_tree(tree.path(), notes, 1)?;
+            synthetic::write_tree(tree.path(), notes, 1)?;
             tree.path().to_owned()
         }
     };
-    let opened = Opened::new(&root, scratch.path())?;
+    let (_, fresh) = opened::open(&root, scratch.path())?;
+    let layout = &fresh.catalog.layout;
     let (mut ours, mut stock) = (Vec::new(), Vec::new());
     for _ in 0..PAIRS {
-        ours.push(build(&opened, Indexer::Inverter)?);
-        stock.push(build(&opened, Indexer::Stock)?);
+        ours.push(build(layout, Indexer::Inverter)?);
+        stock.push(build(layout, Indexer::Stock)?);
     }
     compare("wall", &ours, &stock, |cost| cost.wall);
     compare("CPU", &ours, &stock, |cost| cost.cpu);
     Ok(())
 }
 
-fn build(opened: &Opened, indexer: Indexer) -> Result<Cost> {
+fn build(layout: &Layout, indexer: Indexer) -> Result<Cost> {
     let folder = tempdir()?;
-    let (started, cpu_before) = (Instant::now(), internals::cpu_time());
-    opened.build_with(indexer, folder.path())?;
+    let (started, cpu_before) = (Instant::now(), cpu_time());
+    build_with(indexer, layout, folder.path())?;
     Ok(Cost {
         wall: started.elapsed().as_secs_f64(),
-        cpu: (internals::cpu_time() - cpu_before).as_secs_f64(),
+        cpu: (cpu_time() - cpu_before).as_secs_f64(),
     })
 }
 

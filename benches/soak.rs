@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use whydex::internals;
+use whydex::synthetic;
 
 const NOTES: usize = 10_000;
 const EDITS: usize = 5_000;
@@ -70,7 +70,7 @@ fn cpu_percent(daemon: &Daemon, mut meanwhile: impl FnMut() -> std::io::Result<(
 fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let (home, root) = (scratch.path(), scratch.path().join(".claude"));
-    internals::write_tree(&root, NOTES, 1)?;
+    synthetic::write_tree(&root, NOTES, 1)?;
     let files = walkdir::WalkDir::new(&root)
         .into_iter()
         .flatten()
@@ -91,10 +91,7 @@ fn main() -> Result<()> {
     let (mut random, mut times) = (fastrand::Rng::with_seed(1), Vec::new());
     for edit in 0..EDITS {
         let (path, word) = (&notes[random.usize(..NOTES)], format!("edit{edit}x"));
-        fs::write(
-            path,
-            format!("{} {word}\n", internals::synthetic_note(2, edit).1),
-        )?;
+        fs::write(path, format!("{} {word}\n", synthetic::note(2, edit).1))?;
         let started = Instant::now();
         ensure!(
             first_row(home, &["search", &word])?["path"].as_str() == path.to_str(),

@@ -73,7 +73,7 @@ class Engine:
         return weights[section.removeprefix(self.labels.prefix)] if self.of_turns else None
 
     def request(self, name: str, **fields: Any) -> Any:
-        """The reply to one of the requests of src/engine/request.rs."""
+        """The reply to one of the requests of crates/core/src/engine/request.rs."""
         return self._send({"request": {name: fields}})[name]
 
     def run(self, task: str, text: str) -> Any:

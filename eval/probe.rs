@@ -1,8 +1,216 @@
-//! The program that the scripts in this folder drive.
+//! Lets `eval/` run the real engine under other weights. Each line of stdin is a command in JSON,
+//! and gets one line on stdout.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::io::{BufRead, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use whydex_core::catalog::{Access, Filter};
+use whydex_core::engine::{Embedding, Engine, Fresh, Refresh, Request};
+use whydex_core::recall;
+use whydex_core::search::{self, Collection, Meaning, Query};
+use whydex_core::weights::Weights;
+use whydex_core::why::{self, Length, Question, Reader};
+use whydex_sources::{Setup, Viewer};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> anyhow::Result<()> {
-    whydex::internals::probe()
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Command {
+    /// Use these from now on.
+    Weights(Weights),
+    /// Look at the disk and the config again.
+    Refresh,
+    /// Any request, as the daemon takes it.
+    Request(Box<Request>),
+    Run {
+        task: Task,
+        text: String,
+        /// Whether examples are of turns, and not of notes.
+        of_turns: bool,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Task {
+    RankingExamples,
+    HookExamples,
+    WhyExamples,
+    Search,
+    Hook,
+    /// The hits of `why`, and the screen that it prints.
+    Why,
+}
+
+fn main() -> Result<()> {
+    let engine = Engine::new(Setup::from_environment(&[])?);
+    let mut fresh = engine.refresh(Refresh::Scan, &|_, _| {})?;
+    let mut probe = Probe {
+        reader: RememberingReader::open(&engine)?,
+        engine,
+        queries: HashMap::new(),
+    };
+    for line in std::io::stdin().lock().lines() {
+        let reply = match serde_json::from_str(&line?)? {
+            Command::Weights(weights) => {
+                let for_turns = Box::leak(Box::new(weights.applied_to_turns()));
+                use_weights(&mut fresh, Box::leak(Box::new(weights)), for_turns);
+                Value::Null
+            }
+            Command::Refresh => {
+                let weights = fresh.catalog.weights;
+                let for_turns = fresh.turns.as_ref().map_or(weights, |turns| turns.weights);
+                fresh = probe.engine.refresh(Refresh::Scan, &|_, _| {})?;
+                use_weights(&mut fresh, weights, for_turns);
+                Value::Null
+            }
+            Command::Request(request) => probe.answer(&request, &fresh)?,
+            Command::Run {
+                task,
+                text,
+                of_turns,
+            } => probe.run(&task, &text, of_turns, &fresh)?,
+        };
+        writeln!(std::io::stdout(), "{reply}")?;
+    }
+    Ok(())
+}
+
+fn use_weights(fresh: &mut Fresh, for_notes: &'static Weights, for_turns: &'static Weights) {
+    fresh.catalog.weights = for_notes;
+    if let Some(turns) = &mut fresh.turns {
+        turns.weights = for_turns;
+    }
+}
+
+struct Probe {
+    engine: Engine,
+    reader: Option<RememberingReader>,
+    queries: HashMap<String, whydex_models::Vector>,
+}
+
+impl Probe {
+    fn answer(&self, request: &Request, fresh: &Fresh) -> Result<Value> {
+        Ok(json!(
+            self.engine
+                .answer(&Viewer::Owner, request, fresh, Embedding::InBackground)?
+                .reply
+        ))
+    }
+
+    fn run(&mut self, task: &Task, text: &str, of_turns: bool, fresh: &Fresh) -> Result<Value> {
+        let catalog = &fresh.catalog;
+        let now = self.engine.setup.clock.now();
+        let selection = Filter::default().select(
+            &catalog.layout,
+            &Access::of(&Viewer::Owner, &catalog.layout),
+        );
+        let query = Query::plain(text, Filter::default())?;
+        let question = Question::understand(&query, None, catalog, &selection, now);
+        let is_why = matches!(task, Task::Why | Task::WhyExamples);
+        let text = if is_why { &question.subject.text } else { text };
+
+        let embedder = self.engine.semantic.models.embedder(&mut Vec::new());
+        let vectors = [false, true].map(|of_turns| Some(embedder.as_ref()?.vectors_of(of_turns)));
+        if let Some(embedder) = &embedder
+            && !self.queries.contains_key(text)
+        {
+            self.queries.insert(text.to_owned(), embedder.embed(text)?);
+        }
+        let [in_notes, in_turns] = vectors.each_ref().map(|vectors| {
+            Some(Meaning {
+                vectors: vectors.as_deref()?,
+                query: self.queries[text],
+            })
+        });
+        let reader = self.reader.as_ref().filter(|_| embedder.is_some());
+        let reader = reader.map(|reader| reader as &dyn Reader);
+        let notes = Collection {
+            other: fresh.turns.as_ref(),
+            ..Collection::new(catalog, &selection, in_notes.as_ref())
+        };
+        let turns = fresh.turns.as_ref().map(|turns| Collection {
+            other: Some(catalog),
+            ..Collection::new(turns, &selection, in_turns.as_ref())
+        });
+        let turns = turns.as_ref();
+        let one = turns.filter(|_| of_turns).unwrap_or(&notes);
+        Ok(match task {
+            Task::RankingExamples => json!(search::ranking_examples(one, &query)?),
+            Task::HookExamples => json!(recall::examples(one, &query)?),
+            Task::WhyExamples => json!(why::examples(one, &question, reader)?),
+            Task::Search => json!(search::search(&notes, turns, &query, 10, false)?.hits),
+            Task::Hook => json!(recall::recall(&notes, turns, &query, now)?),
+            Task::Why => {
+                let reply = why::why(&notes, turns, &question, reader, Length::OneScreen)?;
+                json!({ "screen": whydex::why_screen(&reply, now), "hits": reply.results.hits })
+            }
+        })
+    }
+}
+
+/// A fit asks the same questions many times over, so the reader's logits are kept in the cache.
+struct RememberingReader {
+    reader: std::sync::Arc<whydex_models::Reader>,
+    file: PathBuf,
+    logits: RefCell<HashMap<u64, f32>>,
+}
+
+impl RememberingReader {
+    fn open(engine: &Engine) -> Result<Option<Self>> {
+        let Some(reader) = engine.semantic.models.reader()? else {
+            return Ok(None);
+        };
+        let file = engine.setup.cache_dir.join("probe-logits.jsonl");
+        let saved = std::fs::read_to_string(&file).unwrap_or_default();
+        let logits = saved
+            .lines()
+            .filter_map(|line| serde_json::from_str::<(u64, f32)>(line).ok());
+        Ok(Some(Self {
+            reader,
+            file,
+            logits: RefCell::new(logits.collect()),
+        }))
+    }
+}
+
+impl Reader for RememberingReader {
+    fn can_read(&self, text: &str) -> bool {
+        self.reader.can_read(text)
+    }
+
+    fn scores(&self, question: &str, passages: &[String]) -> Result<Vec<f32>> {
+        let key = |passage: &String| {
+            xxhash_rust::xxh3::xxh3_64(format!("{question}\0{passage}").as_bytes())
+        };
+        let mut logits = self.logits.borrow_mut();
+        let unread: Vec<&String> = passages
+            .iter()
+            .filter(|passage| !logits.contains_key(&key(passage)))
+            .collect();
+        if !unread.is_empty() {
+            let mut lines = String::new();
+            for (passage, logit) in unread.iter().zip(self.reader.scores(question, &unread)?) {
+                logits.insert(key(passage), logit);
+                lines += &format!("{}\n", json!((key(passage), logit)));
+            }
+            let mut file = std::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(&self.file)?;
+            file.write_all(lines.as_bytes())?;
+        }
+        Ok(passages
+            .iter()
+            .map(|passage| logits[&key(passage)])
+            .collect())
+    }
 }

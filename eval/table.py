@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-FILE = Path(__file__).resolve().parent.parent / "src/weights/weights.toml"
+FILE = Path(__file__).resolve().parent.parent / "crates/core/src/weights/weights.toml"
 SECTION = re.compile(r"\[([\w.]+)\]")
 WEIGHT = re.compile(r"(\w+) = (-?[\d.]+) *(#.*)?")
 COMMENT_COLUMN = 24

@@ -4,35 +4,21 @@
 //! program, and exports only the way to run it.
 
 mod agent;
-mod archive;
-mod audit;
 mod bench;
-mod catalog;
 mod cli;
 mod daemon;
-mod dupes;
-mod engine;
-mod fault;
-mod index;
-#[doc(hidden)]
-pub mod internals;
-mod inventory;
-mod models;
-mod note;
-mod platform;
 mod plugin;
-mod recall;
-mod search;
-mod sources;
-mod store;
-mod text;
-mod tidy;
-mod transcript;
 mod tui;
-mod weights;
-mod why;
+
+/// Made-up notes, for `benches/`.
+#[doc(hidden)]
+pub use bench::synthetic;
 
 /// Runs the `whydex` command with this process's arguments, and returns its exit code.
 pub fn main() -> std::process::ExitCode {
     cli::main()
 }
+
+/// What `why` prints, for `eval/`.
+#[doc(hidden)]
+pub use cli::why_screen;

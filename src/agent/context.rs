@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::quote;
-use crate::recall::Recalled;
-use crate::text::shorten;
+use whydex_core::recall::Recalled;
+use whydex_text::shorten;
 
 /// All lengths here are in UTF-16 units, as clients count them.
 const MAX_CONTEXT: usize = 2000;

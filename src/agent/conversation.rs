@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::platform;
-use crate::sources::Setup;
+use whydex_sources::Setup;
+use whydex_sources::platform;
 
 /// As long as Claude Code keeps the conversation itself.
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
@@ -27,7 +27,7 @@ impl Conversation {
     }
 
     pub fn given(&self) -> Vec<String> {
-        let bytes = crate::platform::read_bytes(&self.0, 1 << 20)
+        let bytes = whydex_sources::platform::read_bytes(&self.0, 1 << 20)
             .map(|(bytes, _)| bytes)
             .unwrap_or_default();
         String::from_utf8_lossy(&bytes)

@@ -6,11 +6,11 @@ use serde::Deserialize;
 
 use super::scope::{ask, filter_for};
 use super::{lenient, quote};
-use crate::catalog::Filter;
 use crate::daemon::Client;
-use crate::dupes::DigestLine;
-use crate::engine;
-use crate::text::counted;
+use whydex_core::catalog::Filter;
+use whydex_core::dupes::DigestLine;
+use whydex_core::engine;
+use whydex_text::counted;
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::text::{decode, without_lone_surrogates};
+use whydex_text::{decode, without_lone_surrogates};
 
 const MAX_EVENT_BYTES: u64 = 16 << 20;
 const CHUNK_BYTES: usize = 64 << 10;

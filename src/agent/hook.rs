@@ -17,13 +17,14 @@ use super::event::Event;
 use super::prompt::request_in;
 use super::scope::{of_agent, viewer_of_hook};
 use super::written;
-use crate::catalog::Filter;
 use crate::daemon::Client;
-use crate::engine::{Recall, Revision, Written};
-use crate::note::Source;
-use crate::search::Query;
-use crate::sources::{Setup, Viewer};
-use crate::{fault, platform};
+use whydex_core::catalog::Filter;
+use whydex_core::engine::{Recall, Revision, Written};
+use whydex_core::search::Query;
+use whydex_sources::fault;
+use whydex_sources::platform;
+use whydex_sources::{Setup, Viewer};
+use whydex_text::note::Source;
 
 /// Leaves time to start and to end within 500 ms.
 const DEADLINE: Duration = Duration::from_millis(440);

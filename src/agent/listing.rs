@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::quote;
-use crate::search::Hit;
+use whydex_core::search::Hit;
 
 /// One quoted line of an entry. It is left out if it has no text.
 pub(super) struct Field<'a> {

@@ -13,7 +13,7 @@ use super::tools::{self, AuditInput, ReadInput, SearchInput, SimilarInput};
 use super::why::{WhyInput, why};
 use super::{quote, stdio};
 use crate::daemon::Client;
-use crate::sources::Setup;
+use whydex_sources::Setup;
 
 struct Server {
     client: Arc<Client>,

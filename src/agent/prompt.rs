@@ -1,7 +1,7 @@
 //! Finds a person's own words in a prompt, among what the client has put around them.
 
-use crate::text::{Role, is_stop_word, tokenize};
-use crate::transcript::{is_from_a_program, without_codex_context};
+use whydex_sources::transcript::{is_from_a_program, without_codex_context};
+use whydex_text::{Role, is_stop_word, tokenize};
 
 /// What is asked comes before or after what is pasted, so both ends of a long prompt are read.
 const END_BYTES: usize = 2048;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::conversation::Conversation;
-use crate::catalog::Filter;
 use crate::daemon::Client;
-use crate::engine::Question;
-use crate::search::Query;
-use crate::sources::{Setup, Viewer};
+use whydex_core::catalog::Filter;
+use whydex_core::engine::Question;
+use whydex_core::search::Query;
+use whydex_sources::{Setup, Viewer};
 
 fn launched_in() -> Option<PathBuf> {
     let folder = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);

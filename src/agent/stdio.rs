@@ -12,7 +12,7 @@ use tokio::io::{
     AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream,
 };
 
-use crate::text::without_lone_surrogates;
+use whydex_text::without_lone_surrogates;
 
 const PIPE_BYTES: usize = 64 << 10;
 /// JSON-RPC's code for a message that is not JSON.

@@ -9,9 +9,9 @@ use super::listing::{Field, entry, listing};
 use super::quote;
 use super::scope::{ask, filter_for, folder_of_server, of_agent};
 use crate::daemon::Client;
-use crate::engine;
-use crate::search::Query;
-use crate::why::{Connection, Length, PassageKind, Role, WhyHit};
+use whydex_core::engine;
+use whydex_core::search::Query;
+use whydex_core::why::{Connection, Length, PassageKind, Role, WhyHit};
 
 const MAX_PASSAGE_CHARS: usize = 1300;
 

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 
 use super::context::Context;
 use super::quote;
-use crate::dupes::Relation;
-use crate::recall::Remarks;
-use crate::text::counted;
+use whydex_core::dupes::Relation;
+use whydex_core::recall::Remarks;
+use whydex_text::counted;
 
 const NOTES_NAMED: usize = 3;
 const LINES_NAMED: usize = 5;

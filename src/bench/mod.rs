@@ -20,14 +20,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::index::Progress;
-use crate::platform;
-use crate::sources::Setup;
 pub use comparison::{Change, Verdict, changes};
 pub use figures::{Figure, Kind};
 pub use report::Measurement;
 pub use trial::{Trial, trial};
 pub use turn_trial::turn_trial;
+use whydex_core::index::Progress;
+use whydex_sources::Setup;
+use whydex_sources::platform;
 
 /// A file younger than this is read again at each refresh, which is not what is to be measured.
 const SETTLE: Duration = Duration::from_millis(3100);

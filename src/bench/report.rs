@@ -85,7 +85,7 @@ impl Measurement {
             version: env!("CARGO_PKG_VERSION").into(),
             time,
             hardware: Hardware {
-                processor: crate::platform::processor_name(),
+                processor: whydex_sources::platform::processor_name(),
                 cores: std::thread::available_parallelism().map_or(1, usize::from),
                 os: std::env::consts::OS.into(),
                 arch: std::env::consts::ARCH.into(),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::spread::Spread;
-use crate::platform::cpu_time;
+use whydex_sources::platform::cpu_time;
 
 const REPEATS: usize = 5;
 /// Windows counts CPU time in ticks of 16 ms.

@@ -11,8 +11,8 @@ use std::{fs, io};
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use crate::sources::INDEX_FILE;
-use crate::text::thesaurus;
+use whydex_sources::INDEX_FILE;
+use whydex_text::thesaurus;
 
 const NOTES_PER_PROJECT: usize = 30;
 const MEDIAN_BYTES: f64 = 2400.0;

@@ -9,11 +9,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::stopwatch::{Cost, median_of, milliseconds, timed};
-use crate::catalog::{Catalog, Filter};
-use crate::engine::{Changes, Embedding, Engine, Fresh, Refresh, Search, Watch};
-use crate::search::Query;
-use crate::sources::Viewer;
-use crate::sources::{Aspect, Observer, Scope, Setup};
+use whydex_core::catalog::{Catalog, Filter};
+use whydex_core::engine::{Changes, Embedding, Engine, Fresh, Refresh, Search, Watch};
+use whydex_core::search::Query;
+use whydex_sources::Viewer;
+use whydex_sources::{Aspect, Observer, Scope, Setup};
 
 const QUERIES: usize = 100;
 
@@ -79,7 +79,7 @@ pub fn trial(setup: Setup, folder: &Path) -> Result<Trial> {
     if let Some(failure) = &built.cache_failure {
         bail!("{failure}");
     }
-    let peak_memory_bytes = crate::platform::peak_memory_bytes();
+    let peak_memory_bytes = whydex_sources::platform::peak_memory_bytes();
     let notes = built
         .catalog
         .files()
@@ -156,14 +156,14 @@ pub(super) fn questions(catalog: &Catalog) -> Vec<String> {
     };
     (0..QUERIES)
         .filter_map(|_| question())
-        .map(|text| crate::text::shorten(&text, 200).into_owned())
+        .map(|text| whydex_text::shorten(&text, 200).into_owned())
         .collect()
 }
 
 /// What any indexer must do at the least, given the list of files.
 pub(super) fn cost_of_reading(paths: &[String]) -> Result<Cost> {
     let read = |buffer: &mut Vec<u8>, path: &String| {
-        if let Ok((mut file, _)) = crate::platform::open_regular(Path::new(path)) {
+        if let Ok((mut file, _)) = whydex_sources::platform::open_regular(Path::new(path)) {
             while file.read(buffer).is_ok_and(|length| length > 0) {}
         }
     };

@@ -13,10 +13,10 @@ use super::spread::Spread;
 use super::stopwatch::{Cost, median_of, milliseconds, timed};
 use super::transcripts::{self, Turn};
 use super::trial::{ArchiveTrial, Trial, cost_of_reading, query_times, questions};
-use crate::archive::Archive;
 use crate::daemon::{self, State};
-use crate::engine::{Engine, Refresh};
-use crate::sources::{Setup, transcript_files};
+use whydex_core::engine::{Engine, Refresh};
+use whydex_sources::archive::Archive;
+use whydex_sources::{Setup, transcript_files};
 
 /// So many of the queries are also timed as whole commands.
 const COMMANDS: usize = 15;
@@ -41,7 +41,7 @@ pub fn turn_trial(setup: &Setup, folder: &Path) -> Result<Trial> {
     let report = refresh(&engine)?.report;
     Archive::open_or_create(setup)?.set_capturing(true)?;
     let (build, built) = timed(|| refresh(&engine))?;
-    let peak_memory_bytes = crate::platform::peak_memory_bytes();
+    let peak_memory_bytes = whydex_sources::platform::peak_memory_bytes();
     let turns = built.turns.as_ref().context("the archive vanished")?;
     let index_bytes = size_of_folder(&setup.turns_cache_dir());
     let archive_bytes = setup.archive_file().metadata()?.len();

@@ -8,10 +8,11 @@ use super::consent::Consent;
 use super::console::{BAD, BOLD, Console, DIM, GOOD, MATCH, PROJECT};
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use crate::audit::{Check, Finding, Severity};
-use crate::sources::memory_forced;
-use crate::text::counted;
-use crate::{engine, tidy};
+use whydex_core::audit::{Check, Finding, Severity};
+use whydex_core::engine;
+use whydex_core::tidy;
+use whydex_sources::memory_forced;
+use whydex_text::counted;
 
 /// Check every memory folder for what is lost, outdated or unsafe
 ///
@@ -130,7 +131,7 @@ fn counts_by_check<'a>(findings: impl Iterator<Item = &'a Finding>) -> BTreeMap<
 }
 
 fn print_summary(console: &mut Console, findings: &[Finding], hidden: usize) {
-    console.line(console.paint(BOLD, crate::audit::summary(findings)));
+    console.line(console.paint(BOLD, whydex_core::audit::summary(findings)));
     let counts: Vec<String> = counts_by_check(findings.iter())
         .iter()
         .map(|(check, count)| format!("{count} {}", check.name()))

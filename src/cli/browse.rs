@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::context::{Context, Exit, example};
 use super::filters::Filters;
-use crate::engine;
+use whydex_core::engine;
 
 /// Search, read and tidy all memory on one screen
 ///

@@ -8,9 +8,9 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::consent::{Consent, named_notes};
 use super::context::{Context, Exit, Format, example};
-use crate::catalog::Catalog;
-use crate::platform;
-use crate::tidy::{self, Plan, Wording};
+use whydex_core::catalog::Catalog;
+use whydex_core::tidy::{self, Plan, Wording};
+use whydex_sources::platform;
 
 /// Far more than any rule, and well within what a note may be.
 const MAX_TEXT_BYTES: u64 = 1 << 20;

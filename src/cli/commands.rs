@@ -10,7 +10,7 @@ use super::{
     agent, archive, audit, bench, browse, combine, daemon, doctor, dupes, edit, forget, index,
     keep, list, manual, projects, search, semantic, setup, show, status, undo, why,
 };
-use crate::sources::Setup;
+use whydex_sources::Setup;
 
 /// Search Claude Code's memory across every repository
 #[derive(Parser)]

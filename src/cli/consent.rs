@@ -9,9 +9,9 @@ use serde_json::json;
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit};
 use super::show::{no_such_note, note_name};
-use crate::catalog::Catalog;
-use crate::text::counted;
-use crate::tidy::{Journal, Plan};
+use whydex_core::catalog::Catalog;
+use whydex_core::tidy::{Journal, Plan};
+use whydex_text::counted;
 
 #[derive(clap::Args)]
 pub(super) struct Consent {

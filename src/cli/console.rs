@@ -9,8 +9,8 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::platform::Clock;
-use crate::text::{one_line, printable};
+use whydex_sources::platform::Clock;
+use whydex_text::{one_line, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

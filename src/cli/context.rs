@@ -7,10 +7,10 @@ use clap::ColorChoice;
 
 use super::console::Console;
 use super::progress::Bar;
-use crate::catalog::Access;
 use crate::daemon::Client;
-use crate::engine::{Fresh, Question, Refresh};
-use crate::sources::{Layout, Setup, Viewer};
+use whydex_core::catalog::Access;
+use whydex_core::engine::{Fresh, Question, Refresh};
+use whydex_sources::{Layout, Setup, Viewer};
 
 #[derive(clap::Args)]
 pub struct Format {

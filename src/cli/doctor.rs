@@ -4,8 +4,8 @@ use serde::Serialize;
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit, Format, example};
 use super::parts::{Check, PARTS, State};
-use crate::engine::{self, RootInfo};
-use crate::text::counted;
+use whydex_core::engine::{self, RootInfo};
+use whydex_text::counted;
 
 /// Check the notes and all that `setup` sets up, and say how to mend what is wrong
 ///

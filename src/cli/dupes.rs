@@ -3,12 +3,12 @@ use anyhow::{Result, ensure};
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use crate::catalog::Filter;
-use crate::dupes::{DEFAULT_THRESHOLD, DigestLine, Group, Relation};
-use crate::engine;
-use crate::search::Query;
-use crate::sources::Viewer;
-use crate::text::{counted, spans_of};
+use whydex_core::catalog::Filter;
+use whydex_core::dupes::{DEFAULT_THRESHOLD, DigestLine, Group, Relation};
+use whydex_core::engine;
+use whydex_core::search::Query;
+use whydex_sources::Viewer;
+use whydex_text::{counted, spans_of};
 
 /// Find notes that state the same rule, and notes that contradict each other
 #[derive(clap::Args)]

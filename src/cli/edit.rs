@@ -2,7 +2,8 @@ use anyhow::{Result, ensure};
 
 use super::context::{Context, Exit, example};
 use super::show::{no_such_note, note_name};
-use crate::{engine, platform};
+use whydex_core::engine;
+use whydex_sources::platform;
 
 /// Open a note in $VISUAL or $EDITOR
 #[derive(clap::Args)]

@@ -4,10 +4,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan};
 
-use crate::catalog::Filter;
-use crate::note::Source;
-use crate::platform::Clock;
-use crate::text::parse_date;
+use whydex_core::catalog::Filter;
+use whydex_sources::platform::Clock;
+use whydex_text::note::Source;
+use whydex_text::parse_date;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::consent::{Consent, named_notes};
 use super::context::{Context, Exit, Format, example};
-use crate::tidy;
+use whydex_core::tidy;
 
 /// Remove notes, and their entries in MEMORY.md
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use clap::error::ErrorKind;
 
 use super::commands::{Cli, Command};
 use crate::agent;
-use crate::sources::Setup;
+use whydex_sources::Setup;
 
 /// Whether `hook` is the command, even in a line that clap would reject.
 pub fn is_hook(arguments: &[OsString]) -> bool {

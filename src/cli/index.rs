@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::context::{Context, Exit, Format, example};
 use super::progress::Bar;
 use super::semantic::{TURNS_EMBEDDED_AT_ONCE, embed_backlog, suggest_multilingual};
-use crate::engine::Refresh;
-use crate::text::counted;
+use whydex_core::engine::Refresh;
+use whydex_text::counted;
 
 /// Check the index and bring it up to date
 ///
@@ -43,7 +43,7 @@ struct Report {
 impl Index {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         if self.detached {
-            crate::platform::leave_session();
+            whydex_sources::platform::leave_session();
         }
         let started = Instant::now();
         let fresh = cx.client.engine().refresh(

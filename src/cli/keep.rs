@@ -3,13 +3,13 @@ use serde_json::json;
 
 use super::console::{BOLD, DIM, PATH};
 use super::context::{Context, Exit, Format, example};
-use crate::audit::Severity;
-use crate::catalog::Filter;
-use crate::engine;
-use crate::sources::memory_forced;
-use crate::store::kept::{FINDING_PREFIX, GROUP_PREFIX, Kept, Record};
-use crate::text::{counted, day};
-use crate::tidy::{keep_finding, keep_group};
+use whydex_core::audit::Severity;
+use whydex_core::catalog::Filter;
+use whydex_core::engine;
+use whydex_core::tidy::{keep_finding, keep_group};
+use whydex_sources::memory_forced;
+use whydex_sources::store::kept::{FINDING_PREFIX, GROUP_PREFIX, Kept, Record};
+use whydex_text::{counted, day};
 
 /// Leave a group of duplicates or a finding as it is, and stop reporting it
 ///

@@ -3,9 +3,9 @@ use bytesize::ByteSize;
 
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use crate::engine;
-use crate::inventory::{Listed, Order};
-use crate::text::day;
+use whydex_core::engine;
+use whydex_core::inventory::{Listed, Order};
+use whydex_text::day;
 
 /// List notes by project and path, and then archived turns
 #[derive(clap::Args)]

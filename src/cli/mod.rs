@@ -37,14 +37,14 @@ mod why;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::platform::Clock;
 use commands::run;
 use console::Console;
 use context::Exit;
 pub use why::why_screen;
+use whydex_sources::platform::Clock;
 
 pub fn main() -> ExitCode {
-    crate::platform::survive_file_size_limit();
+    whydex_sources::platform::survive_file_size_limit();
     let arguments: Vec<_> = std::env::args_os().collect();
     if hook::is_hook(&arguments) {
         hook::run(&arguments);

@@ -6,11 +6,11 @@ use serde_json::json;
 use super::consent::Consent;
 use super::console::Console;
 use super::context::{Context, Exit, Format, example};
-use crate::engine;
-use crate::inventory::ProjectInfo;
-use crate::platform::{Shell, real_path};
-use crate::sources::{Evidence, Mark, Restriction, Rule, memory_forced};
-use crate::text::{day, fold};
+use whydex_core::engine;
+use whydex_core::inventory::ProjectInfo;
+use whydex_sources::platform::{Shell, real_path};
+use whydex_sources::{Evidence, Mark, Restriction, Rule, memory_forced};
+use whydex_text::{day, fold};
 
 /// List projects: their paths and notes, and why any is private or excluded
 #[derive(clap::Args)]

@@ -3,10 +3,10 @@
 use comfy_table::{CellAlignment, ContentArrangement, Table};
 
 use super::console::{BOLD, Console, DIM, MATCH, PATH, PROJECT};
-use crate::catalog::NoteInfo;
-use crate::note::{Source, blocks};
-use crate::search::{Hit, Results};
-use crate::text::{age, one_line};
+use whydex_core::catalog::NoteInfo;
+use whydex_core::search::{Hit, Results};
+use whydex_text::note::{Source, blocks};
+use whydex_text::{age, one_line};
 
 const PROJECTS_NAMED: usize = 8;
 
@@ -67,7 +67,8 @@ impl Console {
         self.copies(hit, "  ");
         if let Some(parts) = &hit.explain {
             let label =
-                |part: &crate::search::Contribution| match (&part.word, part.signal.as_str()) {
+                |part: &whydex_core::search::Contribution| match (&part.word, part.signal.as_str())
+                {
                     (Some(word), "word") => format!("\"{word}\""),
                     (Some(word), signal) => format!("{signal} \"{word}\""),
                     (None, signal) => signal.to_owned(),

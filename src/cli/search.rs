@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use crate::engine;
-use crate::note::Source;
-use crate::search::{Hit, Query};
-use crate::text::one_line;
+use whydex_core::engine;
+use whydex_core::search::{Hit, Query};
+use whydex_text::note::Source;
+use whydex_text::one_line;
 
 /// Find notes and archived turns by words, best first
 ///

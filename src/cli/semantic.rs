@@ -8,12 +8,12 @@ use serde::Serialize;
 
 use super::context::{Context, Exit, example};
 use super::progress::Bar;
-use crate::catalog::Catalog;
-use crate::engine::{Fresh, SemanticStatus};
-use crate::models::{
+use whydex_core::catalog::Catalog;
+use whydex_core::engine::{Fresh, SemanticStatus};
+use whydex_models::{
     EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, Models, Origin, READER,
 };
-use crate::text::counted;
+use whydex_text::counted;
 
 /// An error page is shorter than this, and gets only its error message.
 const ANNOUNCED_AFTER_BYTES: u64 = 1 << 14;

@@ -6,7 +6,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 
 use super::commands::Cli;
-use crate::text::{is_stop_word, lexicon, words};
+use whydex_text::{is_stop_word, lexicon, words};
 
 /// A word of this length may be two slips away from a command, and a shorter one only one.
 const LONG_WORD: usize = 8;

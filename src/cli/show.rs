@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::console::DIM;
 use super::context::{Context, Exit, Format, example};
 use crate::agent::quote;
-use crate::engine;
-use crate::text::printable;
+use whydex_core::engine;
+use whydex_text::printable;
 
 /// Print one note or one archived turn, with secrets masked
 #[derive(clap::Args)]

@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::console::{BOLD, Console};
 use super::context::{Context, Exit, Format, example};
 use crate::daemon::{self, DaemonStatus};
-use crate::engine::{self, IndexInfo, Overview, RootInfo};
-use crate::text::{age, counted};
+use whydex_core::engine::{self, IndexInfo, Overview, RootInfo};
+use whydex_text::{age, counted};
 
 /// Show the roots, the index, skipped files and the daemon's state
 #[derive(clap::Args)]

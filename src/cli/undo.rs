@@ -5,10 +5,10 @@ use super::consent::{Consent, journal};
 use super::console::BOLD;
 use super::context::{Context, Exit, Format, example};
 use super::progress::Bar;
-use crate::engine::Refresh;
-use crate::sources::Viewer;
-use crate::text::counted;
-use crate::tidy::{self, Change, Journal};
+use whydex_core::engine::Refresh;
+use whydex_core::tidy::{self, Change, Journal};
+use whydex_sources::Viewer;
+use whydex_text::counted;
 
 /// Take back the last change to your files, or a named one
 #[derive(clap::Args)]

@@ -4,11 +4,11 @@ use jiff::Timestamp;
 use super::console::{BOLD, Console, DIM, MATCH};
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use crate::engine;
-use crate::platform::Clock;
-use crate::search::Query;
-use crate::text::{age, day, shorten};
-use crate::why::{Connection, Length, Passage, PassageKind, Role, WhyHit, WhyReply};
+use whydex_core::engine;
+use whydex_core::search::Query;
+use whydex_core::why::{Connection, Length, Passage, PassageKind, Role, WhyHit, WhyReply};
+use whydex_sources::platform::Clock;
+use whydex_text::{age, day, shorten};
 
 const LABEL_WIDTH: usize = 10;
 /// On one screen, so many notes are listed for each kind of connection.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::fault;
+use whydex_sources::fault;
 
 /// Ordered by version, and then by the time of the build.
 ///

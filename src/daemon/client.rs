@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail};
 
 use super::paths::Paths;
 use super::protocol::{self, Call, CallError, Response};
-use crate::engine::{Answer, Engine, Question, Request};
-use crate::fault;
-use crate::index::Progress;
-use crate::sources::{Setup, Viewer};
+use whydex_core::engine::{Answer, Engine, Question, Request};
+use whydex_core::index::Progress;
+use whydex_sources::fault;
+use whydex_sources::{Setup, Viewer};
 
 pub struct Client {
     pub setup: Setup,

@@ -11,8 +11,9 @@ use super::build::Build;
 use super::lock;
 use super::paths::Paths;
 use super::status::{DaemonStatus, State, status};
-use crate::sources::Setup;
-use crate::{fault, platform};
+use whydex_sources::Setup;
+use whydex_sources::fault;
+use whydex_sources::platform;
 
 const POLL: Duration = Duration::from_millis(10);
 /// How long a daemon has to end after each signal.

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::catalog::Catalog;
-use crate::engine::Engine;
+use whydex_core::catalog::Catalog;
+use whydex_core::engine::Engine;
 
 /// Lets the query that woke the thread be answered first.
 const HEAD_START: Duration = Duration::from_millis(150);

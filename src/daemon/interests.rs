@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use crate::engine::Changes;
-use crate::sources::Scope;
+use whydex_core::engine::Changes;
+use whydex_sources::Scope;
 
 /// Project folders hold transcripts that grow all the time. Only names are watched there, and a
 /// mask belongs to a watcher, so there are two.

@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::watcher::Watcher;
-use crate::engine::{Changes, Engine, Fresh, Refresh, Watch};
-use crate::index::Zone;
-use crate::sources::{Aspect, Observer, Scope, Setup};
+use whydex_core::engine::{Changes, Engine, Fresh, Refresh, Watch};
+use whydex_core::index::Zone;
+use whydex_sources::{Aspect, Observer, Scope, Setup};
 
 const MEMORY: &str = "claude/projects/-app/memory";
 
@@ -58,7 +58,7 @@ impl Watch for Interrupted<'_> {
 impl Rig {
     fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let folder = crate::platform::real_path(scratch.path()).unwrap();
+        let folder = whydex_sources::platform::real_path(scratch.path()).unwrap();
         let setup = Setup::from_environment(&[folder.join("claude")]).unwrap();
         let setup = Setup {
             home: folder.clone(),
@@ -128,7 +128,8 @@ fn about_to_walk(memory: &str) -> Rig {
     rig.write(&format!("{memory}/sub/b.md"), "otter");
     if memory != MEMORY {
         fs::create_dir_all(rig.folder.join(MEMORY).parent().unwrap()).unwrap();
-        crate::platform::symlink(rig.folder.join(memory), rig.folder.join(MEMORY)).unwrap();
+        whydex_sources::platform::symlink(rig.folder.join(memory), rig.folder.join(MEMORY))
+            .unwrap();
     }
     rig.refresh();
     rig.write(&format!("{memory}/a.md"), "otter again");
@@ -182,7 +183,8 @@ fn a_symlink_that_leads_elsewhere_for_a_while_leaves_nothing_behind() {
         let rig = about_to_walk("real");
         rig.write("other/a.md", "badger");
         let point_to = |target| {
-            crate::platform::symlink(rig.folder.join(target), rig.folder.join("link")).unwrap();
+            whydex_sources::platform::symlink(rig.folder.join(target), rig.folder.join("link"))
+                .unwrap();
             rig.rename("link", MEMORY);
         };
         rig.refresh_with(&|step| {
@@ -202,7 +204,7 @@ fn a_folder_that_is_swapped_between_listing_and_reading_is_read_again() {
     // No file is recent by this clock, so only its stamp decides whether it is read.
     let later = jiff::Timestamp::MAX;
     rig.engine = Engine::new(Setup {
-        clock: crate::platform::Clock::at(later),
+        clock: whydex_sources::platform::Clock::at(later),
         ..rig.engine.setup.clone()
     });
     for nth in 0..100 {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::paths::Paths;
-use crate::platform;
+use whydex_sources::platform;
 
 /// `daemon status` holds the lock for an instant, to see whether it is free.
 const PATIENCE: Duration = Duration::from_millis(200);

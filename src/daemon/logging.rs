@@ -13,9 +13,9 @@ use flexi_logger::{
 };
 use log::{LevelFilter, Record};
 
-use crate::platform;
-use crate::sources::Setup;
-use crate::text::{one_line, shorten};
+use whydex_sources::Setup;
+use whydex_sources::platform;
+use whydex_text::{one_line, shorten};
 
 pub(super) const VARIABLE: &str = "WHYDEX_LOG";
 const MAX_FILE_BYTES: u64 = 256 * 1024;

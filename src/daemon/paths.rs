@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::sources::Setup;
+use whydex_sources::Setup;
 
 #[derive(Clone)]
 pub(super) struct Paths {

@@ -12,9 +12,9 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use super::build::Build;
-use crate::engine::{Answer, Request};
-use crate::platform::{self, Stream};
-use crate::sources::Viewer;
+use whydex_core::engine::{Answer, Request};
+use whydex_sources::Viewer;
+use whydex_sources::platform::{self, Stream};
 
 pub(super) const HEARTBEAT: Duration = Duration::from_millis(80);
 /// How long the daemon waits for a client to send its request, or to take a reply.

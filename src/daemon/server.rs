@@ -23,11 +23,11 @@ use super::protocol::{
     self, CLIENT_TIMEOUT, Call, CallError, Declined, HEARTBEAT, Health, Response,
 };
 use super::watcher::Watcher;
-use crate::engine::{Answer, Embedding, Engine, Fresh, Refresh, Request};
-use crate::fault;
-use crate::platform::{self, FileId, Listener, Stream};
-use crate::sources::{Setup, Viewer};
-use crate::text::counted;
+use whydex_core::engine::{Answer, Embedding, Engine, Fresh, Refresh, Request};
+use whydex_sources::fault;
+use whydex_sources::platform::{self, FileId, Listener, Stream};
+use whydex_sources::{Setup, Viewer};
+use whydex_text::counted;
 
 /// A client that is turned away works the answer out itself.
 const MAX_CONNECTIONS: usize = 128;

@@ -8,8 +8,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::logging;
-use crate::platform::{self, Launcher, Shell};
-use crate::sources::Setup;
+use whydex_sources::Setup;
+use whydex_sources::platform::{self, Launcher, Shell};
 
 pub struct Service {
     pub file: PathBuf,

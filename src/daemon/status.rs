@@ -11,7 +11,7 @@ use super::build::Build;
 use super::paths::Paths;
 use super::protocol::{self, Call, CallError, Health, Response};
 use super::{lock, logging};
-use crate::sources::Setup;
+use whydex_sources::Setup;
 
 const PATIENCE: Duration = Duration::from_secs(1);
 

@@ -15,9 +15,10 @@ use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode,
 
 use super::interests::{Change, Interests, Queue, WatchError};
 use super::watches::{Dependant, Watches, locked};
-use crate::engine::{Changes, Watch};
-use crate::sources::{Aspect, Observer, Scope};
-use crate::{fault, platform};
+use whydex_core::engine::{Changes, Watch};
+use whydex_sources::fault;
+use whydex_sources::platform;
+use whydex_sources::{Aspect, Observer, Scope};
 
 const MARKER_TIMEOUT: Duration = Duration::from_secs(1);
 

@@ -10,8 +10,9 @@ use foldhash::HashMap;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::interests::{Added, Interests, Queue, WatchError};
-use crate::sources::{Aspect, Scope};
-use crate::{fault, platform};
+use whydex_sources::fault;
+use whydex_sources::platform;
+use whydex_sources::{Aspect, Scope};
 
 /// Linux gives up on a path after following this many.
 const MAX_SYMLINKS: u32 = 40;

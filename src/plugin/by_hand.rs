@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::client::Client;
-use crate::platform;
-use crate::text::decode;
+use whydex_sources::platform;
+use whydex_text::decode;
 
 const MAX_SETTINGS_BYTES: u64 = 8 << 20;
 

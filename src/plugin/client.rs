@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::sources::Setup;
+use whydex_sources::Setup;
 
 pub(super) const MARKETPLACE: &str = "whydex";
 pub(super) const PLUGIN_ID: &str = "whydex@whydex";

@@ -8,7 +8,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::launch::Launch;
-use crate::store::write_durably;
+use whydex_sources::store::write_durably;
 
 struct Template {
     path: &'static str,

@@ -13,8 +13,8 @@ use super::files::{Files, program_named_in};
 use super::launch::Launch;
 use super::program::Program;
 use super::trust::count_untrusted_hooks;
-use crate::platform;
-use crate::sources::Setup;
+use whydex_sources::Setup;
+use whydex_sources::platform;
 
 pub struct Plugin {
     client: Client,

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::client::Client;
-use crate::platform::Shell;
+use whydex_sources::platform::Shell;
 
 #[derive(Clone, Copy)]
 pub(super) enum Launch {

@@ -12,8 +12,8 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::client::Client;
-use crate::sources::Setup;
-use crate::text::{decode, one_line};
+use whydex_sources::Setup;
+use whydex_text::{decode, one_line};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 /// How long a server has to end once its input is closed.

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::view::{Answer, Entry, Tab, View};
-use crate::catalog::Filter;
-use crate::inventory::ProjectInfo;
-use crate::text::fold;
-use crate::tidy::{FileDiff, Plan};
+use whydex_core::catalog::Filter;
+use whydex_core::inventory::ProjectInfo;
+use whydex_core::tidy::{FileDiff, Plan};
+use whydex_text::fold;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verb {

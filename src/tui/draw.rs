@@ -13,9 +13,9 @@ use super::keys::key_for;
 use super::pages::Pages;
 use super::preview::Preview;
 use super::view::{Entry, Tab};
-use crate::audit::{Finding, Severity};
-use crate::dupes::{Group, Relation};
-use crate::text::{age, counted, one_line};
+use whydex_core::audit::{Finding, Severity};
+use whydex_core::dupes::{Group, Relation};
+use whydex_text::{age, counted, one_line};
 
 /// From this width, the preview goes beside the list.
 const WIDE: u16 = 110;

@@ -6,12 +6,12 @@ use super::app::{App, Combination, Overlay, Verb};
 use super::keys::Effect;
 use super::screen::Screen;
 use super::view::Entry;
-use crate::catalog::Catalog;
 use crate::daemon::Client;
-use crate::engine::Refresh;
-use crate::platform;
-use crate::store::kept::Kept;
-use crate::tidy::{self, Journal, Plan, Wording};
+use whydex_core::catalog::Catalog;
+use whydex_core::engine::Refresh;
+use whydex_core::tidy::{self, Journal, Plan, Wording};
+use whydex_sources::platform;
+use whydex_sources::store::kept::Kept;
 
 pub(super) fn carry_out(
     effect: Effect,

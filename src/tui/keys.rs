@@ -6,10 +6,10 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::app::{App, Combination, Facet, Overlay, Verb};
 use super::view::{Entry, Tab};
-use crate::audit::Finding;
-use crate::catalog::Suggestion;
-use crate::dupes::{Group, Relation};
-use crate::tidy::Plan;
+use whydex_core::audit::Finding;
+use whydex_core::catalog::Suggestion;
+use whydex_core::dupes::{Group, Relation};
+use whydex_core::tidy::Plan;
 
 const PAGE: isize = 8;
 

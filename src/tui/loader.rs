@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::view::{Answer, Entry, Tab, View};
-use crate::audit::Severity;
 use crate::daemon::Client;
-use crate::dupes::DEFAULT_THRESHOLD;
-use crate::engine::{self, Question};
-use crate::inventory::Order;
-use crate::search::Query;
-use crate::sources::{Viewer, memory_forced};
+use whydex_core::audit::Severity;
+use whydex_core::dupes::DEFAULT_THRESHOLD;
+use whydex_core::engine::{self, Question};
+use whydex_core::inventory::Order;
+use whydex_core::search::Query;
+use whydex_sources::{Viewer, memory_forced};
 
 const HITS: usize = 60;
 /// With no query, so many of the newest are listed.
@@ -117,7 +117,7 @@ fn entries(client: &Client, view: &View) -> Result<Vec<Entry>> {
                 },
             )?
             .hits;
-            let entry = |hit: crate::search::Hit| {
+            let entry = |hit: whydex_core::search::Hit| {
                 let words = hit
                     .matches
                     .iter()

@@ -17,14 +17,14 @@ use std::time::Duration;
 use anyhow::Result;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
 
-use crate::catalog::Filter;
 use crate::daemon::Client;
-use crate::sources::Setup;
 use app::App;
 use keys::Effect;
 use loader::Loader;
 use pages::Pages;
 use screen::Screen;
+use whydex_core::catalog::Filter;
+use whydex_sources::Setup;
 
 const FRAME: Duration = Duration::from_millis(30);
 

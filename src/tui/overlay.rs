@@ -9,8 +9,8 @@ use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph};
 
 use super::app::{App, Choice, Facet, Overlay};
 use super::keys::HELP;
-use crate::text::{counted, one_line, printable};
-use crate::tidy::{FileDiff, Plan};
+use whydex_core::tidy::{FileDiff, Plan};
+use whydex_text::{counted, one_line, printable};
 
 const MAX_PLAN_WIDTH: u16 = 120;
 

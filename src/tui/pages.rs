@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::catalog::Masked;
 use crate::daemon::Client;
-use crate::engine::Show;
-use crate::note::Part;
-use crate::sources::Viewer;
+use whydex_core::catalog::Masked;
+use whydex_core::engine::Show;
+use whydex_sources::Viewer;
+use whydex_text::note::Part;
 
 /// Walking down a long list must not keep every file that it has passed.
 const MAX_PAGES: usize = 32;

@@ -9,8 +9,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph};
 
 use super::pages::Page;
-use crate::catalog::NoteInfo;
-use crate::text::{day, one_line, printable, shorten, spans_of};
+use whydex_core::catalog::NoteInfo;
+use whydex_text::{day, one_line, printable, shorten, spans_of};
 
 /// More of one line than any screen holds.
 const MAX_LINE_BYTES: usize = 16 * 1024;

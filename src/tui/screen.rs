@@ -14,7 +14,7 @@ pub(super) struct Screen(DefaultTerminal);
 
 impl Screen {
     pub fn take() -> Result<Self> {
-        crate::platform::on_termination(|is_interrupt| {
+        whydex_sources::platform::on_termination(|is_interrupt| {
             // Ctrl-C in the editor is meant for the editor.
             if !(is_interrupt && IS_SUSPENDED.load(Ordering::SeqCst)) {
                 give_back_terminal();

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::audit::Finding;
-use crate::catalog::{Filter, NoteInfo};
-use crate::dupes::Group;
-use crate::inventory::ProjectInfo;
+use whydex_core::audit::Finding;
+use whydex_core::catalog::{Filter, NoteInfo};
+use whydex_core::dupes::Group;
+use whydex_core::inventory::ProjectInfo;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tab {

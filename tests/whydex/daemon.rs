@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use whydex::internals::{connect, listen};
+use whydex_sources::platform::{connect, listen};
 
 use crate::world::*;
 

@@ -25,7 +25,6 @@ mod hook;
 mod identity;
 mod judging;
 mod keep;
-mod layering;
 mod manners;
 mod manual;
 mod mcp;

@@ -364,7 +364,7 @@ fn a_search_for_a_phrase_stops_at_its_limit_and_says_so() {
 
 #[test]
 fn scores_by_word_are_those_of_plain_bm25f() {
-    let table: toml::Table = include_str!("../../src/weights/weights.toml")
+    let table: toml::Table = include_str!("../../crates/core/src/weights/weights.toml")
         .parse()
         .unwrap();
     let weight = |name: &str| table["bm25f"][name].as_float().unwrap();

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use whydex::internals::real_path;
+use whydex_sources::platform::real_path;
 
 pub use crate::system::*;
 

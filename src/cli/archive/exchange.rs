@@ -8,12 +8,13 @@ use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 
 use super::switch::catch_up;
-use crate::archive::{self, Archive, LeftOut, Stored};
 use crate::cli::consent::Consent;
 use crate::cli::context::{Context, Exit, example};
 use crate::cli::filters::Filters;
-use crate::text::counted;
-use crate::{engine, platform};
+use whydex_core::engine;
+use whydex_sources::archive::{self, Archive, LeftOut, Stored};
+use whydex_sources::platform;
+use whydex_text::counted;
 
 /// Print the archive as JSON Lines, to import on another machine
 ///

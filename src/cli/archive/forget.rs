@@ -4,14 +4,14 @@ use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 
 use super::switch::catch_up;
-use crate::catalog::{Catalog, Filter};
 use crate::cli::consent::{Consent, note_names};
 use crate::cli::console::Console;
 use crate::cli::context::{Context, Exit, example};
 use crate::cli::filters::Filters;
-use crate::engine::Revision;
-use crate::inventory::{NamedTurns, turns_named};
-use crate::text::counted;
+use whydex_core::catalog::{Catalog, Filter};
+use whydex_core::engine::Revision;
+use whydex_core::inventory::{NamedTurns, turns_named};
+use whydex_text::counted;
 
 const TURNS_LISTED: usize = 10;
 

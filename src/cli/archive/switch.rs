@@ -3,14 +3,14 @@
 use anyhow::{Result, bail};
 use bytesize::ByteSize;
 
-use crate::archive::Archive;
 use crate::cli::consent::Consent;
 use crate::cli::console::{BOLD, Console};
 use crate::cli::context::{Context, Exit};
 use crate::cli::progress::Bar;
-use crate::engine::{ArchiveStatus, Fresh};
-use crate::sources::transcript_files;
-use crate::text::counted;
+use whydex_core::engine::{ArchiveStatus, Fresh};
+use whydex_sources::archive::Archive;
+use whydex_sources::transcript_files;
+use whydex_text::counted;
 
 pub const WHAT_IS_KEPT: &str = "whydex will keep each turn of your conversations: your prompt and the final answer, with plans, \
     answered questions and your asides. It keeps no tool output and no thinking, masks secrets, and leaves excluded \

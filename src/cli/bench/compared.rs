@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::bench::{Change, Measurement, Verdict, changes};
 use crate::cli::console::Console;
-use crate::text::counted;
+use whydex_text::counted;
 
 /// From this share of the cores' time, wall times are mostly about other programs.
 const TELLING_LOAD: f64 = 0.2;

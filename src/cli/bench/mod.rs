@@ -135,8 +135,8 @@ impl Bench {
 
 fn read_saved(file: &Path) -> Result<Vec<Measurement>> {
     let read = || {
-        let (bytes, _) = crate::platform::read_bytes(file, 16 << 20)?;
-        let text = crate::text::decode(&bytes);
+        let (bytes, _) = whydex_sources::platform::read_bytes(file, 16 << 20)?;
+        let text = whydex_text::decode(&bytes);
         let runs = serde_json::Deserializer::from_str(&text).into_iter();
         let runs: Vec<Measurement> = runs.collect::<Result<_, _>>()?;
         ensure!(!runs.is_empty(), "it is empty");

@@ -3,7 +3,7 @@
 use super::compared::{Compared, title};
 use crate::bench::{Change, Figure, Kind, Measurement, Verdict};
 use crate::cli::console::{BAD, BOLD, Console, DIM, GOOD, PROJECT};
-use crate::text::counted;
+use whydex_text::counted;
 
 const BAR_WIDTH: f64 = 24.0;
 

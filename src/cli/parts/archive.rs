@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 
 use super::part::{Check, Part, State};
-use crate::archive::ArchiveError;
 use crate::cli::archive::{WHAT_IS_KEPT, describe, start_capturing, stop_capturing};
 use crate::cli::context::Context;
-use crate::text::counted;
+use whydex_sources::archive::ArchiveError;
+use whydex_text::counted;
 
 pub struct Archive;
 
@@ -73,7 +73,7 @@ impl Part for Archive {
 
 /// It reads all of the archive, so that damage is known while a backup may still have the turns.
 fn is_on_and_whole(cx: &Context) -> Result<bool, ArchiveError> {
-    let Some(archive) = crate::archive::Archive::open(&cx.client.setup)? else {
+    let Some(archive) = whydex_sources::archive::Archive::open(&cx.client.setup)? else {
         return Ok(false);
     };
     archive.verify()?;

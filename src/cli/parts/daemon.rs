@@ -6,7 +6,7 @@ use super::part::{Check, Part, State};
 use crate::cli::context::Context;
 use crate::cli::daemon::describe;
 use crate::daemon::{self, Service};
-use crate::platform::Launcher;
+use whydex_sources::platform::Launcher;
 
 pub struct Daemon;
 

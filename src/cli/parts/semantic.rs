@@ -7,7 +7,7 @@ use crate::cli::context::Context;
 use crate::cli::semantic::{
     TURNS_EMBEDDED_AT_ONCE, embed_backlog, enable, megabytes, suggest_multilingual,
 };
-use crate::models::{Models, READER};
+use whydex_models::{Models, READER};
 
 pub struct Semantic;
 

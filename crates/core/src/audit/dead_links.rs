@@ -1,0 +1,241 @@
+//! Links that lead nowhere: `dead-link` for an index's, and `unresolved-wikilink` for a note's.
+
+use std::path::Path;
+
+use foldhash::HashSet;
+
+use super::check::Check;
+use super::dead_entries::repairs;
+use super::finding::{Fault, Finding};
+use super::folder::{File, Folder};
+use super::wording::tells_of_move;
+use whydex_text::note::{Block, BlockKind, Link, LinkKind, Source, typed_blocks};
+
+/// More unresolved names in one file would tell nothing new.
+const MAX_WIKILINKS_PER_FILE: usize = 200;
+/// A longer heading, such as "Recipe for the old cache (superseded in May)", is about one note.
+const MAX_CAPTION_WORDS: usize = 6;
+
+pub(super) fn entries(folder: &Folder<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for index in folder.checked() {
+        if index.source != Source::MemoryIndex || !folder.is_claude_memory() {
+            continue;
+        }
+        let blocks = typed_blocks(index.text());
+        let dead = dead_links(folder, index, &blocks);
+        for (link, repair) in dead.iter().zip(repairs(folder, index, &blocks, &dead)) {
+            let fault = Fault {
+                check: Check::DeadLink,
+                subject: format!("{} {}", link.target, index.line_around(link.span.start)),
+                message: format!(
+                    "This line points at {}, which is not there. Claude acts on the summary alone.",
+                    link.target
+                ),
+                fix: "Remove the line, or correct its path.".into(),
+            };
+            let finding = folder.finding(index, index.line_at(link.span.start), fault);
+            findings.push(finding.with_repair(repair));
+        }
+    }
+    findings
+}
+
+pub(super) fn wikilinks(folder: &Folder<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for file in folder.checked() {
+        if file.source == Source::Instructions || !file.text().contains("[[") {
+            continue;
+        }
+        let is_unresolved = |link: &&Link| {
+            let is_entry = file.source == Source::MemoryIndex && is_surely_an_entry(link, file);
+            // A number alone is a ticket or a footnote.
+            link.kind == LinkKind::Wiki
+                && !is_entry
+                && link.target.contains(char::is_alphabetic)
+                && folder.targets().of(link, &file.path).is_empty()
+                && !folder.targets().has_name_starting(&link.target)
+        };
+        let mut seen = HashSet::default();
+        for link in file.links().iter().filter(is_unresolved) {
+            if seen.len() == MAX_WIKILINKS_PER_FILE || !seen.insert(&link.target) {
+                continue;
+            }
+            let fault = Fault {
+                check: Check::UnresolvedWikilink,
+                subject: format!("{} {}", link.target, file.line_around(link.span.start)),
+                message: format!(
+                    "No note here is called [[{}]], so the link leads Claude nowhere.",
+                    link.target
+                ),
+                fix: "Write that note, correct the name, or remove the link.".into(),
+            };
+            findings.push(folder.finding(file, file.line_at(link.span.start), fault));
+        }
+    }
+    findings
+}
+
+/// What the lines above an entry say of the files that are listed under them.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Whereabouts {
+    #[default]
+    Here,
+    /// "In .claude/rules/:". A name alone is a file there, but a Markdown link is still a path.
+    InAnotherFolder,
+    /// "Removed in March:".
+    Gone,
+}
+
+/// A heading, a list's introduction or a parent item, which speaks for what lies deeper than it.
+struct Caption {
+    depth: usize,
+    says: Whereabouts,
+}
+
+fn dead_links<'a>(folder: &Folder<'_>, index: &'a File, blocks: &[Block]) -> Vec<&'a Link> {
+    let mut dead = Vec::new();
+    let mut captions: Vec<Caption> = Vec::new();
+    for block in &with_entries_apart(index, blocks) {
+        let text = &index.text()[block.span.clone()];
+        let depth = match block.kind {
+            BlockKind::Heading(level) => usize::from(level),
+            BlockKind::Paragraph if !leads_with_link(index, block) => 7,
+            _ => 8 + text.len() - text.trim_start().len(),
+        };
+        while captions.pop_if(|caption| caption.depth >= depth).is_some() {}
+        let above = captions
+            .last()
+            .map(|caption| caption.says)
+            .unwrap_or_default();
+        for link in index.links_in(&block.span) {
+            if is_surely_an_entry(link, index)
+                && is_missing(folder, index, link)
+                && !is_accounted_for(folder, index, link, above)
+            {
+                dead.push(link);
+            }
+        }
+        let says = above.max(whereabouts(folder, index, block));
+        captions.push(Caption { depth, says });
+    }
+    dead
+}
+
+/// Entries may follow their introduction with no bullets, and are then lines of its paragraph.
+fn with_entries_apart(index: &File, blocks: &[Block]) -> Vec<Block> {
+    let mut apart = Vec::new();
+    for block in blocks {
+        let mut rest = block.clone();
+        for link in index.links_in(&block.span) {
+            let line_start = index.line(index.line_at(link.span.start)).start;
+            if block.kind == BlockKind::Paragraph
+                && line_start > rest.span.start
+                && link.leads_its_line(index.text())
+            {
+                apart.push(Block {
+                    kind: block.kind,
+                    span: rest.span.start..line_start - 1,
+                });
+                rest.span.start = line_start;
+            }
+        }
+        apart.push(rest);
+    }
+    apart
+}
+
+fn leads_with_link(index: &File, block: &Block) -> bool {
+    let first = index.links_in(&block.span).first();
+    first.is_some_and(|link| {
+        link.leads_its_line(index.text())
+            && index.line_at(link.span.start) == index.line_at(block.span.start)
+    })
+}
+
+fn whereabouts(folder: &Folder<'_>, index: &File, block: &Block) -> Whereabouts {
+    // An entry speaks of its own note, and the title of the file speaks of no list.
+    let is_title = block.kind == BlockKind::Heading(1) && index.line_at(block.span.start) == 1;
+    if leads_with_link(index, block) {
+        return Whereabouts::Here;
+    }
+    let text = &index.text()[block.span.clone()];
+    let is_heading = matches!(block.kind, BlockKind::Heading(_)) || text.ends_with("**");
+    let is_short = text.split_whitespace().count() <= MAX_CAPTION_WORDS;
+    let introduces = is_heading && is_short || text.trim_end_matches('*').ends_with([':', '：']);
+    let names_folder = names_another_folder(folder, text);
+    if tells_of_move(text) && (introduces || names_folder) {
+        Whereabouts::Gone
+    } else if names_folder && !is_title {
+        Whereabouts::InAnotherFolder
+    } else {
+        Whereabouts::Here
+    }
+}
+
+fn names_another_folder(folder: &Folder<'_>, text: &str) -> bool {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"/._-~".contains(c));
+    words.map(|word| word.trim_end_matches('.')).any(|word| {
+        let is_folder = word.ends_with('/') || word.starts_with(['.', '~']) && word.contains('/');
+        is_folder
+            && word.contains(char::is_alphabetic)
+            && !folder.place.path.ends_with(word.trim_start_matches("~/"))
+    })
+}
+
+/// Whether a link of an index is an entry, and not a mention of some file in passing.
+fn is_surely_an_entry(link: &Link, index: &File) -> bool {
+    let text = index.text();
+    match link.kind {
+        LinkKind::Markdown => link.is_surely_to_markdown(),
+        LinkKind::Wiki => link.leads_its_line(text),
+        LinkKind::Bare => {
+            // A name in capitals, such as README.md, is the repository's.
+            let stem = link.target.trim_end_matches(".md");
+            let is_in_capitals = stem.is_ascii() && !stem.contains(char::is_lowercase);
+            link.leads_its_line(text)
+                && link.is_entry(text)
+                && !link.target.contains('/')
+                && !is_in_capitals
+        }
+    }
+}
+
+fn is_missing(folder: &Folder<'_>, index: &File, link: &Link) -> bool {
+    if !folder.targets().of(link, &index.path).is_empty() {
+        return false;
+    }
+    let path = folder.targets().path_of(link, &index.path);
+    // A link out of the folder may mean a repository that is not known, or not on this machine.
+    let Ok(relative) = path.strip_prefix(&folder.place.path) else {
+        return false;
+    };
+    let is_pattern = link.target.contains(['{', '<', '*', '$']);
+    let exists_in = |base: &Path| base.join(relative).exists();
+    let repository = folder.project.repository.path();
+    let is_a_rule = || {
+        let in_repository = repository.map(|repository| repository.join(".claude"));
+        let mut claude_dirs = in_repository.iter().chain(&folder.project.claude_dir);
+        link.kind != LinkKind::Markdown && claude_dirs.any(|dir| exists_in(&dir.join("rules")))
+    };
+    // What cannot be looked at may well be there.
+    let is_absent = matches!(path.try_exists(), Ok(false));
+    !is_pattern && is_absent && !repository.is_some_and(exists_in) && !is_a_rule()
+}
+
+/// Whether the index itself says that the file is not in this folder.
+fn is_accounted_for(folder: &Folder<'_>, index: &File, link: &Link, above: Whereabouts) -> bool {
+    let line = index.line_around(link.span.start);
+    let (before, after) = line
+        .split_once(&index.text()[link.span.clone()])
+        .unwrap_or_default();
+    let is_struck_out = before.matches("~~").count() % 2 == 1;
+    let is_name_alone = link.kind != LinkKind::Markdown;
+    // "`x.md` → moved to docs/", but not "`x.md` — why the cache was removed".
+    let opening: String = after.split_inclusive(char::is_whitespace).take(3).collect();
+    let says_so =
+        tells_of_move(&opening) || after.contains('→') && names_another_folder(folder, after);
+    is_struck_out
+        || above == Whereabouts::Gone
+        || is_name_alone && (above == Whereabouts::InAnotherFolder || says_so)
+}

@@ -1,0 +1,167 @@
+//! One place's files, read once for all the checks. What only some checks need is made on demand.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::finding::{Fault, Finding};
+use super::repair::Version;
+use crate::catalog::{Catalog, Loaded, Masked, Selection};
+use crate::index::{Doc, Row};
+use whydex_sources::{Place, Project, Role};
+use whydex_text::lines_with_offsets;
+use whydex_text::note::{Link, Source, Targets, links};
+
+/// Of a longer line, only so much on either side of a fault goes into its key.
+const CONTEXT_BYTES: usize = 1000;
+/// Their memory has no index to keep, and no limit on what loads.
+const OTHER_AGENTS: [&str; 3] = [".codex", ".gemini", "memories"];
+
+pub(super) struct Folder<'a> {
+    pub place: &'a Place,
+    pub project: &'a Project,
+    pub files: Vec<File>,
+    home: &'a Path,
+    targets: OnceCell<Targets>,
+}
+
+pub(super) struct File {
+    pub path: PathBuf,
+    id: String,
+    pub source: Source,
+    pub note: Masked,
+    /// Whether the filter asks about it. The others are still what links lead to.
+    pub is_checked: bool,
+    links: OnceCell<Vec<Link>>,
+    line_starts: OnceCell<Vec<usize>>,
+    version: OnceCell<Version>,
+}
+
+impl<'a> Folder<'a> {
+    pub fn read(
+        catalog: &'a Catalog,
+        selection: &Selection,
+        place: &'a Place,
+        docs: &[Doc],
+    ) -> Self {
+        let read = |&doc: &Doc| {
+            let Loaded { path, note, .. } = catalog.load_file(doc)?;
+            // A MEMORY.md of pointers alone has nothing to search, and so no date in the index.
+            let row = Row {
+                line: 1,
+                modified: note.modified.unwrap_or_default().as_second(),
+                ..*catalog.snapshot.row(doc)
+            };
+            Some(File {
+                path,
+                id: catalog.id(doc),
+                source: row.source,
+                note,
+                is_checked: selection.admits(&row),
+                links: OnceCell::new(),
+                line_starts: OnceCell::new(),
+                version: OnceCell::new(),
+            })
+        };
+        Self {
+            place,
+            project: catalog.layout.project_of(place),
+            files: docs.iter().filter_map(read).collect(),
+            home: &catalog.layout.home,
+            targets: OnceCell::new(),
+        }
+    }
+
+    pub fn checked(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().filter(|file| file.is_checked)
+    }
+
+    /// Whether it is a folder whose MEMORY.md Claude Code would load.
+    pub fn is_claude_memory(&self) -> bool {
+        let is_another_agents = self.project.claude_dir.is_none()
+            && (self.place.path.iter()).any(|part| OTHER_AGENTS.iter().any(|name| part == *name));
+        self.place.role != Role::Instructions && !is_another_agents
+    }
+
+    /// The MEMORY.md that Claude Code loads, and not one in a sub-folder.
+    pub fn index(&self) -> Option<&File> {
+        let is_index = |file: &&File| {
+            file.source == Source::MemoryIndex && file.path.parent() == Some(&self.place.path)
+        };
+        let index = self.files.iter().find(is_index)?;
+        self.is_claude_memory().then_some(index)
+    }
+
+    /// Its positions are those of `files`.
+    pub fn targets(&self) -> &Targets {
+        self.targets.get_or_init(|| {
+            let files = self.files.iter();
+            Targets::new(files.map(|file| (&*file.path, &*file.note.name))).with_home(self.home)
+        })
+    }
+
+    pub fn finding(&self, file: &File, line: u32, fault: Fault) -> Finding {
+        Finding {
+            id: file.source.counts_as_note().then(|| file.id.clone()),
+            ..Finding::new(fault, self.project, &file.path, line)
+        }
+    }
+
+    /// As a line of MEMORY.md would name it.
+    pub fn name_of(&self, file: &File) -> String {
+        let path = file.path.strip_prefix(&self.place.path);
+        let parts = path.unwrap_or(&file.path).iter();
+        let parts: Vec<_> = parts.map(|part| part.to_string_lossy()).collect();
+        parts.join("/")
+    }
+}
+
+impl File {
+    /// The whole file with its secrets masked. All offsets here are into this.
+    pub fn text(&self) -> &str {
+        self.note.file_text()
+    }
+
+    pub fn version(&self) -> Version {
+        *self.version.get_or_init(|| Version::of(self.text()))
+    }
+
+    pub fn links(&self) -> &[Link] {
+        self.links.get_or_init(|| links(self.text()))
+    }
+
+    /// The links that start within `span`.
+    pub fn links_in(&self, span: &Range<usize>) -> &[Link] {
+        let before = |offset| (self.links()).partition_point(|link| link.span.start < offset);
+        &self.links()[before(span.start)..before(span.end)]
+    }
+
+    pub fn line_at(&self, offset: usize) -> u32 {
+        let starts = self.line_starts();
+        starts.partition_point(|&start| start <= offset).max(1) as u32
+    }
+
+    /// The span of a line, counted from 1, with its line end.
+    pub fn line(&self, line: u32) -> Range<usize> {
+        let start_of = |nth: usize| match self.line_starts().get(nth) {
+            Some(&start) => start,
+            None => self.text().len(),
+        };
+        start_of(line.saturating_sub(1) as usize)..start_of(line as usize)
+    }
+
+    /// The text of the line that holds `offset`, or of a long line the part that is near.
+    pub fn line_around(&self, offset: usize) -> &str {
+        let (text, line) = (self.text(), self.line(self.line_at(offset)));
+        let start = text.ceil_char_boundary(offset.saturating_sub(CONTEXT_BYTES));
+        let end = text.floor_char_boundary(offset + CONTEXT_BYTES);
+        text[start.max(line.start)..end.min(line.end)].trim()
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
+            let lines = lines_with_offsets(self.text());
+            lines.map(|(start, _)| start).collect()
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! Which notes a request is about, among those that its viewer may be given.
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::access::Access;
+use crate::index::{Row, kind_hash, turn_stamp};
+use whydex_sources::{Layout, Place, Role};
+use whydex_text::note::Source;
+
+/// A note must pass every part, and passes a part by matching any of its values.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Filter {
+    pub kinds: Vec<String>,
+    /// Names, ids and absolute paths.
+    pub projects: Vec<String>,
+    pub sources: Vec<Source>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+/// A filter made ready for one layout and one viewer.
+pub struct Selection {
+    pub access: Access,
+    kinds: Vec<u64>,
+    sources: Vec<Source>,
+    seconds: std::ops::RangeInclusive<i64>,
+    places: Option<HashSet<u64>>,
+    /// The index of turns holds those of excluded projects too, so these are always named.
+    turn_places: HashSet<u64>,
+    /// By their stamps.
+    turns_left_out: HashSet<u64>,
+    pub unknown_projects: Vec<String>,
+}
+
+impl Filter {
+    /// Turns paths such as `.` into absolute ones, which mean the same to the daemon.
+    pub fn anchor_projects(&mut self) {
+        for project in &mut self.projects {
+            // The id of a subagent's memory has a slash too.
+            let is_path = matches!(project.as_str(), "." | "..")
+                || (project.contains(std::path::is_separator)
+                    && !project.contains('@')
+                    && !project.starts_with('~'));
+            if is_path && let Ok(path) = std::path::absolute(&project) {
+                *project = path.display().to_string();
+            }
+        }
+    }
+
+    pub fn admits_turns(&self) -> bool {
+        self.kinds.is_empty()
+            && (self.sources.is_empty() || self.sources.contains(&Source::Conversation))
+    }
+
+    /// The dates that pass, in Unix seconds.
+    pub fn seconds(&self) -> std::ops::RangeInclusive<i64> {
+        self.since.map_or(i64::MIN, Timestamp::as_second)
+            ..=self.until.map_or(i64::MAX, Timestamp::as_second)
+    }
+
+    pub fn select(&self, layout: &Layout, access: &Access) -> Selection {
+        let mut places: Vec<&Place> = layout.all_places().filter(|it| access.admits(it)).collect();
+        let mut unknown_projects = Vec::new();
+        if !self.projects.is_empty() {
+            // To an agent, a project that it may not see is one that does not exist.
+            let visible: HashSet<usize> = places.iter().map(|place| place.project).collect();
+            let mut wanted = HashSet::default();
+            for name in &self.projects {
+                let mut found = layout.projects_called(name, |project| {
+                    access.is_owners() || access.works_in(project) || visible.contains(&project)
+                });
+                found.retain(|project| visible.contains(project));
+                if found.is_empty() {
+                    unknown_projects.push(name.clone());
+                }
+                wanted.extend(found);
+            }
+            places.retain(|place| wanted.contains(&place.project));
+        }
+        let picks_places = !access.is_owners() || !self.projects.is_empty();
+        let of_turns = places
+            .iter()
+            .filter(|place| place.role == Role::Conversations);
+        Selection {
+            access: access.clone(),
+            turn_places: of_turns.map(|place| place.id).collect(),
+            turns_left_out: HashSet::default(),
+            kinds: self
+                .kinds
+                .iter()
+                .map(|kind| kind_hash(&kind.to_lowercase()))
+                .collect(),
+            sources: self.sources.clone(),
+            seconds: self.seconds(),
+            places: picks_places.then(|| places.iter().map(|place| place.id).collect()),
+            unknown_projects,
+        }
+    }
+}
+
+impl Selection {
+    pub fn admits(&self, row: &Row) -> bool {
+        row.is_note()
+            && self.may_see(row)
+            && (self.kinds.is_empty() || self.kinds.contains(&row.kind))
+            && (self.sources.is_empty() || self.sources.contains(&row.source))
+            && self.seconds.contains(&row.modified)
+    }
+
+    /// Whether the document is in a place that is admitted, whatever its kind and date.
+    pub fn may_see(&self, row: &Row) -> bool {
+        if row.source == Source::Conversation {
+            self.turn_places.contains(&row.place) && !self.turns_left_out.contains(&row.stamp)
+        } else {
+            self.admits_place(row.place)
+        }
+    }
+
+    /// Whether it could admit any turn.
+    pub fn admits_turns(&self) -> bool {
+        !self.turn_places.is_empty()
+            && self.kinds.is_empty()
+            && (self.sources.is_empty() || self.sources.contains(&Source::Conversation))
+    }
+
+    pub fn leave_out_turns(&mut self, keys: &[String]) {
+        self.turns_left_out
+            .extend(keys.iter().map(|key| turn_stamp(key)));
+    }
+
+    pub fn admits_place(&self, place: u64) -> bool {
+        self.places
+            .as_ref()
+            .is_none_or(|places| places.contains(&place))
+    }
+
+    pub fn admits_all_places(&self) -> bool {
+        self.places.is_none()
+    }
+
+    /// Whether it picks among the notes of a place, and not only among places.
+    pub fn picks_notes(&self) -> bool {
+        !self.kinds.is_empty() || !self.sources.is_empty() || self.seconds != (i64::MIN..=i64::MAX)
+    }
+}

@@ -1,0 +1,79 @@
+//! A note whose secrets are masked. The only ways to get one are to read a file through here, and
+//! to take a turn from the archive.
+
+use std::io;
+use std::ops::Deref;
+use std::path::Path;
+use std::sync::Arc;
+
+use whydex_sources::read_note;
+use whydex_text::Secret;
+use whydex_text::note::{Note, Source};
+
+/// Whatever is quoted or cut from it is safe to show, because the whole file was masked first.
+#[derive(Clone, Debug)]
+pub struct Masked {
+    note: Note,
+    file: Arc<MaskedFile>,
+}
+
+#[derive(Debug)]
+struct MaskedFile {
+    text: String,
+    secrets: Vec<Secret>,
+}
+
+impl Masked {
+    /// Reads a file, masks it, and only then takes it apart.
+    pub fn read(path: &Path) -> io::Result<Self> {
+        let mut file = read_note(path)?;
+        let (note, secrets) = file.mask_and_parse(path);
+        let text = file.text;
+        Ok(Self {
+            note,
+            file: Arc::new(MaskedFile { text, secrets }),
+        })
+    }
+
+    /// The archive masks a turn as it loads it.
+    pub(super) fn of_turn(note: Note) -> Self {
+        Self {
+            file: Arc::new(MaskedFile {
+                text: note.body.clone(),
+                secrets: Vec::new(),
+            }),
+            note,
+        }
+    }
+
+    /// The whole file, with the offsets and line numbers that it has unmasked.
+    pub fn file_text(&self) -> &str {
+        &self.file.text
+    }
+
+    /// What was masked in the whole file, with spans in `file_text`.
+    pub fn secrets(&self) -> &[Secret] {
+        &self.file.secrets
+    }
+
+    /// The notes that a file of this `source` is searched as.
+    pub(super) fn into_searchable(self, source: Source) -> Vec<Self> {
+        let Self { note, file } = self;
+        let with_file = |note| Self {
+            note,
+            file: Arc::clone(&file),
+        };
+        note.into_searchable(source)
+            .into_iter()
+            .map(with_file)
+            .collect()
+    }
+}
+
+impl Deref for Masked {
+    type Target = Note;
+
+    fn deref(&self) -> &Note {
+        &self.note
+    }
+}

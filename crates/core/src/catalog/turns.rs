@@ -1,0 +1,140 @@
+//! What a catalog of turns does where one of notes reads files.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::turn_note::{context_of, note_of};
+use super::{Catalog, Loaded, Masked, Selection};
+use crate::index::{Doc, note_id, turn_stamp};
+use whydex_sources::archive::{Archive, Record};
+use whydex_sources::is_session_id;
+use whydex_sources::platform::Shell;
+use whydex_sources::transcript::{Agent, unscoped_key};
+
+/// The fields that a turn has and a note has not.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TurnInfo {
+    pub turn: String,
+    pub agent: Agent,
+    pub session: String,
+}
+
+pub struct LoadedTurn {
+    pub record: Record,
+    /// Of the sessions that hold it, one whose transcript is still there, if any is.
+    session: String,
+    has_transcript: bool,
+}
+
+impl LoadedTurn {
+    pub(super) fn info(&self) -> TurnInfo {
+        TurnInfo {
+            turn: self.record.turn.key.clone(),
+            agent: self.record.turn.agent,
+            session: self.session.clone(),
+        }
+    }
+
+    /// The session's id is a transcript's text, so it is checked before it stands in a command.
+    pub(super) fn resume_command(&self) -> Option<String> {
+        let session = Some(&self.session).filter(|id| self.has_transcript && is_session_id(id))?;
+        let command = match self.record.turn.agent {
+            Agent::ClaudeCode => format!("claude --resume {session}"),
+            Agent::Codex => format!("codex resume {session}"),
+        };
+        let folder = &self.record.workplace.launched_in;
+        if Path::new(folder).is_absolute() && Path::new(folder).is_dir() {
+            Some(Shell::NATIVE.in_folder(folder, &command))
+        } else {
+            Some(command)
+        }
+    }
+}
+
+impl Catalog {
+    /// `None` if it has been forgotten since the snapshot was taken, or cannot be read.
+    pub(super) fn load_turn(&self, archive: &Archive, doc: Doc) -> Option<Loaded> {
+        let record = archive.record(&self.snapshot.path(doc).ok()?).ok()??;
+        let context = context_of(archive, &record.turn, record.workplace.id()).ok()?;
+        let on_disk = (record.sightings.iter()).find(|it| Path::new(&it.transcript).is_file());
+        let has_transcript = on_disk.is_some();
+        let sighting = on_disk
+            .or(record.sightings.first())
+            .cloned()
+            .unwrap_or_default();
+        Some(Loaded {
+            doc,
+            path: sighting.transcript.into(),
+            note: Masked::of_turn(note_of(&record.turn, context, sighting.line)),
+            turn: Some(Arc::new(LoadedTurn {
+                record,
+                session: sighting.session,
+                has_transcript,
+            })),
+        })
+    }
+
+    /// The turn that a key names, or a transcript's path with the line of a prompt.
+    pub(super) fn find_turn(&self, archive: &Archive, name: &str) -> Result<Option<Doc>> {
+        let location = name.rsplit_once(':');
+        let key = match location.and_then(|(path, line)| Some((path, line.parse().ok()?))) {
+            Some((transcript, line)) => archive.key_at(transcript, line)?,
+            None => None,
+        };
+        if let Some(doc) = self.turn_with_key(key.as_deref().unwrap_or(name))? {
+            return Ok(Some(doc));
+        }
+        // Codex's own id for a turn, and the id made of that, name it while no other has them.
+        let is_named = |id: &str| id == name || format!("{:010x}", note_id(id)) == name;
+        let mut keys = archive.scoped_keys()?;
+        keys.retain(|key| unscoped_key(key).is_some_and(is_named));
+        match &keys[..] {
+            [key] => self.turn_with_key(key),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn turns_in_session(&self, session: &str) -> Result<Vec<Doc>> {
+        let mut docs = Vec::new();
+        if let Some(archive) = &self.archive {
+            for key in archive.keys_in_session(session)? {
+                docs.extend(self.turn_with_key(&key)?);
+            }
+        }
+        Ok(docs)
+    }
+
+    pub fn turn_before(&self, turn: &Loaded, selection: &Selection) -> Result<Option<Loaded>> {
+        let key = turn
+            .turn
+            .as_ref()
+            .and_then(|it| it.record.turn.previous.as_deref());
+        self.admitted_turn(key, selection)
+    }
+
+    pub fn turn_after(&self, turn: &Loaded, selection: &Selection) -> Result<Option<Loaded>> {
+        let (Some(archive), Some(turn)) = (&self.archive, &turn.turn) else {
+            return Ok(None);
+        };
+        self.admitted_turn(
+            archive.key_after(&turn.record.turn.key)?.as_deref(),
+            selection,
+        )
+    }
+
+    fn admitted_turn(&self, key: Option<&str>, selection: &Selection) -> Result<Option<Loaded>> {
+        let doc = key
+            .map(|key| self.turn_with_key(key))
+            .transpose()?
+            .flatten();
+        let admitted = doc.filter(|&doc| selection.admits(self.snapshot.row(doc)));
+        Ok(admitted.and_then(|doc| self.load(doc)))
+    }
+
+    fn turn_with_key(&self, key: &str) -> Result<Option<Doc>> {
+        Ok(self.snapshot.docs_stamped(turn_stamp(key))?.pop())
+    }
+}

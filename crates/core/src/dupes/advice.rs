@@ -1,0 +1,253 @@
+//! What to do about a group. No advice loses an instruction: `merge` and `promote` keep every
+//! sentence, and `forget` is advised only where what remains says all that the note says, and loads
+//! wherever the note did.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::covering::Covering;
+use super::doubt;
+use super::graph::Draft;
+use super::group::{Action, Advice, Relation};
+use super::listed::listed;
+use super::rule::Occurrence;
+use crate::catalog::{Catalog, Loaded, Suggestion};
+use crate::index::Doc;
+use whydex_sources::ProjectKind;
+use whydex_text::note::{Note, Source};
+
+pub(super) struct Adviser<'a> {
+    catalog: &'a Catalog,
+    listed: HashSet<Doc>,
+    /// By id, what each instruction file says, or `None` if it does not always load.
+    instructions: HashMap<u64, Option<Covering>>,
+}
+
+/// One way to resolve a group.
+struct Way {
+    action: Action,
+    why: &'static str,
+    suggestion: Suggestion,
+    /// Why keeping the group is the better advice, if it is.
+    doubt: Option<&'static str>,
+}
+
+impl<'a> Adviser<'a> {
+    /// `members` are those of all the groups that it will be asked about.
+    pub fn new<'m>(
+        catalog: &'a Catalog,
+        members: impl Iterator<Item = &'m Occurrence> + Clone,
+    ) -> Self {
+        let mut instructions = HashMap::default();
+        for member in members.clone() {
+            if member.member.note.source == Source::Instructions {
+                instructions
+                    .entry(catalog.snapshot.row(member.doc).id)
+                    .or_insert_with(|| always_loaded(catalog, member.doc));
+            }
+        }
+        Self {
+            catalog,
+            listed: listed(catalog, members),
+            instructions,
+        }
+    }
+
+    pub fn advise(&self, group: &Draft) -> (Advice, Vec<Suggestion>) {
+        let (ways, otherwise) = match group.relation {
+            Relation::Conflict => (Vec::new(), self.on_conflict(&group.copies)),
+            _ => self.on_duplicates(group),
+        };
+        let otherwise = ways.iter().find_map(|way| way.doubt).unwrap_or(otherwise);
+        let (sure, doubtful): (Vec<Way>, Vec<Way>) =
+            ways.into_iter().partition(|way| way.doubt.is_none());
+        let advice = Advice {
+            action: sure.first().map_or(Action::Review, |way| way.action),
+            advice: sure.first().map_or(otherwise, |way| way.why).to_owned(),
+            command: sure.first().map(|way| way.suggestion.command()),
+        };
+        let mut suggestions: Vec<Suggestion> = sure.into_iter().map(|way| way.suggestion).collect();
+        suggestions.push(Suggestion::Keep {
+            key: group.key.clone(),
+        });
+        suggestions.extend(doubtful.into_iter().map(|way| way.suggestion));
+        (advice, suggestions)
+    }
+
+    fn on_conflict(&self, members: &[Occurrence]) -> &'static str {
+        let projects: HashSet<usize> = members
+            .iter()
+            .filter(|member| self.catalog.project(member.doc).kind != ProjectKind::User)
+            .map(|member| self.catalog.place(member.doc).project)
+            .collect();
+        if projects.len() <= 1 {
+            "They steer one project both ways. Edit the one that no longer holds, or keep both."
+        } else {
+            "Projects may differ on purpose. If these should not, edit the outdated one."
+        }
+    }
+
+    /// The ways, best first, and what to say if there are none.
+    fn on_duplicates(&self, group: &Draft) -> (Vec<Way>, &'static str) {
+        let (notes, others): (Vec<&Occurrence>, Vec<&Occurrence>) = group
+            .copies
+            .iter()
+            .partition(|member| member.member.note.source.can_be_removed());
+        // Collaborators have none of the user's other notes and rules.
+        let (shared, notes): (Vec<&Occurrence>, Vec<&Occurrence>) =
+            (notes.into_iter()).partition(|note| self.catalog.is_team_memory(note.doc));
+        let (mut covered, mut shareable) = (Vec::new(), Vec::new());
+        let mut is_partly_covered = false;
+        for note in &notes {
+            let loading: Vec<&Covering> = others
+                .iter()
+                .filter_map(|other| self.loading_with(other.doc, note.doc))
+                .collect();
+            if loading.is_empty() {
+                if self.catalog.is_worth_promoting(note.doc) {
+                    shareable.push(note.doc);
+                }
+            } else if let Some(loaded) = self.catalog.load_file(note.doc)
+                && loading.iter().any(|text| text.covers(&loaded.note))
+            {
+                covered.push(note.doc);
+            } else {
+                is_partly_covered = true;
+            }
+        }
+
+        let mut ways = Vec::new();
+        if !covered.is_empty() {
+            ways.push(Way {
+                action: Action::Drop,
+                why: "An instruction file that always loads there says all that the note says.",
+                suggestion: Suggestion::Forget {
+                    notes: self.ids(&covered),
+                },
+                doubt: None,
+            });
+        }
+        let project = |doc: Doc| self.catalog.place(doc).project;
+        if shareable
+            .iter()
+            .any(|&doc| project(doc) != project(shareable[0]))
+        {
+            ways.push(Way {
+                action: Action::Promote,
+                why: "Promote it to a user rule, which every project loads.",
+                suggestion: Suggestion::Promote {
+                    notes: self.ids(&shareable),
+                },
+                doubt: doubt::about_promoting(self.catalog, group, &shareable),
+            });
+        }
+        let mut folders = BTreeMap::<_, Vec<&Occurrence>>::new();
+        for note in notes.into_iter().chain(shared) {
+            let folder = (
+                &self.catalog.place(note.doc).path,
+                self.catalog.is_team_memory(note.doc),
+            );
+            folders.entry(folder).or_default().push(note);
+        }
+        let crowded = folders.values().filter(|notes| notes.len() > 1);
+        ways.extend(crowded.map(|notes| self.within_folder(group, notes)));
+
+        let otherwise = if is_partly_covered {
+            "An instruction file says part of this. Move the rest there, or keep both."
+        } else {
+            "No copy loads wherever the others do. If each is needed, keep them."
+        };
+        (ways, otherwise)
+    }
+
+    /// What an instruction file says, if it loads wherever `note` does. A subagent's memory reaches
+    /// an agent that instruction files may not.
+    fn loading_with(&self, instruction: Doc, note: Doc) -> Option<&Covering> {
+        let catalog = self.catalog;
+        let owner = catalog.project(instruction);
+        let is_everywhere =
+            owner.kind == ProjectKind::User && owner.claude_dir == catalog.project(note).claude_dir;
+        let is_own = catalog.place(instruction).project == catalog.place(note).project;
+        let covering = self
+            .instructions
+            .get(&catalog.snapshot.row(instruction).id)?
+            .as_ref()?;
+        let is_main_memory = catalog.snapshot.row(note).source == Source::Memory;
+        (is_main_memory && (is_everywhere || is_own)).then_some(covering)
+    }
+
+    /// The note that stays is the one that MEMORY.md lists. Failing that it is the original of a
+    /// sync tool's copy, whose file name begins with the original's, and then the newest.
+    fn within_folder(&self, group: &Draft, notes: &[&Occurrence]) -> Way {
+        let file_stem = |note: &Occurrence| {
+            let stem = note.member.note.path.file_stem().unwrap_or_default();
+            stem.to_string_lossy().into_owned()
+        };
+        let stems: HashSet<String> = notes.iter().map(|note| file_stem(note)).collect();
+        let mut notes = notes.to_vec();
+        notes.sort_by_cached_key(|note| {
+            let stem = file_stem(note);
+            let is_copy = stem
+                .char_indices()
+                .any(|(at, _)| stems.contains(&stem[..at]));
+            (Reverse(self.listed.contains(&note.doc)), is_copy)
+        });
+        let docs: Vec<Doc> = notes.iter().map(|note| note.doc).collect();
+        if self.first_covers_the_rest(&docs) {
+            Way {
+                action: Action::Merge,
+                why: "The note that stays says all that the others in its folder say.",
+                suggestion: Suggestion::Forget {
+                    notes: self.ids(&docs[1..]),
+                },
+                doubt: None,
+            }
+        } else {
+            Way {
+                action: Action::Merge,
+                why: "Merge them into one note, which keeps every sentence of each.",
+                suggestion: Suggestion::Merge {
+                    notes: self.ids(&docs),
+                },
+                doubt: doubt::about_merging(self.catalog, group, &docs),
+            }
+        }
+    }
+
+    fn first_covers_the_rest(&self, docs: &[Doc]) -> bool {
+        let Some(first) = self.catalog.load_file(docs[0]) else {
+            return false;
+        };
+        let covering = Covering::of_note(&first.note);
+        let is_covered = |other: Loaded| {
+            let loses_pin = has_key(&other.note, "pinned") && !has_key(&first.note, "pinned");
+            covering.covers(&other.note) && !loses_pin
+        };
+        docs[1..]
+            .iter()
+            .all(|&doc| self.catalog.load_file(doc).is_some_and(is_covered))
+    }
+
+    fn ids(&self, docs: &[Doc]) -> Vec<String> {
+        docs.iter().map(|&doc| self.catalog.id(doc)).collect()
+    }
+}
+
+/// A rule with `paths:` loads only beside the files that it names, and an imported file only with
+/// its importer. The memory of a project is shared by all its worktrees and sub-folders, and
+/// CLAUDE.local.md and a sub-folder's instructions are not.
+fn always_loaded(catalog: &Catalog, instruction: Doc) -> Option<Covering> {
+    let (place, file) = (catalog.place(instruction), catalog.load_file(instruction)?);
+    let is_conditional = has_key(&file.note, "paths")
+        || place.imported_by.is_some()
+        || place.launched_in.is_some()
+        || file.path.ends_with("CLAUDE.local.md");
+    (!is_conditional).then(|| Covering::of_instructions(&file.note))
+}
+
+fn has_key(note: &Note, wanted: &str) -> bool {
+    let mut keys = note.extra.lines().filter_map(|line| line.split_once(':'));
+    keys.any(|(key, _)| key.trim().eq_ignore_ascii_case(wanted))
+}

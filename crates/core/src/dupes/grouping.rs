@@ -1,0 +1,129 @@
+//! The groups among all notes.
+//!
+//! Groups are formed from every note that the asker may see, and a filter then chooses among their
+//! members. So a group has the same key and score under any filter, and no filter brings back a
+//! group that was kept.
+
+use foldhash::HashSet;
+
+use super::advice::Adviser;
+use super::comparison::{Comparison, DEFAULT_THRESHOLD};
+use super::content::shared_words;
+use super::graph::{Draft, Graph};
+use super::group::{Group, Relation};
+use super::rule::{Occurrence, is_users};
+use crate::catalog::{Catalog, Filter, Selection};
+use crate::index::Row;
+use whydex_models::Vectors;
+use whydex_sources::store::kept::Kept;
+use whydex_text::note::Source;
+
+/// Which groups are asked for.
+pub struct Wanted<'a> {
+    pub filter: &'a Filter,
+    pub selection: &'a Selection,
+    /// All that the viewer may see. Groups are made of that, whatever the filter.
+    pub visible: &'a Selection,
+    /// Only groups with a member in one of its places.
+    pub involving: Option<&'a Selection>,
+    pub threshold: f32,
+    pub kept: &'a Kept,
+    pub with_kept: bool,
+}
+
+/// The strongest first, and conflicts after all duplicates.
+pub fn groups(catalog: &Catalog, vectors: Option<&Vectors>, wanted: &Wanted<'_>) -> Vec<Group> {
+    let comparison = Comparison::of(catalog, vectors, |row| wanted.visible.admits(row));
+    let found = Graph::new(&comparison, wanted.threshold).groups_at(wanted.threshold);
+
+    let row = |copy: &Occurrence| catalog.snapshot.row(copy.doc);
+    let mut drafts = Vec::new();
+    for whole in &found {
+        let Some(draft) = whole.draft(&comparison, |copy| wanted.shows(catalog, row(copy))) else {
+            continue;
+        };
+        let has = |test: &dyn Fn(&Row) -> bool| draft.copies.iter().any(|copy| test(row(copy)));
+        let is_involved = wanted
+            .involving
+            .is_none_or(|involving| has(&|row| involving.admits_place(row.place)));
+        if is_involved && has(&|row| wanted.asks_for(row)) {
+            drafts.push(draft);
+        }
+    }
+    let mut groups = finish(catalog, drafts, wanted.kept);
+    groups.retain(|group| wanted.with_kept || !group.kept);
+    groups.sort_by(|a, b| {
+        let is_conflict = |group: &Group| group.relation == Relation::Conflict;
+        is_conflict(a)
+            .cmp(&is_conflict(b))
+            .then(b.score.total_cmp(&a.score))
+            .then(b.notes.len().cmp(&a.notes.len()))
+            .then_with(|| a.notes[0].note.path.cmp(&b.notes[0].note.path))
+    });
+    groups
+}
+
+/// The whole groups that were printed with `keys`, at whichever threshold, and with `vectors` or
+/// by words alone. A key that no group has is left out.
+pub fn groups_with_keys(
+    catalog: &Catalog,
+    vectors: Option<&Vectors>,
+    visible: &Selection,
+    keys: &[String],
+) -> Vec<Group> {
+    let mut missing: HashSet<&str> = keys.iter().map(String::as_str).collect();
+    let mut drafts = Vec::new();
+    for vectors in vectors.map(Some).into_iter().chain([None]) {
+        let comparison = Comparison::of(catalog, vectors, |row| visible.admits(row));
+        // Nearly every key was printed at the default, and the weak links are the many.
+        for lowest in [DEFAULT_THRESHOLD, 0.0] {
+            let graph = Graph::new(&comparison, lowest);
+            for percent in (lowest * 100.0) as u8..=100 {
+                for whole in graph.groups_at(f32::from(percent) / 100.0) {
+                    let is_wanted = missing.remove(whole.key(&comparison).as_str());
+                    if is_wanted {
+                        drafts.extend(whole.draft(&comparison, |_| true));
+                    }
+                }
+                if missing.is_empty() {
+                    return finish(catalog, drafts, &Kept::default());
+                }
+            }
+        }
+    }
+    finish(catalog, drafts, &Kept::default())
+}
+
+impl Wanted<'_> {
+    /// Instruction files are cited beside notes, and compared with each other only on request.
+    fn asks_for(&self, row: &Row) -> bool {
+        row.source != Source::Instructions || !self.filter.sources.is_empty()
+    }
+
+    fn shows(&self, catalog: &Catalog, row: &Row) -> bool {
+        if self.asks_for(row) {
+            return self.selection.admits(row);
+        }
+        is_users(catalog, row) || self.selection.admits_place(row.place)
+    }
+}
+
+fn finish(catalog: &Catalog, drafts: Vec<Draft>, kept: &Kept) -> Vec<Group> {
+    let adviser = Adviser::new(catalog, drafts.iter().flat_map(|draft| &draft.copies));
+    let group = |draft: Draft| {
+        let (advice, suggestions) = adviser.advise(&draft);
+        let notes: Vec<_> = draft.copies.into_iter().map(|copy| copy.member).collect();
+        let fingerprints: Vec<String> = notes.iter().map(|note| note.fingerprint.clone()).collect();
+        Group {
+            kept: kept.covers(&fingerprints),
+            key: draft.key,
+            relation: draft.relation,
+            score: draft.score,
+            shared: shared_words(notes.iter().map(|note| note.quote.as_str())),
+            notes,
+            advice,
+            suggestions,
+        }
+    };
+    drafts.into_iter().map(group).collect()
+}

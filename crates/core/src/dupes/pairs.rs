@@ -1,0 +1,67 @@
+//! Questions about single pairs among all notes, which need no groups.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::comparison::{Comparison, DEFAULT_THRESHOLD};
+use super::group::Relation;
+use super::rule::Occurrence;
+use crate::catalog::{Catalog, NoteInfo};
+use crate::index::Doc;
+use whydex_models::Vectors;
+
+/// Two notes that were compared, with the evidence. `eval/dupes.py` fits the weights on these.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pair {
+    pub paths: [PathBuf; 2],
+    pub features: BTreeMap<String, f32>,
+    pub score: f32,
+    pub relation: Option<Relation>,
+}
+
+/// The other notes and instructions that say the opposite of one of `docs`.
+pub fn opposites(catalog: &Catalog, docs: &[Doc]) -> Vec<NoteInfo> {
+    let comparison = Comparison::of(catalog, None, |_| true);
+    let is_given = |copy: &Occurrence| docs.contains(&copy.doc);
+    let rules = &comparison.rules;
+    let given: Vec<usize> = (0..rules.len())
+        .filter(|&rule| rules[rule].copies.iter().any(is_given))
+        .collect();
+    let opposes = |&other: &usize| {
+        given.iter().any(|&rule| {
+            comparison.likeness(rule, other) >= DEFAULT_THRESHOLD
+                && comparison.relation(rule, other) == Some(Relation::Conflict)
+        })
+    };
+    (0..rules.len())
+        .filter(opposes)
+        .flat_map(|other| &rules[other].copies)
+        .filter(|copy| !is_given(copy))
+        .map(|copy| copy.member.note.clone())
+        .collect()
+}
+
+/// Every pair of topic notes that is judged, however unlike.
+pub fn candidate_pairs(catalog: &Catalog, vectors: Option<&Vectors>) -> Vec<Pair> {
+    let comparison = Comparison::of(catalog, vectors, |_| true);
+    let note = |rule: usize| &comparison.rules[rule].copies[0].member.note;
+    let pair = |&(a, b): &(usize, usize)| Pair {
+        paths: [note(a).path.clone(), note(b).path.clone()],
+        features: comparison
+            .features(a, b)
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect(),
+        score: comparison.likeness(a, b),
+        relation: comparison.relation(a, b),
+    };
+    let is_topic = |rule: usize| note(rule).source.holds_one_subject();
+    let pairs = comparison.pairs.par_iter();
+    pairs
+        .filter(|&&(a, b)| is_topic(a) && is_topic(b))
+        .map(pair)
+        .collect()
+}

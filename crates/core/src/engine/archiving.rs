@@ -1,0 +1,162 @@
+//! What `whydex archive` does besides catching up: report, export, import and forget.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+
+use super::conversations::{capture, finish_erasing};
+use super::projects::Locator;
+use super::refresh::{Engine, Fresh};
+use crate::catalog::{Access, Filter};
+use crate::index::Progress;
+use whydex_sources::archive::{Archive, Arrival, Cursors, Exported, LeftOut, Record, Unreadable};
+use whydex_sources::{Disk, Viewer, Workplace};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ArchiveStatus {
+    /// Whether new turns are archived.
+    pub enabled: bool,
+    pub path: PathBuf,
+    pub exists: bool,
+    pub bytes: u64,
+    pub turns: usize,
+    /// Those among the `turns` whose projects have since been excluded.
+    pub hidden: usize,
+    pub forgotten: usize,
+    /// Those from while the archive was off, which are not among the `turns`. Nor are the next.
+    pub skipped: u32,
+    pub of_other_accounts: usize,
+    /// The transcripts on disk that have been read.
+    pub transcripts: usize,
+    /// Those from which no turn could be read, or which could not be read to their end.
+    pub unreadable: Vec<Unreadable>,
+    pub problem: Option<String>,
+}
+
+impl Engine {
+    pub fn archive_status(&self, fresh: &Fresh, viewer: &Viewer) -> ArchiveStatus {
+        let path = self.setup.archive_file();
+        let mut status = ArchiveStatus {
+            enabled: fresh.is_capturing,
+            exists: path.exists(),
+            path,
+            problem: fresh.archive_problem.clone(),
+            ..ArchiveStatus::default()
+        };
+        if let Err(error) = self.count_archived(fresh, &mut status) {
+            status.problem.get_or_insert(format!("{error:#}"));
+        }
+        // A transcript's path names its project.
+        if viewer.is_agent() {
+            status.unreadable.clear();
+        }
+        status
+    }
+
+    /// What was said since the archive was disabled stays out, unless `backfills`.
+    pub fn start_capturing(&self, backfills: bool, progress: Progress<'_>) -> Result<Fresh> {
+        let archive = Archive::open_or_create(&self.setup)?;
+        if backfills {
+            archive.admit_skipped()?;
+        } else if archive.consent()? == Some(false) {
+            let locator = &mut Locator::new(&self.setup, Disk::UNWATCHED, None);
+            capture(&archive, Arrival::WhileOff, &self.setup, locator, progress)?;
+        }
+        archive.set_capturing(true)?;
+        self.refresh(super::refresh::Refresh::Scan, progress)
+    }
+
+    fn count_archived(&self, fresh: &Fresh, status: &mut ArchiveStatus) -> Result<()> {
+        let Some((turns, Some(archive))) = fresh.turns.as_ref().map(|it| (it, &it.archive)) else {
+            return Ok(());
+        };
+        let totals = archive.totals()?;
+        (status.forgotten, status.bytes) = (totals.forgotten, totals.bytes);
+        status.skipped = archive.count_skipped()?;
+        for (_, row) in turns.snapshot.rows() {
+            if !turns.layout.exported.contains_key(&row.place) {
+                status.of_other_accounts += 1;
+            } else if turns.layout.turn_place(row.place).is_none() {
+                status.hidden += 1;
+            }
+        }
+        status.turns = totals.turns.saturating_sub(status.of_other_accounts);
+        if fresh.is_capturing {
+            let coverage = Cursors::open(&self.setup.turns_cache_dir(), archive)?.coverage()?;
+            (status.transcripts, status.unreadable) = (coverage.transcripts, coverage.unreadable);
+        }
+        Ok(())
+    }
+
+    /// The ids of the workplaces that are excluded here.
+    pub fn excluded_among(&self, workplaces: &[Workplace]) -> Result<HashSet<u64>> {
+        Locator::new(&self.setup, Disk::UNWATCHED, None).excluded_among(workplaces)
+    }
+
+    /// With `with_private`, the turns of private and excluded projects go too, under their marks.
+    pub fn export(
+        &self,
+        archive: &Archive,
+        viewer: &Viewer,
+        filter: &Filter,
+        with_private: bool,
+        output: &mut impl Write,
+    ) -> Result<Exported> {
+        let mut locator = Locator::new(&self.setup, Disk::UNWATCHED, None);
+        // In a damaged archive the list may be lost, and each workplace is judged as it comes.
+        let layout = locator.layout_with(&archive.workplaces().unwrap_or_default())?;
+        let selection = filter.select(&layout, &Access::of(viewer, &layout));
+        if let Some(name) = selection.unknown_projects.first() {
+            anyhow::bail!("no project matches {name}; `whydex projects` lists them");
+        }
+        let choose = |Record {
+                          turn, workplace, ..
+                      }: &Record| {
+            let layout = locator.layout_with(std::slice::from_ref(workplace))?;
+            let id = workplace.id();
+            let passes = filter.admits_turns()
+                && filter.seconds().contains(&turn.time.as_second())
+                && (filter.projects.is_empty() || selection.admits_place(id));
+            Ok(match (layout.exported.get(&id), layout.turn_place(id)) {
+                _ if !passes => Err(LeftOut::Filtered),
+                (None, _) => Err(LeftOut::OtherAccount),
+                (_, None) if !with_private => Err(LeftOut::Excluded),
+                (_, Some(place)) if !with_private && place.is_private() => Err(LeftOut::Private),
+                (Some(workplace), _) => Ok(workplace.clone()),
+            })
+        };
+        // Whoever is given one project is told nothing of the others.
+        let mut private = layout.restricted_identities();
+        if !filter.projects.is_empty() {
+            private.clear();
+        }
+        archive.export(choose, private.into_iter().cloned(), with_private, output)
+    }
+
+    /// Erases the turns with these keys, and refuses them and those of the `tombstones` for good.
+    pub fn forget_turns(
+        &self,
+        archive: &Archive,
+        keys: &[String],
+        tombstones: &[String],
+    ) -> Result<()> {
+        archive.forget(keys, tombstones)?;
+        if keys.is_empty() {
+            return Ok(());
+        }
+        // Vectors take hours to make, so they are held in memory while every cache is erased.
+        let vectors = self.semantic.models.chosen().copy_of_turn_vectors();
+        self.close_turn_index();
+        finish_erasing(archive, &self.setup)?;
+        let fresh = self.refresh(super::refresh::Refresh::Scan, &|_, _| {})?;
+        let rows = fresh.turns.iter().flat_map(|turns| turns.snapshot.rows());
+        let live = rows.map(|(_, row)| row.identity).collect();
+        self.semantic
+            .models
+            .chosen()
+            .restore_turn_vectors(vectors, &live)
+    }
+}

@@ -1,0 +1,103 @@
+//! The part of a refresh that brings the archive, and then the index of turns, up to date.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::projects::Locator;
+use crate::catalog::ArchiveFeed;
+use crate::index::{Progress, Snapshot, TurnIndex};
+use whydex_sources::archive::{Archive, Arrival, Capture, Cursors};
+use whydex_sources::{Setup, transcript_files};
+
+#[derive(Default)]
+pub(super) struct Conversations {
+    pub turns: Option<(Arc<Archive>, Arc<Snapshot>)>,
+    pub is_capturing: bool,
+    /// Why some turns, or all, are missing. The notes are answered from all the same.
+    pub problem: Option<String>,
+}
+
+pub(super) struct CatchUp<'a, 'b> {
+    pub setup: &'a Setup,
+    pub locator: &'a mut Locator<'b>,
+    pub index: &'a mut TurnIndex,
+    pub rebuild: bool,
+    pub progress: Progress<'a>,
+}
+
+impl CatchUp<'_, '_> {
+    /// With no archive, this reads nothing.
+    pub fn run(mut self) -> Conversations {
+        let mut found = Conversations::default();
+        if let Err(error) = self.fill(&mut found) {
+            found.problem = Some(format!("conversations are left out: {error:#}"));
+        }
+        found
+    }
+
+    fn fill(&mut self, found: &mut Conversations) -> Result<()> {
+        let Some(archive) = Archive::open(self.setup)? else {
+            return Ok(());
+        };
+        found.is_capturing = archive.is_capturing()?;
+        if let Err(error) = archive.mask_again_if_outdated() {
+            found.problem = Some(format!("secrets in old turns are not erased yet: {error}"));
+        }
+        if archive.needs_scrubbing()?
+            && let Err(error) = finish_erasing(&archive, self.setup)
+        {
+            found.problem = Some(format!("{error:#}"));
+        }
+        if found.is_capturing
+            && let Err(error) = capture(
+                &archive,
+                Arrival::Captured,
+                self.setup,
+                self.locator,
+                self.progress,
+            )
+        {
+            found.problem = Some(format!("new turns are not archived yet: {error:#}"));
+        }
+        let feed = ArchiveFeed::new(&archive, self.progress)?;
+        let snapshot = self
+            .index
+            .follow(&feed, self.rebuild, &mut self.locator.warnings)?;
+        self.locator.layout_with(&archive.workplaces()?)?;
+        found.turns = Some((archive.into(), snapshot));
+        Ok(())
+    }
+}
+
+pub(super) fn capture(
+    archive: &Archive,
+    arrival: Arrival,
+    setup: &Setup,
+    locator: &mut Locator<'_>,
+    progress: Progress<'_>,
+) -> Result<()> {
+    let mut cursors = Cursors::open(&setup.turns_cache_dir(), archive)?;
+    let workplaces = [archive.workplaces()?, cursors.withheld()?].concat();
+    let layout = locator.layout_with(&workplaces)?;
+    let capture = Capture {
+        archive,
+        cursors: &mut cursors,
+        arrival,
+        home: &setup.home,
+        excluded_among: &mut |workplaces| locator.excluded_among(workplaces),
+        progress,
+    };
+    capture.run(&transcript_files(&layout.transcript_folders))
+}
+
+/// Removes what is left of forgotten turns. Until that has succeeded, each refresh tries again.
+pub(super) fn finish_erasing(archive: &Archive, setup: &Setup) -> Result<()> {
+    let erase = || -> Result<()> {
+        for cache in setup.all_turns_cache_dirs() {
+            TurnIndex::erase(&cache)?;
+        }
+        Ok(archive.scrub()?)
+    };
+    erase().context("forgotten turns are hidden, but traces of them are still on the disk")
+}

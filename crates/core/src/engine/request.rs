@@ -1,0 +1,152 @@
+//! The one request type and the one answer type. The CLI, the socket, MCP and the browser all use
+//! them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::audit::{Check, Finding, Severity};
+use crate::catalog::Filter;
+use crate::dupes::{DigestLine, Group, Pair};
+use crate::index::Usage;
+use crate::inventory::{Listed, Order, ProjectInfo, Shown};
+use crate::recall::{LikeHit, Recalled, Remarks};
+use crate::search::{Query, Results};
+use crate::why::{Length, WhyReply};
+use whydex_sources::Skipped;
+
+/// A request that knows the type of its reply.
+pub trait Question: Into<Request> {
+    type Reply;
+
+    fn reply_in(reply: Reply) -> Option<Self::Reply>;
+}
+
+macro_rules! requests {
+    ($($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty),* } -> $reply:ty;)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub enum Request { $($name($name)),* }
+
+        #[derive(Debug, Serialize, Deserialize)]
+        pub enum Reply { $($name($reply)),* }
+
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, Serialize, Deserialize)]
+            pub struct $name { $(pub $field: $type),* }
+
+            impl From<$name> for Request {
+                fn from(question: $name) -> Self {
+                    Self::$name(question)
+                }
+            }
+
+            impl Question for $name {
+                type Reply = $reply;
+
+                fn reply_in(reply: Reply) -> Option<$reply> {
+                    if let Reply::$name(reply) = reply { Some(reply) } else { None }
+                }
+            }
+        )*
+    };
+}
+
+requests! {
+    Search { query: Query, limit: usize, explain: bool } -> Results;
+    /// `asked_in` is the folder that the asker works in.
+    Why { query: Query, asked_in: Option<PathBuf>, length: Length } -> WhyReply;
+    List { filter: Filter, order: Option<Order>, limit: Option<usize> } -> Vec<Listed>;
+    /// `note` is an id, an absolute path, a name, or a turn's key. With `raw`, a note is not masked.
+    Show { note: String, raw: bool } -> Option<Shown>;
+    /// The owner is given the excluded projects too.
+    Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
+    Status {} -> Overview;
+    /// With `all`, kept groups too. `involving` names a project in which each group has a member.
+    Dupes { filter: Filter, threshold: f32, words_only: bool, all: bool, involving: Option<String> } -> Vec<Group>;
+    /// The whole groups that have these keys, at any threshold, with meaning or without.
+    GroupsWithKeys { keys: Vec<String> } -> Vec<Group>;
+    Digest { filter: Filter, words_only: bool } -> Vec<DigestLine>;
+    /// The pairs that `dupes` judges, with their features, for `eval/`.
+    Pairs { words_only: bool } -> Vec<Pair>;
+    Like { query: Query, threshold: f32 } -> Vec<LikeHit>;
+    /// With no `checks`, all are run. `severity` is the least that is reported, and `all` includes
+    /// kept findings.
+    Audit { filter: Filter, checks: Vec<Check>, severity: Severity, all: bool, memory_forced: Option<bool> } -> Vec<Finding>;
+    /// The turns of the asking `session` are left out.
+    Recall { query: Query, session: Option<String> } -> Vec<Recalled>;
+    /// `path` is absolute, and names the file that an agent has just written.
+    Written { path: String } -> Remarks;
+    /// A number that changes when any note or turn does.
+    Revision {} -> u64;
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Answer<R = Reply> {
+    pub reply: R,
+    pub warnings: Vec<String>,
+    /// Whether there is text that the viewer may not see, whatever it says.
+    pub withholds: bool,
+    /// The names in the request's filter that fit no project.
+    pub unknown_projects: Vec<String>,
+    /// Where notes were looked for, if there are none at all.
+    pub nothing_in: Option<Vec<PathBuf>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Overview {
+    pub roots: Vec<RootInfo>,
+    pub config: PathBuf,
+    pub projects: usize,
+    pub excluded_projects: usize,
+    /// Topic files.
+    pub notes: usize,
+    pub files_by_source: BTreeMap<String, usize>,
+    pub index: IndexInfo,
+    pub skipped: Vec<Skipped>,
+    pub semantic: super::semantic::SemanticStatus,
+    pub archive: super::archiving::ArchiveStatus,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RootInfo {
+    pub path: PathBuf,
+    pub label: Option<String>,
+    pub exists: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct IndexInfo {
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub segments: usize,
+}
+
+impl Request {
+    /// That of a request which looks through notes.
+    pub(super) fn filter(&self) -> Option<&Filter> {
+        match self {
+            Self::Search(Search { query, .. })
+            | Self::Why(Why { query, .. })
+            | Self::Like(Like { query, .. }) => Some(&query.filter),
+            Self::List(List { filter, .. })
+            | Self::Dupes(Dupes { filter, .. })
+            | Self::Digest(Digest { filter, .. })
+            | Self::Audit(Audit { filter, .. }) => Some(filter),
+            _ => None,
+        }
+    }
+
+    /// Whether it reads every note. Such work gains little from the daemon, and would bloat it.
+    pub fn is_heavy(&self) -> bool {
+        matches!(
+            self,
+            Self::Dupes(_)
+                | Self::GroupsWithKeys(_)
+                | Self::Digest(_)
+                | Self::Pairs(_)
+                | Self::Audit(_)
+        )
+    }
+}

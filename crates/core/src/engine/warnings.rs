@@ -1,0 +1,130 @@
+//! Which warnings go with an answer. One about a single file goes only where that file matters.
+
+use std::path::Path;
+
+use super::refresh::Fresh;
+use super::request::{Reply, Request};
+use crate::catalog::{Access, Filter, NoteInfo};
+use crate::index::Undated;
+use whydex_sources::Skipped;
+use whydex_text::counted;
+
+const SKIPPED_NAMED: usize = 10;
+const UNDATED_NAMED: usize = 3;
+
+impl Fresh {
+    /// Those that bear on every command.
+    pub fn general_warnings(&self) -> Vec<String> {
+        let mut warnings = self.warnings.clone();
+        warnings.extend(self.archive_problem.clone());
+        if let Some(failure) = &self.cache_failure {
+            warnings.push(format!("{failure}; answering from a temporary one"));
+        }
+        let excluded = self.catalog.layout.excluded_projects;
+        if excluded > 0 && self.nothing_in().is_some() {
+            let projects = counted(excluded, "project");
+            warnings.push(format!(
+                "config.toml or a .whydexignore excludes {projects}"
+            ));
+        }
+        warnings
+    }
+
+    pub(super) fn skipped_for(&self, access: &Access) -> impl Iterator<Item = &Skipped> {
+        let layout = &self.catalog.layout;
+        (self.skipped.iter()).filter(move |it| access.shows(Path::new(&it.path), layout))
+    }
+
+    fn undated_for(&self, access: &Access) -> Vec<Undated> {
+        let is_shown = |it: &&Undated| access.shows(Path::new(&*it.path), &self.catalog.layout);
+        self.report
+            .undated
+            .iter()
+            .filter(is_shown)
+            .cloned()
+            .collect()
+    }
+
+    /// About every file that was skipped, or was just indexed without its date.
+    pub fn warnings_about_files(&self, access: &Access) -> Vec<String> {
+        let skipped = about_skipped(self.skipped_for(access));
+        [skipped, about_undated(&self.undated_for(access))].concat()
+    }
+
+    /// About the files that the request would have read, and the notes that are in its reply.
+    pub(super) fn warnings_for(
+        &self,
+        request: &Request,
+        reply: &Reply,
+        access: &Access,
+    ) -> Vec<String> {
+        let filter = request.filter();
+        let is_wanted = |skipped: &&Skipped| match request {
+            Request::Show(asked) => asked.note == skipped.path,
+            _ => filter.is_some_and(|filter| self.may_pass(skipped, filter, access)),
+        };
+        let skipped = about_skipped(self.skipped_for(access).filter(is_wanted));
+        let undated = |note: &NoteInfo| {
+            Some(Undated {
+                value: note.unreadable_date.clone()?,
+                path: note.path.display().to_string().into(),
+            })
+        };
+        let mut undated: Vec<Undated> = notes_in(reply).into_iter().filter_map(undated).collect();
+        if filter.is_some_and(|filter| filter.since.or(filter.until).is_some()) {
+            undated.extend(self.undated_for(access));
+            undated.sort();
+            undated.dedup();
+        }
+        [skipped, about_undated(&undated)].concat()
+    }
+
+    /// Nothing is known of a skipped file but where it is.
+    fn may_pass(&self, skipped: &Skipped, filter: &Filter, access: &Access) -> bool {
+        let (layout, path) = (&self.catalog.layout, Path::new(&skipped.path));
+        let Some(place) = layout
+            .places
+            .iter()
+            .find(|place| path.starts_with(&place.path))
+        else {
+            return true;
+        };
+        (filter.sources.is_empty() || filter.sources.contains(&place.source_of(path)))
+            && (filter.projects.is_empty() || filter.select(layout, access).admits_place(place.id))
+    }
+}
+
+fn notes_in(reply: &Reply) -> Vec<&NoteInfo> {
+    match reply {
+        Reply::Search(results) => results.hits.iter().map(|hit| &hit.note).collect(),
+        Reply::Why(reply) => reply.results.hits.iter().map(|it| &it.hit.note).collect(),
+        Reply::List(rows) => rows.iter().map(|row| &row.note).collect(),
+        Reply::Show(shown) => shown.iter().map(|shown| &shown.note).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn about_skipped<'a>(mut skipped: impl Iterator<Item = &'a Skipped>) -> Vec<String> {
+    let warning = |Skipped { path, reason, .. }: &Skipped| format!("skipped {path}: {reason}");
+    let mut warnings: Vec<String> = skipped.by_ref().take(SKIPPED_NAMED).map(warning).collect();
+    if let more @ 1.. = skipped.count() {
+        warnings.push(format!("skipped {more} more; `whydex status` lists them"));
+    }
+    warnings
+}
+
+fn about_undated(undated: &[Undated]) -> Vec<String> {
+    let warning = |Undated { path, value }: &Undated| {
+        format!(
+            "{path}: `modified: {value}` is not one clear date, so the file's own time is used; \
+             write it as YYYY-MM-DD"
+        )
+    };
+    let mut warnings: Vec<String> = undated.iter().take(UNDATED_NAMED).map(warning).collect();
+    if let more @ 1.. = undated.len().saturating_sub(UNDATED_NAMED) {
+        warnings.push(format!(
+            "{more} more notes have no clear date; `whydex audit --check frontmatter` lists them"
+        ));
+    }
+    warnings
+}

@@ -1,0 +1,239 @@
+//! Turns one segment's texts into its postings.
+//!
+//! tantivy's own indexer takes stemmed tokens one at a time and looks each up again. Here one
+//! lookup takes a token straight to its term, so each word is stemmed once for each segment, and a
+//! term's repeats within a note are only counted. tantivy then writes the result in its own format.
+//!
+//! `tests.rs` checks the result against tantivy's own writer, and `benches/indexers.rs` the saving.
+
+use std::io;
+
+use foldhash::HashMap;
+use tantivy::index::SegmentComponent;
+use tantivy::postings::{FieldSerializer, InvertedIndexSerializer};
+use tantivy::{Directory, DocId, Segment};
+
+use super::schema::{PLACE, Row, STAMP, Zone};
+use whydex_text::{ShortToken, stem, tokenize};
+
+type TermId = u32;
+
+/// A posting is sorted as one word, with its count in this many bits below its document.
+const COUNT_BITS: u32 = u8::BITS;
+const MAX_DOCUMENTS: usize = 1 << (u32::BITS - COUNT_BITS);
+const MAX_WAITING: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Inverter {
+    short_tokens: HashMap<ShortToken, TermId>,
+    long_tokens: HashMap<Box<str>, TermId>,
+    terms: HashMap<Box<str>, TermId>,
+    zones: [Postings; 2],
+    /// Tokens wait here and are looked up in a loop of their own, where the processor can wait for
+    /// many of the table's cache lines at once.
+    waiting: Vec<ShortToken>,
+    /// The terms of the text that is being added, in no order.
+    found: Vec<TermId>,
+    /// By document, as is `places`.
+    stamps: Vec<u64>,
+    places: Vec<u64>,
+}
+
+/// One zone's postings in order of document.
+#[derive(Default)]
+struct Postings {
+    terms: Vec<TermId>,
+    /// A count stops at 255, by which its score has long stopped growing.
+    counts: Vec<u8>,
+    /// Where each document's postings end.
+    document_ends: Vec<u32>,
+    /// For each term, its count in the current document.
+    open_counts: Vec<u8>,
+}
+
+/// Ordered as tantivy's dictionary is.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortedTerm<'a> {
+    /// The first bytes of the text, which spare most comparisons a look at it.
+    prefix: u64,
+    text: &'a str,
+    id: TermId,
+}
+
+impl Inverter {
+    /// Adds a text to the current document, and returns its length in positions.
+    pub fn add_text(&mut self, zone: Zone, text: &str) -> u32 {
+        let length = tokenize(text, |token| {
+            match ShortToken::within(text, &token) {
+                Some(short) => self.waiting.push(short),
+                None => self.add_long_token(token.text),
+            }
+            if self.waiting.len() == MAX_WAITING {
+                self.count_waiting(zone);
+            }
+        });
+        self.count_waiting(zone);
+        length
+    }
+
+    pub fn end_document(&mut self, row: &Row) {
+        self.zones.iter_mut().for_each(Postings::end_document);
+        self.stamps.push(row.stamp);
+        self.places.push(row.place);
+    }
+
+    #[inline(never)]
+    fn add_long_token(&mut self, token: &str) {
+        let term = self.long_tokens.get(token).copied().unwrap_or_else(|| {
+            let term = self.term_of(token);
+            self.long_tokens.insert(token.into(), term);
+            term
+        });
+        self.found.push(term);
+    }
+
+    #[inline(never)]
+    fn count_waiting(&mut self, zone: Zone) {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        for token in waiting.drain(..) {
+            let term = self.short_tokens.get(&token).copied().unwrap_or_else(|| {
+                let term = self.term_of(token.as_str());
+                self.short_tokens.insert(token, term);
+                term
+            });
+            self.found.push(term);
+        }
+        self.waiting = waiting;
+        self.zones[zone as usize].count(&self.found, self.terms.len());
+        self.found.clear();
+    }
+
+    #[cold]
+    fn term_of(&mut self, token: &str) -> TermId {
+        let next = self.terms.len() as TermId;
+        *self.terms.entry(stem(token).into()).or_insert(next)
+    }
+
+    /// Replaces the postings that tantivy wrote for `segment`, which have no text in them.
+    pub fn write(self, segment: &Segment) -> tantivy::Result<()> {
+        // Sorting the postings is the peak of memory, so these are freed first.
+        drop(self.short_tokens);
+        drop(self.long_tokens);
+        let directory = segment.index().directory();
+        for component in [
+            SegmentComponent::Terms,
+            SegmentComponent::Postings,
+            SegmentComponent::Positions,
+        ] {
+            let file = segment.relative_path(component);
+            directory.delete(&file).map_err(io::Error::other)?;
+        }
+        let mut terms: Vec<SortedTerm<'_>> = self
+            .terms
+            .iter()
+            .map(|(text, &id)| SortedTerm {
+                prefix: prefix_of(text),
+                text,
+                id,
+            })
+            .collect();
+        terms.sort_unstable();
+        let mut serializer = InvertedIndexSerializer::open(segment)?;
+        for (zone, postings) in Zone::BOTH.into_iter().zip(self.zones) {
+            postings.write(&terms, serializer.new_field(zone.field(), 0, None)?)?;
+        }
+        write_numbers(self.stamps, serializer.new_field(STAMP, 0, None)?)?;
+        write_numbers(self.places, serializer.new_field(PLACE, 0, None)?)?;
+        Ok(serializer.close()?)
+    }
+}
+
+impl Postings {
+    fn count(&mut self, terms: &[TermId], known_terms: usize) {
+        self.open_counts.resize(known_terms, 0);
+        // No processor can guess whether a term is a repeat. So each is written, and kept only if
+        // it is new.
+        let mut end = self.terms.len();
+        self.terms.resize(end + terms.len(), 0);
+        for &term in terms {
+            let count = &mut self.open_counts[term as usize];
+            self.terms[end] = term;
+            end += usize::from(*count == 0);
+            *count = count.saturating_add(1);
+        }
+        self.terms.truncate(end);
+    }
+
+    fn end_document(&mut self) {
+        let take_count = |&term: &TermId| std::mem::take(&mut self.open_counts[term as usize]);
+        let terms = &self.terms[self.counts.len()..];
+        self.counts.extend(terms.iter().map(take_count));
+        self.document_ends.push(self.terms.len() as u32);
+    }
+
+    /// A counting sort turns the order of documents into the order of `terms`.
+    fn write(self, terms: &[SortedTerm<'_>], mut field: FieldSerializer<'_>) -> io::Result<()> {
+        assert!(
+            self.document_ends.len() <= MAX_DOCUMENTS,
+            "a batch is too small to hold so many documents"
+        );
+        // Each term's number of postings, which then becomes the place of its next one.
+        let mut cursors = vec![0_u32; terms.len()];
+        for &term in &self.terms {
+            cursors[term as usize] += 1;
+        }
+        let mut total = 0;
+        for term in terms {
+            let frequency = cursors[term.id as usize];
+            cursors[term.id as usize] = total;
+            total += frequency;
+        }
+
+        let mut sorted = vec![0_u32; self.terms.len()];
+        let mut start = 0;
+        for (doc, end) in (0_u32..).zip(self.document_ends) {
+            let end = end as usize;
+            for (&term, &count) in self.terms[start..end].iter().zip(&self.counts[start..end]) {
+                let cursor = &mut cursors[term as usize];
+                sorted[*cursor as usize] = (doc << COUNT_BITS) | u32::from(count);
+                *cursor += 1;
+            }
+            start = end;
+        }
+
+        let mut start = 0;
+        for term in terms {
+            let end = cursors[term.id as usize] as usize;
+            if end > start {
+                field.new_term(term.text.as_bytes(), (end - start) as u32, true)?;
+                for &posting in &sorted[start..end] {
+                    field.write_doc(posting >> COUNT_BITS, u32::from(posting as u8), &[]);
+                }
+                field.close_term()?;
+            }
+            start = end;
+        }
+        field.close()
+    }
+}
+
+/// Writes a field that has one number for each document.
+fn write_numbers(by_document: Vec<u64>, mut field: FieldSerializer<'_>) -> io::Result<()> {
+    let mut postings: Vec<(u64, DocId)> = by_document.into_iter().zip(0..).collect();
+    postings.sort_unstable();
+    for alike in postings.chunk_by(|(one, _), (next, _)| one == next) {
+        let (number, _) = alike[0];
+        field.new_term(&number.to_be_bytes(), alike.len() as u32, false)?;
+        for &(_, doc) in alike {
+            field.write_doc(doc, 1, &[]);
+        }
+        field.close_term()?;
+    }
+    field.close()
+}
+
+fn prefix_of(text: &str) -> u64 {
+    u64::from_be_bytes(std::array::from_fn(|at| {
+        text.as_bytes().get(at).copied().unwrap_or(0)
+    }))
+}

@@ -1,0 +1,156 @@
+//! The same index, built by tantivy's own writer: the inverter's oracle in tests and its baseline
+//! in benchmarks. The program itself never calls it.
+//!
+//! To be a fair baseline it reads on every thread, stems through a cache, and merges nothing.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use tantivy::IndexWriter;
+use tantivy::indexer::NoMergePolicy;
+use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
+
+use super::documents::{DocumentSink, Input, ReadFile};
+use super::error::IndexError;
+use super::report::Report;
+use super::schema::{Row, Zone};
+use super::segments::thread_count;
+use super::store::Store;
+use super::writer;
+use whydex_sources::{Disk, Layout, walk};
+use whydex_text::{Stemmer, tokenize};
+
+const MEMORY_PER_THREAD: usize = 128 << 20;
+const TERM_END: char = '\n';
+
+#[derive(Clone, Copy, Debug)]
+pub enum Indexer {
+    Inverter,
+    Stock,
+}
+
+/// Lists, reads and indexes every place into a new index under `folder`.
+pub fn build_with(indexer: Indexer, layout: &Layout, folder: &Path) -> Result<(), IndexError> {
+    let listings: Vec<_> = layout
+        .places
+        .par_iter()
+        .map(|place| walk(place, layout, Disk::UNWATCHED))
+        .collect();
+    let mut inputs = Vec::new();
+    for (place, listing) in layout.places.iter().zip(&listings) {
+        inputs.extend(listing.files.iter().map(|file| Input {
+            place: place.id,
+            source: place.source_of(Path::new(&*file.path)),
+            file,
+        }));
+    }
+    indexer.add(&Store::Cache(folder.to_owned()).create()?, &inputs)
+}
+
+impl Indexer {
+    pub(super) fn add(
+        self,
+        index: &tantivy::Index,
+        inputs: &[Input<'_>],
+    ) -> Result<(), IndexError> {
+        match self {
+            Self::Inverter => {
+                writer::apply(index, inputs, &[], &|_, _| {}, &mut Report::default())?;
+                Ok(())
+            }
+            Self::Stock => add_with_stock_writer(index, inputs),
+        }
+    }
+}
+
+fn add_with_stock_writer(index: &tantivy::Index, inputs: &[Input<'_>]) -> Result<(), IndexError> {
+    index.tokenizers().register("default", TermLines::default());
+    let threads = thread_count();
+    let mut writer = index.writer_with_num_threads(threads, threads * MEMORY_PER_THREAD)?;
+    writer.set_merge_policy(Box::new(NoMergePolicy));
+    inputs
+        .par_chunks(inputs.len().div_ceil(threads).max(1))
+        .try_for_each(|batch| {
+            let mut sink = StockSink {
+                writer: &writer,
+                stemmer: Stemmer::for_many_notes(),
+                terms: Default::default(),
+            };
+            batch
+                .iter()
+                .try_for_each(|&input| ReadFile::read(input).add_to(&mut sink))
+        })?;
+    writer.commit()?;
+    Ok(writer.wait_merging_threads()?)
+}
+
+/// A row holds the lengths of its texts, so they are analysed before tantivy gets the document.
+struct StockSink<'a> {
+    writer: &'a IndexWriter,
+    stemmer: Stemmer,
+    /// By [`Zone`], a term a line.
+    terms: [String; 2],
+}
+
+impl DocumentSink for StockSink<'_> {
+    fn add_text(&mut self, zone: Zone, text: &str) -> u32 {
+        let terms = &mut self.terms[zone as usize];
+        tokenize(text, |token| {
+            terms.push_str(self.stemmer.stem(token.text));
+            terms.push(TERM_END);
+        })
+    }
+
+    fn end_document(&mut self, row: Row, path: &str) -> Result<(), IndexError> {
+        let mut document = row.document(path);
+        for zone in Zone::BOTH {
+            let terms = &mut self.terms[zone as usize];
+            document.add_text(zone.field(), terms.as_str());
+            terms.clear();
+        }
+        self.writer.add_document(document)?;
+        Ok(())
+    }
+}
+
+/// Hands tantivy each line as a token.
+#[derive(Clone, Default)]
+struct TermLines {
+    token: Token,
+}
+
+struct TermStream<'a> {
+    lines: std::str::SplitTerminator<'a, char>,
+    token: &'a mut Token,
+}
+
+impl Tokenizer for TermLines {
+    type TokenStream<'a> = TermStream<'a>;
+
+    fn token_stream<'a>(&'a mut self, text: &'a str) -> TermStream<'a> {
+        self.token.position = 0;
+        TermStream {
+            lines: text.split_terminator(TERM_END),
+            token: &mut self.token,
+        }
+    }
+}
+
+impl TokenStream for TermStream<'_> {
+    fn advance(&mut self) -> bool {
+        let Some(term) = self.lines.next() else {
+            return false;
+        };
+        self.token.text.clear();
+        self.token.text.push_str(term);
+        true
+    }
+
+    fn token(&self) -> &Token {
+        self.token
+    }
+
+    fn token_mut(&mut self) -> &mut Token {
+        self.token
+    }
+}

@@ -1,0 +1,97 @@
+//! One note or one turn, whole.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::{Catalog, Loaded, NoteInfo, Selection};
+use whydex_sources::read_note;
+use whydex_sources::transcript::{Part, PartKind, Turn};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Shown {
+    #[serde(flatten)]
+    pub note: NoteInfo,
+    pub body: String,
+    /// The whole file, frontmatter and all. A turn's parts each have a heading.
+    pub text: String,
+    #[serde(flatten)]
+    pub exchange: Option<Exchange>,
+}
+
+/// What a turn has besides.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exchange {
+    pub prompt: String,
+    pub answer: String,
+    pub parts: Vec<Part>,
+    /// The ids of the turns before and after it.
+    pub previous: Option<String>,
+    pub next: Option<String>,
+}
+
+pub fn show<'a>(
+    catalogs: impl Iterator<Item = &'a Catalog>,
+    name: &str,
+    selection: &Selection,
+    is_raw: bool,
+) -> Result<Option<Shown>> {
+    for catalog in catalogs {
+        let may_see = |doc| selection.may_see(catalog.snapshot.row(doc));
+        let mut found = catalog.find(name, may_see)?;
+        if found.is_none() && catalog.holds_turns() {
+            found = catalog.with_name(name, &may_see)?;
+        }
+        if let Some(loaded) = found.and_then(|doc| catalog.load_file(doc)) {
+            return match &loaded.turn {
+                Some(turn) => shown_turn(catalog, &loaded, &turn.record.turn, selection),
+                None if is_raw => raw_file(catalog, &loaded),
+                None => Ok(Shown {
+                    note: catalog.info(&loaded),
+                    body: loaded.note.body.clone(),
+                    text: loaded.note.file_text().to_owned(),
+                    exchange: None,
+                }),
+            }
+            .map(Some);
+        }
+    }
+    Ok(None)
+}
+
+fn raw_file(catalog: &Catalog, loaded: &Loaded) -> Result<Shown> {
+    let read = read_note(&loaded.path)?;
+    let as_written = read.parse(&loaded.path);
+    Ok(Shown {
+        note: NoteInfo {
+            name: as_written.name,
+            description: as_written.description,
+            ..catalog.info(loaded)
+        },
+        body: as_written.body,
+        text: read.text,
+        exchange: None,
+    })
+}
+
+fn shown_turn(
+    catalog: &Catalog,
+    loaded: &Loaded,
+    turn: &Turn,
+    selection: &Selection,
+) -> Result<Shown> {
+    let section = |part: &Part| format!("# {}\n\n{}\n", part.kind.title(), part.text);
+    let sections: Vec<String> = turn.parts.iter().map(section).collect();
+    let id = |neighbour: Option<Loaded>| neighbour.map(|it| catalog.id(it.doc));
+    Ok(Shown {
+        note: catalog.info(loaded),
+        body: loaded.note.body.clone(),
+        text: sections.join("\n"),
+        exchange: Some(Exchange {
+            prompt: turn.prompt().to_owned(),
+            answer: turn.text_of(PartKind::Answer),
+            parts: turn.parts.clone(),
+            previous: id(catalog.turn_before(loaded, selection)?),
+            next: id(catalog.turn_after(loaded, selection)?),
+        }),
+    })
+}

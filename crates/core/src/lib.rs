@@ -1,0 +1,13 @@
+//! Answers a viewer's request, and prints nothing. [`engine::Engine`] is the way in.
+
+pub mod audit;
+pub mod catalog;
+pub mod dupes;
+pub mod engine;
+pub mod index;
+pub mod inventory;
+pub mod recall;
+pub mod search;
+pub mod tidy;
+pub mod weights;
+pub mod why;

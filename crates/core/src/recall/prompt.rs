@@ -1,0 +1,205 @@
+//! The few notes that are worth an agent's attention before it reads a prompt. Usually there are
+//! none.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::judge;
+use crate::catalog::{Catalog, Loaded, NoteInfo};
+use crate::dupes::{self, Overlaps};
+use crate::search::{Collection, Intent, Query, Ranked, Ranking, passage};
+use crate::weights::Example;
+use whydex_text::note::Source;
+use whydex_text::shorten;
+
+const MAX_NOTES: usize = 3;
+/// Enough for the best few to be left when their repeats are taken out.
+const CANDIDATES: usize = 10;
+/// A shorter prompt, such as "sounds good", has been typed before about something else. Stop words
+/// are not counted.
+const MIN_WORDS_FOR_A_TURN: usize = 3;
+const MAX_OUTCOME_CHARS: usize = 700;
+const MAX_REPLY_CHARS: usize = 200;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recalled {
+    pub note: NoteInfo,
+    pub summary: String,
+    /// Of a turn, the passage of its outcome that is nearest to the prompt.
+    pub reason: Option<String>,
+    /// Of a turn, the start of the prompt that replied to it.
+    pub reply: Option<String>,
+    /// The phrase by which it has expired.
+    pub expired: Option<String>,
+    /// The name of the later note that replaces it.
+    pub replaced_by: Option<String>,
+    /// The ids of the note and its duplicates, and the hashes of their texts.
+    pub keys: Vec<String>,
+}
+
+/// Notes come first, and one turn at most follows them. It is judged more strictly than they are,
+/// so it keeps its place.
+pub fn recall(
+    notes: &Collection<'_>,
+    turns: Option<&Collection<'_>>,
+    prompt: &Query,
+    now: Timestamp,
+) -> Result<Vec<Recalled>> {
+    let (notes, turn) = rayon::join(
+        || helpful_notes(notes, prompt, now),
+        || turns.map_or(Ok(None), |turns| helpful_turn(turns, prompt, now)),
+    );
+    let turn = turn?;
+    let room = MAX_NOTES - usize::from(turn.is_some());
+    Ok(notes?.into_iter().take(room).chain(turn).collect())
+}
+
+fn helpful_turn(
+    turns: &Collection<'_>,
+    prompt: &Query,
+    now: Timestamp,
+) -> Result<Option<Recalled>> {
+    let ranking = candidates(turns, prompt)?;
+    let words = ranking.query.concepts.iter().filter(|it| it.is_word);
+    if words.count() < MIN_WORDS_FOR_A_TURN {
+        return Ok(None);
+    }
+    let helps = judge::helpful(&ranking, turns.catalog);
+    let helpful = ranking
+        .documents
+        .iter()
+        .zip(helps)
+        .filter(|(_, helps)| *helps);
+    let outcome_of = |document: &Loaded| {
+        // A prompt that got no answer has nothing to teach.
+        let parts = document.turn.as_ref()?.record.turn.parts.get(1..)?;
+        let outcome: Vec<&str> = parts.iter().map(|part| &*part.text).collect();
+        let outcome = Some(outcome.join("\n\n")).filter(|text| !text.is_empty())?;
+        let quoted = passage(&outcome, &ranking.query, MAX_OUTCOME_CHARS);
+        Some(shorten(quoted, MAX_OUTCOME_CHARS).into_owned())
+    };
+    // A later turn may have reversed the decision. Of equally late ones, the best is given.
+    let given = (helpful.take(MAX_NOTES))
+        .filter_map(|(ranked, _)| Some((&ranked.document, outcome_of(&ranked.document)?)));
+    let Some((turn, outcome)) = given.min_by_key(|(turn, _)| Reverse(turn.note.modified)) else {
+        return Ok(None);
+    };
+    let reply = turns.reply_to(turn, &ranking.query)?;
+    Ok(Some(Recalled {
+        summary: turn.note.name.clone(),
+        reason: Some(outcome),
+        reply: reply.map(|reply| shorten(reply.prompt(), MAX_REPLY_CHARS).into_owned()),
+        expired: None,
+        ..recalled(turns.catalog, turn, [turn], now)
+    }))
+}
+
+fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Result<Vec<Recalled>> {
+    let (catalog, selection) = (notes.catalog, notes.selection);
+    let mut ranking = candidates(notes, prompt)?;
+    ranking.documents.retain(|Ranked { document, .. }| {
+        let is_an_index = catalog.snapshot.row(document.doc).source == Source::MemoryIndex;
+        // The agent has its own project's MEMORY.md already.
+        !(is_an_index
+            && selection
+                .access
+                .works_in(catalog.place(document.doc).project))
+    });
+    let helps = judge::helpful(&ranking, catalog);
+    if !helps.contains(&true) {
+        return Ok(Vec::new());
+    }
+    let found: Vec<&Loaded> = ranking
+        .documents
+        .iter()
+        .map(|ranked| &ranked.document)
+        .collect();
+    let Overlaps {
+        firsts,
+        newer_opposites,
+    } = dupes::overlaps(catalog, &found);
+    let with_repeats = |at: usize| {
+        let repeats = (0..found.len()).filter(|&other| firsts[other] == at);
+        recalled(catalog, found[at], repeats.map(|other| found[other]), now)
+    };
+    let mut given: Vec<Recalled> = Vec::new();
+    for at in (0..found.len()).filter(|&at| helps[at] && firsts[at] == at) {
+        let mut notes = vec![with_repeats(at)];
+        // A note that was replaced comes after its replacement, and its reason no longer holds.
+        if let Some(newer) = catalog.replacement_of(found[at], selection)? {
+            notes[0].replaced_by = Some(newer.note.name.clone());
+            notes[0].reason = None;
+            notes.insert(0, recalled(catalog, &newer, [&newer], now));
+        }
+        // An old permission is not given without the newer ban, however the prompt is worded.
+        if let Some(newer) = newer_opposites[at] {
+            notes.insert(0, with_repeats(firsts[newer]));
+        }
+        for note in notes {
+            if given.iter().all(|known| known.note.id != note.note.id) {
+                given.push(note);
+            }
+        }
+        if given.len() >= MAX_NOTES {
+            break;
+        }
+    }
+    given.truncate(MAX_NOTES);
+    Ok(given)
+}
+
+/// The best notes with their features, from which `eval/` fits the judgement.
+pub fn examples(notes: &Collection<'_>, prompt: &Query) -> Result<Vec<Example>> {
+    let ranking = candidates(notes, prompt)?;
+    let example = |ranked: &Ranked<Loaded>| {
+        let features = judge::features(ranked, &ranking.query, notes.catalog);
+        Example {
+            mode: judge::mode(ranked),
+            ..Example::new(ranked.document.label(), features)
+        }
+    };
+    Ok(ranking
+        .documents
+        .iter()
+        .take(MAX_NOTES)
+        .map(example)
+        .collect())
+}
+
+fn candidates(collection: &Collection<'_>, prompt: &Query) -> Result<Ranking<Loaded>> {
+    let mut ranking = collection.rank(prompt, Intent::Lookup, CANDIDATES)?;
+    ranking.documents.truncate(CANDIDATES);
+    Ok(ranking)
+}
+
+fn recalled<'a>(
+    catalog: &Catalog,
+    loaded: &Loaded,
+    with_repeats: impl IntoIterator<Item = &'a Loaded>,
+    now: Timestamp,
+) -> Recalled {
+    let note = &loaded.note;
+    let keys = |same: &Loaded| {
+        [
+            catalog.id(same.doc),
+            format!("{:016x}", catalog.snapshot.row(same.doc).identity),
+        ]
+    };
+    Recalled {
+        note: catalog.info(loaded),
+        summary: note
+            .description
+            .as_deref()
+            .or(note.statement())
+            .unwrap_or(&note.name)
+            .to_owned(),
+        reason: note.reason().map(str::to_owned),
+        reply: None,
+        expired: note.expiry(now).map(|expiry| expiry.phrase),
+        replaced_by: None,
+        keys: with_repeats.into_iter().flat_map(keys).collect(),
+    }
+}

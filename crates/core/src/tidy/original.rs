@@ -1,0 +1,262 @@
+//! A note as it goes into a merged note or a rule: unmasked, unshortened, and with its stray bytes.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs::{Encoding, UTF_8};
+
+use super::combined::Contribution;
+use super::draft::Draft;
+use super::exact_text::{Splice, spliced};
+use super::references::{References, Referrer};
+use super::relink::{Destination, plain_words, relinked};
+use super::sentences::{SUMMARY_LABEL, adds_words, says};
+use crate::catalog::{Catalog, Loaded};
+use whydex_text::note::{BlockKind, Frontmatter, LinkKind, Note, links, typed_blocks};
+use whydex_text::{decode, find_secrets, mask_secrets, one_line};
+
+/// Keys that say nothing to an agent.
+const BOOKKEEPING: [&str; 8] = [
+    "name",
+    "description",
+    "type",
+    "modified",
+    "originSessionId",
+    "node_type",
+    "metadata",
+    "pinned",
+];
+/// A value of so many words may be an instruction, and is carried into the text.
+const MIN_PROSE_WORDS: usize = 3;
+/// A byte that is no UTF-8 is held as this private-use character plus its value.
+const STRAY_BYTES: u32 = 0x10_ff00;
+
+pub(super) struct Original {
+    pub path: PathBuf,
+    pub project: String,
+    /// The whole file. [`to_bytes`] gives its stray bytes back.
+    pub text: String,
+    /// What its entries in MEMORY.md say of it.
+    pub summaries: Vec<String>,
+}
+
+impl Original {
+    /// Reads it through the draft, so that a later edit is refused and not lost.
+    pub fn read(draft: &mut Draft, catalog: &Catalog, note: &Loaded) -> Result<Self> {
+        let path = note.path.display();
+        let bytes = draft.followed(&note.path)?.bytes();
+        let text = to_text(bytes.with_context(|| format!("{path} is gone"))?);
+        if text.chars().any(|c| stray_byte(c).is_some()) {
+            draft.remark(format!(
+                "{path} has bytes that are not UTF-8. They are copied as they are."
+            ));
+        }
+        Ok(Self {
+            path: note.path.clone(),
+            project: one_line(&catalog.project(note.doc).name),
+            text,
+            summaries: Vec::new(),
+        })
+    }
+
+    pub fn frontmatter(&self) -> &str {
+        &self.text[..Frontmatter::find(&self.text).body_start]
+    }
+
+    pub fn body(&self) -> &str {
+        self.text[self.frontmatter().len()..]
+            .trim_start_matches('\n')
+            .trim_end()
+    }
+
+    pub fn field(&self, wanted: &str) -> Option<String> {
+        let fields = Frontmatter::find(&self.text).fields();
+        let mut fields = fields.into_iter().rev();
+        let (_, value) = fields.find(|(key, value)| {
+            key.eq_ignore_ascii_case(wanted) && !matches!(&**value, "" | "~" | "null")
+        })?;
+        Some(value)
+    }
+
+    pub fn name(&self) -> String {
+        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        self.field("name")
+            .unwrap_or_else(|| Note::parse(&self.text, &stem).name)
+    }
+
+    /// Makes its links fit the result. A link to one of the combined notes would lead to the result
+    /// itself, so only its words stay. `moved` spells the way to any other file, if that changes.
+    pub fn mend_links(
+        &mut self,
+        references: &References<'_>,
+        from: &Referrer<'_>,
+        moved: impl Fn(PathBuf) -> Option<PathBuf>,
+        draft: &mut Draft,
+    ) {
+        let mut splices = Vec::new();
+        for link in links(&self.text) {
+            let target = link.path_from(&self.path);
+            if references.note_of(&link, from).is_some() {
+                match plain_words(&self.text, &link) {
+                    Some(words) => splices.push(Splice::new(link.span, words)),
+                    None => draft.remark(format!(
+                        "The text speaks of {}, which is now a part of it. `--edit` lets you reword that.",
+                        link.target
+                    )),
+                }
+            } else if link.kind == LinkKind::Markdown
+                && target.is_file()
+                && let Some(path) = moved(target)
+            {
+                splices.extend(relinked(
+                    &self.text,
+                    &link,
+                    &Destination { path, name: None },
+                ));
+            }
+        }
+        self.text = spliced(&self.text, splices);
+    }
+
+    /// The body alone, for a note whose frontmatter stays where it is.
+    pub fn body_alone(&self) -> Contribution {
+        let body = self.body();
+        let blocks = typed_blocks(body);
+        let title = blocks.first().filter(|block| {
+            block.kind == BlockKind::Heading(1) && body[block.span.clone()].lines().count() <= 2
+        });
+        Contribution {
+            name: one_line(&self.name()),
+            title: title.and_then(|block| block.title(body)).map(str::to_owned),
+            project: self.project.clone(),
+            above: Vec::new(),
+            below: Vec::new(),
+            body: body[title.map_or(0, |block| block.span.end)..]
+                .trim_start_matches('\n')
+                .to_owned(),
+        }
+    }
+
+    /// All that the note says: in its body, and in whatever else would be lost with its file.
+    /// `known` are the name and description that the result has anyway.
+    pub fn whole(&self, known: &[String], draft: &mut Draft) -> Contribution {
+        let mut whole = self.body_alone();
+        let frontmatter = Frontmatter::find(&self.text);
+        let description = self.field("description").unwrap_or_default();
+        let is_known = |text: &str| known.iter().any(|known| says(known, text));
+
+        // A name of one word, or a slug, only identifies the note.
+        if whole.name.contains(' ') && !is_known(&whole.name) {
+            match &whole.title {
+                None => whole.title = Some(whole.name.clone()),
+                Some(title) if says(title, &whole.name) => {}
+                Some(_) => whole.above.push(format!("**{}**", whole.name)),
+            }
+        }
+        let title = whole.title.as_deref().unwrap_or_default();
+        whole.above.push(frontmatter.preamble().trim().to_owned());
+        let is_said = |text: &str| says(&whole.body, text) || says(title, text);
+        if !is_known(&description) && !is_said(&description) {
+            whole.above.push(description.clone());
+        }
+        whole.above.retain(|text| !text.is_empty());
+
+        let mut below = Vec::new();
+        for (key, value) in frontmatter.fields() {
+            if value.is_empty()
+                || BOOKKEEPING
+                    .iter()
+                    .any(|ours| ours.eq_ignore_ascii_case(key))
+            {
+                continue;
+            }
+            let passage = format!("**{key}:** {value}");
+            let is_reason = Note::parse(&passage, "").reason().is_some();
+            if is_reason || word_count(&value) >= MIN_PROSE_WORDS {
+                below.push(passage);
+            } else {
+                let path = self.path.display();
+                draft.remark(format!("The field `{key}` of {path} is not carried over."));
+            }
+        }
+        for summary in &self.summaries {
+            if summary.is_empty() || is_said(summary) || says(&description, summary) {
+                continue;
+            }
+            let passage = format!("{SUMMARY_LABEL} {summary}");
+            if word_count(summary) <= 1 || !adds_words(summary, &self.text) {
+                // The same words in another order may be another rule, which only the user can
+                // tell.
+                draft.remark(format!(
+                    "MEMORY.md says \"{}\" of {}. That is not carried over, so check that the rule says it.",
+                    mask_secrets(summary),
+                    self.path.display()
+                ));
+            } else if !below.contains(&passage) {
+                below.push(passage);
+            }
+        }
+        whole.below = below;
+        whole
+    }
+}
+
+/// The user has said that the notes belong together, and may not have seen that they disagree.
+pub(super) fn warn_of_conflicts(catalog: &Catalog, notes: &[Loaded], draft: &mut Draft) {
+    for [a, b] in crate::dupes::conflicts_among(catalog, notes) {
+        draft.remark(format!(
+            "These notes conflict: {} says the opposite of {}. Leave one out, or settle it with `--edit`.",
+            b.path.display(),
+            a.path.display()
+        ));
+    }
+}
+
+/// In a script with no spaces, each pair of characters counts as a word.
+fn word_count(text: &str) -> usize {
+    let unspaced = text
+        .chars()
+        .filter(|&c| whydex_text::is_unspaced(c))
+        .count();
+    text.split_whitespace().count() + unspaced / 2
+}
+
+/// `because` says why this text must hold none.
+pub(super) fn ensure_no_secret(text: &str, source: &Path, because: &str) -> Result<()> {
+    ensure!(
+        find_secrets(text).is_empty(),
+        "{} holds a secret, and {because}; take it out first",
+        source.display()
+    );
+    Ok(())
+}
+
+/// As `text::decode`, but [`to_bytes`] can restore the bytes that are not UTF-8.
+pub(super) fn to_text(bytes: &[u8]) -> String {
+    if Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != UTF_8) {
+        return decode(bytes).into_owned();
+    }
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        let held = |&byte: &u8| char::from_u32(STRAY_BYTES + u32::from(byte));
+        text.extend(chunk.invalid().iter().filter_map(held));
+    }
+    decode(text.as_bytes()).into_owned()
+}
+
+pub(super) fn to_bytes(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    for c in text.chars() {
+        match stray_byte(c) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(c.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
+}
+
+fn stray_byte(c: char) -> Option<u8> {
+    let byte = u8::try_from(u32::from(c).checked_sub(STRAY_BYTES)?).ok()?;
+    (!byte.is_ascii()).then_some(byte)
+}

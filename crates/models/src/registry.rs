@@ -1,0 +1,131 @@
+//! The models that are installed, and which of them are in use.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+
+use super::descriptions::{EMBEDDING_MODELS, EmbeddingModel, READER};
+use super::download::Origin;
+use super::embedder::Embedder;
+use super::installed::Installed;
+use super::reader::Reader;
+use super::switch::Switch;
+use whydex_sources::Setup;
+use whydex_sources::platform;
+
+/// An empty file, which records that the user has been told how to get the reader.
+const READER_OFFERED: &str = "reader-offered";
+
+pub struct Models {
+    switch_file: PathBuf,
+    folder: PathBuf,
+    embedders: Vec<Arc<Embedder>>,
+    reader: Installed,
+}
+
+impl Models {
+    pub fn new(setup: &Setup) -> Self {
+        let folder = setup.cache_dir.join("model");
+        Self {
+            switch_file: setup.data_dir.join("semantic.json"),
+            embedders: EMBEDDING_MODELS
+                .map(|model| Embedder::new(model, &folder, setup).into())
+                .into(),
+            reader: Installed::new(&READER, &folder),
+            folder,
+        }
+    }
+
+    /// Holds every installed model, and will do as another machine's `--model-dir`.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The embedder in use, or `None` while search by meaning is off. Nothing is loaded yet.
+    pub fn embedder(&self, warnings: &mut Vec<String>) -> Option<Arc<Embedder>> {
+        let switch = Switch::read(&self.switch_file, warnings);
+        // A daemon gives back the memory of whatever has gone out of use.
+        for embedder in &self.embedders {
+            if !switch.enabled || embedder.model().name != switch.model.name {
+                embedder.installed.unload();
+            }
+        }
+        if !switch.enabled {
+            self.reader.unload();
+        }
+        switch
+            .enabled
+            .then(|| self.embedder_of(switch.model).clone())
+    }
+
+    /// The embedder that is in use, or that was when search by meaning was last on.
+    pub fn chosen(&self) -> &Arc<Embedder> {
+        self.embedder_of(Switch::read(&self.switch_file, &mut Vec::new()).model)
+    }
+
+    /// Loads the reader, if it is installed. Ask only while there is an [`Self::embedder`].
+    pub fn reader(&self) -> Result<Option<Arc<Reader>>> {
+        if !self.reader.is_present() {
+            return Ok(None);
+        }
+        match self.reader.load() {
+            Ok(loaded) => Ok(Some(Reader(loaded).into())),
+            Err(error) => Err(anyhow!("the reader is {error}")),
+        }
+    }
+
+    pub fn has_reader(&self) -> bool {
+        self.reader.is_present()
+    }
+
+    /// True once only, for whoever has search by meaning without the reader.
+    pub fn take_reader_offer(&self) -> bool {
+        let marker = self.folder.join(READER_OFFERED);
+        if !self.folder.exists() || self.has_reader() || marker.exists() {
+            return false;
+        }
+        let embedder = self.embedder(&mut Vec::new());
+        if !embedder.is_some_and(|embedder| embedder.installed.is_present()) {
+            return false;
+        }
+        let created = platform::private_file().create_new(true).open(marker);
+        created.is_ok()
+    }
+
+    /// Installs what the model lacks, and turns search by meaning on with it.
+    pub fn enable(
+        &self,
+        model: &'static EmbeddingModel,
+        origin: Origin<'_>,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<()> {
+        let embedder = self.embedder_of(model);
+        embedder.installed.install(origin, progress)?;
+        embedder.load()?;
+        let switch = Switch {
+            enabled: true,
+            model,
+        };
+        switch.write(&self.switch_file)
+    }
+
+    pub fn install_reader(&self, origin: Origin<'_>, progress: &dyn Fn(u64, u64)) -> Result<()> {
+        self.reader.install(origin, progress)
+    }
+
+    pub fn disable(&self) -> Result<()> {
+        let switch = Switch {
+            enabled: false,
+            model: self.chosen().model(),
+        };
+        switch.write(&self.switch_file)
+    }
+
+    fn embedder_of(&self, model: &EmbeddingModel) -> &Arc<Embedder> {
+        self.embedders
+            .iter()
+            .find(|embedder| embedder.model().name == model.name)
+            .expect("every described model has an embedder")
+    }
+}

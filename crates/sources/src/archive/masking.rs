@@ -1,0 +1,69 @@
+//! Masks the stored turns again once the masker knows more than it did.
+
+use rayon::prelude::*;
+use rusqlite::Connection;
+
+use super::database::{Archive, TURN_COLUMNS, question_before, to_json, turn_in};
+use super::error::ArchiveError;
+use super::writing::invalidate_caches;
+use crate::transcript::Turn;
+use whydex_text::MASKER_VERSION;
+
+/// So many turns are one transaction, so that other processes get their turn.
+const PAGE: i64 = 2000;
+
+impl Archive {
+    /// If a turn changes, the file needs scrubbing afterwards.
+    pub fn mask_again_if_outdated(&self) -> Result<(), ArchiveError> {
+        let sql = "SELECT masker FROM state";
+        let masker: u32 = self.with(|it| it.query_row(sql, [], |row| row.get(0)))?;
+        if masker >= MASKER_VERSION {
+            return Ok(());
+        }
+        let mut after = Some(0);
+        while let Some(sequence) = after {
+            after = self.write(|connection| mask_page(connection, sequence))?;
+        }
+        self.set_masker(MASKER_VERSION)
+    }
+
+    pub(super) fn set_masker(&self, version: u32) -> Result<(), ArchiveError> {
+        self.write(|it| {
+            it.execute("UPDATE state SET masker = ?", [version])
+                .map(drop)
+        })
+    }
+}
+
+/// Returns the last sequence number that it read, if it read any.
+fn mask_page(connection: &Connection, after: i64) -> rusqlite::Result<Option<i64>> {
+    let sql =
+        format!("SELECT {TURN_COLUMNS} FROM turns WHERE sequence > ? ORDER BY sequence LIMIT ?");
+    let mut select = connection.prepare(&sql)?;
+    let mut rows = select.query((after, PAGE))?;
+    let (mut last, mut turns) = (None, Vec::new());
+    while let Some(row) = rows.next()? {
+        last = Some(row.get("sequence")?);
+        // A damaged turn is reported by whatever reads it.
+        if let Ok(stored) = turn_in(row) {
+            turns.push((question_before(connection, &stored.turn), stored.turn));
+        }
+    }
+    let if_changed = |(question, turn): (String, Turn)| {
+        let masked = turn.clone().masked(&question);
+        (masked != turn).then_some(masked)
+    };
+    let changed: Vec<Turn> = turns.into_par_iter().filter_map(if_changed).collect();
+    for turn in &changed {
+        let sql = "UPDATE turns SET parts = ?, digest = ? WHERE key = ?";
+        connection.execute(
+            sql,
+            (to_json(&turn.parts), turn.digest().cast_signed(), &turn.key),
+        )?;
+    }
+    if !changed.is_empty() {
+        connection.execute_batch("UPDATE state SET needs_scrubbing = TRUE")?;
+        invalidate_caches(connection)?;
+    }
+    Ok(last)
+}

@@ -1,0 +1,170 @@
+//! Opens an archive of any released version, and brings it up to date. No turn is lost.
+//!
+//! Version 1 knew nothing of accounts, took Codex's ids to be unique, and kept the sessions in which a
+//! tool repeats other sessions.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use foldhash::HashMap;
+use rusqlite::Connection;
+
+use super::database::{Archive, create, record};
+use super::error::ArchiveError;
+use super::record::Record;
+use super::writing::{add_workplace, invalidate_caches, remove_unused_rows};
+use crate::Setup;
+use crate::transcript::{Agent, is_observers_folder, repeats_a_session, scoped_key};
+
+const NEW_TABLES: &str = "
+    ALTER TABLE state DROP COLUMN is_capturing;
+    ALTER TABLE state ADD COLUMN masker INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE consent (account TEXT PRIMARY KEY, is_capturing INTEGER NOT NULL) STRICT;
+    CREATE TABLE skipped (account TEXT, turn TEXT, PRIMARY KEY (account, turn)) STRICT, WITHOUT ROWID;
+    PRAGMA user_version = 2";
+
+impl Archive {
+    /// `None` if there is no archive. An outdated one is migrated in one transaction.
+    pub fn open(setup: &Setup) -> Result<Option<Self>, ArchiveError> {
+        let mut archive = Self::open_as_it_is(setup)?;
+        if let Some(archive) = archive.as_mut().filter(|it| it.is_outdated) {
+            archive.write(|connection| migrate(connection, setup))?;
+            archive.is_outdated = false;
+        }
+        Ok(archive)
+    }
+
+    /// A new archive does not capture. It appears whole or not at all, so an empty file is damage.
+    pub fn open_or_create(setup: &Setup) -> Result<Self, ArchiveError> {
+        if let Some(archive) = Self::open(setup)? {
+            return Ok(archive);
+        }
+        let path = &setup.archive_file();
+        let created = create(path);
+        // Another process may have made it first.
+        Self::open(setup)?.ok_or_else(|| match created {
+            Ok(()) => ArchiveError::unavailable(path, "it vanished"),
+            Err(error) => ArchiveError::unavailable(path, format!("{error:#}")),
+        })
+    }
+}
+
+fn migrate(connection: &Connection, setup: &Setup) -> rusqlite::Result<()> {
+    // Another process may have done it while this one waited.
+    if connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? != 1 {
+        return Ok(());
+    }
+    let sql = "SELECT is_capturing FROM state";
+    let is_capturing: bool = connection.query_row(sql, [], |row| row.get(0))?;
+    connection.execute_batch(NEW_TABLES)?;
+
+    let keys: Vec<String> = (connection.prepare("SELECT key FROM turns")?)
+        .query_map([], |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
+    let (mut owners, mut consenting) = (Owners::new(setup), BTreeSet::new());
+    for key in keys {
+        let mut record = match record(connection, &key) {
+            Ok(Some(record)) => record,
+            // A turn that cannot be read stays as it is, and is reported by whatever reads it.
+            Ok(None) | Err(rusqlite::Error::FromSqlConversionFailure(..)) => continue,
+            Err(error) => return Err(error),
+        };
+        owners.assign(&mut record);
+        // A root that the config lists was archived by the consent of the account that listed it.
+        if record.workplace.root.is_none() {
+            consenting.extend(record.workplace.accounts.iter().flatten().cloned());
+        }
+        upgrade(&mut record);
+        let workplace = add_workplace(connection, &record.workplace)?.cast_signed();
+        let sql = "UPDATE turns SET key = ?, previous = ?, workplace = ? WHERE key = ?";
+        let Record { turn, .. } = &record;
+        (connection.prepare_cached(sql)?).execute((&turn.key, &turn.previous, workplace, &key))?;
+        if turn.key != key {
+            let sql = "UPDATE sightings SET turn = ? WHERE turn = ?";
+            connection.execute(sql, (&turn.key, &key))?;
+        }
+    }
+    if consenting.is_empty() && is_capturing {
+        consenting.insert(setup.account());
+    }
+    for account in consenting {
+        connection.execute("INSERT INTO consent VALUES (?, ?)", (account, is_capturing))?;
+    }
+    remove_unused_rows(connection)?;
+    invalidate_caches(connection)
+}
+
+/// Gives a turn of version 1 the key that it would get now, or withholds it if its text may be from
+/// another conversation than its project.
+pub(super) fn upgrade(record: &mut Record) {
+    let Record {
+        turn,
+        workplace,
+        sightings,
+    } = record;
+    // Codex may move and compress a rollout, and keeps its name.
+    let name = |path: &str| {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        name.trim_end_matches(".zst").to_owned()
+    };
+    let sessions = sightings
+        .iter()
+        .map(|it| (&it.session, name(&it.transcript)));
+    let sessions = BTreeSet::from_iter(sessions);
+    let mut is_mixed = repeats_a_session(turn.prompt()) || is_observers_folder(&workplace.folder);
+    if let (Agent::Codex, Some((session, _))) = (turn.agent, sessions.first()) {
+        let scoped = |id: &String| scoped_key(id, session, &workplace.launched_in);
+        if sessions.len() > 1 && scoped(&turn.key) != turn.key {
+            is_mixed = true;
+            turn.previous = None;
+        } else {
+            turn.key = scoped(&turn.key);
+            turn.previous = turn.previous.as_ref().map(scoped);
+        }
+    }
+    if is_mixed {
+        *workplace = workplace.mixed();
+    }
+}
+
+/// Tells from a turn's transcripts which accounts of this machine it is of.
+struct Owners<'a> {
+    setup: &'a Setup,
+    /// By the path of `projects/`. One that is not on this machine has none.
+    known: HashMap<Box<Path>, Option<String>>,
+}
+
+impl<'a> Owners<'a> {
+    fn new(setup: &'a Setup) -> Self {
+        Self {
+            setup,
+            known: HashMap::default(),
+        }
+    }
+
+    /// Codex's turns, and those that were imported, stay everyone's.
+    fn assign(&mut self, record: &mut Record) {
+        let transcripts = record.sightings.iter().map(|it| Path::new(&it.transcript));
+        if record.turn.agent == Agent::Codex {
+            let mut transcripts = transcripts;
+            let is_here = transcripts.any(|it| it.starts_with(&self.setup.codex_home));
+            record.workplace.is_imported = !is_here;
+            return;
+        }
+        let projects = transcripts.filter_map(|transcript| transcript.parent()?.parent());
+        let accounts = BTreeSet::from_iter(projects.filter_map(|it| self.account_of(it)));
+        record.workplace.is_imported = accounts.is_empty();
+        record.workplace.accounts = Some(accounts).filter(|it| !it.is_empty());
+    }
+
+    fn account_of(&mut self, projects: &Path) -> Option<String> {
+        let find = || {
+            let is_here = projects.is_absolute() && projects.parent()?.is_dir();
+            is_here.then(|| self.setup.account_of(projects))
+        };
+        self.known
+            .entry(projects.into())
+            .or_insert_with(find)
+            .clone()
+    }
+}

@@ -1,0 +1,23 @@
+//! The turns of past conversations. Once a transcript has expired this is their only copy, so
+//! nothing here replaces, repairs or deletes it unasked. `docs/archive.md` has the format.
+
+mod capture;
+mod consent;
+mod cursors;
+mod database;
+mod error;
+mod exchange;
+mod masking;
+mod migration;
+mod record;
+mod tail;
+pub(crate) mod workplace;
+mod writing;
+
+pub use capture::Capture;
+pub use cursors::{Cursors, Unreadable};
+pub use database::{Archive, Revision, StoredTurn};
+pub use error::ArchiveError;
+pub use exchange::{Exported, Import, LeftOut};
+pub use record::Record;
+pub use writing::{Arrival, Stored};

@@ -1,0 +1,36 @@
+//! A turn as the archive holds it. Its serialised form is a line of an export.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Workplace;
+use crate::transcript::{Turn, unscoped_key};
+use whydex_text::sha256;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    #[serde(flatten)]
+    pub turn: Turn,
+    pub workplace: Workplace,
+    /// A fork repeats its parent's turns, so there may be several.
+    pub sightings: BTreeSet<Sighting>,
+}
+
+/// A transcript in which a turn was found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Sighting {
+    pub session: String,
+    pub transcript: String,
+    pub line: u32,
+}
+
+/// All that is kept of a forgotten turn, so that it is known when it comes again.
+pub(super) fn tombstone(key: &str) -> String {
+    sha256(key)
+}
+
+/// Any of these says that the turn was forgotten, under its key or under the one that it once had.
+pub(super) fn tombstones_of(key: &str) -> impl Iterator<Item = String> {
+    std::iter::once(key).chain(unscoped_key(key)).map(tombstone)
+}

@@ -1,0 +1,182 @@
+//! Where a conversation's turn took place. It is all that the archive keeps of a project, and
+//! enough to tell whose the turn is when the folders are gone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::discovery::disk::Disk;
+use crate::discovery::memo::RealFolders;
+use crate::privacy::Restriction;
+use crate::repositories::drives::Drives;
+use crate::repositories::git::{Git, around_worktree};
+use crate::repositories::identity::Identity;
+use crate::transcript::Folders;
+use crate::transcript::files::TranscriptFile;
+
+/// Stands for the project of a turn whose text may be any project's.
+pub const MIXED_SLUG: &str = "@mixed";
+
+/// It is stored and exported as it is serialised here. A path may be another system's, or empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Workplace {
+    /// The main checkout, or else the folder in which the session began.
+    pub repository: String,
+    /// The working folder at the prompt.
+    pub folder: String,
+    pub launched_in: String,
+    /// The name of the transcript's folder under `projects/`. Codex has none.
+    pub slug: String,
+    /// The label of the transcript's root.
+    pub root: Option<String>,
+    /// The other folders that the turn worked in, and their main checkouts.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub visited: BTreeSet<String>,
+    /// By folder, what a transcript or an export says of its repository.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub identities: BTreeMap<String, Identity>,
+    /// By folder, what it was on the machine that exported the turn.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub marks: BTreeMap<String, Restriction>,
+    /// The accounts that may see the turn, or `None` for all. No export has this field or the next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accounts: Option<BTreeSet<String>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_imported: bool,
+}
+
+impl Workplace {
+    pub fn id(&self) -> u64 {
+        let json = serde_json::to_vec(self).expect("every key is a string");
+        xxhash_rust::xxh3::xxh3_64(&json)
+    }
+
+    /// For a turn of this one that must be withheld, since its text may be another project's.
+    pub fn mixed(&self) -> Self {
+        Self {
+            slug: MIXED_SLUG.into(),
+            accounts: self.accounts.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// All that two accounts of one turn say, whichever comes first. No folder or mark is lost, so the
+    /// turn is as private as either makes it. The one that found its repository names the project.
+    pub fn joined(&self, other: &Self) -> Self {
+        let rank = |it: &Self| (it.slug == MIXED_SLUG, it.repository != it.launched_in);
+        let (first, second) = if (rank(self), self) > (rank(other), other) {
+            (self, other)
+        } else {
+            (other, self)
+        };
+        let mut joined = first.clone();
+        joined.visit(second.folders().map(str::to_owned));
+        for (folder, identity) in &second.identities {
+            let known = joined.identities.entry(folder.clone()).or_default();
+            *known = identity.max(known).clone();
+        }
+        for (folder, &mark) in &second.marks {
+            let known = joined.marks.entry(folder.clone()).or_insert(mark);
+            *known = mark.max(*known);
+        }
+        let accounts = self.accounts.as_ref().zip(other.accounts.as_ref());
+        joined.accounts = accounts.map(|(own, others)| own | others);
+        joined.is_imported = self.is_imported && other.is_imported;
+        joined
+    }
+
+    pub fn is_of_any(&self, accounts: &BTreeSet<String>) -> bool {
+        let own = self.accounts.as_ref();
+        own.is_none_or(|own| !own.is_disjoint(accounts))
+    }
+
+    /// The one that names its project is first.
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &str> {
+        let own = [&self.repository, &self.folder, &self.launched_in];
+        let all = own.into_iter().chain(&self.visited);
+        all.map(String::as_str).filter(|it| !it.is_empty())
+    }
+
+    /// Whether `folder` is a sub-folder or a worktree of its repository.
+    pub(crate) fn has_part(&self, folder: &str) -> bool {
+        let below = folder.strip_prefix(&self.repository);
+        let is_inside = below.is_some_and(|rest| rest.starts_with(['/', '\\']));
+        let is_worktree = folder == self.launched_in && folder == self.folder;
+        let has_repository =
+            self.repository != self.launched_in || self.identities.contains_key(&self.repository);
+        has_repository && folder != self.repository && (is_inside || is_worktree)
+    }
+
+    fn visit(&mut self, folders: impl Iterator<Item = String>) {
+        for folder in folders {
+            if !self.folders().any(|known| known == folder) {
+                self.visited.insert(folder);
+            }
+        }
+    }
+}
+
+/// Asks git now, since a worktree is usually removed long before anyone asks about it.
+pub struct WorkplaceFinder<'a> {
+    home: &'a Path,
+    git: Git<'static>,
+    real_folders: RealFolders,
+}
+
+impl<'a> WorkplaceFinder<'a> {
+    pub fn new(home: &'a Path) -> Self {
+        Self {
+            home,
+            git: Git::new(Disk::UNWATCHED),
+            real_folders: RealFolders::default(),
+        }
+    }
+
+    pub fn find(&self, transcript: &TranscriptFile, folders: &Folders) -> Workplace {
+        let drives = Drives::seen_from(Path::new(&transcript.path));
+        let local = |folder: &str| drives.local(Path::new(folder));
+        let main = |folder: &String| {
+            let around = || around_worktree(folder).map(str::to_owned);
+            self.main_checkout(&local(folder)).or_else(around)
+        };
+        let repository = main(&folders.at_prompt).or_else(|| main(&folders.launched_in));
+        let mut workplace = Workplace {
+            repository: repository.unwrap_or_else(|| folders.launched_in.clone()),
+            folder: folders.at_prompt.clone(),
+            launched_in: folders.launched_in.clone(),
+            slug: transcript.slug.clone(),
+            root: transcript.root.clone(),
+            accounts: (transcript.account.clone()).map(|it| BTreeSet::from([it])),
+            ..Workplace::default()
+        };
+        workplace.visit(folders.visited.iter().cloned());
+        workplace.visit(folders.visited.iter().filter_map(main));
+        // A file stands for its repository, or there would be a workplace for nearly every turn.
+        let owner = |folder: &String| {
+            let is_there = self.real_folders.is_real(&local(folder), Disk::UNWATCHED);
+            main(folder).or_else(|| is_there.then(|| folder.clone()))
+        };
+        workplace.visit(folders.of_files.iter().filter_map(owner));
+        if let Some(url) = &folders.remote {
+            let repository = main(&folders.launched_in).unwrap_or(folders.launched_in.clone());
+            workplace.visit(std::iter::once(repository.clone()));
+            workplace.identities = BTreeMap::from([(repository, Identity::of_url(url))]);
+        }
+        workplace
+    }
+
+    fn main_checkout(&self, folder: &Path) -> Option<String> {
+        let folder = Some(folder).filter(|folder| folder.is_absolute())?;
+        let real = |path: &Path| {
+            let real = self.real_folders.of(path, Disk::UNWATCHED);
+            real.unwrap_or_else(|| path.to_owned())
+        };
+        let checkout = self.git.checkout_of(&real(folder))?;
+        // A home folder in git does not make one project of everything below it.
+        if real(self.home).starts_with(&checkout.top) {
+            return None;
+        }
+        checkout.main.to_str().map(str::to_owned)
+    }
+}

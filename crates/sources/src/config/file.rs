@@ -1,0 +1,244 @@
+//! `config.toml`. A mistake in it is an error, since ignoring one could expose an excluded project.
+//!
+//! The file names private projects and an error may be shown to any agent. So an error gives the
+//! line and the kind of mistake, and quotes nothing.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+use toml::{Spanned, Value};
+
+use super::patterns::Pattern;
+use super::setup::{Setup, expand_home};
+use crate::discovery::disk::Disk;
+use crate::platform::{is_absent, plain_path};
+use crate::privacy::Restriction;
+use whydex_text::count_newlines;
+
+const KEYS: [&str; 5] = ["exclude", "private", "shared", "allow_folders", "roots"];
+
+#[derive(Default)]
+pub(crate) struct Config {
+    /// Those under `exclude` and `private`.
+    pub patterns: Vec<Pattern>,
+    pub rules_by_file: BTreeMap<PathBuf, WrittenRules>,
+    /// The files that cannot be read any more, and whose last rules still hold.
+    pub lost: Vec<PathBuf>,
+    pub shared: Vec<Pattern>,
+    pub allow_folders: Vec<PathBuf>,
+    /// By label.
+    pub roots: BTreeMap<String, PathBuf>,
+}
+
+/// The patterns of one file, as they are written there.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct WrittenRules {
+    exclude: Vec<String>,
+    private: Vec<String>,
+}
+
+impl WrittenRules {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Config {
+    /// The rules of every file that was ever read count too, since a client may not pass on the
+    /// variable that leads to one. `remembered` has each as it was then.
+    pub fn load(
+        setup: &Setup,
+        remembered: &BTreeMap<PathBuf, WrittenRules>,
+        disk: Disk<'_>,
+    ) -> Result<Self> {
+        let mut config = Self::default();
+        for file in setup.config_files() {
+            let added = match disk.read(&file) {
+                Ok(text) => config.add(&text, &setup.home, disk).and_then(|()| {
+                    let rules = toml::from_str(&text)?;
+                    config.rules_by_file.insert(file.clone(), rules);
+                    Ok(())
+                }),
+                Err(error) if !is_absent(&error) => Err(error.into()),
+                Err(_) if is_behind_broken_symlink(&file, disk) => {
+                    Err(anyhow!("a symlink on the way to it is broken"))
+                }
+                Err(_) => Ok(()),
+            };
+            added.with_context(|| format!("cannot use {}", file.display()))?;
+        }
+        for (file, last) in remembered {
+            if !config.rules_by_file.contains_key(file) {
+                config.add_rules_of(file, last, &setup.home, disk);
+            }
+        }
+        Ok(config)
+    }
+
+    fn add_rules_of(&mut self, file: &Path, last: &WrittenRules, home: &Path, disk: Disk<'_>) {
+        let is_sound = |text: &String| Self::default().add(text, home, disk).is_ok();
+        let text = disk.read(file).ok().filter(is_sound);
+        let now = text.and_then(|text| toml::from_str::<WrittenRules>(&text).ok());
+        let is_lost = now.is_none();
+        let rules = now.unwrap_or_else(|| last.clone());
+        if is_lost && !rules.is_empty() {
+            self.lost.push(file.to_owned());
+        }
+        let excluded = rules.exclude.iter().map(|it| (it, Restriction::Excluded));
+        let private = rules.private.iter().map(|it| (it, Restriction::Private));
+        for (written, restriction) in excluded.chain(private) {
+            if let Ok(mut pattern) = Pattern::hiding(written, restriction, home, disk) {
+                pattern.is_lost = is_lost;
+                self.patterns.push(pattern);
+            }
+        }
+        self.rules_by_file.insert(file.to_owned(), rules);
+    }
+
+    fn add(&mut self, text: &str, home: &Path, disk: Disk<'_>) -> Result<()> {
+        let mistake_at = |offset: usize, mistake: &str| {
+            let line = 1 + count_newlines(&text[..text.floor_char_boundary(offset)]);
+            anyhow!("line {line}: {mistake}")
+        };
+        // At this stage only the syntax can be wrong, and those messages hold none of the text.
+        let table: BTreeMap<Spanned<String>, Value> = toml::from_str(text)
+            .map_err(|error| mistake_at(error.span().unwrap_or_default().start, error.message()))?;
+        for (key, value) in &table {
+            self.set(key.get_ref(), value, home, disk)
+                .map_err(|mistake| {
+                    let in_roots = (key.get_ref() == "roots").then(|| first_bad_root(text, home));
+                    mistake_at(in_roots.flatten().unwrap_or(key.span().start), &mistake)
+                })?;
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, key: &str, value: &Value, home: &Path, disk: Disk<'_>) -> Result<(), String> {
+        let no_glob = |_| "is not a valid glob".to_owned();
+        let pattern = |written: &str| Pattern::new(written, home, disk).map_err(no_glob);
+        let hiding = |restriction| {
+            move |written: &str| Pattern::hiding(written, restriction, home, disk).map_err(no_glob)
+        };
+        match key {
+            "exclude" => (self.patterns).extend(list(key, value, hiding(Restriction::Excluded))?),
+            "private" => (self.patterns).extend(list(key, value, hiding(Restriction::Private))?),
+            "shared" => self.shared.extend(list(key, value, pattern)?),
+            "allow_folders" => self
+                .allow_folders
+                .extend(list(key, value, |path| folder(path, home))?),
+            "roots" => self.roots.extend(roots(value, home)?),
+            _ => return Err(unknown_key(key)),
+        }
+        Ok(())
+    }
+}
+
+/// A config that is kept with the user's dotfiles may be out of reach. That is not an empty one.
+fn is_behind_broken_symlink(file: &Path, disk: Disk<'_>) -> bool {
+    let is_broken = |path: &Path| {
+        disk.entry(path).is_some_and(|kind| kind.is_symlink()) && disk.real(path).is_err()
+    };
+    file.ancestors().take(2).any(is_broken)
+}
+
+fn list<T>(
+    key: &str,
+    value: &Value,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Vec<T>, String> {
+    let wrong_type = || format!("`{key}` must be a list of strings, such as [\"one\", \"two\"]");
+    let entries = value.as_array().ok_or_else(wrong_type)?;
+    let entry = |(nth, entry): (usize, &Value)| {
+        parse(entry.as_str().ok_or_else(wrong_type)?)
+            .map_err(|mistake| format!("entry {} of `{key}` {mistake}", nth + 1))
+    };
+    entries.iter().enumerate().map(entry).collect()
+}
+
+fn roots(value: &Value, home: &Path) -> Result<BTreeMap<String, PathBuf>, String> {
+    const WRONG_TYPE: &str = "each line below [roots] must be a label and a folder in quotes; \
+        other settings go above it";
+    let root = |(label, path): (&String, &Value)| {
+        let path = folder(path.as_str().ok_or(WRONG_TYPE)?, home)
+            .map_err(|mistake| format!("each folder in [roots] {mistake}"))?;
+        Ok((label.clone(), path))
+    };
+    value
+        .as_table()
+        .ok_or(WRONG_TYPE)?
+        .iter()
+        .map(root)
+        .collect()
+}
+
+/// The offset of the entry at which [`roots`] gives up. Both go through the labels in one order.
+fn first_bad_root(text: &str, home: &Path) -> Option<usize> {
+    #[derive(Deserialize)]
+    struct File {
+        roots: BTreeMap<Spanned<String>, Value>,
+    }
+    let is_folder = |path: &Value| path.as_str().is_some_and(|it| folder(it, home).is_ok());
+    let roots = toml::from_str::<File>(text).ok()?.roots;
+    let (label, _) = roots.iter().find(|(_, path)| !is_folder(path))?;
+    Some(label.span().start)
+}
+
+fn folder(written: &str, home: &Path) -> Result<PathBuf, String> {
+    let expanded = expand_home(Path::new(written), home);
+    if expanded.is_absolute() {
+        Ok(plain_path(&expanded))
+    } else {
+        Err("must be absolute or start with `~/`".into())
+    }
+}
+
+/// A key is named only if it is a slip for one of ours. Any other could be a project's name.
+fn unknown_key(key: &str) -> String {
+    let is_slip_for = |known: &&str| {
+        let foreign = key
+            .chars()
+            .filter(|c| !known.contains(c.to_ascii_lowercase()));
+        key.len().abs_diff(known.len()) <= 2 && foreign.count() <= 1
+    };
+    match KEYS.into_iter().find(is_slip_for) {
+        Some(known) => format!("`{key}` is not a setting; did you mean `{known}`?"),
+        None => format!("this is not a setting; they are {}", KEYS.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_gives_the_line_and_quotes_no_name() {
+        for (text, expected) in [
+            ("\nprivate = [\"payroll\"", "line 2: "),
+            ("private = [payroll]", "line 1: "),
+            ("private = [\"payroll\" \"hr\"]", "line 1: "),
+            ("private = [\"payroll\\q\"]", "line 1: "),
+            ("private = [\"hr\"]\nprivate = [\"payroll\"]", "line 2: "),
+            ("[roots]\npayroll = \"~/a\"\npayroll = \"~/b\"", "line 3: "),
+            ("private = \"payroll\"", "must be a list"),
+            ("privat = [\"payroll\"]", "did you mean `private`"),
+            ("payroll = \"private\"", "not a setting"),
+            ("[payroll]\nprivate = true", "not a setting"),
+            ("exclude = [\"a\", \"payroll[\"]", "entry 2 of `exclude`"),
+            ("allow_folders = [\"payroll\"]", "must be absolute"),
+            ("[roots]\nprivate = [\"payroll\"]", "go above it"),
+            (
+                "[roots]\na = \"~/a\"\n\nprivate = [\"payroll\"]",
+                "line 4: ",
+            ),
+            ("[roots]\na = \"~/a\"\nb = \"payroll\"", "line 3: "),
+        ] {
+            let parsed = Config::default().add(text, &std::env::temp_dir(), Disk::UNWATCHED);
+            let error = format!("{:#}", parsed.err().unwrap());
+            assert!(error.contains(expected), "{error}");
+            assert!(!error.contains("payroll"), "{error}");
+        }
+    }
+}

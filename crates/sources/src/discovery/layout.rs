@@ -1,0 +1,160 @@
+//! What discovery finds: the projects, and the places in which each keeps notes.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
+
+use super::owners::Owners;
+use super::place::{Place, Skipped};
+use super::sealed::{Sealed, SealedFiles};
+use crate::archive::workplace::Workplace;
+use crate::privacy::{Caution, Evidence, Mark, Rule};
+use crate::repositories::identity::Identity;
+use crate::repositories::project::{Project, ProjectKind};
+use crate::repositories::repository::Repository;
+use crate::transcript::files::TranscriptFolder;
+use whydex_text::tokenize;
+
+#[derive(Default)]
+pub struct Layout {
+    pub home: PathBuf,
+    /// Each root, with its label.
+    pub roots: Vec<(PathBuf, Option<String>)>,
+    pub projects: Vec<Project>,
+    pub places: Vec<Place>,
+    /// One for each of the `workplaces` that is of these accounts and not excluded, with the same id.
+    pub turn_places: Vec<Place>,
+    /// The workplaces that have been judged, by id.
+    pub workplaces: HashMap<u64, Workplace>,
+    /// Those of these accounts as an export has them, by the same ids.
+    pub exported: HashMap<u64, Workplace>,
+    /// The Claude Code folders that are read.
+    pub accounts: BTreeSet<String>,
+    pub transcript_folders: Vec<TranscriptFolder>,
+    /// How many excluded projects have notes.
+    pub excluded_projects: usize,
+    pub skipped: Vec<Skipped>,
+    /// These name private projects, and so are for the user alone.
+    pub cautions: Vec<Caution>,
+    /// Changes whenever a walk could give another result for a reason outside the place walked.
+    pub digest: u64,
+    pub(crate) real_home: PathBuf,
+    /// Each with whether it has notes.
+    pub(crate) excluded: Vec<(Project, bool)>,
+    pub(crate) place_by_id: HashMap<u64, usize>,
+    pub(crate) turn_place_by_id: HashMap<u64, usize>,
+    /// The real path of every place, excluded ones too. No other place's walk enters them.
+    pub(crate) claimed: HashSet<PathBuf>,
+    pub(crate) restricted_repositories: Owners,
+    pub(crate) sealed: Vec<Sealed>,
+    /// Listed only once a walk meets a link.
+    pub(crate) sealed_files: OnceLock<SealedFiles>,
+    pub(crate) places_by_word: OnceLock<HashMap<String, Vec<u64>>>,
+}
+
+impl Layout {
+    pub fn place(&self, id: u64) -> Option<&Place> {
+        self.place_by_id.get(&id).map(|&at| &self.places[at])
+    }
+
+    /// `None` for a workplace that is excluded, or has not been judged.
+    pub fn turn_place(&self, id: u64) -> Option<&Place> {
+        let at = self.turn_place_by_id.get(&id)?;
+        Some(&self.turn_places[*at])
+    }
+
+    /// Those of notes, and then those of turns.
+    pub fn all_places(&self) -> impl Iterator<Item = &Place> {
+        self.places.iter().chain(&self.turn_places)
+    }
+
+    pub fn any_place(&self, id: u64) -> Option<&Place> {
+        self.place(id).or_else(|| self.turn_place(id))
+    }
+
+    pub fn project_of(&self, place: &Place) -> &Project {
+        &self.projects[place.project]
+    }
+
+    /// The excluded projects that have notes.
+    pub fn excluded(&self) -> impl Iterator<Item = &Project> {
+        let with_notes = self.excluded.iter().filter(|(_, has_notes)| *has_notes);
+        with_notes.map(|(project, _)| project)
+    }
+
+    /// For when the marks remembered in `file` are out of reach. Any project whose folder is gone
+    /// may have had one, so all become private. If the paths are lost too, so do the unknown ones.
+    pub fn withhold_lost_projects(&mut self, file: &Path, are_paths_lost: bool) {
+        let mut withheld = HashSet::default();
+        for (at, project) in self.projects.iter_mut().enumerate() {
+            let is_lost = match project.repository {
+                Repository::Resolved(_) => false,
+                Repository::Missing(_) | Repository::Ambiguous(_) => true,
+                Repository::Unknown => are_paths_lost && project.kind == ProjectKind::Repository,
+            };
+            if is_lost {
+                withheld.insert(at);
+                let rule = Rule::LostRecords(file.to_owned());
+                project.mark(Mark::private(rule, Evidence::Remembered));
+            }
+        }
+        for place in self.places.iter_mut().chain(&mut self.turn_places) {
+            if withheld.contains(&place.project) {
+                place.private_to.push(place.project);
+            }
+        }
+    }
+
+    /// The repositories that are private or excluded, for an export to carry their marks.
+    pub fn restricted_identities(&self) -> BTreeSet<&Identity> {
+        let excluded = self.excluded.iter().map(|(project, _)| project);
+        let projects = self.projects.iter().chain(excluded);
+        // The other machine finds the other checkouts by itself, and a guess is not passed on.
+        let is_sure =
+            |it: &Mark| it.evidence <= Evidence::Remembered && it.rule != Rule::UnknownOwner {};
+        let marked = projects.filter(|it| it.marks.iter().any(is_sure) && !it.is_contested());
+        let identities = marked.filter_map(|project| project.identity.as_ref());
+        identities
+            .filter(|it| **it != Identity::default())
+            .collect()
+    }
+
+    /// Whether a path is in no place, and may be one of a private or excluded project's.
+    pub fn is_sealed_off(&self, path: &Path, own: &[usize]) -> bool {
+        let others = self
+            .projects
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !own.contains(at));
+        let excluded = self.excluded.iter().map(|(project, _)| project);
+        let mut projects = others.map(|(_, project)| project).chain(excluded);
+        let holds = |folder: &PathBuf| path.starts_with(folder);
+        self.sealed
+            .iter()
+            .any(|it| it.project.is_none() && holds(&it.real))
+            || projects.any(|project| {
+                let is_inside = project.repository.paths().iter().any(holds)
+                    || path.iter().any(|name| *name == *project.slug);
+                project.is_restricted() && is_inside
+            })
+    }
+
+    /// The places of the projects that have the folded `word` in their name.
+    pub fn places_named(&self, word: &str) -> &[u64] {
+        let by_word = self.places_by_word.get_or_init(|| {
+            let mut by_word = HashMap::<String, Vec<u64>>::default();
+            for place in self.all_places() {
+                tokenize(&self.project_of(place).name, |token| {
+                    let places = by_word.entry(token.text.to_owned()).or_default();
+                    if places.last() != Some(&place.id) {
+                        places.push(place.id);
+                    }
+                });
+            }
+            by_word
+        });
+        by_word.get(word).map_or(&[], Vec::as_slice)
+    }
+}

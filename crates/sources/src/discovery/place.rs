@@ -1,0 +1,171 @@
+//! A folder of notes or one instruction file, and what is passed over on the way to them.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::read::is_index_file;
+use crate::config::settings::SwitchedOff;
+use whydex_text::note::Source;
+
+pub(crate) const OUT_OF_BOUNDS: &str =
+    "a repository points here, outside itself; `allow_folders` in config.toml can permit that";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Role {
+    /// `projects/<slug>/memory`
+    Memory,
+    Agent,
+    Instructions,
+    /// A folder that `autoMemoryDirectory` names.
+    ConfiguredMemory,
+    /// `<config>/memory`, or a folder that a relative setting names. Claude Code reads neither.
+    StrayMemory,
+    /// A workplace, whose turns are in the archive. It is never walked.
+    Conversations,
+}
+
+#[derive(Debug)]
+pub struct Place {
+    pub id: u64,
+    pub path: PathBuf,
+    pub real: PathBuf,
+    pub is_file: bool,
+    pub role: Role,
+    pub project: usize,
+    /// An agent is given it only while it works in all of these projects.
+    pub private_to: Vec<usize>,
+    /// The instruction file whose `@path` brings this one in.
+    pub imported_by: Option<PathBuf>,
+    /// The sub-folder or worktree that has this place, if the repository as a whole does not.
+    pub launched_in: Option<PathBuf>,
+    /// Whether a symlink leads to it from a Claude Code folder, into its project's repository.
+    pub(crate) is_linked_into_repository: bool,
+    /// For a place that a repository controls: where its symlinks may lead.
+    pub(crate) bounds: Option<Arc<Bounds>>,
+    /// For a worktree's folder: the same one in the main checkout, whose files git may have copied.
+    pub(crate) original: Option<PathBuf>,
+    pub(crate) switched_off: Option<Arc<SwitchedOff>>,
+}
+
+/// Whoever wrote a repository chose its settings, imports and symlinks, which could lead anywhere.
+#[derive(Debug, Hash)]
+pub(crate) struct Bounds {
+    /// The repository's checkouts.
+    pub own: Vec<PathBuf>,
+    /// The Claude Code folder, and the folders that config.toml allows.
+    pub allowed: Vec<PathBuf>,
+}
+
+impl Bounds {
+    pub fn is_own(&self, real: &Path) -> bool {
+        self.own.iter().any(|folder| real.starts_with(folder))
+    }
+
+    /// Outside the repository only Markdown is in reach, and no transcript or credentials file.
+    pub fn admit(&self, real: &Path, is_file: bool) -> bool {
+        let allowed = self.allowed.iter().find(|folder| real.starts_with(folder));
+        match allowed {
+            None => self.is_own(real),
+            Some(_) if !is_file || is_markdown(real.as_os_str()) => true,
+            Some(folder) => self.is_own(real) && !self.is_own(folder),
+        }
+    }
+}
+
+impl Place {
+    pub(crate) fn new(path: PathBuf, real: PathBuf, role: Role) -> Self {
+        let hash = |path: &Path, seed| xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), seed);
+        Self {
+            id: hash(&real, hash(&path, role as u64)),
+            path,
+            real,
+            is_file: false,
+            role,
+            project: 0,
+            private_to: Vec::new(),
+            imported_by: None,
+            launched_in: None,
+            is_linked_into_repository: false,
+            bounds: None,
+            original: None,
+            switched_off: None,
+        }
+    }
+
+    pub fn is_private(&self) -> bool {
+        !self.private_to.is_empty()
+    }
+
+    /// Whether Claude Code syncs a file of this place to all collaborators.
+    pub fn is_team_memory(&self, file: &Path) -> bool {
+        let below = file.strip_prefix(&self.path).unwrap_or(file);
+        let first = below.parent().and_then(|folder| folder.iter().next());
+        matches!(self.role, Role::Memory | Role::ConfiguredMemory)
+            && first.is_some_and(|name| name.eq_ignore_ascii_case("team"))
+    }
+
+    pub fn source_of(&self, file: &Path) -> Source {
+        match self.role {
+            Role::Instructions => Source::Instructions,
+            _ if is_index_file(file) => Source::MemoryIndex,
+            Role::Agent => Source::Agent,
+            _ => Source::Memory,
+        }
+    }
+
+    pub(crate) fn may_reach(&self, real: &Path, is_file: bool) -> bool {
+        self.bounds
+            .as_ref()
+            .is_none_or(|bounds| bounds.admit(real, is_file))
+    }
+
+    /// Whether `claudeMdExcludes` keeps Claude Code from loading one of its files.
+    pub(crate) fn is_switched_off(&self, file: &Path) -> bool {
+        self.switched_off
+            .as_ref()
+            .is_some_and(|switched_off| switched_off.covers(file))
+    }
+
+    /// Whether it is its project's in fact, and not only because a repository's file names it.
+    pub(crate) fn is_held(&self) -> bool {
+        let is_inside = |bounds: &Arc<Bounds>| bounds.is_own(&self.real);
+        self.bounds.as_ref().is_none_or(is_inside)
+    }
+}
+
+pub(crate) fn is_markdown(name: &OsStr) -> bool {
+    name.as_encoded_bytes()
+        .last_chunk::<3>()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case(b".md"))
+}
+
+/// A file or folder that is not indexed, though it looks as if it should be.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Skipped {
+    pub path: String,
+    pub reason: String,
+    /// Whether the cause can pass with no change to the file.
+    #[serde(skip)]
+    pub is_transient: bool,
+}
+
+impl Skipped {
+    pub fn new(path: impl AsRef<Path>, reason: impl ToString) -> Self {
+        Self {
+            path: path.as_ref().display().to_string(),
+            reason: reason.to_string(),
+            is_transient: false,
+        }
+    }
+
+    pub fn of_error(path: impl AsRef<Path>, error: &std::io::Error) -> Self {
+        Self {
+            is_transient: crate::platform::is_transient(error),
+            ..Self::new(path, error)
+        }
+    }
+}

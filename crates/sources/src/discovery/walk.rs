@@ -1,0 +1,273 @@
+//! Lists the Markdown files of one place, each once.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use walkdir::Metadata;
+use walkdir::cursor::Cursor;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::disk::{Aspect, Disk, Scope};
+use super::layout::Layout;
+use super::place::{OUT_OF_BOUNDS, Place, Role, Skipped, is_markdown};
+use super::read::MAX_NOTE_BYTES;
+use super::sealed::SealedFiles;
+use crate::platform::{self, FileState, is_absent};
+use crate::privacy::IGNORE_MARKER;
+
+/// Folders below a memory folder, counting those that symlinks lead to.
+const MAX_DEPTH: usize = 16;
+
+pub struct NoteFile {
+    pub path: Box<str>,
+    /// A hash of the place, the path and what `stat` says. It changes when the file does.
+    pub stamp: u64,
+    pub changed_at: i64,
+    pub size: u64,
+    pub inode: u64,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<NoteFile>,
+    pub skipped: Vec<Skipped>,
+}
+
+pub fn walk(place: &Place, layout: &Layout, disk: Disk<'_>) -> Listing {
+    let mut walk = Walk {
+        place,
+        layout,
+        disk: disk.within(Scope::Place(place.id)),
+        listing: Listing::default(),
+        links: Vec::new(),
+        followed: HashSet::default(),
+        is_following_links: false,
+        sealed_files: None,
+    };
+    if place.is_file {
+        walk.is_following_links = place.path.file_name() != place.real.file_name();
+        walk.file_at(&place.path, &place.real);
+        return walk.listing;
+    }
+    walk.folder(&place.path, &place.real, 0);
+    // In order and after all else, so that a file with two names always gets the same one.
+    walk.is_following_links = true;
+    while !walk.links.is_empty() {
+        let mut links = std::mem::take(&mut walk.links);
+        links.sort();
+        for link in links {
+            walk.link(&link.path, link.depth);
+        }
+    }
+    walk.listing
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Link {
+    path: PathBuf,
+    depth: usize,
+}
+
+struct Walk<'a> {
+    place: &'a Place,
+    layout: &'a Layout,
+    disk: Disk<'a>,
+    listing: Listing,
+    /// Symlinks still to follow.
+    links: Vec<Link>,
+    /// Where the symlinks followed so far led.
+    followed: HashSet<PathBuf>,
+    /// Whether the files that are met now lie behind a symlink.
+    is_following_links: bool,
+    sealed_files: Option<&'a SealedFiles>,
+}
+
+impl<'a> Walk<'a> {
+    fn folder(&mut self, path: &Path, real: &Path, depth: usize) {
+        self.disk.rely(Aspect::Files, real);
+        let mut cursor = Cursor::builder().min_depth(1).build(path);
+        while let Some(next) = cursor.next() {
+            let found = match next {
+                Ok(found) => found,
+                Err(error) => {
+                    if let Some(cause) = error.io_error().filter(|cause| !is_absent(cause)) {
+                        let skipped = Skipped::of_error(error.path().unwrap_or(path), cause);
+                        self.listing.skipped.push(skipped);
+                    }
+                    continue;
+                }
+            };
+            let entry = found.dir_entry();
+            let (name, kind) = (entry.file_name(), entry.file_type());
+            let depth = depth + entry.depth();
+            let real_entry = || real.join(entry.relative_path());
+            let is_hidden = name.as_encoded_bytes().starts_with(b".");
+            if kind.is_dir() {
+                if is_hidden || !self.may_enter(entry.path(), &real_entry(), depth) {
+                    cursor.skip_current_dir();
+                }
+            } else if kind.is_symlink() && !is_hidden {
+                let path = entry.path().to_owned();
+                self.links.push(Link { path, depth });
+            } else if is_markdown(name) && !is_hidden {
+                if self.is_following_links && self.is_taken(entry.path(), &real_entry()) {
+                    continue;
+                }
+                let metadata = match found.parent() {
+                    Some(folder) => folder.symlink_metadata(name),
+                    None => walkdir::metadata(entry.path()),
+                };
+                // An edit through another hard link fires no event in this folder.
+                if metadata.as_ref().is_ok_and(has_hard_links) {
+                    self.file_at(entry.path(), &real_entry());
+                } else {
+                    self.file(entry.path(), metadata);
+                }
+            }
+        }
+    }
+
+    /// Whether a file behind a symlink is listed under another name, or is another project's.
+    fn is_taken(&mut self, path: &Path, real: &Path) -> bool {
+        self.is_listed_elsewhere(real) || self.is_sealed(path)
+    }
+
+    fn is_listed_elsewhere(&self, real: &Path) -> bool {
+        self.layout.claimed.contains(real) || self.followed.contains(real)
+    }
+
+    fn is_sealed(&mut self, file: &Path) -> bool {
+        !self.layout.sealed.is_empty()
+            && self
+                .sealed_files()
+                .keep_from(self.place.project, file, self.is_following_links)
+    }
+
+    fn sealed_files(&mut self) -> &'a SealedFiles {
+        let (layout, disk) = (self.layout, self.disk);
+        self.sealed_files.get_or_insert_with(|| {
+            // The list lives as long as the layout, so a change to it must end both that and this.
+            let list = || SealedFiles::list(&layout.sealed, disk.within(Scope::Clues));
+            let files = layout.sealed_files.get_or_init(list);
+            for folder in &files.folders {
+                disk.rely(Aspect::Files, folder);
+            }
+            files
+        })
+    }
+
+    fn may_enter(&mut self, path: &Path, real: &Path, depth: usize) -> bool {
+        if self.is_listed_elsewhere(real) {
+            return false;
+        }
+        if depth > MAX_DEPTH {
+            self.skip(
+                path,
+                format!("deeper than the limit of {MAX_DEPTH} folders"),
+            );
+            return false;
+        }
+        self.disk.rely(Aspect::Files, real);
+        !real.join(IGNORE_MARKER).exists()
+    }
+
+    fn link(&mut self, path: &Path, depth: usize) {
+        let real = match self.disk.real(path) {
+            Ok(real) => real,
+            Err(error) => return self.skip(path, format!("broken symlink: {error}")),
+        };
+        let is_dir = real.is_dir();
+        if !is_dir && !is_markdown(path.as_os_str()) {
+            return;
+        }
+        if is_dir && self.is_loop(path, &real) {
+            return self.skip(path, "symlink loop");
+        }
+        if !self.place.may_reach(&real, !is_dir) {
+            return self.skip(path, OUT_OF_BOUNDS);
+        }
+        if real
+            .ancestors()
+            .any(|above| self.is_listed_elsewhere(above))
+        {
+            return;
+        }
+        if self.leads_into_restricted_repository(&real) {
+            return;
+        }
+        if !is_dir {
+            self.file_at(path, &real);
+        } else if self.may_enter(path, &real, depth) {
+            self.folder(path, &real, depth);
+        }
+        self.followed.insert(real);
+    }
+
+    /// The user's rules may well be kept in a private repository, and load everywhere all the same.
+    fn leads_into_restricted_repository(&self, target: &Path) -> bool {
+        let repositories = &self.layout.restricted_repositories;
+        let is_anothers = |path| repositories.is_anothers(self.place.project, path);
+        self.place.role != Role::Instructions
+            && is_anothers(target)
+            && !is_anothers(&self.place.real)
+    }
+
+    fn is_loop(&self, link: &Path, target: &Path) -> bool {
+        let around = link
+            .parent()
+            .and_then(|folder| platform::real_path(folder).ok());
+        self.place.real.starts_with(target) || around.is_some_and(|it| it.starts_with(target))
+    }
+
+    /// A file that needs a watch of its own.
+    fn file_at(&mut self, path: &Path, real: &Path) {
+        self.disk.rely(Aspect::Bytes, real);
+        let metadata = walkdir::metadata(real);
+        let has_other_names =
+            self.is_following_links || metadata.as_ref().is_ok_and(has_hard_links);
+        if !(has_other_names && self.is_sealed(real)) {
+            self.file(path, metadata);
+        }
+    }
+
+    fn file(&mut self, path: &Path, metadata: io::Result<Metadata>) {
+        match (metadata, path.to_str()) {
+            (Err(error), _) if is_absent(&error) => {}
+            (Err(error), _) => self.listing.skipped.push(Skipped::of_error(path, &error)),
+            (Ok(metadata), _) if !metadata.is_file() => self.skip(path, "not a regular file"),
+            (Ok(_), None) => self.skip(path, "its name is not UTF-8"),
+            _ if self.place.is_switched_off(path) || self.is_checked_out_copy(path) => {}
+            (Ok(metadata), Some(path)) => {
+                let state = FileState::of(&metadata);
+                let stamp = state.digest(xxh3_64_with_seed(path.as_bytes(), self.place.id));
+                self.listing.files.push(NoteFile {
+                    path: path.into(),
+                    stamp,
+                    changed_at: state.changed_at,
+                    size: metadata.len(),
+                    inode: state.inode,
+                });
+            }
+        }
+    }
+
+    /// Git copies committed notes into every worktree. They count there once they differ.
+    fn is_checked_out_copy(&self, path: &Path) -> bool {
+        let Some(folder) = &self.place.original else {
+            return false;
+        };
+        let original = folder.join(path.strip_prefix(&self.place.path).unwrap_or(path));
+        self.disk.rely(Aspect::Bytes, &original);
+        let bytes = |file| Some(platform::read_bytes(file, MAX_NOTE_BYTES).ok()?.0);
+        bytes(&original).is_some_and(|original| Some(original) == bytes(path))
+    }
+
+    fn skip(&mut self, path: &Path, reason: impl ToString) {
+        self.listing.skipped.push(Skipped::new(path, reason));
+    }
+}
+
+fn has_hard_links(metadata: &Metadata) -> bool {
+    FileState::of(metadata).has_hard_links
+}

@@ -1,0 +1,31 @@
+//! Knows which notes and conversations exist, whose they are, and who may see them.
+
+pub mod archive;
+mod config;
+mod discovery;
+pub mod fault;
+pub mod platform;
+mod privacy;
+mod repositories;
+pub mod store;
+pub mod transcript;
+
+pub use archive::workplace::{MIXED_SLUG, Workplace, WorkplaceFinder};
+pub use config::settings::memory_forced;
+pub use config::setup::{Setup, expand_home};
+pub use discovery::discover::{Discovery, discover};
+pub use discovery::disk::{Aspect, Disk, Observer, Scope};
+pub use discovery::layout::Layout;
+pub use discovery::place::{Place, Role, Skipped};
+pub use discovery::read::{INDEX_FILE, MAX_NOTE_BYTES, read_note};
+pub use discovery::remembered::{KnownPaths, Remembered};
+pub use discovery::walk::{Listing, NoteFile, walk};
+pub use privacy::viewer::Viewer;
+pub use privacy::{Caution, Evidence, Mark, PrivacyRecords, Restriction, Rule};
+pub use repositories::drives::has_drive;
+pub use repositories::identity::Identity;
+pub use repositories::project::{Project, ProjectKind};
+pub use repositories::repository::Repository;
+pub use repositories::slug::slug;
+pub use transcript::files::{TranscriptFile, transcript_files};
+pub use transcript::sessions::{find_session, is_session_id};

@@ -1,0 +1,138 @@
+//! What decides who may see a project once its folder, its marker or the config is gone. The
+//! serialised form is `privacy.json`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::mark::Rule;
+use crate::config::file::WrittenRules;
+use crate::platform::FolderId;
+use crate::repositories::identity::Identity;
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PrivacyRecords {
+    /// By slug.
+    pub(super) projects: BTreeMap<String, Record>,
+    /// The rules that each config file had when it was last read.
+    pub(crate) configs: BTreeMap<PathBuf, WrittenRules>,
+    /// The repositories that an import said are private.
+    pub imported: BTreeSet<Identity>,
+    /// The data folders that `XDG_DATA_HOME` has named, for a process that is not given it.
+    pub elsewhere: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Record {
+    /// The repositories that it was a worktree or sub-folder of.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub checkouts: BTreeSet<PathBuf>,
+    /// The patterns that fitted it. Each holds for as long as it is a rule.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub patterns: BTreeSet<String>,
+    /// The folders that held a `.whydexignore` for it.
+    #[serde(deserialize_with = "markers")]
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub markers: BTreeSet<PathBuf>,
+    /// The folders of notes that its settings named, which may lie inside another project's.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub folders: BTreeSet<PathBuf>,
+    /// The rules whose marks the user has lifted.
+    #[serde(rename = "cleared", skip_serializing_if = "BTreeSet::is_empty")]
+    pub lifted: BTreeSet<Rule>,
+    /// Its folder, unless that was a part of another repository. A renamed folder keeps it.
+    #[serde(rename = "repository")]
+    pub folder: Option<FolderId>,
+    pub git: Option<GitRecord>,
+    /// What it was before its remotes changed, or before another repository took its path.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub former: BTreeSet<Identity>,
+    /// Whether two repositories have had its path, so that its notes may be those of either.
+    pub was_reused: bool,
+}
+
+/// What git said of a checkout.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct GitRecord {
+    pub identity: Identity,
+    pub cloned_from: Option<PathBuf>,
+    /// Git is asked again when this changes.
+    pub stamp: u64,
+}
+
+/// Version 1 had them as the keys of a map.
+fn markers<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeSet<PathBuf>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Markers {
+        List(BTreeSet<PathBuf>),
+        Map(BTreeMap<PathBuf, IgnoredAny>),
+    }
+    Ok(match Markers::deserialize(input)? {
+        Markers::List(folders) => folders,
+        Markers::Map(folders) => folders.into_keys().collect(),
+    })
+}
+
+impl Record {
+    pub fn merge(&mut self, newer: Self) {
+        // A rule that fits again is remembered again, though its mark was once lifted.
+        self.lifted.retain(|rule| match rule {
+            Rule::Pattern(written) => !newer.patterns.contains(written),
+            Rule::Marker(folder) => !newer.markers.contains(folder),
+            _ => true,
+        });
+        self.lifted.extend(newer.lifted);
+        self.checkouts.extend(newer.checkouts);
+        self.patterns.extend(newer.patterns);
+        self.markers.extend(newer.markers);
+        self.folders.extend(newer.folders);
+        self.former.extend(newer.former);
+        self.was_reused |= newer.was_reused;
+        self.folder = newer.folder.or(self.folder.take());
+        self.git = newer.git.or(self.git.take());
+    }
+}
+
+impl PrivacyRecords {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Whether losing them could show a project that is hidden now.
+    pub fn has_rules(&self) -> bool {
+        self.configs.values().any(|rules| !rules.is_empty())
+            || self.projects.values().any(|it| !it.markers.is_empty())
+            || !self.imported.is_empty()
+    }
+
+    pub fn merge(&mut self, newer: Self) {
+        for (slug, record) in newer.projects {
+            self.projects.entry(slug).or_default().merge(record);
+        }
+        self.configs.extend(newer.configs);
+        self.imported.extend(newer.imported);
+        self.elsewhere.extend(newer.elsewhere);
+    }
+
+    /// Ends the marks by which `rules` cover a slug without fitting it.
+    pub fn lift(&mut self, slug: &str, rules: impl IntoIterator<Item = Rule>) {
+        let record = self.projects.entry(slug.to_owned()).or_default();
+        record.lifted.extend(rules);
+    }
+
+    /// Notes `seen` here, unless `known` already holds all of it.
+    pub(super) fn learn(&mut self, slug: &str, seen: Record, known: &Self) {
+        let before = known.projects.get(slug).cloned().unwrap_or_default();
+        let mut after = before.clone();
+        after.merge(seen.clone());
+        if after != before {
+            let record = self.projects.entry(slug.to_owned()).or_default();
+            record.merge(seen);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Which folder and which repository a project is.
+
+pub(crate) mod checkouts;
+pub(crate) mod drives;
+pub(crate) mod git;
+pub(crate) mod identity;
+pub(crate) mod project;
+pub(crate) mod repository;
+pub(crate) mod resolver;
+pub(crate) mod slug;

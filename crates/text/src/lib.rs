@@ -1,0 +1,66 @@
+//! Turns bytes into masked documents and passages, with no I/O. It holds the one analyser.
+
+mod dates;
+mod fold;
+pub mod lexicon;
+mod literal;
+mod marks;
+pub mod negation;
+pub mod note;
+mod safe;
+mod secrets;
+mod short_token;
+mod stem;
+mod stop_words;
+mod surrogates;
+pub mod thesaurus;
+mod tokens;
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+pub use dates::{age, day, parse_date};
+pub use fold::{fold, is_unspaced};
+pub use literal::{CAUSES, Folded, Literal, Phrases};
+pub use marks::{highlight, spans_of};
+pub use safe::{one_line, printable, quoted_for_agent, shorten};
+pub use secrets::{MASKER_VERSION, Secret, find_secrets, mask, mask_reply, mask_secrets};
+pub use short_token::ShortToken;
+pub use stem::{Stemmer, stem};
+pub use stop_words::{StopWords, is_stop_word};
+pub use surrogates::without_lone_surrogates;
+pub use tokens::{Role, Token, Word, tokenize, words};
+
+/// A file's bytes as text with `\n` line ends. A byte order mark chooses the encoding.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        text
+    }
+}
+
+/// Each line without its line end, with the offset at which it starts.
+pub fn lines_with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
+    text.split_inclusive('\n').scan(0, |next, line| {
+        let start = std::mem::replace(next, *next + line.len());
+        Some((start, line.strip_suffix('\n').unwrap_or(line)))
+    })
+}
+
+pub fn count_newlines(text: &str) -> u32 {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count() as u32
+}
+
+/// "1 note", "2 notes".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// In hexadecimal.
+pub fn sha256(text: &str) -> String {
+    let digest = Sha256::digest(text);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,144 @@
+//! A note's fields, and how they are read from a file's text.
+
+use jiff::Timestamp;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::frontmatter::{self, Frontmatter};
+use super::labels::{self, Outline, Part};
+use super::markdown::first_heading;
+
+pub(super) const MAX_NAME_CHARS: usize = 300;
+const MAX_DESCRIPTION_CHARS: usize = 2000;
+/// For a type, and for a date that is quoted in a warning.
+const MAX_WORD_CHARS: usize = 40;
+
+/// A topic file, or one section of an instruction file or of a MEMORY.md.
+#[derive(Clone, Debug, Default)]
+pub struct Note {
+    /// `name`, else the first heading, else the file's name.
+    pub name: String,
+    pub description: Option<String>,
+    /// `type`, in lower case.
+    pub kind: Option<String>,
+    pub modified: Option<Timestamp>,
+    /// A `modified` value that is no date, or that can be read as two.
+    pub unreadable_date: Option<String>,
+    pub session: Option<String>,
+    /// All other frontmatter, without Claude Code's bookkeeping, and any banner above it.
+    pub extra: String,
+    pub body: String,
+    /// Where the note, its description and its body start in the file, counted from 1.
+    pub line: u32,
+    pub description_line: u32,
+    pub body_line: u32,
+}
+
+impl Note {
+    pub fn parse(text: &str, file_stem: &str) -> Self {
+        let frontmatter = Frontmatter::find(text);
+        let mut note = Self {
+            line: 1,
+            description_line: 1,
+            extra: frontmatter::without_conflict_markers(frontmatter.preamble().trim()),
+            ..Self::default()
+        };
+        let is_conflicted = frontmatter.conflict_line().is_some();
+        for entry in frontmatter.entries() {
+            let earlier_date = note.modified;
+            note.take(&entry);
+            // Both sides of a merge have saved the note, and the later save is its date.
+            if is_conflicted {
+                note.modified = note.modified.max(earlier_date);
+            }
+        }
+        let body = &text[frontmatter.body_start..];
+        let blank = body.len() - body.trim_start().len();
+        let start = frontmatter.body_start + body[..blank].rfind('\n').map_or(0, |at| at + 1);
+        note.body = text[start..].trim_end().to_owned();
+        note.body_line = 1 + crate::count_newlines(&text[..start]);
+        if note.name.is_empty() {
+            let title = first_heading(&note.body).unwrap_or(file_stem);
+            note.name = crate::shorten(title, MAX_NAME_CHARS).into_owned();
+        }
+        note
+    }
+
+    /// A later value replaces an earlier one, since a tool's own block goes above the real one.
+    fn take(&mut self, entry: &frontmatter::Entry<'_>) {
+        let mut is_kept_whole = false;
+        for (key, value) in entry.known_values() {
+            let is_own_entry = entry.key.eq_ignore_ascii_case(key);
+            let uncommented = value.split(" #").next().unwrap_or_default();
+            let bare = uncommented.trim_matches([' ', '"', '\'', '[', ']', '\u{fffd}']);
+            match key {
+                "name" => {
+                    self.name = crate::shorten(&value, MAX_NAME_CHARS).into_owned();
+                    is_kept_whole = is_own_entry && self.name == value;
+                }
+                "description" => {
+                    let description = crate::shorten(&value, MAX_DESCRIPTION_CHARS);
+                    is_kept_whole = is_own_entry && description == value;
+                    self.description = Some(description.into_owned());
+                    self.description_line = entry.line;
+                }
+                "type" => self.kind = Some(crate::shorten(bare, MAX_WORD_CHARS).to_lowercase()),
+                "modified" => {
+                    self.modified = crate::parse_date(bare);
+                    // The index quotes this in a warning, and reads files without masking them.
+                    let quoted =
+                        || crate::shorten(&crate::mask_secrets(bare), MAX_WORD_CHARS).into();
+                    self.unreadable_date = self.modified.is_none().then(quoted);
+                }
+                _ => self.session = Some(bare.to_owned()),
+            }
+        }
+        if !is_kept_whole {
+            self.extra += &entry.searchable();
+        }
+    }
+
+    /// Why it was decided, in the note's own words.
+    pub fn reason(&self) -> Option<&str> {
+        self.reason_in(&Outline::of(&self.body))
+    }
+
+    pub(super) fn reason_in<'a>(&'a self, outline: &Outline<'a>) -> Option<&'a str> {
+        let in_body = outline.first(Part::Why);
+        in_body.or_else(|| labels::reason_in_frontmatter(&self.extra))
+    }
+
+    pub fn how_to_apply(&self) -> Option<&str> {
+        labels::how_to_apply(&self.body)
+    }
+
+    /// The body's first paragraph, where a note says what was decided.
+    pub fn statement(&self) -> Option<&str> {
+        labels::statement(&self.body)
+    }
+
+    /// The line on which `part` starts, if it is a slice of the body, and else the body's first.
+    pub fn line_of(&self, part: &str) -> u32 {
+        let first_byte = part.as_bytes().first();
+        let offset = first_byte.and_then(|byte| self.body.as_bytes().element_offset(byte));
+        self.line_at(offset.unwrap_or(0))
+    }
+
+    /// The line of the file that holds this offset in the body.
+    pub fn line_at(&self, offset: usize) -> u32 {
+        self.body_line + crate::count_newlines(&self.body[..self.body.floor_char_boundary(offset)])
+    }
+
+    /// Equal for notes that say the same thing in the same words, wherever and whenever saved.
+    pub fn identity(&self) -> u64 {
+        let mut hasher = Xxh3Default::new();
+        for field in [
+            &self.name,
+            self.description.as_deref().unwrap_or_default(),
+            &self.body,
+        ] {
+            hasher.update(field.as_bytes());
+            hasher.update(&[0]);
+        }
+        hasher.digest()
+    }
+}

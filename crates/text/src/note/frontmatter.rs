@@ -1,0 +1,395 @@
+//! Finds frontmatter and reads it a line at a time, as its writer meant it.
+//!
+//! One note in twenty is not the YAML that it looks like, so a plain value is taken as written and
+//! only quoted, block and flow values go to the YAML parser. The work is linear in the input.
+
+use std::ops::Range;
+
+use super::yaml::{self, KNOWN_KEYS};
+use crate::{count_newlines, lines_with_offsets};
+
+/// Keys that Claude Code adds for itself. They say nothing of a note's subject.
+const BOOKKEEPING_KEYS: [&str; 4] = ["node_type", "originSessionId", "modified", "pinned"];
+
+pub struct Frontmatter<'a> {
+    text: &'a str,
+    preamble: &'a str,
+    blocks: Vec<Block>,
+    pub body_start: usize,
+}
+
+struct Block {
+    inside: Range<usize>,
+    end: usize,
+    closed: bool,
+}
+
+/// A key at the top level or directly under `metadata`, with all the lines of its value.
+pub(super) struct Entry<'a> {
+    pub key: &'a str,
+    pub value: &'a str,
+    pub line: u32,
+}
+
+/// Something that a strict YAML reader gets wrong.
+pub struct Problem {
+    pub line: u32,
+    pub message: String,
+    pub fix: String,
+}
+
+impl<'a> Frontmatter<'a> {
+    pub fn find(text: &'a str) -> Self {
+        let mut start = after_comments(text);
+        let mut blocks: Vec<Block> = block_at(text, start).into_iter().collect();
+        if blocks.is_empty() {
+            start = after_banner(text, start);
+            blocks = Vec::from_iter(sure_block_at(text, start));
+        }
+        while let Some(last) = blocks.last()
+            && last.closed
+            && let Some(next) = sure_block_at(text, last.end)
+        {
+            blocks.push(next);
+        }
+        let body_start = blocks.last().map_or(0, |block| block.end);
+        Self {
+            text,
+            preamble: &text[..start.min(body_start)],
+            blocks,
+            body_start,
+        }
+    }
+
+    /// The comments or the banner above the first fence.
+    pub fn preamble(&self) -> &'a str {
+        self.preamble
+    }
+
+    /// Each key with its whole decoded value. Those under `metadata` count as top-level keys.
+    pub fn fields(&self) -> Vec<(&'a str, String)> {
+        let entries = self.entries().into_iter();
+        let keyed = entries.filter(|entry| !entry.key.is_empty());
+        keyed.map(|entry| (entry.key, entry.scalar())).collect()
+    }
+
+    /// The line of the first of Git's conflict markers, if a merge left any.
+    pub fn conflict_line(&self) -> Option<u32> {
+        let mut lines = self.text[..self.body_start].lines().zip(1..);
+        let first = lines.find(|(line, _)| is_conflict_marker(line) && !line.starts_with('='));
+        first.map(|(_, number)| number)
+    }
+
+    pub(super) fn entries(&self) -> Vec<Entry<'a>> {
+        let mut entries = Vec::new();
+        let (mut counted_to, mut line) = (0, 1);
+        for block in &self.blocks {
+            line += count_newlines(&self.text[counted_to..block.inside.start]);
+            counted_to = block.inside.start;
+            for entry in split_entries(&self.text[block.inside.clone()], line) {
+                match entry.value.split_once('\n') {
+                    Some((first, nested))
+                        if entry.key.eq_ignore_ascii_case("metadata")
+                            && first.trim().is_empty() =>
+                    {
+                        entries.extend(split_entries(nested, entry.line + 1));
+                    }
+                    _ => entries.push(entry),
+                }
+            }
+        }
+        entries
+    }
+
+    pub fn problems(&self) -> Vec<Problem> {
+        // Whatever else a YAML reader would object to follows from the markers.
+        if let Some(line) = self.conflict_line() {
+            return vec![Problem {
+                line,
+                message: "the frontmatter has the markers of an unresolved Git merge conflict"
+                    .into(),
+                fix: "Keep one side of the conflict, and delete the marker lines.".into(),
+            }];
+        }
+        let entries = self.entries();
+        let quote_it = |entry: &Entry<'_>| {
+            format!(
+                "Put the value of `{}` in double quotes, with `\\\"` for each quote inside it.",
+                entry.key
+            )
+        };
+        let mut problems = Vec::new();
+        for (nth, block) in self.blocks.iter().enumerate().take(2) {
+            let fence = count_newlines(&self.text[..block.inside.start]);
+            let mut report = |line, message: &str, fix: &str| {
+                problems.push(Problem {
+                    line,
+                    message: message.into(),
+                    fix: fix.into(),
+                })
+            };
+            if !block.closed {
+                report(
+                    fence,
+                    "the frontmatter has no closing fence",
+                    "Add a line of `---` below the last key.",
+                );
+            } else if nth > 0 {
+                report(
+                    fence,
+                    "this second frontmatter block is read as body text",
+                    "Merge the two blocks.",
+                );
+            } else if let Some((line, error)) = yaml::first_error(&self.text[block.inside.clone()])
+            {
+                let entry = entries.iter().rfind(|entry| entry.line <= fence + line);
+                let fix = entry.map_or_else(|| "Write each line as `key: value`.".into(), quote_it);
+                report(
+                    entry.map_or(fence + line, |entry| entry.line),
+                    &format!("the frontmatter is not valid YAML ({error})"),
+                    &fix,
+                );
+            }
+        }
+        let is_prose =
+            |entry: &&Entry<'_>| matches!(known(entry.key), Some("name" | "description"));
+        for entry in entries.iter().filter(is_prose).take(4) {
+            let is_plain = !entry.value.trim_start().starts_with(['"', '\'', '|', '>']);
+            if is_plain
+                && entry.value.contains(" #")
+                && problems.iter().all(|problem| problem.line != entry.line)
+            {
+                let message = format!(
+                    "YAML cuts `{}` at ` #` and takes the rest for a comment",
+                    entry.key
+                );
+                problems.push(Problem {
+                    line: entry.line,
+                    message,
+                    fix: quote_it(entry),
+                });
+            }
+        }
+        problems
+    }
+}
+
+impl Entry<'_> {
+    /// The non-empty values that this entry gives to keys that whydex understands.
+    pub fn known_values(&self) -> Vec<(&'static str, String)> {
+        let mut values = match known(self.key) {
+            Some(key) => vec![(key, self.scalar())],
+            None if self.key.eq_ignore_ascii_case("metadata") => yaml::known_in_mapping(self.value),
+            None => Vec::new(),
+        };
+        values.retain(|(_, value)| !matches!(value.as_str(), "" | "~" | "null"));
+        values
+    }
+
+    /// The entry as it is searched: without bookkeeping, and without the keys that every note has.
+    pub fn searchable(&self) -> String {
+        let value = without_conflict_markers(self.value);
+        let mapping = value
+            .trim()
+            .strip_prefix('{')
+            .and_then(|rest| rest.strip_suffix('}'));
+        match mapping {
+            Some(pairs) if self.key.eq_ignore_ascii_case("metadata") => pairs
+                .split(',')
+                .map(|pair| split_key(pair).unwrap_or(("", pair)))
+                .map(|(key, value)| searchable_pair(key, value))
+                .collect(),
+            _ => searchable_pair(self.key, &value),
+        }
+    }
+
+    fn scalar(&self) -> String {
+        let value = without_conflict_markers(self.value);
+        let value = value.trim();
+        let decoded = value
+            .starts_with(['"', '\'', '|', '>'])
+            .then(|| yaml::scalar(value))
+            .flatten();
+        let unquoted = ['"', '\'']
+            .iter()
+            .find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        // In `"a" and "b"`, the first quote is closed before the end.
+        let is_one_quotation = |inside: &&str| {
+            inside
+                .split_once(&value[..1])
+                .is_none_or(|(before, after)| before.ends_with(' ') || !after.starts_with(' '))
+        };
+        let unquoted = unquoted.filter(is_one_quotation);
+        let value = decoded.as_deref().or(unquoted).unwrap_or(value);
+        value
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
+
+fn searchable_pair(key: &str, value: &str) -> String {
+    let is_bookkeeping = BOOKKEEPING_KEYS
+        .iter()
+        .any(|own| own.eq_ignore_ascii_case(key));
+    if is_bookkeeping || value.trim().is_empty() && key.eq_ignore_ascii_case("metadata") {
+        String::new()
+    } else if key.is_empty() || known(key).is_some() {
+        format!("\n{}", value.trim_start())
+    } else {
+        format!("\n{key}:{value}")
+    }
+}
+
+fn is_conflict_marker(line: &str) -> bool {
+    ["<<<<<<<", "|||||||", "=======", ">>>>>>>"]
+        .iter()
+        .any(|marker| {
+            line.strip_prefix(marker)
+                .is_some_and(|label| label.is_empty() || label.starts_with(' '))
+        })
+}
+
+pub(super) fn without_conflict_markers(text: &str) -> String {
+    let lines = text.split('\n').filter(|line| !is_conflict_marker(line));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn known(key: &str) -> Option<&'static str> {
+    KNOWN_KEYS
+        .into_iter()
+        .find(|known| known.eq_ignore_ascii_case(key))
+}
+
+fn is_padding(c: char) -> bool {
+    c.is_whitespace() || c == '\u{feff}' || c == '\u{fffd}'
+}
+
+fn after_comments(text: &str) -> usize {
+    let mut rest = text.trim_start_matches(is_padding);
+    while let Some((_, after)) = rest
+        .strip_prefix("<!--")
+        .and_then(|comment| comment.split_once("-->"))
+    {
+        rest = after.trim_start_matches(is_padding);
+    }
+    text.len() - rest.len()
+}
+
+/// Skips the quotations, titles and conflict markers that people and tools put on top of a file.
+fn after_banner(text: &str, from: usize) -> usize {
+    let mut is_in_quotation = false;
+    for (offset, line) in lines_with_offsets(&text[from..]) {
+        let line = line.trim_start_matches(is_padding);
+        // A quotation goes on in a line without `>`, until a blank line or a fence.
+        let goes_on = is_in_quotation && !line.is_empty() && !is_fence(line);
+        is_in_quotation = goes_on || line.starts_with('>');
+        let is_comment = line.starts_with("<!--") && line.trim_end().ends_with("-->");
+        let is_title = line.starts_with("# ");
+        if !(is_in_quotation
+            || is_comment
+            || is_title
+            || line.is_empty()
+            || is_conflict_marker(line))
+        {
+            return from + offset;
+        }
+    }
+    text.len()
+}
+
+/// Below the top of a file, `---` is more often a rule than a fence, so more proof is asked for.
+fn sure_block_at(text: &str, from: usize) -> Option<Block> {
+    block_at(text, from).filter(|block| block.closed && has_known_key(&text[block.inside.clone()]))
+}
+
+fn has_known_key(block: &str) -> bool {
+    let mut keys = block.lines().filter_map(split_key);
+    keys.any(|(key, _)| known(key).is_some())
+}
+
+fn is_fence(line: &str) -> bool {
+    let line = line.trim_end_matches(is_padding);
+    line.len() >= 3 && line.bytes().all(|byte| byte == b'-')
+}
+
+fn block_at(text: &str, from: usize) -> Option<Block> {
+    let rest = text[from..].trim_start_matches(is_padding);
+    let (fence, rest) = rest.split_once('\n')?;
+    if !is_fence(fence) {
+        return None;
+    }
+    let start = text.len() - rest.len();
+    // Where the block ends if no fence closes it: at the first line that is no key or value.
+    let mut keys_end = None;
+    let (mut has_key, mut after_blank) = (false, false);
+    for (offset, line) in lines_with_offsets(rest) {
+        if is_fence(line) || line == "..." {
+            let end = text.len().min(start + offset + line.len() + 1);
+            return (has_key || rest[..offset].trim().is_empty()).then_some(Block {
+                inside: start..start + offset,
+                end,
+                closed: true,
+            });
+        }
+        if is_conflict_marker(line) {
+            continue;
+        }
+        let blank = line.trim().is_empty();
+        let is_key = split_key(line).is_some();
+        let is_prose = !blank && !is_key && !line.starts_with([' ', '\t']);
+        has_key |= is_key;
+        if has_key && (blank || is_prose) {
+            keys_end.get_or_insert(start + offset);
+        }
+        if is_prose && (after_blank || !has_key) && !line.starts_with('#') {
+            break;
+        }
+        after_blank = blank;
+    }
+    let end = keys_end.unwrap_or(text.len());
+    has_known_key(&text[start..end]).then_some(Block {
+        inside: start..end,
+        end,
+        closed: false,
+    })
+}
+
+fn split_key(line: &str) -> Option<(&str, &str)> {
+    let (key, value) = line.split_once(':')?;
+    let key = key.trim().trim_matches(['"', '\'', '\u{fffd}']);
+    let is_name = key.starts_with(char::is_alphanumeric)
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    (is_name
+        && (value.is_empty() || value.starts_with(char::is_whitespace) || known(key).is_some()))
+    .then_some((key, value))
+}
+
+/// Splits at the keys that are indented no further than the first. Other lines go on a value.
+fn split_entries(block: &str, first_line: u32) -> Vec<Entry<'_>> {
+    let mut entries: Vec<Entry<'_>> = Vec::new();
+    let (mut level, mut value_start) = (None, 0);
+    for ((offset, text), line) in lines_with_offsets(block).zip(first_line..) {
+        let indent = text.len() - text.trim_start().len();
+        let end = offset + text.len();
+        let key = split_key(text);
+        if key.is_some() && level.is_none() {
+            level = Some(indent);
+        }
+        let key = key.filter(|_| Some(indent) <= level);
+        let is_comment = text.trim_start().starts_with('#') && indent <= level.unwrap_or(0);
+        match (key, entries.last_mut()) {
+            (None, Some(entry)) if !is_comment => entry.value = &block[value_start..end],
+            _ => {
+                let (key, value) = key.unwrap_or(("", text));
+                value_start = end - value.len();
+                entries.push(Entry { key, value, line });
+            }
+        }
+    }
+    entries
+}

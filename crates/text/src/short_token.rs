@@ -1,0 +1,67 @@
+//! A token of up to 15 bytes in two machine words, which hash and compare faster than a string.
+
+use std::hash::{Hash, Hasher};
+
+use super::tokens::Token;
+
+const MAX_BYTES: usize = 15;
+
+/// The text, then zeros, and then the length in the last byte.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct ShortToken([u8; 16]);
+
+impl ShortToken {
+    #[inline]
+    pub fn new(token: &str) -> Option<Self> {
+        let mut bytes = [0; 16];
+        bytes[..MAX_BYTES]
+            .get_mut(..token.len())?
+            .copy_from_slice(token.as_bytes());
+        bytes[MAX_BYTES] = token.len() as u8;
+        Some(Self(bytes))
+    }
+
+    /// As [`Self::new`]. Most tokens are a slice of their `text`, and are then loaded in one step.
+    #[inline(always)]
+    pub fn within(text: &str, token: &Token<'_>) -> Option<Self> {
+        let length = token.text.len();
+        match text.as_bytes()[token.span.start..].first_chunk() {
+            Some(bytes) if length <= MAX_BYTES && bytes.as_ptr() == token.text.as_ptr() => {
+                let own = u128::from_le_bytes(*bytes) & ((1 << (8 * length)) - 1);
+                Some(Self((own | (length as u128) << 120).to_le_bytes()))
+            }
+            _ => Self::new(token.text),
+        }
+    }
+
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        let bytes = &self.0[..usize::from(self.0[MAX_BYTES])];
+        std::str::from_utf8(bytes).expect("they were copied from a string")
+    }
+}
+
+impl Hash for ShortToken {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u128(u128::from_le_bytes(self.0));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tokenize;
+
+    #[test]
+    fn a_token_is_the_same_however_it_was_loaded() {
+        let words: Vec<String> = (1..=17).map(|length| "a".repeat(length)).collect();
+        let text = format!("{} Capital useAuth 数据库 é last", words.join(" "));
+        tokenize(&text, |token| {
+            let short = ShortToken::within(&text, &token);
+            assert!(short == ShortToken::new(token.text), "{}", token.text);
+            let expected = Some(token.text).filter(|text| text.len() <= MAX_BYTES);
+            assert_eq!(short.as_ref().map(ShortToken::as_str), expected);
+        });
+    }
+}
