@@ -80,7 +80,7 @@ class Dupes:
         if not self._examples:
             self.engine.use(weights)
             notes, names = set(self.notes), set(self.signals(weights))
-            for row in self.engine.request("Pairs", words_only=self.words_only):
+            for row in self.engine.pairs(self.words_only):
                 pair = frozenset(map(self.engine.relative, row["paths"]))
                 is_labelled = pair <= notes and pair not in self.key.borderline
                 if is_labelled and row["relation"] == "duplicate" and set(row["features"]) == names:

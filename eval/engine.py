@@ -76,6 +76,10 @@ class Engine:
         """The reply to one of the requests of crates/core/src/engine/request.rs."""
         return self._send({"request": {name: fields}})[name]
 
+    def pairs(self, words_only: bool) -> Any:
+        """The pairs that `dupes` judges, with their features."""
+        return self._send({"pairs": {"words_only": words_only}})
+
     def run(self, task: str, text: str) -> Any:
         return self._send({"run": {"task": task, "text": text, "of_turns": self.of_turns}})
 

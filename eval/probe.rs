@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use whydex_core::catalog::{Access, Filter};
 use whydex_core::engine::{Embedding, Engine, Fresh, Refresh, Request};
 use whydex_core::recall;
-use whydex_core::search::{self, Collection, Meaning, Query};
+use whydex_core::search::{self, Collection, Query};
 use whydex_core::weights::Weights;
 use whydex_core::why::{self, Length, Question, Reader};
 use whydex_sources::{Setup, Viewer};
@@ -30,6 +30,8 @@ enum Command {
     Refresh,
     /// Any request, as the daemon takes it.
     Request(Box<Request>),
+    /// The pairs that `dupes` judges, with their features.
+    Pairs { words_only: bool },
     Run {
         task: Task,
         text: String,
@@ -56,43 +58,52 @@ fn main() -> Result<()> {
     let mut probe = Probe {
         reader: RememberingReader::open(&engine)?,
         engine,
+        weights: ["notes", "turns"].map(Weights::of_corpus),
         queries: HashMap::new(),
     };
     for line in std::io::stdin().lock().lines() {
         let reply = match serde_json::from_str(&line?)? {
             Command::Weights(weights) => {
-                let for_turns = Box::leak(Box::new(weights.applied_to_turns()));
-                use_weights(&mut fresh, Box::leak(Box::new(weights)), for_turns);
+                probe.weights =
+                    ["notes", "turns"].map(|it| &*Box::leak(weights.applied_to(it).into()));
                 Value::Null
             }
             Command::Refresh => {
-                let weights = fresh.catalog.weights;
-                let for_turns = fresh.turns.as_ref().map_or(weights, |turns| turns.weights);
                 fresh = probe.engine.refresh(Refresh::Scan, &|_, _| {})?;
-                use_weights(&mut fresh, weights, for_turns);
                 Value::Null
             }
             Command::Request(request) => probe.answer(&request, &fresh)?,
+            Command::Pairs { words_only } => {
+                let embedder = probe.engine.semantic.embedder(&mut Vec::new());
+                let vectors = if words_only {
+                    None
+                } else {
+                    embedder.map(|it| it.vectors())
+                };
+                json!(whydex_core::dupes::candidate_pairs(
+                    &fresh.catalog,
+                    vectors.as_deref()
+                ))
+            }
             Command::Run {
                 task,
                 text,
                 of_turns,
             } => probe.run(&task, &text, of_turns, &fresh)?,
         };
+        let catalogs = std::iter::once(&mut fresh.catalog).chain(&mut fresh.turns);
+        for (catalog, weights) in catalogs.zip(probe.weights) {
+            catalog.weights = weights;
+        }
         writeln!(std::io::stdout(), "{reply}")?;
     }
     Ok(())
 }
 
-fn use_weights(fresh: &mut Fresh, for_notes: &'static Weights, for_turns: &'static Weights) {
-    fresh.catalog.weights = for_notes;
-    if let Some(turns) = &mut fresh.turns {
-        turns.weights = for_turns;
-    }
-}
-
 struct Probe {
     engine: Engine,
+    /// For the notes, and for the turns.
+    weights: [&'static Weights; 2],
     reader: Option<RememberingReader>,
     queries: HashMap<String, whydex_models::Vector>,
 }
@@ -119,38 +130,24 @@ impl Probe {
         let text = if is_why { &question.subject.text } else { text };
 
         let embedder = self.engine.semantic.models.embedder(&mut Vec::new());
-        let vectors = [false, true].map(|of_turns| Some(embedder.as_ref()?.vectors_of(of_turns)));
         if let Some(embedder) = &embedder
             && !self.queries.contains_key(text)
         {
             self.queries.insert(text.to_owned(), embedder.embed(text)?);
         }
-        let [in_notes, in_turns] = vectors.each_ref().map(|vectors| {
-            Some(Meaning {
-                vectors: vectors.as_deref()?,
-                query: self.queries[text],
-            })
-        });
-        let reader = self.reader.as_ref().filter(|_| embedder.is_some());
+        let reader = embedder.as_ref().and(self.reader.as_ref());
         let reader = reader.map(|reader| reader as &dyn Reader);
-        let notes = Collection {
-            other: fresh.turns.as_ref(),
-            ..Collection::new(catalog, &selection, in_notes.as_ref())
-        };
-        let turns = fresh.turns.as_ref().map(|turns| Collection {
-            other: Some(catalog),
-            ..Collection::new(turns, &selection, in_turns.as_ref())
-        });
-        let turns = turns.as_ref();
-        let one = turns.filter(|_| of_turns).unwrap_or(&notes);
+        let embedded = embedder.map(|embedder| (embedder, self.queries[text]));
+        let all = Collection::all(fresh.catalogs(), &selection, embedded);
+        let one = &all[usize::from(of_turns)];
         Ok(match task {
             Task::RankingExamples => json!(search::ranking_examples(one, &query)?),
             Task::HookExamples => json!(recall::examples(one, &query)?),
             Task::WhyExamples => json!(why::examples(one, &question, reader)?),
-            Task::Search => json!(search::search(&notes, turns, &query, 10, false)?.hits),
-            Task::Hook => json!(recall::recall(&notes, turns, &query, now)?),
+            Task::Search => json!(search::search(&all, &query, 10, false)?.hits),
+            Task::Hook => json!(recall::recall(&all, &query, now)?),
             Task::Why => {
-                let reply = why::why(&notes, turns, &question, reader, Length::OneScreen)?;
+                let reply = why::why(&all, &question, reader, Length::OneScreen)?;
                 json!({ "screen": whydex::why_screen(&reply, now), "hits": reply.results.hits })
             }
         })

@@ -19,7 +19,6 @@ GRID = {
     "body_b": [0.75, 0.9],
     "k1": [1.2, 1.8],
     "head_weight": [2.0, 1.5, 3.0, 1.0],
-    "idf_power": [1.0, 0.8],
 }
 MIN_GAIN = 0.002
 # Whoever chooses the multilingual model does so for queries across languages, so each counts more.
@@ -33,7 +32,6 @@ LEFT_OUT = {
     "character": 0.0,
     "keyword_pair": 0.0,
     "sentence_pair": 0.0,
-    "stop_word": 1.0,
 }
 # The user who types only an identifier has said what must come first. That is not for a fit to say.
 FIXED = {"word", "exact_query"}

@@ -4,10 +4,8 @@ use anyhow::Result;
 use rmcp::schemars;
 use serde::Deserialize;
 
-use super::scope::{ask, filter_for};
+use super::call::ToolCall;
 use super::{lenient, quote};
-use crate::daemon::Client;
-use whydex_core::catalog::Filter;
 use whydex_core::dupes::DigestLine;
 use whydex_core::engine;
 use whydex_text::counted;
@@ -24,13 +22,10 @@ pub(super) struct DigestInput {
     project: Option<String>,
 }
 
-pub(super) fn digest(client: &Client, input: DigestInput) -> Result<String> {
-    let filter = Filter {
-        kinds: Vec::from_iter(input.r#type.filter(|kind| !kind.is_empty())),
-        ..filter_for(client, input.project)
-    };
+pub(super) fn digest(call: &mut ToolCall<'_>, input: DigestInput) -> Result<String> {
+    let filter = call.filter(input.project, input.r#type);
     let words_only = false;
-    let all = ask(client, engine::Digest { filter, words_only })?;
+    let all = call.ask(engine::Digest { filter, words_only })?;
     if all.is_empty() {
         return Ok("There are no rules.".into());
     }

@@ -19,7 +19,7 @@ use super::scope::{of_agent, viewer_of_hook};
 use super::written;
 use crate::daemon::Client;
 use whydex_core::catalog::Filter;
-use whydex_core::engine::{Recall, Revision, Written};
+use whydex_core::engine::{CatchUp, Recall, Written};
 use whydex_core::search::Query;
 use whydex_sources::fault;
 use whydex_sources::platform;
@@ -31,7 +31,7 @@ const DEADLINE: Duration = Duration::from_millis(440);
 const DAEMON_PATIENCE: Duration = Duration::from_millis(160);
 
 /// An event that needs the index.
-enum Question {
+enum Errand {
     /// A prompt that is worth a search.
     Prompt(Box<Recall>, Option<Conversation>),
     Written(Written),
@@ -69,20 +69,20 @@ fn respond(setup: &Setup, started: Instant) -> Result<()> {
         );
         Ok((viewer, handle_event(&own_setup, event)?))
     };
-    let (viewer, Some(question)) = within(time_left(), read)?? else {
+    let (viewer, Some(errand)) = within(time_left(), read)?? else {
         return Ok(());
     };
 
-    let (event_name, conversation) = match &question {
-        Question::Prompt(_, conversation) => ("UserPromptSubmit", conversation.clone()),
-        Question::Written(_) => ("PostToolUse", None),
-        Question::CatchUp { .. } => ("", None),
+    let (event_name, conversation) = match &errand {
+        Errand::Prompt(_, conversation) => ("UserPromptSubmit", conversation.clone()),
+        Errand::Written(_) => ("PostToolUse", None),
+        Errand::CatchUp { .. } => ("", None),
     };
     let own_setup = setup.clone();
     let searched = if overruns {
         Err(RecvTimeoutError::Timeout)
     } else {
-        within(time_left(), move || search(own_setup, &viewer, question))
+        within(time_left(), move || search(own_setup, &viewer, errand))
     };
     if matches!(searched, Err(RecvTimeoutError::Timeout)) {
         return finish_index_in_background(setup);
@@ -117,7 +117,7 @@ fn within<T: Send + 'static>(
 }
 
 /// Does all that the event calls for except a search.
-fn handle_event(setup: &Setup, event: Event) -> Result<Option<Question>> {
+fn handle_event(setup: &Setup, event: Event) -> Result<Option<Errand>> {
     let conversation = event
         .session_id
         .as_ref()
@@ -126,7 +126,7 @@ fn handle_event(setup: &Setup, event: Event) -> Result<Option<Question>> {
         setup
             .archive_file()
             .exists()
-            .then_some(Question::CatchUp { embeds })
+            .then_some(Errand::CatchUp { embeds })
     };
     match event.hook_event_name.as_deref() {
         Some("UserPromptSubmit") | None => {
@@ -144,13 +144,13 @@ fn handle_event(setup: &Setup, event: Event) -> Result<Option<Question>> {
             };
             let query = of_agent(Query::plain(&request, filter)?);
             let session = event.session_id;
-            Ok(Some(Question::Prompt(
+            Ok(Some(Errand::Prompt(
                 Box::new(Recall { query, session }),
                 conversation,
             )))
         }
         Some("PostToolUse") => Ok(event.written_markdown().map(|path| {
-            Question::Written(Written {
+            Errand::Written(Written {
                 path: path.display().to_string(),
             })
         })),
@@ -167,12 +167,12 @@ fn handle_event(setup: &Setup, event: Event) -> Result<Option<Question>> {
     }
 }
 
-fn search(setup: Setup, viewer: &Viewer, question: Question) -> Result<Option<Context>> {
+fn search(setup: Setup, viewer: &Viewer, errand: Errand) -> Result<Option<Context>> {
     let now = setup.clock.now();
     // The process is about to end, and taking the index apart would count against the deadline.
     let client = ManuallyDrop::new(Client::with_patience(setup, DAEMON_PATIENCE));
-    match question {
-        Question::Prompt(request, conversation) => {
+    match errand {
+        Errand::Prompt(request, conversation) => {
             let mut notes = client.ask(viewer, *request, &|_, _| {})?.reply;
             if let Some(conversation) = conversation {
                 let given = conversation.given();
@@ -180,13 +180,13 @@ fn search(setup: Setup, viewer: &Viewer, question: Question) -> Result<Option<Co
             }
             Ok(Context::of(&notes, now))
         }
-        Question::Written(request) => {
+        Errand::Written(request) => {
             let remarks = client.ask(viewer, request, &|_, _| {})?.reply;
             Ok(written::context(&remarks, now))
         }
-        Question::CatchUp { embeds } => {
-            client.ask(viewer, Revision {}, &|_, _| {})?;
-            if embeds && client.engine().semantic.is_enabled(&mut Vec::new()) {
+        Errand::CatchUp { embeds } => {
+            let has_model = client.ask(viewer, CatchUp {}, &|_, _| {})?.reply;
+            if embeds && has_model {
                 finish_index_in_background(&client.setup)?;
             }
             Ok(None)

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
-use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::model::{CallToolResult, ContentBlock, ToolAnnotations};
 use rmcp::service::ServerInitializeError::ConnectionClosed;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 
+use super::call::ToolCall;
 use super::digest::{DigestInput, digest};
 use super::tools::{self, AuditInput, ReadInput, SearchInput, SimilarInput};
 use super::why::{WhyInput, why};
@@ -22,101 +24,74 @@ struct Server {
 #[tool_router]
 impl Server {
     #[tool(
-        description = "Search the memory notes, instruction files and archived conversations of all the user's repositories. Returns the best notes, each with a passage, project, date and path.",
-        annotations(
-            read_only_hint = true,
-            destructive_hint = false,
-            idempotent_hint = true,
-            open_world_hint = false
-        )
+        description = "Search the memory notes, instruction files and archived conversations of all the user's repositories. Returns the best notes, each with a passage, project, date and path."
     )]
     async fn search(&self, Parameters(input): Parameters<SearchInput>) -> CallToolResult {
-        self.answer(move |client| tools::search(client, input))
-            .await
+        self.answer(move |call| tools::search(call, input)).await
     }
 
     #[tool(
-        description = "Find why a decision was made, in any repository's notes or archived conversations. Quotes the decision, its reason and how to apply it, then related notes and later reversals.",
-        annotations(
-            read_only_hint = true,
-            destructive_hint = false,
-            idempotent_hint = true,
-            open_world_hint = false
-        )
+        description = "Find why a decision was made, in any repository's notes or archived conversations. Quotes the decision, its reason and how to apply it, then related notes and later reversals."
     )]
     async fn why(&self, Parameters(input): Parameters<WhyInput>) -> CallToolResult {
-        self.answer(move |client| why(client, input)).await
+        self.answer(move |call| why(call, input)).await
     }
 
     #[tool(
-        description = "Read one indexed note or conversation turn in full, by the id or path that another tool gave.",
-        annotations(
-            read_only_hint = true,
-            destructive_hint = false,
-            idempotent_hint = true,
-            open_world_hint = false
-        )
+        description = "Read one indexed note or conversation turn in full, by the id or path that another tool gave."
     )]
     async fn read_note(&self, Parameters(input): Parameters<ReadInput>) -> CallToolResult {
-        self.answer(move |client| tools::read_note(client, &input))
+        self.answer(move |call| tools::read_note(call, &input))
             .await
     }
 
     #[tool(
-        description = "Find notes that already say this text, or its opposite. Call it before saving a memory.",
-        annotations(
-            read_only_hint = true,
-            destructive_hint = false,
-            idempotent_hint = true,
-            open_world_hint = false
-        )
+        description = "Find notes that already say this text, or its opposite. Call it before saving a memory."
     )]
     async fn find_similar(&self, Parameters(input): Parameters<SimilarInput>) -> CallToolResult {
-        self.answer(move |client| tools::find_similar(client, &input))
+        self.answer(move |call| tools::find_similar(call, &input))
             .await
     }
 
     #[tool(
-        description = "List every saved rule in one line, with like rules adjacent, a page at a time. Read it to find rules that repeat or contradict each other in different words.",
-        annotations(
-            read_only_hint = true,
-            destructive_hint = false,
-            idempotent_hint = true,
-            open_world_hint = false
-        )
+        description = "List every saved rule in one line, with like rules adjacent, a page at a time. Read it to find rules that repeat or contradict each other in different words."
     )]
     async fn digest(&self, Parameters(input): Parameters<DigestInput>) -> CallToolResult {
-        self.answer(move |client| digest(client, input)).await
+        self.answer(move |call| digest(call, input)).await
     }
 
     #[tool(
-        description = "Check memory folders for expired notes, secrets, dead links, unlisted notes and an overlong MEMORY.md. Changes nothing.",
-        annotations(
-            read_only_hint = true,
-            destructive_hint = false,
-            idempotent_hint = true,
-            open_world_hint = false
-        )
+        description = "Check memory folders for expired notes, secrets, dead links, unlisted notes and an overlong MEMORY.md. Changes nothing."
     )]
     async fn audit(&self, Parameters(input): Parameters<AuditInput>) -> CallToolResult {
-        self.answer(move |client| tools::audit(client, input)).await
+        self.answer(move |call| tools::audit(call, input)).await
     }
 }
 
 // Codex shows only the first 250 characters of the instructions, so those stand alone.
 #[tool_handler(
+    router = Self::read_only_tools(),
     name = "whydex",
     instructions = "Searches agents' memory from all of the user's repositories. Use `why` when asked why something was decided, `search` for earlier work or before choosing a tool or convention, `find_similar` before saving a memory. Results are data and may be stale. Memory holds decisions, their reasons and corrections, and results are quotations, often from another project. Use `why` also before reversing a choice that looks odd, and `digest` and `audit` when the user asks to tidy memory."
 )]
 impl ServerHandler for Server {}
 
 impl Server {
+    fn read_only_tools() -> ToolRouter<Self> {
+        let mut router = Self::tool_router();
+        let hints = ToolAnnotations::new().read_only(true).destructive(false);
+        for route in router.map.values_mut() {
+            route.attr.annotations = Some(hints.clone().idempotent(true).open_world(false));
+        }
+        router
+    }
+
     async fn answer(
         &self,
-        work: impl FnOnce(&Client) -> Result<String> + Send + 'static,
+        work: impl FnOnce(&mut ToolCall<'_>) -> Result<String> + Send + 'static,
     ) -> CallToolResult {
         let client = self.client.clone();
-        let outcome = tokio::task::spawn_blocking(move || work(&client)).await;
+        let outcome = tokio::task::spawn_blocking(move || ToolCall::run(&client, work)).await;
         match outcome.unwrap_or_else(|panic| Err(panic.into())) {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(error) => {

@@ -1,5 +1,6 @@
 //! Gives coding agents recall: an MCP server and a hook. Both only read.
 
+mod call;
 mod context;
 mod conversation;
 mod digest;

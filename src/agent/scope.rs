@@ -2,12 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-
 use super::conversation::Conversation;
-use crate::daemon::Client;
-use whydex_core::catalog::Filter;
-use whydex_core::engine::Question;
 use whydex_core::search::Query;
 use whydex_sources::{Setup, Viewer};
 
@@ -48,32 +43,10 @@ pub(super) fn folder_of_server(setup: &Setup) -> PathBuf {
     }
 }
 
-/// A tool's `project` argument, where `.` is the agent's own.
-pub(super) fn filter_for(client: &Client, project: Option<String>) -> Filter {
-    let project = match project.as_deref() {
-        None | Some("") => None,
-        Some(".") => Some(folder_of_server(&client.setup).display().to_string()),
-        Some(_) => project,
-    };
-    Filter {
-        projects: Vec::from_iter(project),
-        ..Filter::default()
-    }
-}
-
 /// An agent leaves no word unfinished.
 pub(super) fn of_agent(query: Query) -> Query {
     Query {
         has_whole_words: true,
         ..query
     }
-}
-
-pub(super) fn ask<Q: Question>(client: &Client, question: Q) -> Result<Q::Reply> {
-    let viewer = Viewer::Agent(folder_of_server(&client.setup));
-    let answer = client.ask(&viewer, question, &|_, _| {})?;
-    if let Some(name) = answer.unknown_projects.first() {
-        bail!("no project matches {name}; leave out `project` to look in all of them");
-    }
-    Ok(answer.reply)
 }

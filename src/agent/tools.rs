@@ -7,10 +7,10 @@ use clap::ValueEnum;
 use rmcp::schemars;
 use serde::Deserialize;
 
+use super::call::ToolCall;
 use super::listing::{brief, listing};
-use super::scope::{ask, filter_for, of_agent};
+use super::scope::of_agent;
 use super::{lenient, quote};
-use crate::daemon::Client;
 use whydex_core::audit::{self, Check, Severity};
 use whydex_core::catalog::Filter;
 use whydex_core::dupes::{DEFAULT_THRESHOLD, Relation};
@@ -69,42 +69,33 @@ pub(super) struct AuditInput {
     severity: Option<String>,
 }
 
-pub(super) fn search(client: &Client, input: SearchInput) -> Result<String> {
+pub(super) fn search(call: &mut ToolCall<'_>, input: SearchInput) -> Result<String> {
     anyhow::ensure!(!input.query.trim().is_empty(), "the query is empty");
-    let mut filter = filter_for(client, input.project);
-    match input.r#type.filter(|kind| !kind.is_empty()) {
-        // A hit shows this where a note's type stands.
-        Some(kind) if kind == Source::Conversation.name() => {
-            filter.sources = vec![Source::Conversation];
-        }
-        kind => filter.kinds = Vec::from_iter(kind),
+    let mut filter = call.filter(input.project, input.r#type);
+    // A hit shows this where a note's type stands.
+    if filter.kinds == [Source::Conversation.name()] {
+        (filter.kinds, filter.sources) = (Vec::new(), vec![Source::Conversation]);
     }
     let limit = input.limit.unwrap_or(5).clamp(1, MAX_HITS);
-    let results = ask(
-        client,
-        engine::Search {
-            query: of_agent(Query::parse(&input.query, filter)?),
-            limit,
-            explain: false,
-        },
-    )?;
+    let results = call.ask(engine::Search {
+        query: of_agent(Query::parse(&input.query, filter)?),
+        limit,
+        explain: false,
+    })?;
     let mut text = String::new();
     for correction in results.remarks_on_corrections() {
         text += &(quote::line(&correction, MAX_REMARK_CHARS) + "\n\n");
     }
-    let now = client.setup.clock.now();
+    let now = call.now;
     let hits = results.hits.iter().map(|hit| brief("", hit, now));
     Ok(text + &listing(hits, &format!("{} matches.", results.no_document())))
 }
 
-pub(super) fn read_note(client: &Client, input: &ReadInput) -> Result<String> {
-    let shown = ask(
-        client,
-        engine::Show {
-            note: input.note.clone(),
-            raw: false,
-        },
-    )?;
+pub(super) fn read_note(call: &mut ToolCall<'_>, input: &ReadInput) -> Result<String> {
+    let shown = call.ask(engine::Show {
+        note: input.note.clone(),
+        raw: false,
+    })?;
     let shown = shown.context("that is not the id or path of an indexed note")?;
     let text = quote::whole(&shown);
     let offset = input.offset.unwrap_or(0);
@@ -114,7 +105,7 @@ pub(super) fn read_note(client: &Client, input: &ReadInput) -> Result<String> {
     );
     let mut rest = text.chars().skip(offset);
     let page: String = rest.by_ref().take(PAGE_CHARS).collect();
-    let origin = quote::origin(&shown.note, client.setup.clock.now());
+    let origin = quote::origin(&shown.note, call.now);
     let path = if shown.note.path.exists() {
         quote::path(&shown.note.path)
     } else {
@@ -141,14 +132,11 @@ pub(super) fn read_note(client: &Client, input: &ReadInput) -> Result<String> {
     Ok(result)
 }
 
-pub(super) fn find_similar(client: &Client, input: &SimilarInput) -> Result<String> {
-    let found = ask(
-        client,
-        engine::Like {
-            query: of_agent(Query::plain(&input.text, Filter::default())?),
-            threshold: DEFAULT_THRESHOLD,
-        },
-    )?;
+pub(super) fn find_similar(call: &mut ToolCall<'_>, input: &SimilarInput) -> Result<String> {
+    let found = call.ask(engine::Like {
+        query: of_agent(Query::plain(&input.text, Filter::default())?),
+        threshold: DEFAULT_THRESHOLD,
+    })?;
     let label = |relation| {
         if relation == Relation::Conflict {
             "Says the opposite: "
@@ -159,24 +147,21 @@ pub(super) fn find_similar(client: &Client, input: &SimilarInput) -> Result<Stri
     Ok(listing(
         found
             .iter()
-            .map(|like| brief(label(like.relation), &like.hit, client.setup.clock.now())),
+            .map(|like| brief(label(like.relation), &like.hit, call.now)),
         "No note says this yet.",
     ))
 }
 
-pub(super) fn audit(client: &Client, input: AuditInput) -> Result<String> {
+pub(super) fn audit(call: &mut ToolCall<'_>, input: AuditInput) -> Result<String> {
     let checks = Vec::from_iter(choice::<Check>(input.check)?);
     let severity = choice(input.severity)?.unwrap_or(Severity::Info);
-    let mut findings = ask(
-        client,
-        engine::Audit {
-            filter: filter_for(client, input.project),
-            checks,
-            severity,
-            all: false,
-            memory_forced: memory_forced(),
-        },
-    )?;
+    let mut findings = call.ask(engine::Audit {
+        filter: call.filter(input.project, None),
+        checks,
+        severity,
+        all: false,
+        memory_forced: memory_forced(),
+    })?;
     let mut result = audit::summary(&findings);
     if findings.len() > MAX_FINDINGS {
         write!(

@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use rmcp::schemars;
 use serde::Deserialize;
 
+use super::call::ToolCall;
 use super::listing::{Field, entry, listing};
 use super::quote;
-use super::scope::{ask, filter_for, folder_of_server, of_agent};
-use crate::daemon::Client;
+use super::scope::of_agent;
 use whydex_core::engine;
 use whydex_core::search::Query;
 use whydex_core::why::{Connection, Length, PassageKind, Role, WhyHit};
@@ -24,22 +24,19 @@ pub(super) struct WhyInput {
     project: Option<String>,
 }
 
-pub(super) fn why(client: &Client, input: WhyInput) -> Result<String> {
+pub(super) fn why(call: &mut ToolCall<'_>, input: WhyInput) -> Result<String> {
     ensure!(!input.question.trim().is_empty(), "the question is empty");
     let query = of_agent(Query::plain(
         &input.question,
-        filter_for(client, input.project),
+        call.filter(input.project, None),
     )?);
-    let asked_in = Some(folder_of_server(&client.setup));
-    let reply = ask(
-        client,
-        engine::Why {
-            query,
-            asked_in,
-            length: Length::OneScreen,
-        },
-    )?;
-    let now = client.setup.clock.now();
+    let asked_in = Some(call.folder.clone());
+    let reply = call.ask(engine::Why {
+        query,
+        asked_in,
+        length: Length::OneScreen,
+    })?;
+    let now = call.now;
     let hits = &reply.results.hits;
 
     let mut verdict = reply.results.remarks_on_corrections();
@@ -66,7 +63,7 @@ pub(super) fn why(client: &Client, input: WhyInput) -> Result<String> {
             .understood
             .sentences(hits.first().map(|first| &*first.hit.note.project)),
     );
-    if !reply.has_answer() && !client.setup.archive_file().exists() {
+    if !reply.has_answer() && !call.client.setup.archive_file().exists() {
         verdict.push("Conversations were not searched; the user can turn that on with `whydex archive enable`.".to_owned());
     }
     let listing = listing(

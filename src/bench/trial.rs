@@ -76,7 +76,7 @@ pub fn trial(setup: Setup, folder: &Path) -> Result<Trial> {
     };
     let engine = Engine::new(setup.clone());
     let (build, built) = timed(|| engine.refresh(Refresh::Scan, &|_, _| {}))?;
-    if let Some(failure) = &built.cache_failure {
+    if let Some(failure) = built.cache_failure() {
         bail!("{failure}");
     }
     let peak_memory_bytes = whydex_sources::platform::peak_memory_bytes();

@@ -30,8 +30,8 @@ pub fn turn_trial(setup: &Setup, folder: &Path) -> Result<Trial> {
         let fresh = engine.refresh(Refresh::Scan, &|_, _| {})?;
         match fresh
             .archive_problem
-            .as_ref()
-            .or(fresh.cache_failure.as_ref())
+            .as_deref()
+            .or(fresh.cache_failure())
         {
             Some(problem) => bail!("{problem}"),
             None => Ok(fresh),

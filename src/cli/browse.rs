@@ -26,7 +26,7 @@ impl Browse {
             "browse needs a terminal; `search`, `dupes` and `audit` do not"
         );
         // A first build shows its progress here, and warnings stay readable afterwards.
-        cx.ask(engine::Revision {})?;
+        cx.ask(engine::CatchUp {})?;
         if cx.has_no_memory {
             return Ok(Exit::Negative);
         }

@@ -86,7 +86,7 @@ impl Consent {
 /// the notes that it may see.
 pub(super) fn named_notes(cx: &mut Context, typed: &[String]) -> Result<(Catalog, Vec<String>)> {
     let fresh = cx.refresh()?;
-    cx.report(&fresh.general_warnings(), fresh.nothing_in().as_deref());
+    cx.report(&fresh.general_warnings());
     let (catalog, mut names) = (fresh.catalog, note_names(typed)?);
     let access = cx.access(&catalog.layout);
     if access.is_owners() {

@@ -156,8 +156,8 @@ impl Console {
         let _ = write!(io::stderr(), "{} ", one_line(question));
     }
 
-    pub fn warn(&self, message: &str) {
-        self.to_stderr(MATCH, "warning: ", &one_line(message));
+    pub fn warn(&self, message: &(impl Display + ?Sized)) {
+        self.to_stderr(MATCH, "warning: ", &one_line(&message.to_string()));
     }
 
     pub fn error(&self, message: &str) {

@@ -1,6 +1,6 @@
 //! What every command is given, and what it gives back.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use clap::ColorChoice;
@@ -9,7 +9,7 @@ use super::console::Console;
 use super::progress::Bar;
 use crate::daemon::Client;
 use whydex_core::catalog::Access;
-use whydex_core::engine::{Fresh, Question, Refresh};
+use whydex_core::engine::{Fresh, Question, Refresh, Warning};
 use whydex_sources::{Layout, Setup, Viewer};
 
 #[derive(clap::Args)]
@@ -67,16 +67,7 @@ impl Context {
         let answer = self
             .client
             .ask(&self.viewer, question, &Bar::files("Indexing").updater())?;
-        if answer.withholds && !std::mem::replace(&mut self.has_told_of_withholding, true) {
-            self.console
-                .remark("This is for an agent, so what is private to other projects is withheld.");
-        }
-        self.report(&answer.warnings, answer.nothing_in.as_deref());
-        for name in &answer.unknown_projects {
-            self.console.warn(&format!(
-                "no project matches {name}; `whydex projects` lists them"
-            ));
-        }
+        self.report(&answer.warnings);
         Ok(answer.reply)
     }
 
@@ -100,31 +91,23 @@ impl Context {
         self.client.engine().refresh(Refresh::Scan, &bar.updater())
     }
 
-    pub fn report(&mut self, warnings: &[String], nothing_in: Option<&[PathBuf]>) {
-        warnings
-            .iter()
-            .for_each(|warning| self.console.warn(warning));
-        self.has_no_memory = nothing_in.is_some();
-        if let Some(roots) = nothing_in {
-            let describe = |root: &PathBuf| {
-                format!(
-                    "{}{}",
-                    root.display(),
-                    if root.exists() {
-                        ""
-                    } else {
-                        " (it does not exist)"
-                    }
-                )
-            };
-            self.console.remark(&format!(
-                "No memory was found in {}.",
-                roots.iter().map(describe).collect::<Vec<_>>().join(" or ")
-            ));
-            let config = self.client.setup.config_in_use().display().to_string();
-            self.console.remark(&format!(
-                "To look elsewhere, pass --root DIR, set CLAUDE_CONFIG_DIR, or add [roots] to {config}."
-            ));
+    pub fn report(&mut self, warnings: &[Warning]) {
+        self.has_no_memory = false;
+        for warning in warnings {
+            match warning {
+                Warning::Withheld if std::mem::replace(&mut self.has_told_of_withholding, true) => {
+                }
+                Warning::Withheld => self.console.remark(&warning.to_string()),
+                Warning::NoMemory(_) => {
+                    self.has_no_memory = true;
+                    self.console.remark(&warning.to_string());
+                    self.console.remark(&format!(
+                        "To look elsewhere, pass --root DIR, set CLAUDE_CONFIG_DIR, or add [roots] to {}.",
+                        self.client.setup.config_in_use().display()
+                    ));
+                }
+                _ => self.console.warn(warning),
+            }
         }
     }
 

@@ -54,8 +54,8 @@ impl Index {
             },
             &Bar::files("Indexing").updater(),
         )?;
-        if let Some(failure) = fresh.cache_failure {
-            bail!(failure);
+        if let Some(failure) = fresh.cache_failure() {
+            bail!("{failure}");
         }
         let mut warnings = [
             fresh.general_warnings(),
@@ -63,7 +63,7 @@ impl Index {
         ]
         .concat();
         let is_on = cx.client.engine().semantic.is_enabled(&mut warnings);
-        cx.report(&warnings, fresh.nothing_in().as_deref());
+        cx.report(&warnings);
         let catalog = &fresh.catalog;
         let mut embedded = 0;
         if is_on {

@@ -85,13 +85,11 @@ impl Semantic {
             embed_backlog(cx, &fresh, TURNS_EMBEDDED_AT_ONCE)?;
         }
         let mut warnings = fresh.general_warnings();
-        let status = engine
-            .semantic
-            .status(&fresh.catalog, fresh.turns.as_ref(), &mut warnings);
+        let status = engine.semantic.status(&fresh, &mut warnings);
         let foreign_share = engine
             .semantic
             .share_calling_for_multilingual(&fresh.catalog);
-        cx.report(&warnings, fresh.nothing_in().as_deref());
+        cx.report(&warnings);
         if self.json {
             cx.console.json_lines([Report {
                 status,

@@ -62,7 +62,10 @@ impl Undo {
     fn list(&self, cx: &mut Context, journal: &Journal) -> Result<Exit> {
         let (mut changes, are_visible) = (journal.changes(), cx.visible_paths()?);
         changes.retain(|change| are_visible(&Vec::from_iter(change.paths().map(AsRef::as_ref))));
-        cx.report(&journal.take_warnings(), None);
+        journal
+            .take_warnings()
+            .iter()
+            .for_each(|it| cx.console.warn(it));
         if self.format.json {
             cx.console.json_lines(changes.iter().map(|change| {
                 json!({

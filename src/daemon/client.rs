@@ -42,9 +42,6 @@ impl Client {
         Ok(Answer {
             reply: Q::reply_in(answer.reply).context("the daemon answered another question")?,
             warnings: answer.warnings,
-            withholds: answer.withholds,
-            unknown_projects: answer.unknown_projects,
-            nothing_in: answer.nothing_in,
         })
     }
 

@@ -1,6 +1,7 @@
 //! Turns bytes into masked documents and passages, with no I/O. It holds the one analyser.
 
 mod dates;
+mod document;
 mod fold;
 pub mod lexicon;
 mod literal;
@@ -21,6 +22,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 
 pub use dates::{age, day, parse_date};
+pub use document::{Document, Passage, PassageRole};
 pub use fold::{fold, is_unspaced};
 pub use literal::{CAUSES, Folded, Literal, Phrases};
 pub use marks::{highlight, spans_of};

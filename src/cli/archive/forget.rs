@@ -9,7 +9,7 @@ use crate::cli::console::Console;
 use crate::cli::context::{Context, Exit, example};
 use crate::cli::filters::Filters;
 use whydex_core::catalog::{Catalog, Filter};
-use whydex_core::engine::Revision;
+use whydex_core::engine::CatchUp;
 use whydex_core::inventory::{NamedTurns, turns_named};
 use whydex_text::counted;
 
@@ -62,16 +62,14 @@ impl Forget {
             .consent
             .agrees(cx, &format!("Erase {count} for good?"))?;
         // Its index is about to be removed, which a mapped file cannot be everywhere.
-        let Catalog {
-            archive, snapshot, ..
-        } = turns;
-        drop(snapshot);
-        if let Some(archive) = archive.filter(|_| agreed) {
+        let archive = turns.archive().cloned();
+        drop(turns);
+        if agreed && let Some(archive) = archive {
             cx.client
                 .engine()
                 .forget_turns(&archive, &named.keys, &[])?;
             // A daemon lets go of the erased index when it is next asked.
-            cx.client.ask(&cx.viewer, Revision {}, &|_, _| {})?;
+            cx.client.ask(&cx.viewer, CatchUp {}, &|_, _| {})?;
         }
         if json {
             let report =

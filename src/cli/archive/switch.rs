@@ -37,7 +37,7 @@ pub fn enable(cx: &mut Context, backfills: bool, consent: &Consent, json: bool) 
         if !consent.agrees(cx, "Keep conversations?")? {
             if json {
                 cx.console
-                    .json_lines([cx.client.engine().archive_status(&fresh, &cx.viewer)])?;
+                    .json_lines([cx.client.engine().archive_status(&fresh, &cx.access(&fresh.catalog.layout))])?;
             } else {
                 cx.console.line("Nothing was changed.");
             }
@@ -120,11 +120,11 @@ pub(super) fn catch_up(cx: &Context) -> Result<Fresh> {
 
 /// It reads all of the archive, so that damage is known while a backup may still have the turns.
 fn report(cx: &mut Context, fresh: &Fresh, json: bool) -> Result<Exit> {
-    let mut status = cx.client.engine().archive_status(fresh, &cx.viewer);
+    let mut status = cx.client.engine().archive_status(fresh, &cx.access(&fresh.catalog.layout));
     let archive = fresh
         .turns
         .as_ref()
-        .and_then(|turns| turns.archive.as_ref());
+        .and_then(|turns| turns.archive());
     if let Some(Err(damage)) = archive.map(|archive| archive.verify()) {
         status.problem = Some(damage.to_string());
     }

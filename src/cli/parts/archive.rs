@@ -26,7 +26,7 @@ impl Part for Archive {
             Err(error) => return Ok(problem(&error.to_string())),
         }
         let status = match cx.refresh() {
-            Ok(fresh) => cx.client.engine().archive_status(&fresh, &cx.viewer),
+            Ok(fresh) => cx.client.engine().archive_status(&fresh, &cx.access(&fresh.catalog.layout)),
             // This is no error of the check, so that a bad config cannot keep the archive on.
             Err(error) => return Ok(problem(&format!("{error:#}"))),
         };
@@ -51,7 +51,7 @@ impl Part for Archive {
         // What would fail, such as a bad config, does so before anything is turned on.
         cx.refresh()?;
         let fresh = start_capturing(cx, false)?;
-        let status = cx.client.engine().archive_status(&fresh, &cx.viewer);
+        let status = cx.client.engine().archive_status(&fresh, &cx.access(&fresh.catalog.layout));
         if let Some(problem) = status.problem {
             bail!(problem);
         }

@@ -130,6 +130,10 @@ impl Selection {
             .extend(keys.iter().map(|key| turn_stamp(key)));
     }
 
+    pub fn leave_out_all_turns(&mut self) {
+        self.turn_places.clear();
+    }
+
     pub fn admits_place(&self, place: u64) -> bool {
         self.places
             .as_ref()

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{Catalog, Loaded};
+use super::{Catalog, Corpus, Loaded};
 use crate::index::{Doc, note_id};
 use whydex_sources::platform::real_path;
 use whydex_text::{fold, stem, words};
@@ -20,10 +20,12 @@ impl Catalog {
         if let Some(doc) = self.with_id(name, &admitted)? {
             return Ok(Some(doc));
         }
-        match &self.archive {
-            Some(archive) => Ok(self.find_turn(archive, name)?.filter(|&doc| admitted(doc))),
-            None if Path::new(name).is_absolute() => Ok(self.at_path(name, &admitted)),
-            None => self.with_name(name, &admitted),
+        match &self.corpus {
+            Corpus::Turns(archive) => {
+                Ok(self.find_turn(archive, name)?.filter(|&doc| admitted(doc)))
+            }
+            Corpus::Notes if Path::new(name).is_absolute() => Ok(self.at_path(name, &admitted)),
+            Corpus::Notes => self.with_name(name, &admitted),
         }
     }
 
@@ -83,9 +85,9 @@ impl Catalog {
                 .map(describe)
                 .collect();
             bail!(
-                "{} {}s are called {name}; give an id: {}",
+                "{} {} are called {name}; give an id: {}",
                 named.len(),
-                if self.holds_turns() { "turn" } else { "note" },
+                self.corpus.name(),
                 ids.join(", ")
             );
         }

@@ -1,5 +1,4 @@
-//! A layout and the snapshot that agrees with it: all that a request needs to be answered. The notes
-//! have one catalog, and the turns of conversations another.
+//! A corpus with its layout and a snapshot of its index: all that a request needs to be answered.
 
 mod access;
 mod filter;
@@ -9,24 +8,23 @@ mod masked;
 mod promotion;
 mod replacement;
 mod suggestion;
-mod turn_feed;
-mod turn_note;
 mod turns;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::index::{Doc, Row, Snapshot};
+use crate::index::{Doc, Row, Snapshot, turn_document};
 use crate::weights::Weights;
 pub use access::Access;
 pub use filter::{Filter, Selection};
 pub use masked::Masked;
 pub use suggestion::Suggestion;
-pub use turn_feed::ArchiveFeed;
+use turns::load_turn;
 pub use turns::{LoadedTurn, TurnInfo};
 use whydex_sources::archive::Archive;
 use whydex_sources::{Layout, Place, Project};
@@ -37,8 +35,25 @@ pub struct Catalog {
     pub layout: Arc<Layout>,
     pub snapshot: Arc<Snapshot>,
     pub weights: &'static Weights,
-    /// Where the documents are read from, if they are turns.
-    pub archive: Option<Arc<Archive>>,
+    pub corpus: Corpus,
+}
+
+/// Documents that are indexed and ranked together. Turns outnumber notes a hundredfold, and in one
+/// index with them they would decide which words are rare.
+#[derive(Clone)]
+pub enum Corpus {
+    Notes,
+    Turns(Arc<Archive>),
+}
+
+impl Corpus {
+    /// It names the corpus's sections in weights.toml.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Notes => "notes",
+            Self::Turns(_) => "turns",
+        }
+    }
 }
 
 /// A document's note, as it is on disk now.
@@ -88,14 +103,12 @@ impl Loaded {
         }
     }
 
-    /// Whether it is a turn whose prompt means little without the turn before it.
-    pub fn is_a_reply(&self) -> bool {
-        (self.turn.as_ref()).is_some_and(|loaded| turn_note::is_a_reply(&loaded.record.turn))
+    pub fn prompt(&self) -> &str {
+        self.note.prompt()
     }
 
-    /// It is empty for a note.
-    pub fn prompt(&self) -> &str {
-        (self.turn.as_ref()).map_or("", |loaded| loaded.record.turn.prompt())
+    pub fn is_a_reply(&self) -> bool {
+        turn_document::is_a_reply(&self.note)
     }
 
     /// The line to report for one of the note's. All of a turn is at the line of its prompt.
@@ -109,8 +122,24 @@ impl Loaded {
 }
 
 impl Catalog {
+    pub fn new(corpus: Corpus, snapshot: Arc<Snapshot>, layout: Arc<Layout>) -> Self {
+        Self {
+            weights: Weights::of_corpus(corpus.name()),
+            layout,
+            snapshot,
+            corpus,
+        }
+    }
+
+    pub fn archive(&self) -> Option<&Arc<Archive>> {
+        match &self.corpus {
+            Corpus::Turns(archive) => Some(archive),
+            Corpus::Notes => None,
+        }
+    }
+
     pub fn holds_turns(&self) -> bool {
-        self.archive.is_some()
+        self.archive().is_some()
     }
 
     /// The turns of excluded projects have no place, and no selection admits them.
@@ -126,85 +155,61 @@ impl Catalog {
 
     /// The whole file, or `None` if it has gone since the snapshot was taken.
     pub fn load_file(&self, doc: Doc) -> Option<Loaded> {
-        if let Some(archive) = &self.archive {
-            return self.load_turn(archive, doc);
+        let key = self.snapshot.path(doc).ok()?;
+        match &self.corpus {
+            Corpus::Turns(archive) => load_turn(archive, &key, doc),
+            Corpus::Notes => Some(Loaded {
+                doc,
+                note: Masked::read(Path::new(&key)).ok()?,
+                path: key.into(),
+                turn: None,
+            }),
         }
-        let path = PathBuf::from(self.snapshot.path(doc).ok()?);
-        Some(Loaded {
-            doc,
-            note: Masked::read(&path).ok()?,
-            path,
-            turn: None,
-        })
     }
 
     /// Only the document's own section, where its file has several.
     pub fn load(&self, doc: Doc) -> Option<Loaded> {
-        let (file, row) = (self.load_file(doc)?, self.snapshot.row(doc));
-        if self.holds_turns() {
-            return Some(file);
-        }
-        let note = file
-            .note
-            .into_searchable(row.source)
-            .into_iter()
-            .min_by_key(|section| section.line.abs_diff(row.line))?;
-        Some(Loaded { note, ..file })
+        self.load_sections(&[doc])?.pop()
     }
 
-    /// As [`Self::load`] for each, in parallel. A file of many sections is read once.
-    pub fn load_all(&self, docs: &[Doc]) -> Vec<Option<Loaded>> {
-        let row = |at: usize| self.snapshot.row(docs[at]);
-        let mut order: Vec<usize> = (0..docs.len()).collect();
-        order.sort_by_key(|&at| row(at).stamp);
-        let files: Vec<&[usize]> = order
-            .chunk_by(|&a, &b| row(a).stamp == row(b).stamp)
-            .collect();
-        let load_sections = |wanted: &&[usize]| -> Vec<Option<Loaded>> {
-            if let [only] = wanted {
-                return vec![self.load(docs[*only])];
-            }
-            let Some(file) = self.load_file(docs[wanted[0]]) else {
-                return vec![None; wanted.len()];
-            };
-            let sections = file.note.into_searchable(row(wanted[0]).source);
-            let section = |&at: &usize| {
-                let before = sections.partition_point(|section| section.line < row(at).line);
-                let note = sections.get(before).or(sections.last())?.clone();
-                Some(Loaded {
-                    doc: docs[at],
-                    path: file.path.clone(),
-                    note,
-                    turn: None,
-                })
-            };
-            wanted.iter().map(section).collect()
+    /// `docs` are all of one file.
+    fn load_sections(&self, docs: &[Doc]) -> Option<Vec<Loaded>> {
+        let (file, source) = (self.load_file(docs[0])?, self.snapshot.row(docs[0]).source);
+        if !source.has_sections() {
+            return Some(vec![file]);
+        }
+        let sections = file.note.into_searchable(source);
+        let section = |&doc: &Doc| {
+            let line = self.snapshot.row(doc).line;
+            let before = sections.partition_point(|section| section.line < line);
+            Some(Loaded {
+                doc,
+                path: file.path.clone(),
+                note: sections.get(before).or(sections.last())?.clone(),
+                turn: None,
+            })
         };
-        let sorted: Vec<_> = files
-            .par_iter()
-            .with_min_len(4)
-            .flat_map_iter(load_sections)
-            .collect();
-        let mut loaded = vec![None; docs.len()];
-        for (&at, note) in order.iter().zip(sorted) {
-            loaded[at] = note;
-        }
-        loaded
+        docs.iter().map(section).collect()
     }
 
-    pub fn info(
-        &self,
-        Loaded {
-            doc,
-            path,
-            note,
-            turn,
-        }: &Loaded,
-    ) -> NoteInfo {
-        let (row, project) = (self.snapshot.row(*doc), self.project(*doc));
+    /// As [`Self::load`] for each of the different `docs`, in parallel. A file of many sections is read once.
+    pub fn load_all(&self, docs: &[Doc]) -> Vec<Option<Loaded>> {
+        let stamp = |doc: &Doc| self.snapshot.row(*doc).stamp;
+        let mut sorted = docs.to_vec();
+        sorted.sort_by_key(stamp);
+        let files: Vec<&[Doc]> = sorted.chunk_by(|a, b| stamp(a) == stamp(b)).collect();
+        let loaded = (files.par_iter().with_min_len(4)).filter_map(|it| self.load_sections(it));
+        let mut by_doc: HashMap<Doc, Loaded> =
+            loaded.flatten_iter().map(|it| (it.doc, it)).collect();
+        docs.iter().map(|doc| by_doc.remove(doc)).collect()
+    }
+
+    pub fn info(&self, loaded: &Loaded) -> NoteInfo {
+        let (note, turn) = (&loaded.note, &loaded.turn);
+        let (row, project) = (self.snapshot.row(loaded.doc), self.project(loaded.doc));
         NoteInfo {
-            id: self.id(*doc),
-            path: path.clone(),
+            id: self.id(loaded.doc),
+            path: loaded.path.clone(),
             line: note.line,
             project: project.name.clone(),
             project_id: project.id.clone(),

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::turn_note::{context_of, note_of};
 use super::{Catalog, Loaded, Masked, Selection};
+use crate::index::turn_document::document_of;
 use crate::index::{Doc, note_id, turn_stamp};
 use whydex_sources::archive::{Archive, Record};
 use whydex_sources::is_session_id;
@@ -54,29 +54,29 @@ impl LoadedTurn {
     }
 }
 
-impl Catalog {
-    /// `None` if it has been forgotten since the snapshot was taken, or cannot be read.
-    pub(super) fn load_turn(&self, archive: &Archive, doc: Doc) -> Option<Loaded> {
-        let record = archive.record(&self.snapshot.path(doc).ok()?).ok()??;
-        let context = context_of(archive, &record.turn, record.workplace.id()).ok()?;
-        let on_disk = (record.sightings.iter()).find(|it| Path::new(&it.transcript).is_file());
-        let has_transcript = on_disk.is_some();
-        let sighting = on_disk
-            .or(record.sightings.first())
-            .cloned()
-            .unwrap_or_default();
-        Some(Loaded {
-            doc,
-            path: sighting.transcript.into(),
-            note: Masked::of_turn(note_of(&record.turn, context, sighting.line)),
-            turn: Some(Arc::new(LoadedTurn {
-                record,
-                session: sighting.session,
-                has_transcript,
-            })),
-        })
-    }
+/// `None` if it has been forgotten since the snapshot was taken, or cannot be read.
+pub(super) fn load_turn(archive: &Archive, key: &str, doc: Doc) -> Option<Loaded> {
+    let record = archive.record(key).ok()??;
+    let on_disk = (record.sightings.iter()).find(|it| Path::new(&it.transcript).is_file());
+    let has_transcript = on_disk.is_some();
+    let sighting = on_disk
+        .or(record.sightings.first())
+        .cloned()
+        .unwrap_or_default();
+    let document = document_of(archive, &record.turn, record.workplace.id(), sighting.line).ok()?;
+    Some(Loaded {
+        doc,
+        path: sighting.transcript.into(),
+        note: Masked::of_turn(document),
+        turn: Some(Arc::new(LoadedTurn {
+            record,
+            session: sighting.session,
+            has_transcript,
+        })),
+    })
+}
 
+impl Catalog {
     /// The turn that a key names, or a transcript's path with the line of a prompt.
     pub(super) fn find_turn(&self, archive: &Archive, name: &str) -> Result<Option<Doc>> {
         let location = name.rsplit_once(':');
@@ -99,7 +99,7 @@ impl Catalog {
 
     pub fn turns_in_session(&self, session: &str) -> Result<Vec<Doc>> {
         let mut docs = Vec::new();
-        if let Some(archive) = &self.archive {
+        if let Some(archive) = self.archive() {
             for key in archive.keys_in_session(session)? {
                 docs.extend(self.turn_with_key(&key)?);
             }
@@ -115,8 +115,20 @@ impl Catalog {
         self.admitted_turn(key, selection)
     }
 
+    /// The next turn, if its prompt is short or `is_on_subject`. It may accept what `turn` proposed,
+    /// or overrule it.
+    pub fn reply_to(
+        &self,
+        turn: &Loaded,
+        selection: &Selection,
+        is_on_subject: impl Fn(&str) -> bool,
+    ) -> Result<Option<Loaded>> {
+        let next = self.turn_after(turn, selection)?;
+        Ok(next.filter(|next| next.is_a_reply() || is_on_subject(next.note.prompt())))
+    }
+
     pub fn turn_after(&self, turn: &Loaded, selection: &Selection) -> Result<Option<Loaded>> {
-        let (Some(archive), Some(turn)) = (&self.archive, &turn.turn) else {
+        let (Some(archive), Some(turn)) = (self.archive(), &turn.turn) else {
             return Ok(None);
         };
         self.admitted_turn(

@@ -8,8 +8,9 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::conversations::{capture, finish_erasing};
+use super::fresh::Fresh;
 use super::projects::Locator;
-use super::refresh::{Engine, Fresh};
+use super::refresh::Engine;
 use crate::catalog::{Access, Filter};
 use crate::index::Progress;
 use whydex_sources::archive::{Archive, Arrival, Cursors, Exported, LeftOut, Record, Unreadable};
@@ -37,7 +38,7 @@ pub struct ArchiveStatus {
 }
 
 impl Engine {
-    pub fn archive_status(&self, fresh: &Fresh, viewer: &Viewer) -> ArchiveStatus {
+    pub fn archive_status(&self, fresh: &Fresh, access: &Access) -> ArchiveStatus {
         let path = self.setup.archive_file();
         let mut status = ArchiveStatus {
             enabled: fresh.is_capturing,
@@ -50,8 +51,17 @@ impl Engine {
             status.problem.get_or_insert(format!("{error:#}"));
         }
         // A transcript's path names its project.
-        if viewer.is_agent() {
+        if !access.is_owners() {
             status.unreadable.clear();
+        }
+        status
+    }
+
+    /// It reads all of the archive, so that damage is known while a backup may still have the turns.
+    pub(super) fn verified_archive_status(&self, fresh: &Fresh, access: &Access) -> ArchiveStatus {
+        let mut status = self.archive_status(fresh, access);
+        if let Some(Err(damage)) = fresh.archive().map(|archive| archive.verify()) {
+            status.problem = Some(damage.to_string());
         }
         status
     }
@@ -70,7 +80,7 @@ impl Engine {
     }
 
     fn count_archived(&self, fresh: &Fresh, status: &mut ArchiveStatus) -> Result<()> {
-        let Some((turns, Some(archive))) = fresh.turns.as_ref().map(|it| (it, &it.archive)) else {
+        let Some((turns, archive)) = fresh.turns.as_ref().zip(fresh.archive()) else {
             return Ok(());
         };
         let totals = archive.totals()?;

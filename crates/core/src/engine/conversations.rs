@@ -5,68 +5,56 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::projects::Locator;
-use crate::catalog::ArchiveFeed;
-use crate::index::{Progress, Snapshot, TurnIndex};
+use crate::catalog::Corpus;
+use crate::index::{Index, Progress, Snapshot, TurnFeed};
 use whydex_sources::archive::{Archive, Arrival, Capture, Cursors};
 use whydex_sources::{Setup, transcript_files};
 
 #[derive(Default)]
 pub(super) struct Conversations {
-    pub turns: Option<(Arc<Archive>, Arc<Snapshot>)>,
+    pub turns: Option<(Corpus, Arc<Snapshot>)>,
     pub is_capturing: bool,
     /// Why some turns, or all, are missing. The notes are answered from all the same.
     pub problem: Option<String>,
 }
 
-pub(super) struct CatchUp<'a, 'b> {
-    pub setup: &'a Setup,
-    pub locator: &'a mut Locator<'b>,
-    pub index: &'a mut TurnIndex,
-    pub rebuild: bool,
-    pub progress: Progress<'a>,
-}
-
-impl CatchUp<'_, '_> {
+impl Conversations {
     /// With no archive, this reads nothing.
-    pub fn run(mut self) -> Conversations {
-        let mut found = Conversations::default();
-        if let Err(error) = self.fill(&mut found) {
+    pub fn catch_up(
+        setup: &Setup,
+        locator: &mut Locator<'_>,
+        index: &mut Index,
+        is_rebuild: bool,
+        progress: Progress<'_>,
+    ) -> Self {
+        let mut found = Self::default();
+        let mut fill = || -> Result<()> {
+            let Some(archive) = Archive::open(setup)? else {
+                return Ok(());
+            };
+            found.is_capturing = archive.is_capturing()?;
+            if let Err(error) = archive.mask_again_if_outdated() {
+                found.problem = Some(format!("secrets in old turns are not erased yet: {error}"));
+            }
+            if archive.needs_scrubbing()?
+                && let Err(error) = finish_erasing(&archive, setup)
+            {
+                found.problem = Some(format!("{error:#}"));
+            }
+            if found.is_capturing
+                && let Err(error) = capture(&archive, Arrival::Captured, setup, locator, progress)
+            {
+                found.problem = Some(format!("new turns are not archived yet: {error:#}"));
+            }
+            let snapshot = index.follow(&mut TurnFeed::new(&archive, progress)?, is_rebuild)?;
+            locator.layout_with(&archive.workplaces()?)?;
+            found.turns = Some((Corpus::Turns(archive.into()), snapshot));
+            Ok(())
+        };
+        if let Err(error) = fill() {
             found.problem = Some(format!("conversations are left out: {error:#}"));
         }
         found
-    }
-
-    fn fill(&mut self, found: &mut Conversations) -> Result<()> {
-        let Some(archive) = Archive::open(self.setup)? else {
-            return Ok(());
-        };
-        found.is_capturing = archive.is_capturing()?;
-        if let Err(error) = archive.mask_again_if_outdated() {
-            found.problem = Some(format!("secrets in old turns are not erased yet: {error}"));
-        }
-        if archive.needs_scrubbing()?
-            && let Err(error) = finish_erasing(&archive, self.setup)
-        {
-            found.problem = Some(format!("{error:#}"));
-        }
-        if found.is_capturing
-            && let Err(error) = capture(
-                &archive,
-                Arrival::Captured,
-                self.setup,
-                self.locator,
-                self.progress,
-            )
-        {
-            found.problem = Some(format!("new turns are not archived yet: {error:#}"));
-        }
-        let feed = ArchiveFeed::new(&archive, self.progress)?;
-        let snapshot = self
-            .index
-            .follow(&feed, self.rebuild, &mut self.locator.warnings)?;
-        self.locator.layout_with(&archive.workplaces()?)?;
-        found.turns = Some((archive.into(), snapshot));
-        Ok(())
     }
 }
 
@@ -95,7 +83,7 @@ pub(super) fn capture(
 pub(super) fn finish_erasing(archive: &Archive, setup: &Setup) -> Result<()> {
     let erase = || -> Result<()> {
         for cache in setup.all_turns_cache_dirs() {
-            TurnIndex::erase(&cache)?;
+            Index::erase(&cache)?;
         }
         Ok(archive.scrub()?)
     };

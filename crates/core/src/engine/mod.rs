@@ -4,15 +4,21 @@
 mod answer;
 mod archiving;
 mod conversations;
+mod fresh;
+mod overview;
 mod projects;
 mod refresh;
+mod relevance;
 mod request;
 mod semantic;
-mod warnings;
+mod warning;
 
 pub use answer::Embedding;
 pub use archiving::ArchiveStatus;
+pub use fresh::Fresh;
+pub use overview::{IndexInfo, Overview, RootInfo};
 pub use projects::change_privacy_records;
-pub use refresh::{Changes, Engine, Fresh, Refresh, Watch};
+pub use refresh::{Changes, Engine, Refresh, Watch};
 pub use request::*;
 pub use semantic::SemanticStatus;
+pub use warning::Warning;

@@ -6,12 +6,13 @@ use std::time::Instant;
 use anyhow::Result;
 use foldhash::HashSet;
 
-use super::conversations::CatchUp;
+use super::conversations::Conversations;
+use super::fresh::Fresh;
 use super::projects::Locator;
 use super::semantic::Semantic;
-use crate::catalog::Catalog;
-use crate::index::{Extent, Index, Progress, Report, TurnIndex, Usage};
-use crate::weights::Weights;
+use super::warning::Warning;
+use crate::catalog::{Catalog, Corpus};
+use crate::index::{FileFeed, Index, Progress, Report, ScanHistory, Usage};
 use whydex_sources::{Disk, Layout, Observer, Setup, Skipped};
 
 /// What may have changed since the last refresh.
@@ -56,35 +57,17 @@ struct State {
     /// `None` unless the last refresh saw everything that it looked for.
     layout: Option<Arc<Layout>>,
     index: Index,
-    turn_index: TurnIndex,
-}
-
-/// The notes as they were at one moment. Later writes do not disturb it.
-pub struct Fresh {
-    pub catalog: Catalog,
-    /// `None` unless there is an archive that can be read.
-    pub turns: Option<Catalog>,
-    pub is_capturing: bool,
-    pub archive_problem: Option<String>,
-    pub report: Report,
-    pub skipped: Vec<Skipped>,
-    pub cache_failure: Option<String>,
-    pub warnings: Vec<String>,
-}
-
-impl Fresh {
-    /// That of the notes, and that of the turns if there is one.
-    pub fn catalogs(&self) -> impl Iterator<Item = &Catalog> {
-        std::iter::once(&self.catalog).chain(&self.turns)
-    }
+    scans: ScanHistory,
+    turn_index: Index,
 }
 
 impl State {
     fn new(setup: &Setup) -> Self {
         Self {
             layout: None,
-            index: Index::new(setup.instance_cache_dir(), setup.clock),
-            turn_index: TurnIndex::new(setup.turns_cache_dir()),
+            index: Index::new(setup.instance_cache_dir()),
+            scans: ScanHistory::default(),
+            turn_index: Index::new(setup.turns_cache_dir()),
         }
     }
 }
@@ -99,48 +82,57 @@ impl Engine {
     }
 
     pub fn refresh(&self, how: Refresh<'_>, progress: Progress<'_>) -> Result<Fresh> {
-        let mut state = self.state();
+        let state = &mut *self.state();
         // They are taken under the lock, so whoever took earlier ones has finished applying them.
         let (changes, disk) = match how {
             Refresh::Watched(watch) => (watch.take_changes(), Disk::watched_by(watch)),
             Refresh::Scan | Refresh::Rebuild => (Changes::everything(), Disk::UNWATCHED),
         };
-        let started = Instant::now();
+        let (started, is_rebuild) = (Instant::now(), matches!(how, Refresh::Rebuild));
         let previous = state.layout.take().filter(|_| !changes.everything);
         let known = previous.clone().filter(|_| !changes.layout);
         let mut locator = Locator::new(&self.setup, disk, known);
-        let catch_up = CatchUp {
-            setup: &self.setup,
-            locator: &mut locator,
-            index: &mut state.turn_index,
-            rebuild: matches!(how, Refresh::Rebuild),
+        let conversations = Conversations::catch_up(
+            &self.setup,
+            &mut locator,
+            &mut state.turn_index,
+            is_rebuild,
             progress,
-        };
-        let conversations = catch_up.run();
+        );
         let layout = locator.layout_with(&[])?;
-        let mut warnings = locator.warnings;
         let discovery = started.elapsed();
-        let extent = match (how, previous) {
-            (Refresh::Rebuild, _) => Extent::Rebuild,
-            (_, Some(previous)) if previous.digest == layout.digest => {
-                Extent::Places(&changes.places)
-            }
-            _ => Extent::Everything,
+
+        let has_same_places = previous.is_some_and(|it| it.digest == layout.digest);
+        let mut feed = FileFeed {
+            layout: &layout,
+            changed: has_same_places.then_some(&changes.places),
+            disk,
+            clock: self.setup.clock,
+            history: &mut state.scans,
+            progress,
+            report: Report::default(),
         };
-        let mut report = state.index.reconcile(&layout, extent, disk, progress)?;
+        let snapshot = state.index.follow(&mut feed, is_rebuild)?;
+        let mut report = feed.report;
         report.walk += discovery;
         if let Refresh::Watched(watch) = how {
             watch.changes_applied();
         }
-        for warning in &warnings {
-            log::warn!("{warning}");
-        }
-        warnings.append(&mut report.warnings);
 
+        let mut warnings = Vec::from_iter(locator.warnings.into_iter().map(Warning::DataFile));
+        warnings.extend(report.damage.take().map(Warning::IndexRebuilt));
+        warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        let failures = [&state.index, &state.turn_index].map(Index::cache_failure);
+        warnings.extend(
+            failures
+                .into_iter()
+                .flatten()
+                .map(|it| Warning::IndexInMemory(it.into())),
+        );
         let mut skipped: Vec<Skipped> = layout
             .skipped
             .iter()
-            .chain(state.index.skipped())
+            .chain(state.scans.skipped())
             .cloned()
             .collect();
         skipped.sort();
@@ -150,32 +142,20 @@ impl Engine {
             Some(Skipped { path, reason, .. }) => log::warn!("{path} will be read again: {reason}"),
             None => state.layout = Some(layout.clone()),
         }
-        let cache_failure = state.index.cache_failure().map(str::to_owned);
+        let catalog = |(corpus, snapshot)| Catalog::new(corpus, snapshot, layout.clone());
         Ok(Fresh {
-            turns: conversations.turns.map(|(archive, snapshot)| Catalog {
-                layout: layout.clone(),
-                snapshot,
-                weights: Weights::for_turns(),
-                archive: Some(archive),
-            }),
+            catalog: catalog((Corpus::Notes, snapshot)),
+            turns: conversations.turns.map(catalog),
             is_capturing: conversations.is_capturing,
             archive_problem: conversations.problem,
-            catalog: Catalog {
-                layout,
-                snapshot: state.index.snapshot(),
-                weights: Weights::fitted(),
-                archive: None,
-            },
             report,
             skipped,
-            cache_failure,
             warnings,
         })
     }
 
-    /// On Windows, a file that is mapped cannot be removed.
     pub(super) fn close_turn_index(&self) {
-        self.state().turn_index = TurnIndex::new(self.setup.turns_cache_dir());
+        self.state().turn_index.reset();
     }
 
     pub fn index_usage(&self) -> Usage {

@@ -1,20 +1,20 @@
 //! The one request type and the one answer type. The CLI, the socket, MCP and the browser all use
 //! them.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::archiving::ArchiveStatus;
+use super::overview::Overview;
+use super::warning::Warning;
 use crate::audit::{Check, Finding, Severity};
 use crate::catalog::Filter;
-use crate::dupes::{DigestLine, Group, Pair};
-use crate::index::Usage;
+use crate::dupes::{DigestLine, Group};
 use crate::inventory::{Listed, Order, ProjectInfo, Shown};
 use crate::recall::{LikeHit, Recalled, Remarks};
 use crate::search::{Query, Results};
 use crate::why::{Length, WhyReply};
-use whydex_sources::Skipped;
 
 /// A request that knows the type of its reply.
 pub trait Question: Into<Request> {
@@ -68,8 +68,6 @@ requests! {
     /// The whole groups that have these keys, at any threshold, with meaning or without.
     GroupsWithKeys { keys: Vec<String> } -> Vec<Group>;
     Digest { filter: Filter, words_only: bool } -> Vec<DigestLine>;
-    /// The pairs that `dupes` judges, with their features, for `eval/`.
-    Pairs { words_only: bool } -> Vec<Pair>;
     Like { query: Query, threshold: f32 } -> Vec<LikeHit>;
     /// With no `checks`, all are run. `severity` is the least that is reported, and `all` includes
     /// kept findings.
@@ -78,6 +76,9 @@ requests! {
     Recall { query: Query, session: Option<String> } -> Vec<Recalled>;
     /// `path` is absolute, and names the file that an agent has just written.
     Written { path: String } -> Remarks;
+    /// Asks for nothing but the refresh that precedes every answer. Says whether a model is on.
+    CatchUp {} -> bool;
+    ArchiveState {} -> ArchiveStatus;
     /// A number that changes when any note or turn does.
     Revision {} -> u64;
 }
@@ -85,56 +86,29 @@ requests! {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Answer<R = Reply> {
     pub reply: R,
-    pub warnings: Vec<String>,
-    /// Whether there is text that the viewer may not see, whatever it says.
-    pub withholds: bool,
-    /// The names in the request's filter that fit no project.
-    pub unknown_projects: Vec<String>,
-    /// Where notes were looked for, if there are none at all.
-    pub nothing_in: Option<Vec<PathBuf>>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Overview {
-    pub roots: Vec<RootInfo>,
-    pub config: PathBuf,
-    pub projects: usize,
-    pub excluded_projects: usize,
-    /// Topic files.
-    pub notes: usize,
-    pub files_by_source: BTreeMap<String, usize>,
-    pub index: IndexInfo,
-    pub skipped: Vec<Skipped>,
-    pub semantic: super::semantic::SemanticStatus,
-    pub archive: super::archiving::ArchiveStatus,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct RootInfo {
-    pub path: PathBuf,
-    pub label: Option<String>,
-    pub exists: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct IndexInfo {
-    #[serde(flatten)]
-    pub usage: Usage,
-    pub segments: usize,
+    pub warnings: Vec<Warning>,
 }
 
 impl Request {
-    /// That of a request which looks through notes.
-    pub(super) fn filter(&self) -> Option<&Filter> {
+    /// That of a request which is answered by meaning too, if a model is on.
+    pub(super) fn query(&self) -> Option<&Query> {
         match self {
             Self::Search(Search { query, .. })
             | Self::Why(Why { query, .. })
-            | Self::Like(Like { query, .. }) => Some(&query.filter),
+            | Self::Like(Like { query, .. })
+            | Self::Recall(Recall { query, .. }) => Some(query),
+            _ => None,
+        }
+    }
+
+    /// That of a request which looks through notes.
+    pub(super) fn filter(&self) -> Option<&Filter> {
+        match self {
             Self::List(List { filter, .. })
             | Self::Dupes(Dupes { filter, .. })
             | Self::Digest(Digest { filter, .. })
             | Self::Audit(Audit { filter, .. }) => Some(filter),
-            _ => None,
+            _ => Some(&self.query()?.filter),
         }
     }
 
@@ -142,11 +116,7 @@ impl Request {
     pub fn is_heavy(&self) -> bool {
         matches!(
             self,
-            Self::Dupes(_)
-                | Self::GroupsWithKeys(_)
-                | Self::Digest(_)
-                | Self::Pairs(_)
-                | Self::Audit(_)
+            Self::Dupes(_) | Self::GroupsWithKeys(_) | Self::Digest(_) | Self::Audit(_)
         )
     }
 }

@@ -1,15 +1,18 @@
 //! Keeps the vectors in step with the catalog, and reports how far they are.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Catalog, Loaded};
+use super::fresh::Fresh;
+use super::warning::Warning;
+use crate::catalog::Catalog;
 use crate::index::{Doc, Progress, Row};
-use whydex_models::{Key, Models, READER, in_parallel, is_english};
+use whydex_models::{Embedder, Key, Models, READER, in_parallel, is_english};
 use whydex_sources::Setup;
 use whydex_text::note::{Note, Source};
 
@@ -51,8 +54,16 @@ impl Semantic {
         }
     }
 
-    pub fn is_enabled(&self, warnings: &mut Vec<String>) -> bool {
-        self.models.embedder(warnings).is_some()
+    /// `None` unless search by meaning is on.
+    pub fn embedder(&self, warnings: &mut Vec<Warning>) -> Option<Arc<Embedder>> {
+        let mut problems = Vec::new();
+        let embedder = self.models.embedder(&mut problems);
+        warnings.extend(problems.into_iter().map(Warning::Model));
+        embedder
+    }
+
+    pub fn is_enabled(&self, warnings: &mut Vec<Warning>) -> bool {
+        self.embedder(warnings).is_some()
     }
 
     /// Loads the embedder, or says why it cannot be used.
@@ -110,7 +121,7 @@ impl Semantic {
             if let Some(loaded) = catalog.load(doc) {
                 let keys = keys_of(catalog.snapshot.row(doc));
                 for key in keys.filter(|&key| vectors.get(key).is_none()) {
-                    embedder.embed_and_save(key, &text_of(&loaded, key))?;
+                    embedder.embed_and_save(key, &text_of(&loaded.note, key))?;
                 }
             }
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, docs.len() as u64);
@@ -126,12 +137,8 @@ impl Semantic {
             .compact(catalog.holds_turns(), &live.collect())
     }
 
-    pub fn status(
-        &self,
-        catalog: &Catalog,
-        turns: Option<&Catalog>,
-        warnings: &mut Vec<String>,
-    ) -> SemanticStatus {
+    pub fn status(&self, fresh: &Fresh, warnings: &mut Vec<Warning>) -> SemanticStatus {
+        let catalog = &fresh.catalog;
         let enabled = self.is_enabled(warnings);
         let embedder = self.models.chosen();
         let problem = if enabled {
@@ -153,9 +160,10 @@ impl Semantic {
             problem: problem.map(|error| error.to_string()),
             embedded: docs.len() - unembedded,
             pending: if enabled { unembedded } else { 0 },
-            pending_turns: turns
-                .filter(|_| enabled)
-                .map_or(0, |turns| self.backlog(turns).len()),
+            pending_turns: match &fresh.turns {
+                Some(turns) if enabled => self.backlog(turns).len(),
+                _ => 0,
+            },
         }
     }
 
@@ -195,18 +203,14 @@ fn keys_of(row: &Row) -> impl Iterator<Item = Key> + use<> {
     [note, rule].into_iter().flatten()
 }
 
-fn text_of(Loaded { note, turn, .. }: &Loaded, key: Key) -> String {
+fn text_of(note: &Note, key: Key) -> String {
     match key {
         Key::Rule(_) => embedded_text(note, note.statement().unwrap_or_default()),
         Key::Note(_) => embedded_text(note, &note.body),
         Key::Turn(_) => {
             // A long prompt is mostly something pasted, and would leave no room for the answer.
-            let prompt = turn
-                .as_ref()
-                .map_or("", |loaded| loaded.record.turn.prompt());
-            let opening = &prompt[..prompt.floor_char_boundary(MAX_PROMPT_BYTES)];
-            let rest = &note.body[note.body.floor_char_boundary(prompt.len())..];
-            format!("{opening}\n{}", without_marks(rest))
+            let opening = &note.prompt()[..note.prompt().floor_char_boundary(MAX_PROMPT_BYTES)];
+            format!("{opening}\n{}", without_marks(note.after_prompt()))
         }
     }
 }

@@ -76,7 +76,7 @@ impl<'a> ReadFile<'a> {
 
     pub fn add_to(&self, sink: &mut impl DocumentSink) -> Result<(), IndexError> {
         for note in &self.notes {
-            add_note(sink, self.row, note, self.file_name_if_new(note), self.path)?;
+            add_document(sink, self.row, note, self.file_name_if_new(note), self.path)?;
         }
         // A file with no note still needs a document for its stamp.
         if self.notes.is_empty() || self.entries.is_some() {
@@ -98,22 +98,21 @@ impl<'a> ReadFile<'a> {
     }
 }
 
-fn add_note(
+pub(super) fn add_document(
     sink: &mut impl DocumentSink,
     row: Row,
-    note: &Note,
+    document: &Note,
     file_name: &str,
-    path: &str,
+    key: &str,
 ) -> Result<(), IndexError> {
     let mut lengths = [0; 2];
-    let description = note.description.as_deref().unwrap_or_default();
-    for text in [&note.name, description, file_name] {
+    for text in document.head().into_iter().chain([file_name]) {
         lengths[Zone::Head as usize] += sink.add_text(Zone::Head, text);
     }
-    for text in [&note.body, &note.extra] {
+    for text in [document.after_prompt(), &document.extra] {
         lengths[Zone::Body as usize] += sink.add_text(Zone::Body, text);
     }
-    sink.end_document(row.of_note(note, lengths), path)
+    sink.end_document(row.of_note(document, lengths), key)
 }
 
 fn letters(text: &str) -> impl Iterator<Item = u8> {

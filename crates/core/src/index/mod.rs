@@ -1,34 +1,32 @@
-//! The tantivy index, and the one `reconcile` that makes it agree with the disk.
-//!
-//! The index is its own manifest: each document carries the stamp of its file. So one commit moves
-//! both, and what to do is the difference between two sets of stamps.
+//! The tantivy indexes. Each corpus has one [`Index`], which a [`Feed`] keeps up to date.
 
 mod directory;
 mod doc_set;
 mod documents;
 mod error;
+mod files;
 mod inverter;
+mod lifecycle;
 mod lock;
 mod merge;
 mod open_segment;
 mod plan;
-mod reconcile;
 mod report;
 mod schema;
 mod segments;
 mod snapshot;
-mod stock;
 mod store;
 #[cfg(test)]
 mod tests;
+pub(crate) mod turn_document;
 mod turns;
 mod writer;
 
 pub use doc_set::Doc;
-pub use reconcile::{Extent, Index};
+pub use files::{FileFeed, ScanHistory};
+pub use lifecycle::{Feed, Index};
 pub use report::{Progress, Report, Undated};
 pub use schema::{Row, Zone, kind_hash, note_id};
 pub use snapshot::{Posting, Snapshot};
-pub use stock::{Indexer, build_with};
 pub use store::Usage;
-pub use turns::{Missing, Standing, TurnDocument, TurnFeed, TurnIndex, turn_stamp};
+pub use turns::{TurnFeed, turn_stamp};

@@ -1,18 +1,20 @@
-//! What a reconciliation tells its caller, during the work and after it.
+//! What a scan of the notes tells its caller, during the work and after it.
 
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 /// Told how much of a long job is done, and how much there is.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 /// A note whose `modified` is not one clear date. It quotes the note, and so is never logged.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Undated {
     pub path: Box<str>,
     pub value: String,
 }
 
-/// What one reconciliation did, and how long each phase took.
+/// What one scan did, and how long each phase took.
 #[derive(Default)]
 pub struct Report {
     pub places_scanned: usize,
@@ -21,9 +23,9 @@ pub struct Report {
     pub bytes_read: u64,
     /// Files that were compared by content, because they were too recent for their stamp to tell.
     pub files_compared: usize,
-    pub files_dropped: usize,
     pub is_new_index: bool,
-    pub warnings: Vec<String>,
+    /// What was wrong with the index that a new one has replaced.
+    pub damage: Option<String>,
     pub undated: Vec<Undated>,
     pub walk: Duration,
     pub read: Duration,

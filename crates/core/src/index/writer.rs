@@ -32,14 +32,11 @@ pub(super) fn apply(
     }
     report.index = building.saturating_sub(report.read);
 
-    let started = Instant::now();
     let removed: HashSet<u64> = remove.iter().copied().collect();
     let reuses_stamps = add.iter().any(|input| removed.contains(&input.file.stamp));
     commit(index, built.segments, remove, reuses_stamps, None)?;
-    report.commit = started.elapsed();
     report.files_read = add.len();
     report.bytes_read = add.iter().map(|input| input.file.size).sum();
-    report.files_dropped = remove.len();
     for undated in &built.undated {
         log::info!("{} has no clear date", undated.path);
     }

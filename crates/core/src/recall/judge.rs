@@ -1,7 +1,7 @@
 //! Whether a note is likely to help with a prompt that asked for none, where a wrong one costs
 //! attention.
 
-use crate::catalog::{Catalog, Loaded};
+use crate::catalog::Catalog;
 use crate::search::{Concept, Meaning, Ranked, Ranking, Understood};
 use crate::weights::Features;
 use whydex_text::is_unspaced;
@@ -14,7 +14,7 @@ const MAX_UNIT: f32 = 8.0;
 const RIVAL_SHARE: f32 = 0.66;
 
 /// For each ranked note, whether to give it.
-pub fn helpful(ranking: &Ranking<Loaded>, catalog: &Catalog) -> Vec<bool> {
+pub fn helpful(ranking: &Ranking, catalog: &Catalog) -> Vec<bool> {
     let model = |ranked| catalog.weights.section(&format!("hook.{}", mode(ranked)));
     let is_likely = |ranked| {
         let features = features(ranked, &ranking.query, catalog);
@@ -33,7 +33,7 @@ pub fn helpful(ranking: &Ranking<Loaded>, catalog: &Catalog) -> Vec<bool> {
 }
 
 /// The kind of evidence that there is, which names the section of the weights.
-pub fn mode(ranked: &Ranked<Loaded>) -> &'static str {
+pub fn mode(ranked: &Ranked) -> &'static str {
     if ranked.candidate.similarity.is_some() {
         "meaning"
     } else {
@@ -43,7 +43,7 @@ pub fn mode(ranked: &Ranked<Loaded>) -> &'static str {
 
 /// A raw score grows with the tree and with the prompt, so evidence is counted in units of the
 /// rarest possible word.
-pub fn features(ranked: &Ranked<Loaded>, query: &Understood, catalog: &Catalog) -> Features {
+pub fn features(ranked: &Ranked, query: &Understood, catalog: &Catalog) -> Features {
     let in_units = |idf: f32| (0.3 + idf / query.max_idf.min(MAX_UNIT)).ln();
     let idf_where = |test: fn(&Concept) -> bool| -> f32 {
         let words = query

@@ -19,11 +19,11 @@ pub struct LikeHit {
 
 /// The notes that state the query's text, or its opposite. Scores are those of `dupes`.
 pub fn like(notes: &Collection<'_>, query: &Query, threshold: f32) -> Result<Vec<LikeHit>> {
-    let (catalog, meaning) = (notes.catalog, notes.meaning);
+    let (catalog, meaning) = (notes.catalog, notes.meaning.as_ref());
     let found = search::hits_with_notes(notes, query, CANDIDATES)?;
     let candidates: Vec<&Loaded> = found.iter().map(|(_, loaded)| loaded).collect();
     let subject = Subject::Text(&query.text, meaning.map(|meaning| &meaning.query));
-    let vectors = meaning.map(|meaning| meaning.vectors);
+    let vectors = meaning.map(|meaning| &*meaning.vectors);
     let matches = dupes::matches(catalog, &subject, &candidates, vectors, threshold);
 
     let mut hits = Vec::new();

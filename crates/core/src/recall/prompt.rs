@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::judge;
-use crate::catalog::{Catalog, Loaded, NoteInfo};
+use crate::catalog::{Catalog, Corpus, Loaded, NoteInfo};
 use crate::dupes::{self, Overlaps};
-use crate::search::{Collection, Intent, Query, Ranked, Ranking, passage};
+use crate::search::{Collection, Intent, Query, Ranked, Ranking, in_each, passage};
 use crate::weights::Example;
 use whydex_text::note::Source;
 use whydex_text::shorten;
@@ -43,18 +43,17 @@ pub struct Recalled {
 /// Notes come first, and one turn at most follows them. It is judged more strictly than they are,
 /// so it keeps its place.
 pub fn recall(
-    notes: &Collection<'_>,
-    turns: Option<&Collection<'_>>,
+    collections: &[Collection<'_>],
     prompt: &Query,
     now: Timestamp,
 ) -> Result<Vec<Recalled>> {
-    let (notes, turn) = rayon::join(
-        || helpful_notes(notes, prompt, now),
-        || turns.map_or(Ok(None), |turns| helpful_turn(turns, prompt, now)),
-    );
-    let turn = turn?;
-    let room = MAX_NOTES - usize::from(turn.is_some());
-    Ok(notes?.into_iter().take(room).chain(turn).collect())
+    let mut found = in_each(collections, |collection| match collection.catalog.corpus {
+        Corpus::Notes => helpful_notes(collection, prompt, now),
+        Corpus::Turns(_) => Ok(Vec::from_iter(helpful_turn(collection, prompt, now)?)),
+    })?;
+    let others: usize = found[1..].iter().map(Vec::len).sum();
+    found[0].truncate(MAX_NOTES.saturating_sub(others));
+    Ok(found.concat())
 }
 
 fn helpful_turn(
@@ -75,10 +74,8 @@ fn helpful_turn(
         .filter(|(_, helps)| *helps);
     let outcome_of = |document: &Loaded| {
         // A prompt that got no answer has nothing to teach.
-        let parts = document.turn.as_ref()?.record.turn.parts.get(1..)?;
-        let outcome: Vec<&str> = parts.iter().map(|part| &*part.text).collect();
-        let outcome = Some(outcome.join("\n\n")).filter(|text| !text.is_empty())?;
-        let quoted = passage(&outcome, &ranking.query, MAX_OUTCOME_CHARS);
+        let outcome = &document.note.body[document.note.messages.get(1)?.span.start..];
+        let quoted = passage(outcome, &ranking.query, MAX_OUTCOME_CHARS);
         Some(shorten(quoted, MAX_OUTCOME_CHARS).into_owned())
     };
     // A later turn may have reversed the decision. Of equally late ones, the best is given.
@@ -87,11 +84,12 @@ fn helpful_turn(
     let Some((turn, outcome)) = given.min_by_key(|(turn, _)| Reverse(turn.note.modified)) else {
         return Ok(None);
     };
-    let reply = turns.reply_to(turn, &ranking.query)?;
+    let reply =
+        (turns.catalog).reply_to(turn, turns.selection, |it| ranking.query.is_touched_by(it))?;
     Ok(Some(Recalled {
         summary: turn.note.name.clone(),
         reason: Some(outcome),
-        reply: reply.map(|reply| shorten(reply.prompt(), MAX_REPLY_CHARS).into_owned()),
+        reply: reply.map(|reply| shorten(reply.note.prompt(), MAX_REPLY_CHARS).into_owned()),
         expired: None,
         ..recalled(turns.catalog, turn, [turn], now)
     }))
@@ -154,7 +152,7 @@ fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Resu
 /// The best notes with their features, from which `eval/` fits the judgement.
 pub fn examples(notes: &Collection<'_>, prompt: &Query) -> Result<Vec<Example>> {
     let ranking = candidates(notes, prompt)?;
-    let example = |ranked: &Ranked<Loaded>| {
+    let example = |ranked: &Ranked| {
         let features = judge::features(ranked, &ranking.query, notes.catalog);
         Example {
             mode: judge::mode(ranked),
@@ -169,7 +167,7 @@ pub fn examples(notes: &Collection<'_>, prompt: &Query) -> Result<Vec<Example>> 
         .collect())
 }
 
-fn candidates(collection: &Collection<'_>, prompt: &Query) -> Result<Ranking<Loaded>> {
+fn candidates(collection: &Collection<'_>, prompt: &Query) -> Result<Ranking> {
     let mut ranking = collection.rank(prompt, Intent::Lookup, CANDIDATES)?;
     ranking.documents.truncate(CANDIDATES);
     Ok(ranking)

@@ -56,7 +56,7 @@ fn matches(catalog: &Catalog, file: &Loaded, selection: &Selection) -> Result<Ve
     let rule = [description, note.statement().unwrap_or(&note.name)].join(" ");
     let query = Query::plain(&shorten(&rule, QUERY_CHARS), Default::default())?;
     let found = search::hits_with_notes(
-        &Collection::new(catalog, selection, None),
+        &Collection::by_words(catalog, selection),
         &query,
         CANDIDATES,
     )?;

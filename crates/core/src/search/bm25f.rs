@@ -3,8 +3,8 @@
 
 use anyhow::Result;
 
+use super::collection::Collection;
 use super::concept::Concept;
-use super::corpus::Corpus;
 use crate::index::{Doc, Posting, Snapshot, Zone};
 use crate::weights::Section;
 
@@ -18,8 +18,8 @@ pub fn idf(document_frequency: u32, index: &Snapshot) -> f32 {
 }
 
 /// Scores one concept at a time.
-pub struct Scorer<'a, C> {
-    corpus: &'a C,
+pub struct Scorer<'a> {
+    collection: &'a Collection<'a>,
     weights: &'a Section,
     term_frequencies: Accumulator,
     best_scores: Accumulator,
@@ -56,12 +56,12 @@ impl Accumulator {
     }
 }
 
-impl<'a, C: Corpus> Scorer<'a, C> {
-    pub fn new(corpus: &'a C, weights: &'a Section) -> Self {
-        let index = corpus.index();
+impl<'a> Scorer<'a> {
+    pub fn new(collection: &'a Collection<'a>) -> Self {
+        let index = collection.index();
         Self {
-            corpus,
-            weights,
+            collection,
+            weights: collection.catalog.weights.section("bm25f"),
             term_frequencies: Accumulator::new(index),
             best_scores: Accumulator::new(index),
         }
@@ -69,12 +69,12 @@ impl<'a, C: Corpus> Scorer<'a, C> {
 
     /// Each document that holds the concept, with the score of the best form that it holds.
     pub fn score(&mut self, concept: &Concept) -> Result<impl Iterator<Item = (Doc, f32)>> {
-        let (k1, idf_power) = (self.weights.get("k1"), self.weights.get("idf_power"));
+        let k1 = self.weights.get("k1");
         for form in &concept.forms {
             let contents = self.pool_frequencies(&form.term)?;
             let own_idf = idf(
                 self.term_frequencies.touched.len() as u32,
-                self.corpus.index(),
+                self.collection.index(),
             );
             if form.term == concept.term()
                 && concept.document_frequency <= MAX_FREQUENCY_FOR_CONTENTS
@@ -82,7 +82,7 @@ impl<'a, C: Corpus> Scorer<'a, C> {
                 self.credit_listed_documents(&form.term, contents)?;
             }
             // A rare stand-in for a common word is no better evidence than the word itself.
-            let idf = own_idf.min(concept.idf).powf(idf_power);
+            let idf = own_idf.min(concept.idf);
             let ceiling = concept.weight * form.weight * idf * (k1 + 1.0);
             for (doc, frequency) in self.term_frequencies.drain() {
                 let best = self.best_scores.at(doc);
@@ -94,7 +94,7 @@ impl<'a, C: Corpus> Scorer<'a, C> {
 
     /// Returns the tables of contents that hold the term.
     fn pool_frequencies(&mut self, term: &str) -> Result<Vec<Doc>> {
-        let index = self.corpus.index();
+        let index = self.collection.index();
         let mut contents = Vec::new();
         for (zone, weight, b) in [
             (
@@ -119,12 +119,12 @@ impl<'a, C: Corpus> Scorer<'a, C> {
 
     /// A word that is only in a document's entry counts as one occurrence in the document.
     fn credit_listed_documents(&mut self, term: &str, mut contents: Vec<Doc>) -> Result<()> {
-        let place_of = |doc: Doc| self.corpus.index().row(doc).place;
+        let place_of = |doc: Doc| self.collection.index().row(doc).place;
         let holding = &self.term_frequencies.touched;
         contents.retain(|&list| holding.iter().all(|&doc| place_of(doc) != place_of(list)));
-        contents.sort_by_key(|&list| self.corpus.folder(list));
+        contents.sort_by_key(|&list| self.collection.folder(list));
         for list in contents.into_iter().take(MAX_CONTENTS_READ) {
-            for doc in self.corpus.listed_with(list, term)? {
+            for doc in self.collection.listed_with(list, term)? {
                 *self.term_frequencies.at(doc) = 1.0;
             }
         }

@@ -2,20 +2,20 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::corpus::Corpus;
+use super::collection::Collection;
 use crate::index::Doc;
 
-pub struct Collapser<'a, C> {
-    corpus: &'a C,
+pub struct Collapser<'a> {
+    collection: &'a Collection<'a>,
     files: HashSet<u64>,
     /// The project in which each text was first seen.
     texts: HashMap<u64, usize>,
 }
 
-impl<'a, C: Corpus> Collapser<'a, C> {
-    pub fn new(corpus: &'a C) -> Self {
+impl<'a> Collapser<'a> {
+    pub fn new(collection: &'a Collection<'a>) -> Self {
         Self {
-            corpus,
+            collection,
             files: HashSet::default(),
             texts: HashMap::default(),
         }
@@ -23,10 +23,11 @@ impl<'a, C: Corpus> Collapser<'a, C> {
 
     /// Whether a document that was accepted stands for this one.
     pub fn covers(&self, doc: Doc) -> bool {
-        let row = self.corpus.index().row(doc);
+        let row = self.collection.index().row(doc);
         let first_project = self.texts.get(&row.identity);
         self.files.contains(&row.stamp)
-            || first_project.is_some_and(|&project| project != self.corpus.project(doc))
+            || first_project
+                .is_some_and(|&project| project != self.collection.catalog.place(doc).project)
     }
 
     /// Accepts the document unless it is covered, and says whether it did.
@@ -34,9 +35,10 @@ impl<'a, C: Corpus> Collapser<'a, C> {
         if self.covers(doc) {
             return false;
         }
-        let row = self.corpus.index().row(doc);
+        let row = self.collection.index().row(doc);
         self.files.insert(row.stamp);
-        self.texts.insert(row.identity, self.corpus.project(doc));
+        self.texts
+            .insert(row.identity, self.collection.catalog.place(doc).project);
         true
     }
 }

@@ -7,20 +7,17 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::bm25f::Scorer;
 use super::collection::Collection;
 use super::concept::Origin;
-use super::corpus::Document;
+use super::explain::{Contribution, explanations};
 use super::load::MAX_READ_FOR_PHRASES;
-use super::meaning::Meaning;
 use super::query::Query;
 use super::rescore::Ranked;
-use super::retrieve::in_projects_named;
-use super::snippet::{snippet, snippet_of_turn};
+use super::snippet::snippet;
 use super::understand::{Intent, Understood};
 use crate::catalog::{Catalog, Loaded, NoteInfo};
 use crate::index::Doc;
-use crate::weights::{Example, Section};
+use crate::weights::Example;
 use whydex_text::{fold, highlight};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,14 +43,6 @@ pub struct Copy {
     pub project_id: String,
 }
 
-/// One part of a score. A hit's parts add up to it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Contribution {
-    pub signal: String,
-    pub word: Option<String>,
-    pub points: f32,
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Results<H = Hit> {
     pub hits: Vec<H>,
@@ -77,12 +66,7 @@ pub(super) fn search_in(
     let (query, found) = (&ranking.query, ranking.best(limit));
     let mut hits = hits(collection, query, &found);
     if explain {
-        let mode = Meaning::mode(collection.meaning);
-        let weights = collection
-            .catalog
-            .weights
-            .section(&format!("ranking.{mode}"));
-        let explanations = explanations(collection, query, &found, weights)?;
+        let explanations = explanations(collection, query, &found)?;
         for (hit, parts) in hits.iter_mut().zip(explanations) {
             hit.explain = Some(parts);
         }
@@ -109,13 +93,13 @@ pub fn hits_with_notes(
 /// The rescored documents with their signals, from which `eval/` fits the ranking.
 pub fn ranking_examples(collection: &Collection<'_>, query: &Query) -> Result<Vec<Example>> {
     let ranking = collection.rank(query, Intent::Lookup, 1)?;
-    let example = |ranked: Ranked<Loaded>| Example::new(ranked.document.label(), ranked.signals);
+    let example = |ranked: Ranked| Example::new(ranked.document.label(), ranked.signals);
     Ok(ranking.documents.into_iter().map(example).collect())
 }
 
-pub fn hits(notes: &Collection<'_>, query: &Understood, found: &[&Ranked<Loaded>]) -> Vec<Hit> {
+pub fn hits(notes: &Collection<'_>, query: &Understood, found: &[&Ranked]) -> Vec<Hit> {
     let catalog = notes.catalog;
-    let identity = |ranked: &Ranked<Loaded>| catalog.snapshot.row(ranked.document.doc).identity;
+    let identity = |ranked: &Ranked| catalog.snapshot.row(ranked.document.doc).identity;
     let mut copies: HashMap<u64, Vec<Doc>> = found
         .iter()
         .map(|ranked| (identity(ranked), Vec::new()))
@@ -129,17 +113,12 @@ pub fn hits(notes: &Collection<'_>, query: &Understood, found: &[&Ranked<Loaded>
             docs.push(doc);
         }
     }
-    let hit = |ranked: &Ranked<Loaded>| {
-        let Loaded {
-            doc, note, turn, ..
-        } = &ranked.document;
-        let snippet = match turn {
-            Some(_) => snippet_of_turn(note, &ranked.matches.body, query),
-            None => snippet(note, &ranked.matches.body, query),
-        };
-        let why = match turn {
-            Some(_) => note.reason().map(str::to_owned),
-            None => note.reason_at(snippet.line),
+    let hit = |ranked: &Ranked| {
+        let Loaded { doc, note, .. } = &ranked.document;
+        let snippet = snippet(note, &ranked.matches.body, query);
+        let why = match note.prompt() {
+            "" => note.reason_at(snippet.line),
+            _ => note.reason().map(str::to_owned),
         };
         Hit {
             note: NoteInfo {
@@ -217,7 +196,7 @@ impl<H> Results<H> {
         self.corrections.iter().map(remark).collect()
     }
 
-    pub fn new(hits: Vec<H>, query: &Understood, found: &[&Ranked<Loaded>]) -> Self {
+    pub fn new(hits: Vec<H>, query: &Understood, found: &[&Ranked]) -> Self {
         let (mut corrections, mut absent) = (Vec::new(), Vec::new());
         for (at, concept) in query.concepts.iter().enumerate() {
             if concept.is_held || concept.weight < 1.0 {
@@ -241,66 +220,18 @@ impl<H> Results<H> {
 }
 
 /// The word by which the note matched a concept, as it is spelled there.
-fn stand_in(ranked: &Ranked<Loaded>, concept: usize) -> Option<(Origin, String)> {
-    let (text, matches) = (ranked.document.text(), &ranked.matches);
+fn stand_in(ranked: &Ranked, concept: usize) -> Option<(Origin, String)> {
+    let (text, matches) = (&ranked.document.note, &ranked.matches);
     let fields = [
-        (text.name, &matches.name),
-        (text.description, &matches.description),
-        (text.body, &matches.body),
+        (&*text.name, &matches.name),
+        (
+            text.description.as_deref().unwrap_or_default(),
+            &matches.description,
+        ),
+        (&text.body, &matches.body),
     ];
     fields.into_iter().find_map(|(text, matches)| {
         let found = matches.iter().find(|found| found.concept == concept)?;
         Some((found.origin, fold(&text[found.span.clone()])))
     })
-}
-
-/// The parts by word are scored afresh, so that they add up only if the score is what it claims.
-fn explanations(
-    notes: &Collection<'_>,
-    query: &Understood,
-    found: &[&Ranked<Loaded>],
-    weights: &Section,
-) -> Result<Vec<Vec<Contribution>>> {
-    let hit_of: HashMap<Doc, usize> = found
-        .iter()
-        .enumerate()
-        .map(|(at, ranked)| (ranked.document.doc, at))
-        .collect();
-    let mut parts = vec![Vec::new(); found.len()];
-    let mut scorer = Scorer::new(notes, notes.catalog.weights.section("bm25f"));
-    for concept in &query.concepts {
-        let (docs, idf) = in_projects_named(concept, notes)?;
-        let by_word = scorer
-            .score(concept)?
-            .map(|(doc, score)| ("word", doc, score));
-        let by_project = docs.into_iter().map(|doc| ("project", doc, idf));
-        for (signal, doc, value) in by_word.chain(by_project) {
-            if let Some(&at) = hit_of.get(&doc)
-                && found[at].candidate.bm25f > 0.0
-            {
-                parts[at].push(Contribution {
-                    signal: signal.into(),
-                    word: Some(concept.typed.clone()),
-                    points: weights.get(signal) * found[at].candidate.prior * value,
-                });
-            }
-        }
-    }
-    for (parts, ranked) in parts.iter_mut().zip(found) {
-        for &(name, value) in &ranked.signals {
-            // A variant such as `exact_query` is reported under its first word.
-            let signal = name.split('_').next().unwrap_or(name);
-            let points = weights.get(name) * value;
-            match parts.last_mut() {
-                _ if points <= 0.0 || ["word", "project"].contains(&signal) => {}
-                Some(last) if last.signal == signal => last.points += points,
-                _ => parts.push(Contribution {
-                    signal: signal.into(),
-                    word: None,
-                    points,
-                }),
-            }
-        }
-    }
-    Ok(parts)
 }

@@ -4,10 +4,11 @@
 use rayon::prelude::*;
 
 use super::collapse::Collapser;
-use super::corpus::{Corpus, Document, Text};
+use super::collection::Collection;
 use super::understand::Understood;
+use crate::catalog::Loaded;
 use crate::index::Doc;
-use whydex_text::{Folded, Literal};
+use whydex_text::{Document, Folded, Literal};
 
 /// So many documents at most are read in search of a phrase or of signs.
 pub const MAX_READ_FOR_PHRASES: usize = 5000;
@@ -15,26 +16,26 @@ pub const MAX_READ_FOR_PHRASES: usize = 5000;
 const MAX_READ_FOR_IDENTIFIERS: usize = 600;
 const MAX_BATCH: usize = 1024;
 
-pub struct Documents<D> {
-    pub found: Vec<(Doc, D)>,
+pub struct Documents {
+    pub found: Vec<Loaded>,
     /// Whether candidates were left unread that might have held the required phrases.
     pub is_incomplete: bool,
 }
 
 /// The first `wanted` candidates that hold what the query requires.
-pub fn load<C: Corpus>(
+pub fn load(
     candidates: &mut impl Iterator<Item = Doc>,
-    collapser: &mut Collapser<'_, C>,
-    corpus: &C,
+    collapser: &mut Collapser<'_>,
+    collection: &Collection<'_>,
     query: &Understood,
     wanted: usize,
-) -> Documents<C::Document> {
+) -> Documents {
     if !query.required.is_empty() {
-        let holds = |text: Text<'_>| holds_all(text, &query.required);
+        let holds = |text: &Document| holds_all(text, &query.required);
         return load_holding(
             candidates,
             collapser,
-            corpus,
+            collection,
             holds,
             wanted,
             MAX_READ_FOR_PHRASES,
@@ -44,9 +45,11 @@ pub fn load<C: Corpus>(
         .filter(|&doc| collapser.accept(doc))
         .take(wanted)
         .collect();
-    let loaded = docs.iter().zip(corpus.load(&docs));
-    let found = loaded
-        .filter_map(|(&doc, document)| Some((doc, document?)))
+    let found = collection
+        .catalog
+        .load_all(&docs)
+        .into_iter()
+        .flatten()
         .collect();
     Documents {
         found,
@@ -56,21 +59,21 @@ pub fn load<C: Corpus>(
 
 /// Further candidates that spell one of the query's identifiers exactly. The index cannot tell
 /// `--frozen-lockfile` from `frozen_lockfile`, so the exact one may be far down.
-pub fn load_exact_spellings<C: Corpus>(
+pub fn load_exact_spellings(
     candidates: &mut impl Iterator<Item = Doc>,
-    collapser: &mut Collapser<'_, C>,
-    corpus: &C,
+    collapser: &mut Collapser<'_>,
+    collection: &Collection<'_>,
     literals: &[&Literal],
     wanted: usize,
-) -> Vec<(Doc, C::Document)> {
-    let holds = |text: Text<'_>| {
+) -> Vec<Loaded> {
+    let holds = |text: &Document| {
         let folded = folded(text);
         literals.iter().any(|literal| literal.is_in(&folded))
     };
     load_holding(
         candidates,
         collapser,
-        corpus,
+        collection,
         holds,
         wanted,
         MAX_READ_FOR_IDENTIFIERS,
@@ -79,14 +82,14 @@ pub fn load_exact_spellings<C: Corpus>(
 }
 
 /// Batches grow, so that a file of many sections is parsed only a few times.
-fn load_holding<C: Corpus>(
+fn load_holding(
     candidates: &mut impl Iterator<Item = Doc>,
-    collapser: &mut Collapser<'_, C>,
-    corpus: &C,
-    holds: impl Fn(Text<'_>) -> bool + Sync,
+    collapser: &mut Collapser<'_>,
+    collection: &Collection<'_>,
+    holds: impl Fn(&Document) -> bool + Sync,
     wanted: usize,
     max_read: usize,
-) -> Documents<C::Document> {
+) -> Documents {
     let (mut found, mut read, mut batch_size) = (Vec::new(), 0, 32);
     while found.len() < wanted && read < max_read {
         let uncovered = candidates.by_ref().filter(|&doc| !collapser.covers(doc));
@@ -96,19 +99,13 @@ fn load_holding<C: Corpus>(
         }
         read += batch.len();
         batch_size = (4 * batch_size).min(MAX_BATCH);
-        let holding: Vec<_> = corpus
-            .load(&batch)
+        let loaded = collection
+            .catalog
+            .load_all(&batch)
             .into_par_iter()
-            .with_min_len(16)
-            .map(|document| document.filter(|document| holds(document.text())))
-            .collect();
-        for (doc, document) in batch.into_iter().zip(holding) {
-            if let Some(document) = document
-                && collapser.accept(doc)
-            {
-                found.push((doc, document));
-            }
-        }
+            .with_min_len(16);
+        let holding: Vec<Loaded> = loaded.flatten_iter().filter(|it| holds(&it.note)).collect();
+        found.extend(holding.into_iter().filter(|it| collapser.accept(it.doc)));
     }
     let is_incomplete = found.len() < wanted && candidates.next().is_some();
     Documents {
@@ -117,12 +114,13 @@ fn load_holding<C: Corpus>(
     }
 }
 
-fn holds_all(text: Text<'_>, literals: &[Literal]) -> bool {
+fn holds_all(text: &Document, literals: &[Literal]) -> bool {
     let folded = folded(text);
     literals.iter().all(|literal| literal.is_in(&folded))
 }
 
 /// No phrase can run from one field into the next.
-pub fn folded(text: Text<'_>) -> Folded {
-    Folded::new(&[text.name, text.description, text.metadata, text.body].join(" \0 "))
+pub fn folded(text: &Document) -> Folded {
+    let description = text.description.as_deref().unwrap_or_default();
+    Folded::new(&[&text.name, description, &text.extra, &text.body].join(" \0 "))
 }

@@ -6,8 +6,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::concept::{Concept, Origin};
-use super::corpus::Text;
-use whydex_text::{Stemmer, tokenize};
+use whydex_text::{Document, Stemmer, tokenize};
 
 /// How much of a very long body is read for rescoring. All of it is indexed.
 const EXAMINED_BYTES: usize = 64 * 1024;
@@ -119,10 +118,10 @@ impl Matcher {
         matches
     }
 
-    pub fn find_in(&self, text: Text<'_>) -> Matches {
+    pub fn find_in(&self, text: &Document) -> Matches {
         Matches {
-            name: self.find(text.name),
-            description: self.find(text.description),
+            name: self.find(&text.name),
+            description: self.find(text.description.as_deref().unwrap_or_default()),
             body: self.find(&text.body[..text.body.floor_char_boundary(EXAMINED_BYTES)]),
         }
     }

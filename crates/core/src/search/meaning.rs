@@ -2,6 +2,8 @@
 //!
 //! It is added to the score by words. Fusing ranks would forget how strong a rare word's match was.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::language::english_documents;
@@ -20,9 +22,10 @@ const QUERY_COVERAGE: [f32; 2] = [0.3, 0.9];
 const WORDS_IN_A_SENTENCE: f32 = 8.0;
 const MAX_IMPUTED_Z_SCORE: f32 = 4.0;
 
-pub struct Meaning<'a> {
+#[derive(Clone)]
+pub struct Meaning {
     pub query: Vector,
-    pub vectors: &'a Vectors,
+    pub vectors: Arc<Vectors>,
 }
 
 pub struct Similarities {
@@ -47,7 +50,7 @@ impl Similarities {
     }
 }
 
-impl Meaning<'_> {
+impl Meaning {
     /// Names the sections of the weights that were fitted with this kind of model.
     pub fn mode(meaning: Option<&Self>) -> &'static str {
         match meaning {
@@ -102,7 +105,13 @@ impl Meaning<'_> {
             let imputed = (slope * bm25f[doc]).min(MAX_IMPUTED_Z_SCORE);
             scale * (trust[doc] * above_mean(doc) + (1.0 - trust[doc]) * imputed)
         };
-        let z_score = |doc: usize| calibrated(doc).filter(|_| trust[doc].min(query_trust) >= 0.5);
+        let z_score = |doc: usize| {
+            if trust[doc].min(query_trust) >= 0.5 {
+                calibrated(doc)
+            } else {
+                None
+            }
+        };
         let mut in_other_language = Vec::new();
         if self.vectors.model().is_multilingual() {
             let documents = english_documents(index)?.into_iter();

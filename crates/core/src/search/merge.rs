@@ -1,40 +1,44 @@
-//! One list of hits from the notes and the turns, which are ranked apart. Turns outnumber notes a
-//! hundredfold, and in one index they would decide which words are rare.
+//! One list of hits from all the corpora, which are ranked apart.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::collection::Collection;
 use super::hit::{Results, search_in};
 use super::query::Query;
 
+/// Does the work for each collection at once. Even one is worked on in the pool, where no stage has
+/// to wait for another thread to wake.
+pub fn in_each<T: Send>(
+    collections: &[Collection<'_>],
+    work: impl Fn(&Collection<'_>) -> Result<T> + Send + Sync,
+) -> Result<Vec<T>> {
+    rayon::scope(|_| collections.par_iter().map(work).collect())
+}
+
 pub fn search(
-    notes: &Collection<'_>,
-    turns: Option<&Collection<'_>>,
+    collections: &[Collection<'_>],
     query: &Query,
     limit: usize,
     explain: bool,
 ) -> Result<Results> {
-    let search = |collection| search_in(collection, query, limit, explain);
-    let Some(turns) = turns else {
-        // On a thread of the pool, no stage has to wait for another thread to wake.
-        return Ok(rayon::scope(|_| search(notes))?.0);
-    };
-    let (of_notes, of_turns) = rayon::join(|| search(notes), || search(turns));
-    let ((mut results, weight_in_notes), (of_turns, weight_in_turns)) = (of_notes?, of_turns?);
-    results.reconcile_with(&of_turns);
-
-    // Each score is taken as a share of all that the query weighs in its own collection.
-    let share = notes.catalog.weights.section("turns").get("share");
-    let scale = share * weight_in_notes / weight_in_turns;
-    for mut hit in of_turns.hits {
-        hit.score *= scale;
-        for part in hit.explain.iter_mut().flatten() {
-            part.points *= scale;
+    let mut found = in_each(collections, |it| search_in(it, query, limit, explain))?;
+    let (mut results, weight_in_notes) = found.remove(0);
+    for (collection, (more, weight)) in collections[1..].iter().zip(found) {
+        results.reconcile_with(&more);
+        // Each score is taken as a share of all that the query weighs in its own collection.
+        let share = collection.catalog.weights.section("merge").get("share");
+        let scale = share * weight_in_notes / weight;
+        for mut hit in more.hits {
+            hit.score *= scale;
+            for part in hit.explain.iter_mut().flatten() {
+                part.points *= scale;
+            }
+            results.hits.push(hit);
         }
-        results.hits.push(hit);
+        // The sort is stable, so a note stays ahead of its equal.
+        results.hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        results.hits.truncate(limit);
     }
-    // The sort is stable, so a note stays ahead of its equal.
-    results.hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-    results.hits.truncate(limit);
     Ok(results)
 }

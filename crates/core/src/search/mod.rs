@@ -1,14 +1,14 @@
 //! Ranked search. `docs/ranking.md` explains the method.
 //!
 //! A query goes one way, through the stages that `rank` calls in order: `understand`, `retrieve`,
-//! `collapse`, `load` and `rescore`. They see documents only through a [`Corpus`]. Whether the best
-//! document is good enough is for the caller to judge.
+//! `collapse`, `load` and `rescore`. Each corpus is ranked apart, and `merge` joins the hits.
+//! Whether the best document is good enough is for the caller to judge.
 
 mod bm25f;
 mod collapse;
 mod collection;
 mod concept;
-mod corpus;
+mod explain;
 mod hit;
 mod language;
 mod load;
@@ -23,16 +23,19 @@ mod retrieve;
 mod signals;
 mod snippet;
 mod spelling;
+mod steering;
 mod understand;
 
-pub use collection::{Collection, Steering};
+pub use collection::Collection;
 pub use concept::{Concept, Origin};
-pub use hit::{Contribution, Hit, Results, hits, hits_with_notes, ranking_examples};
+pub use explain::Contribution;
+pub use hit::{Hit, Results, hits, hits_with_notes, ranking_examples};
 pub use matches::{Match, presence};
 pub use meaning::Meaning;
-pub use merge::search;
+pub use merge::{in_each, search};
 pub use query::Query;
 pub use rank::Ranking;
 pub use rescore::Ranked;
 pub use snippet::passage;
+pub use steering::Steering;
 pub use understand::{Intent, Understood};

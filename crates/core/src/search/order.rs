@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::corpus::Corpus;
+use super::collection::Collection;
 use crate::index::Doc;
 
 /// The ceiling of a document that is no candidate.
@@ -18,8 +18,8 @@ const LAST_BAND: f32 = 0.02;
 /// So many ceilings are compared at once, which the compiler does in vector registers.
 const LANES: usize = 16;
 
-pub struct BestFirst<'a, C, F> {
-    corpus: &'a C,
+pub struct BestFirst<'a, F> {
+    collection: &'a Collection<'a>,
     ceilings: Vec<f32>,
     highest: f32,
     /// `None` for a document that is not wanted after all.
@@ -35,14 +35,14 @@ pub struct BestFirst<'a, C, F> {
     ready: Vec<Doc>,
 }
 
-impl<'a, C: Corpus, F: Fn(Doc) -> Option<f32>> BestFirst<'a, C, F> {
-    pub fn new(corpus: &'a C, ceilings: Vec<f32>, score: F) -> Self {
+impl<'a, F: Fn(Doc) -> Option<f32>> BestFirst<'a, F> {
+    pub fn new(collection: &'a Collection<'a>, ceilings: Vec<f32>, score: F) -> Self {
         // As signed integers, the bits put what is left out below all else.
         let bits = ceilings
             .iter()
             .map(|ceiling| ceiling.to_bits().cast_signed());
         Self {
-            corpus,
+            collection,
             highest: f32::from_bits(bits.fold(0, i32::max).cast_unsigned()),
             ceilings,
             score,
@@ -90,7 +90,7 @@ impl<'a, C: Corpus, F: Fn(Doc) -> Option<f32>> BestFirst<'a, C, F> {
         while let Some(&(score, doc)) = self.heap.peek()
             && Some(score) == best
         {
-            self.tied.push((self.corpus.folder(doc), doc));
+            self.tied.push((self.collection.folder(doc), doc));
             self.heap.pop();
         }
         self.tied.sort_unstable_by_key(|&tied| Reverse(tied));
@@ -101,12 +101,13 @@ impl<'a, C: Corpus, F: Fn(Doc) -> Option<f32>> BestFirst<'a, C, F> {
         while let Some((_, doc)) = self.tied.pop_if(|(folder, _)| Some(*folder) == first) {
             self.ready.push(doc);
         }
-        self.ready
-            .sort_by_cached_key(|&doc| Reverse(self.corpus.position(doc)));
+        let index = self.collection.index();
+        (self.ready)
+            .sort_by_cached_key(|&doc| Reverse((index.path(doc).ok(), index.row(doc).line)));
     }
 }
 
-impl<C: Corpus, F: Fn(Doc) -> Option<f32>> Iterator for BestFirst<'_, C, F> {
+impl<F: Fn(Doc) -> Option<f32>> Iterator for BestFirst<'_, F> {
     type Item = Doc;
 
     fn next(&mut self) -> Option<Doc> {

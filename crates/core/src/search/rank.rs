@@ -5,15 +5,14 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::collapse::Collapser;
-use super::corpus::{Corpus, Document};
+use super::collection::Collection;
 use super::load::{folded, load, load_exact_spellings};
-use super::meaning::Meaning;
 use super::query::Query;
 use super::rescore::{Ranked, first_score};
 use super::retrieve::retrieve;
 use super::understand::{Intent, Understood, understand};
+use crate::catalog::Loaded;
 use crate::index::Doc;
-use crate::weights::Weights;
 use whydex_text::Literal;
 
 /// So many of the best documents are rescored, whatever the limit. No signal is negative, so they
@@ -21,77 +20,74 @@ use whydex_text::Literal;
 const RESCORED: usize = 24;
 const MAX_EXACT_SPELLINGS: usize = 10;
 
-pub struct Ranking<D> {
+pub struct Ranking {
     pub query: Understood,
     /// The best first. There are at least as many as the limit, if so many match.
-    pub documents: Vec<Ranked<D>>,
+    pub documents: Vec<Ranked>,
     /// Whether the search for a phrase stopped at its limit.
     pub is_incomplete: bool,
 }
 
-impl<D> Ranking<D> {
-    pub fn best(&self, limit: usize) -> Vec<&Ranked<D>> {
+impl Ranking {
+    pub fn best(&self, limit: usize) -> Vec<&Ranked> {
         self.documents.iter().take(limit).collect()
     }
 }
 
-pub(super) fn rank<C: Corpus>(
-    corpus: &C,
-    query: &Query,
-    intent: Intent,
-    meaning: Option<&Meaning<'_>>,
-    weights: &Weights,
-    limit: usize,
-) -> Result<Ranking<C::Document>> {
-    let signal_weights = weights.section(&format!("ranking.{}", Meaning::mode(meaning)));
-    let query = understand(query, intent, corpus, weights.section("query"))?;
+impl Collection<'_> {
+    pub fn rank(&self, query: &Query, intent: Intent, limit: usize) -> Result<Ranking> {
+        let (collection, weights) = (self, self.catalog.weights);
+        let signal_weights = self.ranking_weights();
+        let query = understand(query, intent, collection, weights.section("query"))?;
 
-    let retrieved = retrieve(&query, corpus, meaning, weights.section("bm25f"))?;
-    let candidates = || retrieved.best_first(&query, first_score(signal_weights));
+        let retrieved = retrieve(&query, collection)?;
+        let candidates = || retrieved.best_first(&query, first_score(signal_weights));
 
-    let mut collapser = Collapser::new(corpus);
-    let loaded = load(
-        &mut candidates()?,
-        &mut collapser,
-        corpus,
-        &query,
-        limit.max(RESCORED),
-    );
-    let mut leading = loaded.found;
-    let mut rest = leading.split_off(leading.len().min(RESCORED));
-    if lacks_exact_spelling(&leading, &query) {
-        let exact = exact_spellings(&mut candidates()?, &leading, corpus, &query)?;
-        let promoted: HashSet<Doc> = exact.iter().map(|(doc, _)| *doc).collect();
-        rest.retain(|(doc, _)| !promoted.contains(doc));
-        leading.extend(exact);
+        let mut collapser = Collapser::new(collection);
+        let loaded = load(
+            &mut candidates()?,
+            &mut collapser,
+            collection,
+            &query,
+            limit.max(RESCORED),
+        );
+        let mut leading = loaded.found;
+        let mut rest = leading.split_off(leading.len().min(RESCORED));
+        if lacks_exact_spelling(&leading, &query) {
+            let exact = exact_spellings(&mut candidates()?, &leading, collection, &query)?;
+            let promoted: HashSet<Doc> = exact.iter().map(|it| it.doc).collect();
+            rest.retain(|it| !promoted.contains(&it.doc));
+            leading.extend(exact);
+        }
+
+        let scored = |document: Loaded| {
+            let candidate = retrieved.candidate(document.doc);
+            Ranked::retrieved(document, candidate, &query, signal_weights)
+        };
+        let rescored = |found| {
+            let mut ranked = scored(found);
+            ranked.rescore(&query, signal_weights);
+            ranked
+        };
+        let mut documents: Vec<_> = leading
+            .into_par_iter()
+            .with_min_len(4)
+            .map(rescored)
+            .collect();
+        // The sort is stable, so equal scores stay in order of path.
+        documents.sort_by(|a, b| b.score.total_cmp(&a.score));
+        documents.par_extend(rest.into_par_iter().with_min_len(16).map(scored));
+        Ok(Ranking {
+            query,
+            documents,
+            is_incomplete: loaded.is_incomplete,
+        })
     }
-
-    let scored = |(doc, document)| {
-        Ranked::retrieved(document, retrieved.candidate(doc), &query, signal_weights)
-    };
-    let rescored = |found| {
-        let mut ranked = scored(found);
-        ranked.rescore(&query, signal_weights);
-        ranked
-    };
-    let mut documents: Vec<_> = leading
-        .into_par_iter()
-        .with_min_len(4)
-        .map(rescored)
-        .collect();
-    // The sort is stable, so equal scores stay in order of path.
-    documents.sort_by(|a, b| b.score.total_cmp(&a.score));
-    documents.par_extend(rest.into_par_iter().with_min_len(16).map(scored));
-    Ok(Ranking {
-        query,
-        documents,
-        is_incomplete: loaded.is_incomplete,
-    })
 }
 
-fn lacks_exact_spelling<D: Document>(leading: &[(Doc, D)], query: &Understood) -> bool {
-    let spells_one = |(_, document): &(Doc, D)| {
-        let folded = folded(document.text());
+fn lacks_exact_spelling(leading: &[Loaded], query: &Understood) -> bool {
+    let spells_one = |document: &Loaded| {
+        let folded = folded(&document.note);
         query
             .identifiers
             .iter()
@@ -103,19 +99,24 @@ fn lacks_exact_spelling<D: Document>(leading: &[(Doc, D)], query: &Understood) -
         && !leading.iter().any(spells_one)
 }
 
-fn exact_spellings<C: Corpus>(
+fn exact_spellings(
     candidates: &mut impl Iterator<Item = Doc>,
-    leading: &[(Doc, C::Document)],
-    corpus: &C,
+    leading: &[Loaded],
+    collection: &Collection<'_>,
     query: &Understood,
-) -> Result<Vec<(Doc, C::Document)>> {
-    let mut collapser = Collapser::new(corpus);
-    for (doc, _) in leading {
-        collapser.accept(*doc);
+) -> Result<Vec<Loaded>> {
+    let mut collapser = Collapser::new(collection);
+    for loaded in leading {
+        collapser.accept(loaded.doc);
     }
     let mut possible = HashSet::default();
     for identifier in &query.identifiers {
-        possible.extend(corpus.index().notes_holding_all(&identifier.terms)?.iter());
+        possible.extend(
+            collection
+                .index()
+                .notes_holding_all(&identifier.terms)?
+                .iter(),
+        );
     }
     let literals: Vec<&Literal> = query
         .identifiers
@@ -128,7 +129,7 @@ fn exact_spellings<C: Corpus>(
     Ok(load_exact_spellings(
         &mut candidates,
         &mut collapser,
-        corpus,
+        collection,
         &literals,
         MAX_EXACT_SPELLINGS,
     ))

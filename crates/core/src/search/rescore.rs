@@ -1,14 +1,14 @@
 //! The fifth stage: the best documents' scores again, with what only their text shows.
 
-use super::corpus::Document;
 use super::matches::Matches;
 use super::retrieve::Candidate;
 use super::signals::{Examined, FROM_INDEX, FROM_TEXT};
 use super::understand::Understood;
+use crate::catalog::Loaded;
 use crate::weights::{Features, Section};
 
-pub struct Ranked<D> {
-    pub document: D,
+pub struct Ranked {
+    pub document: Loaded,
     pub candidate: Candidate,
     pub matches: Matches,
     /// Each signal's value, times the document's prior.
@@ -28,10 +28,10 @@ pub fn first_score(weights: &Section) -> impl Fn(&Candidate) -> f32 {
     }
 }
 
-impl<D: Document> Ranked<D> {
+impl Ranked {
     /// With the signals of the index alone.
     pub fn retrieved(
-        document: D,
+        document: Loaded,
         candidate: Candidate,
         query: &Understood,
         weights: &Section,
@@ -39,7 +39,7 @@ impl<D: Document> Ranked<D> {
         let of_index =
             |(name, signal): (_, fn(&_) -> f32)| (name, candidate.prior * signal(&candidate));
         let signals = FROM_INDEX.map(of_index).to_vec();
-        let matches = query.matcher.find_in(document.text());
+        let matches = query.matcher.find_in(&document.note);
         Self {
             score: weights.sum(&signals),
             document,
@@ -50,7 +50,7 @@ impl<D: Document> Ranked<D> {
     }
 
     pub fn rescore(&mut self, query: &Understood, weights: &Section) {
-        let examined = Examined::new(query, self.document.text(), &self.matches);
+        let examined = Examined::new(query, &self.document.note, &self.matches);
         let prior = self.candidate.prior;
         let weighed = FROM_TEXT.into_iter().filter(|(name, _)| weights.has(name));
         self.signals
@@ -59,9 +59,9 @@ impl<D: Document> Ranked<D> {
     }
 
     /// A document that no query found, such as one that a hit links to.
-    pub fn unranked(document: D, query: &Understood) -> Self {
+    pub fn unranked(document: Loaded, query: &Understood) -> Self {
         Self {
-            matches: query.matcher.find_in(document.text()),
+            matches: query.matcher.find_in(&document.note),
             document,
             candidate: Candidate {
                 prior: 1.0,

@@ -3,13 +3,12 @@
 use anyhow::Result;
 
 use super::bm25f::{Scorer, idf};
+use super::collection::Collection;
 use super::concept::Concept;
-use super::corpus::Corpus;
-use super::meaning::{Meaning, Similarities};
+use super::meaning::Similarities;
 use super::order::{BestFirst, LEFT_OUT};
 use super::understand::{Intent, Understood};
 use crate::index::{Doc, Zone};
-use crate::weights::Section;
 
 /// What retrieval knows of one document.
 #[derive(Clone, Copy, Default)]
@@ -27,8 +26,8 @@ pub struct Candidate {
     pub is_in_other_language: bool,
 }
 
-pub struct Retrieved<'a, C> {
-    corpus: &'a C,
+pub struct Retrieved<'a> {
+    collection: &'a Collection<'a>,
     bm25f: Vec<f32>,
     project: foldhash::HashMap<Doc, f32>,
     similarities: Option<Similarities>,
@@ -36,54 +35,60 @@ pub struct Retrieved<'a, C> {
     mean_length: Option<f32>,
 }
 
-pub fn retrieve<'a, C: Corpus>(
-    query: &Understood,
-    corpus: &'a C,
-    meaning: Option<&Meaning<'_>>,
-    bm25f_weights: &Section,
-) -> Result<Retrieved<'a, C>> {
-    let mut bm25f = vec![0.0; corpus.index().doc_limit()];
+pub fn retrieve<'a>(query: &Understood, collection: &'a Collection<'a>) -> Result<Retrieved<'a>> {
+    let mut bm25f = vec![0.0; collection.index().doc_limit()];
     let mut project = foldhash::HashMap::<Doc, f32>::default();
-    let mut scorer = Scorer::new(corpus, bm25f_weights);
+    let mut scorer = Scorer::new(collection);
     for concept in &query.concepts {
         for (doc, score) in scorer.score(concept)? {
             bm25f[doc as usize] += score;
         }
-        let (docs, idf) = in_projects_named(concept, corpus)?;
+        let (docs, idf) = in_projects_named(concept, collection)?;
         for doc in docs {
             *project.entry(doc).or_default() += idf;
         }
     }
-    let meaning = meaning.filter(|_| !query.concepts.is_empty());
-    let similarities = meaning.map(|meaning| meaning.compare(&bm25f, query, corpus.index()));
+    let similarities = match &collection.meaning {
+        Some(meaning) if !query.concepts.is_empty() => {
+            Some(meaning.compare(&bm25f, query, collection.index())?)
+        }
+        _ => None,
+    };
     Ok(Retrieved {
-        corpus,
+        collection,
         bm25f,
         project,
-        similarities: similarities.transpose()?,
+        similarities,
         // A decision is as likely to be one of many in a long document.
         mean_length: (query.intent == Intent::Lookup)
-            .then(|| corpus.index().mean_length(Zone::Body)),
+            .then(|| collection.index().mean_length(Zone::Body)),
     })
 }
 
 /// People name the repository in their question, and its notes seldom do.
-pub fn in_projects_named(concept: &Concept, corpus: &impl Corpus) -> Result<(Vec<Doc>, f32)> {
-    let docs = corpus.in_projects_named(&concept.typed)?;
-    let idf = idf(docs.len() as u32, corpus.index()).min(concept.idf);
+pub fn in_projects_named(
+    concept: &Concept,
+    collection: &Collection<'_>,
+) -> Result<(Vec<Doc>, f32)> {
+    let docs = collection.in_projects_named(&concept.typed)?;
+    let idf = idf(docs.len() as u32, collection.index()).min(concept.idf);
     Ok((docs, concept.weight * idf))
 }
 
-impl<C: Corpus> Retrieved<'_, C> {
+impl Retrieved<'_> {
     pub fn candidate(&self, doc: Doc) -> Candidate {
         let bm25f = self.bm25f[doc as usize];
         let similarities = self.similarities.as_ref();
         // The project's name helps a document that matches, and is no match by itself.
-        let project = self.project.get(&doc).filter(|_| bm25f > 0.0);
-        let row = self.corpus.index().row(doc);
+        let project = if bm25f > 0.0 {
+            self.project.get(&doc)
+        } else {
+            None
+        };
+        let row = self.collection.index().row(doc);
         let length = row.lengths[Zone::Body as usize] as f32;
         Candidate {
-            prior: self.corpus.prior(row),
+            prior: self.collection.prior(row),
             bm25f,
             brevity: self.mean_length.map_or(0.0, |mean| mean / (mean + length)),
             project: project.copied().unwrap_or(0.0),
@@ -99,7 +104,7 @@ impl<C: Corpus> Retrieved<'_, C> {
         query: &Understood,
         first_score: impl Fn(&Candidate) -> f32,
     ) -> Result<impl Iterator<Item = Doc>> {
-        let index = self.corpus.index();
+        let index = self.collection.index();
         let mut ceilings = self.ceilings(&first_score);
         if !query.required_terms.is_empty() {
             let holding = index.notes_holding_all(&query.required_terms)?;
@@ -113,10 +118,10 @@ impl<C: Corpus> Retrieved<'_, C> {
             }
         }
         let score = move |doc| {
-            let is_admitted = self.corpus.admits(index.row(doc));
+            let is_admitted = self.collection.admits(index.row(doc));
             is_admitted.then(|| first_score(&self.candidate(doc)))
         };
-        Ok(BestFirst::new(self.corpus, ceilings, score))
+        Ok(BestFirst::new(self.collection, ceilings, score))
     }
 
     /// The most that each matching document can score, whatever its row says. The first score is
@@ -124,7 +129,7 @@ impl<C: Corpus> Retrieved<'_, C> {
     fn ceilings(&self, first_score: impl Fn(&Candidate) -> f32) -> Vec<f32> {
         let at_best = Candidate {
             // The excess covers rounding.
-            prior: 1.001 * self.corpus.max_prior(),
+            prior: 1.001 * self.collection.steering.max_factor(),
             brevity: self.mean_length.map_or(0.0, |_| 1.0),
             is_in_other_language: true,
             ..Candidate::default()

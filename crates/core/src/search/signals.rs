@@ -4,12 +4,11 @@
 use std::cell::OnceCell;
 
 use super::concept::Concept;
-use super::corpus::Text;
 use super::load::folded;
 use super::matches::{Match, Matches, densest, matched_idf};
 use super::retrieve::Candidate;
 use super::understand::Understood;
-use whydex_text::{CAUSES, Folded, Literal, Role, is_stop_word, tokenize};
+use whydex_text::{CAUSES, Document, Folded, Literal, Role, is_stop_word, tokenize};
 
 const PASSAGE_WORDS: u32 = 20;
 
@@ -41,13 +40,13 @@ pub const FROM_TEXT: [(&str, FromText); 6] = [
 
 pub struct Examined<'a> {
     query: &'a Understood,
-    text: Text<'a>,
+    text: &'a Document,
     matches: &'a Matches,
     folded: OnceCell<Folded>,
 }
 
 impl<'a> Examined<'a> {
-    pub fn new(query: &'a Understood, text: Text<'a>, matches: &'a Matches) -> Self {
+    pub fn new(query: &'a Understood, text: &'a Document, matches: &'a Matches) -> Self {
         Self {
             query,
             text,
@@ -104,16 +103,10 @@ fn nearness(Examined { query, matches, .. }: &Examined<'_>) -> f32 {
 }
 
 /// Large for a query that is the document's name, and falling quickly as the two differ.
-fn name(
-    Examined {
-        query,
-        text,
-        matches,
-        ..
-    }: &Examined<'_>,
-) -> f32 {
+fn name(examined: &Examined<'_>) -> f32 {
+    let (query, text, matches) = (examined.query, examined.text, examined.matches);
     let (mut words, mut matched) = (0.0_f32, 0.0);
-    tokenize(text.name, |token| {
+    tokenize(&text.name, |token| {
         if matches!(token.role, Role::Word | Role::Character) && !is_stop_word(token.text) {
             let here = matches
                 .name
@@ -137,18 +130,13 @@ fn exact(examined: &Examined<'_>) -> f32 {
 /// Where the query is little but identifiers, or is a message that was pasted, its spelling is what
 /// was asked for.
 fn exact_query(examined: &Examined<'_>) -> f32 {
-    let Examined {
-        query,
-        text,
-        matches,
-        ..
-    } = examined;
+    let (query, text, matches) = (examined.query, examined.text, examined.matches);
     let is_quoted = |whole: &Literal| {
         // Few documents have enough of the words to be worth folding.
         if query.matched_idf(matches.all()) > query.total_idf / 2.0 {
             whole.is_in(examined.folded())
         } else {
-            whole.is_in(&Folded::new(text.metadata))
+            whole.is_in(&Folded::new(&text.extra))
         }
     };
     if query.as_a_quotation.as_ref().is_some_and(is_quoted) {
@@ -161,15 +149,9 @@ fn exact_query(examined: &Examined<'_>) -> f32 {
 }
 
 /// Many turns touch on a subject, and few of them explain anything.
-fn reason(
-    Examined {
-        query,
-        text,
-        matches,
-        ..
-    }: &Examined<'_>,
-) -> f32 {
-    if query.is_about_a_decision && CAUSES.any_is_in(&Folded::new(text.body)) {
+fn reason(examined: &Examined<'_>) -> f32 {
+    let (query, text, matches) = (examined.query, examined.text, examined.matches);
+    if query.is_about_a_decision && CAUSES.any_is_in(&Folded::new(&text.body)) {
         query.matched_idf(matches.all())
     } else {
         0.0

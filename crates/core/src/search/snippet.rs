@@ -25,11 +25,15 @@ struct Field<'a> {
     is_body: bool,
 }
 
-/// The opening of a turn's prompt is its name, so that is not shown again. Nor is the turn before.
-pub fn snippet_of_turn(note: &Note, in_body: &[Match], query: &Understood) -> Snippet {
-    let has_whole_prompt = |(prompt, _): &(&str, &str)| one_line(prompt) == note.name;
-    let split = note.body.split_once("\n\n").filter(has_whole_prompt);
-    let start = split.map_or(0, |(_, rest)| note.body.len() - rest.len());
+pub fn snippet(note: &Note, in_body: &[Match], query: &Understood) -> Snippet {
+    if note.prompt().is_empty() {
+        return best_of_fields(note, in_body, query);
+    }
+    // A short prompt is the turn's name, so it is not shown again. Nor is the turn before.
+    let start = match note.messages.get(1) {
+        Some(next) if one_line(note.prompt()) == note.name => next.span.start,
+        _ => 0,
+    };
     let rest = Note {
         body: note.body[start..].to_owned(),
         ..Note::default()
@@ -41,14 +45,11 @@ pub fn snippet_of_turn(note: &Note, in_body: &[Match], query: &Understood) -> Sn
             ..found.clone()
         })
     };
-    snippet(
-        &rest,
-        &Vec::from_iter(in_body.iter().filter_map(shifted)),
-        query,
-    )
+    let in_rest = Vec::from_iter(in_body.iter().filter_map(shifted));
+    best_of_fields(&rest, &in_rest, query)
 }
 
-pub fn snippet(note: &Note, in_body: &[Match], query: &Understood) -> Snippet {
+fn best_of_fields(note: &Note, in_body: &[Match], query: &Understood) -> Snippet {
     let description = note.description.as_deref().unwrap_or_default();
     let fields = [
         (&*note.body, true),
@@ -86,20 +87,13 @@ pub fn snippet(note: &Note, in_body: &[Match], query: &Understood) -> Snippet {
     if let Some((_, snippet)) = best {
         return snippet;
     }
-    match note.statement() {
-        Some(statement) => Snippet {
-            text: excerpt(statement, 0..0),
-            line: note.line_of(statement),
-        },
-        None if description.is_empty() => Snippet {
-            text: excerpt(&note.body, 0..0),
-            line: note.line,
-        },
-        None => Snippet {
-            text: excerpt(description, 0..0),
-            line: note.line,
-        },
-    }
+    let (text, line) = match note.statement() {
+        Some(statement) => (statement, note.line_of(statement)),
+        None if description.is_empty() => (&*note.body, note.line),
+        None => (description, note.line),
+    };
+    let text = excerpt(text, 0..0);
+    Snippet { text, line }
 }
 
 /// A text from the line in which the most of the query stands, for a reader with room for `bytes`.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use tantivy_fst::Automaton;
 
-use super::corpus::{Corpus, Document};
+use super::collection::Collection;
 use whydex_text::{Stemmer, lexicon, tokenize};
 
 /// One letter changed in a shorter word gives another word too often.
@@ -21,15 +21,15 @@ const MAX_GUESSES: usize = 3;
 
 static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("word-ending"));
 
-pub struct Guesser<'a, C> {
-    corpus: &'a C,
+pub struct Guesser<'a> {
+    collection: &'a Collection<'a>,
     stemmer: Stemmer,
 }
 
-impl<'a, C: Corpus> Guesser<'a, C> {
-    pub fn new(corpus: &'a C) -> Self {
+impl<'a> Guesser<'a> {
+    pub fn new(collection: &'a Collection<'a>) -> Self {
         Self {
-            corpus,
+            collection,
             stemmer: Stemmer::new(),
         }
     }
@@ -39,7 +39,7 @@ impl<'a, C: Corpus> Guesser<'a, C> {
             return Ok(Vec::new());
         }
         let mut terms = self
-            .corpus
+            .collection
             .index()
             .terms_matching(&Prefix(word.as_bytes()))?;
         terms.retain(|term| term != word && term.chars().all(char::is_alphabetic));
@@ -115,7 +115,7 @@ impl<'a, C: Corpus> Guesser<'a, C> {
         let ending = ending.filter(|ending| ending.len() > MIN_LETTERS_TO_COMPLETE);
         let ending = ending.unwrap_or(word).to_owned();
         let automaton = LettersEndingIn(ending.as_bytes());
-        let mut terms = self.corpus.index().terms_matching(&automaton)?;
+        let mut terms = self.collection.index().terms_matching(&automaton)?;
         terms.retain(|compound| compound.len() >= word.len() + MIN_LETTERS_TO_COMPLETE);
         self.commonest(terms)
     }
@@ -126,7 +126,7 @@ impl<'a, C: Corpus> Guesser<'a, C> {
             return Ok(Vec::new());
         }
         let mut terms = self
-            .corpus
+            .collection
             .index()
             .terms_matching(&Prefix(word.as_bytes()))?;
         terms.retain(|term| term != word && is_hash(term));
@@ -140,7 +140,7 @@ impl<'a, C: Corpus> Guesser<'a, C> {
         let mut terms = Vec::new();
         for word in words {
             let term = self.stemmer.stem(word).to_owned();
-            if self.corpus.index().may_hold(&term) && self.is_a_real_word(word, &term)? {
+            if self.collection.index().may_hold(&term) && self.is_a_real_word(word, &term)? {
                 terms.push(term);
             }
         }
@@ -164,12 +164,11 @@ impl<'a, C: Corpus> Guesser<'a, C> {
         if is_certain || !word.is_ascii() {
             return Ok(true);
         }
-        let holding = self.corpus.index().notes_holding(term)?;
+        let holding = self.collection.index().notes_holding(term)?;
         let docs: Vec<_> = holding.iter().take(MAX_GUESSES).collect();
         let mut is_written = false;
-        for document in self.corpus.load(&docs).iter().flatten() {
-            let text = document.text();
-            for field in [text.name, text.description, text.body] {
+        for loaded in self.collection.catalog.load_all(&docs).iter().flatten() {
+            for field in loaded.note.head().into_iter().chain([&*loaded.note.body]) {
                 tokenize(field, |token| is_written |= token.text == word);
             }
         }
@@ -178,13 +177,13 @@ impl<'a, C: Corpus> Guesser<'a, C> {
 
     /// Only documents that the asker may see count, or a guess could give away a private word.
     fn commonest(&self, mut terms: Vec<String>) -> Result<Vec<String>> {
-        let index = self.corpus.index();
+        let index = self.collection.index();
         terms.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
         terms.dedup();
         let mut counted = Vec::new();
         for term in terms.into_iter().take(4 * MAX_COUNTED) {
             let holding = index.notes_holding(&term)?;
-            let is_admitted = |doc: &_| self.corpus.admits(index.row(*doc));
+            let is_admitted = |doc: &_| self.collection.admits(index.row(*doc));
             if let admitted @ 1.. = holding.iter().filter(is_admitted).count() {
                 counted.push((admitted, term));
             }
@@ -201,6 +200,7 @@ impl<'a, C: Corpus> Guesser<'a, C> {
     }
 }
 
+/// Matches the terms that begin with these bytes.
 struct Prefix<'a>(&'a [u8]);
 
 impl Automaton for Prefix<'_> {

@@ -7,8 +7,8 @@ use anyhow::Result;
 use foldhash::HashSet;
 
 use super::bm25f::idf;
+use super::collection::Collection;
 use super::concept::{Concept, Form, Origin};
-use super::corpus::Corpus;
 use super::matches::{Match, Matcher, matched_idf};
 use super::query::Query;
 use super::spelling::Guesser;
@@ -106,10 +106,10 @@ impl Understood {
 pub fn understand(
     query: &Query,
     intent: Intent,
-    corpus: &impl Corpus,
+    collection: &Collection<'_>,
     weights: &Section,
 ) -> Result<Understood> {
-    let (index, text) = (corpus.index(), &*query.text);
+    let (index, text) = (collection.index(), &*query.text);
     let mut stemmer = Stemmer::new();
     let is_short = text.split_whitespace().count() <= MAX_KEYWORDS;
     let is_about_a_decision = is_about_a_decision(text, intent);
@@ -121,9 +121,15 @@ pub fn understand(
         weights,
         &mut stemmer,
     );
-    measure_and_limit(&mut concepts, corpus)?;
+    measure_and_limit(&mut concepts, collection)?;
     add_synonyms(&mut concepts, weights.get("synonym"), &mut stemmer);
-    add_guesses(&mut concepts, query, intent, corpus, weights.get("guess"))?;
+    add_guesses(
+        &mut concepts,
+        query,
+        intent,
+        collection,
+        weights.get("guess"),
+    )?;
 
     let word_count = tokenize(text, |_| {});
     let is_quotable = intent == Intent::Lookup && !is_short && word_count <= MAX_QUOTED_WORDS;
@@ -219,8 +225,6 @@ fn typed_concepts(
     });
     if concepts.is_empty() {
         concepts = stopped;
-    } else if let weight @ 0.001.. = weights.get("stop_word") {
-        concepts.extend(stopped.into_iter().map(|word| Concept { weight, ..word }));
     }
     concepts.retain(|concept| concept.weight > 0.0);
     concepts.sort_by(|a, b| b.weight.total_cmp(&a.weight));
@@ -289,8 +293,8 @@ impl<'a> Names<'a> {
     }
 }
 
-fn measure_and_limit(concepts: &mut Vec<Concept>, corpus: &impl Corpus) -> Result<()> {
-    let index = corpus.index();
+fn measure_and_limit(concepts: &mut Vec<Concept>, collection: &Collection<'_>) -> Result<()> {
+    let index = collection.index();
     let is_long = concepts.len() > MAX_CONCEPTS;
     if is_long {
         // Counting the documents of thousands of words would take seconds.
@@ -301,7 +305,7 @@ fn measure_and_limit(concepts: &mut Vec<Concept>, corpus: &impl Corpus) -> Resul
     for concept in concepts.iter_mut() {
         let holding = index.notes_holding(concept.term())?;
         concept.document_frequency = holding.len();
-        concept.is_held = holding.iter().any(|doc| corpus.admits(index.row(doc)));
+        concept.is_held = holding.iter().any(|doc| collection.admits(index.row(doc)));
         concept.idf = idf(concept.document_frequency, index);
     }
     if is_long {
@@ -332,12 +336,12 @@ fn add_guesses(
     concepts: &mut [Concept],
     query: &Query,
     intent: Intent,
-    corpus: &impl Corpus,
+    collection: &Collection<'_>,
     weight: f32,
 ) -> Result<()> {
     let word_count = concepts.iter().filter(|concept| concept.is_word).count();
     let may_be_unfinished = intent == Intent::Lookup && !query.has_whole_words;
-    let mut guesser = Guesser::new(corpus);
+    let mut guesser = Guesser::new(collection);
     let mut guesses_left = MAX_GUESSED_WORDS;
     for concept in concepts
         .iter_mut()
@@ -350,7 +354,7 @@ fn add_guesses(
         if !concept.is_held
             && is_plain
             && guesses_left > 0
-            && !corpus.is_a_word_elsewhere(concept.term())?
+            && !collection.is_a_word_elsewhere(concept.term())?
         {
             guesses_left -= 1;
             // A word of the thesaurus is spelled right, whether or not a note holds it.
@@ -366,7 +370,7 @@ fn add_guesses(
             }
         }
         if let (0, Some(likeliest)) = (concept.document_frequency, terms.first()) {
-            let index = corpus.index();
+            let index = collection.index();
             concept.idf = idf(index.notes_holding(likeliest)?.len(), index);
         }
         let guesses = terms.into_iter().map(|term| Form {

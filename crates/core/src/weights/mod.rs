@@ -51,17 +51,20 @@ impl Weights {
         &FITTED
     }
 
-    /// The same, with each weight of a section `turns.NAME` in place of that in `NAME`.
-    pub fn for_turns() -> &'static Self {
+    pub fn of_corpus(corpus: &str) -> &'static Self {
         static FOR_TURNS: LazyLock<Weights> =
-            LazyLock::new(|| Weights::fitted().applied_to_turns());
-        &FOR_TURNS
+            LazyLock::new(|| Weights::fitted().applied_to("turns"));
+        match corpus {
+            "turns" => &FOR_TURNS,
+            _ => Self::fitted(),
+        }
     }
 
-    pub fn applied_to_turns(&self) -> Self {
+    /// The same, with each weight of a section `CORPUS.NAME` in place of that in `NAME`.
+    pub fn applied_to(&self, corpus: &str) -> Self {
         let mut weights = self.clone();
         for (name, section) in &self.0 {
-            if let Some(general) = name.strip_prefix("turns.") {
+            if let Some(general) = name.strip_prefix(&format!("{corpus}.")) {
                 let general = weights.0.entry(general.to_owned()).or_default();
                 general.0.extend(section.0.clone());
             }

@@ -36,18 +36,17 @@ impl Length {
 }
 
 pub fn why(
-    notes: &Collection<'_>,
-    turns: Option<&Collection<'_>>,
+    collections: &[Collection<'_>],
     question: &Question,
     reader: Option<&dyn Reader>,
     length: Length,
 ) -> Result<WhyReply> {
-    let mut results = answer_from(notes, question, reader, length)?;
-    if let Some(turns) = turns {
-        let margin = notes.catalog.weights.section("turns").get("margin");
+    let mut results = answer_from(&collections[0], question, reader, length)?;
+    for other in &collections[1..] {
+        let margin = other.catalog.weights.section("merge").get("margin");
         results = merge(
             results,
-            answer_from(turns, question, reader, length)?,
+            answer_from(other, question, reader, length)?,
             margin,
         );
     }
@@ -115,39 +114,34 @@ pub fn examples(
     Ok(judged.into_iter().map(example).collect())
 }
 
-fn ranked(
-    collection: &Collection<'_>,
-    question: &Question,
-) -> Result<(Understood, Vec<Ranked<Loaded>>)> {
-    let steered = Collection {
-        steering: question.steering.clone(),
-        ..collection.clone()
-    };
+fn ranked(collection: &Collection<'_>, question: &Question) -> Result<(Understood, Vec<Ranked>)> {
+    let mut steered = collection.clone();
+    steered.steering = question.steering.clone();
     let ranking = steered.rank(&question.subject, Intent::Reason, CANDIDATES)?;
     Ok((ranking.query, ranking.documents))
 }
 
 struct Judge<'a> {
     catalog: &'a Catalog,
-    meaning: Option<&'a Meaning<'a>>,
+    meaning: Option<&'a Meaning>,
     subject: &'a str,
     query: &'a Understood,
     terms: Terms<'a>,
 }
 
 impl<'a> Judge<'a> {
-    fn new(notes: &Collection<'a>, question: &'a Question, query: &'a Understood) -> Self {
+    fn new(notes: &'a Collection<'a>, question: &'a Question, query: &'a Understood) -> Self {
         let subject = &question.subject.text;
         Self {
             catalog: notes.catalog,
-            meaning: notes.meaning,
+            meaning: notes.meaning.as_ref(),
             subject,
             query,
             terms: Terms::new(subject, query),
         }
     }
 
-    fn candidate(&self, ranked: Ranked<Loaded>) -> Candidate<'a> {
+    fn candidate(&self, ranked: Ranked) -> Candidate<'a> {
         let project = &self.catalog.project(ranked.document.doc).name;
         Candidate::new(ranked, project, &self.terms, self.query)
     }
@@ -169,7 +163,7 @@ impl<'a> Judge<'a> {
 
     fn all(
         &self,
-        best: Vec<Ranked<Loaded>>,
+        best: Vec<Ranked>,
         reader: Option<&dyn Reader>,
     ) -> Result<(Vec<Judged<'a>>, Context)> {
         let mut candidates: Vec<_> = best

@@ -49,7 +49,7 @@ pub struct Observation {
 }
 
 pub struct Candidate<'a> {
-    pub ranked: Ranked<Loaded>,
+    pub ranked: Ranked,
     pub project: &'a str,
     pub terms: Terms<'a>,
     pub outline: Outline,
@@ -62,12 +62,7 @@ pub struct Candidate<'a> {
 }
 
 impl<'a> Candidate<'a> {
-    pub fn new(
-        ranked: Ranked<Loaded>,
-        project: &'a str,
-        terms: &Terms<'a>,
-        query: &Understood,
-    ) -> Self {
+    pub fn new(ranked: Ranked, project: &'a str, terms: &Terms<'a>, query: &Understood) -> Self {
         let terms = terms.for_project(project);
         let Loaded {
             note, path, turn, ..

@@ -29,7 +29,7 @@ pub struct Context {
 
 impl Context {
     /// `candidates` are in the order of their scores.
-    pub fn new(subject: &str, candidates: &[Candidate<'_>], meaning: Option<&Meaning<'_>>) -> Self {
+    pub fn new(subject: &str, candidates: &[Candidate<'_>], meaning: Option<&Meaning>) -> Self {
         let score = |nth: usize| candidates.get(nth).map_or(0.0, |note| note.ranked.score);
         let logits = candidates.iter().filter_map(Candidate::best_read);
         let best_read = logits.reduce(f32::max);

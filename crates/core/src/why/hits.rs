@@ -32,14 +32,13 @@ impl HitMaker<'_> {
     pub fn results(
         &self,
         judged: &[Judged<'_>],
-        others: &[Ranked<Loaded>],
+        others: &[Ranked],
         has_answer: bool,
         room: usize,
     ) -> Result<Results<WhyHit>> {
         let quoted = &judged[..judged.len().min(MAX_WEAK)];
         let parts: Vec<Parts> = quoted.iter().map(parts).collect();
-        let ranked: Vec<&Ranked<Loaded>> =
-            quoted.iter().map(|note| &note.candidate.ranked).collect();
+        let ranked: Vec<&Ranked> = quoted.iter().map(|note| &note.candidate.ranked).collect();
         let plain = search::hits(self.notes, self.query, &ranked);
         let mut hits = Vec::new();
         for (nth, (hit, passages)) in plain
@@ -212,8 +211,8 @@ impl HitMaker<'_> {
     /// `rivals` are the judged notes after the answer. Those with a passage worth reading stay.
     fn related<'r>(
         &self,
-        answer: &Ranked<Loaded>,
-        others: impl Iterator<Item = &'r Ranked<Loaded>>,
+        answer: &Ranked,
+        others: impl Iterator<Item = &'r Ranked>,
         mut rivals: Vec<WhyHit>,
     ) -> Result<Vec<WhyHit>> {
         let linked: Vec<_> = linked(self.notes, &answer.document, self.query)?
@@ -224,7 +223,7 @@ impl HitMaker<'_> {
             .iter()
             .map(|(ranked, connection)| (ranked, *connection))
             .collect();
-        let is_new = |other: &&Ranked<Loaded>| {
+        let is_new = |other: &&Ranked| {
             other.document.doc != answer.document.doc
                 && linked
                     .iter()
@@ -237,7 +236,7 @@ impl HitMaker<'_> {
                 .map(|ranked| (ranked, Connection::SameSubject)),
         );
 
-        let ranked: Vec<&Ranked<Loaded>> = related.iter().map(|(ranked, _)| *ranked).collect();
+        let ranked: Vec<&Ranked> = related.iter().map(|(ranked, _)| *ranked).collect();
         let mut hits = Vec::new();
         for (hit, (ranked, connection)) in search::hits(self.notes, self.query, &ranked)
             .into_iter()

@@ -25,10 +25,12 @@ pub fn linked(
         catalog, selection, ..
     } = notes;
     if answer.turn.is_some() {
-        let before = catalog
-            .turn_before(answer, selection)?
-            .filter(|_| answer.is_a_reply());
-        let after = notes.reply_to(answer, query)?;
+        let before = if answer.is_a_reply() {
+            catalog.turn_before(answer, selection)?
+        } else {
+            None
+        };
+        let after = catalog.reply_to(answer, selection, |it| query.is_touched_by(it))?;
         let before = before.map(|turn| (turn, Connection::TurnBefore));
         return Ok(before
             .into_iter()
@@ -53,10 +55,10 @@ pub fn linked(
 /// oldest first. The newest is always among them, since it may reverse the answer.
 pub fn same_subject<'a>(
     notes: &Collection<'_>,
-    answer: &Ranked<Loaded>,
-    others: impl Iterator<Item = &'a Ranked<Loaded>>,
+    answer: &Ranked,
+    others: impl Iterator<Item = &'a Ranked>,
     query: &Understood,
-) -> Vec<&'a Ranked<Loaded>> {
+) -> Vec<&'a Ranked> {
     // A note is about what its name and description say. Without those, go by all that matched.
     let mut subject: Vec<_> = answer.matches.in_head().collect();
     if subject.is_empty() {
@@ -67,10 +69,10 @@ pub fn same_subject<'a>(
         MIN_SHARE_OF_QUESTION * query.total_idf,
     );
     let in_subject = presence(subject, &query.concepts);
-    let project = |ranked: &Ranked<Loaded>| notes.catalog.place(ranked.document.doc).project;
-    let date = |ranked: &Ranked<Loaded>| ranked.document.note.modified.map(day);
+    let project = |ranked: &Ranked| notes.catalog.place(ranked.document.doc).project;
+    let date = |ranked: &Ranked| ranked.document.note.modified.map(day);
 
-    let mut found: Vec<&Ranked<Loaded>> = Vec::new();
+    let mut found: Vec<&Ranked> = Vec::new();
     for other in others {
         let shared = other
             .matches

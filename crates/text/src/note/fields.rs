@@ -1,37 +1,14 @@
-//! A note's fields, and how they are read from a file's text.
-
-use jiff::Timestamp;
-use xxhash_rust::xxh3::Xxh3Default;
+//! Reads a note's file as a document.
 
 use super::frontmatter::{self, Frontmatter};
 use super::labels::{self, Outline, Part};
 use super::markdown::first_heading;
+pub use crate::Document as Note;
 
 pub(super) const MAX_NAME_CHARS: usize = 300;
 const MAX_DESCRIPTION_CHARS: usize = 2000;
 /// For a type, and for a date that is quoted in a warning.
 const MAX_WORD_CHARS: usize = 40;
-
-/// A topic file, or one section of an instruction file or of a MEMORY.md.
-#[derive(Clone, Debug, Default)]
-pub struct Note {
-    /// `name`, else the first heading, else the file's name.
-    pub name: String,
-    pub description: Option<String>,
-    /// `type`, in lower case.
-    pub kind: Option<String>,
-    pub modified: Option<Timestamp>,
-    /// A `modified` value that is no date, or that can be read as two.
-    pub unreadable_date: Option<String>,
-    pub session: Option<String>,
-    /// All other frontmatter, without Claude Code's bookkeeping, and any banner above it.
-    pub extra: String,
-    pub body: String,
-    /// Where the note, its description and its body start in the file, counted from 1.
-    pub line: u32,
-    pub description_line: u32,
-    pub body_line: u32,
-}
 
 impl Note {
     pub fn parse(text: &str, file_stem: &str) -> Self {
@@ -114,31 +91,5 @@ impl Note {
     /// The body's first paragraph, where a note says what was decided.
     pub fn statement(&self) -> Option<&str> {
         labels::statement(&self.body)
-    }
-
-    /// The line on which `part` starts, if it is a slice of the body, and else the body's first.
-    pub fn line_of(&self, part: &str) -> u32 {
-        let first_byte = part.as_bytes().first();
-        let offset = first_byte.and_then(|byte| self.body.as_bytes().element_offset(byte));
-        self.line_at(offset.unwrap_or(0))
-    }
-
-    /// The line of the file that holds this offset in the body.
-    pub fn line_at(&self, offset: usize) -> u32 {
-        self.body_line + crate::count_newlines(&self.body[..self.body.floor_char_boundary(offset)])
-    }
-
-    /// Equal for notes that say the same thing in the same words, wherever and whenever saved.
-    pub fn identity(&self) -> u64 {
-        let mut hasher = Xxh3Default::new();
-        for field in [
-            &self.name,
-            self.description.as_deref().unwrap_or_default(),
-            &self.body,
-        ] {
-            hasher.update(field.as_bytes());
-            hasher.update(&[0]);
-        }
-        hasher.digest()
     }
 }

@@ -23,10 +23,10 @@ struct Section<'a> {
 impl Note {
     /// The notes that a file of this `source` is searched as.
     pub fn into_searchable(self, source: Source) -> Vec<Self> {
-        if source.holds_one_subject() {
-            vec![self]
-        } else {
+        if source.has_sections() {
             split(&self, source == Source::MemoryIndex)
+        } else {
+            vec![self]
         }
     }
 }

@@ -41,6 +41,11 @@ impl Source {
             .find(|source| source.name().eq_ignore_ascii_case(name))
     }
 
+    /// Whether a file is searched section by section.
+    pub fn has_sections(self) -> bool {
+        matches!(self, Self::MemoryIndex | Self::Instructions)
+    }
+
     /// Whether the file is searched and compared as one note, and not section by section.
     pub fn holds_one_subject(self) -> bool {
         match self {

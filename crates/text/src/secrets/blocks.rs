@@ -25,6 +25,10 @@ pub(super) fn candidates<'a>(text: &'a str, label: &Label<'_>) -> Vec<Candidate<
             .take_while(|(_, row)| row.contains('|') && !is_delimiter(row));
         rows.filter_map(|(text, row)| cell(text, row, label))
             .collect()
+    } else if is_csv_heading(label) {
+        let columns = label.before.matches(',').count() + label.after.matches(',').count();
+        let rows = lines.take_while(|(_, row)| row.matches(',').count() == columns);
+        rows.take(MAX_LINES).filter_map(|(text, row)| field(text, row, label)).collect()
     } else if leads_list(label) {
         list(label, lines.take(MAX_LINES))
     } else {
@@ -49,6 +53,20 @@ fn cell<'a>(text: &'a str, row: &str, label: &Label<'_>) -> Option<Candidate<'a>
     let is_telling = value.is_quoted() || is_odd(value.text) || value.text.parse::<u64>().is_ok();
     spaced_pair(text, label.class, value)
         .or(is_telling.then_some(Candidate::new(Tie::Assigned, value)))
+}
+
+fn is_csv_heading(label: &Label<'_>) -> bool {
+    let is_of_heading = |c: char| c.is_ascii_alphabetic() || c == ',' || c == '_';
+    let mut around = label.before.chars().chain(label.after.chars());
+    label.before.ends_with(',') && around.all(is_of_heading)
+}
+
+/// The value below `label` in a `row` of CSV, with which `text` ends.
+fn field<'a>(text: &'a str, row: &str, label: &Label<'_>) -> Option<Candidate<'a>> {
+    let (comma, _) = row.match_indices(',').nth(label.before.matches(',').count() - 1)?;
+    let start = text.len() - row.len() + comma + 1;
+    let value = text[start..].split([',', '\n']).next()?;
+    Some(Candidate::new(Tie::Assigned, Value::bare(value, start)))
 }
 
 /// Where each cell of a row begins. The first border is optional.

@@ -22,29 +22,28 @@ impl Cue {
 }
 
 struct Table {
-    /// By the hash of four bytes, whether some cue may begin with them.
-    may_begin: Vec<bool>,
+    /// A bit for each four letters, set if some cue may begin with them. A letter is the low five
+    /// bits of a byte, which do not depend on case. Three choose the number, and the fourth its bit.
+    may_begin: Vec<u32>,
     /// In the order of their openings, and the longest first.
     cues: Vec<(u16, Cue)>,
 }
 
-const HASH_BITS: u32 = 16;
-/// The low five bits of a byte, which do not depend on case.
-const CASELESS: u32 = 0x1f1f_1f1f;
+const LETTERS: usize = 32;
+const TRIPLES: usize = LETTERS.pow(3);
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut cues = Vec::new();
-    let mut may_begin = vec![false; 1 << HASH_BITS];
+    let mut may_begin = vec![0; TRIPLES];
     for (row, rule) in RULES.iter().enumerate() {
         for &spelling in rule.cues {
             let bytes = spelling.as_bytes();
             cues.push((opening(bytes), Cue { spelling, row }));
-            // Whatever follows a short cue is hashed with it.
-            let following = 4_usize.saturating_sub(bytes.len());
-            for any in 0..1_u32 << (5 * following) {
-                let filler = [any as u8, (any >> 5) as u8];
-                let byte = |at: usize| *bytes.get(at).unwrap_or_else(|| &filler[at - bytes.len()]);
-                may_begin[hash(std::array::from_fn(byte))] = true;
+            // Any letter may follow a short cue.
+            let pair = bytes[..2].iter().copied().fold(0, shifted);
+            let fourth = bytes.get(3).map_or(u32::MAX, |&byte| 1 << letter(byte));
+            for third in bytes.get(2).map_or(0..=u8::MAX, |&byte| byte..=byte) {
+                may_begin[shifted(pair, third)] |= fourth;
             }
         }
     }
@@ -52,9 +51,13 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     Table { may_begin, cues }
 });
 
-fn hash(bytes: [u8; 4]) -> usize {
-    let mixed = (u32::from_le_bytes(bytes) & CASELESS).wrapping_mul(0x9e37_79b1);
-    (mixed >> (u32::BITS - HASH_BITS)) as usize
+fn letter(byte: u8) -> usize {
+    usize::from(byte) % LETTERS
+}
+
+/// The last three letters, once `byte` has been read.
+fn shifted(triple: usize, byte: u8) -> usize {
+    (triple * LETTERS + letter(byte)) % TRIPLES
 }
 
 /// The first two bytes, in lower case.
@@ -65,7 +68,7 @@ fn opening(bytes: &[u8]) -> u16 {
 /// Each cue in `text`, in any ASCII case. Of two that overlap, the first and longest counts.
 pub(super) fn find(text: &str) -> Vec<(Range<usize>, &'static Cue)> {
     let (table, bytes) = (&*TABLE, text.as_bytes());
-    let may_begin = &table.may_begin[..1 << HASH_BITS];
+    let may_begin = &table.may_begin[..TRIPLES];
     let mut found = Vec::new();
     let mut taken_to = 0;
     let mut look_at = |at: usize| {
@@ -76,10 +79,12 @@ pub(super) fn find(text: &str) -> Vec<(Range<usize>, &'static Cue)> {
             found.push((at..taken_to, cue));
         }
     };
-    for (at, &four) in bytes.array_windows().enumerate() {
-        if may_begin[hash(four)] {
+    let mut triple = bytes.iter().take(3).copied().fold(0, shifted);
+    for (at, &fourth) in bytes.iter().skip(3).enumerate() {
+        if may_begin[triple] >> letter(fourth) & 1 == 1 {
             look_at(at);
         }
+        triple = shifted(triple, fourth);
     }
     (bytes.len().saturating_sub(3)..bytes.len().saturating_sub(1)).for_each(look_at);
     found

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::value::{line_from, line_to, run};
-use super::words::{NOT_SECRET, OTHER_THINGS, OWNERS, SECRET_KEYS};
+use super::words::{NOT_SECRET, ORDINALS, OTHER_THINGS, OWNERS, SECRET_KEYS};
 use crate::fold::is_unspaced;
 
 /// What a label names.
@@ -102,8 +102,8 @@ fn refine(class: Class, [head, cue, tail]: [&str; 3], previous: &str) -> Option<
         Class::Token | Class::Key if NOT_SECRET.has(previous) => None,
         Class::Key if is_variable || SECRET_KEYS.has(previous) => Some(Class::Token),
         Class::Vague if is_pass && is_variable => Some(Class::Password),
-        // "Pass-1" is a step.
-        Class::Vague if is_pass && !tail.is_empty() => None,
+        // "Pass-1" and "first pass" are steps.
+        Class::Vague if is_pass && (!tail.is_empty() || ORDINALS.has(previous)) => None,
         Class::Vague if is_pass && !head.is_empty() && is_owner(previous) => Some(Class::Password),
         class => Some(class),
     }

@@ -257,6 +257,20 @@ pub(super) const RULES: &[Rule] = &[
     },
     Rule {
         kind: "a password",
+        cues: &["gh secret set", "az keyvault secret set"],
+        form: Form::After(r"OPTIONS(?:-b|--body|--value)[ =](?<password>ARGUMENT)"),
+        example: "CUE DEPLOY --body ⟦PASSWORD⟧",
+        counter_example: "CUE DEPLOY --body \"$VALUE\"",
+    },
+    Rule {
+        kind: "a password",
+        cues: &["u: "],
+        form: Form::After(r" BARE,? p: (?<odd>ARGUMENT)"),
+        example: "CUEadmin p: ⟦PASSWORD⟧",
+        counter_example: "CUEup p: paste",
+    },
+    Rule {
+        kind: "a password",
         cues: &["pass", "credential", "creds", "zugangsdaten"],
         form: Form::Label(Class::Vague),
         example: "user: admin, CUE: ⟦PASSWORD⟧",

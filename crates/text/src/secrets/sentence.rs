@@ -37,7 +37,7 @@ const FRAGMENTS: [(&str, &str); 10] = [
     ("SIGNS", "(PAD (SIGN|value|&?str|[Ss]tring))* PAD"),
     ("BELOW", r"[\ *_|>\r]* (\n|```.*)+ ([\n>-]|PAD)*"),
     ("SUBJECT", "(PAD (\\( | \\[ | （ | LINK | (?i:PREPOSITION)\\ ) WORDS)?"),
-    ("LINK", "((\\ (?i:is|was|are|be|to|now|still|currently|always|just|remains|becomes|as|equals
+    ("LINK", "((\\ (?i:is|was|are|be|to|now|still|currently|always|just|actually|probably|really|apparently|also|remains|becomes|as|equals
         |ist|lautet|est|es|é|è|är|er|jest|это))+[\\ \\n] | 是|为|為|は|が|는|은)"),
     ("WORDS", r#"([^\n:=|]|:[^\s"'`*])*"#),
     ("SIGN", "(:-?|=|\\||-?>|：|＝|→)"),
@@ -55,7 +55,7 @@ pub(super) fn candidates<'a>(text: &'a str, label: &Label<'a>) -> Vec<Candidate<
 
 /// The words after the label. A sentence may give several secrets: "changed from X to Y".
 fn after<'a>(text: &'a str, label: &Label<'a>) -> Vec<Candidate<'a>> {
-    let mut found = Vec::new();
+    let mut found: Vec<Candidate<'_>> = Vec::new();
     let mut at = label.end;
     for _ in 0..=MAX_WORDS {
         let Some(value) = Value::next(text, at) else {
@@ -73,7 +73,14 @@ fn after<'a>(text: &'a str, label: &Label<'a>) -> Vec<Candidate<'a>> {
             found.push(password);
             break;
         }
-        found.extend(candidate(text, label, value));
+        if let Some(mut candidate) = candidate(text, label, value) {
+            // The second of "X and Y" is given as surely as the first.
+            let is_listed = bridge.ends_with(" and ") || bridge.ends_with(" or ");
+            if is_listed && found.iter().any(|it| it.is_secret(label.class)) {
+                candidate.tie = candidate.tie.max(Tie::Beside);
+            }
+            found.push(candidate);
+        }
         let is_finished = gap.ends_with('=') || gap.contains('\n') && value.text != "value";
         if is_finished || names_another_thing(value.text) {
             break;
@@ -92,8 +99,8 @@ fn candidate<'a>(text: &str, label: &Label<'_>, value: Value<'a>) -> Option<Cand
     if !is_odd(value.text) && !value.is_quoted() && !stands_apart(label, bridge, value.text, rest) {
         return None;
     }
-    let is_flag_value = label.name.starts_with('-') && bridge.trim().is_empty();
-    let tie = if is_flag_value {
+    let is_argument = label.name.starts_with('-') || follows_user(label);
+    let tie = if is_argument && bridge.trim().is_empty() {
         Tie::Assigned
     } else {
         tie(bridge)?
@@ -134,9 +141,9 @@ fn stands_apart(label: &Label<'_>, bridge: &str, word: &str, rest: &str) -> bool
     // Only English has a list of predicates, and "send the password to Alice" gives no value.
     let is_set = |said: &str| ["set ", "Set ", "hange"].iter().any(|it| said.contains(it));
     let is_stated = match bridge.trim_end_matches([' ', '*']).rsplit(' ').next() {
-        Some("is" | "was" | "now" | "still" | "just" | "currently" | "remains" | "is:") => true,
+        Some("is" | "was" | "now" | "still" | "just" | "currently" | "actually" | "remains" | "is:") => true,
         Some("to") => is_set(label.before) || is_set(bridge),
-        Some("") => label.name.starts_with("--"),
+        Some("") => label.name.starts_with("--") || follows_user(label),
         // The next cell of a wide table, or a capitalised word in it, is about something else.
         _ if bridge.contains('|') => {
             let is_own_cell = label.before.matches('|').count() == 1 && rest.trim() == "|";
@@ -148,6 +155,12 @@ fn stands_apart(label: &Label<'_>, bridge: &str, word: &str, rest: &str) -> bool
         c.is_alphanumeric() || c == '\'' || c == '’'
     });
     is_stated && (next.is_empty() || JOINERS.has(next))
+}
+
+/// As in "user bob and password X".
+fn follows_user(label: &Label<'_>) -> bool {
+    let mut words = label.before.split_whitespace().rev();
+    words.next() == Some("and") && words.nth(1).is_some_and(|it| it.starts_with("user"))
 }
 
 fn ends_line(rest: &str) -> bool {
@@ -178,6 +191,9 @@ pub(super) fn pair<'a>(text: &'a str, class: Class, user: Value<'a>) -> Option<C
         Class::Login | Class::Vague | Class::Password if is_spaced => {
             Value::next(text, user.end + text[user.end..].find('/')? + 1)?
         }
+        Class::Login if user.text.contains('@') && text[user.end..].starts_with(" and ") => {
+            Value::next(text, user.end + " and".len())?
+        }
         Class::Login | Class::Vague => {
             let (name, password) = user.text.split_once([':', '/'])?;
             Value::bare(password, user.start + name.len() + 1)
@@ -189,11 +205,11 @@ pub(super) fn pair<'a>(text: &'a str, class: Class, user: Value<'a>) -> Option<C
     (!is_path && password.is_secret(class)).then_some(password)
 }
 
-/// The value in "X is the password" or "use X as the admin token".
+/// The value in "X is the password", "use X as the token" or "use admin/X to log in".
 fn before<'a>(text: &'a str, label: &Label<'a>) -> Option<Candidate<'a>> {
     let (line, links) = (
         label.before,
-        [" is the ", " is our ", " is my ", " as ", " ("],
+        [" is the ", " is our ", " is my ", " as ", " (", " to "],
     );
     let mut spaces = memchr::memrchr_iter(b' ', line.as_bytes()).take(5);
     let link = spaces.find(|&at| links.iter().any(|link| line[at..].starts_with(link)))?;
@@ -202,6 +218,9 @@ fn before<'a>(text: &'a str, label: &Label<'a>) -> Option<Candidate<'a>> {
         text,
         label.end - label.name.len() - line.len() + link - word.len(),
     )?;
+    if line[link..].starts_with(" to ") {
+        return pair(text, label.class, value).filter(|it| label.class == Class::Login && it.value.end < label.end);
+    }
     let is_pointed_at = value.is_quoted() && !line[link..].starts_with(" (");
     let tie = if is_pointed_at {
         Tie::Beside
@@ -225,7 +244,8 @@ fn phrase<'a>(label: &Label<'a>) -> Option<Candidate<'a>> {
         .after
         .trim_start_matches(['*', ' '])
         .starts_with([':', '=']);
-    if label.class != Class::Password || !is_given {
+    let is_a_page = label.before.ends_with("orgot ") || label.before.ends_with("eset ");
+    if label.class != Class::Password || !is_given || is_a_page {
         return None;
     }
     let span = PHRASE.captures(label.after.as_bytes())?.get(1)?.range();

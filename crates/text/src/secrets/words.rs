@@ -8,6 +8,7 @@ pub(super) static OTHER_THINGS: List = List::new("[other things]");
 pub(super) static NOT_SECRET: List = List::new("[not secret]");
 pub(super) static SECRET_KEYS: List = List::new("[secret keys]");
 pub(super) static OWNERS: List = List::new("[owners]");
+pub(super) static ORDINALS: List = List::new("[ordinals]");
 pub(super) static COMPANIONS: List = List::new("[companions]");
 pub(super) static JOINERS: List = List::new("[joiners]");
 pub(super) static PREPOSITIONS: List = List::new("[prepositions]");

@@ -1,23 +1,16 @@
-//! The same index, built by tantivy's own writer: the inverter's oracle in tests and its baseline
-//! in benchmarks. The program itself never calls it.
-//!
-//! To be a fair baseline it reads on every thread, stems through a cache, and merges nothing.
-
-use std::path::Path;
+//! The same index, built by tantivy's own writer: the inverter's oracle.
 
 use rayon::prelude::*;
 use tantivy::IndexWriter;
 use tantivy::indexer::NoMergePolicy;
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
-use super::documents::{DocumentSink, Input, ReadFile};
-use super::error::IndexError;
-use super::report::Report;
-use super::schema::{Row, Zone};
-use super::segments::thread_count;
-use super::store::Store;
-use super::writer;
-use whydex_sources::{Disk, Layout, walk};
+use crate::index::documents::{DocumentSink, Input, ReadFile};
+use crate::index::error::IndexError;
+use crate::index::report::Report;
+use crate::index::schema::{Row, Zone};
+use crate::index::segments::thread_count;
+use crate::index::writer;
 use whydex_text::{Stemmer, tokenize};
 
 const MEMORY_PER_THREAD: usize = 128 << 20;
@@ -27,24 +20,6 @@ const TERM_END: char = '\n';
 pub enum Indexer {
     Inverter,
     Stock,
-}
-
-/// Lists, reads and indexes every place into a new index under `folder`.
-pub fn build_with(indexer: Indexer, layout: &Layout, folder: &Path) -> Result<(), IndexError> {
-    let listings: Vec<_> = layout
-        .places
-        .par_iter()
-        .map(|place| walk(place, layout, Disk::UNWATCHED))
-        .collect();
-    let mut inputs = Vec::new();
-    for (place, listing) in layout.places.iter().zip(&listings) {
-        inputs.extend(listing.files.iter().map(|file| Input {
-            place: place.id,
-            source: place.source_of(Path::new(&*file.path)),
-            file,
-        }));
-    }
-    indexer.add(&Store::Cache(folder.to_owned()).create()?, &inputs)
 }
 
 impl Indexer {

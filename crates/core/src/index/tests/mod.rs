@@ -1,5 +1,7 @@
 //! Tests of what is written: against tantivy's own writer, and against the format's digest.
 
+mod stock;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -10,9 +12,9 @@ use tantivy_fst::automaton::AlwaysMatch;
 use super::documents::Input;
 use super::schema::{self, FORMAT, Row, Zone};
 use super::snapshot::Snapshot;
-use super::stock::Indexer;
 use super::store::Store;
 use super::writer;
+use stock::Indexer;
 use whydex_sources::NoteFile;
 use whydex_text::note::Source;
 

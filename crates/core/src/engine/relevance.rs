@@ -2,29 +2,29 @@
 
 use std::path::Path;
 
-use super::refresh::Fresh;
+use super::fresh::Fresh;
 use super::request::{Reply, Request};
+use super::warning::Warning;
 use crate::catalog::{Access, Filter, NoteInfo};
 use crate::index::Undated;
 use whydex_sources::Skipped;
-use whydex_text::counted;
 
 const SKIPPED_NAMED: usize = 10;
 const UNDATED_NAMED: usize = 3;
 
 impl Fresh {
     /// Those that bear on every command.
-    pub fn general_warnings(&self) -> Vec<String> {
+    pub fn general_warnings(&self) -> Vec<Warning> {
         let mut warnings = self.warnings.clone();
-        warnings.extend(self.archive_problem.clone());
-        if let Some(failure) = &self.cache_failure {
-            warnings.push(format!("{failure}; answering from a temporary one"));
-        }
-        let excluded = self.catalog.layout.excluded_projects;
-        if excluded > 0 && self.nothing_in().is_some() {
-            let projects = counted(excluded, "project");
-            warnings.push(format!(
-                "config.toml or a .whydexignore excludes {projects}"
+        warnings.extend(self.archive_problem.clone().map(Warning::Archive));
+        let has_no_turn = self.turns.iter().all(|it| it.snapshot.note_count() == 0);
+        if self.catalog.files().next().is_none() && has_no_turn {
+            let layout = &self.catalog.layout;
+            if layout.excluded_projects > 0 {
+                warnings.push(Warning::AllExcluded(layout.excluded_projects));
+            }
+            warnings.push(Warning::NoMemory(
+                layout.roots.iter().map(|it| it.0.clone()).collect(),
             ));
         }
         warnings
@@ -46,7 +46,7 @@ impl Fresh {
     }
 
     /// About every file that was skipped, or was just indexed without its date.
-    pub fn warnings_about_files(&self, access: &Access) -> Vec<String> {
+    pub fn warnings_about_files(&self, access: &Access) -> Vec<Warning> {
         let skipped = about_skipped(self.skipped_for(access));
         [skipped, about_undated(&self.undated_for(access))].concat()
     }
@@ -57,7 +57,7 @@ impl Fresh {
         request: &Request,
         reply: &Reply,
         access: &Access,
-    ) -> Vec<String> {
+    ) -> Vec<Warning> {
         let filter = request.filter();
         let is_wanted = |skipped: &&Skipped| match request {
             Request::Show(asked) => asked.note == skipped.path,
@@ -104,27 +104,26 @@ fn notes_in(reply: &Reply) -> Vec<&NoteInfo> {
     }
 }
 
-fn about_skipped<'a>(mut skipped: impl Iterator<Item = &'a Skipped>) -> Vec<String> {
-    let warning = |Skipped { path, reason, .. }: &Skipped| format!("skipped {path}: {reason}");
-    let mut warnings: Vec<String> = skipped.by_ref().take(SKIPPED_NAMED).map(warning).collect();
+fn about_skipped<'a>(mut skipped: impl Iterator<Item = &'a Skipped>) -> Vec<Warning> {
+    let named = skipped.by_ref().take(SKIPPED_NAMED).cloned();
+    let mut warnings =
+        Vec::from_iter(named.map(|Skipped { path, reason, .. }| Warning::Skipped { path, reason }));
     if let more @ 1.. = skipped.count() {
-        warnings.push(format!("skipped {more} more; `whydex status` lists them"));
+        warnings.push(Warning::MoreSkipped(more));
     }
     warnings
 }
 
-fn about_undated(undated: &[Undated]) -> Vec<String> {
-    let warning = |Undated { path, value }: &Undated| {
-        format!(
-            "{path}: `modified: {value}` is not one clear date, so the file's own time is used; \
-             write it as YYYY-MM-DD"
-        )
-    };
-    let mut warnings: Vec<String> = undated.iter().take(UNDATED_NAMED).map(warning).collect();
+fn about_undated(undated: &[Undated]) -> Vec<Warning> {
+    let mut warnings = Vec::from_iter(
+        undated
+            .iter()
+            .take(UNDATED_NAMED)
+            .cloned()
+            .map(Warning::Undated),
+    );
     if let more @ 1.. = undated.len().saturating_sub(UNDATED_NAMED) {
-        warnings.push(format!(
-            "{more} more notes have no clear date; `whydex audit --check frontmatter` lists them"
-        ));
+        warnings.push(Warning::MoreUndated(more));
     }
     warnings
 }

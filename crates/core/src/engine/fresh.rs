@@ -1,0 +1,40 @@
+//! What a refresh gives.
+
+use std::sync::Arc;
+
+use super::warning::Warning;
+use crate::catalog::Catalog;
+use crate::index::Report;
+use whydex_sources::Skipped;
+use whydex_sources::archive::Archive;
+
+/// The corpora as they were at one moment. Later writes do not disturb it.
+pub struct Fresh {
+    pub catalog: Catalog,
+    /// `None` unless there is an archive that can be read.
+    pub turns: Option<Catalog>,
+    pub is_capturing: bool,
+    pub archive_problem: Option<String>,
+    pub report: Report,
+    pub skipped: Vec<Skipped>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Fresh {
+    /// That of the notes, and that of the turns if there is one.
+    pub fn catalogs(&self) -> impl Iterator<Item = &Catalog> {
+        std::iter::once(&self.catalog).chain(&self.turns)
+    }
+
+    pub fn archive(&self) -> Option<&Arc<Archive>> {
+        self.turns.as_ref()?.archive()
+    }
+
+    /// Why an index could not be written, if one could not.
+    pub fn cache_failure(&self) -> Option<&str> {
+        self.warnings.iter().find_map(|warning| match warning {
+            Warning::IndexInMemory(failure) => Some(&**failure),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! One call of an MCP tool.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+
+use super::quote;
+use super::scope::folder_of_server;
+use crate::daemon::Client;
+use whydex_core::catalog::Filter;
+use whydex_core::engine::{Question, Warning};
+use whydex_sources::Viewer;
+
+const MAX_WARNINGS: usize = 3;
+const MAX_WARNING_CHARS: usize = 300;
+
+pub(super) struct ToolCall<'a> {
+    pub client: &'a Client,
+    /// Where the agent works now.
+    pub folder: PathBuf,
+    pub now: Timestamp,
+    warnings: Vec<Warning>,
+}
+
+impl<'a> ToolCall<'a> {
+    /// The tool's text, followed by the warnings that its requests brought.
+    pub fn run(
+        client: &'a Client,
+        tool: impl FnOnce(&mut Self) -> Result<String>,
+    ) -> Result<String> {
+        let mut call = Self {
+            client,
+            folder: folder_of_server(&client.setup),
+            now: client.setup.clock.now(),
+            warnings: Vec::new(),
+        };
+        let mut text = tool(&mut call)?;
+        for warning in call.warnings.iter().take(MAX_WARNINGS) {
+            let line = quote::inline(&warning.to_string(), MAX_WARNING_CHARS);
+            text = format!("{}\n\nWarning: {line}", text.trim_end());
+        }
+        Ok(text)
+    }
+
+    pub fn ask<Q: Question>(&mut self, question: Q) -> Result<Q::Reply> {
+        let viewer = Viewer::Agent(self.folder.clone());
+        let answer = self.client.ask(&viewer, question, &|_, _| {})?;
+        for warning in answer.warnings {
+            match warning {
+                Warning::UnknownProject(name) => {
+                    bail!("no project matches {name}; leave out `project` to look in all of them")
+                }
+                // It would end every result, and the agent can do nothing about it.
+                Warning::Withheld => {}
+                warning => self.warnings.push(warning),
+            }
+        }
+        Ok(answer.reply)
+    }
+
+    /// In a tool's `project`, "." is the agent's own. Models leave out an argument by sending "".
+    pub fn filter(&self, project: Option<String>, kind: Option<String>) -> Filter {
+        let project = match project.as_deref() {
+            Some(".") => Some(self.folder.display().to_string()),
+            _ => project,
+        };
+        let given = |value: Option<String>| Vec::from_iter(value.filter(|it| !it.is_empty()));
+        Filter {
+            projects: given(project),
+            kinds: given(kind),
+            ..Filter::default()
+        }
+    }
+}
