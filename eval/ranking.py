@@ -31,7 +31,6 @@ LEFT_OUT = {
     "piece": 0.0,
     "character": 0.0,
     "keyword_pair": 0.0,
-    "sentence_pair": 0.0,
 }
 # The user who types only an identifier has said what must come first. That is not for a fit to say.
 FIXED = {"word", "exact_query"}

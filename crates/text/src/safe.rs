@@ -20,20 +20,16 @@ pub(super) fn is_hidden(c: char) -> bool {
     }
 }
 
-pub(super) fn has_hidden(text: &str) -> bool {
+pub(super) fn hidden_offsets(text: &str) -> impl Iterator<Item = usize> {
     // Nearly every block is printable ASCII, which the compiler can test many bytes at a time.
-    const BLOCK: usize = 32;
-    let is_unusual = |byte: &u8| !matches!(*byte, b' '..=b'~' | b'\n');
-    text.as_bytes()
-        .chunks(BLOCK)
-        .enumerate()
-        .filter(|(_, block)| block.iter().fold(false, |any, byte| any | is_unusual(byte)))
-        .any(|(nth, block)| {
-            let unusual = (nth * BLOCK..).zip(block).filter(|(_, it)| is_unusual(it));
-            unusual
-                .filter_map(|(at, _)| text.get(at..))
-                .any(|rest| rest.starts_with(is_hidden))
-        })
+    const BLOCK: usize = 16;
+    let may_begin = |byte: &u8| (*byte < b' ' && *byte != b'\n') | (*byte == 0x7f) | (*byte >= 0xc2);
+    let blocks = (0..).step_by(BLOCK).zip(text.as_bytes().chunks(BLOCK));
+    blocks
+        .filter(move |(_, block)| block.iter().fold(false, |any, byte| any | may_begin(byte)))
+        .flat_map(move |(start, block)| (start..).zip(block).filter(move |(_, it)| may_begin(it)))
+        .map(|(at, _)| at)
+        .filter(|&at| text[at..].starts_with(is_hidden))
 }
 
 /// Text for a terminal. Line ends and tabs stay; other control characters become U+FFFD.

@@ -29,11 +29,10 @@ pub const FROM_INDEX: [(&str, FromIndex); 5] = [
 ];
 
 /// Known only for the best documents, which are read. One that a section does not name is left out.
-pub const FROM_TEXT: [(&str, FromText); 6] = [
+pub const FROM_TEXT: [(&str, FromText); 5] = [
     ("passage", passage),
     ("nearness", nearness),
     ("name", name),
-    ("exact", exact),
     ("exact_query", exact_query),
     ("reason", reason),
 ];
@@ -120,13 +119,6 @@ fn name(examined: &Examined<'_>) -> f32 {
     idf * (idf / query.total_idf).min(1.0) * (matched / words.max(1.0)).powi(2)
 }
 
-/// The query's identifiers that the document spells exactly.
-fn exact(examined: &Examined<'_>) -> f32 {
-    let identifiers = examined.query.identifiers.iter();
-    let held = identifiers.filter(|identifier| identifier.literal.is_in(examined.folded()));
-    held.map(|identifier| identifier.idf).sum()
-}
-
 /// Where the query is little but identifiers, or is a message that was pasted, its spelling is what
 /// was asked for.
 fn exact_query(examined: &Examined<'_>) -> f32 {
@@ -142,7 +134,9 @@ fn exact_query(examined: &Examined<'_>) -> f32 {
     if query.as_a_quotation.as_ref().is_some_and(is_quoted) {
         query.total_idf
     } else if query.is_about_identifiers() {
-        exact(examined)
+        let identifiers = query.identifiers.iter();
+        let held = identifiers.filter(|identifier| identifier.literal.is_in(examined.folded()));
+        held.map(|identifier| identifier.idf).sum()
     } else {
         0.0
     }

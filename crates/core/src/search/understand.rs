@@ -205,17 +205,13 @@ fn typed_concepts(
         if !matches!(token.role, Role::Word | Role::Character) {
             return;
         }
-        // Two words typed apart may be one in a note, such as `auth token`.
+        // Two keywords typed apart may be one in a note, such as `auth token`.
         if let Some((before, role, end)) = previous.take()
             && role == token.role
             && text.get(end..token.span.start) == Some(" ")
+            && (is_short || role == Role::Character)
         {
-            let is_likely = is_short || role == Role::Character;
-            let weight = weights.get(if is_likely {
-                "keyword_pair"
-            } else {
-                "sentence_pair"
-            });
+            let weight = weights.get("keyword_pair");
             let joined = format!("{before}{}", token.text);
             concepts.push(plain_concept(&joined, &token, weight, stemmer));
         }

@@ -19,7 +19,7 @@ mod words;
 
 use std::borrow::Cow;
 
-use super::safe::{has_hidden, is_hidden};
+use super::safe::{hidden_offsets, is_hidden};
 use label::{Class, Label};
 use rules::Form;
 use score::Candidate;
@@ -90,7 +90,7 @@ fn find_with(text: &str, scan: Scan<'_>) -> Vec<Secret> {
         let masked = mask(text, &found);
         let mut more = scan(&masked);
         // A hidden character may split a secret or its label, or be all that sets a secret apart.
-        if has_hidden(&masked) {
+        if has_hidden_in_words(&masked) {
             more.extend(scan_visible(&masked, scan));
         }
         if more.is_empty() {
@@ -145,6 +145,12 @@ fn secrets_among(
     let spans = secrets.map(|it| it.value.start..it.value.start + it.value.text.len());
     let spans = spans.map(|span| value::whole(text, span));
     spans.map(|span| Secret { span, kind }).collect()
+}
+
+/// The variation selector that ends an emoji does not count, or many notes would be scanned twice.
+fn has_hidden_in_words(text: &str) -> bool {
+    let is_of_words = |c: char| c.is_ascii() || c.is_alphanumeric();
+    hidden_offsets(text).any(|at| text[..at].ends_with(is_of_words))
 }
 
 /// Scans the text as a reader sees it, and gives the spans in the text as it is.
