@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::consent::Consent;
+use super::consent::{Consent, plan_as_json};
 use super::console::{BAD, BOLD, Console, DIM, GOOD, MATCH, PROJECT};
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
 use whydex_core::audit::{Check, Finding, Severity};
+use whydex_core::catalog::Suggestion;
 use whydex_core::engine;
 use whydex_core::tidy;
 use whydex_sources::memory_forced;
@@ -108,14 +109,8 @@ fn fix(
         cx.console.remark(remark);
     }
     if json {
-        cx.console.json_lines([serde_json::json!({
-            "id": null,
-            "summary": plan.summary,
-            "applied": false,
-            "files": [],
-            "remarks": plan.remarks,
-            "left": [],
-        })])?;
+        let report = plan_as_json(&plan, None, &plan.remarks);
+        cx.console.json_lines([report])?;
     } else {
         cx.console.line("There is nothing to fix.");
     }
@@ -170,11 +165,7 @@ fn print_project(console: &mut Console, findings: &[Finding]) {
         let commands = if finding.kept {
             vec![format!("whydex keep --remove {}", finding.key)]
         } else {
-            finding
-                .suggestions
-                .iter()
-                .map(|next| next.command())
-                .collect()
+            Vec::from_iter(finding.suggestions.iter().map(Suggestion::command))
         };
         for command in commands {
             console.line(format!("      {}", console.paint(GOOD, command)));

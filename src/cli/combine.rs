@@ -88,13 +88,10 @@ impl Arguments {
             Some(text) => Ok(text.clone()),
             None => platform::edit_text(drafted),
         };
-        let mut wording = Wording {
+        let wording = Wording {
             name: self.name.as_deref(),
-            revise: None,
+            revise: (self.edit || supplied.is_some()).then_some(&revise),
         };
-        if self.edit || supplied.is_some() {
-            wording.revise = Some(&revise);
-        }
         let (catalog, names) = named_notes(cx, &self.notes)?;
         let plan = plan(&catalog, &names, wording)?;
         self.consent.carry_out(cx, &plan, self.format.json)

@@ -4,7 +4,8 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit};
@@ -40,20 +41,9 @@ impl Consent {
             cx.console.remark(remark);
         }
         let agreed = self.agrees(cx, &format!("Go ahead and {}?", plan.summary))?;
-        let id = if agreed {
-            Some(plan.apply(&journal(cx))?)
-        } else {
-            None
-        };
+        let id = agreed.then(|| plan.apply(&journal(cx))).transpose()?;
         if json {
-            cx.console.json_lines([json!({
-                "id": id,
-                "summary": plan.summary,
-                "applied": agreed,
-                "files": plan.diffs(),
-                "remarks": remarks,
-                "left": plan.left(),
-            })])?;
+            cx.console.json_lines([plan_as_json(plan, id, &remarks)])?;
         } else {
             cx.console.line(conclusion(plan, id));
         }
@@ -110,14 +100,26 @@ pub(super) fn note_names(typed: &[String]) -> Result<Vec<String>> {
     typed.iter().map(|typed| note_name(typed)).collect()
 }
 
+/// `applied` is the id of the change, if the plan was carried out.
+pub(super) fn plan_as_json(plan: &Plan, applied: Option<u64>, remarks: impl Serialize) -> Value {
+    json!({
+        "id": applied,
+        "summary": plan.summary,
+        "applied": applied.is_some(),
+        "files": plan.diffs(),
+        "remarks": remarks,
+        "left": plan.left,
+    })
+}
+
 fn conclusion(plan: &Plan, applied: Option<u64>) -> String {
     match applied {
         None => "Nothing was changed.".to_owned(),
-        Some(id) if !plan.is_undo() => format!("Done. `whydex undo {id}` takes it back."),
-        Some(id) if plan.left().is_empty() => format!("Change {id} is undone."),
+        Some(id) if plan.undoes.is_none() => format!("Done. `whydex undo {id}` takes it back."),
+        Some(id) if plan.left.is_empty() => format!("Change {id} is undone."),
         Some(id) => format!(
             "Change {id} is undone but for {}.",
-            counted(plan.left().len(), "file")
+            counted(plan.left.len(), "file")
         ),
     }
 }

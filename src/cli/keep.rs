@@ -61,10 +61,11 @@ impl Keep {
             .iter()
             .map(|key| key.trim().to_lowercase())
             .collect();
+        let reported = reported(cx, &kept, &keys)?;
         let mut records = if self.remove {
-            to_remove(cx, &kept, &keys)?
+            to_remove(&kept, &reported, &keys)?
         } else {
-            to_keep(cx, &kept, &keys)?
+            to_keep(&kept, &reported, &keys)?
         };
         records.retain(is_visible);
         records.sort_by(|a, b| a.key.cmp(&b.key));
@@ -129,8 +130,7 @@ impl Keep {
     }
 }
 
-fn to_keep(cx: &mut Context, kept: &Kept, keys: &[String]) -> Result<Vec<Record>> {
-    let reported = reported(cx, kept, keys)?;
+fn to_keep(kept: &Kept, reported: &[Record], keys: &[String]) -> Result<Vec<Record>> {
     let find = |key: &String| {
         let record = kept
             .get(key)
@@ -145,8 +145,7 @@ fn to_keep(cx: &mut Context, kept: &Kept, keys: &[String]) -> Result<Vec<Record>
     keys.iter().map(find).collect()
 }
 
-fn to_remove(cx: &mut Context, kept: &Kept, keys: &[String]) -> Result<Vec<Record>> {
-    let reported = reported(cx, kept, keys)?;
+fn to_remove(kept: &Kept, reported: &[Record], keys: &[String]) -> Result<Vec<Record>> {
     let mut records = Vec::new();
     for key in keys {
         // A group may be quiet because it is a part of one that was kept under another key.
@@ -168,7 +167,7 @@ fn to_remove(cx: &mut Context, kept: &Kept, keys: &[String]) -> Result<Vec<Recor
     Ok(records)
 }
 
-/// The groups and findings that have those of the keys which are not kept yet.
+/// Looks up the keys that are not kept yet among the groups and findings that are reported now.
 fn reported(cx: &mut Context, kept: &Kept, keys: &[String]) -> Result<Vec<Record>> {
     let now = cx.client.setup.clock.now();
     let unknown = |prefix: &str| -> Vec<String> {

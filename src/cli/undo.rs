@@ -6,7 +6,7 @@ use super::console::BOLD;
 use super::context::{Context, Exit, Format, example};
 use super::progress::Bar;
 use whydex_core::engine::Refresh;
-use whydex_core::tidy::{self, Change, Journal};
+use whydex_core::tidy::{self, Journal, SavedChange};
 use whydex_sources::Viewer;
 use whydex_text::counted;
 
@@ -48,10 +48,10 @@ impl Undo {
 
     /// Comes before the plan, since even the reason why a change cannot be undone names its files.
     fn ensure_visible(&self, cx: &mut Context, journal: &Journal) -> Result<()> {
-        let (mut changes, are_visible) = (journal.changes(), cx.visible_paths()?);
+        let ((mut changes, _), are_visible) = (journal.changes(), cx.visible_paths()?);
         changes.retain(|change| self.id.map_or(!change.undone, |id| id == change.id));
         if let Some(change) = changes.first()
-            && !are_visible(&Vec::from_iter(change.paths().map(AsRef::as_ref)))
+            && !are_visible(&change.paths())
         {
             cx.viewer
                 .ensure_owner("a change to another project's private files")?;
@@ -60,12 +60,9 @@ impl Undo {
     }
 
     fn list(&self, cx: &mut Context, journal: &Journal) -> Result<Exit> {
-        let (mut changes, are_visible) = (journal.changes(), cx.visible_paths()?);
-        changes.retain(|change| are_visible(&Vec::from_iter(change.paths().map(AsRef::as_ref))));
-        journal
-            .take_warnings()
-            .iter()
-            .for_each(|it| cx.console.warn(it));
+        let ((mut changes, warnings), are_visible) = (journal.changes(), cx.visible_paths()?);
+        changes.retain(|change| are_visible(&change.paths()));
+        warnings.iter().for_each(|it| cx.console.warn(it));
         if self.format.json {
             cx.console.json_lines(changes.iter().map(|change| {
                 json!({
@@ -73,7 +70,7 @@ impl Undo {
                     "time": change.time,
                     "summary": change.summary,
                     "undone": change.undone,
-                    "paths": change.paths().collect::<Vec<_>>(),
+                    "paths": change.paths(),
                     "left": change.left,
                 })
             }))?;
@@ -126,7 +123,7 @@ impl Undo {
     }
 }
 
-fn row(change: &Change) -> Vec<String> {
+fn row(change: &SavedChange) -> Vec<String> {
     let state = if !change.undone {
         "done"
     } else if change.left.is_empty() {

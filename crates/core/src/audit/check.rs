@@ -1,24 +1,46 @@
-//! The checks, and how grave a finding of each is.
+//! What a check is: a name, a severity, and a function that finds faults.
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Check {
-    Secret,
-    IndexOverflow,
-    NotLoaded,
-    Orphaned,
-    Split,
-    SlugCollision,
-    Expired,
-    DeadLink,
-    Unlisted,
-    Frontmatter,
-    IndexNearLimit,
-    MissingPath,
-    UnresolvedWikilink,
+use super::Check;
+use super::finding::{Fault, Finding};
+use super::folder::{AuditedFile, AuditedFolder};
+use super::run::AuditRun;
+
+/// Makes the enum `Check` from the list in `mod.rs`.
+macro_rules! checks {
+    ($($check:ident: $severity:ident, $scope:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(serde::Serialize, serde::Deserialize, clap::ValueEnum)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum Check {
+            $($check,)*
+        }
+
+        impl Check {
+            fn severity(self) -> Severity {
+                match self {
+                    $(Self::$check => Severity::$severity,)*
+                }
+            }
+
+            fn scope(self) -> Scope {
+                match self {
+                    $(Self::$check => $scope,)*
+                }
+            }
+        }
+    };
+}
+pub(super) use checks;
+
+/// What a check is given to look at.
+pub(super) enum Scope {
+    /// Each file that the filter asks about, with the folder that it is in.
+    EachFile(fn(&AuditedFolder<'_>, &AuditedFile) -> Vec<Fault>),
+    /// The projects and their settings. No file is read for it.
+    Projects(fn(&AuditRun<'_>) -> Vec<Finding>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
@@ -38,14 +60,6 @@ impl Check {
     /// be the only copy of a secret, and a repository's new path is a guess.
     pub fn is_fixed_only_by_name(self) -> bool {
         matches!(self, Self::Secret | Self::Orphaned)
-    }
-
-    pub(super) fn severity(self) -> Severity {
-        match self {
-            Self::Secret | Self::IndexOverflow => Severity::Error,
-            Self::IndexNearLimit | Self::MissingPath | Self::UnresolvedWikilink => Severity::Info,
-            _ => Severity::Warning,
-        }
     }
 }
 

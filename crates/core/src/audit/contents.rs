@@ -1,157 +1,126 @@
 //! What one file says: `secret`, `frontmatter` and `expired`.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
-use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::check::Check;
-use super::finding::{Fault, Finding};
-use super::folder::{File, Folder};
+use super::finding::Fault;
+use super::folder::{AuditedFile, AuditedFolder};
 use super::repair::Repair;
 use crate::catalog::Suggestion;
 use whydex_sources::read_note;
 use whydex_text::note::{Expiry, Frontmatter, Source, quotings, typed_blocks};
-use whydex_text::one_line;
+use whydex_text::{Secret, one_line};
 
 /// How much of what stands before a secret is quoted, so that its owner can tell which it is.
 const LEAD_BYTES: usize = 32;
 
-pub(super) fn secrets(folder: &Folder<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for file in folder.checked() {
-        if file.note.secrets().is_empty() {
-            continue;
-        }
-        let raw = read_note(&file.path).map(|read| read.text);
-        let (raw, text) = (raw.unwrap_or_default(), file.text());
-        for secret in file.note.secrets() {
-            let start = secret.span.start;
-            let lead = &text[text.floor_char_boundary(start.saturating_sub(LEAD_BYTES))..start];
-            let lead = one_line(&format!(
-                "{}********",
-                lead.rsplit('\n').next().unwrap_or_default()
-            ));
-            // Keys are shown to agents. Sixteen bits of the secret's hash bring a kept finding back
-            // when the secret is another, and are too few to confirm a guess at it.
-            let digest = xxh3_64(raw.get(secret.span.clone()).unwrap_or_default().as_bytes());
-            let fault = Fault {
-                check: Check::Secret,
-                subject: format!("{} {}", digest as u16, file.line_around(start)),
-                message: format!(
-                    "It holds {}, in \"{lead}\". That goes to the model whenever the file \
-                     is read.",
-                    secret.kind
-                ),
-                fix: "Revoke it, and take it out of the file. Afterwards `whydex undo --purge` \
-                      erases the saved copy."
-                    .into(),
-            };
-            let repair = Repair::Redact {
-                span: secret.span.clone(),
-                of: file.version(),
-            };
-            let finding = folder.finding(file, file.line_at(start), fault);
-            findings.push(finding.with_repair(Some(repair)));
-        }
+pub(super) fn secrets(_: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault> {
+    if file.note.secrets().is_empty() {
+        return Vec::new();
     }
-    findings
+    let raw = read_note(&file.path).map(|read| read.text);
+    let (raw, text) = (raw.unwrap_or_default(), file.text());
+    let fault = |secret: &Secret| {
+        let start = secret.span.start;
+        let lead = &text[text.floor_char_boundary(start.saturating_sub(LEAD_BYTES))..start];
+        let lead = lead.rsplit('\n').next().unwrap_or_default();
+        // Keys are shown to agents. Sixteen bits of the secret's hash bring a kept finding back
+        // when the secret is another, and are too few to confirm a guess at it.
+        let digest = xxh3_64(raw.get(secret.span.clone()).unwrap_or_default().as_bytes());
+        Fault {
+            line: file.line_at(start),
+            subject: format!("{} {}", digest as u16, file.line_around(start)),
+            message: format!(
+                "It holds {}, in \"{}\". That goes to the model whenever the file is read.",
+                secret.kind,
+                one_line(&format!("{lead}********"))
+            ),
+            fix: "Revoke it, and take it out of the file. Afterwards `whydex undo --purge` erases \
+                  the saved copy."
+                .into(),
+            repair: Some(Repair::Redact(secret.span.clone())),
+            ..Fault::default()
+        }
+    };
+    file.note.secrets().iter().map(fault).collect()
 }
 
-pub(super) fn frontmatter(folder: &Folder<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for file in folder.checked() {
-        if !file.source.belongs_in_index() {
-            continue;
-        }
-        let frontmatter = Frontmatter::find(file.text());
-        let problems = frontmatter.problems();
-        let quotings = if problems.is_empty() {
-            Vec::new()
-        } else {
-            quotings(file.text())
-        };
-        for problem in problems {
-            let fault = Fault {
-                check: Check::Frontmatter,
-                subject: format!(
-                    "{} {}",
-                    problem.fix,
-                    file.text()[file.line(problem.line)].trim()
-                ),
-                message: format!(
-                    "Here {}, so a strict reader loses what the note is about.",
-                    problem.message
-                ),
-                fix: problem.fix,
-            };
-            let is_quotable = quotings.iter().any(|quoting| quoting.line == problem.line);
-            let finding = folder.finding(file, problem.line, fault);
-            findings.push(finding.with_repair(is_quotable.then_some(Repair::Quote)));
-        }
-        if let Some(date) = &file.note.unreadable_date {
-            let head = file.text()[..frontmatter.body_start].to_ascii_lowercase();
-            let fault = Fault {
-                check: Check::Frontmatter,
-                subject: date.clone(),
-                message: format!(
-                    "`{date}` is not one clear date, so the note is dated by its file."
-                ),
-                fix: "Write it as YYYY-MM-DD.".into(),
-            };
-            let line = file.line_at(head.find("modified:").unwrap_or(0));
-            findings.push(folder.finding(file, line, fault));
-        }
+pub(super) fn frontmatter(_: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault> {
+    if !file.source.belongs_in_index() {
+        return Vec::new();
     }
-    findings
+    let frontmatter = Frontmatter::find(file.text());
+    let quotings = LazyCell::new(|| quotings(file.text()));
+    let mut faults = Vec::new();
+    for problem in frontmatter.problems() {
+        let written = file.text()[file.line(problem.line)].trim();
+        let is_quotable = quotings.iter().any(|quoting| quoting.line == problem.line);
+        faults.push(Fault {
+            line: problem.line,
+            subject: format!("{} {written}", problem.fix),
+            message: format!(
+                "Here {}, so a strict reader loses what the note is about.",
+                problem.message
+            ),
+            fix: problem.fix,
+            repair: is_quotable.then_some(Repair::Quote),
+            ..Fault::default()
+        });
+    }
+    if let Some(date) = &file.note.unreadable_date {
+        let head = file.text()[..frontmatter.body_start].to_ascii_lowercase();
+        faults.push(Fault {
+            line: file.line_at(head.find("modified:").unwrap_or(0)),
+            subject: date.clone(),
+            message: format!("`{date}` is not one clear date, so the note is dated by its file."),
+            fix: "Write it as YYYY-MM-DD.".into(),
+            ..Fault::default()
+        });
+    }
+    faults
 }
 
-pub(super) fn expired(folder: &Folder<'_>, now: Timestamp) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for file in folder.checked() {
-        let mut expiries = file.note.expiries(now);
-        expiries.retain(|expiry| !is_in_entry(folder, file, expiry));
-        let is_whole_note = is_all_it_says(file, &expiries);
-        // A note tends to repeat its deadline, and to be about one thing.
-        if file.source.holds_one_subject() {
-            let mut days = foldhash::HashSet::default();
-            expiries.retain(|expiry| days.insert(expiry.ended));
-        }
-        for expiry in expiries {
-            let line = file.line(expiry.line);
-            let fix = if is_whole_note {
-                "Update the note, or forget it."
-            } else {
-                "Update the line, or remove it."
-            };
-            let fault = Fault {
-                check: Check::Expired,
-                subject: format!("{} {}", expiry.phrase, file.line_around(line.start)),
-                message: format!(
-                    "\"{}\" ran out on {}, and Claude may still follow it.",
-                    expiry.phrase, expiry.ended
-                ),
-                fix: fix.into(),
-            };
-            let mut finding = folder.finding(file, expiry.line, fault);
-            if is_whole_note && let Some(id) = finding.id.clone() {
-                finding.suggest(Suggestion::Forget { notes: vec![id] });
-            }
-            findings.push(finding);
-        }
+pub(super) fn expired(folder: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault> {
+    let mut expiries = file.note.expiries(folder.run.options.now);
+    expiries.retain(|expiry| !is_in_entry(folder, file, expiry));
+    let is_whole_note = is_all_it_says(file, &expiries);
+    // A note tends to repeat its deadline, and to be about one thing.
+    if file.source.holds_one_subject() {
+        let mut days = foldhash::HashSet::default();
+        expiries.retain(|expiry| days.insert(expiry.ended));
     }
-    findings
+    let fix = if is_whole_note {
+        "Update the note, or forget it."
+    } else {
+        "Update the line, or remove it."
+    };
+    let fault = |expiry: Expiry| {
+        let (phrase, ended) = (expiry.phrase, expiry.ended);
+        let written = file.line_around(file.line(expiry.line).start);
+        Fault {
+            line: expiry.line,
+            subject: format!("{phrase} {written}"),
+            message: format!("\"{phrase}\" ran out on {ended}, and Claude may still follow it."),
+            fix: fix.into(),
+            suggestion: is_whole_note.then(|| Suggestion::Forget {
+                notes: vec![folder.run.catalog.id(file.doc)],
+            }),
+            ..Fault::default()
+        }
+    };
+    expiries.into_iter().map(fault).collect()
 }
 
-/// An entry only repeats its note, which has the finding.
-fn is_in_entry(folder: &Folder<'_>, file: &File, expiry: &Expiry) -> bool {
-    file.source == Source::MemoryIndex
-        && (file.links_in(&file.line(expiry.line)).iter())
-            .any(|link| !folder.targets().of(link, &file.path).is_empty())
+/// An entry of MEMORY.md only repeats the deadline of its note, which has a finding of its own.
+fn is_in_entry(folder: &AuditedFolder<'_>, file: &AuditedFile, expiry: &Expiry) -> bool {
+    let links = || file.links_in(&file.line(expiry.line)).iter();
+    file.source == Source::MemoryIndex && links().any(|link| folder.resolves(link, file))
 }
 
 /// Whether the note is there to give one of these orders, so that forgetting it loses no other.
-fn is_all_it_says(file: &File, expiries: &[Expiry]) -> bool {
+fn is_all_it_says(file: &AuditedFile, expiries: &[Expiry]) -> bool {
     let note = &file.note;
     if expiries.is_empty() || !file.source.can_be_removed() {
         return false;

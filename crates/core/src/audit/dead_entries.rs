@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::folder::{File, Folder};
+use super::folder::{AuditedFile, AuditedFolder};
 use super::mentions::Mentions;
 use super::repair::Repair;
 use whydex_text::note::{Block, BlockKind, Link, LinkKind};
@@ -14,8 +14,8 @@ use whydex_text::note::{Block, BlockKind, Link, LinkKind};
 /// An entry goes whole. A link within a sentence loses only its markup, and so does one whose entry
 /// is also the only way to another note.
 pub(super) fn repairs(
-    folder: &Folder<'_>,
-    index: &File,
+    folder: &AuditedFolder<'_>,
+    index: &AuditedFile,
     blocks: &[Block],
     dead: &[&Link],
 ) -> Vec<Option<Repair>> {
@@ -36,32 +36,26 @@ pub(super) fn repairs(
     }
     let can_go = |entry: &Range<usize>| {
         let text = &index.text()[entry.clone()];
-        let is_spare = |link: &&Link| {
+        // Each `](` must be a link to a note, and not one to an image or a source file.
+        let is_to_note = |link: &&Link| {
             let is_dead = dead.binary_search_by_key(&link.span.start, |dead| dead.span.start);
-            link.kind == LinkKind::Markdown
-                && (is_dead.is_ok() || !folder.targets().of(link, &index.path).is_empty())
+            link.kind == LinkKind::Markdown && (is_dead.is_ok() || folder.resolves(link, index))
         };
-        let spare_links = index.links_in(entry).iter().filter(is_spare).count();
-        let leads_out = text.contains("://") || text.matches("](").count() > spare_links;
+        let links_to_notes = index.links_in(entry).iter().filter(is_to_note).count();
+        let leads_out = text.contains("://") || text.matches("](").count() > links_to_notes;
         let opens_comment = text.matches("<!--").count() > text.matches("-->").count();
         let names = mentions.within(index, entry.clone());
         !leads_out && !opens_comment && names.is_subset(&named_elsewhere)
     };
-    let repair = |(link, entry): (&&Link, &Option<Range<usize>>)| {
-        let spans = match entry {
-            Some(entry) if can_go(entry) => vec![entry.clone()],
-            _ => markup_of(link, index.text())?,
-        };
-        Some(Repair::Cut {
-            spans,
-            of: index.version(),
-        })
+    let repair = |(link, entry): (&&Link, &Option<Range<usize>>)| match entry {
+        Some(entry) if can_go(entry) => Some(Repair::Cut(vec![entry.clone()])),
+        _ => markup_of(link, index.text()).map(Repair::Cut),
     };
     dead.iter().zip(&entries).map(repair).collect()
 }
 
 /// The lines that are there only to point at `link`, with the last line end.
-fn entry_of(link: &Link, index: &File, blocks: &[Block]) -> Option<Range<usize>> {
+fn entry_of(link: &Link, index: &AuditedFile, blocks: &[Block]) -> Option<Range<usize>> {
     let text = index.text();
     let nth = blocks.partition_point(|block| block.span.end <= link.span.start);
     let block = blocks.get(nth)?;
@@ -106,7 +100,8 @@ fn entry_of(link: &Link, index: &File, blocks: &[Block]) -> Option<Range<usize>>
     }
 }
 
-/// What makes `link` a link. Its words stay, but for a `.md` that would make them one again.
+/// The spans to cut so that only a link's words stay. A `.md` in them goes too, or `[a.md](a.md)`
+/// would become `a.md`, which is a link again.
 fn markup_of(link: &Link, text: &str) -> Option<Vec<Range<usize>>> {
     let Range { start, end } = link.span;
     let words = match link.kind {

@@ -4,10 +4,9 @@ use std::path::Path;
 
 use foldhash::HashSet;
 
-use super::check::Check;
 use super::dead_entries::repairs;
-use super::finding::{Fault, Finding};
-use super::folder::{File, Folder};
+use super::finding::Fault;
+use super::folder::{AuditedFile, AuditedFolder};
 use super::wording::tells_of_move;
 use whydex_text::note::{Block, BlockKind, Link, LinkKind, Source, typed_blocks};
 
@@ -16,70 +15,63 @@ const MAX_WIKILINKS_PER_FILE: usize = 200;
 /// A longer heading, such as "Recipe for the old cache (superseded in May)", is about one note.
 const MAX_CAPTION_WORDS: usize = 6;
 
-pub(super) fn entries(folder: &Folder<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for index in folder.checked() {
-        if index.source != Source::MemoryIndex || !folder.is_claude_memory() {
-            continue;
-        }
-        let blocks = typed_blocks(index.text());
-        let dead = dead_links(folder, index, &blocks);
-        for (link, repair) in dead.iter().zip(repairs(folder, index, &blocks, &dead)) {
-            let fault = Fault {
-                check: Check::DeadLink,
-                subject: format!("{} {}", link.target, index.line_around(link.span.start)),
-                message: format!(
-                    "This line points at {}, which is not there. Claude acts on the summary alone.",
-                    link.target
-                ),
-                fix: "Remove the line, or correct its path.".into(),
-            };
-            let finding = folder.finding(index, index.line_at(link.span.start), fault);
-            findings.push(finding.with_repair(repair));
-        }
+pub(super) fn entries(folder: &AuditedFolder<'_>, index: &AuditedFile) -> Vec<Fault> {
+    if index.source != Source::MemoryIndex || !folder.is_claude_memory() {
+        return Vec::new();
     }
-    findings
+    let blocks = typed_blocks(index.text());
+    let dead = dead_links(folder, index, &blocks);
+    let fault = |(link, repair): (&&Link, _)| Fault {
+        message: format!(
+            "This line points at {}, which is not there. Claude acts on the summary alone.",
+            link.target
+        ),
+        fix: "Remove the line, or correct its path.".into(),
+        repair,
+        ..fault_at(link, index)
+    };
+    let repairs = repairs(folder, index, &blocks, &dead);
+    dead.iter().zip(repairs).map(fault).collect()
 }
 
-pub(super) fn wikilinks(folder: &Folder<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for file in folder.checked() {
-        if file.source == Source::Instructions || !file.text().contains("[[") {
-            continue;
-        }
-        let is_unresolved = |link: &&Link| {
-            let is_entry = file.source == Source::MemoryIndex && is_surely_an_entry(link, file);
-            // A number alone is a ticket or a footnote.
-            link.kind == LinkKind::Wiki
-                && !is_entry
-                && link.target.contains(char::is_alphabetic)
-                && folder.targets().of(link, &file.path).is_empty()
-                && !folder.targets().has_name_starting(&link.target)
-        };
-        let mut seen = HashSet::default();
-        for link in file.links().iter().filter(is_unresolved) {
-            if seen.len() == MAX_WIKILINKS_PER_FILE || !seen.insert(&link.target) {
-                continue;
-            }
-            let fault = Fault {
-                check: Check::UnresolvedWikilink,
-                subject: format!("{} {}", link.target, file.line_around(link.span.start)),
-                message: format!(
-                    "No note here is called [[{}]], so the link leads Claude nowhere.",
-                    link.target
-                ),
-                fix: "Write that note, correct the name, or remove the link.".into(),
-            };
-            findings.push(folder.finding(file, file.line_at(link.span.start), fault));
-        }
+pub(super) fn wikilinks(folder: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault> {
+    if file.source == Source::Instructions || !file.text().contains("[[") {
+        return Vec::new();
     }
-    findings
+    let mut seen = HashSet::default();
+    let is_unresolved = |link: &&Link| {
+        let is_entry = file.source == Source::MemoryIndex && is_surely_an_entry(link, file);
+        // A number alone is a ticket or a footnote.
+        link.kind == LinkKind::Wiki
+            && !is_entry
+            && link.target.contains(char::is_alphabetic)
+            && !folder.resolves(link, file)
+            && !folder.targets().has_name_starting(&link.target)
+    };
+    let fault = |link: &Link| Fault {
+        message: format!(
+            "No note here is called [[{}]], so the link leads Claude nowhere.",
+            link.target
+        ),
+        fix: "Write that note, correct the name, or remove the link.".into(),
+        ..fault_at(link, file)
+    };
+    let unresolved = file.links().iter().filter(is_unresolved);
+    let firsts = unresolved.filter(|link| seen.insert(&link.target));
+    firsts.take(MAX_WIKILINKS_PER_FILE).map(fault).collect()
+}
+
+fn fault_at(link: &Link, file: &AuditedFile) -> Fault {
+    Fault {
+        line: file.line_at(link.span.start),
+        subject: format!("{} {}", link.target, file.line_around(link.span.start)),
+        ..Fault::default()
+    }
 }
 
 /// What the lines above an entry say of the files that are listed under them.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Whereabouts {
-    #[default]
     Here,
     /// "In .claude/rules/:". A name alone is a file there, but a Markdown link is still a path.
     InAnotherFolder,
@@ -93,21 +85,23 @@ struct Caption {
     says: Whereabouts,
 }
 
-fn dead_links<'a>(folder: &Folder<'_>, index: &'a File, blocks: &[Block]) -> Vec<&'a Link> {
+fn dead_links<'a>(
+    folder: &AuditedFolder<'_>,
+    index: &'a AuditedFile,
+    blocks: &[Block],
+) -> Vec<&'a Link> {
     let mut dead = Vec::new();
     let mut captions: Vec<Caption> = Vec::new();
     for block in &with_entries_apart(index, blocks) {
         let text = &index.text()[block.span.clone()];
+        // Headings have the depths 1 to 6. Then come a list's introduction, and its items by indent.
         let depth = match block.kind {
             BlockKind::Heading(level) => usize::from(level),
             BlockKind::Paragraph if !leads_with_link(index, block) => 7,
             _ => 8 + text.len() - text.trim_start().len(),
         };
         while captions.pop_if(|caption| caption.depth >= depth).is_some() {}
-        let above = captions
-            .last()
-            .map(|caption| caption.says)
-            .unwrap_or_default();
+        let above = captions.last().map_or(Whereabouts::Here, |last| last.says);
         for link in index.links_in(&block.span) {
             if is_surely_an_entry(link, index)
                 && is_missing(folder, index, link)
@@ -123,7 +117,7 @@ fn dead_links<'a>(folder: &Folder<'_>, index: &'a File, blocks: &[Block]) -> Vec
 }
 
 /// Entries may follow their introduction with no bullets, and are then lines of its paragraph.
-fn with_entries_apart(index: &File, blocks: &[Block]) -> Vec<Block> {
+fn with_entries_apart(index: &AuditedFile, blocks: &[Block]) -> Vec<Block> {
     let mut apart = Vec::new();
     for block in blocks {
         let mut rest = block.clone();
@@ -145,7 +139,7 @@ fn with_entries_apart(index: &File, blocks: &[Block]) -> Vec<Block> {
     apart
 }
 
-fn leads_with_link(index: &File, block: &Block) -> bool {
+fn leads_with_link(index: &AuditedFile, block: &Block) -> bool {
     let first = index.links_in(&block.span).first();
     first.is_some_and(|link| {
         link.leads_its_line(index.text())
@@ -153,12 +147,13 @@ fn leads_with_link(index: &File, block: &Block) -> bool {
     })
 }
 
-fn whereabouts(folder: &Folder<'_>, index: &File, block: &Block) -> Whereabouts {
-    // An entry speaks of its own note, and the title of the file speaks of no list.
-    let is_title = block.kind == BlockKind::Heading(1) && index.line_at(block.span.start) == 1;
+fn whereabouts(folder: &AuditedFolder<'_>, index: &AuditedFile, block: &Block) -> Whereabouts {
+    // An entry speaks only of its own note.
     if leads_with_link(index, block) {
         return Whereabouts::Here;
     }
+    // A title such as "# Memory for ~/app" does not say where the listed files are.
+    let is_title = block.kind == BlockKind::Heading(1) && index.line_at(block.span.start) == 1;
     let text = &index.text()[block.span.clone()];
     let is_heading = matches!(block.kind, BlockKind::Heading(_)) || text.ends_with("**");
     let is_short = text.split_whitespace().count() <= MAX_CAPTION_WORDS;
@@ -173,7 +168,7 @@ fn whereabouts(folder: &Folder<'_>, index: &File, block: &Block) -> Whereabouts 
     }
 }
 
-fn names_another_folder(folder: &Folder<'_>, text: &str) -> bool {
+fn names_another_folder(folder: &AuditedFolder<'_>, text: &str) -> bool {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"/._-~".contains(c));
     words.map(|word| word.trim_end_matches('.')).any(|word| {
         let is_folder = word.ends_with('/') || word.starts_with(['.', '~']) && word.contains('/');
@@ -184,7 +179,7 @@ fn names_another_folder(folder: &Folder<'_>, text: &str) -> bool {
 }
 
 /// Whether a link of an index is an entry, and not a mention of some file in passing.
-fn is_surely_an_entry(link: &Link, index: &File) -> bool {
+fn is_surely_an_entry(link: &Link, index: &AuditedFile) -> bool {
     let text = index.text();
     match link.kind {
         LinkKind::Markdown => link.is_surely_to_markdown(),
@@ -201,8 +196,8 @@ fn is_surely_an_entry(link: &Link, index: &File) -> bool {
     }
 }
 
-fn is_missing(folder: &Folder<'_>, index: &File, link: &Link) -> bool {
-    if !folder.targets().of(link, &index.path).is_empty() {
+fn is_missing(folder: &AuditedFolder<'_>, index: &AuditedFile, link: &Link) -> bool {
+    if folder.resolves(link, index) {
         return false;
     }
     let path = folder.targets().path_of(link, &index.path);
@@ -224,7 +219,12 @@ fn is_missing(folder: &Folder<'_>, index: &File, link: &Link) -> bool {
 }
 
 /// Whether the index itself says that the file is not in this folder.
-fn is_accounted_for(folder: &Folder<'_>, index: &File, link: &Link, above: Whereabouts) -> bool {
+fn is_accounted_for(
+    folder: &AuditedFolder<'_>,
+    index: &AuditedFile,
+    link: &Link,
+    above: Whereabouts,
+) -> bool {
     let line = index.line_around(link.span.start);
     let (before, after) = line
         .split_once(&index.text()[link.span.clone()])

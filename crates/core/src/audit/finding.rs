@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::check::{Check, Severity};
-use super::repair::Repair;
+use super::{Check, Repair, Severity};
 use crate::catalog::Suggestion;
 use whydex_sources::Project;
 use whydex_sources::store::kept::finding_key;
@@ -35,53 +34,49 @@ pub struct Finding {
     /// An audit runs in the process that asks for it, so this never has to be sent.
     #[serde(skip)]
     pub repair: Option<Repair>,
+    /// Of the masked text that the spans of `repair` point into.
+    #[serde(skip)]
+    pub(crate) text_hash: u64,
 }
 
-/// What a check has to say of one fault.
+/// What a check has to say of one fault. The audit adds the rest of the finding.
+#[derive(Default)]
 pub(super) struct Fault {
-    pub check: Check,
+    pub line: u32,
     /// The text at fault. A finding that was kept comes back when this changes.
     pub subject: String,
     pub message: String,
     pub fix: String,
+    pub repair: Option<Repair>,
+    /// What to suggest where there is no repair.
+    pub suggestion: Option<Suggestion>,
 }
 
 impl Finding {
-    pub(super) fn new(fault: Fault, project: &Project, path: &Path, line: u32) -> Self {
-        let check = fault.check;
+    pub(super) fn new(check: Check, fault: Fault, project: &Project, path: &Path) -> Self {
+        let fix = fault.repair.is_some().then(|| Suggestion::Fix {
+            check: check.name(),
+            project_id: project.id.clone(),
+        });
+        let suggestion = fix.or(fault.suggestion);
         Self {
             key: finding_key(&[&check.name(), &path.to_string_lossy(), &fault.subject]),
             kept: false,
             check,
             severity: check.severity(),
             path: path.to_owned(),
-            line,
+            line: fault.line,
             project: project.name.clone(),
             project_id: project.id.clone(),
             id: None,
             // Notes are masked already, but settings and the names of files are not.
             message: mask_secrets(&fault.message).into_owned(),
             fix: mask_secrets(&fault.fix).into_owned(),
-            command: None,
-            suggestions: Vec::new(),
-            repair: None,
+            command: suggestion.as_ref().map(Suggestion::command),
+            suggestions: Vec::from_iter(suggestion),
+            repair: fault.repair,
+            text_hash: 0,
         }
-    }
-
-    pub(super) fn with_repair(mut self, repair: Option<Repair>) -> Self {
-        if repair.is_some() {
-            self.suggest(Suggestion::Fix {
-                check: self.check.name(),
-                project_id: self.project_id.clone(),
-            });
-        }
-        self.repair = repair;
-        self
-    }
-
-    pub(super) fn suggest(&mut self, suggestion: Suggestion) {
-        self.command.get_or_insert_with(|| suggestion.command());
-        self.suggestions.push(suggestion);
     }
 
     /// Whether it makes `audit` exit 1.

@@ -2,11 +2,15 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use foldhash::HashSet;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Check;
 use super::finding::{Fault, Finding};
-use super::repair::Version;
-use crate::catalog::{Catalog, Loaded, Masked, Selection};
+use super::run::AuditRun;
+use crate::catalog::{Loaded, Masked};
 use crate::index::{Doc, Row};
 use whydex_sources::{Place, Project, Role};
 use whydex_text::lines_with_offsets;
@@ -14,66 +18,67 @@ use whydex_text::note::{Link, Source, Targets, links};
 
 /// Of a longer line, only so much on either side of a fault goes into its key.
 const CONTEXT_BYTES: usize = 1000;
-/// Their memory has no index to keep, and no limit on what loads.
+/// The folders of other agents, whose memory has no index to keep and no limit on what loads.
 const OTHER_AGENTS: [&str; 3] = [".codex", ".gemini", "memories"];
 
-pub(super) struct Folder<'a> {
+pub(super) struct AuditedFolder<'a> {
+    pub run: &'a AuditRun<'a>,
     pub place: &'a Place,
     pub project: &'a Project,
-    pub files: Vec<File>,
-    home: &'a Path,
+    pub files: Vec<AuditedFile>,
+    /// The notes that MEMORY.md tells Claude about.
+    pub listed: OnceCell<HashSet<Doc>>,
+    /// The position of the MEMORY.md at its top.
+    index: Option<usize>,
     targets: OnceCell<Targets>,
 }
 
-pub(super) struct File {
+pub(super) struct AuditedFile {
     pub path: PathBuf,
-    id: String,
+    pub doc: Doc,
     pub source: Source,
     pub note: Masked,
     /// Whether the filter asks about it. The others are still what links lead to.
     pub is_checked: bool,
     links: OnceCell<Vec<Link>>,
     line_starts: OnceCell<Vec<usize>>,
-    version: OnceCell<Version>,
 }
 
-impl<'a> Folder<'a> {
-    pub fn read(
-        catalog: &'a Catalog,
-        selection: &Selection,
-        place: &'a Place,
-        docs: &[Doc],
-    ) -> Self {
+impl<'a> AuditedFolder<'a> {
+    pub fn read(run: &'a AuditRun<'a>, place: &'a Place) -> Self {
+        let catalog = run.catalog;
         let read = |&doc: &Doc| {
             let Loaded { path, note, .. } = catalog.load_file(doc)?;
-            // A MEMORY.md of pointers alone has nothing to search, and so no date in the index.
+            // A MEMORY.md with only entries has no text to search, so its row has no date for
+            // `--since` to go by.
             let row = Row {
                 line: 1,
                 modified: note.modified.unwrap_or_default().as_second(),
                 ..*catalog.snapshot.row(doc)
             };
-            Some(File {
+            Some(AuditedFile {
                 path,
-                id: catalog.id(doc),
+                doc,
                 source: row.source,
                 note,
-                is_checked: selection.admits(&row),
+                is_checked: run.selection.admits(&row),
                 links: OnceCell::new(),
                 line_starts: OnceCell::new(),
-                version: OnceCell::new(),
             })
         };
+        let files: Vec<_> = run.files_in(place).iter().filter_map(read).collect();
+        let is_index = |file: &AuditedFile| {
+            file.source == Source::MemoryIndex && file.path.parent() == Some(&place.path)
+        };
         Self {
+            run,
             place,
             project: catalog.layout.project_of(place),
-            files: docs.iter().filter_map(read).collect(),
-            home: &catalog.layout.home,
+            index: files.iter().position(is_index),
+            files,
+            listed: OnceCell::new(),
             targets: OnceCell::new(),
         }
-    }
-
-    pub fn checked(&self) -> impl Iterator<Item = &File> {
-        self.files.iter().filter(|file| file.is_checked)
     }
 
     /// Whether it is a folder whose MEMORY.md Claude Code would load.
@@ -84,31 +89,44 @@ impl<'a> Folder<'a> {
     }
 
     /// The MEMORY.md that Claude Code loads, and not one in a sub-folder.
-    pub fn index(&self) -> Option<&File> {
-        let is_index = |file: &&File| {
-            file.source == Source::MemoryIndex && file.path.parent() == Some(&self.place.path)
-        };
-        let index = self.files.iter().find(is_index)?;
+    pub fn index(&self) -> Option<&AuditedFile> {
+        let index = &self.files[self.index?];
         self.is_claude_memory().then_some(index)
+    }
+
+    pub fn loads_as_index(&self, file: &AuditedFile) -> bool {
+        self.index().is_some_and(|index| index.doc == file.doc)
     }
 
     /// Its positions are those of `files`.
     pub fn targets(&self) -> &Targets {
         self.targets.get_or_init(|| {
             let files = self.files.iter();
-            Targets::new(files.map(|file| (&*file.path, &*file.note.name))).with_home(self.home)
+            let home = &self.run.catalog.layout.home;
+            Targets::new(files.map(|file| (&*file.path, &*file.note.name))).with_home(home)
         })
     }
 
-    pub fn finding(&self, file: &File, line: u32, fault: Fault) -> Finding {
-        Finding {
-            id: file.source.counts_as_note().then(|| file.id.clone()),
-            ..Finding::new(fault, self.project, &file.path, line)
+    /// Whether a link in the file `from` leads to one of the folder's files.
+    pub fn resolves(&self, link: &Link, from: &AuditedFile) -> bool {
+        !self.targets().of(link, &from.path).is_empty()
+    }
+
+    pub fn findings(&self, check: Check, file: &AuditedFile, faults: Vec<Fault>) -> Vec<Finding> {
+        if faults.is_empty() {
+            return Vec::new();
         }
+        let text_hash = xxh3_64(file.text().as_bytes());
+        let finding = |fault| Finding {
+            id: (file.source.counts_as_note()).then(|| self.run.catalog.id(file.doc)),
+            text_hash,
+            ..Finding::new(check, fault, self.project, &file.path)
+        };
+        faults.into_iter().map(finding).collect()
     }
 
     /// As a line of MEMORY.md would name it.
-    pub fn name_of(&self, file: &File) -> String {
+    pub fn name_of(&self, file: &AuditedFile) -> String {
         let path = file.path.strip_prefix(&self.place.path);
         let parts = path.unwrap_or(&file.path).iter();
         let parts: Vec<_> = parts.map(|part| part.to_string_lossy()).collect();
@@ -116,14 +134,10 @@ impl<'a> Folder<'a> {
     }
 }
 
-impl File {
+impl AuditedFile {
     /// The whole file with its secrets masked. All offsets here are into this.
     pub fn text(&self) -> &str {
         self.note.file_text()
-    }
-
-    pub fn version(&self) -> Version {
-        *self.version.get_or_init(|| Version::of(self.text()))
     }
 
     pub fn links(&self) -> &[Link] {

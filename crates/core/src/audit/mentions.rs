@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::folder::{File, Folder};
+use super::folder::{AuditedFile, AuditedFolder};
 use whydex_text::note::without_marker;
 
 pub(super) struct Mentions<'a> {
-    folder: &'a Folder<'a>,
+    folder: &'a AuditedFolder<'a>,
     /// Names that count anywhere: `queue-choice`, `my note.md`, and a sub-folder's `retros/`.
     by_name: HashMap<String, Vec<usize>>,
     /// Plain words and numbers, which count only as the title of a list item.
@@ -16,7 +16,7 @@ pub(super) struct Mentions<'a> {
 }
 
 impl<'a> Mentions<'a> {
-    pub fn new(folder: &'a Folder<'a>) -> Self {
+    pub fn new(folder: &'a AuditedFolder<'a>) -> Self {
         let mut by_name = HashMap::<String, Vec<usize>>::default();
         let mut by_title = HashMap::<String, Vec<usize>>::default();
         for (note, file) in folder.files.iter().enumerate() {
@@ -49,7 +49,7 @@ impl<'a> Mentions<'a> {
     }
 
     /// The notes that `span` of `file` links or names, as positions among the folder's files.
-    pub fn within(&self, file: &File, span: Range<usize>) -> HashSet<usize> {
+    pub fn within(&self, file: &AuditedFile, span: Range<usize>) -> HashSet<usize> {
         let mut notes = HashSet::default();
         for link in file.links_in(&span) {
             notes.extend(self.folder.targets().of(link, &file.path));
@@ -64,12 +64,8 @@ impl<'a> Mentions<'a> {
         let names: HashSet<&str> = words.chain(code).collect();
         let titles: HashSet<&str> = text.lines().filter_map(title_of_item).collect();
         for (found, known) in [(names, &self.by_name), (titles, &self.by_title)] {
-            notes.extend(
-                found
-                    .into_iter()
-                    .filter_map(|name| known.get(name))
-                    .flatten(),
-            );
+            let named = found.into_iter().filter_map(|name| known.get(name));
+            notes.extend(named.flatten());
         }
         notes
     }

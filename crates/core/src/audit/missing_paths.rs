@@ -5,9 +5,8 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 
-use super::check::Check;
-use super::finding::{Fault, Finding};
-use super::folder::Folder;
+use super::finding::Fault;
+use super::folder::{AuditedFile, AuditedFolder};
 use super::orphans::is_emptied;
 use super::wording::tells_of_absence;
 use whydex_sources::{Layout, Repository};
@@ -47,11 +46,11 @@ impl Repositories {
     }
 }
 
-pub(super) fn check(folder: &Folder<'_>, repositories: &Repositories) -> Vec<Finding> {
+pub(super) fn check(folder: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault> {
     let Repository::Resolved(repository) = &folder.project.repository else {
         return Vec::new();
     };
-    if is_emptied(repository) {
+    if file.source == Source::MemoryIndex {
         return Vec::new();
     }
     let is_missing = |named: &str| {
@@ -59,35 +58,30 @@ pub(super) fn check(folder: &Folder<'_>, repositories: &Repositories) -> Vec<Fin
             return false;
         };
         let is_anywhere = || {
-            let tails = repositories.0[folder.place.project].get_or_init(|| tails_in(repository));
+            let tails = &folder.run.repositories.0[folder.place.project];
+            let tails = tails.get_or_init(|| tails_in(repository));
             tails.as_ref().is_none_or(|tails| tails.contains(path))
         };
         !repository.join(path).exists() && !folder.place.path.join(path).exists() && !is_anywhere()
     };
-    let mut findings = Vec::new();
-    for file in folder.checked() {
-        if file.source == Source::MemoryIndex {
-            continue;
-        }
-        let mut seen = HashSet::default();
-        let body = &file.note.body;
-        let (mut counted_to, mut number) = (0, file.note.body_line);
-        for (offset, line) in prose_lines(body) {
-            number += count_newlines(&body[counted_to..offset]);
-            counted_to = offset;
-            for sentence in sentences(line).filter(|sentence| sentence.contains('/')) {
-                let mut missing: Vec<&str> = paths_in(sentence).collect();
-                missing.retain(|named| seen.insert(*named) && is_missing(named));
-                if missing.is_empty() || tells_of_absence(sentence) {
-                    continue;
-                }
-                let context = file.line_around(file.line(number).start);
-                let report = |named| folder.finding(file, number, fault(named, context));
-                findings.extend(missing.into_iter().map(report));
+    let mut faults = Vec::new();
+    let mut seen = HashSet::default();
+    let body = &file.note.body;
+    let (mut counted_to, mut number) = (0, file.note.body_line);
+    for (offset, line) in prose_lines(body) {
+        number += count_newlines(&body[counted_to..offset]);
+        counted_to = offset;
+        for sentence in sentences(line).filter(|sentence| sentence.contains('/')) {
+            let mut missing: Vec<&str> = paths_in(sentence).collect();
+            missing.retain(|named| seen.insert(*named) && is_missing(named));
+            if missing.is_empty() || tells_of_absence(sentence) {
+                continue;
             }
+            let context = file.line_around(file.line(number).start);
+            faults.extend(missing.iter().map(|named| fault(number, named, context)));
         }
     }
-    findings
+    faults
 }
 
 /// A full stop ends one only before a capital, so that "e.g." stays with its example.
@@ -99,14 +93,15 @@ fn sentences(line: &str) -> impl Iterator<Item = &str> {
     (1..starts.len()).map(move |nth| &line[starts[nth - 1]..starts[nth]])
 }
 
-fn fault(named: &str, line: &str) -> Fault {
+fn fault(line: u32, named: &str, context: &str) -> Fault {
     Fault {
-        check: Check::MissingPath,
-        subject: format!("{named} {line}"),
+        line,
+        subject: format!("{named} {context}"),
         message: format!(
             "{named} is not in the repository, so this may describe code that has changed."
         ),
         fix: "Correct the path, or forget the note if it no longer holds.".into(),
+        ..Fault::default()
     }
 }
 
@@ -114,7 +109,10 @@ fn fault(named: &str, line: &str) -> Fault {
 fn within<'a>(repository: &Path, named: &'a str) -> Option<&'a Path> {
     let path = Path::new(named.trim_start_matches("./"));
     let path = path.strip_prefix(repository).unwrap_or(path);
-    let first = path.iter().next().filter(|_| !path.has_root())?;
+    if path.has_root() {
+        return None;
+    }
+    let first = path.iter().next()?;
     let is_ours = named.starts_with('/')
         || USUAL_FOLDERS.iter().any(|usual| first == *usual)
         || repository.join(first).is_dir();
@@ -142,8 +140,11 @@ fn paths_in(sentence: &str) -> impl Iterator<Item = &str> {
         .filter(is_path)
 }
 
-/// `None` if there are too many files to be sure of any absence.
+/// `None` if no absence would tell anything: the repository has moved away, or has too many files.
 fn tails_in(repository: &Path) -> Option<Tails> {
+    if is_emptied(repository) {
+        return None;
+    }
     let is_source = |entry: &walkdir::DirEntry| {
         entry.depth() == 0
             || !BUILD_FOLDERS

@@ -3,19 +3,24 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::check::Check;
+use super::Check;
 use super::finding::{Fault, Finding};
-use super::projects::about_folder;
 use super::repair::Repair;
+use super::run::AuditRun;
 use whydex_sources::platform::{HAS_DRIVES, real_path};
 use whydex_sources::{Layout, Place, Project, Repository, Role, has_drive, slug};
 
 /// What an editor, a file manager or Claude Code itself leaves in a folder that it makes again.
 const LEFTOVERS: [&str; 5] = [".claude", ".DS_Store", ".idea", ".vscode", "Thumbs.db"];
 
-pub(super) fn check(layout: &Layout, place: &Place) -> Option<Finding> {
-    let project = layout.project_of(place);
-    // A further root may be a copy from another machine, whose repositories were never here.
+pub(super) fn check(run: &AuditRun<'_>) -> Vec<Finding> {
+    run.each_memory(Check::Orphaned, |place, project| {
+        fault(&run.catalog.layout, place, project)
+    })
+}
+
+fn fault(layout: &Layout, place: &Place, project: &Project) -> Option<Fault> {
+    // A second root may be a copy from another machine, whose repositories were never here.
     let was_here = |path: &Path| {
         path.is_absolute() && (project.label.is_none() || path.parent().is_some_and(Path::is_dir))
     };
@@ -34,35 +39,32 @@ pub(super) fn check(layout: &Layout, place: &Place) -> Option<Finding> {
         _ => return None,
     };
     let new = real.or_else(|| namesake(layout, project, old));
-    let destination = new.and_then(|new| Destination::at(layout, place, new));
+    let destination = new.and_then(|new| NewHome::at(layout, place, new));
     let fix = match &destination {
         // An agent must not learn the path of a private project from another's finding.
         Some(to) if to.is_restricted => "Move these notes to its new memory folder.".into(),
-        Some(Destination {
-            repository, memory, ..
-        }) => format!(
+        Some(to) => format!(
             "If the repository is now {}, move these notes to {}.",
-            repository.display(),
-            memory.display()
+            to.repository.display(),
+            to.memory.display()
         ),
         None => "If the repository has moved, start Claude Code there once and audit again. If \
                  not, promote what still holds."
             .into(),
     };
-    let fault = Fault {
-        check: Check::Orphaned,
+    Some(Fault {
         subject: old.display().to_string(),
         message: format!("{} {state}, so these notes no longer load.", old.display()),
         fix,
-    };
-    let repair = destination.filter(|to| to.is_safe).map(|to| Repair::Move {
-        from: place.path.clone(),
-        to: to.memory,
-    });
-    Some(about_folder(place, project, fault).with_repair(repair))
+        repair: destination.filter(|to| to.is_safe).map(|to| Repair::Move {
+            from: place.path.clone(),
+            to: to.memory,
+        }),
+        ..Fault::default()
+    })
 }
 
-/// Whether a repository was moved away, and something has made its folder again.
+/// Whether a repository was moved away, and something such as an editor has made its folder again.
 pub(super) fn is_emptied(repository: &Path) -> bool {
     fs::read_dir(repository).is_ok_and(|entries| {
         let mut names = entries.flatten().map(|entry| entry.file_name());
@@ -87,7 +89,7 @@ fn namesake(layout: &Layout, orphan: &Project, old: &Path) -> Option<PathBuf> {
 }
 
 /// Where an orphan's notes would load again.
-struct Destination {
+struct NewHome {
     repository: PathBuf,
     memory: PathBuf,
     is_restricted: bool,
@@ -95,7 +97,7 @@ struct Destination {
     is_safe: bool,
 }
 
-impl Destination {
+impl NewHome {
     fn at(layout: &Layout, orphan: &Place, repository: PathBuf) -> Option<Self> {
         // From WSL, the slug would be made of a path that Claude Code on Windows never sees.
         if !HAS_DRIVES && has_drive(&layout.project_of(orphan).slug) {

@@ -3,53 +3,52 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use xxhash_rust::xxh3::xxh3_64;
-
 use whydex_text::shorten;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Repair {
     /// Add an entry for the finding's note at the end of `index`.
-    List { index: PathBuf, entry: Entry },
+    List { index: PathBuf, entry: NewEntry },
     /// Take these spans out of the finding's file: a dead entry's lines, or just a link's markup.
-    Cut {
-        spans: Vec<Range<usize>>,
-        of: Version,
-    },
+    Cut(Vec<Range<usize>>),
     /// Put the frontmatter value on the finding's line in quotes.
     Quote,
     /// Write over a secret in the finding's file.
-    Redact { span: Range<usize>, of: Version },
+    Redact(Range<usize>),
     /// Move a memory folder, joining it to any that is there.
     Move { from: PathBuf, to: PathBuf },
 }
 
-/// The parts of a line of MEMORY.md, none of which holds any markup.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub title: String,
-    pub destination: String,
+/// A line to add to MEMORY.md.
+#[derive(Clone, Debug)]
+pub struct NewEntry {
+    /// Such as `- [Title](file.md)`.
+    pub link: String,
+    /// It holds no markup, so it can be cut anywhere.
     pub summary: String,
 }
 
-/// Identifies the masked text that a repair's spans point into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Version(u64);
-
-impl Version {
-    pub fn of(masked_text: &str) -> Self {
-        Self(xxh3_64(masked_text.as_bytes()))
+impl NewEntry {
+    /// The line without its line end, and with at most so many characters of the summary.
+    pub fn line(&self, summary_chars: usize) -> String {
+        if self.summary.is_empty() || summary_chars == 0 {
+            self.link.clone()
+        } else {
+            format!("{} — {}", self.link, shorten(&self.summary, summary_chars))
+        }
     }
 }
 
-impl Entry {
-    /// The line without its line end, and with at most so many characters of the summary.
-    pub fn line(&self, summary_chars: usize) -> String {
-        let link = format!("- [{}]({})", self.title, self.destination);
-        if self.summary.is_empty() || summary_chars == 0 {
-            link
+/// A path as the destination of a Markdown link. Only what would end a destination or change its
+/// meaning is escaped, so that a name such as `café.md` stays readable.
+pub(crate) fn escaped_destination(path: &str) -> String {
+    let mut escaped = String::new();
+    for c in path.chars() {
+        if c.is_ascii_control() || " ()<>[]#%&`\\".contains(c) {
+            escaped += percent_encoding::percent_encode_byte(c as u8);
         } else {
-            format!("{link} — {}", shorten(&self.summary, summary_chars))
+            escaped.push(c);
         }
     }
+    escaped
 }

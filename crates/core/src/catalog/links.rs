@@ -1,5 +1,5 @@
 //! The notes that a note links to or is linked from. The index narrows them down, so that no folder
-//! is read whole, and [`Targets`] has the last word.
+//! is read whole, and [`Targets`] then tells where each link really leads.
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -108,7 +108,8 @@ impl Catalog {
         Ok(found)
     }
 
-    fn targets<'a>(&self, notes: impl IntoIterator<Item = &'a Loaded>) -> Targets {
+    /// Tells which of `notes` a link leads to.
+    pub fn targets<'a>(&self, notes: impl IntoIterator<Item = &'a Loaded>) -> Targets {
         let named = notes
             .into_iter()
             .map(|loaded| (&*loaded.path, &*loaded.note.name));

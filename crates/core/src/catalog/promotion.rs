@@ -1,4 +1,4 @@
-//! Which notes may become a rule that every project loads, and which are no rule at all.
+//! Which notes may become a rule that every project loads, and which are only stubs.
 
 use std::sync::LazyLock;
 
@@ -51,7 +51,8 @@ impl Catalog {
             .any(|phrase| text.contains(&*fold(phrase)))
     }
 
-    /// Whether the rule says "this repo" or names it. A reason may do so and still hold elsewhere.
+    /// Whether the rule says "this repo" or names it. Its **Why:** is not read, since a rule that was
+    /// learnt in one repository may hold in all.
     pub fn is_about_own_project(&self, loaded: &Loaded) -> bool {
         let (note, name) = (&loaded.note, fold(&self.project(loaded.doc).name));
         let is_telling = name.chars().count() >= MIN_PROJECT_NAME_CHARS;

@@ -12,7 +12,7 @@ use crate::catalog::Catalog;
 use whydex_text::note::{BlockKind, typed_blocks};
 
 /// What one note brings to the result.
-pub(super) struct Contribution {
+pub(super) struct NoteContent {
     /// Its name, which heads it for want of a title.
     pub name: String,
     pub title: Option<String>,
@@ -25,8 +25,8 @@ pub(super) struct Contribution {
 }
 
 /// What is left of one note after the shared opening, or of several that go on alike.
-struct Section<'a> {
-    note: &'a Contribution,
+struct OwnSection<'a> {
+    note: &'a NoteContent,
     projects: Vec<&'a str>,
     above: Vec<&'a str>,
     rest: &'a str,
@@ -34,7 +34,7 @@ struct Section<'a> {
 }
 
 /// A heading, or a paragraph with the list, code or paragraph that it introduces.
-struct Passage {
+struct BlockGroup {
     span: Range<usize>,
     /// Its level, if it is a heading. A line that is all bold is one of the lowest level.
     level: Option<u8>,
@@ -43,14 +43,14 @@ struct Passage {
 const BOLD_LEVEL: u8 = 7;
 
 /// Has no line end after its last line. There is at least one note.
-pub(super) fn combined(notes: &[Contribution]) -> String {
+pub(super) fn combined(notes: &[NoteContent]) -> String {
     let first = &notes[0];
     let projects_differ = notes.iter().any(|note| note.project != first.project);
     // "This repo" is another one in each project, so it must stand under a heading that says which.
     let can_be_shared = |text: &str| !(projects_differ && Catalog::speaks_of_own_project(text));
-    let in_all = |lines: fn(&Contribution) -> &Vec<String>| -> Vec<&str> {
+    let in_all = |lines: fn(&NoteContent) -> &Vec<String>| -> Vec<&str> {
         let has =
-            |note: &Contribution, line: &str| lines(note).iter().any(|own| key(own) == key(line));
+            |note: &NoteContent, line: &str| lines(note).iter().any(|own| key(own) == key(line));
         let lines = lines(first).iter().map(String::as_str);
         lines
             .filter(|line| can_be_shared(line) && notes.iter().all(|note| has(note, line)))
@@ -61,9 +61,9 @@ pub(super) fn combined(notes: &[Contribution]) -> String {
     let opening = [&above[..], &[first.body[..partings[0]].trim_end()], &below].concat();
     let opening = paragraphs(opening);
 
-    let mut sections: Vec<Section<'_>> = Vec::new();
+    let mut sections: Vec<OwnSection<'_>> = Vec::new();
     for (note, parting) in notes.iter().zip(partings) {
-        let section = Section {
+        let section = OwnSection {
             note,
             projects: vec![&note.project],
             above: without(&note.above, &above),
@@ -76,11 +76,12 @@ pub(super) fn combined(notes: &[Contribution]) -> String {
         }
     }
     let known = paragraphs([first.title.as_deref().unwrap_or(&first.name), &opening]);
-    let has_new_title = |note: &Contribution| {
+    let has_new_title = |note: &NoteContent| {
         note.title
             .as_ref()
             .is_some_and(|title| !says(&known, title))
     };
+    // If the first note goes on after the opening, its title heads its own section.
     let leads = !sections[0].is_empty();
     sections.retain(|section| !section.is_empty() || has_new_title(section.note));
 
@@ -88,18 +89,23 @@ pub(super) fn combined(notes: &[Contribution]) -> String {
     if leads && sections.len() == 1 && !projects_differ {
         return paragraphs([title.unwrap_or_default(), opening, sections[0].text(None)]);
     }
-    let mut text = vec![title.filter(|_| !leads).unwrap_or_default(), opening];
+    let mut text = vec![opening];
+    if !leads {
+        text.insert(0, title.unwrap_or_default());
+    }
     for section in sections {
         let credit = projects_differ.then(|| format!(" (from {})", section.projects.join(", ")));
         let heading = section.note.title.as_ref().unwrap_or(&section.note.name);
-        let added = credit.as_deref().filter(|_| !is_credited(heading));
-        text.push(format!("# {heading}{}", added.unwrap_or_default()));
+        text.push(match &credit {
+            Some(credit) if !is_credited(heading) => format!("# {heading}{credit}"),
+            _ => format!("# {heading}"),
+        });
         text.push(section.text(credit.as_deref()));
     }
     paragraphs(text)
 }
 
-impl<'a> Section<'a> {
+impl<'a> OwnSection<'a> {
     fn is_empty(&self) -> bool {
         self.above.is_empty() && self.rest.is_empty() && self.below.is_empty()
     }
@@ -113,7 +119,7 @@ impl<'a> Section<'a> {
                 key(section.rest),
             ]
         };
-        // Two notes that add only a summary each have nothing in common that a heading could name.
+        // Notes that have nothing left but their summaries are alike only if those are the same.
         said(self) == said(other) && (!self.rest.is_empty() || self.below == other.below)
     }
 
@@ -130,7 +136,8 @@ impl<'a> Section<'a> {
         }
     }
 
-    /// A further heading of level one ends the note's own, so it gets the `credit` too.
+    /// `credit` is such as " (from shop-api)". A `# Heading` within the note starts a new section,
+    /// so it gets the credit too.
     fn text(&self, credit: Option<&str>) -> String {
         let mut splices = Vec::new();
         for block in typed_blocks(self.rest) {
@@ -166,8 +173,8 @@ fn paragraphs(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 }
 
 /// For each note, the offset in its body at which the shared opening ends.
-fn partings(notes: &[Contribution], can_be_shared: impl Fn(&str) -> bool) -> Vec<usize> {
-    let all: Vec<Vec<Passage>> = notes.iter().map(|note| passages(&note.body)).collect();
+fn partings(notes: &[NoteContent], can_be_shared: impl Fn(&str) -> bool) -> Vec<usize> {
+    let all: Vec<Vec<BlockGroup>> = notes.iter().map(|note| passages(&note.body)).collect();
     let text = |note: usize, nth: usize| {
         let passage = all[note].get(nth)?;
         Some((passage.level, key(&notes[note].body[passage.span.clone()])))
@@ -189,7 +196,7 @@ fn partings(notes: &[Contribution], can_be_shared: impl Fn(&str) -> bool) -> Vec
     };
     let shared = (0..).take_while(is_shared).count();
     let count = (0..=shared).rev().find(is_clean_cut).unwrap_or(0);
-    let parting = |(note, passages): (&Contribution, &Vec<Passage>)| {
+    let parting = |(note, passages): (&NoteContent, &Vec<BlockGroup>)| {
         passages
             .get(count)
             .map_or(note.body.len(), |passage| passage.span.start)
@@ -197,8 +204,8 @@ fn partings(notes: &[Contribution], can_be_shared: impl Fn(&str) -> bool) -> Vec
     notes.iter().zip(&all).map(parting).collect()
 }
 
-fn passages(body: &str) -> Vec<Passage> {
-    let mut passages: Vec<Passage> = Vec::new();
+fn passages(body: &str) -> Vec<BlockGroup> {
+    let mut passages: Vec<BlockGroup> = Vec::new();
     for block in typed_blocks(body) {
         let text = &body[block.span.clone()];
         let is_paragraph = block.kind == BlockKind::Paragraph && !text.starts_with([' ', '\t']);
@@ -210,7 +217,7 @@ fn passages(body: &str) -> Vec<Passage> {
             _ => (is_paragraph && bold.is_some_and(|words| !words.contains(['*', '.', '。'])))
                 .then_some(BOLD_LEVEL),
         };
-        let introduces = |last: &Passage| {
+        let introduces = |last: &BlockGroup| {
             let text = body[last.span.clone()].trim_end_matches('*');
             text.ends_with([':', '：'])
         };
@@ -222,7 +229,7 @@ fn passages(body: &str) -> Vec<Passage> {
             {
                 last.span.end = block.span.end;
             }
-            _ => passages.push(Passage {
+            _ => passages.push(BlockGroup {
                 span: block.span,
                 level,
             }),
@@ -236,7 +243,7 @@ mod tests {
     use super::*;
 
     fn of(notes: &[(&str, &str)]) -> String {
-        let note = |((project, body), name): (&(&str, &str), char)| Contribution {
+        let note = |((project, body), name): (&(&str, &str), char)| NoteContent {
             name: name.into(),
             title: None,
             project: (*project).into(),

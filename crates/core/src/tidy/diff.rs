@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::Serialize;
 use similar::TextDiff;
 
-use super::edit::{Edit, staging_path};
-use super::state::State;
+use super::edit::{FileEdit, staging_path};
+use super::state::PathState;
 use whydex_text::{decode, mask_secrets};
 
 #[derive(Clone, Debug, Serialize)]
@@ -20,23 +20,23 @@ pub struct FileDiff {
 }
 
 impl FileDiff {
-    pub(super) fn of(edit: &Edit) -> Option<Self> {
+    pub(super) fn of(edit: &FileEdit) -> Option<Self> {
         if edit.path == staging_path(&edit.path) {
             return None;
         }
-        let text = |state: &State| match state {
-            State::Absent => Some(String::new()),
-            State::Folder { .. } => None,
-            State::Symlink { target } => Some(format!(
+        let text = |state: &PathState| match state {
+            PathState::Absent => Some(String::new()),
+            PathState::Folder { .. } => None,
+            PathState::Symlink { target } => Some(format!(
                 "(a symlink to {}, which is left as it is)\n",
                 target.display()
             )),
-            State::File { bytes, .. } => Some(mask_secrets(&decode(bytes)).into_owned()),
+            PathState::File { bytes, .. } => Some(mask_secrets(&decode(bytes)).into_owned()),
         };
         let (before, after) = (text(&edit.before)?, text(&edit.after)?);
         let change = match (&edit.before, &edit.after) {
-            (State::Absent, _) => "create",
-            (_, State::Absent) => "remove",
+            (PathState::Absent, _) => "create",
+            (_, PathState::Absent) => "remove",
             _ => "edit",
         };
         let lines = TextDiff::configure()

@@ -1,34 +1,33 @@
 //! The files as they are planned so far. Any number of changes to one file become one edit.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::edit::Edit;
-use super::exact_text::ExactText;
-pub(super) use super::exact_text::Splice;
-use super::plan::{Action, Plan};
-use super::state::State;
+use super::edit::FileEdit;
+use super::exact_text::{ExactText, Splice};
+use super::plan::Plan;
+use super::state::PathState;
 use whydex_sources::platform::real_path;
 
-/// Each file is read once. If it is written after that, the plan is refused and nothing is lost.
+/// Each file is read once. If someone else writes it after that, the plan is refused.
 #[derive(Default)]
 pub(super) struct Draft {
     /// By real path, so that a file that is reached in two ways is still one file.
-    files: BTreeMap<PathBuf, Edit>,
+    files: BTreeMap<PathBuf, FileEdit>,
     remarks: Vec<String>,
     subjects: Vec<(String, PathBuf)>,
 }
 
 impl Draft {
     /// What is planned to be at `path`. A symlink is not followed.
-    pub fn state(&mut self, path: &Path) -> Result<&State> {
+    pub fn state(&mut self, path: &Path) -> Result<&PathState> {
         Ok(&self.file(path)?.after)
     }
 
     /// The file at `path`, or the one that a symlink there leads to.
-    pub fn followed(&mut self, path: &Path) -> Result<&State> {
+    pub fn followed(&mut self, path: &Path) -> Result<&PathState> {
         let path = self.follow(path)?;
         self.state(&path)
     }
@@ -53,14 +52,14 @@ impl Draft {
     }
 
     pub fn remove(&mut self, path: &Path) -> Result<()> {
-        self.put(path, State::Absent, &[])
+        self.put(path, PathState::Absent, &[])
     }
 
     /// Moves a file, or a folder with all that is in it. A folder may be moved into one that
     /// exists, as long as no file is in the way.
     pub fn rename(&mut self, from: &Path, to: &Path) -> Result<()> {
         let state = self.state(from)?.clone();
-        ensure!(state != State::Absent, "{} is gone", from.display());
+        ensure!(state != PathState::Absent, "{} is gone", from.display());
         if !state.is_folder() {
             self.ensure_free(to)?;
             self.put(to, state, &[from.to_owned()])?;
@@ -78,12 +77,12 @@ impl Draft {
 
     /// Replaces whatever is at `path`, and makes the folders above it. `sources` are the removed
     /// files whose text it takes over.
-    pub fn put(&mut self, path: &Path, state: State, sources: &[PathBuf]) -> Result<()> {
+    pub fn put(&mut self, path: &Path, state: PathState, sources: &[PathBuf]) -> Result<()> {
         if let Some(folder) = path.parent()
-            && state != State::Absent
-            && *self.state(folder)? == State::Absent
+            && state != PathState::Absent
+            && *self.state(folder)? == PathState::Absent
         {
-            self.put(folder, State::Folder { mode: None }, &[])?;
+            self.put(folder, PathState::Folder { mode: None }, &[])?;
         }
         let file = self.file(path)?;
         file.after = state;
@@ -105,8 +104,8 @@ impl Draft {
         }
     }
 
-    pub fn into_plan(self, summary: impl Into<String>) -> Plan {
-        let mut edits: Vec<Edit> = self
+    pub fn into_plan(self, summary: String) -> Plan {
+        let mut edits: Vec<FileEdit> = self
             .files
             .into_values()
             .filter(|edit| !edit.before.is_same(&edit.after))
@@ -115,27 +114,26 @@ impl Draft {
         let first_removed_folder = edits.partition_point(|edit| Stage::of(edit) < Stage::OldFolder);
         edits[first_removed_folder..].reverse();
         Plan {
-            action: Action::Change,
-            summary: summary.into(),
+            summary,
             edits,
             remarks: self.remarks,
             subjects: self.subjects,
+            ..Plan::default()
         }
     }
 
-    fn file(&mut self, path: &Path) -> Result<&mut Edit> {
-        use std::collections::btree_map::Entry;
+    fn file(&mut self, path: &Path) -> Result<&mut FileEdit> {
         Ok(match self.files.entry(real_location(path)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                let state = State::at(path)?;
-                unknown.insert(Edit::new(path, state.clone(), state))
+                let state = PathState::at(path)?;
+                unknown.insert(FileEdit::new(path, state.clone(), state))
             }
         })
     }
 
     fn follow(&mut self, path: &Path) -> Result<PathBuf> {
-        let is_symlink = matches!(self.state(path)?, State::Symlink { .. });
+        let is_symlink = matches!(self.state(path)?, PathState::Symlink { .. });
         Ok(match real_path(path) {
             Ok(target) if is_symlink => target,
             _ => path.to_owned(),
@@ -143,7 +141,7 @@ impl Draft {
     }
 
     fn ensure_free(&mut self, path: &Path) -> Result<()> {
-        let is_free = *self.state(path)? == State::Absent;
+        let is_free = *self.state(path)? == PathState::Absent;
         ensure!(is_free, "{} already exists", path.display());
         Ok(())
     }
@@ -155,10 +153,9 @@ impl Draft {
             self.file(&entry.path())?;
         }
         let folder = real_location(folder);
-        let inside = self
-            .files
-            .iter()
-            .filter(|(path, file)| path.parent() == Some(&folder) && file.after != State::Absent);
+        let inside = self.files.iter().filter(|(path, file)| {
+            path.parent() == Some(&folder) && file.after != PathState::Absent
+        });
         Ok(inside
             .filter_map(|(path, _)| path.file_name().map(PathBuf::from))
             .collect())
@@ -177,12 +174,12 @@ enum Stage {
 }
 
 impl Stage {
-    fn of(edit: &Edit) -> Self {
+    fn of(edit: &FileEdit) -> Self {
         match (&edit.before, &edit.after) {
-            (_, State::Folder { .. }) => Self::NewFolder,
-            (State::Folder { .. }, _) => Self::OldFolder,
-            (State::Absent, _) => Self::NewText,
-            (_, State::Absent | State::Symlink { .. }) => Self::OldFile,
+            (_, PathState::Folder { .. }) => Self::NewFolder,
+            (PathState::Folder { .. }, _) => Self::OldFolder,
+            (PathState::Absent, _) => Self::NewText,
+            (_, PathState::Absent | PathState::Symlink { .. }) => Self::OldFile,
             _ if !edit.sources.is_empty() => Self::NewText,
             _ => Self::EditedFile,
         }

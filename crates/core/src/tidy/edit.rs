@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::state::State;
+use super::state::PathState;
 use whydex_sources::fault;
 use whydex_sources::platform::{self, Durability, StagedFile};
 
@@ -20,17 +20,17 @@ pub(super) fn staging_path(path: &Path) -> PathBuf {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Edit {
+pub(super) struct FileEdit {
     pub path: PathBuf,
-    pub before: State,
-    pub after: State,
+    pub before: PathState,
+    pub after: PathState,
     /// The removed files whose text this one takes over. It is undone only if they all return.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<PathBuf>,
 }
 
-impl Edit {
-    pub fn new(path: &Path, before: State, after: State) -> Self {
+impl FileEdit {
+    pub fn new(path: &Path, before: PathState, after: PathState) -> Self {
         Self {
             path: path.to_owned(),
             before,
@@ -41,7 +41,7 @@ impl Edit {
 
     pub fn check(&self) -> Result<()> {
         ensure!(
-            State::at(&self.path)?.is_same(&self.before),
+            PathState::at(&self.path)?.is_same(&self.before),
             "{} has changed since the plan was made; run the command again",
             self.path.display()
         );
@@ -65,11 +65,11 @@ impl Edit {
 
     fn stage(&self) -> io::Result<Option<StagedFile>> {
         if let Some(folder) = self.path.parent()
-            && self.after != State::Absent
+            && self.after != PathState::Absent
         {
             fs::create_dir_all(folder)?;
         }
-        let State::File { bytes, mode, mtime } = &self.after else {
+        let PathState::File { bytes, mode, mtime } = &self.after else {
             return Ok(None);
         };
         let mut staged = StagedFile::beside(&self.path, Some(STAGING_NAME))?;
@@ -87,7 +87,7 @@ impl Edit {
     fn switch(&self, staged: Option<&mut StagedFile>) -> io::Result<()> {
         fault::step()?;
         match staged {
-            Some(staged) if self.before == State::Absent => staged.create(),
+            Some(staged) if self.before == PathState::Absent => staged.create(),
             Some(staged) => staged.replace(),
             None => self.switch_without_bytes(),
         }
@@ -96,21 +96,21 @@ impl Edit {
     fn switch_without_bytes(&self) -> io::Result<()> {
         let path = &self.path;
         match (&self.before, &self.after) {
-            (State::Absent, State::Symlink { target }) => platform::symlink(target, path),
-            (_, State::Symlink { target }) => {
+            (PathState::Absent, PathState::Symlink { target }) => platform::symlink(target, path),
+            (_, PathState::Symlink { target }) => {
                 let staged = staging_path(path);
                 let _ = platform::remove_entry(&staged);
                 platform::symlink(target, &staged)?;
                 fs::rename(&staged, path)
             }
-            (_, State::Folder { mode }) => {
+            (_, PathState::Folder { mode }) => {
                 fs::create_dir(path)?;
                 match mode {
                     Some(mode) => platform::set_folder_mode(path, *mode),
                     None => Ok(()),
                 }
             }
-            (State::Folder { .. }, _) => fs::remove_dir(path),
+            (PathState::Folder { .. }, _) => fs::remove_dir(path),
             _ => platform::remove_entry(path),
         }
     }

@@ -17,16 +17,8 @@ const EMPHASIS: [char; 3] = ['*', '`', '_'];
 /// A label such as "Git and CI:" may stand between a separator and its link.
 const MAX_LABEL_WORDS: usize = 3;
 
-/// What a link leads to.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Leads {
-    ToForgotten,
-    ToOtherNote,
-    Elsewhere,
-}
-
 /// A link that is in the file in order to list its note.
-pub(super) struct Entry {
+pub(super) struct IndexEntry {
     pub link: Link,
     /// The words after the link that describe the note. Empty if there are none of its own.
     pub summary: Range<usize>,
@@ -34,29 +26,21 @@ pub(super) struct Entry {
     line: Range<usize>,
     /// The link with its emphasis, its label and its summary.
     span: Range<usize>,
-    /// Where each link that the line lists starts and ends, this one and links to the web too.
+    /// Where the line's first and next entries start, and how many it has. Links to the web count.
     first_start: usize,
     next_start: Option<usize>,
-    fellows: usize,
+    entries_on_line: usize,
     /// False where words run on before or after the link, so that it may be a sentence.
     is_plain: bool,
 }
 
-/// Takes out the entries of forgotten notes. A sentence that links to one keeps all its words.
-pub(super) fn without_entries(text: &str, leads: impl Fn(&Link) -> Leads) -> Vec<Splice> {
-    let is_forgotten = |link: &Link| leads(link) == Leads::ToForgotten;
-    let mut gone = entries(text, |link| leads(link) != Leads::Elsewhere);
-    gone.retain(|entry| is_forgotten(&entry.link));
-    cuts(text, &gone.iter().collect::<Vec<_>>())
-}
-
 /// The splices that remove these entries, which are in the order of the text. A line goes whole
 /// once it lists nothing else.
-pub(super) fn cuts(text: &str, gone: &[&Entry]) -> Vec<Splice> {
+pub(super) fn cuts(text: &str, gone: &[IndexEntry]) -> Vec<Splice> {
     let mut splices = Vec::new();
     for on_line in gone.chunk_by(|a, b| a.line == b.line) {
-        let first = on_line[0];
-        if on_line.len() == first.fellows {
+        let first = &on_line[0];
+        if on_line.len() == first.entries_on_line {
             let line = first.line.clone();
             splices.push(Splice::cut(match open_comment(&text[line.clone()]) {
                 Some(comment) => line.start..line.start + comment,
@@ -66,7 +50,7 @@ pub(super) fn cuts(text: &str, gone: &[&Entry]) -> Vec<Splice> {
         }
         // Neighbours go together, with the separator after them or, at the end, the one before.
         for run in on_line.chunk_by(|a, b| a.next_start == Some(b.span.start)) {
-            let (start, last) = (run[0].span.start, run[run.len() - 1]);
+            let (start, last) = (run[0].span.start, &run[run.len() - 1]);
             splices.push(Splice::cut(match last.next_start {
                 Some(next) => start..next,
                 None => {
@@ -80,7 +64,7 @@ pub(super) fn cuts(text: &str, gone: &[&Entry]) -> Vec<Splice> {
 }
 
 /// In the order of the text. A bare file name counts only if it `is_known`.
-pub(super) fn entries(text: &str, is_known: impl Fn(&Link) -> bool) -> Vec<Entry> {
+pub(super) fn entries(text: &str, is_known: impl Fn(&Link) -> bool) -> Vec<IndexEntry> {
     let mut links = links(text).into_iter().peekable();
     let mut entries = Vec::new();
     for line in logical_lines(text) {
@@ -91,12 +75,12 @@ pub(super) fn entries(text: &str, is_known: impl Fn(&Link) -> bool) -> Vec<Entry
             }
         }
         on_line.sort_by_key(|anchor| anchor.span.start);
-        entries.extend(entries_on(text, &line, on_line));
+        entries.extend(entries_on(text, &line, on_line).unwrap_or_default());
     }
 
-    // What may be a sentence is a note's entry only for want of a better one.
+    // A line such as "- Never push, see [A](a.md)" is A's entry only if A has no plainer one.
     let mut chosen = HashMap::<String, usize>::default();
-    let name = |entry: &Entry| {
+    let name = |entry: &IndexEntry| {
         let target = &entry.link.target;
         let file = target.rsplit('/').next().unwrap_or(target);
         file.trim_end_matches(".md").to_owned()
@@ -163,14 +147,11 @@ fn web_links(text: &str, line: &Range<usize>) -> Vec<Anchor> {
     words.match_indices("](http").filter_map(anchor).collect()
 }
 
-fn entries_on(text: &str, line: &Range<usize>, anchors: Vec<Anchor>) -> Vec<Entry> {
+/// `None` if the line has no link, or is a sentence.
+fn entries_on(text: &str, line: &Range<usize>, anchors: Vec<Anchor>) -> Option<Vec<IndexEntry>> {
     let mut anchors = anchors.into_iter();
-    let Some(first) = anchors.next() else {
-        return Vec::new();
-    };
-    let Some(is_plain) = opening(text, line, &first) else {
-        return Vec::new();
-    };
+    let first = anchors.next()?;
+    let is_plain = opening(text, line, &first)?;
     let words = &text[line.clone()];
     let is_row = words.trim_start().starts_with('|');
     let words = &words[..open_comment(words).unwrap_or(words.len())];
@@ -211,22 +192,23 @@ fn entries_on(text: &str, line: &Range<usize>, anchors: Vec<Anchor>) -> Vec<Entr
         let end = anchor.span.end + own.len();
         let summary = own.trim_start_matches(|c| is_separator(c) || SUMMARY_OPENERS.contains(&c));
         if let Some(link) = anchor.link {
-            entries.push(Entry {
+            entries.push(IndexEntry {
                 link,
                 summary: end - summary.len()..end,
                 line: line.clone(),
                 span: start..end,
                 first_start,
                 next_start,
-                fellows: starts.len(),
+                entries_on_line: starts.len(),
                 is_plain,
             });
         }
     }
-    entries
+    Some(entries)
 }
 
-/// Whether the line lists its first link: plainly, or possibly. `None` for a sentence.
+/// `Some(true)` if the line plainly lists its first link, as "- [A](a.md) — x" does, and
+/// `Some(false)` if it may, as "- See [A](a.md)" does. `None` for a sentence.
 fn opening(text: &str, line: &Range<usize>, first: &Anchor) -> Option<bool> {
     let before = &text[line.start..first.span.start];
     let after = text[first.span.end..line.end].trim_start_matches(' ');
@@ -287,12 +269,10 @@ mod tests {
     use crate::tidy::exact_text::spliced;
 
     fn forget_a(index: &str) -> String {
-        let cuts = without_entries(index, |link| match link.target.trim_end_matches(".md") {
-            "a" => Leads::ToForgotten,
-            "b" | "c" => Leads::ToOtherNote,
-            _ => Leads::Elsewhere,
-        });
-        spliced(index, cuts)
+        let name = |link: &Link| link.target.trim_end_matches(".md").to_owned();
+        let mut gone = entries(index, |link| ["a", "b", "c"].contains(&&*name(link)));
+        gone.retain(|entry| name(&entry.link) == "a");
+        spliced(index, cuts(index, &gone))
     }
 
     #[test]

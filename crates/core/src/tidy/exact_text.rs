@@ -47,32 +47,17 @@ pub(super) struct ExactText<'a> {
     line_end: Option<&'static str>,
 }
 
-/// A character, and how many bytes of the file it takes.
-struct Decoded {
-    character: char,
-    length: usize,
-}
-
 impl<'a> ExactText<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         let (encoding, mut offset) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-        let decoded = if encoding == UTF_8 {
-            decode_utf8(&bytes[offset..])
-        } else {
-            decode_utf16(&bytes[offset..], encoding)
-        };
         let (mut text, mut offsets, mut line_end) = (String::new(), Vec::new(), None);
-        let mut decoded = decoded.into_iter().peekable();
-        while let Some(Decoded {
-            character,
-            mut length,
-        }) = decoded.next()
-        {
+        let mut decoded = decoded(&bytes[offset..], encoding).into_iter().peekable();
+        while let Some((character, mut length)) = decoded.next() {
             let ending = match character {
                 '\n' => Some("\n"),
-                '\r' => match decoded.next_if(|next| next.character == '\n') {
-                    Some(line_feed) => {
-                        length += line_feed.length;
+                '\r' => match decoded.next_if(|(next, _)| *next == '\n') {
+                    Some((_, line_feed_length)) => {
+                        length += line_feed_length;
                         Some("\r\n")
                     }
                     None => Some("\r"),
@@ -141,24 +126,18 @@ impl<'a> ExactText<'a> {
     }
 }
 
-fn decode_utf8(bytes: &[u8]) -> Vec<Decoded> {
-    let mut decoded = Vec::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        decoded.extend(chunk.valid().chars().map(|character| Decoded {
-            character,
-            length: character.len_utf8(),
-        }));
-        if !chunk.invalid().is_empty() {
-            decoded.push(Decoded {
-                character: char::REPLACEMENT_CHARACTER,
-                length: chunk.invalid().len(),
-            });
+/// Each character, with how many bytes of the file it takes.
+fn decoded(bytes: &[u8], encoding: &'static Encoding) -> Vec<(char, usize)> {
+    if encoding == UTF_8 {
+        let mut decoded = Vec::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            decoded.extend(chunk.valid().chars().map(|c| (c, c.len_utf8())));
+            if !chunk.invalid().is_empty() {
+                decoded.push((char::REPLACEMENT_CHARACTER, chunk.invalid().len()));
+            }
         }
+        return decoded;
     }
-    decoded
-}
-
-fn decode_utf16(bytes: &[u8], encoding: &'static Encoding) -> Vec<Decoded> {
     let unit = if encoding == UTF_16LE {
         u16::from_le_bytes
     } else {
@@ -166,11 +145,8 @@ fn decode_utf16(bytes: &[u8], encoding: &'static Encoding) -> Vec<Decoded> {
     };
     let (pairs, _) = bytes.as_chunks();
     char::decode_utf16(pairs.iter().map(|&pair| unit(pair)))
-        .map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER))
-        .map(|character| Decoded {
-            character,
-            length: 2 * character.len_utf16(),
-        })
+        .map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER))
+        .map(|c| (c, 2 * c.len_utf16()))
         .collect()
 }
 

@@ -2,14 +2,13 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::edit::Edit;
-use super::state::State;
+use super::edit::FileEdit;
+use super::state::PathState;
 use whydex_sources::fault;
 use whydex_sources::platform::{self, Clock};
 use whydex_sources::store::{Stored, read_data_file, set_aside, write_durably};
@@ -19,11 +18,10 @@ const VERSION: u32 = 1;
 pub struct Journal {
     folder: PathBuf,
     clock: Clock,
-    warnings: Mutex<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Change {
+pub struct SavedChange {
     version: u32,
     pub id: u64,
     pub time: Timestamp,
@@ -38,19 +36,20 @@ pub struct Change {
     pub left: Vec<PathBuf>,
     /// Covers the edits' file names and bytes, so that damage is never restored as a note.
     checksum: String,
-    pub(super) edits: Vec<Edit>,
+    pub(super) edits: Vec<FileEdit>,
 }
 
-impl Change {
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+impl SavedChange {
+    pub fn paths(&self) -> Vec<&Path> {
         self.edits
             .iter()
             .filter(|edit| !edit.before.is_folder() && !edit.after.is_folder())
             .map(|edit| &*edit.path)
+            .collect()
     }
 }
 
-fn checksum(edits: &[Edit]) -> String {
+fn checksum(edits: &[FileEdit]) -> String {
     let mut sum = 0;
     for edit in edits {
         for part in [
@@ -69,12 +68,7 @@ impl Journal {
         Self {
             folder: data_dir.join("journal"),
             clock,
-            warnings: Mutex::default(),
         }
-    }
-
-    pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(super) fn lock(&self) -> Result<File> {
@@ -109,8 +103,8 @@ impl Journal {
         files
     }
 
-    fn read(&self, id: u64) -> Stored<Change> {
-        match read_data_file::<Change>(&self.file(id), VERSION) {
+    fn read(&self, id: u64) -> Stored<SavedChange> {
+        match read_data_file::<SavedChange>(&self.file(id), VERSION) {
             Stored::Whole(change)
                 if change.id != id || change.checksum != checksum(&change.edits) =>
             {
@@ -127,24 +121,21 @@ impl Journal {
             .filter_map(|(id, path)| id.filter(|&id| path == self.file(id)))
     }
 
-    /// Newest first.
-    pub fn changes(&self) -> Vec<Change> {
-        let readable = |id| match self.read(id) {
-            Stored::Whole(change) => Some(change),
-            Stored::Missing => None,
-            Stored::Untouchable(warning) | Stored::SetAside(warning) => {
-                self.warnings
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .push(warning);
-                None
+    /// Newest first, with a warning for each that cannot be read.
+    pub fn changes(&self) -> (Vec<SavedChange>, Vec<String>) {
+        let (mut changes, mut warnings) = (Vec::new(), Vec::new());
+        for id in self.ids() {
+            match self.read(id) {
+                Stored::Whole(change) => changes.push(change),
+                Stored::Missing => {}
+                Stored::Untouchable(warning) | Stored::SetAside(warning) => warnings.push(warning),
             }
-        };
-        self.ids().filter_map(readable).collect()
+        }
+        (changes, warnings)
     }
 
     /// One that cannot be read is an error, so that `undo` never skips it in silence.
-    pub(super) fn change(&self, id: u64) -> Result<Change> {
+    pub(super) fn change(&self, id: u64) -> Result<SavedChange> {
         match self.read(id) {
             Stored::Whole(change) => Ok(change),
             Stored::Missing => bail!("there is no change {id}; `whydex undo --list` shows them"),
@@ -152,7 +143,7 @@ impl Journal {
         }
     }
 
-    /// The lock file keeps it through a purge, so that an id never comes to mean another change.
+    /// The lock file holds the last id too, so that no id is used again after a purge.
     fn last_id(&self) -> u64 {
         let recorded = fs::read_to_string(self.lock_file()).unwrap_or_default();
         let newest = self.files().first().and_then(|(id, _)| *id);
@@ -160,10 +151,10 @@ impl Journal {
     }
 
     /// Returns the id of the new change.
-    pub(super) fn record(&self, summary: &str, edits: &[Edit]) -> Result<u64> {
+    pub(super) fn record(&self, summary: &str, edits: &[FileEdit]) -> Result<u64> {
         let id = self.last_id() + 1;
         let _ = fs::write(self.lock_file(), id.to_string());
-        self.write(&Change {
+        self.write(&SavedChange {
             version: VERSION,
             id,
             time: self.clock.now(),
@@ -177,7 +168,7 @@ impl Journal {
         Ok(id)
     }
 
-    fn write(&self, change: &Change) -> Result<()> {
+    fn write(&self, change: &SavedChange) -> Result<()> {
         let write = || -> Result<()> {
             fault::step()?;
             write_durably(&self.file(change.id), &serde_json::to_vec_pretty(change)?)?;
@@ -188,8 +179,8 @@ impl Journal {
             .with_context(|| format!("cannot write the undo journal in {}", self.folder.display()))
     }
 
-    pub(super) fn mark_undone(&self, change: Change, left: &[PathBuf]) -> Result<()> {
-        self.write(&Change {
+    pub(super) fn mark_undone(&self, change: SavedChange, left: &[PathBuf]) -> Result<()> {
+        self.write(&SavedChange {
             undone: true,
             undone_after: change.undone_after.or(Some(self.last_id())),
             left: left.to_vec(),
@@ -213,25 +204,13 @@ impl Journal {
 
     /// The other changes that hold the original of a note that change `id` removed.
     pub fn sharing_notes_with(&self, id: u64) -> Vec<u64> {
-        let (own, others): (Vec<_>, Vec<_>) = self
-            .changes()
-            .into_iter()
-            .partition(|change| change.id == id);
-        let removed: Vec<_> = own
-            .iter()
-            .flat_map(|change| &change.edits)
-            .filter(|edit| edit.after == State::Absent)
-            .collect();
-        let holds_one = |change: &&Change| {
-            change
-                .paths()
-                .any(|path| removed.iter().any(|edit| edit.path == path))
-        };
-        others
-            .iter()
-            .filter(holds_one)
-            .map(|change| change.id)
-            .collect()
+        let (changes, _) = self.changes();
+        let own = changes.iter().filter(|change| change.id == id);
+        let mut removed: Vec<&FileEdit> = own.flat_map(|change| &change.edits).collect();
+        removed.retain(|edit| edit.after == PathState::Absent);
+        let was_removed = |path: &Path| removed.iter().any(|edit| edit.path == path);
+        let shares = |it: &&SavedChange| it.id != id && it.paths().into_iter().any(was_removed);
+        changes.iter().filter(shares).map(|it| it.id).collect()
     }
 
     pub fn purge(&self, files: &[PathBuf]) -> Result<()> {

@@ -20,7 +20,9 @@ pub(super) fn merged_text(
     let mut frontmatter = first.frontmatter().to_owned();
     let mut known = Vec::from_iter(first.field("description"));
     known.push(first.name());
-    if let Some(name) = name.filter(|_| !frontmatter.is_empty()) {
+    if let Some(name) = name
+        && !frontmatter.is_empty()
+    {
         // YAML would read a name such as `2026` or `true` as something other than text.
         let is_text =
             name.starts_with(char::is_alphabetic) && !["true", "false", "null"].contains(&name);

@@ -1,17 +1,18 @@
 //! A note as it goes into a merged note or a rule: unmasked, unshortened, and with its stray bytes.
 
-use std::path::{Path, PathBuf};
+use std::fmt::Display;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8};
 
-use super::combined::Contribution;
+use super::combined::NoteContent;
 use super::draft::Draft;
 use super::exact_text::{Splice, spliced};
-use super::references::{References, Referrer};
-use super::relink::{Destination, plain_words, relinked};
+use super::named::NamedNotes;
+use super::relink::{plain_words, relinked};
 use super::sentences::{SUMMARY_LABEL, adds_words, says};
-use crate::catalog::{Catalog, Loaded};
+use crate::catalog::Loaded;
 use whydex_text::note::{BlockKind, Frontmatter, LinkKind, Note, links, typed_blocks};
 use whydex_text::{decode, find_secrets, mask_secrets, one_line};
 
@@ -41,8 +42,14 @@ pub(super) struct Original {
 }
 
 impl Original {
-    /// Reads it through the draft, so that a later edit is refused and not lost.
-    pub fn read(draft: &mut Draft, catalog: &Catalog, note: &Loaded) -> Result<Self> {
+    /// Reads it through the draft, so that a later edit is refused and not lost, and makes its links
+    /// fit the result. `moved` spells the way from the result to another file, if that changes.
+    pub fn read(
+        named: &NamedNotes,
+        note: &Loaded,
+        moved: impl Fn(PathBuf) -> Option<PathBuf>,
+        draft: &mut Draft,
+    ) -> Result<Self> {
         let path = note.path.display();
         let bytes = draft.followed(&note.path)?.bytes();
         let text = to_text(bytes.with_context(|| format!("{path} is gone"))?);
@@ -51,10 +58,30 @@ impl Original {
                 "{path} has bytes that are not UTF-8. They are copied as they are."
             ));
         }
+        let mut splices = Vec::new();
+        for link in links(&text) {
+            let target = link.path_from(&note.path);
+            if named.note_of(&link, note).is_some() {
+                // The link would lead to the result itself, so only its words stay.
+                match plain_words(&text, &link) {
+                    Some(words) => splices.push(Splice::new(link.span, words)),
+                    None => draft.remark(format!(
+                        "The text speaks of {}, which is now a part of it. `--edit` lets you \
+                         reword that.",
+                        link.target
+                    )),
+                }
+            } else if link.kind == LinkKind::Markdown
+                && target.is_file()
+                && let Some(path) = moved(target)
+            {
+                splices.extend(relinked(&text, &link, &path, None));
+            }
+        }
         Ok(Self {
             path: note.path.clone(),
-            project: one_line(&catalog.project(note.doc).name),
-            text,
+            project: one_line(&named.catalog.project(note.doc).name),
+            text: spliced(&text, splices),
             summaries: Vec::new(),
         })
     }
@@ -84,48 +111,14 @@ impl Original {
             .unwrap_or_else(|| Note::parse(&self.text, &stem).name)
     }
 
-    /// Makes its links fit the result. A link to one of the combined notes would lead to the result
-    /// itself, so only its words stay. `moved` spells the way to any other file, if that changes.
-    pub fn mend_links(
-        &mut self,
-        references: &References<'_>,
-        from: &Referrer<'_>,
-        moved: impl Fn(PathBuf) -> Option<PathBuf>,
-        draft: &mut Draft,
-    ) {
-        let mut splices = Vec::new();
-        for link in links(&self.text) {
-            let target = link.path_from(&self.path);
-            if references.note_of(&link, from).is_some() {
-                match plain_words(&self.text, &link) {
-                    Some(words) => splices.push(Splice::new(link.span, words)),
-                    None => draft.remark(format!(
-                        "The text speaks of {}, which is now a part of it. `--edit` lets you reword that.",
-                        link.target
-                    )),
-                }
-            } else if link.kind == LinkKind::Markdown
-                && target.is_file()
-                && let Some(path) = moved(target)
-            {
-                splices.extend(relinked(
-                    &self.text,
-                    &link,
-                    &Destination { path, name: None },
-                ));
-            }
-        }
-        self.text = spliced(&self.text, splices);
-    }
-
     /// The body alone, for a note whose frontmatter stays where it is.
-    pub fn body_alone(&self) -> Contribution {
+    pub fn body_alone(&self) -> NoteContent {
         let body = self.body();
         let blocks = typed_blocks(body);
         let title = blocks.first().filter(|block| {
             block.kind == BlockKind::Heading(1) && body[block.span.clone()].lines().count() <= 2
         });
-        Contribution {
+        NoteContent {
             name: one_line(&self.name()),
             title: title.and_then(|block| block.title(body)).map(str::to_owned),
             project: self.project.clone(),
@@ -139,7 +132,7 @@ impl Original {
 
     /// All that the note says: in its body, and in whatever else would be lost with its file.
     /// `known` are the name and description that the result has anyway.
-    pub fn whole(&self, known: &[String], draft: &mut Draft) -> Contribution {
+    pub fn whole(&self, known: &[String], draft: &mut Draft) -> NoteContent {
         let mut whole = self.body_alone();
         let frontmatter = Frontmatter::find(&self.text);
         let description = self.field("description").unwrap_or_default();
@@ -161,24 +154,7 @@ impl Original {
         }
         whole.above.retain(|text| !text.is_empty());
 
-        let mut below = Vec::new();
-        for (key, value) in frontmatter.fields() {
-            if value.is_empty()
-                || BOOKKEEPING
-                    .iter()
-                    .any(|ours| ours.eq_ignore_ascii_case(key))
-            {
-                continue;
-            }
-            let passage = format!("**{key}:** {value}");
-            let is_reason = Note::parse(&passage, "").reason().is_some();
-            if is_reason || word_count(&value) >= MIN_PROSE_WORDS {
-                below.push(passage);
-            } else {
-                let path = self.path.display();
-                draft.remark(format!("The field `{key}` of {path} is not carried over."));
-            }
-        }
+        let mut below = self.fields_to_carry(draft);
         for summary in &self.summaries {
             if summary.is_empty() || is_said(summary) || says(&description, summary) {
                 continue;
@@ -199,11 +175,30 @@ impl Original {
         whole.below = below;
         whole
     }
+
+    /// The frontmatter fields that may be instructions, each as a paragraph.
+    fn fields_to_carry(&self, draft: &mut Draft) -> Vec<String> {
+        let mut carried = Vec::new();
+        for (key, value) in Frontmatter::find(&self.text).fields() {
+            if value.is_empty() || BOOKKEEPING.iter().any(|it| it.eq_ignore_ascii_case(key)) {
+                continue;
+            }
+            let passage = format!("**{key}:** {value}");
+            let is_reason = Note::parse(&passage, "").reason().is_some();
+            if is_reason || word_count(&value) >= MIN_PROSE_WORDS {
+                carried.push(passage);
+            } else {
+                let path = self.path.display();
+                draft.remark(format!("The field `{key}` of {path} is not carried over."));
+            }
+        }
+        carried
+    }
 }
 
 /// The user has said that the notes belong together, and may not have seen that they disagree.
-pub(super) fn warn_of_conflicts(catalog: &Catalog, notes: &[Loaded], draft: &mut Draft) {
-    for [a, b] in crate::dupes::conflicts_among(catalog, notes) {
+pub(super) fn warn_of_conflicts(named: &NamedNotes, draft: &mut Draft) {
+    for [a, b] in crate::dupes::conflicts_among(named.catalog, &named.notes) {
         draft.remark(format!(
             "These notes conflict: {} says the opposite of {}. Leave one out, or settle it with `--edit`.",
             b.path.display(),
@@ -221,12 +216,11 @@ fn word_count(text: &str) -> usize {
     text.split_whitespace().count() + unspaced / 2
 }
 
-/// `because` says why this text must hold none.
-pub(super) fn ensure_no_secret(text: &str, source: &Path, because: &str) -> Result<()> {
+/// `what` names the text, and `because` says why it must hold none.
+pub(super) fn ensure_no_secret(text: &str, what: impl Display, because: &str) -> Result<()> {
     ensure!(
         find_secrets(text).is_empty(),
-        "{} holds a secret, and {because}; take it out first",
-        source.display()
+        "{what} holds a secret, and {because}; take it out first"
     );
     Ok(())
 }

@@ -5,32 +5,25 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::diff::FileDiff;
-use super::edit::Edit;
+use super::edit::FileEdit;
 use super::journal::Journal;
 use super::reversal::Reversal;
-use super::state::State;
+use super::state::PathState;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
-    pub(super) action: Action,
+    /// The change that it takes back, if it is an undo.
+    pub undoes: Option<u64>,
+    /// The files that an undo cannot take back as things are.
+    pub left: Vec<PathBuf>,
     /// Such as "forget queue-choice".
     pub summary: String,
     /// In an order that is safe to stop in the middle of.
-    pub(super) edits: Vec<Edit>,
+    pub(super) edits: Vec<FileEdit>,
     /// What the user should know before agreeing.
     pub remarks: Vec<String>,
     /// Those of the remarks that tell of a file in another project, each with that file.
     pub(super) subjects: Vec<(String, PathBuf)>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Action {
-    Change,
-    /// Takes back change `id`, but for the files that are `left`.
-    Undo {
-        id: u64,
-        left: Vec<PathBuf>,
-    },
 }
 
 impl Plan {
@@ -38,22 +31,10 @@ impl Plan {
         self.edits.is_empty()
     }
 
-    pub fn is_undo(&self) -> bool {
-        matches!(self.action, Action::Undo { .. })
-    }
-
-    /// The files that an undo cannot take back as things are.
-    pub fn left(&self) -> &[PathBuf] {
-        match &self.action {
-            Action::Change => &[],
-            Action::Undo { left, .. } => left,
-        }
-    }
-
     /// Every file that it changes or has to leave.
     pub fn paths(&self) -> Vec<&Path> {
         let edited = self.edits.iter().map(|edit| &edit.path);
-        edited.chain(self.left()).map(PathBuf::as_path).collect()
+        edited.chain(&self.left).map(PathBuf::as_path).collect()
     }
 
     /// The remarks, without those that tell of a file which is not `visible`.
@@ -75,22 +56,24 @@ impl Plan {
         for edit in &self.edits {
             edit.check().context("nothing was changed")?;
         }
-        match &self.action {
-            Action::Change => self.change(journal),
-            Action::Undo { id, left } => {
-                let change = journal.change(*id)?;
-                ensure!(
-                    !change.undone || !change.left.is_empty(),
-                    "change {id} is already undone"
-                );
-                for edit in &self.edits {
-                    edit.make()
-                        .context("the undo stopped half way; run it again to finish")?;
-                }
-                journal.mark_undone(change, left)?;
-                Ok(*id)
-            }
+        match self.undoes {
+            Some(id) => self.undo(journal, id),
+            None => self.change(journal),
         }
+    }
+
+    fn undo(&self, journal: &Journal, id: u64) -> Result<u64> {
+        let change = journal.change(id)?;
+        ensure!(
+            !change.undone || !change.left.is_empty(),
+            "change {id} is already undone"
+        );
+        for edit in &self.edits {
+            edit.make()
+                .context("the undo stopped half way; run it again to finish")?;
+        }
+        journal.mark_undone(change, &self.left)?;
+        Ok(id)
     }
 
     fn change(&self, journal: &Journal) -> Result<u64> {
@@ -100,7 +83,7 @@ impl Plan {
         for (nth, edit) in self.edits.iter().enumerate() {
             let Err(error) = edit.make() else { continue };
             // The edit that failed may have been made and not synced.
-            let was_made = State::at(&edit.path).is_ok_and(|now| now.is_same(&edit.after));
+            let was_made = PathState::at(&edit.path).is_ok_and(|now| now.is_same(&edit.after));
             let made = &self.edits[..nth + usize::from(was_made)];
             return Err(match take_back(made).and_then(|()| journal.discard(id)) {
                 Ok(()) => error.context("nothing was changed"),
@@ -111,7 +94,7 @@ impl Plan {
     }
 }
 
-fn take_back(made: &[Edit]) -> Result<()> {
+fn take_back(made: &[FileEdit]) -> Result<()> {
     let reversal = Reversal::of(made)?;
     for edit in &reversal.edits {
         edit.make()?;

@@ -6,16 +6,14 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::combined::combined;
 use super::draft::Draft;
-use super::entries::{Leads, entries};
 use super::exact_text::{Splice, spliced};
 use super::forget::remove_notes;
-use super::named::{notes_named, summary};
+use super::named::NamedNotes;
 use super::original::{Original, ensure_no_secret, to_bytes, warn_of_conflicts};
 use super::plan::Plan;
-use super::references::{References, Referrer, aliases};
-use super::state::State;
+use super::state::PathState;
 use super::wording::{MAX_STEM_BYTES, Wording};
-use crate::catalog::{Catalog, Loaded};
+use crate::catalog::Catalog;
 use whydex_sources::platform::real_path;
 use whydex_text::note::{Frontmatter, Source, link_key, prose_lines};
 use whydex_text::{counted, one_line};
@@ -24,85 +22,61 @@ const LOADS_EVERYWHERE: &str = "a rule loads in every project";
 const MAX_NUMBERED_NAMES: u32 = 1000;
 
 pub fn promote(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Result<Plan> {
-    let notes = notes_named(catalog, names)?;
-    let references = References::to(catalog, &notes)?;
+    let named = NamedNotes::find(catalog, names)?;
+    let notes = &named.notes;
     let mut draft = Draft::default();
-    warn_of_conflicts(catalog, &notes, &mut draft);
+    warn_of_conflicts(&named, &mut draft);
     let mut originals = Vec::new();
-    for note in &notes {
+    for note in notes {
         if let Some(reason) = catalog.why_not_promoted(note.doc) {
             bail!("{} {reason}", note.path.display());
         }
-        let mut original = Original::read(&mut draft, catalog, note)?;
         if wording.revise.is_none() {
-            ensure_no_secret(&original.text, &note.path, LOADS_EVERYWHERE)?;
+            let text = draft.text(&note.path)?.unwrap_or_default();
+            ensure_no_secret(&text, note.path.display(), LOADS_EVERYWHERE)?;
         }
         // A relative link would lead nowhere from rules/, so each gets its absolute path.
-        original.mend_links(
-            &references,
-            &Referrer::note(catalog, note),
-            Some,
-            &mut draft,
-        );
-        originals.push(original);
+        originals.push(Original::read(&named, note, Some, &mut draft)?);
     }
-    add_summaries(&mut originals, &references, &mut draft)?;
+    // An entry's summary is loaded in every conversation, and may say more than its note does.
+    for from in &named.linking {
+        if catalog.place(from.doc).is_private() {
+            continue;
+        }
+        let text = draft.text(&from.path)?.unwrap_or_default();
+        for entry in named.entries_in(&text, from) {
+            if let Some(note) = named.note_of(&entry.link, from) {
+                let summary = one_line(&text[entry.summary]);
+                originals[note].summaries.push(summary);
+            }
+        }
+    }
 
-    let paths = rule_paths(catalog, &notes, &references, wording.stem()?, &mut draft)?;
+    let paths = rule_paths(&named, wording.stem()?, &mut draft)?;
     let text = rule_text(&originals, wording, &mut draft)?;
-    // The rule is as closed to other users as the first note was.
+    // The rule gets the permissions of the first note.
     let rule = draft.followed(&notes[0].path)?.with_bytes(to_bytes(&text));
     let sources: Vec<PathBuf> = notes.iter().map(|note| note.path.clone()).collect();
     for path in &paths {
         draft.put(path, rule.clone(), &sources)?;
     }
-    warn_of_effects(catalog, &notes, &mut draft);
-    remove_notes(&mut draft, catalog, &notes, &references, &paths)?;
+    warn_of_effects(&named, &mut draft);
+    remove_notes(&named, &paths, &mut draft)?;
     let lines = counted(text.lines().count(), "line");
     draft.remark(format!(
         "The rule adds {lines} to every session, in every project."
     ));
-    Ok(draft.into_plan(summary("promote", &notes)))
-}
-
-/// An entry's summary is loaded in every conversation, and may say more than its note does.
-fn add_summaries(
-    originals: &mut [Original],
-    references: &References<'_>,
-    draft: &mut Draft,
-) -> Result<()> {
-    let shareable = references
-        .linking()
-        .filter(|from| from.is_index && !from.place.is_private());
-    for from in shareable {
-        let text = draft.text(&from.file.path)?.unwrap_or_default();
-        for entry in entries(&text, |link| {
-            references.leads(link, from) != Leads::Elsewhere
-        }) {
-            if let Some(note) = references.note_of(&entry.link, from) {
-                originals[note]
-                    .summaries
-                    .push(one_line(&text[entry.summary]));
-            }
-        }
-    }
-    Ok(())
+    Ok(draft.into_plan(named.summary("promote")))
 }
 
 /// One in each Claude Code folder that had one of the notes, so that no account loses the rule.
-fn rule_paths(
-    catalog: &Catalog,
-    notes: &[Loaded],
-    references: &References<'_>,
-    stem: Option<String>,
-    draft: &mut Draft,
-) -> Result<Vec<PathBuf>> {
-    let own = notes.iter().map(|note| catalog.place(note.doc));
-    let listing = references.linking().map(|from| from.place);
-    let linking = aliases(catalog, notes).into_iter().map(|alias| alias.place);
+fn rule_paths(named: &NamedNotes, stem: Option<String>, draft: &mut Draft) -> Result<Vec<PathBuf>> {
+    let (catalog, notes) = (named.catalog, &named.notes);
+    let files = notes.iter().chain(&named.linking);
+    let places = files.map(|file| catalog.place(file.doc));
     let mut folders: Vec<PathBuf> = Vec::new();
     let real = |folder: &Path| real_path(folder).unwrap_or_else(|_| folder.to_owned());
-    for place in own.chain(listing).chain(linking) {
+    for place in places.chain(named.aliases.iter().map(|alias| alias.place)) {
         let claude_dir = catalog.layout.project_of(place).claude_dir.as_ref();
         if let Some(rules) = claude_dir.map(|folder| folder.join("rules"))
             && folders.iter().all(|known| real(known) != real(&rules))
@@ -119,7 +93,7 @@ fn rule_paths(
         paths.push(match &stem {
             Some(stem) => {
                 let path = folder.join(format!("{stem}.md"));
-                let is_free = *draft.state(&path)? == State::Absent;
+                let is_free = *draft.state(&path)? == PathState::Absent;
                 ensure!(is_free, "{} exists; choose another name", path.display());
                 path
             }
@@ -164,14 +138,10 @@ fn rule_text(originals: &[Original], wording: Wording<'_>, draft: &mut Draft) ->
     );
     let drafted = without_imports(&format!("{body}\n"));
     let Some(revised) = wording.revised(&drafted, &notes, draft)? else {
-        ensure_no_secret(
-            &drafted,
-            Path::new("an entry of these notes"),
-            LOADS_EVERYWHERE,
-        )?;
+        ensure_no_secret(&drafted, "an entry of these notes", LOADS_EVERYWHERE)?;
         return Ok(drafted);
     };
-    ensure_no_secret(&revised, Path::new("the text"), LOADS_EVERYWHERE)?;
+    ensure_no_secret(&revised, "the text", LOADS_EVERYWHERE)?;
     let fields = Frontmatter::find(&revised).fields();
     ensure!(
         fields.iter().all(|(key, _)| *key != "paths"),
@@ -184,32 +154,30 @@ fn rule_text(originals: &[Original], wording: Wording<'_>, draft: &mut Draft) ->
     Ok(quoted)
 }
 
-fn warn_of_effects(catalog: &Catalog, notes: &[Loaded], draft: &mut Draft) {
-    for note in notes {
+fn warn_of_effects(named: &NamedNotes, draft: &mut Draft) {
+    let catalog = named.catalog;
+    for note in &named.notes {
+        let path = note.path.display();
         if catalog.is_about_own_project(note) {
             draft.remark(format!(
-                "{} speaks of its own project, and as a rule it will load in all the others too.",
-                note.path.display()
+                "{path} speaks of its own project, and as a rule it will load in all the others too."
             ));
         }
         if catalog.snapshot.row(note.doc).source == Source::Agent {
             draft.remark(format!(
-                "{} is a subagent's memory, and as a rule it will steer every conversation.",
-                note.path.display()
+                "{path} is a subagent's memory, and as a rule it will steer every conversation."
             ));
         }
     }
-    let docs: Vec<_> = notes.iter().map(|note| note.doc).collect();
+    let docs: Vec<_> = named.notes.iter().map(|note| note.doc).collect();
     for opposite in crate::dupes::opposites(catalog, &docs) {
-        draft.remark_on(
-            &opposite.path,
-            format!(
-                "{} has the opposite rule, and this one will conflict with it there: {}:{}",
-                opposite.project,
-                opposite.path.display(),
-                opposite.line
-            ),
+        let remark = format!(
+            "{} has the opposite rule, and this one will conflict with it there: {}:{}",
+            opposite.project,
+            opposite.path.display(),
+            opposite.line
         );
+        draft.remark_on(&opposite.path, remark);
     }
 }
 

@@ -2,24 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use percent_encoding::percent_encode_byte;
-
 use super::exact_text::Splice;
+use crate::audit::escaped_destination;
 use whydex_sources::platform::with_forward_slashes;
 use whydex_text::note::{Link, LinkKind};
 
-/// Where a link is to lead.
-pub(super) struct Destination {
-    /// As the linking file is to spell it.
-    pub path: PathBuf,
-    /// What a wikilink calls it. `None` in another memory folder, where only a path can lead.
-    pub name: Option<String>,
-}
-
-/// `None` for a link that has its destination elsewhere, as `[title][label]` does.
-pub(super) fn relinked(text: &str, link: &Link, to: &Destination) -> Option<Splice> {
+/// `path` is as the linking file is to spell it. A wikilink stays one if the file has a `name`,
+/// which it has only within its own memory folder. `None` for a link that has its destination
+/// elsewhere, as `[title][label]` does.
+pub(super) fn relinked(text: &str, link: &Link, path: &Path, name: Option<&str>) -> Option<Splice> {
     let written = &text[link.span.clone()];
-    let path = to.path.to_string_lossy();
+    let path = path.to_string_lossy();
     // In Markdown a backslash escapes what follows it.
     let path = with_forward_slashes(&path);
     let rewritten = match link.kind {
@@ -28,17 +21,17 @@ pub(super) fn relinked(text: &str, link: &Link, to: &Destination) -> Option<Spli
             let (title, old) = written.rsplit_once("](")?;
             let fragment = old.find('#').map_or("", |at| &old[at..]);
             let fragment = fragment.split([' ', ')', '>']).next().unwrap_or_default();
-            format!("{title}]({}{fragment})", escaped(&path))
+            format!("{title}]({}{fragment})", escaped_destination(&path))
         }
         LinkKind::Wiki => {
             let inside = written.trim_start_matches('[').trim_end_matches(']');
             let (old, rest) =
                 inside.split_at(inside.find(['#', '|', '\\']).unwrap_or(inside.len()));
-            match &to.name {
+            match name {
                 Some(name) => format!("[[{name}{rest}]]"),
                 None => {
                     let title = rest.split_once('|').map_or(old, |(_, title)| title);
-                    format!("[{title}]({})", escaped(&path))
+                    format!("[{title}]({})", escaped_destination(&path))
                 }
             }
         }
@@ -74,19 +67,6 @@ pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
     path
 }
 
-/// Only what would end a Markdown destination is escaped, so that other scripts stay readable.
-fn escaped(path: &str) -> String {
-    let mut escaped = String::new();
-    for c in path.chars() {
-        if c.is_ascii_control() || " ()<>#%".contains(c) {
-            escaped.push_str(percent_encode_byte(c as u8));
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -100,11 +80,9 @@ mod tests {
             ("[[b|the rule]]", false, "[the rule](a%20b.md)"),
             ("b.md", true, "a b.md"),
         ] {
-            let to = Destination {
-                path: relative(Path::new("/m/MEMORY.md"), Path::new("/m/a b.md")),
-                name: is_near.then(|| "a".into()),
-            };
-            let splice = relinked(written, &links(written)[0], &to).unwrap();
+            let path = relative(Path::new("/m/MEMORY.md"), Path::new("/m/a b.md"));
+            let name = is_near.then_some("a");
+            let splice = relinked(written, &links(written)[0], &path, name).unwrap();
             assert_eq!(splice.text, rewritten);
         }
         assert_eq!(

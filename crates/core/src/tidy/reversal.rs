@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use foldhash::HashSet;
 
-use super::edit::{Edit, staging_path};
-use super::state::State;
+use super::edit::{FileEdit, staging_path};
+use super::state::PathState;
 use super::three_way;
 
 #[derive(Default)]
 pub(super) struct Reversal {
-    pub edits: Vec<Edit>,
+    pub edits: Vec<FileEdit>,
     pub remarks: Vec<String>,
     /// The files that stay as they are, and that a later undo may yet take back.
     pub left: Vec<PathBuf>,
@@ -22,10 +22,10 @@ pub(super) struct Reversal {
 }
 
 /// What is to be at a path once an edit of it is taken back.
-pub(super) enum Outcome {
-    Restored(State),
+pub(super) enum TakenBack {
+    Restored(PathState),
     /// The file is restored but for some lines that have been rewritten since.
-    PartlyRestored(State),
+    PartlyRestored(PathState),
     /// The edit changed a file that is no longer there.
     Gone,
     /// The edit created a file, which has been edited since.
@@ -34,36 +34,36 @@ pub(super) enum Outcome {
     WrittenAgain,
 }
 
-pub(super) fn outcome(edit: &Edit, now: &State) -> Outcome {
-    let Edit { before, after, .. } = edit;
+pub(super) fn outcome(edit: &FileEdit, now: &PathState) -> TakenBack {
+    let FileEdit { before, after, .. } = edit;
     if now.is_same(before) {
-        return Outcome::Restored(now.clone());
+        return TakenBack::Restored(now.clone());
     }
     // A symlink holds no text, so what it replaced can return even if it has been changed since.
-    let is_only_a_link = matches!(after, State::Symlink { .. })
-        && matches!(now, State::Symlink { .. } | State::Absent);
+    let is_only_a_link = matches!(after, PathState::Symlink { .. })
+        && matches!(now, PathState::Symlink { .. } | PathState::Absent);
     if now.is_same(after) || is_only_a_link {
-        return Outcome::Restored(before.clone());
+        return TakenBack::Restored(before.clone());
     }
     match (before.bytes(), after.bytes(), now.bytes()) {
         (Some(before), Some(after), Some(current)) => {
             let reverted = three_way::revert(before, after, current);
             let state = now.with_bytes(reverted.bytes);
             if reverted.is_whole {
-                Outcome::Restored(state)
+                TakenBack::Restored(state)
             } else {
-                Outcome::PartlyRestored(state)
+                TakenBack::PartlyRestored(state)
             }
         }
-        (_, Some(_), None) if *before != State::Absent => Outcome::Gone,
-        (None, Some(_), _) => Outcome::Edited,
-        _ if *before == State::Absent => Outcome::Edited,
-        _ => Outcome::WrittenAgain,
+        (_, Some(_), None) if *before != PathState::Absent => TakenBack::Gone,
+        (None, Some(_), _) => TakenBack::Edited,
+        _ if *before == PathState::Absent => TakenBack::Edited,
+        _ => TakenBack::WrittenAgain,
     }
 }
 
 impl Reversal {
-    pub fn of(made: &[Edit]) -> Result<Self> {
+    pub fn of(made: &[FileEdit]) -> Result<Self> {
         let mut reversal = Self::default();
         for edit in made.iter().rev() {
             reversal.clear_staged(&edit.path)?;
@@ -75,55 +75,42 @@ impl Reversal {
     fn clear_staged(&mut self, beside: &Path) -> Result<()> {
         let staged = staging_path(beside);
         if !self.removed.contains(&staged) && staged.symlink_metadata().is_ok() {
-            self.push(&staged, State::at(&staged)?, State::Absent);
+            self.push(&staged, PathState::at(&staged)?, PathState::Absent);
         }
         Ok(())
     }
 
-    fn take_back(&mut self, edit: &Edit) -> Result<()> {
+    fn take_back(&mut self, edit: &FileEdit) -> Result<()> {
         let (path, shown) = (&edit.path, edit.path.display());
         if edit.after.is_folder() && !self.will_be_empty(path) {
             return Ok(());
         }
-        let now = State::at(path)?;
-        let missing = edit
-            .sources
-            .iter()
-            .find(|source| self.written_again.contains(source));
-        if let Some(source) = missing
+        let now = PathState::at(path)?;
+        let mut sources = edit.sources.iter();
+        if let Some(source) = sources.find(|source| self.written_again.contains(source))
             && !now.is_same(&edit.before)
         {
-            let remark = format!(
-                "{shown} stays, since it has the text of {}.",
-                source.display()
-            );
-            self.leave(path, remark);
+            let why = format!("stays, since it has the text of {}.", source.display());
+            self.leave(path, &why);
             return Ok(());
         }
         match outcome(edit, &now) {
-            Outcome::Restored(state) => self.push(path, now, state),
-            Outcome::PartlyRestored(state) => {
+            TakenBack::Restored(state) => self.push(path, now, state),
+            TakenBack::PartlyRestored(state) => {
                 self.remarks.push(format!(
                     "Some lines of {shown} have been edited since, and are left as they are."
                 ));
                 self.push(path, now, state);
             }
-            Outcome::Gone => self.remarks.push(format!(
+            TakenBack::Gone => self.remarks.push(format!(
                 "{shown} is gone or replaced, so its lines are not put back."
             )),
-            Outcome::Edited => self.leave(
-                path,
-                format!("{shown} has been edited since, and is left as it is."),
-            ),
-            Outcome::WrittenAgain => {
+            TakenBack::Edited => self.leave(path, "has been edited since, and is left as it is."),
+            TakenBack::WrittenAgain => {
                 self.written_again.push(path.clone());
-                self.leave(
-                    path,
-                    format!(
-                        "{shown} has been written again since; \
-                         move it aside and undo again to get the earlier note back."
-                    ),
-                );
+                let why = "has been written again since; \
+                           move it aside and undo again to get the earlier note back.";
+                self.leave(path, why);
             }
         }
         Ok(())
@@ -136,18 +123,18 @@ impl Reversal {
         })
     }
 
-    fn leave(&mut self, path: &Path, remark: String) {
+    fn leave(&mut self, path: &Path, why: &str) {
         self.left.push(path.to_owned());
-        self.remarks.push(remark);
+        self.remarks.push(format!("{} {why}", path.display()));
     }
 
-    fn push(&mut self, path: &Path, now: State, restored: State) {
+    fn push(&mut self, path: &Path, now: PathState, restored: PathState) {
         if restored.is_same(&now) {
             return;
         }
-        if restored == State::Absent {
+        if restored == PathState::Absent {
             self.removed.insert(path.to_owned());
         }
-        self.edits.push(Edit::new(path, now, restored));
+        self.edits.push(FileEdit::new(path, now, restored));
     }
 }

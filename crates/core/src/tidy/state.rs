@@ -17,7 +17,7 @@ const DEFAULT_MODE: u32 = 0o644;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub(super) enum State {
+pub(super) enum PathState {
     Absent,
     Folder {
         /// `None` for whatever a new folder gets.
@@ -39,7 +39,7 @@ pub(super) enum State {
     },
 }
 
-impl State {
+impl PathState {
     /// A symlink is not followed.
     pub fn at(path: &Path) -> Result<Self> {
         let read = || -> io::Result<Self> {

@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
-use similar::{DiffOp, TextDiff};
+use similar::{DiffOp, DiffTag, TextDiff};
 
-use super::entries::{Leads, entries, logical_lines, without_entries};
+use super::entries::{cuts, entries, logical_lines};
 use super::exact_text::{ExactText, Splice, spliced};
 use whydex_text::note::links;
 
@@ -22,21 +22,56 @@ pub(super) struct Reverted {
     pub is_whole: bool,
 }
 
+/// What it takes to revert one line. Offsets are into the text as it is now.
+enum LineFix {
+    Nothing,
+    /// The line has been rewritten since, and stays as it is.
+    Clash,
+    Replace(Range<usize>, Vec<u8>),
+    /// Put in a line, which is given without its line end.
+    Insert(usize, Vec<u8>),
+}
+
+pub(super) fn revert(before: &[u8], after: &[u8], now: &[u8]) -> Reverted {
+    let (before, after) = (ExactText::new(before), ExactText::new(after));
+    let now = ExactText::new(now).or_line_end_of(&before);
+    let history = LineHistory::of(&before, &after, &now);
+    let removals = history.added_by_edit().map(|nth| history.remove(nth));
+    let restorations = (0..history.before.texts.len()).map(|nth| history.restore(nth));
+
+    let (mut splices, mut is_whole) = (Vec::new(), true);
+    let mut lacks_line_end = !now.text.is_empty() && !now.text.ends_with('\n');
+    for fix in removals.chain(restorations) {
+        match fix {
+            LineFix::Nothing => {}
+            LineFix::Clash => is_whole = false,
+            LineFix::Replace(span, bytes) => splices.push((span, bytes)),
+            LineFix::Insert(at, line) => {
+                if at == now.text.len() && std::mem::take(&mut lacks_line_end) {
+                    splices.push((at..at, now.encode("\n")));
+                }
+                splices.push((at..at, [line, now.encode("\n")].concat()));
+            }
+        }
+    }
+    let bytes = now.spliced_with_bytes(splices);
+    Reverted { bytes, is_whole }
+}
+
 /// A wrapped line counts as one, so that two entries with the same second line are not confused.
-struct Lines<'a> {
+struct FileLines<'a> {
+    file: &'a ExactText<'a>,
     /// Without their last line ends.
     texts: Vec<&'a str>,
     spans: Vec<Range<usize>>,
 }
 
-impl<'a> Lines<'a> {
-    fn of(text: &'a str) -> Self {
-        let spans = logical_lines(text);
-        let bare = |span: &Range<usize>| text[span.clone()].trim_end_matches('\n');
-        Self {
-            texts: spans.iter().map(bare).collect(),
-            spans,
-        }
+impl<'a> FileLines<'a> {
+    fn of(file: &'a ExactText<'a>) -> Self {
+        let spans = logical_lines(&file.text);
+        let bare = |span: &Range<usize>| file.text[span.clone()].trim_end_matches('\n');
+        let texts = spans.iter().map(bare).collect();
+        Self { file, texts, spans }
     }
 
     fn bare_span(&self, nth: usize) -> Range<usize> {
@@ -44,142 +79,142 @@ impl<'a> Lines<'a> {
     }
 }
 
-pub(super) fn revert(before: &[u8], after: &[u8], now: &[u8]) -> Reverted {
-    let (before_file, after_file) = (ExactText::new(before), ExactText::new(after));
-    let now_file = ExactText::new(now).or_line_end_of(&before_file);
-    let [before, after, now] = [&before_file, &after_file, &now_file].map(|f| Lines::of(&f.text));
-    let by_edit = align(&before.texts, &after.texts, false);
-    let since = align(&after.texts, &now.texts, true);
-    let present: Vec<Option<usize>> = by_edit.iter().map(|&nth| since[nth?]).collect();
-    let newcomers = Newcomers::of(&after_file.text, &now_file.text, &now, &since);
-    let original = |nth: usize| before_file.bytes_for(before.bare_span(nth), &now_file);
-
-    let mut is_whole = true;
-    let mut splices = Vec::new();
-    let inherited: HashSet<usize> = by_edit.iter().flatten().copied().collect();
-    for added in (0..after.texts.len()).filter(|nth| !inherited.contains(nth)) {
-        match since[added] {
-            Some(at) if now.texts[at] == after.texts[added] => {
-                splices.push((now.spans[at].clone(), Vec::new()));
-            }
-            Some(_) => is_whole = false,
-            None => {}
-        }
-    }
-
-    let mut needs_line_end = !now_file.text.is_empty() && !now_file.text.ends_with('\n');
-    for (nth, &line) in before.texts.iter().enumerate() {
-        let edited = by_edit[nth].map(|at| after.texts[at]);
-        let returning = match (edited, present[nth]) {
-            (Some(edited), _) if edited == line => continue,
-            (None, _) if newcomers.include(line) => continue,
-            (None, _) => original(nth),
-            (Some(_), Some(at)) if now.texts[at] == line => continue,
-            (Some(edited), Some(at)) if now.texts[at] == edited => {
-                splices.push((now.bare_span(at), original(nth)));
-                continue;
-            }
-            (Some(edited), at) => {
-                let lost = lost_entries(line, edited);
-                if lost.as_ref().is_some_and(|lost| newcomers.include(lost)) {
-                    continue;
-                }
-                if let Some(at) = at
-                    && let Some(merged) = revert_words(line, edited, now.texts[at])
-                {
-                    splices.push((now.bare_span(at), now_file.encode(&merged)));
-                    continue;
-                }
-                let Some(lost) = lost else {
-                    is_whole &= at.is_none();
-                    continue;
-                };
-                now_file.encode(&lost)
-            }
-        };
-        let at = place_for(nth, &present, &now).unwrap_or(now_file.text.len());
-        let mut bytes = Vec::new();
-        if at == now_file.text.len() && needs_line_end {
-            needs_line_end = false;
-            bytes.extend(now_file.encode("\n"));
-        }
-        bytes.extend(returning);
-        bytes.extend(now_file.encode("\n"));
-        splices.push((at..at, bytes));
-    }
-    Reverted {
-        bytes: now_file.spliced_with_bytes(splices),
-        is_whole,
-    }
+/// The lines of the three versions, and which became which.
+struct LineHistory<'a> {
+    before: FileLines<'a>,
+    after: FileLines<'a>,
+    now: FileLines<'a>,
+    before_to_after: Vec<Option<usize>>,
+    after_to_now: Vec<Option<usize>>,
+    /// The lines that have been added since the edit, and the notes that have been listed since.
+    new_lines: HashSet<&'a str>,
+    newly_listed: HashSet<String>,
 }
 
-/// Where line `nth` returns: beside a neighbour, or else by the nearest line that is still there.
-fn place_for(nth: usize, present: &[Option<usize>], now: &Lines<'_>) -> Option<usize> {
-    let above = present[..nth].iter().rev().find_map(|&at| at);
-    let below = present[nth + 1..].iter().find_map(|&at| at);
-    let below_above = above.map(|at| now.spans[at].end);
-    below_above.or(below.map(|at| now.spans[at].start))
-}
-
-/// What has been added since the edit. A line that someone has put back is not put back twice.
-struct Newcomers<'a> {
-    lines: HashSet<&'a str>,
-    listed: HashSet<String>,
-}
-
-impl<'a> Newcomers<'a> {
-    fn of(after: &str, now_text: &str, now: &Lines<'a>, since: &[Option<usize>]) -> Self {
-        let known: HashSet<usize> = since.iter().flatten().copied().collect();
-        let new_lines = (0..now.texts.len()).filter(|nth| !known.contains(nth));
-        let mut listed: HashSet<String> = listed_in(now_text).collect();
-        for target in listed_in(after) {
-            listed.remove(&target);
-        }
+impl<'a> LineHistory<'a> {
+    fn of(before: &'a ExactText, after: &'a ExactText, now: &'a ExactText) -> Self {
+        let [before, after, now] = [before, after, now].map(FileLines::of);
+        let after_to_now = align(&after.texts, &now.texts, true);
+        let new_lines = unmatched(now.texts.len(), &after_to_now).map(|nth| now.texts[nth]);
         Self {
-            lines: new_lines.map(|nth| now.texts[nth]).collect(),
-            listed,
+            before_to_after: align(&before.texts, &after.texts, false),
+            new_lines: new_lines.collect(),
+            newly_listed: &listed_in(&now.file.text) - &listed_in(&after.file.text),
+            after_to_now,
+            before,
+            after,
+            now,
         }
     }
 
-    fn include(&self, line: &str) -> bool {
-        let targets: Vec<String> = listed_in(line.trim_start()).collect();
-        let is_listed = |target| self.listed.contains(target);
-        (!line.trim().is_empty() && self.lines.contains(line))
-            || (!targets.is_empty() && targets.iter().all(is_listed))
+    fn added_by_edit(&self) -> impl Iterator<Item = usize> {
+        unmatched(self.after.texts.len(), &self.before_to_after)
+    }
+
+    /// Where line `nth` of `before` is now.
+    fn position_now(&self, nth: usize) -> Option<usize> {
+        self.after_to_now[self.before_to_after[nth]?]
+    }
+
+    /// Takes out line `nth` of `after`, which the edit added.
+    fn remove(&self, nth: usize) -> LineFix {
+        match self.after_to_now[nth] {
+            None => LineFix::Nothing,
+            Some(at) if self.now.texts[at] != self.after.texts[nth] => LineFix::Clash,
+            Some(at) => LineFix::Replace(self.now.spans[at].clone(), Vec::new()),
+        }
+    }
+
+    /// Brings back line `nth` of `before`, if the edit removed or changed it.
+    fn restore(&self, nth: usize) -> LineFix {
+        let line = self.before.texts[nth];
+        let original = || (self.before.file).bytes_for(self.before.bare_span(nth), self.now.file);
+        let edited = self.before_to_after[nth].map(|at| self.after.texts[at]);
+        match (edited, self.position_now(nth)) {
+            (None, _) if self.is_back_already(line) => LineFix::Nothing,
+            (None, _) => LineFix::Insert(self.place_for(nth), original()),
+            (Some(edited), _) if edited == line => LineFix::Nothing,
+            (Some(_), Some(at)) if self.now.texts[at] == line => LineFix::Nothing,
+            (Some(edited), Some(at)) if self.now.texts[at] == edited => {
+                LineFix::Replace(self.now.bare_span(at), original())
+            }
+            (Some(edited), _) => self.restore_changed_twice(nth, edited),
+        }
+    }
+
+    /// The edit made `edited` of line `nth`, and that has been changed or removed since.
+    fn restore_changed_twice(&self, nth: usize, edited: &str) -> LineFix {
+        let (line, at) = (self.before.texts[nth], self.position_now(nth));
+        let lost = lost_entries(line, edited);
+        if lost.as_ref().is_some_and(|lost| self.is_back_already(lost)) {
+            return LineFix::Nothing;
+        }
+        if let Some(at) = at
+            && let Some(merged) = revert_words(line, edited, self.now.texts[at])
+        {
+            return LineFix::Replace(self.now.bare_span(at), self.now.file.encode(&merged));
+        }
+        match lost {
+            Some(lost) => LineFix::Insert(self.place_for(nth), self.now.file.encode(&lost)),
+            None if at.is_some() => LineFix::Clash,
+            None => LineFix::Nothing,
+        }
+    }
+
+    /// Whether someone has put the line back by hand, or has listed its notes again.
+    fn is_back_already(&self, line: &str) -> bool {
+        let listed = listed_in(line.trim_start());
+        (!line.trim().is_empty() && self.new_lines.contains(line))
+            || (!listed.is_empty() && listed.is_subset(&self.newly_listed))
+    }
+
+    /// The offset at which line `nth` of `before` returns: below the nearest earlier line that is
+    /// still there, or else above the nearest later one.
+    fn place_for(&self, nth: usize) -> usize {
+        let span_now = |nth| Some(&self.now.spans[self.position_now(nth)?]);
+        if let Some(above) = (0..nth).rev().find_map(span_now) {
+            return above.end;
+        }
+        let below = (nth + 1..self.before.texts.len()).find_map(span_now);
+        below.map_or(self.now.file.text.len(), |below| below.start)
     }
 }
 
-fn listed_in(text: &str) -> impl Iterator<Item = String> {
+/// Of `count` new lines, those that no old line became.
+fn unmatched(count: usize, became: &[Option<usize>]) -> impl Iterator<Item = usize> + use<> {
+    let matched: HashSet<usize> = became.iter().flatten().copied().collect();
+    (0..count).filter(move |nth| !matched.contains(nth))
+}
+
+/// The targets of the entries in `text`.
+fn listed_in(text: &str) -> HashSet<String> {
     let listed = entries(text, |_| true).into_iter();
-    listed.map(|entry| entry.link.target)
+    listed.map(|entry| entry.link.target).collect()
 }
 
 /// If the edit cut entries out of a shared line: a line of those entries alone.
 fn lost_entries(line: &str, edited: &str) -> Option<String> {
-    let (line, edited) = (line.trim_start(), edited.trim_start());
-    let remaining: Vec<String> = listed_in(edited).collect();
-    if listed_in(line).count() <= remaining.len() {
+    let line = line.trim_start();
+    let remaining = entries(edited.trim_start(), |_| true);
+    let mut listed = entries(line, |_| true);
+    if listed.len() <= remaining.len() {
         return None;
     }
-    let cuts = without_entries(line, |link| {
-        if remaining.contains(&link.target) {
-            Leads::ToForgotten
-        } else {
-            Leads::ToOtherNote
-        }
+    listed.retain(|entry| {
+        remaining
+            .iter()
+            .any(|it| it.link.target == entry.link.target)
     });
-    Some(spliced(line, cuts))
+    Some(spliced(line, cuts(line, &listed)))
 }
 
-/// For each old line, the new line that it became, whether or not it was edited.
+/// For each old line, the new line that it became, whether or not it was edited. Equal lines
+/// are paired first, then those that have moved, and last those that are alike.
 fn align(old: &[&str], new: &[&str], follows_moves: bool) -> Vec<Option<usize>> {
     let mut became = vec![None; old.len()];
     let mut is_taken = vec![false; new.len()];
     let steps = diff(old, new);
-    for step in steps
-        .iter()
-        .filter(|step| matches!(step, DiffOp::Equal { .. }))
-    {
+    for step in steps.iter().filter(|step| step.tag() == DiffTag::Equal) {
         for (from, to) in step.old_range().zip(step.new_range()) {
             became[from] = Some(to);
             is_taken[to] = true;
@@ -199,10 +234,7 @@ fn align(old: &[&str], new: &[&str], follows_moves: bool) -> Vec<Option<usize>> 
             }
         }
     }
-    for step in steps
-        .iter()
-        .filter(|step| matches!(step, DiffOp::Replace { .. }))
-    {
+    for step in steps.iter().filter(|step| step.tag() == DiffTag::Replace) {
         let mut candidates = step.new_range();
         for from in step.old_range() {
             let mut free = candidates.clone().take(SEARCH_WINDOW);
@@ -226,8 +258,7 @@ fn diff(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
 
 /// Whether one line could be an edit of the other: they list the same note, or share most words.
 fn are_alike(old: &str, new: &str) -> bool {
-    let ours: Vec<String> = listed_in(old.trim_start()).collect();
-    if listed_in(new.trim_start()).any(|target| ours.contains(&target)) {
+    if !listed_in(old.trim_start()).is_disjoint(&listed_in(new.trim_start())) {
         return true;
     }
     let words = |line| -> HashSet<&str> {
@@ -273,7 +304,7 @@ fn word_changes(from: &str, to: &str) -> Vec<Splice> {
     let offset = |nth: usize| old[..nth].iter().map(|token| token.len()).sum();
     diff(&old, &new)
         .iter()
-        .filter(|step| !matches!(step, DiffOp::Equal { .. }))
+        .filter(|step| step.tag() != DiffTag::Equal)
         .map(|step| {
             let span = offset(step.old_range().start)..offset(step.old_range().end);
             Splice::new(span, new[step.new_range()].concat())

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::edit::Edit;
-use super::journal::{Change, Journal};
-use super::plan::{Action, Plan};
-use super::reversal::{Outcome, Reversal, outcome};
-use super::state::State;
+use super::edit::FileEdit;
+use super::journal::{Journal, SavedChange};
+use super::plan::Plan;
+use super::reversal::{Reversal, TakenBack, outcome};
+use super::state::PathState;
 
 /// Of the change `id`, or else of the last that can be undone. `None` if there is no such change.
 pub fn undo(journal: &Journal, id: Option<u64>) -> Result<Option<Plan>> {
@@ -34,12 +34,12 @@ pub fn undo(journal: &Journal, id: Option<u64>) -> Result<Option<Plan>> {
     Ok(None)
 }
 
-fn plan(journal: &Journal, change: &Change) -> Result<Plan> {
+fn plan(journal: &Journal, change: &SavedChange) -> Result<Plan> {
     let edits = outstanding_edits(journal, change);
     let reversal = Reversal::of(&edits)?;
     let removed = edits
         .iter()
-        .filter(|edit| edit.after == State::Absent && !edit.before.is_folder());
+        .filter(|edit| edit.after == PathState::Absent && !edit.before.is_folder());
     if let Some(path) = reversal.written_again.last()
         && reversal.written_again.len() >= removed.count()
     {
@@ -49,10 +49,8 @@ fn plan(journal: &Journal, change: &Change) -> Result<Plan> {
         );
     }
     Ok(Plan {
-        action: Action::Undo {
-            id: change.id,
-            left: reversal.left,
-        },
+        undoes: Some(change.id),
+        left: reversal.left,
         summary: format!("undo {}", change.summary),
         edits: reversal.edits,
         remarks: reversal.remarks,
@@ -60,15 +58,16 @@ fn plan(journal: &Journal, change: &Change) -> Result<Plan> {
     })
 }
 
-/// The edits still to be taken back, as they would have been without the older changes that have
-/// been undone from under them. That is what makes the order of undoing immaterial.
-fn outstanding_edits(journal: &Journal, change: &Change) -> Vec<Edit> {
+/// The edits still to be taken back. Say that change 1 cut entry A, change 2 cut entry B, and 1 has
+/// been undone. Then 2 is treated as if it had been made with A in the file, so that changes can be
+/// undone in any order.
+fn outstanding_edits(journal: &Journal, change: &SavedChange) -> Vec<FileEdit> {
     let mut edits = change.edits.clone();
     if change.undone {
-        edits.retain(|edit| edit.after.is_folder() || change.left.contains(&edit.path));
         if change.left.is_empty() {
             return Vec::new();
         }
+        edits.retain(|edit| edit.after.is_folder() || change.left.contains(&edit.path));
     }
     let older = journal
         .ids()
@@ -89,8 +88,9 @@ fn outstanding_edits(journal: &Journal, change: &Change) -> Vec<Edit> {
     edits
 }
 
-/// A folder that had to stay for the sake of a later change goes with that change.
-fn inherit_folder(edits: &mut Vec<Edit>, created: &Edit) {
+/// Where an undone change made a folder, such as rules/, that had to stay because this change wrote
+/// into it, undoing this change removes it.
+fn inherit_folder(edits: &mut Vec<FileEdit>, created: &FileEdit) {
     let is_used = edits
         .iter()
         .any(|edit| edit.path.starts_with(&created.path));
@@ -99,11 +99,11 @@ fn inherit_folder(edits: &mut Vec<Edit>, created: &Edit) {
     }
 }
 
-fn rebase(edit: &mut Edit, undone: &Edit) {
-    let rebased = |state: &State| match outcome(undone, state) {
-        Outcome::Restored(state) | Outcome::PartlyRestored(state) => Some(state),
-        Outcome::Gone => Some(state.clone()),
-        Outcome::Edited | Outcome::WrittenAgain => None,
+fn rebase(edit: &mut FileEdit, undone: &FileEdit) {
+    let rebased = |state: &PathState| match outcome(undone, state) {
+        TakenBack::Restored(state) | TakenBack::PartlyRestored(state) => Some(state),
+        TakenBack::Gone => Some(state.clone()),
+        TakenBack::Edited | TakenBack::WrittenAgain => None,
     };
     if let (Some(before), Some(after)) = (rebased(&edit.before), rebased(&edit.after)) {
         edit.before = before;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::combined::Contribution;
+use super::combined::NoteContent;
 use super::draft::Draft;
 use super::original::{to_bytes, to_text};
 use super::sentences::missing_from;
@@ -50,7 +50,7 @@ impl Wording<'_> {
     pub(super) fn revised(
         &self,
         drafted: &str,
-        notes: &[Contribution],
+        notes: &[NoteContent],
         draft: &mut Draft,
     ) -> Result<Option<String>> {
         let Some(revise) = self.revise else {
@@ -84,7 +84,7 @@ impl Wording<'_> {
     }
 }
 
-fn omissions(notes: &[Contribution], text: &str) -> Vec<String> {
+fn omissions(notes: &[NoteContent], text: &str) -> Vec<String> {
     let mut omissions = Vec::new();
     for note in notes {
         let mut missing = missing_from(text, &note.body);

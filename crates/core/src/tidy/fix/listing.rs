@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::audit::Entry;
-use crate::tidy::draft::{Draft, Splice};
+use crate::audit::NewEntry;
+use crate::tidy::draft::Draft;
+use crate::tidy::exact_text::Splice;
 use whydex_text::counted;
 use whydex_text::note::links;
 use whydex_text::note::load_limit::{Load, MAX_LINES, MAX_UNITS};
@@ -16,7 +17,7 @@ const SUMMARY_CHARS: [usize; 3] = [usize::MAX, 50, 0];
 const PROBE: &str = "- [a](a.md)";
 
 /// Returns how many found room.
-pub(super) fn add_entries(draft: &mut Draft, index: &Path, entries: &[&Entry]) -> Result<usize> {
+pub(super) fn add_entries(draft: &mut Draft, index: &Path, entries: &[&NewEntry]) -> Result<usize> {
     let text = draft.text(index)?.unwrap_or_default();
     let Some(room) = Room::below(&text) else {
         draft.remark(format!(

@@ -11,23 +11,19 @@ use anyhow::Result;
 
 use super::draft::Draft;
 use super::plan::Plan;
-use crate::audit::{Entry, Finding, Repair};
-use rewriting::Rewrite;
+use crate::audit::{Finding, NewEntry, Repair};
 use whydex_text::counted;
 
 /// Mends those of `findings` that have a repair. The plan is empty if none can be made.
 pub fn fix(findings: &[Finding]) -> Result<Plan> {
-    let mut rewrites = BTreeMap::<&Path, Rewrite>::new();
-    let mut entries = BTreeMap::<&Path, Vec<&Entry>>::new();
+    let mut rewrites = BTreeMap::<&Path, Vec<&Finding>>::new();
+    let mut entries = BTreeMap::<&Path, Vec<&NewEntry>>::new();
     let mut moves = Vec::new();
     for finding in findings {
-        let file = finding.path.as_path();
         match &finding.repair {
-            Some(Repair::Cut { spans, of }) => rewrites.entry(file).or_default().cut(spans, *of),
-            Some(Repair::Redact { span, of }) => {
-                rewrites.entry(file).or_default().redact(span, *of)
+            Some(Repair::Cut(_) | Repair::Redact(_) | Repair::Quote) => {
+                rewrites.entry(&finding.path).or_default().push(finding);
             }
-            Some(Repair::Quote) => rewrites.entry(file).or_default().quote(finding.line),
             Some(Repair::List { index, entry }) => entries.entry(index).or_default().push(entry),
             Some(Repair::Move { from, to }) => moves.push((from, to)),
             None => {}
@@ -36,8 +32,8 @@ pub fn fix(findings: &[Finding]) -> Result<Plan> {
     // Dead entries go first, to make room for new ones, and a folder moves once it is mended.
     let mut draft = Draft::default();
     let mut fixed = 0;
-    for (path, rewrite) in rewrites {
-        fixed += rewrite.add_to(&mut draft, path)?;
+    for (path, findings) in rewrites {
+        fixed += rewriting::rewrite(&mut draft, path, &findings)?;
     }
     for (index, entries) in entries {
         fixed += listing::add_entries(&mut draft, index, &entries)?;

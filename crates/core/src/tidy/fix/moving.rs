@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::listing::{Room, append};
 use crate::tidy::draft::Draft;
-use crate::tidy::state::State;
+use crate::tidy::state::PathState;
 use whydex_sources::INDEX_FILE;
 use whydex_text::note::Frontmatter;
 
@@ -18,15 +18,13 @@ pub(super) fn move_folder(draft: &mut Draft, from: &Path, to: &Path) -> Result<b
         Ok(false)
     };
     if from.join("team").is_dir() {
-        return stays(
-            draft,
-            "it holds team memory, which belongs to its repository".into(),
-        );
+        let cause = "it holds team memory, which belongs to its repository";
+        return stays(draft, cause.into());
     }
     for entry in from.read_dir()? {
         let name = entry?.file_name();
         let taken = to.join(&name);
-        if name != INDEX_FILE && *draft.state(&taken)? != State::Absent {
+        if name != INDEX_FILE && *draft.state(&taken)? != PathState::Absent {
             return stays(draft, format!("{} already exists", taken.display()));
         }
     }
