@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::figures::{Figure, Kind};
-use super::report::Measurement;
+use super::figures::FigureKind;
+use super::measurement::{Figure, Measurement};
 
 /// Runs that follow each other agree better than two batches do, so the noise is at least this.
 const LEAST_NOISE: f64 = 0.05;
@@ -23,7 +23,7 @@ pub enum Verdict {
 }
 
 #[derive(Serialize)]
-pub struct Change {
+pub struct FigureChange {
     pub figure: &'static str,
     /// Of the baseline's median.
     pub percent: f64,
@@ -36,7 +36,7 @@ pub struct Change {
 }
 
 /// One for each of whydex's own figures that both have.
-pub fn changes(old: &Measurement, new: &Measurement) -> Vec<Change> {
+pub fn changes(old: &Measurement, new: &Measurement) -> Vec<FigureChange> {
     let available = |measured: &Measurement| measured.load.map(|load| 1.0 - load.median);
     // By this much, load alone may have stretched the new run's wall times, or shrunk them.
     let stretch = available(old)
@@ -51,29 +51,27 @@ pub fn changes(old: &Measurement, new: &Measurement) -> Vec<Change> {
     // Load comes and goes, so it can stretch any one wall time by as much as it does all of them.
     let scarcest = [old, new].map(available).into_iter().flatten();
     let jitter = 1.0 / scarcest.fold(1.0, f64::min) - 1.0;
-    let earlier = old.figures();
     let change = |now: Figure| {
-        let then = earlier
-            .iter()
-            .find(|then| then.name == now.name && then.kind != Kind::Reference)?;
+        let then = old.figures().find(|then| then.name == now.name)?;
         let least_noise = match now.kind {
-            Kind::Size => LEAST_NOISE,
-            Kind::Memory | Kind::CpuTime => least_noise,
+            FigureKind::Reference => return None,
+            FigureKind::Size => LEAST_NOISE,
+            FigureKind::Memory | FigureKind::CpuTime => least_noise,
             _ => least_noise.max(jitter),
         };
-        Some(change(then, &now, stretch, least_noise))
+        Some(change(&then, &now, stretch, least_noise))
     };
-    new.figures().into_iter().filter_map(change).collect()
+    new.figures().filter_map(change).collect()
 }
 
-fn change(old: &Figure, new: &Figure, stretch: f64, least_noise: f64) -> Change {
+fn change(old: &Figure, new: &Figure, stretch: f64, least_noise: f64) -> FigureChange {
     let (then, now) = (old.spread, new.spread);
     let (stretch, least) = match new.kind {
-        Kind::WallTime | Kind::Reference => (stretch, LEAST_MILLISECONDS),
-        Kind::Phase => (stretch, LEAST_MILLISECONDS_OF_A_PHASE),
-        Kind::CpuTime => (1.0, LEAST_MILLISECONDS),
-        Kind::Rate => (1.0 / stretch, 0.0),
-        Kind::Size | Kind::Memory => (1.0, 0.0),
+        FigureKind::WallTime | FigureKind::Reference => (stretch, LEAST_MILLISECONDS),
+        FigureKind::Phase => (stretch, LEAST_MILLISECONDS_OF_A_PHASE),
+        FigureKind::CpuTime => (1.0, LEAST_MILLISECONDS),
+        FigureKind::Rate => (1.0 / stretch, 0.0),
+        FigureKind::Size | FigureKind::Memory => (1.0, 0.0),
     };
     let widths = (then.max - then.min) + (now.max - now.min);
     let noise = widths
@@ -81,15 +79,15 @@ fn change(old: &Figure, new: &Figure, stretch: f64, least_noise: f64) -> Change 
         .max(least);
     let has_grown = now.median > then.median * stretch.max(1.0) + noise;
     let has_shrunk = now.median < then.median * stretch.min(1.0) - noise;
-    Change {
+    FigureChange {
         figure: new.name,
         percent: (now.median / then.median.max(1e-9) - 1.0) * 100.0,
-        verdict: match (has_grown, has_shrunk, new.kind == Kind::Rate) {
+        verdict: match (has_grown, has_shrunk, new.kind == FigureKind::Rate) {
             (false, false, _) => Verdict::Noise,
             (true, _, true) | (_, true, false) => Verdict::Better,
             _ => Verdict::Worse,
         },
         baseline: then.median,
-        is_of_a_phase: new.kind == Kind::Phase,
+        is_of_a_phase: new.kind == FigureKind::Phase,
     }
 }

@@ -20,6 +20,11 @@ impl Spread {
             max: values[last],
         }
     }
+
+    pub(super) fn in_millions(self) -> Self {
+        let [median, min, max] = [self.median, self.min, self.max].map(|value| value / 1e6);
+        Self { median, min, max }
+    }
 }
 
 /// By Iglewicz and Hoaglin's modified z-score. A few runs can agree closely by chance, so an

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::spread::Spread;
 use whydex_sources::platform::cpu_time;
@@ -13,8 +12,8 @@ const REPEATS: usize = 5;
 const PROBE: Duration = Duration::from_millis(if cfg!(windows) { 300 } else { 100 });
 
 /// In milliseconds. The CPU time is that of all threads.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Cost {
+#[derive(Clone, Copy)]
+pub(super) struct Cost {
     pub wall: f64,
     pub cpu: f64,
 }
@@ -29,8 +28,10 @@ pub(super) fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(Cost, T)> {
     Ok((cost, result))
 }
 
-pub(super) fn median_of(cost: impl FnMut(usize) -> Result<Cost>) -> Result<Cost> {
-    let costs = (0..REPEATS).map(cost).collect::<Result<Vec<_>>>()?;
+/// Repeats `timed_work`, which is told how often it has run before.
+pub(super) fn median_of<T>(timed_work: impl Fn(usize) -> Result<(Cost, T)>) -> Result<Cost> {
+    let costs = (0..REPEATS).map(|nth| Ok(timed_work(nth)?.0));
+    let costs: Vec<Cost> = costs.collect::<Result<_>>()?;
     let median = |part: fn(&Cost) -> f64| Spread::of(costs.iter().map(part).collect()).median;
     Ok(Cost {
         wall: median(|cost| cost.wall),

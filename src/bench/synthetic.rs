@@ -10,12 +10,21 @@ use std::{fs, io};
 
 use fastrand::Rng;
 use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use whydex_sources::INDEX_FILE;
 use whydex_text::thesaurus;
 
 const NOTES_PER_PROJECT: usize = 30;
 const MEDIAN_BYTES: f64 = 2400.0;
+const TYPES: [&str; 6] = [
+    "feedback",
+    "feedback",
+    "project",
+    "project",
+    "reference",
+    "user",
+];
 const GLUE: [&str; 20] = [
     "the", "a", "to", "of", "and", "in", "is", "for", "it", "that", "on", "with", "not", "when",
     "as", "by", "from", "or", "this", "before",
@@ -39,19 +48,14 @@ pub fn write_tree(root: &Path, notes: usize, seed: u64) -> io::Result<()> {
     (0..notes.div_ceil(NOTES_PER_PROJECT))
         .into_par_iter()
         .try_for_each(|project| {
-            let folder = root.join(format!(
-                "projects/-synthetic-{}-{project}/memory",
-                word(4000 + project as u64)
-            ));
+            let slug = format!("-synthetic-{}-{project}", word(4000 + project as u64));
+            let folder = root.join("projects").join(slug).join("memory");
             fs::create_dir_all(&folder)?;
             let mut index = String::new();
             for number in (project * NOTES_PER_PROJECT..notes).take(NOTES_PER_PROJECT) {
                 let (name, text) = note(seed, number);
-                let summary = text
-                    .lines()
-                    .nth(2)
-                    .and_then(|line| line.strip_prefix("description: "))
-                    .unwrap_or_default();
+                let summary = text.lines().find_map(|it| it.strip_prefix("description: "));
+                let summary = summary.unwrap_or_default();
                 let _ = writeln!(index, "- [{name}]({name}.md) — {summary}");
                 fs::write(folder.join(format!("{name}.md")), &text)?;
             }
@@ -61,113 +65,91 @@ pub fn write_tree(root: &Path, notes: usize, seed: u64) -> io::Result<()> {
 
 /// Its name and its text.
 pub fn note(seed: u64, number: usize) -> (String, String) {
-    let rng_for = |key: usize| {
-        Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(
-            &(key as u64).to_le_bytes(),
-            seed,
-        ))
-    };
-    let mut random = rng_for(number);
+    let mut random = rng_for(seed, number);
     // One note in ten is about what some earlier note is about.
-    let mut of_subject = rng_for(!if random.u8(..10) == 0 {
-        random.usize(..=number)
-    } else {
-        number
-    });
-    let subject: Vec<String> = (0..6)
-        .map(|_| word(rank(&mut of_subject) + of_subject.u64(..2000)))
-        .collect();
+    let about = match random.u8(..10) {
+        0 => random.usize(..=number),
+        _ => number,
+    };
+    let subject = subject(&mut rng_for(seed, !about));
     let normal = (0..12).map(|_| random.f64()).sum::<f64>() - 6.0;
     let bytes = (MEDIAN_BYTES * (0.75 * normal).exp()) as usize;
-    let kind = [
-        "feedback",
-        "feedback",
-        "project",
-        "project",
-        "reference",
-        "user",
-    ][random.usize(..6)];
-    let is_chinese = random.u8(..8) == 0;
-    let mut writer = Writer {
-        random,
-        subject: &subject,
-        is_chinese,
-        text: String::new(),
-    };
-
+    let kind = TYPES[random.usize(..TYPES.len())];
     let name = format!("{}-{}-{number}", subject[0], subject[1]);
-    writer.text = format!(
-        "---\nname: {name}\ndescription: {} ",
-        subject[1..].join(" ")
-    );
-    writer.sentence();
-    let _ = write!(writer.text, "\nmetadata:\n  type: {kind}\n---\n");
+    let topic = subject[1..].join(" ");
+
+    let mut writer = SentenceWriter::new(random, subject);
+    let mut text = format!("---\nname: {name}\ndescription: {topic} ");
+    writer.sentence(&mut text);
+    let _ = write!(text, "\nmetadata:\n  type: {kind}\n---\n");
     for (label, share) in [
         ("", 0.55),
         ("\n\n**Why:** ", 0.8),
         ("\n\n**How to apply:** ", 1.0),
     ] {
-        writer.text.push_str(label);
-        writer.sentence();
-        while (writer.text.len() as f64) < share * bytes as f64 {
-            writer.text.push_str(if writer.random.u8(..4) == 0 {
-                "\n- "
-            } else {
-                " "
-            });
-            writer.sentence();
+        text.push_str(label);
+        writer.sentence(&mut text);
+        while (text.len() as f64) < share * bytes as f64 {
+            text.push_str(writer.space_or("\n- "));
+            writer.sentence(&mut text);
         }
     }
-    (name, writer.text + "\n")
+    (name, text + "\n")
 }
 
 /// A prompt and its answer, of about 1,500 bytes together. One prompt in five is a short reply.
 pub(super) fn exchange(seed: u64, number: usize) -> (String, String) {
-    let mut random = Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(
-        &number.to_le_bytes(),
-        !seed,
-    ));
-    let subject: Vec<String> = (0..6)
-        .map(|_| word(rank(&mut random) + random.u64(..2000)))
-        .collect();
+    let mut random = rng_for(!seed, number);
+    let subject = subject(&mut random);
     let (is_reply, bytes) = (random.u8(..5) == 0, random.usize(100..2650));
-    let mut writer = Writer {
-        is_chinese: random.u8(..8) == 0,
-        random,
-        subject: &subject,
-        text: String::new(),
-    };
-    writer.sentence();
-    let prompt = std::mem::take(&mut writer.text);
-    while writer.text.len() < bytes {
-        writer.sentence();
-        writer.text.push_str(if writer.random.u8(..4) == 0 {
-            "\n\n"
-        } else {
-            " "
-        });
+    let mut writer = SentenceWriter::new(random, subject);
+    let (mut prompt, mut answer) = (String::new(), String::new());
+    writer.sentence(&mut prompt);
+    if is_reply {
+        prompt = "yes, go ahead".into();
     }
-    (
-        if is_reply {
-            "yes, go ahead".into()
-        } else {
-            prompt
-        },
-        writer.text,
-    )
+    while answer.len() < bytes {
+        writer.sentence(&mut answer);
+        answer.push_str(writer.space_or("\n\n"));
+    }
+    (prompt, answer)
 }
 
-struct Writer<'a> {
-    random: Rng,
-    subject: &'a [String],
+fn rng_for(seed: u64, number: usize) -> Rng {
+    Rng::with_seed(xxh3_64_with_seed(&(number as u64).to_le_bytes(), seed))
+}
+
+/// The words that a text keeps coming back to.
+fn subject(random: &mut Rng) -> [String; 6] {
+    std::array::from_fn(|_| word(rank(random) + random.u64(..2000)))
+}
+
+struct SentenceWriter {
     is_chinese: bool,
-    text: String,
+    random: Rng,
+    subject: [String; 6],
 }
 
-impl Writer<'_> {
-    fn sentence(&mut self) {
-        for nth in 0..self.random.usize(6..18) {
-            let random = &mut self.random;
+impl SentenceWriter {
+    fn new(mut random: Rng, subject: [String; 6]) -> Self {
+        Self {
+            is_chinese: random.u8(..8) == 0,
+            random,
+            subject,
+        }
+    }
+
+    /// What stands between two sentences. One time in four it is `line_break`.
+    fn space_or(&mut self, line_break: &'static str) -> &'static str {
+        match self.random.u8(..4) {
+            0 => line_break,
+            _ => " ",
+        }
+    }
+
+    fn sentence(&mut self, text: &mut String) {
+        let random = &mut self.random;
+        for nth in 0..random.usize(6..18) {
             let piece = match random.u8(..100) {
                 0..8 => self.subject[random.usize(..self.subject.len())].clone(),
                 8..10 => format!("`{}_{}`", word(rank(random)), word(rank(random))),
@@ -175,19 +157,17 @@ impl Writer<'_> {
                 11 => rank(random).to_string(),
                 _ if self.is_chinese => {
                     let rank = rank(random);
-                    self.text.extend(
-                        [rank * 7, rank * 31 + rank / 3000]
-                            .iter()
-                            .filter_map(|code| char::from_u32(0x4e00 + (code % 3000) as u32)),
-                    );
+                    for code in [rank * 7, rank * 31 + rank / 3000] {
+                        text.extend(char::from_u32(0x4e00 + (code % 3000) as u32));
+                    }
                     continue;
                 }
                 12..45 => GLUE[random.usize(..GLUE.len()).min(random.usize(..GLUE.len()))].into(),
                 _ => word(rank(random)),
             };
-            self.text.extend([if nth > 0 { " " } else { "" }, &piece]);
+            text.extend([if nth > 0 { " " } else { "" }, &piece]);
         }
-        self.text.push('.');
+        text.push('.');
     }
 }
 

@@ -16,7 +16,7 @@ const TRANSCRIPTS_PER_PROJECT: usize = 40;
 /// A turn of 1,500 bytes is then 1.5% of its transcript, up to the most that is written.
 const BYTES_PER_TURN: u64 = 100_000;
 const MAX_BYTES: u64 = 5_000_000_000;
-/// The first transcript has this part of all bytes, which is 200 MB at the most.
+/// The first transcript is the largest. It has a 25th of all bytes, which is 200 MB at the most.
 const PARTS_FOR_THE_LARGEST: u64 = 25;
 const OUTPUTS: usize = 64;
 
@@ -24,7 +24,7 @@ pub(super) fn count(turns: usize) -> usize {
     turns.div_ceil(TURNS_PER_TRANSCRIPT).min(MAX_TRANSCRIPTS)
 }
 
-pub(super) fn path(root: &Path, transcript: usize) -> PathBuf {
+fn path(root: &Path, transcript: usize) -> PathBuf {
     let project = transcript / TRANSCRIPTS_PER_PROJECT;
     root.join(format!(
         "projects/-synthetic-talk{project}/session-{transcript}.jsonl"
@@ -48,7 +48,7 @@ pub fn write_transcripts(root: &Path, turns: usize, seed: u64) -> io::Result<()>
         let bytes_per_turn = bytes as usize / numbers.len();
         let mut random = Rng::with_seed(seed ^ transcript as u64);
         for number in numbers {
-            let turn = Turn {
+            let turn = SyntheticTurn {
                 seed,
                 transcript,
                 number,
@@ -60,23 +60,31 @@ pub fn write_transcripts(root: &Path, turns: usize, seed: u64) -> io::Result<()>
     })
 }
 
-pub(super) struct Turn {
-    pub seed: u64,
-    pub transcript: usize,
-    pub number: usize,
+/// Adds a turn with no calls of tools, as a session that goes on would.
+pub(super) fn append_turn(root: &Path, transcript: usize) -> io::Result<()> {
+    let turn = SyntheticTurn {
+        seed: 0,
+        transcript,
+        number: fastrand::usize(1 << 24..1 << 28),
+    };
+    let mut file = File::options().append(true).open(path(root, transcript))?;
+    file.write_all(turn.records(0, || "").as_bytes())
 }
 
-impl Turn {
+struct SyntheticTurn {
+    seed: u64,
+    transcript: usize,
+    number: usize,
+}
+
+impl SyntheticTurn {
     /// The prompt, calls of tools up to about so many bytes, and the answer.
-    pub fn records<'a>(&self, bytes: usize, mut output: impl FnMut() -> &'a str) -> String {
+    fn records<'a>(&self, bytes: usize, mut output: impl FnMut() -> &'a str) -> String {
         let (prompt, answer) = synthetic::exchange(self.seed, self.number);
         let mut records = self.record("user", &json!(prompt).to_string(), "");
         let call = r#"[{"type":"tool_use","id":"toolu_1","name":"Read","input":{"file_path":"src/main.rs"}}]"#;
-        let answer = self.record(
-            "assistant",
-            &json!([{ "type": "text", "text": answer }]).to_string(),
-            "",
-        );
+        let answer = json!([{ "type": "text", "text": answer }]);
+        let answer = self.record("assistant", &answer.to_string(), "");
         let mut spare = bytes.saturating_sub(records.len() + answer.len());
         while spare > 0 {
             let output = output();
@@ -94,9 +102,7 @@ impl Turn {
     }
 
     fn record(&self, kind: &str, content: &str, more: &str) -> String {
-        let Self {
-            transcript, number, ..
-        } = *self;
+        let (transcript, number) = (self.transcript, self.number);
         let project = transcript / TRANSCRIPTS_PER_PROJECT;
         let time =
             jiff::Timestamp::from_second(1_750_000_000 + 60 * number as i64).unwrap_or_default();

@@ -1,22 +1,29 @@
+//! `whydex daemon`, and the daemon as a part that `setup` starts at login.
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::context::{Context, Exit, example};
-use crate::daemon::{self, DaemonStatus, Mode, Service, State};
+use super::parts::{Check, Part, State};
+use crate::daemon::{self, DaemonState, DaemonStatus, LoginService, WatchMode};
+use whydex_sources::platform::Launcher;
+
+const RUNS_ANOTHER: &str = "It is set to start at login, but from another whydex than this one.";
+const NOT_RUNNING: &str = "It is set to start at login, but is not running.";
 
 /// Run the optional daemon, which makes answers faster
 #[derive(clap::Args)]
 #[command(after_help = example("whydex daemon start"))]
 pub struct Daemon {
     #[command(subcommand)]
-    action: Action,
+    action: DaemonAction,
     /// Print JSON Lines
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum DaemonAction {
     /// Run in the foreground, until it is stopped or Ctrl-C is pressed
     #[command(after_help = example("whydex daemon run"))]
     Run {
@@ -44,45 +51,37 @@ enum Action {
 impl Daemon {
     /// Whether this process is to be the daemon, which keeps a log of its own.
     pub fn is_the_daemon(&self) -> bool {
-        matches!(self.action, Action::Run { .. })
+        matches!(self.action, DaemonAction::Run { .. })
     }
 
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let setup = &cx.client.setup;
         let mut exit = Exit::Done;
         let (json, message) = match self.action {
-            Action::Run { detached } => {
+            DaemonAction::Run { detached } => {
                 return daemon::run(setup.clone(), detached).map(|()| Exit::Done);
             }
-            Action::Start => {
-                let daemon::Started { status, is_new } = daemon::start(setup)?;
-                (
-                    json!(status),
-                    format!(
-                        "The daemon {} {}",
-                        if is_new { "is" } else { "was already" },
-                        describe(&status)
-                    ),
-                )
+            DaemonAction::Start => {
+                let (status, is_new) = daemon::start(setup)?;
+                let verb = if is_new { "is" } else { "was already" };
+                let message = format!("The daemon {verb} {}", describe(&status));
+                (json!(status), message)
             }
-            Action::Stop => {
-                let stopped =
-                    daemon::stop(setup)?.map(|pid| format!("Stopped the daemon, process {pid}."));
-                (
-                    json!(daemon::status(setup)),
-                    stopped.unwrap_or_else(|| "No daemon was running.".into()),
-                )
+            DaemonAction::Stop => {
+                let message = match daemon::stop(setup)? {
+                    Some(pid) => format!("Stopped the daemon, process {pid}."),
+                    None => "No daemon was running.".into(),
+                };
+                (json!(daemon::status(setup)), message)
             }
-            Action::Status => {
+            DaemonAction::Status => {
                 let status = daemon::status(setup);
-                exit = Exit::found(status.state == State::Ready);
-                (
-                    json!(status),
-                    format!("The daemon is {}", describe(&status)),
-                )
+                exit = Exit::found(status.state == DaemonState::Ready);
+                let message = format!("The daemon is {}", describe(&status));
+                (json!(status), message)
             }
-            Action::Install => {
-                let service = Service::of(setup)?;
+            DaemonAction::Install => {
+                let service = LoginService::of(setup)?;
                 service.install()?;
                 let message = format!(
                     "Wrote {}. To start it now and at each login: {}",
@@ -91,8 +90,8 @@ impl Daemon {
                 );
                 (json!({ "path": service.file, "installed": true }), message)
             }
-            Action::Uninstall => {
-                let service = Service::of(setup)?;
+            DaemonAction::Uninstall => {
+                let service = LoginService::of(setup)?;
                 let message = if service.uninstall()? {
                     daemon::stop(setup)?;
                     format!("Removed {}.", service.file.display())
@@ -112,29 +111,94 @@ impl Daemon {
 }
 
 pub fn describe(status: &DaemonStatus) -> String {
-    let process = status
-        .pid
-        .map(|pid| format!(" (process {pid})"))
-        .unwrap_or_default();
+    let process = status.pid.map(|pid| format!(" (process {pid})"));
+    let process = process.unwrap_or_default();
     match (status.state, status.mode, &status.scan_reason) {
-        (State::Stopped, ..) => "not running; each query checks the disk itself".into(),
-        (State::Starting, ..) => format!("starting{process}"),
-        (State::Unresponsive, ..) => {
+        (DaemonState::Stopped, ..) => "not running; each query checks the disk itself".into(),
+        (DaemonState::Starting, ..) => format!("starting{process}"),
+        (DaemonState::Unresponsive, ..) => {
             format!("not responding{process}; `whydex daemon start` replaces it")
         }
-        (State::OtherVersion, ..) => {
+        (DaemonState::OtherVersion, ..) => {
             let version = status.version.as_deref().unwrap_or("unknown");
             format!(
                 "another build, of version {version}{process}, and is not used; \
                  `whydex daemon start` replaces an older one"
             )
         }
-        (State::Ready, Some(Mode::Scanning), Some(reason)) => {
+        (DaemonState::Ready, Some(WatchMode::Scanning), Some(reason)) => {
             format!("ready{process}, but scans for every query because {reason}")
         }
-        (State::Ready, _, Some(reason)) => {
+        (DaemonState::Ready, _, Some(reason)) => {
             format!("ready{process} and watching; it last had to scan because {reason}")
         }
-        (State::Ready, ..) => format!("ready{process} and watching"),
+        (DaemonState::Ready, ..) => format!("ready{process} and watching"),
+    }
+}
+
+pub struct DaemonPart;
+
+impl Part for DaemonPart {
+    fn name(&self) -> &'static str {
+        "daemon"
+    }
+
+    fn check(&self, cx: &mut Context) -> Result<Check> {
+        let setup = &cx.client.setup;
+        let status = daemon::status(setup);
+        let service = LoginService::of(setup)?;
+        let is_enabled = service.is_enabled();
+        let it_is = format!("It is {}.", describe(&status));
+        let (state, message) = match status.state {
+            _ if is_enabled && !service.runs_this_program() => {
+                (State::Problem, RUNS_ANOTHER.into())
+            }
+            DaemonState::Ready | DaemonState::Starting if is_enabled => {
+                return Ok(Check::new(State::Ok, format!("{it_is} {}", at_login())));
+            }
+            DaemonState::Ready | DaemonState::Starting => {
+                (State::Ok, format!("{it_is} It does not start at login."))
+            }
+            DaemonState::Stopped if is_enabled => (State::Problem, NOT_RUNNING.into()),
+            DaemonState::Stopped => (State::Off, it_is),
+            DaemonState::Unresponsive | DaemonState::OtherVersion => (State::Problem, it_is),
+        };
+        Ok(Check::new(state, message).mended_by_setup(self))
+    }
+
+    fn offer(&self, _: &Context) -> String {
+        "Start the daemon, now and at each login, for faster answers".into()
+    }
+
+    fn turn_on(&self, cx: &mut Context) -> Result<String> {
+        let setup = &cx.client.setup;
+        let service = LoginService::of(setup)?;
+        service.install()?;
+        service.enable()?;
+        daemon::start(setup)?;
+        Ok(format!("Started the daemon. {}", at_login()))
+    }
+
+    fn offer_removal(&self) -> String {
+        "Stop the daemon, and no longer start it at login".into()
+    }
+
+    fn turn_off(&self, cx: &mut Context) -> Result<String> {
+        let setup = &cx.client.setup;
+        LoginService::of(setup)?.uninstall()?;
+        daemon::stop(setup)?;
+        Ok("The daemon is stopped, and does not start at login.".into())
+    }
+
+    fn has_leftovers(&self, cx: &Context) -> bool {
+        LoginService::of(&cx.client.setup).is_ok_and(|service| service.file.exists())
+    }
+}
+
+fn at_login() -> &'static str {
+    if Launcher::NATIVE.is_running() {
+        "It starts at each login."
+    } else {
+        "Without systemd, it starts at login only if your shell's profile runs `whydex daemon start`."
     }
 }

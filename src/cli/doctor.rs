@@ -18,7 +18,7 @@ pub struct Doctor {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct PartReport {
     part: &'static str,
     #[serde(flatten)]
     check: Check,
@@ -42,11 +42,9 @@ impl Doctor {
         check: Result<Check>,
         console: &mut Console,
     ) -> Result<bool> {
-        let check = check.unwrap_or_else(|error| {
-            Check::new(State::Problem, format!("It cannot be checked: {error:#}"))
-                .mended_by("Mend that, and run `whydex doctor` again.")
-        });
-        let row = Row { part, check };
+        let failed = |error| Check::for_the_user(format!("It cannot be checked: {error:#}"));
+        let check = check.unwrap_or_else(failed);
+        let row = PartReport { part, check };
         if self.format.json {
             console.json_lines([&row])?;
         } else {
@@ -99,17 +97,19 @@ fn check_notes(cx: &mut Context) -> Result<Check> {
 /// Claude Code sets a folder's notes aside once it has moved them to the user's account.
 fn about_cloud_memory(cx: &Context, roots: &[RootInfo]) -> Result<String> {
     let are_visible = cx.visible_paths()?;
-    let backups = roots.iter().flat_map(|root| {
+    let mut folders = Vec::new();
+    for root in roots {
         // The deepest place for one is `projects/SLUG/memory/`.
-        let entries = walkdir::WalkDir::new(&root.path)
-            .max_depth(4)
-            .into_iter()
-            .flatten();
-        entries.filter(|entry| entry.file_name() == ".cloud-memory-backups")
-    });
-    let folders = backups.filter_map(|entry| Some(entry.path().parent()?.to_owned()));
-    let folders = folders.filter(|folder| are_visible(&[folder]));
-    let mut folders: Vec<String> = folders.map(|it| it.display().to_string()).collect();
+        let entries = walkdir::WalkDir::new(&root.path).max_depth(4);
+        for entry in entries.into_iter().flatten() {
+            if entry.file_name() == ".cloud-memory-backups"
+                && let Some(folder) = entry.path().parent()
+                && are_visible(&[folder])
+            {
+                folders.push(folder.display().to_string());
+            }
+        }
+    }
     folders.sort();
     Ok(match &folders[..] {
         [] => String::new(),
@@ -120,7 +120,7 @@ fn about_cloud_memory(cx: &Context, roots: &[RootInfo]) -> Result<String> {
     })
 }
 
-fn print(row: &Row, console: &mut Console) {
+fn print(row: &PartReport, console: &mut Console) {
     let (style, word) = match row.check.state {
         State::Ok => (GOOD, "ok"),
         State::Off | State::Unavailable => (DIM, "off"),

@@ -1,3 +1,5 @@
+//! `whydex semantic`, and search by meaning as a part that `setup` turns on.
+
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
@@ -7,11 +9,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
 use super::context::{Context, Exit, example};
+use super::parts::{Check, Part, State};
 use super::progress::Bar;
 use whydex_core::catalog::Catalog;
 use whydex_core::engine::{Fresh, SemanticStatus};
 use whydex_models::{
-    EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, Models, Origin, READER,
+    EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, ModelOrigin, Models, READER,
 };
 use whydex_text::counted;
 
@@ -25,14 +28,14 @@ pub const TURNS_EMBEDDED_AT_ONCE: usize = 500;
 #[command(after_help = example("whydex semantic enable"))]
 pub struct Semantic {
     #[command(subcommand)]
-    action: Action,
+    action: SemanticAction,
     /// Print JSON Lines
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum SemanticAction {
     /// Download the models, embed the notes, and rank by meaning as well as by words
     ///
     /// It brings an embedding model, and a reader of 92 MB with which `why` chooses passages. Only
@@ -60,7 +63,7 @@ enum Action {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct SemanticReport {
     #[serde(flatten)]
     status: SemanticStatus,
     /// A value for `--model` that would suit the notes better.
@@ -74,24 +77,20 @@ fn model_by_name() -> impl TypedValueParser<Value = &'static EmbeddingModel> {
 
 impl Semantic {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        match &self.action {
-            Action::Enable { model, model_dir } => enable(cx, *model, model_dir.as_deref())?,
-            Action::Disable => cx.client.engine().semantic.models.disable()?,
-            Action::Status => {}
-        }
-        let engine = cx.client.engine();
-        let fresh = cx.refresh()?;
-        if matches!(self.action, Action::Enable { .. }) {
-            embed_backlog(cx, &fresh, TURNS_EMBEDDED_AT_ONCE)?;
-        }
+        let semantic = &cx.client.engine().semantic;
+        let fresh = match &self.action {
+            SemanticAction::Enable { model, model_dir } => {
+                enable(cx, *model, model_dir.as_deref())?
+            }
+            SemanticAction::Disable => semantic.models.disable().and_then(|()| cx.refresh())?,
+            SemanticAction::Status => cx.refresh()?,
+        };
         let mut warnings = fresh.general_warnings();
-        let status = engine.semantic.status(&fresh, &mut warnings);
-        let foreign_share = engine
-            .semantic
-            .share_calling_for_multilingual(&fresh.catalog);
+        let status = semantic.status(&fresh, &mut warnings);
+        let foreign_share = semantic.share_calling_for_multilingual(&fresh.catalog);
         cx.report(&warnings);
         if self.json {
-            cx.console.json_lines([Report {
+            cx.console.json_lines([SemanticReport {
                 status,
                 suggested_model: foreign_share.map(|_| MULTILINGUAL.name),
             }])?;
@@ -110,7 +109,8 @@ impl Semantic {
                 status.pending_turns
             ));
         }
-        if let (Some(share), Action::Enable { .. } | Action::Status) = (foreign_share, self.action)
+        if let (Some(share), SemanticAction::Enable { .. } | SemanticAction::Status) =
+            (foreign_share, self.action)
         {
             lines.push(multilingual_offer(share));
         }
@@ -121,19 +121,79 @@ impl Semantic {
     }
 }
 
-/// It is on before the notes are embedded, so `index` and the daemon carry on after an
-/// interruption.
-pub fn enable(
+pub struct SemanticPart;
+
+impl Part for SemanticPart {
+    fn name(&self) -> &'static str {
+        "semantic"
+    }
+
+    fn check(&self, cx: &mut Context) -> Result<Check> {
+        let models = Models::new(&cx.client.setup);
+        let mut warnings = Vec::new();
+        let embedder = models.embedder(&mut warnings);
+        let problem = |message| Ok(Check::new(State::Problem, message).mended_by_setup(self));
+        if let Some(warning) = warnings.first() {
+            return problem(format!("Search by meaning is off: {warning}."));
+        }
+        let Some(embedder) = embedder else {
+            return Ok(Check::new(State::Off, "Search by meaning is off.").mended_by_setup(self));
+        };
+        let name = embedder.model().name;
+        let on = format!("Search by meaning is on, with the {name} model");
+        match embedder.load().and_then(|()| models.reader()) {
+            Err(error) => problem(format!("Search by meaning is on, but {error:#}.")),
+            // It is whole without the reader, which some leave out on purpose.
+            Ok(None) => {
+                Ok(Check::new(State::Ok, format!("{on} and no reader.")).mended_by_setup(self))
+            }
+            Ok(Some(_)) => Ok(Check::new(State::Ok, format!("{on} and the reader."))),
+        }
+    }
+
+    fn offer(&self, cx: &Context) -> String {
+        let chosen = Models::new(&cx.client.setup).chosen().model();
+        let bytes = chosen.model.download_bytes() + READER.download_bytes();
+        format!(
+            "Download two models from Hugging Face, at most {}, to find notes by meaning and to \
+             answer `why` better",
+            megabytes(bytes)
+        )
+    }
+
+    fn turn_on(&self, cx: &mut Context) -> Result<String> {
+        let fresh = enable(cx, None, None)?;
+        suggest_multilingual(cx, &fresh.catalog);
+        Ok("Turned search by meaning on.".into())
+    }
+
+    fn offer_removal(&self) -> String {
+        "Turn search by meaning off".into()
+    }
+
+    fn turn_off(&self, cx: &mut Context) -> Result<String> {
+        let models = Models::new(&cx.client.setup);
+        models.disable()?;
+        let folder = cx.console.path(models.folder());
+        Ok(format!(
+            "Turned search by meaning off. The models stay in {folder}."
+        ))
+    }
+}
+
+/// Installs the models and embeds the notes. It is on before they are embedded, so `index` and the
+/// daemon carry on after an interruption.
+fn enable(
     cx: &Context,
     model: Option<&'static EmbeddingModel>,
     model_dir: Option<&Path>,
-) -> Result<()> {
+) -> Result<Fresh> {
     let models = &cx.client.engine().semantic.models;
     let model = model.unwrap_or_else(|| models.chosen().model());
-    let origin = model_dir.map_or(Origin::Hub, Origin::Folder);
+    let origin = model_dir.map_or(ModelOrigin::Hub, ModelOrigin::Folder);
     models.enable(model, origin, &progress_of(cx, &model.model, origin))?;
     if origin.offers(&READER) {
-        // Search by meaning needs no reader, so this must succeed offline as it always has.
+        // Search by meaning needs no reader, so failing to fetch it is only worth a warning.
         let installed = models.install_reader(origin, &progress_of(cx, &READER, origin));
         if let Err(error) = installed {
             cx.console
@@ -142,22 +202,23 @@ pub fn enable(
     }
     // The report that follows makes the offer, and no query need repeat it.
     models.take_reader_offer();
-    Ok(())
+    let fresh = cx.refresh()?;
+    embed_backlog(cx, &fresh, TURNS_EMBEDDED_AT_ONCE)?;
+    Ok(fresh)
 }
 
 /// Says what is being downloaded once its bytes begin to arrive, and then shows a bar.
-fn progress_of(cx: &Context, model: &Model, origin: Origin<'_>) -> impl Fn(u64, u64) {
-    let is_download = matches!(origin, Origin::Hub);
-    let bar = Bar::bytes(if is_download {
+fn progress_of(cx: &Context, model: &Model, origin: ModelOrigin<'_>) -> impl Fn(u64, u64) {
+    let is_download = matches!(origin, ModelOrigin::Hub);
+    let action = if is_download {
         "Downloading"
     } else {
         "Copying"
-    })
-    .updater();
+    };
+    let bar = Bar::bytes(action).updater();
     let is_announced = Cell::new(false);
     move |done, total| {
-        if is_download && done >= ANNOUNCED_AFTER_BYTES && !is_announced.get() {
-            is_announced.set(true);
+        if is_download && done >= ANNOUNCED_AFTER_BYTES && !is_announced.replace(true) {
             let (repository, size) = (model.repository, megabytes(total));
             cx.console
                 .remark(&format!("Downloading {repository} ({size})"));
@@ -166,7 +227,7 @@ fn progress_of(cx: &Context, model: &Model, origin: Origin<'_>) -> impl Fn(u64, 
     }
 }
 
-pub fn megabytes(bytes: u64) -> String {
+fn megabytes(bytes: u64) -> String {
     format!("{:.0}", ByteSize::b(bytes).display().si())
 }
 
@@ -229,12 +290,8 @@ pub fn embed_backlog(cx: &Context, fresh: &Fresh, most_turns: usize) -> Result<u
         }
         embedded += semantic.count_unembedded(catalog, &backlog);
         let threads = rayon::current_num_threads().min(8);
-        semantic.embed_notes(
-            catalog,
-            &backlog,
-            threads,
-            &Bar::files("Embedding").updater(),
-        )?;
+        let bar = Bar::files("Embedding").updater();
+        semantic.embed_notes(catalog, &backlog, threads, &bar)?;
         semantic.compact(catalog)?;
     }
     Ok(embedded)

@@ -29,7 +29,7 @@ pub struct Setup {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum Outcome {
+enum SetupOutcome {
     Changed,
     Unchanged,
     /// Its client is not installed.
@@ -40,9 +40,9 @@ enum Outcome {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct PartOutcome {
     part: &'static str,
-    outcome: Outcome,
+    outcome: SetupOutcome,
     message: String,
 }
 
@@ -61,10 +61,10 @@ impl Setup {
             }
             // The parts do not depend on each other, so one that fails stops no other.
             let (outcome, message) = self
-                .settle(part, cx)
-                .unwrap_or_else(|error| (Outcome::Failed, format!("{error:#}")));
+                .offer(part, cx)
+                .unwrap_or_else(|error| (SetupOutcome::Failed, format!("{error:#}")));
             outcomes.push(outcome);
-            let row = Row {
+            let row = PartOutcome {
                 part: part.name(),
                 outcome,
                 message,
@@ -74,11 +74,12 @@ impl Setup {
         if self.consent.dry_run && !self.format.json {
             cx.console.line("Nothing was changed.");
         }
-        if outcomes.contains(&Outcome::Failed) {
+        if outcomes.contains(&SetupOutcome::Failed) {
             return Ok(Exit::Failure);
         }
         Ok(Exit::found(
-            outcomes.contains(&Outcome::Changed) || !outcomes.contains(&Outcome::Declined),
+            outcomes.contains(&SetupOutcome::Changed)
+                || !outcomes.contains(&SetupOutcome::Declined),
         ))
     }
 
@@ -86,13 +87,13 @@ impl Setup {
         self.parts.iter().any(|name| name == part.name())
     }
 
-    fn settle(&self, part: &dyn Part, cx: &mut Context) -> Result<(Outcome, String)> {
+    fn offer(&self, part: &dyn Part, cx: &mut Context) -> Result<(SetupOutcome, String)> {
         let check = part.check(cx)?;
         if check.state == State::Unavailable {
             if self.names(part) {
                 bail!(check.message);
             }
-            return Ok((Outcome::Skipped, check.message));
+            return Ok((SetupOutcome::Skipped, check.message));
         }
         let has_work = if self.remove {
             check.state != State::Off || part.has_leftovers(cx)
@@ -104,7 +105,7 @@ impl Setup {
                 Some(fix) if !self.remove => format!("{} {fix}", check.message),
                 _ => check.message,
             };
-            return Ok((Outcome::Unchanged, message));
+            return Ok((SetupOutcome::Unchanged, message));
         }
 
         if let Some(explanation) = part.explanation()
@@ -120,23 +121,23 @@ impl Setup {
             _ => format!("{} {}", check.message, part.offer(cx)),
         };
         if self.consent.dry_run {
-            Ok((Outcome::Planned, format!("{offer}.")))
+            Ok((SetupOutcome::Planned, format!("{offer}.")))
         } else if !self.consent.agrees(cx, &format!("{offer}?"))? {
-            Ok((Outcome::Declined, "Left as it is.".into()))
+            Ok((SetupOutcome::Declined, "Left as it is.".into()))
         } else if self.remove {
-            Ok((Outcome::Changed, part.turn_off(cx)?))
+            Ok((SetupOutcome::Changed, part.turn_off(cx)?))
         } else {
-            Ok((Outcome::Changed, part.turn_on(cx)?))
+            Ok((SetupOutcome::Changed, part.turn_on(cx)?))
         }
     }
 
-    fn print(&self, row: &Row, console: &mut Console) -> Result<()> {
-        if row.outcome == Outcome::Failed {
+    fn print(&self, row: &PartOutcome, console: &mut Console) -> Result<()> {
+        if row.outcome == SetupOutcome::Failed {
             console.error(&format!("{}: {}", row.part, row.message));
         }
         if self.format.json {
             console.json_lines([row])?;
-        } else if row.outcome != Outcome::Failed {
+        } else if row.outcome != SetupOutcome::Failed {
             console.wrapped(&label(row.part, console), &console.plain(&row.message));
         }
         console.flush()

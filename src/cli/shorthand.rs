@@ -35,7 +35,10 @@ pub fn parse(mut arguments: Vec<OsString>) -> Cli {
     let opening = words(typed).into_iter().next();
     let asks_why = opening.is_some_and(|word| lexicon::list("asking-why").contains(&&*word.text));
     let opens_a_sentence = arguments.len() > at + 2 && is_stop_word(&typed.to_lowercase());
-    if let Some(command) = mistyped_command(typed).filter(|_| !asks_why && !opens_a_sentence) {
+    if !asks_why
+        && !opens_a_sentence
+        && let Some(command) = mistyped_command(typed)
+    {
         suggesting(&command, typed).exit();
     }
     arguments.insert(1, if asks_why { "why" } else { "search" }.into());

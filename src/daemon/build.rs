@@ -2,20 +2,19 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use whydex_sources::fault;
 
 /// Ordered by version, and then by the time of the build.
 ///
-/// It travels as `0.1.0.<seconds>`. The first release sends no fourth number, but compares all the
-/// numbers that it is sent, so it too takes a later build for a newer one.
+/// It travels as `0.2.0.<seconds>`, which every build must be able to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub(super) struct Build {
-    version: [u64; 3],
-    /// In Unix seconds, or zero if the build does not say.
-    built_at: u64,
+    version: [i64; 3],
+    pub built_at: Timestamp,
 }
 
 impl Build {
@@ -34,13 +33,6 @@ impl Build {
         let [major, minor, patch] = self.version;
         format!("{major}.{minor}.{patch}")
     }
-
-    pub fn built_at(self) -> Option<jiff::Timestamp> {
-        if self.built_at == 0 {
-            return None;
-        }
-        jiff::Timestamp::from_second(self.built_at.try_into().ok()?).ok()
-    }
 }
 
 impl From<String> for Build {
@@ -49,23 +41,20 @@ impl From<String> for Build {
         let mut next = || numbers.next().unwrap_or(0);
         Self {
             version: [next(), next(), next()],
-            built_at: next(),
+            built_at: Timestamp::from_second(next()).unwrap_or_default(),
         }
     }
 }
 
 impl From<Build> for String {
     fn from(build: Build) -> Self {
-        format!("{}.{}", build.version(), build.built_at)
+        format!("{}.{}", build.version(), build.built_at.as_second())
     }
 }
 
 impl fmt::Display for Build {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.built_at() {
-            Some(time) => write!(formatter, "{} (built {time})", self.version()),
-            None => write!(formatter, "{}", self.version()),
-        }
+        write!(formatter, "{} (built {})", self.version(), self.built_at)
     }
 }
 
@@ -75,9 +64,9 @@ mod tests {
 
     #[test]
     fn the_version_counts_before_the_time_of_the_build() {
-        let oldest_first = ["0.1.0", "0.1.0.9", "0.1.0.10", "0.1.1", "0.10.0.1", "1.0.0"];
+        let oldest_first = ["0.1.0.9", "0.1.0.10", "0.1.1.1", "0.10.0.1", "1.0.0.1"];
         let builds = oldest_first.map(|text| Build::from(text.to_owned()));
         assert!(builds.is_sorted_by(|older, newer| older < newer));
-        assert_eq!(String::from(builds[2]), "0.1.0.10");
+        assert_eq!(String::from(builds[1]), "0.1.0.10");
     }
 }

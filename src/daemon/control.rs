@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use super::build::Build;
 use super::lock;
 use super::paths::Paths;
-use super::status::{DaemonStatus, State, status};
+use super::status::{DaemonState, DaemonStatus, status};
 use whydex_sources::Setup;
 use whydex_sources::fault;
 use whydex_sources::platform;
@@ -25,18 +25,14 @@ const LONGEST_STALL: Duration = Duration::from_secs(30);
 /// A daemon that we start can lose the lock to one that is about to end.
 const ATTEMPTS: u32 = 3;
 
-pub struct Started {
-    pub status: DaemonStatus,
-    /// Whether this call started it.
-    pub is_new: bool,
-}
-
-/// Returns when a daemon of this build is ready. One that is older, frozen or stuck is replaced.
-pub fn start(setup: &Setup) -> Result<Started> {
+/// Returns the status once a daemon of this build is ready, and whether this call started it. A
+/// daemon that is older, frozen or stuck is replaced.
+pub fn start(setup: &Setup) -> Result<(DaemonStatus, bool)> {
     let paths = Paths::of(setup);
     let mut ours: Option<Child> = None;
     let mut attempts = 0;
-    let mut stall = Stall::new();
+    // The process and its progress as they last changed, and when that was.
+    let (mut last_sign, mut since) = ((None, None), Instant::now());
     loop {
         let mut running = None;
         if let Some(child) = &mut ours
@@ -46,17 +42,15 @@ pub fn start(setup: &Setup) -> Result<Started> {
         }
         let found = status(setup);
         let is_ours = running.is_some() && found.pid == running;
-        let stalled_for = stall.observe(&found);
+        if last_sign != (found.pid, found.progress) {
+            (last_sign, since) = ((found.pid, found.progress), Instant::now());
+        }
+        let stalled_for = since.elapsed();
         match found.state {
             // If ours lost a race, it is waited for, so that it cannot take over later.
-            State::Ready if is_ours || running.is_none() => {
-                return Ok(Started {
-                    status: found,
-                    is_new: is_ours,
-                });
-            }
+            DaemonState::Ready if is_ours || running.is_none() => return Ok((found, is_ours)),
             // Only the newer replaces the older, or two installed builds would take turns for ever.
-            State::OtherVersion if found.build > Some(Build::current()) => bail!(
+            DaemonState::OtherVersion if found.build > Some(Build::current()) => bail!(
                 "the newer whydex {} runs the daemon for these roots; this one works without it",
                 found.build.context("the daemon gave no version")?
             ),
@@ -71,18 +65,18 @@ pub fn start(setup: &Setup) -> Result<Started> {
                 );
             }
             _ if running.is_some() => {}
-            State::OtherVersion if found.pid.is_some() => end(&paths, found.pid)?,
-            State::Unresponsive if stalled_for > LONGEST_SILENCE => end(&paths, found.pid)?,
-            State::Starting if stalled_for > longest_stall() => end(&paths, found.pid)?,
-            State::Stopped | State::OtherVersion => {
+            DaemonState::OtherVersion if found.pid.is_some() => end(&paths, found.pid)?,
+            DaemonState::Unresponsive if stalled_for > LONGEST_SILENCE => end(&paths, found.pid)?,
+            DaemonState::Starting if stalled_for > longest_stall() => end(&paths, found.pid)?,
+            DaemonState::Stopped | DaemonState::OtherVersion => {
                 if attempts == ATTEMPTS {
                     bail!("the daemon did not start: {}", complaint_of(ours));
                 }
                 attempts += 1;
                 ours = Some(spawn(setup)?);
-                stall = Stall::new();
+                since = Instant::now();
             }
-            State::Ready | State::Starting | State::Unresponsive => {}
+            DaemonState::Ready | DaemonState::Starting | DaemonState::Unresponsive => {}
         }
         thread::sleep(POLL);
     }
@@ -96,34 +90,6 @@ pub fn stop(setup: &Setup) -> Result<Option<u32>> {
         end(&paths, pid)?;
     }
     Ok(pid)
-}
-
-/// Measures how long a daemon has shown no sign of getting on.
-struct Stall {
-    pid: Option<u32>,
-    progress: Option<u64>,
-    since: Instant,
-}
-
-impl Stall {
-    fn new() -> Self {
-        Self {
-            pid: None,
-            progress: None,
-            since: Instant::now(),
-        }
-    }
-
-    fn observe(&mut self, status: &DaemonStatus) -> Duration {
-        if self.pid != status.pid || self.progress != status.progress {
-            *self = Self {
-                pid: status.pid,
-                progress: status.progress,
-                since: Instant::now(),
-            };
-        }
-        self.since.elapsed()
-    }
 }
 
 fn longest_stall() -> Duration {
@@ -155,12 +121,10 @@ fn complaint_of(child: Option<Child>) -> String {
 
 /// Asks the daemon to end, and kills it if it does not.
 fn end(paths: &Paths, pid: Option<u32>) -> Result<()> {
-    let pid = pid.with_context(|| {
-        format!(
-            "a daemon is running, but {} does not hold its process id",
-            paths.lock.display()
-        )
-    })?;
+    let Some(pid) = pid else {
+        let lock = paths.lock.display();
+        bail!("a daemon is running, but {lock} does not hold its process id");
+    };
     for by_force in [false, true] {
         log::debug!("ending process {pid} (by force: {by_force})");
         let signalled = platform::terminate(pid, by_force);

@@ -1,11 +1,12 @@
 //! Gives new notes and turns their vectors, on a thread of its own.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::watches::locked;
 use whydex_core::catalog::Catalog;
 use whydex_core::engine::Engine;
 
@@ -23,19 +24,17 @@ pub(super) struct BackgroundEmbedder {
 
 impl BackgroundEmbedder {
     pub fn offer(&self, catalogs: Vec<Catalog>) {
-        *self.pending() = Some(catalogs);
+        *locked(&self.pending) = Some(catalogs);
         self.offered.notify_one();
     }
 
     pub fn run(&self, engine: &Engine) {
         let mut last_failure = None;
         loop {
-            drop(
-                self.offered
-                    .wait_while(self.pending(), |pending| pending.is_none()),
-            );
+            let is_idle = |pending: &mut Option<_>| pending.is_none();
+            drop(self.offered.wait_while(locked(&self.pending), is_idle));
             thread::sleep(HEAD_START);
-            let Some(catalogs) = self.pending().take() else {
+            let Some(catalogs) = locked(&self.pending).take() else {
                 continue;
             };
             let outcome = catalogs
@@ -60,14 +59,10 @@ impl BackgroundEmbedder {
         semantic.warm_up()?;
         for batch in semantic.backlog(catalog).chunks(BATCH) {
             semantic.embed_notes(catalog, batch, 1, &|_, _| {})?;
-            if self.pending().is_some() || !is_enabled() {
+            if locked(&self.pending).is_some() || !is_enabled() {
                 break;
             }
         }
         semantic.compact(catalog)
-    }
-
-    fn pending(&self) -> MutexGuard<'_, Option<Vec<Catalog>>> {
-        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

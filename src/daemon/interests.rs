@@ -1,7 +1,8 @@
 //! Which work depends on which paths, and so what an event makes stale. No I/O.
 //!
-//! An interest fires once. The work that it makes stale registers it again if it still applies, so
-//! interests never pile up, and a busy file costs one event for each query and not for each write.
+//! An interest says that some work, such as listing a memory folder, depends on a path. It fires
+//! once. The work that it makes stale registers it again if it still applies, so interests never
+//! pile up, and a busy file costs one event for each query and not for each write.
 //!
 //! A watch stays with its inode, wherever that is moved. So it stands for its path only while every
 //! folder above it is watched too, and the watched paths always form one tree from the root.
@@ -16,20 +17,20 @@ use foldhash::{HashMap, HashSet};
 use whydex_core::engine::Changes;
 use whydex_sources::Scope;
 
-/// Project folders hold transcripts that grow all the time. Only names are watched there, and a
-/// mask belongs to a watcher, so there are two.
+/// Project folders hold transcripts that grow all the time, so only names are watched there. One
+/// watcher reports the same kinds of event for all its paths, so there are two watchers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Queue {
+pub(super) enum EventQueue {
     Names,
     Contents,
 }
 
-impl Queue {
+impl EventQueue {
     pub const BOTH: [Self; 2] = [Self::Names, Self::Contents];
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Change {
+pub(super) enum PathChange {
     Written,
     /// The name may now lead somewhere else, or nowhere.
     Replaced,
@@ -50,18 +51,12 @@ pub(super) enum WatchError {
     Refused { path: PathBuf, cause: String },
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Added {
-    AlreadyWatched,
-    NeedsWatch,
-}
-
 /// All paths are real ones.
 #[derive(Default)]
 pub(super) struct Interests {
-    /// By [`Queue`].
+    /// By [`EventQueue`].
     watched: [BTreeMap<PathBuf, Dependants>; 2],
-    to_unwatch: Vec<(Queue, PathBuf)>,
+    to_unwatch: Vec<(EventQueue, PathBuf)>,
     changes: Changes,
     is_urgent: bool,
     /// The work that no event would make stale, and that each refresh therefore does again.
@@ -76,20 +71,18 @@ struct Dependants {
 }
 
 impl Interests {
+    /// Returns whether the path is new in this queue, so that the caller must set a watch on it.
     pub fn add(
         &mut self,
         scope: Scope,
-        queue: Queue,
+        queue: EventQueue,
         path: &Path,
         name: Option<&OsStr>,
-    ) -> Result<Added, WatchError> {
-        let added = if self.watched[queue as usize].contains_key(path) {
-            Added::AlreadyWatched
-        } else if self.is_parent_watched(path) {
-            Added::NeedsWatch
-        } else {
+    ) -> Result<bool, WatchError> {
+        let is_new = !self.watched[queue as usize].contains_key(path);
+        if is_new && !self.is_parent_watched(path) {
             return Err(WatchError::Moved(path.to_owned()));
-        };
+        }
         let dependants = self.watched[queue as usize]
             .entry(path.to_owned())
             .or_default();
@@ -98,7 +91,7 @@ impl Interests {
             None => &mut dependants.on_all,
         };
         scopes.insert(scope);
-        Ok(added)
+        Ok(is_new)
     }
 
     pub fn is_parent_watched(&self, path: &Path) -> bool {
@@ -107,7 +100,7 @@ impl Interests {
     }
 
     /// Takes back an `add` whose watch could not be set.
-    pub fn remove(&mut self, queue: Queue, path: &Path) {
+    pub fn remove(&mut self, queue: EventQueue, path: &Path) {
         self.watched[queue as usize].remove(path);
     }
 
@@ -123,7 +116,7 @@ impl Interests {
         self.unwatched.values()
     }
 
-    pub fn on_event(&mut self, queue: Queue, path: &Path, change: Change) {
+    pub fn on_event(&mut self, queue: EventQueue, path: &Path, change: PathChange) {
         let mut stale = Vec::new();
         if let (Some(folder), Some(name)) = (path.parent(), path.file_name())
             && let Some(dependants) = self.watched[queue as usize].get_mut(folder)
@@ -134,18 +127,15 @@ impl Interests {
         for scope in stale {
             self.make_stale(scope);
         }
-        match change {
-            Change::Written => self.drop_watches_from(queue, path),
-            Change::Replaced => {
-                for queue in Queue::BOTH {
-                    self.drop_watches_from(queue, path);
-                }
+        for affected in EventQueue::BOTH {
+            if affected == queue || change == PathChange::Replaced {
+                self.drop_watches_from(affected, path);
             }
         }
     }
 
     /// Drops the watches at and below `top`, and makes stale whatever depended on them.
-    fn drop_watches_from(&mut self, queue: Queue, top: &Path) {
+    fn drop_watches_from(&mut self, queue: EventQueue, top: &Path) {
         let paths: Vec<PathBuf> = self.watched[queue as usize]
             .range::<Path, _>((Bound::Included(top), Bound::Unbounded))
             .map(|(path, _)| path)
@@ -174,7 +164,7 @@ impl Interests {
 
     /// For when events were lost: any watch may be on a folder that has since moved.
     pub fn forget_all(&mut self) {
-        for queue in Queue::BOTH {
+        for queue in EventQueue::BOTH {
             for path in std::mem::take(&mut self.watched[queue as usize]).into_keys() {
                 self.to_unwatch.push((queue, path));
             }
@@ -196,7 +186,7 @@ impl Interests {
         std::mem::take(&mut self.changes)
     }
 
-    pub fn take_dropped_watches(&mut self) -> Vec<(Queue, PathBuf)> {
+    pub fn take_dropped_watches(&mut self) -> Vec<(EventQueue, PathBuf)> {
         std::mem::take(&mut self.to_unwatch)
     }
 
@@ -221,7 +211,7 @@ mod tests {
         for (folder, name) in names {
             let name = Some(OsStr::new(name));
             interests
-                .add(Scope::Layout, Queue::Names, Path::new(folder), name)
+                .add(Scope::Layout, EventQueue::Names, Path::new(folder), name)
                 .unwrap();
         }
         watch_place(&mut interests, 1, "/p/a/memory").unwrap();
@@ -229,16 +219,25 @@ mod tests {
         interests
     }
 
-    fn watch_place(interests: &mut Interests, id: u64, path: &str) -> Result<Added, WatchError> {
-        interests.add(Scope::Place(id), Queue::Contents, Path::new(path), None)
+    fn watch_place(interests: &mut Interests, id: u64, path: &str) -> Result<bool, WatchError> {
+        interests.add(
+            Scope::Place(id),
+            EventQueue::Contents,
+            Path::new(path),
+            None,
+        )
     }
 
     #[test]
     fn a_write_makes_only_its_own_place_stale() {
         let mut interests = two_projects();
         let note = Path::new("/p/a/memory/x.md");
-        interests.on_event(Queue::Contents, note, Change::Written);
-        interests.on_event(Queue::Names, Path::new("/p/unrelated"), Change::Replaced);
+        interests.on_event(EventQueue::Contents, note, PathChange::Written);
+        interests.on_event(
+            EventQueue::Names,
+            Path::new("/p/unrelated"),
+            PathChange::Replaced,
+        );
         let changes = interests.take_changes();
         assert!(!changes.layout);
         assert_eq!(Vec::from_iter(changes.places), [1]);
@@ -248,15 +247,15 @@ mod tests {
     #[test]
     fn a_renamed_folder_takes_the_watches_below_it_in_both_queues() {
         let mut interests = two_projects();
-        interests.on_event(Queue::Names, Path::new("/p/a"), Change::Replaced);
+        interests.on_event(EventQueue::Names, Path::new("/p/a"), PathChange::Replaced);
         let changes = interests.take_changes();
         assert!(changes.layout);
         assert_eq!(Vec::from_iter(changes.places), [1]);
         assert_eq!(
             interests.take_dropped_watches(),
             [
-                (Queue::Names, "/p/a".into()),
-                (Queue::Contents, "/p/a/memory".into())
+                (EventQueue::Names, "/p/a".into()),
+                (EventQueue::Contents, "/p/a/memory".into())
             ]
         );
     }
@@ -264,7 +263,7 @@ mod tests {
     #[test]
     fn no_watch_is_accepted_below_a_folder_that_has_none() {
         let mut interests = two_projects();
-        interests.on_event(Queue::Names, Path::new("/p/a"), Change::Replaced);
+        interests.on_event(EventQueue::Names, Path::new("/p/a"), PathChange::Replaced);
         assert_eq!(
             watch_place(&mut interests, 1, "/p/a/memory"),
             Err(WatchError::Moved("/p/a/memory".into()))

@@ -14,7 +14,7 @@ use whydex_sources::platform;
 const PATIENCE: Duration = Duration::from_millis(200);
 
 pub(super) struct DaemonLock {
-    file: File,
+    _file: File,
 }
 
 impl DaemonLock {
@@ -40,7 +40,7 @@ impl DaemonLock {
         }
         if let Ok(Some(lock)) = Self::try_acquire(paths) {
             log::info!("made {} again", paths.lock.display());
-            self.file = lock.file;
+            *self = lock;
         }
     }
 
@@ -51,7 +51,7 @@ impl DaemonLock {
         }
         file.set_len(0)?;
         file.write_all(std::process::id().to_string().as_bytes())?;
-        Ok(Some(Self { file }))
+        Ok(Some(Self { _file: file }))
     }
 }
 

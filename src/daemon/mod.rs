@@ -1,12 +1,11 @@
-//! Watches the notes and serves answers on a local socket; and the client that does without.
+//! The daemon, which watches the notes and answers on a local socket, and its client, which works
+//! an answer out itself when there is no daemon.
 
 mod build;
 mod client;
 mod control;
 mod embedder;
 mod interests;
-#[cfg(all(test, target_os = "linux"))]
-mod interleavings;
 mod lock;
 mod logging;
 mod paths;
@@ -14,12 +13,14 @@ mod protocol;
 mod server;
 mod service;
 mod status;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 mod watcher;
 mod watches;
 
 pub use client::Client;
-pub use control::{Started, start, stop};
+pub use control::{start, stop};
 pub use logging::log_to_stderr_if_asked;
 pub use server::run;
-pub use service::Service;
-pub use status::{DaemonStatus, Mode, State, status};
+pub use service::LoginService;
+pub use status::{DaemonState, DaemonStatus, WatchMode, status};

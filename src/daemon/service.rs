@@ -2,7 +2,7 @@
 //! Startup folder of Windows.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -11,15 +11,16 @@ use super::logging;
 use whydex_sources::Setup;
 use whydex_sources::platform::{self, Launcher, Shell};
 
-pub struct Service {
+pub struct LoginService {
     pub file: PathBuf,
     name: String,
-    /// The program and its roots, without the command.
-    arguments: Vec<String>,
+    program: String,
+    /// The `--root` options.
+    roots: Vec<String>,
     environment: Vec<(&'static str, String)>,
 }
 
-impl Service {
+impl LoginService {
     pub fn of(setup: &Setup) -> Result<Self> {
         let is_default = setup.roots.is_empty() && setup.claude_dir == setup.home.join(".claude");
         let name = if is_default {
@@ -39,11 +40,7 @@ impl Service {
                 .join(r"Microsoft\Windows\Start Menu\Programs\Startup")
                 .join(format!("{name}.cmd")),
         };
-        let program = std::env::current_exe()
-            .context("cannot tell where whydex is installed")?
-            .display()
-            .to_string();
-        let arguments = [vec![program], setup.root_arguments()].concat();
+        let program = std::env::current_exe().context("cannot tell where whydex is installed")?;
         let mut environment: Vec<_> = setup
             .environment()
             .into_iter()
@@ -55,16 +52,15 @@ impl Service {
         Ok(Self {
             file,
             name,
-            arguments,
+            program: program.display().to_string(),
+            roots: setup.root_arguments(),
             environment,
         })
     }
 
     pub fn install(&self) -> Result<()> {
-        let mut values = self
-            .arguments
-            .iter()
-            .chain(self.environment.iter().map(|(_, value)| value));
+        let variables = self.environment.iter().map(|(_, value)| value);
+        let mut values = variables.chain(&self.roots).chain([&self.program]);
         ensure!(
             !values.any(|value| value.contains(char::is_control)),
             "a service cannot name a path that holds a control character"
@@ -74,13 +70,9 @@ impl Service {
             Launcher::Launchd => self.launchd_agent(),
             Launcher::StartupFolder => self.startup_script(),
         };
-        let write = || {
-            self.file
-                .parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| fs::write(&self.file, text))
-        };
-        write().with_context(|| format!("cannot write {}", self.file.display()))
+        create_folder_of(&self.file)
+            .and_then(|()| fs::write(&self.file, text))
+            .with_context(|| format!("cannot write {}", self.file.display()))
     }
 
     /// Has it start at the next login, as `systemctl --user enable` would, but with no need of a
@@ -91,8 +83,7 @@ impl Service {
         }
         let link = self.systemd_link();
         let _ = fs::remove_file(&link);
-        link.parent()
-            .map_or(Ok(()), fs::create_dir_all)
+        create_folder_of(&link)
             .and_then(|()| platform::symlink(&self.file, &link))
             .with_context(|| format!("cannot create {}", link.display()))
     }
@@ -157,12 +148,12 @@ impl Service {
 
     /// The words that follow the program.
     fn words_to<'a>(&'a self, action: &'a str) -> impl Iterator<Item = &'a str> {
-        let roots = self.arguments[1..].iter().map(String::as_str);
+        let roots = self.roots.iter().map(String::as_str);
         roots.chain(["daemon", action])
     }
 
     fn startup_command(&self) -> String {
-        let mut command = format!("\"{}\"", batch_escaped(&self.arguments[0]));
+        let mut command = format!("\"{}\"", batch_escaped(&self.program));
         for word in self.words_to("start") {
             // The backslash that ends a drive's own path would escape the quote.
             let end = if word.ends_with('\\') { "\\" } else { "" };
@@ -187,14 +178,12 @@ impl Service {
     }
 
     fn systemd_command(&self) -> String {
+        let mut command = systemd_quoted(&self.program);
         // Variables are expanded in the arguments, but not in the program's own path.
-        let arguments = self
-            .words_to("run")
-            .map(|argument| systemd_quoted(&argument.replace('$', "$$")));
-        std::iter::once(systemd_quoted(&self.arguments[0]))
-            .chain(arguments)
-            .collect::<Vec<_>>()
-            .join(" ")
+        for word in self.words_to("run") {
+            command.push_str(&format!(" {}", systemd_quoted(&word.replace('$', "$$"))));
+        }
+        command
     }
 
     fn systemd_unit(&self) -> String {
@@ -214,7 +203,7 @@ impl Service {
     }
 
     fn launchd_arguments(&self) -> String {
-        std::iter::once(&*self.arguments[0])
+        std::iter::once(&*self.program)
             .chain(self.words_to("run"))
             .map(plist_string)
             .collect()
@@ -237,6 +226,10 @@ impl Service {
             plist_string(&self.name)
         )
     }
+}
+
+fn create_folder_of(file: &Path) -> std::io::Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)
 }
 
 fn batch_escaped(value: &str) -> String {
@@ -267,14 +260,11 @@ mod tests {
 
     #[test]
     fn awkward_paths_are_quoted_for_each_service_manager() {
-        let service = Service {
+        let service = LoginService {
             file: PathBuf::new(),
             name: "whydex".into(),
-            arguments: vec![
-                "/opt/my bin/whydex".into(),
-                "--root".into(),
-                "/a&b/100%/$x".into(),
-            ],
+            program: "/opt/my bin/whydex".into(),
+            roots: vec!["--root".into(), "/a&b/100%/$x".into()],
             environment: vec![("HOME", "/h \"q\"".into())],
         };
         assert!(

@@ -1,4 +1,4 @@
-//! Asks after a daemon from outside.
+//! Finds out from outside what state the daemon is in.
 
 use std::path::PathBuf;
 use std::thread;
@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum State {
+pub enum DaemonState {
     Stopped,
     Starting,
     Ready,
@@ -28,7 +28,7 @@ pub enum State {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Mode {
+pub enum WatchMode {
     Watching,
     /// Some or all of the notes cannot be watched, so each query scans them.
     Scanning,
@@ -36,12 +36,12 @@ pub enum Mode {
 
 #[derive(Debug, Serialize)]
 pub struct DaemonStatus {
-    pub state: State,
+    pub state: DaemonState,
     pub pid: Option<u32>,
     pub version: Option<String>,
     pub built: Option<Timestamp>,
     pub started: Option<Timestamp>,
-    pub mode: Option<Mode>,
+    pub mode: Option<WatchMode>,
     /// Why it scans for every query or, while it watches, why it last had to scan.
     pub scan_reason: Option<String>,
     pub watches: Option<usize>,
@@ -58,49 +58,37 @@ pub struct DaemonStatus {
 
 pub fn status(setup: &Setup) -> DaemonStatus {
     let paths = Paths::of(setup);
-    let (state, build, health) = match ask_health(&paths) {
-        Ok(health) if health.is_ready => (State::Ready, Some(Build::current()), Some(health)),
-        Ok(health) => (State::Starting, Some(Build::current()), Some(health)),
-        Err(CallError::OtherBuild(build)) => (State::OtherVersion, Some(build), None),
-        Err(CallError::NotListening) if !lock::is_held(&paths) => (State::Stopped, None, None),
-        Err(error) => {
-            log::debug!("the daemon gave no status: {error}");
-            if lock::is_held(&paths) || lock::daemon_process(&paths).is_some() {
-                (State::Unresponsive, None, None)
-            } else {
-                (State::Stopped, None, None)
-            }
-        }
+    let reply =
+        ask_health(&paths).inspect_err(|error| log::debug!("the daemon gave no status: {error}"));
+    let pid = lock::daemon_process(&paths);
+    let (state, build) = match &reply {
+        Ok(health) if health.is_ready => (DaemonState::Ready, Some(Build::current())),
+        Ok(_) => (DaemonState::Starting, Some(Build::current())),
+        Err(CallError::OtherBuild(build)) => (DaemonState::OtherVersion, Some(*build)),
+        Err(_) if pid.is_some() || lock::is_held(&paths) => (DaemonState::Unresponsive, None),
+        Err(_) => (DaemonState::Stopped, None),
     };
-    let mut status = DaemonStatus {
+    let health = reply.as_ref().ok();
+    DaemonStatus {
         state,
-        pid: lock::daemon_process(&paths),
+        pid,
         version: build.map(Build::version),
-        built: build.and_then(Build::built_at),
-        started: None,
-        mode: None,
-        scan_reason: None,
-        watches: None,
-        answered: None,
-        places_scanned: None,
+        built: build.map(|build| build.built_at),
+        started: health.map(|it| it.started),
+        mode: health.map(|it| match it.scanning_because {
+            Some(_) => WatchMode::Scanning,
+            None => WatchMode::Watching,
+        }),
+        scan_reason: health
+            .and_then(|it| it.scanning_because.clone().or(it.last_scan_because.clone())),
+        watches: health.map(|it| it.watches),
+        answered: health.map(|it| it.answered),
+        places_scanned: health.map(|it| it.places_scanned),
         socket: paths.socket,
         log: logging::log_file(setup),
         build,
-        progress: None,
-    };
-    if let Some(health) = health {
-        status.started = Some(health.started);
-        status.mode = Some(match health.scanning_because {
-            Some(_) => Mode::Scanning,
-            None => Mode::Watching,
-        });
-        status.scan_reason = health.scanning_because.or(health.last_scan_because);
-        status.watches = Some(health.watches);
-        status.answered = Some(health.answered);
-        status.places_scanned = Some(health.places_scanned);
-        status.progress = Some(health.progress);
+        progress: health.map(|it| it.progress),
     }
-    status
 }
 
 /// A daemon takes its lock a moment before it listens, so that moment is waited out.

@@ -13,8 +13,8 @@ use std::time::Duration;
 use notify::event::ModifyKind;
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::interests::{Change, Interests, Queue, WatchError};
-use super::watches::{Dependant, Watches, locked};
+use super::interests::{EventQueue, Interests, PathChange, WatchError};
+use super::watches::{Watches, locked};
 use whydex_core::engine::{Changes, Watch};
 use whydex_sources::fault;
 use whydex_sources::platform;
@@ -31,7 +31,7 @@ pub(super) struct Watcher {
 }
 
 /// How far the answers rest on events.
-pub(super) struct Coverage {
+pub(super) struct WatchCoverage {
     /// Why every query scans some of the notes, if it does.
     pub scanning_because: Option<String>,
     pub last_scan_because: Option<String>,
@@ -43,7 +43,7 @@ pub(super) struct Coverage {
 /// What the threads that report events write to.
 struct Inbox {
     markers: PathBuf,
-    interests: Mutex<Interests>,
+    interests: Arc<Mutex<Interests>>,
     work_arrived: Condvar,
     /// The highest marker that each queue has reported.
     markers_seen: Mutex<[u64; 2]>,
@@ -77,7 +77,7 @@ impl Watcher {
         platform::create_private_dir(markers)?;
         let inbox = Arc::new(Inbox {
             markers: platform::real_path(markers)?,
-            interests: Mutex::default(),
+            interests: Arc::default(),
             work_arrived: Condvar::new(),
             markers_seen: Mutex::default(),
             marker_arrived: Condvar::new(),
@@ -90,8 +90,8 @@ impl Watcher {
                 .map_err(|error| WatchError::Unavailable(error.to_string())),
         };
         Ok(Self {
+            watches: Mutex::new(Watches::new(watchers, inbox.interests.clone())),
             inbox,
-            watches: Mutex::new(Watches::new(watchers)),
             next_marker: AtomicU64::new(1),
             looks: AtomicU64::new(0),
         })
@@ -137,14 +137,14 @@ impl Watcher {
             .wait_timeout_while(locked(&self.inbox.interests), timeout, is_idle)
             .unwrap_or_else(PoisonError::into_inner);
         drop(interests);
-        locked(&self.watches).remove_dropped(&self.inbox.interests);
+        locked(&self.watches).remove_dropped();
         !wait.timed_out()
     }
 
-    pub fn coverage(&self) -> Coverage {
+    pub fn coverage(&self) -> WatchCoverage {
         let watches = locked(&self.inbox.interests).watch_count();
         let reasons = locked(&self.inbox.reasons);
-        Coverage {
+        WatchCoverage {
             scanning_because: reasons.current.clone(),
             last_scan_because: reasons.last.clone(),
             watches,
@@ -189,7 +189,7 @@ impl Observer for Watcher {
         if locked(interests).is_unwatched(scope) {
             return;
         }
-        let outcome = locked(&self.watches).cover(Dependant { scope, interests }, aspect, path);
+        let outcome = locked(&self.watches).cover(scope, aspect, path);
         if let Err(error) = outcome {
             log::debug!("{} will be scanned again: {error}", path.display());
             locked(interests).scan_until_watched(scope, error);
@@ -209,20 +209,20 @@ impl Inbox {
         };
         let all = EventKindMask::CORE;
         Ok([
-            start(Queue::Names, all - EventKindMask::MODIFY_DATA)?,
-            start(Queue::Contents, all)?,
+            start(EventQueue::Names, all - EventKindMask::MODIFY_DATA)?,
+            start(EventQueue::Contents, all)?,
         ])
     }
 
-    fn on_event(&self, queue: Queue, event: notify::Result<Event>) {
+    fn on_event(&self, queue: EventQueue, event: notify::Result<Event>) {
         let event = match event {
             Err(error) => return self.lose_trust(&EventsLost::Watcher(error)),
             Ok(event) if event.need_rescan() => return self.lose_trust(&EventsLost::Overflow),
             Ok(event) => event,
         };
         let change = match event.kind {
-            EventKind::Modify(ModifyKind::Data(_)) => Change::Written,
-            _ => Change::Replaced,
+            EventKind::Modify(ModifyKind::Data(_)) => PathChange::Written,
+            _ => PathChange::Replaced,
         };
         for path in &event.paths {
             if path.parent() == Some(&self.markers) {
@@ -238,11 +238,9 @@ impl Inbox {
         }
     }
 
-    fn on_marker(&self, queue: Queue, path: &Path) {
-        let Some(marker) = path
-            .file_name()
-            .and_then(|name| name.to_str()?.parse().ok())
-        else {
+    fn on_marker(&self, queue: EventQueue, path: &Path) {
+        let number = path.file_name().and_then(|it| it.to_str()?.parse().ok());
+        let Some(marker) = number else {
             return;
         };
         let seen = &mut locked(&self.markers_seen)[queue as usize];

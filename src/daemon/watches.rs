@@ -4,12 +4,12 @@ use std::ffi::OsStr;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::interests::{Added, Interests, Queue, WatchError};
+use super::interests::{EventQueue, Interests, WatchError};
 use whydex_sources::fault;
 use whydex_sources::platform;
 use whydex_sources::{Aspect, Scope};
@@ -18,18 +18,12 @@ use whydex_sources::{Aspect, Scope};
 const MAX_SYMLINKS: u32 = 40;
 
 pub(super) struct Watches {
-    /// By [`Queue`].
+    /// By [`EventQueue`].
     watchers: Result<[RecommendedWatcher; 2], WatchError>,
     /// Where each folder's path led, for those that a scope has relied on during this refresh.
     resolved: HashMap<(Scope, PathBuf), Option<PathBuf>>,
-}
-
-/// The work that is about to look, and where its interests are kept.
-#[derive(Clone, Copy)]
-pub(super) struct Dependant<'a> {
-    pub scope: Scope,
     /// Never held while a watch is set, since that waits for the threads that report events.
-    pub interests: &'a Mutex<Interests>,
+    interests: Arc<Mutex<Interests>>,
 }
 
 pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -37,10 +31,14 @@ pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Watches {
-    pub fn new(watchers: Result<[RecommendedWatcher; 2], WatchError>) -> Self {
+    pub fn new(
+        watchers: Result<[RecommendedWatcher; 2], WatchError>,
+        interests: Arc<Mutex<Interests>>,
+    ) -> Self {
         Self {
             watchers,
             resolved: HashMap::default(),
+            interests,
         }
     }
 
@@ -48,29 +46,24 @@ impl Watches {
         self.resolved = HashMap::default();
     }
 
-    /// On success, any later change to this aspect of `path` makes the dependant stale.
-    pub fn cover(
-        &mut self,
-        dependant: Dependant<'_>,
-        aspect: Aspect,
-        path: &Path,
-    ) -> Result<(), WatchError> {
+    /// On success, any later change to this aspect of `path` makes `scope` stale.
+    pub fn cover(&mut self, scope: Scope, aspect: Aspect, path: &Path) -> Result<(), WatchError> {
         // The path of a folder of files is real already, and its parent is nearly always watched.
-        if aspect == Aspect::Files && locked(dependant.interests).is_parent_watched(path) {
-            return self.watch(dependant, Queue::Contents, path, None);
+        if aspect == Aspect::Files && locked(&self.interests).is_parent_watched(path) {
+            return self.watch(scope, EventQueue::Contents, path, None);
         }
-        let Some(real) = self.resolve(dependant, path, 0)? else {
+        let Some(real) = self.resolve(scope, path, 0)? else {
             return Ok(());
         };
         match aspect {
             Aspect::Path => Ok(()),
-            Aspect::Names => self.watch(dependant, Queue::Names, &real, None),
-            Aspect::Bytes | Aspect::Files => self.watch(dependant, Queue::Contents, &real, None),
+            Aspect::Names => self.watch(scope, EventQueue::Names, &real, None),
+            Aspect::Bytes | Aspect::Files => self.watch(scope, EventQueue::Contents, &real, None),
         }
     }
 
-    pub fn remove_dropped(&mut self, interests: &Mutex<Interests>) {
-        let dropped = locked(interests).take_dropped_watches();
+    pub fn remove_dropped(&mut self) {
+        let dropped = locked(&self.interests).take_dropped_watches();
         if let Ok(watchers) = &mut self.watchers {
             for (queue, path) in dropped {
                 // Most have already gone with their folder.
@@ -83,24 +76,24 @@ impl Watches {
     /// Returns `None` if it leads nowhere.
     fn resolve(
         &mut self,
-        dependant: Dependant<'_>,
+        scope: Scope,
         path: &Path,
         symlinks: u32,
     ) -> Result<Option<PathBuf>, WatchError> {
         let (Some(parent), Some(last)) = (path.parent(), path.components().next_back()) else {
             return Ok(Some(path.to_owned()));
         };
-        let Some(folder) = self.resolve_folder(dependant, parent, symlinks)? else {
+        let Some(folder) = self.resolve_folder(scope, parent, symlinks)? else {
             return Ok(None);
         };
         let Component::Normal(name) = last else {
             return Ok(Some(folder.parent().unwrap_or(&folder).to_owned()));
         };
-        self.watch(dependant, Queue::Names, &folder, Some(name))?;
+        self.watch(scope, EventQueue::Names, &folder, Some(name))?;
         let entry = folder.join(name);
         match fs::read_link(&entry) {
             Ok(target) if symlinks < MAX_SYMLINKS => {
-                self.resolve(dependant, &folder.join(target), symlinks + 1)
+                self.resolve(scope, &folder.join(target), symlinks + 1)
             }
             // This is how `readlink` says that something is there, and is no symlink.
             Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(Some(entry)),
@@ -110,40 +103,40 @@ impl Watches {
 
     fn resolve_folder(
         &mut self,
-        dependant: Dependant<'_>,
+        scope: Scope,
         folder: &Path,
         symlinks: u32,
     ) -> Result<Option<PathBuf>, WatchError> {
-        let key = (dependant.scope, folder.to_owned());
+        let key = (scope, folder.to_owned());
         if let Some(real) = self.resolved.get(&key) {
             return Ok(real.clone());
         }
-        let real = self.resolve(dependant, folder, symlinks)?;
+        let real = self.resolve(scope, folder, symlinks)?;
         self.resolved.insert(key, real.clone());
         Ok(real)
     }
 
     fn watch(
         &mut self,
-        dependant: Dependant<'_>,
-        queue: Queue,
+        scope: Scope,
+        queue: EventQueue,
         path: &Path,
         name: Option<&OsStr>,
     ) -> Result<(), WatchError> {
-        let added = locked(dependant.interests).add(dependant.scope, queue, path, name)?;
-        if added == Added::AlreadyWatched {
+        let is_new = locked(&self.interests).add(scope, queue, path, name)?;
+        if !is_new {
             return Ok(());
         }
         // An old watch on the same path must go first, or removing it would remove the new one.
-        self.remove_dropped(dependant.interests);
+        self.remove_dropped();
         let outcome = self.ask_the_system(queue, path);
         if outcome.is_err() {
-            locked(dependant.interests).remove(queue, path);
+            locked(&self.interests).remove(queue, path);
         }
         outcome
     }
 
-    fn ask_the_system(&mut self, queue: Queue, path: &Path) -> Result<(), WatchError> {
+    fn ask_the_system(&mut self, queue: EventQueue, path: &Path) -> Result<(), WatchError> {
         let watchers = self.watchers.as_mut().map_err(|error| error.clone())?;
         if let Some(reason) = platform::why_events_are_unreliable(path) {
             return Err(WatchError::Unreliable(reason));

@@ -1,61 +1,17 @@
-//! What is on the screen. No I/O.
+//! What is on the screen.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::view::{Answer, Entry, Tab, View};
+use super::overlay::Overlay;
+use super::view::{BrowserRow, LoadedView, Tab, View};
+use crate::daemon::Client;
 use whydex_core::catalog::Filter;
 use whydex_core::inventory::ProjectInfo;
-use whydex_core::tidy::{FileDiff, Plan};
-use whydex_text::fold;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verb {
-    Merge,
-    Promote,
-}
-
-/// Notes to make one of, by path.
-#[derive(Clone)]
-pub(super) struct Combination {
-    pub verb: Verb,
-    pub chosen: String,
-    pub others: Vec<String>,
-}
-
-/// A row of the list of filters. With no value, it switches the filter off.
-pub(super) struct Choice {
-    pub label: String,
-    pub value: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Facet {
-    Project,
-    Type,
-}
-
-pub(super) enum Overlay {
-    Help,
-    Pick {
-        facet: Facet,
-        typed: String,
-        selected: usize,
-    },
-    Confirm {
-        plan: Plan,
-        diffs: Vec<FileDiff>,
-        /// What the plan was made from, if its text can be edited.
-        editable: Option<Combination>,
-        scroll: usize,
-    },
-}
 
 pub(super) struct App {
-    pub tab: Tab,
-    pub query: String,
-    pub filter: Filter,
-    pub entries: Vec<Entry>,
+    pub client: Arc<Client>,
+    pub view: View,
+    pub rows: Vec<BrowserRow>,
     pub selected: usize,
     /// Which note of the selected group.
     pub member: usize,
@@ -69,22 +25,25 @@ pub(super) struct App {
     pub just_kept: Vec<String>,
     /// The key of a row that is no longer kept, to be selected once it is listed again.
     pub returning: Option<String>,
-    /// Counts what has been asked for, so that a late answer is known to be late.
-    pub generation: u64,
     pub is_loading: bool,
-    pub home: PathBuf,
+    pub is_quitting: bool,
     pub has_color: bool,
-    projects: Vec<ProjectInfo>,
+    pub projects: Vec<ProjectInfo>,
+    /// Whether the rows are of this view, so that the selected one should stay selected.
     keeps_selection: bool,
 }
 
 impl App {
-    pub fn new(query: String, filter: Filter, home: PathBuf, has_color: bool) -> Self {
+    pub fn new(client: Arc<Client>, query: String, filter: Filter, has_color: bool) -> Self {
         Self {
-            tab: Tab::Notes,
-            query,
-            filter,
-            entries: Vec::new(),
+            client,
+            view: View {
+                generation: 0,
+                tab: Tab::Notes,
+                query,
+                filter,
+            },
+            rows: Vec::new(),
             selected: 0,
             member: 0,
             first_row: 0,
@@ -93,27 +52,17 @@ impl App {
             status: String::new(),
             just_kept: Vec::new(),
             returning: None,
-            generation: 0,
             is_loading: true,
-            home,
+            is_quitting: false,
             has_color,
             projects: Vec::new(),
             keeps_selection: false,
         }
     }
 
-    pub fn view(&self) -> View {
-        View {
-            generation: self.generation,
-            tab: self.tab,
-            query: self.query.clone(),
-            filter: self.filter.clone(),
-        }
-    }
-
-    /// The same view, of files that may have changed.
+    /// Asks for the same view again, since its files may have changed.
     pub fn reload(&mut self) {
-        self.generation += 1;
+        self.view.generation += 1;
         self.is_loading = true;
     }
 
@@ -123,47 +72,38 @@ impl App {
         self.select(0);
     }
 
-    pub fn entry(&self) -> Option<&Entry> {
-        self.entries.get(self.selected)
+    pub fn row(&self) -> Option<&BrowserRow> {
+        self.rows.get(self.selected)
     }
 
     pub fn select(&mut self, row: usize) {
-        self.selected = row.min(self.entries.len().saturating_sub(1));
+        self.selected = row.min(self.rows.len().saturating_sub(1));
         self.member = 0;
         self.scroll = 0;
     }
 
-    /// Moves on at once, so that the next key acts on the next row and need not wait for the
-    /// loader.
-    pub fn dismiss_entry(&mut self) {
-        self.entries.remove(self.selected);
-        self.select(self.selected);
-        self.reload();
-    }
-
-    pub fn show(&mut self, answer: Answer) {
-        if let Some(projects) = answer.projects {
+    pub fn show(&mut self, loaded: LoadedView) {
+        if let Some(projects) = loaded.projects {
             self.projects = projects;
         }
-        if answer.generation != self.generation {
+        if loaded.generation != self.view.generation {
             return;
         }
-        let entries = match answer.entries {
-            Ok(entries) => entries,
-            Err(error) => {
-                self.status = format!("{error:#}");
-                Vec::new()
-            }
+        let rows = loaded.rows.unwrap_or_else(|error| {
+            self.status = format!("{error:#}");
+            Vec::new()
+        });
+        let find = |key: &str| {
+            let with_key = (0..rows.len()).filter(|&at| rows[at].key() == key);
+            with_key.min_by_key(|at| at.abs_diff(self.selected))
         };
+        let returned = self.returning.take().and_then(|key| find(&key));
         // An outside edit must not slide another note under the key that forgets.
-        let selected = self.entry().filter(|_| self.keeps_selection);
-        let new_row = (0..entries.len())
-            .filter(|&row| selected.is_some_and(|entry| entry.is_same(&entries[row])))
-            .min_by_key(|row| row.abs_diff(self.selected));
-        let returning = self.returning.take();
-        let returned =
-            returning.and_then(|key| entries.iter().position(|entry| entry.key() == Some(&key)));
-        self.entries = entries;
+        let new_row = match self.row() {
+            Some(selected) if self.keeps_selection => find(selected.key()),
+            _ => None,
+        };
+        self.rows = rows;
         self.is_loading = false;
         self.keeps_selection = true;
         match (returned, new_row) {
@@ -173,53 +113,14 @@ impl App {
         }
     }
 
-    /// The first choice, when nothing is typed, is no filter.
-    pub fn choices(&self, facet: Facet, typed: &str) -> Vec<Choice> {
-        let projects = self.projects.iter();
-        let all: BTreeSet<(&String, &String)> = match facet {
-            Facet::Project => projects
-                .map(|project| (&project.project, &project.project_id))
-                .collect(),
-            Facet::Type => projects
-                .flat_map(|project| project.types.keys())
-                .filter(|kind| *kind != "untyped")
-                .map(|kind| (kind, kind))
-                .collect(),
-        };
-        let mut choices = Vec::new();
-        if typed.is_empty() {
-            choices.push(Choice {
-                label: "all".into(),
-                value: None,
-            });
-        }
-        for (label, value) in all {
-            if fold(label).contains(&fold(typed)) {
-                choices.push(Choice {
-                    label: label.clone(),
-                    value: Some(value.clone()),
-                });
-            }
-        }
-        choices
-    }
-
     /// The filters in force, in words.
     pub fn filters(&self) -> String {
-        let name = |id: &'_ String| {
-            self.projects
-                .iter()
-                .find(|project| project.project_id == *id)
-                .map_or(id.clone(), |project| project.project.clone())
+        let project = |id: &String| {
+            let known = self.projects.iter().find(|it| it.project_id == *id);
+            format!("project:{}", known.map_or(id, |it| &it.project))
         };
-        let projects = self
-            .filter
-            .projects
-            .iter()
-            .map(|id| format!("project:{}", name(id)));
-        projects
-            .chain(self.filter.kinds.iter().map(|kind| format!("type:{kind}")))
-            .collect::<Vec<_>>()
-            .join(" ")
+        let filter = &self.view.filter;
+        let kinds = filter.kinds.iter().map(|kind| format!("type:{kind}"));
+        Vec::from_iter(filter.projects.iter().map(project).chain(kinds)).join(" ")
     }
 }

@@ -4,15 +4,15 @@ use jiff::Timestamp;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Rect};
-use ratatui::style::{Color, Stylize};
+use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Clear, Paragraph, Row, Table, Wrap};
+use ratatui::widgets::{Clear, Paragraph, Row, Table, TableState, Wrap};
 
 use super::app::App;
 use super::keys::key_for;
 use super::pages::Pages;
 use super::preview::Preview;
-use super::view::{Entry, Tab};
+use super::view::{BrowserRow, Tab};
 use whydex_core::audit::{Finding, Severity};
 use whydex_core::dupes::{Group, Relation};
 use whydex_text::{age, counted, one_line};
@@ -23,27 +23,22 @@ const WIDE: u16 = 110;
 const COLUMN_WIDTH: u16 = 48;
 const MAX_FINDING_ROWS: usize = 8;
 
-pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App, pages: &mut Pages, now: Timestamp) {
+pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App, pages: &mut Pages) {
     let [tabs, input, body, footer] =
         Layout::vertical([Length(1), Length(1), Fill(1), Length(1)]).areas(frame.area());
     draw_tabs(frame, tabs, app);
-    if app.tab == Tab::Notes {
+    if app.view.tab == Tab::Notes {
         draw_input(frame, input, app);
     } else {
         draw_advice(frame, input, app);
     }
-    let [list, detail] = if body.width >= WIDE && app.tab == Tab::Notes {
-        Layout::horizontal([Percentage(44), Fill(1)])
-            .spacing(1)
-            .areas(body)
+    let [list, detail] = if body.width >= WIDE && app.view.tab == Tab::Notes {
+        body.layout(&Layout::horizontal([Percentage(44), Fill(1)]).spacing(1))
     } else {
-        Layout::vertical([
-            Length((body.height / 3).min(app.entries.len().clamp(1, 999) as u16)),
-            Fill(1),
-        ])
-        .areas(body)
+        let height = (body.height / 3).min(app.rows.len().clamp(1, 999) as u16);
+        body.layout(&Layout::vertical([Length(height), Fill(1)]))
     };
-    draw_list(frame, list, app, now);
+    draw_list(frame, list, app);
     app.scroll = draw_detail(frame, detail, app, pages);
     draw_footer(frame, footer, app);
     super::overlay::draw(frame, app);
@@ -56,7 +51,7 @@ pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App, pages: &mut Pages, now:
 
 fn draw_footer(frame: &mut Frame<'_>, area: Rect, app: &App) {
     if app.status.is_empty() {
-        let keys = match app.tab {
+        let keys = match app.view.tab {
             Tab::Notes => {
                 "Enter edit  ^F forget  ^P promote  ^U undo  ^R ^T filter  Tab next  ? keys"
             }
@@ -70,12 +65,8 @@ fn draw_footer(frame: &mut Frame<'_>, area: Rect, app: &App) {
     // A refusal names a path, and may need more than one line.
     let status = one_line(&app.status);
     let lines = textwrap::wrap(&status, usize::from(area.width.max(1)));
-    let height = (lines.len() as u16).min(area.bottom());
-    let area = Rect {
-        y: area.bottom() - height,
-        height,
-        ..area
-    };
+    let height = lines.len() as u16;
+    let [_, area] = Layout::vertical([Fill(1), Length(height)]).areas(frame.area());
     frame.render_widget(Clear, area);
     frame.render_widget(Paragraph::new(lines.join("\n")).yellow().bold(), area);
 }
@@ -84,7 +75,7 @@ fn draw_tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let mut line = Line::default();
     for tab in Tab::ALL {
         let name = Span::from(format!(" {} ", tab.name()));
-        line.push_span(if tab == app.tab {
+        line.push_span(if tab == app.view.tab {
             name.reversed().bold()
         } else {
             name
@@ -92,7 +83,7 @@ fn draw_tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
     }
     line.push_span(format!("  {}", one_line(&app.filters())).cyan());
     frame.render_widget(line, area);
-    let noun = match app.tab {
+    let noun = match app.view.tab {
         Tab::Notes => "note",
         Tab::Duplicates => "group",
         Tab::Audit => "finding",
@@ -100,17 +91,17 @@ fn draw_tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let count = if app.is_loading {
         "loading…".into()
     } else {
-        counted(app.entries.len(), noun)
+        counted(app.rows.len(), noun)
     };
     frame.render_widget(Line::from(count.dim()).right_aligned(), area);
 }
 
 /// The key of the best suggestion, and for a group the advice in words.
 fn draw_advice(frame: &mut Frame<'_>, area: Rect, app: &App) {
-    let (suggestions, advice) = match app.entry() {
-        Some(Entry::Group(group)) => (&group.suggestions, one_line(&group.advice.advice)),
-        Some(Entry::Finding(finding)) => (&finding.suggestions, String::new()),
-        Some(Entry::Note { .. }) | None => return,
+    let (suggestions, advice) = match app.row() {
+        Some(BrowserRow::Group(group)) => (&group.suggestions, one_line(&group.advice.advice)),
+        Some(BrowserRow::Finding(finding)) => (&finding.suggestions, String::new()),
+        Some(BrowserRow::Note { .. }) | None => return,
     };
     let key = suggestions.first().map_or("", key_for);
     let line = Line::from(vec![key.bold(), "  ".into(), advice.into()]);
@@ -118,53 +109,47 @@ fn draw_advice(frame: &mut Frame<'_>, area: Rect, app: &App) {
 }
 
 fn draw_input(frame: &mut Frame<'_>, area: Rect, app: &App) {
-    let line = Line::from(vec!["> ".cyan().bold(), app.query.as_str().into()]);
+    let mut line = Line::from(vec!["> ".cyan().bold(), app.view.query.as_str().into()]);
     let width = line.width().min(usize::from(u16::MAX)) as u16;
     let hidden = width.saturating_sub(area.width.saturating_sub(1));
-    frame.render_widget(Paragraph::new(line).scroll((0, hidden)), area);
-    if app.query.is_empty() {
-        frame.render_widget(
-            Line::from(vec!["> ".cyan().bold(), "type to search".dim()]),
-            area,
-        );
+    if app.view.query.is_empty() {
+        line.push_span("type to search".dim());
     }
+    frame.render_widget(Paragraph::new(line).scroll((0, hidden)), area);
     if app.overlay.is_none() {
         frame.set_cursor_position((area.x + width - hidden, area.y));
     }
 }
 
-fn draw_list(frame: &mut Frame<'_>, area: Rect, app: &mut App, now: Timestamp) {
-    let (nothing, widths) = match app.tab {
+fn draw_list(frame: &mut Frame<'_>, area: Rect, app: &mut App) {
+    let (nothing, widths) = match app.view.tab {
         Tab::Notes => ("No note matches.", [Fill(2), Fill(1), Length(10)]),
         Tab::Duplicates => ("No duplicates were found.", [Length(9), Length(9), Fill(1)]),
         Tab::Audit => ("Nothing to report.", [Length(19), Fill(1), Fill(2)]),
     };
-    if app.entries.is_empty() && !app.is_loading {
+    if app.rows.is_empty() && !app.is_loading {
         return frame.render_widget(Line::from(nothing).dim(), area);
     }
     let height = usize::from(area.height).max(1);
     let lowest_first_row = (app.selected + 1).saturating_sub(height);
     app.first_row = app.first_row.clamp(lowest_first_row, app.selected);
-    let visible = app.entries.iter().enumerate().skip(app.first_row);
-    let rows = visible.take(height).map(|(row, entry)| {
-        let cells = cells(entry, now);
-        if row == app.selected {
-            Row::new(cells.map(|cell| cell.content)).reversed()
-        } else {
-            Row::new(cells)
-        }
-    });
-    frame.render_widget(Table::new(rows, widths), area);
+    // Only the rows in view are made, since there may be thousands.
+    let visible = app.rows.iter().skip(app.first_row).take(height);
+    let now = app.client.setup.clock.now();
+    let table = Table::new(visible.map(|row| Row::new(cells(row, now))), widths)
+        .row_highlight_style(Style::reset().reversed());
+    let mut state = TableState::new().with_selected(app.selected - app.first_row);
+    frame.render_stateful_widget(table, area, &mut state);
 }
 
-fn cells(entry: &Entry, now: Timestamp) -> [Span<'static>; 3] {
-    match entry {
-        Entry::Note { note, .. } => [
+fn cells(row: &BrowserRow, now: Timestamp) -> [Span<'static>; 3] {
+    match row {
+        BrowserRow::Note { note, .. } => [
             one_line(&note.name).into(),
             one_line(&note.project).cyan(),
             age(note.modified, now).replace(" ago", "").dim(),
         ],
-        Entry::Group(group) => {
+        BrowserRow::Group(group) => {
             let color = match group.relation {
                 Relation::Conflict => Color::Red,
                 _ => Color::Cyan,
@@ -175,7 +160,7 @@ fn cells(entry: &Entry, now: Timestamp) -> [Span<'static>; 3] {
                 one_line(&group.notes[0].quote).into(),
             ]
         }
-        Entry::Finding(finding) => {
+        BrowserRow::Finding(finding) => {
             let color = match finding.severity {
                 Severity::Error => Color::Red,
                 Severity::Warning => Color::Yellow,
@@ -193,21 +178,21 @@ fn cells(entry: &Entry, now: Timestamp) -> [Span<'static>; 3] {
 
 /// Returns how far the preview is scrolled, kept within its file.
 fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &App, pages: &mut Pages) -> isize {
-    let Some(entry) = app.entry() else {
+    let Some(row) = app.row() else {
         return 0;
     };
-    let (path, line) = entry.location(app.member);
+    let (path, line) = row.location(app.member);
     let mut preview = Preview {
         path,
         line,
         words: "",
         note: None,
-        home: &app.home,
+        home: &app.client.setup.home,
         marks_line: false,
         is_chosen: false,
     };
-    match entry {
-        Entry::Note { note, words } => {
+    match row {
+        BrowserRow::Note { note, words } => {
             preview.words = words;
             preview.note = Some(note);
             let page = match &note.turn {
@@ -216,8 +201,8 @@ fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &App, pages: &mut Pages) 
             };
             preview.draw(frame, area, page, app.scroll)
         }
-        Entry::Group(group) => draw_side_by_side(frame, area, group, app, pages),
-        Entry::Finding(finding) => {
+        BrowserRow::Group(group) => draw_side_by_side(frame, area, group, app, pages),
+        BrowserRow::Finding(finding) => {
             preview.marks_line = true;
             let below = draw_finding(frame, area, finding);
             preview.draw(frame, below, pages.get(path), app.scroll)
@@ -258,7 +243,7 @@ fn draw_side_by_side(
             line: note.line,
             words: &words,
             note: Some(note),
-            home: &app.home,
+            home: &app.client.setup.home,
             is_chosen: nth == app.member,
             marks_line: !note.source.holds_one_subject(),
         };

@@ -1,15 +1,14 @@
 //! What each key does.
 
-use std::path::PathBuf;
-
+use anyhow::Result;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::app::{App, Combination, Facet, Overlay, Verb};
-use super::view::{Entry, Tab};
-use whydex_core::audit::Finding;
+use super::app::App;
+use super::overlay::Overlay;
+use super::picker::{Facet, Picker};
+use super::screen::FullScreen;
+use super::view::{BrowserRow, Tab};
 use whydex_core::catalog::Suggestion;
-use whydex_core::dupes::{Group, Relation};
-use whydex_core::tidy::Plan;
 
 const PAGE: isize = 8;
 
@@ -32,21 +31,6 @@ pub(super) const HELP: [(&str, &str); 16] = [
     ("f p u r t q", "need no Ctrl on Duplicates and Audit"),
 ];
 
-/// What a key asks of the world outside the screen. Notes are named by path.
-pub(super) enum Effect {
-    Quit,
-    Edit(PathBuf, u32),
-    Forget(String),
-    Combine(Combination),
-    /// The same, with its text edited first.
-    Revise(Combination),
-    Fix(Box<Finding>),
-    /// Of the selected row.
-    Keep,
-    Undo,
-    Apply(Plan),
-}
-
 /// The key that carries out a suggestion, with its verb.
 pub(super) fn key_for(suggestion: &Suggestion) -> &'static str {
     match suggestion {
@@ -59,7 +43,7 @@ pub(super) fn key_for(suggestion: &Suggestion) -> &'static str {
 }
 
 impl App {
-    pub fn press(&mut self, mut key: KeyEvent) -> Option<Effect> {
+    pub fn press(&mut self, mut key: KeyEvent, screen: &mut FullScreen) -> Result<()> {
         // Windows reports AltGr as both of these, and many keyboards need it for `@` or `\`.
         let alt_gr = KeyModifiers::CONTROL | KeyModifiers::ALT;
         let is_symbol = matches!(key.code, KeyCode::Char(c) if !c.is_ascii_alphabetic());
@@ -67,42 +51,36 @@ impl App {
             key.modifiers.remove(alt_gr);
         }
         let has_control = key.modifiers.contains(KeyModifiers::CONTROL);
-        if has_control && key.code == KeyCode::Char('c') {
-            return Some(Effect::Quit);
-        }
-        let had_status = !self.status.is_empty();
-        self.status.clear();
-        if had_status && key.code == KeyCode::Esc {
-            return None;
-        }
-        if let Some(overlay) = self.overlay.take() {
-            return self.press_in(overlay, key.code);
-        }
+        let had_status = !std::mem::take(&mut self.status).is_empty();
+        let is_searching = self.view.tab == Tab::Notes;
         match key.code {
+            KeyCode::Char('c') if has_control => self.is_quitting = true,
+            KeyCode::Esc if had_status => {}
+            code if self.overlay.is_some() => self.press_in_overlay(code, screen)?,
             KeyCode::Char('?') | KeyCode::F(1) => self.overlay = Some(Overlay::Help),
             KeyCode::Char(_) if key.modifiers.contains(KeyModifiers::ALT) => {}
-            KeyCode::Char(letter) if has_control || self.tab != Tab::Notes => {
-                return self.command(letter);
+            KeyCode::Char(letter) if has_control || !is_searching => {
+                self.command(letter, screen)?
             }
             KeyCode::Char(letter) => self.type_text(&letter.to_string()),
-            KeyCode::Enter => return self.command('e'),
-            KeyCode::Delete => return self.command('f'),
-            KeyCode::Backspace if self.tab == Tab::Notes => {
-                self.query.pop();
+            KeyCode::Enter => self.act_on_row('e', screen)?,
+            KeyCode::Delete => self.act_on_row('f', screen)?,
+            KeyCode::Backspace if is_searching => {
+                self.view.query.pop();
                 self.change_view();
             }
-            KeyCode::Esc if self.tab == Tab::Notes && !self.query.is_empty() => {
-                self.query.clear();
+            KeyCode::Esc if is_searching && !self.view.query.is_empty() => {
+                self.view.query.clear();
                 self.change_view();
             }
             KeyCode::Esc if !self.filters().is_empty() => {
-                self.filter.projects.clear();
-                self.filter.kinds.clear();
+                self.view.filter.projects.clear();
+                self.view.filter.kinds.clear();
                 self.change_view();
             }
-            KeyCode::Esc => return Some(Effect::Quit),
-            KeyCode::Tab => self.open(self.tab.next()),
-            KeyCode::BackTab => self.open(self.tab.previous()),
+            KeyCode::Esc => self.is_quitting = true,
+            KeyCode::Tab => self.open(self.view.tab.next()),
+            KeyCode::BackTab => self.open(self.view.tab.previous()),
             KeyCode::Up => self.select(self.selected.saturating_sub(1)),
             KeyCode::Down => self.select(self.selected + 1),
             KeyCode::Home => self.select(0),
@@ -111,180 +89,77 @@ impl App {
             KeyCode::PageDown => self.scroll += PAGE,
             KeyCode::Left => self.member = self.member.saturating_sub(1),
             KeyCode::Right => {
-                if let Some(Entry::Group(group)) = self.entry() {
+                if let Some(BrowserRow::Group(group)) = self.row() {
                     self.member = (self.member + 1).min(group.notes.len() - 1);
                 }
             }
             _ => {}
         }
-        None
+        Ok(())
     }
 
     /// Typed or pasted. Pasted text is never taken for commands.
     pub fn type_text(&mut self, text: &str) {
-        if self.tab == Tab::Notes && self.overlay.is_none() {
-            self.query.push_str(&text.replace(char::is_control, " "));
+        if self.view.tab == Tab::Notes && self.overlay.is_none() {
+            self.view.query += &text.replace(char::is_control, " ");
             self.change_view();
         }
     }
 
     fn open(&mut self, tab: Tab) {
-        self.tab = tab;
-        self.entries.clear();
+        self.view.tab = tab;
+        self.rows.clear();
         self.change_view();
     }
 
-    fn command(&mut self, letter: char) -> Option<Effect> {
+    fn command(&mut self, letter: char, screen: &mut FullScreen) -> Result<()> {
         match letter {
-            'q' => return Some(Effect::Quit),
-            'u' => return Some(Effect::Undo),
-            'r' => self.pick(Facet::Project),
-            't' => self.pick(Facet::Type),
-            'w' if self.tab == Tab::Notes => {
-                let last_word = self.query.trim_end().rfind(' ').map_or(0, |at| at + 1);
-                self.query.truncate(last_word);
+            'q' => self.is_quitting = true,
+            'u' => self.undo()?,
+            'r' => self.overlay = Some(Overlay::Pick(Picker::new(Facet::Project))),
+            't' => self.overlay = Some(Overlay::Pick(Picker::new(Facet::Type))),
+            'w' if self.view.tab == Tab::Notes => {
+                let query = &mut self.view.query;
+                query.truncate(query.trim_end().rfind(' ').map_or(0, |at| at + 1));
                 self.change_view();
             }
-            _ => return self.act_on_entry(letter),
+            _ => self.act_on_row(letter, screen)?,
         }
-        None
-    }
-
-    fn pick(&mut self, facet: Facet) {
-        self.overlay = Some(Overlay::Pick {
-            facet,
-            typed: String::new(),
-            selected: 0,
-        });
-    }
-
-    fn act_on_entry(&mut self, letter: char) -> Option<Effect> {
-        let entry = self.entry()?;
-        let (path, line) = entry.location(self.member);
-        let chosen = path.display().to_string();
-        let refusal = match (letter, entry) {
-            ('e' | 'f' | 'p', Entry::Note { note, .. }) if note.turn.is_some() => {
-                &match &note.resume {
-                    Some(command) if letter == 'e' => format!("To resume it: {command}"),
-                    _ => format!(
-                        "A turn cannot be changed. `whydex archive forget {}` erases it.",
-                        note.id
-                    ),
-                }
-            }
-            ('e', _) => return Some(Effect::Edit(path.to_owned(), line)),
-            ('f', _) => return Some(Effect::Forget(chosen)),
-            ('k', Entry::Group(_) | Entry::Finding(_)) => return Some(Effect::Keep),
-            ('x', Entry::Finding(finding)) => return Some(Effect::Fix(finding.clone())),
-            ('m' | 'p', Entry::Group(group)) if group.relation != Relation::Conflict => {
-                let verb = if letter == 'm' {
-                    Verb::Merge
-                } else {
-                    Verb::Promote
-                };
-                let others = fellows(group, self.member, verb);
-                return Some(Effect::Combine(Combination {
-                    verb,
-                    chosen,
-                    others,
-                }));
-            }
-            ('p', _) => {
-                return Some(Effect::Combine(Combination {
-                    verb: Verb::Promote,
-                    chosen,
-                    others: Vec::new(),
-                }));
-            }
-            ('m', _) => "Only duplicates can be merged. Of two in conflict, edit or forget one.",
-            ('x', _) => "Only a finding on the Audit tab can be fixed.",
-            _ => return None,
-        };
-        self.status = refusal.into();
-        None
+        Ok(())
     }
 
     /// The overlay closes unless this puts it back.
-    fn press_in(&mut self, mut overlay: Overlay, key: KeyCode) -> Option<Effect> {
-        if key == KeyCode::Esc {
-            return None;
-        }
-        match &mut overlay {
-            Overlay::Help => return None,
-            Overlay::Confirm {
-                plan,
-                editable,
-                scroll,
-                ..
-            } => match key {
-                KeyCode::Char('n' | 'N' | 'q') => return None,
-                KeyCode::Char('y' | 'Y') => return Some(Effect::Apply(plan.clone())),
-                KeyCode::Char('e') if editable.is_some() => {
-                    return editable.take().map(Effect::Revise);
-                }
-                KeyCode::Up => *scroll = scroll.saturating_sub(1),
-                KeyCode::Down => *scroll += 1,
-                KeyCode::PageUp => *scroll = scroll.saturating_add_signed(-PAGE),
-                KeyCode::PageDown => *scroll = scroll.saturating_add_signed(PAGE),
-                _ => {}
-            },
-            Overlay::Pick {
-                facet,
-                typed,
-                selected,
-            } => match key {
-                KeyCode::Up => *selected = selected.saturating_sub(1),
-                KeyCode::Down => *selected += 1,
-                KeyCode::Char(letter) => {
-                    typed.push(letter);
-                    *selected = 0;
-                }
-                KeyCode::Backspace => {
-                    typed.pop();
-                }
-                KeyCode::Enter => {
-                    self.choose(*facet, typed, *selected);
-                    return None;
-                }
-                _ => {}
-            },
-        }
-        self.overlay = Some(overlay);
-        None
-    }
-
-    fn choose(&mut self, facet: Facet, typed: &str, selected: usize) {
-        let choices = self.choices(facet, typed);
-        let Some(choice) = choices.get(selected).or(choices.last()) else {
-            return;
+    fn press_in_overlay(&mut self, key: KeyCode, screen: &mut FullScreen) -> Result<()> {
+        let Some(overlay) = self.overlay.take() else {
+            return Ok(());
         };
-        let values = Vec::from_iter(choice.value.clone());
-        match facet {
-            Facet::Project => self.filter.projects = values,
-            Facet::Type => self.filter.kinds = values,
+        match (overlay, key) {
+            (Overlay::Help, _) | (_, KeyCode::Esc) => {}
+            (Overlay::Confirm(_), KeyCode::Char('n' | 'N' | 'q')) => {}
+            (Overlay::Confirm(asked), KeyCode::Char('y' | 'Y')) => self.apply(&asked.plan)?,
+            (Overlay::Confirm(mut asked), key) => {
+                if let (KeyCode::Char('e'), Some(combination)) = (key, &asked.editable) {
+                    return self.revise(combination, screen);
+                }
+                asked.scroll = asked.scroll.saturating_add_signed(match key {
+                    KeyCode::Up => -1,
+                    KeyCode::Down => 1,
+                    KeyCode::PageUp => -PAGE,
+                    KeyCode::PageDown => PAGE,
+                    _ => 0,
+                });
+                self.overlay = Some(Overlay::Confirm(asked));
+            }
+            (Overlay::Pick(picker), KeyCode::Enter) => {
+                if picker.choose(&self.projects, &mut self.view.filter) {
+                    self.change_view();
+                }
+            }
+            (Overlay::Pick(mut picker), key) => {
+                picker.press(key);
+                self.overlay = Some(Overlay::Pick(picker));
+            }
         }
-        self.change_view();
+        Ok(())
     }
-}
-
-/// The members that go with the chosen one: those that a suggestion names with it, or else all.
-fn fellows(group: &Group, chosen: usize, verb: Verb) -> Vec<String> {
-    let chosen = &group.notes[chosen.min(group.notes.len() - 1)].note.id;
-    let suggested = group
-        .suggestions
-        .iter()
-        .find_map(|suggestion| match suggestion {
-            Suggestion::Merge { notes } if verb == Verb::Merge && notes.contains(chosen) => {
-                Some(notes)
-            }
-            Suggestion::Promote { notes } if verb == Verb::Promote && notes.contains(chosen) => {
-                Some(notes)
-            }
-            _ => None,
-        });
-    let members = group.notes.iter().map(|member| &member.note);
-    members
-        .filter(|note| suggested.is_none_or(|ids| ids.contains(&note.id)))
-        .map(|note| note.path.display().to_string())
-        .collect()
 }

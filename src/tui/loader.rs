@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::view::{Answer, Entry, Tab, View};
+use super::view::{BrowserRow, LoadedView, Tab, View};
 use crate::daemon::Client;
 use whydex_core::audit::Severity;
 use whydex_core::dupes::DEFAULT_THRESHOLD;
 use whydex_core::engine::{self, Question};
-use whydex_core::inventory::Order;
-use whydex_core::search::Query;
+use whydex_core::inventory::{Order, ProjectInfo};
+use whydex_core::search::{Hit, Query};
 use whydex_sources::{Viewer, memory_forced};
 
 const HITS: usize = 60;
@@ -20,31 +20,14 @@ const HITS: usize = 60;
 const MAX_LISTED: usize = 5000;
 const LOOK_FOR_EDITS: Duration = Duration::from_millis(700);
 
-pub(super) struct Loader {
-    views: Sender<View>,
-    loaded: Receiver<Answer>,
+/// Each view that is sent is loaded, unless a later one is waiting already.
+pub(super) fn start(client: Arc<Client>) -> (Sender<View>, Receiver<LoadedView>) {
+    let ((views, wanted), (done, loaded)) = (mpsc::channel(), mpsc::channel());
+    std::thread::spawn(move || serve(&client, &wanted, &done));
+    (views, loaded)
 }
 
-impl Loader {
-    pub fn start(client: Arc<Client>) -> Self {
-        let ((views, wanted), (done, loaded)) = (mpsc::channel(), mpsc::channel());
-        std::thread::spawn(move || serve(&client, &wanted, &done));
-        Self { views, loaded }
-    }
-
-    pub fn load(&self, view: View) {
-        let _ = self.views.send(view);
-    }
-
-    pub fn newest(&self) -> Option<Answer> {
-        self.loaded.try_iter().reduce(|older, newer| Answer {
-            projects: newer.projects.or(older.projects),
-            ..newer
-        })
-    }
-}
-
-fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Answer>) {
+fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<LoadedView>) {
     let Ok(mut view) = wanted.recv() else { return };
     let (mut revision, mut is_new_view) = (None, true);
     loop {
@@ -57,20 +40,10 @@ fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Answer>) {
         let has_changed = revision != now;
         revision = now;
         if is_new_view || has_changed {
-            let projects = if has_changed {
-                let memory_forced = memory_forced();
-                let mut projects = ask(client, engine::Projects { memory_forced }).ok();
-                projects
-                    .iter_mut()
-                    .for_each(|all| all.retain(|it| !it.excluded));
-                projects
-            } else {
-                None
-            };
-            let _ = done.send(Answer {
+            let _ = done.send(LoadedView {
                 generation: view.generation,
-                entries: entries(client, &view),
-                projects,
+                projects: if has_changed { projects(client) } else { None },
+                rows: rows(client, &view),
             });
         }
         (view, is_new_view) = match wanted.recv_timeout(pause) {
@@ -81,86 +54,73 @@ fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<Answer>) {
     }
 }
 
-fn ask<Q: Question>(client: &Client, question: Q) -> Result<Q::Reply> {
+pub(super) fn ask<Q: Question>(client: &Client, question: Q) -> Result<Q::Reply> {
     Ok(client.ask(&Viewer::Owner, question, &|_, _| {})?.reply)
 }
 
-fn entries(client: &Client, view: &View) -> Result<Vec<Entry>> {
+fn projects(client: &Client) -> Option<Vec<ProjectInfo>> {
+    let memory_forced = memory_forced();
+    let mut projects = ask(client, engine::Projects { memory_forced }).ok()?;
+    projects.retain(|project| !project.excluded);
+    Some(projects)
+}
+
+fn rows(client: &Client, view: &View) -> Result<Vec<BrowserRow>> {
     let filter = view.filter.clone();
-    Ok(match view.tab {
-        Tab::Notes => {
-            let query = Query::parse(&view.query, filter)?;
-            if query.text.is_empty() {
-                let notes = ask(
-                    client,
-                    engine::List {
-                        filter: query.filter,
-                        order: Some(Order::Date),
-                        limit: Some(MAX_LISTED),
-                    },
-                )?;
-                return Ok(notes
-                    .into_iter()
-                    .map(|listed| Entry::Note {
-                        note: listed.note,
-                        words: String::new(),
-                    })
-                    .collect());
-            }
-            let typed = query.text.clone();
-            let hits = ask(
-                client,
-                engine::Search {
-                    query,
-                    limit: HITS,
-                    explain: false,
-                },
-            )?
-            .hits;
-            let entry = |hit: whydex_core::search::Hit| {
-                let words = hit
-                    .matches
-                    .iter()
-                    .fold(typed.clone(), |words, &[start, end]| {
-                        words + ", " + &hit.snippet[start..end]
-                    });
-                Entry::Note {
-                    note: hit.note,
-                    words,
-                }
-            };
-            hits.into_iter().map(entry).collect()
-        }
-        Tab::Duplicates => ask(
-            client,
-            engine::Dupes {
+    match view.tab {
+        Tab::Notes => notes(client, Query::parse(&view.query, filter)?),
+        Tab::Duplicates => {
+            let dupes = engine::Dupes {
                 filter,
                 threshold: DEFAULT_THRESHOLD,
                 words_only: false,
                 all: false,
                 involving: None,
-            },
-        )?
-        .into_iter()
-        .map(Entry::Group)
-        .collect(),
-        Tab::Audit => {
-            let mut findings = ask(
-                client,
-                engine::Audit {
-                    filter,
-                    checks: Vec::new(),
-                    severity: Severity::Info,
-                    all: false,
-                    memory_forced: memory_forced(),
-                },
-            )?;
-            findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-            findings
-                .into_iter()
-                .map(Box::new)
-                .map(Entry::Finding)
-                .collect()
+            };
+            let groups = ask(client, dupes)?.into_iter();
+            Ok(groups.map(BrowserRow::Group).collect())
         }
-    })
+        Tab::Audit => {
+            let audit = engine::Audit {
+                filter,
+                checks: Vec::new(),
+                severity: Severity::Info,
+                all: false,
+                memory_forced: memory_forced(),
+            };
+            let mut findings = ask(client, audit)?;
+            findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+            let findings = findings.into_iter().map(Box::new);
+            Ok(findings.map(BrowserRow::Finding).collect())
+        }
+    }
+}
+
+fn notes(client: &Client, query: Query) -> Result<Vec<BrowserRow>> {
+    let row = |note, words| BrowserRow::Note { note, words };
+    if query.text.is_empty() {
+        let newest = engine::List {
+            filter: query.filter,
+            order: Some(Order::Date),
+            limit: Some(MAX_LISTED),
+        };
+        let listed = ask(client, newest)?.into_iter();
+        return Ok(listed.map(|it| row(it.note, String::new())).collect());
+    }
+    let typed = query.text.clone();
+    // What matched may differ from what was typed, as after a correction, and both are marked.
+    let with_words = |hit: Hit| {
+        let mut words = typed.clone();
+        for &[start, end] in &hit.matches {
+            words.extend([", ", &hit.snippet[start..end]]);
+        }
+        row(hit.note, words)
+    };
+    let search = engine::Search {
+        query,
+        limit: HITS,
+        explain: false,
+    };
+    let hits = ask(client, search)?.hits;
+    Ok(hits.into_iter().map(with_words).collect())
 }

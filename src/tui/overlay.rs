@@ -3,16 +3,33 @@
 use ratatui::Frame;
 use ratatui::layout::Constraint::Length;
 use ratatui::layout::Margin;
-use ratatui::style::Stylize;
+use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph};
 
-use super::app::{App, Choice, Facet, Overlay};
+use super::actions::Combination;
+use super::app::App;
 use super::keys::HELP;
+use super::picker::{Facet, Picker};
+use whydex_core::inventory::ProjectInfo;
 use whydex_core::tidy::{FileDiff, Plan};
 use whydex_text::{counted, one_line, printable};
 
 const MAX_PLAN_WIDTH: u16 = 120;
+
+pub(super) enum Overlay {
+    Help,
+    Pick(Picker),
+    Confirm(Confirmation),
+}
+
+pub(super) struct Confirmation {
+    pub plan: Plan,
+    pub diffs: Vec<FileDiff>,
+    /// What the plan was made from, if its text can be edited.
+    pub editable: Option<Combination>,
+    pub scroll: usize,
+}
 
 struct Dialog {
     title: String,
@@ -22,49 +39,13 @@ struct Dialog {
 }
 
 pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App) {
-    let Some(mut overlay) = app.overlay.take() else {
-        return;
-    };
     let room = usize::from(frame.area().height.saturating_sub(4)).max(1);
-    let dialog = match &mut overlay {
-        Overlay::Help => help(),
-        Overlay::Pick {
-            facet,
-            typed,
-            selected,
-        } => {
-            let choices = app.choices(*facet, typed);
-            *selected = (*selected).min(choices.len().saturating_sub(1));
-            pick(*facet, typed, &choices, *selected, room)
-        }
-        Overlay::Confirm {
-            plan,
-            diffs,
-            editable,
-            scroll,
-        } => {
-            let width = frame.area().width.saturating_sub(2).min(MAX_PLAN_WIDTH);
-            let mut lines = plan_lines(plan, diffs, usize::from(width.saturating_sub(4)).max(1));
-            *scroll = (*scroll).min(lines.len().saturating_sub(room));
-            lines.drain(..*scroll);
-            let mut keys = "y yes · n no".to_owned();
-            if editable.is_some() {
-                keys.push_str(" · e edit the text");
-            }
-            if lines.len() > room {
-                keys.push_str(" · ↓ more below");
-            }
-            let files = counted(diffs.len(), "file");
-            Dialog {
-                title: format!("{}? {files}", one_line(&plan.summary)),
-                keys,
-                width,
-                lines,
-            }
-        }
+    let dialog = match &mut app.overlay {
+        None => return,
+        Some(Overlay::Help) => help(),
+        Some(Overlay::Pick(picker)) => pick(picker, &app.projects, room),
+        Some(Overlay::Confirm(asked)) => confirm(asked, frame.area().width, room),
     };
-    app.overlay = Some(overlay);
-
     let height = dialog.lines.len().clamp(1, room) as u16 + 2;
     let area = frame.area().centered(Length(dialog.width), Length(height));
     let block = Block::bordered()
@@ -90,57 +71,67 @@ fn help() -> Dialog {
     }
 }
 
-fn pick(facet: Facet, typed: &str, choices: &[Choice], selected: usize, room: usize) -> Dialog {
-    let name = match facet {
-        Facet::Project => "Repository",
-        Facet::Type => "Type",
-    };
-    let row = |(nth, choice): (usize, &Choice)| {
-        let line = Line::from(one_line(&choice.label));
-        if nth == selected {
-            line.reversed()
-        } else {
-            line
-        }
-    };
-    let hidden = (selected + 1).saturating_sub(room);
+/// Also keeps the selection within the choices. `room` is how many lines fit.
+fn pick(picker: &mut Picker, projects: &[ProjectInfo], room: usize) -> Dialog {
+    let choices = picker.choices(projects).into_iter();
+    let mut lines: Vec<Line<'_>> = choices.map(|(label, _)| one_line(label).into()).collect();
+    picker.selected = picker.selected.min(lines.len().saturating_sub(1));
+    if let Some(selected) = lines.get_mut(picker.selected) {
+        selected.style = Style::new().reversed();
+    }
+    lines.drain(..(picker.selected + 1).saturating_sub(room));
     Dialog {
-        title: format!("{name}: {typed}"),
+        title: match picker.facet {
+            Facet::Project => format!("Repository: {}", picker.typed),
+            Facet::Type => format!("Type: {}", picker.typed),
+        },
         keys: "type to narrow · Enter · Esc".into(),
         width: 50,
-        lines: choices.iter().enumerate().skip(hidden).map(row).collect(),
+        lines,
     }
 }
 
-fn plan_lines(plan: &Plan, diffs: &[FileDiff], width: usize) -> Vec<Line<'static>> {
-    let wrapped = |text: &str| {
-        textwrap::wrap(&printable(text).replace('\t', "    "), width)
-            .into_iter()
-            .map(|row| Line::from(row.into_owned()))
-            .collect::<Vec<_>>()
+/// Also keeps the scrolling within the plan.
+fn confirm(asked: &mut Confirmation, screen_width: u16, room: usize) -> Dialog {
+    let width = screen_width.saturating_sub(2).min(MAX_PLAN_WIDTH);
+    let mut lines = plan_lines(asked, usize::from(width.saturating_sub(4)).max(1));
+    asked.scroll = asked.scroll.min(lines.len().saturating_sub(room));
+    lines.drain(..asked.scroll);
+    let mut keys = "y yes · n no".to_owned();
+    if asked.editable.is_some() {
+        keys.push_str(" · e edit the text");
+    }
+    if lines.len() > room {
+        keys.push_str(" · ↓ more below");
+    }
+    let files = counted(asked.diffs.len(), "file");
+    Dialog {
+        title: format!("{}? {files}", one_line(&asked.plan.summary)),
+        keys,
+        width,
+        lines,
+    }
+}
+
+fn plan_lines(asked: &Confirmation, width: usize) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    let mut add = |text: &str, style: Style| {
+        for row in textwrap::wrap(&printable(text).replace('\t', "    "), width) {
+            lines.push(Line::styled(row.into_owned(), style));
+        }
     };
-    let mut lines: Vec<_> = plan
-        .remarks
-        .iter()
-        .flat_map(|remark| wrapped(remark))
-        .map(Stylize::yellow)
-        .collect();
-    for file in diffs {
-        lines.extend(
-            wrapped(&format!("{} {}", file.change, file.path.display()))
-                .into_iter()
-                .map(Stylize::bold),
-        );
+    for remark in &asked.plan.remarks {
+        add(remark, Style::new().yellow());
+    }
+    for file in &asked.diffs {
+        let heading = format!("{} {}", file.change, file.path.display());
+        add(&heading, Style::new().bold());
         for line in file.diff.lines() {
-            lines.extend(
-                wrapped(line)
-                    .into_iter()
-                    .map(|row| match line.as_bytes().first() {
-                        Some(b'+') => row.green(),
-                        Some(b'-') => row.red(),
-                        _ => row.dim(),
-                    }),
-            );
+            match line.as_bytes().first() {
+                Some(b'+') => add(line, Style::new().green()),
+                Some(b'-') => add(line, Style::new().red()),
+                _ => add(line, Style::new().dim()),
+            }
         }
     }
     lines

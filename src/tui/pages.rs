@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::loader::ask;
 use crate::daemon::Client;
 use whydex_core::catalog::Masked;
 use whydex_core::engine::Show;
-use whydex_sources::Viewer;
 use whydex_text::note::Part;
 
 /// Walking down a long list must not keep every file that it has passed.
@@ -46,10 +46,7 @@ impl Pages {
     pub fn of_turn(&mut self, key: &str) -> &Page {
         self.remembered(Path::new(key), |client| {
             let (note, raw) = (key.to_owned(), false);
-            let shown = client
-                .ask(&Viewer::Owner, Show { note, raw }, &|_, _| {})
-                .ok()?
-                .reply?;
+            let shown = ask(client, Show { note, raw }).ok()??;
             Some(Page {
                 lines: shown.text.lines().map(str::to_owned).collect(),
                 ..Page::default()

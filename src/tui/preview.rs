@@ -28,7 +28,7 @@ pub(super) struct Preview<'a> {
 }
 
 /// A line of the file. The description, which is shown above the body, has the number 0.
-struct Numbered<'a> {
+struct NumberedLine<'a> {
     number: u32,
     text: &'a str,
 }
@@ -41,7 +41,7 @@ impl Preview<'_> {
         let width = usize::from(inside.width.saturating_sub(1)).max(1);
         let height = usize::from(inside.height);
         let lines = self.lines(page);
-        let wrapped = |line: &Numbered<'_>| self.rows(line, page, width);
+        let wrapped = |line: &NumberedLine<'_>| self.rows(line, page, width);
 
         // It opens at the top if the line is in view from there, and else just above the line.
         let target = self.target_among(&lines);
@@ -65,8 +65,9 @@ impl Preview<'_> {
         went_down as isize - went_up as isize
     }
 
-    /// A turn's line is its transcript's, so it opens where the most of the words stand.
-    fn target_among(&self, lines: &[Numbered<'_>]) -> usize {
+    /// The index of the line to open at. A turn's line number is of its transcript and not of this
+    /// text, so a turn opens at the line with the most matches.
+    fn target_among(&self, lines: &[NumberedLine<'_>]) -> usize {
         if self.note.is_none_or(|note| note.turn.is_none()) {
             return lines.partition_point(|line| line.number < self.line);
         }
@@ -74,23 +75,23 @@ impl Preview<'_> {
         (0..lines.len()).rev().max_by_key(matches).unwrap_or(0)
     }
 
-    fn lines<'a>(&self, page: &'a Page) -> Vec<Numbered<'a>> {
+    fn lines<'a>(&self, page: &'a Page) -> Vec<NumberedLine<'a>> {
         let mut lines = Vec::new();
         let mut first = 1;
         if self.note.is_some() {
             first = page.body_line;
             if let Some(description) = &page.description {
-                lines.extend([description, ""].map(|text| Numbered { number: 0, text }));
+                lines.extend([description, ""].map(|text| NumberedLine { number: 0, text }));
             }
         }
         let numbered = (1..).zip(&page.lines);
         let shown = numbered.skip_while(|(number, _)| *number < first);
-        lines.extend(shown.map(|(number, text)| Numbered { number, text }));
+        lines.extend(shown.map(|(number, text)| NumberedLine { number, text }));
         lines
     }
 
-    fn rows(&self, line: &Numbered<'_>, page: &Page, width: usize) -> Vec<Line<'static>> {
-        let Numbered { number, text } = *line;
+    fn rows(&self, line: &NumberedLine<'_>, page: &Page, width: usize) -> Vec<Line<'static>> {
+        let NumberedLine { number, text } = *line;
         let (gutter, style) = if self.marks_line && number == self.line {
             ("▶".yellow(), Style::new().bold())
         } else if page.reasons.iter().any(|reason| reason.contains(&number)) {
@@ -113,10 +114,10 @@ impl Preview<'_> {
     }
 
     fn frame(&self, width: u16) -> Block<'static> {
-        let path = self
-            .path
-            .strip_prefix(self.home)
-            .map_or(self.path.to_owned(), |below| Path::new("~").join(below));
+        let path = match self.path.strip_prefix(self.home) {
+            Ok(below) => &Path::new("~").join(below),
+            Err(_) => self.path,
+        };
         let location = one_line(&format!("{}:{}", path.display(), self.line));
         // The end of a path tells more than its start.
         let cut = location
@@ -131,12 +132,9 @@ impl Preview<'_> {
                 None if note.turn.is_some() => format!("conversation · {}", day(note.modified)),
                 None => day(note.modified),
             };
+            let project = one_line(&note.project);
             Line::from(vec![
-                format!(
-                    " {} ",
-                    shorten(&one_line(&note.project), usize::from(width / 3))
-                )
-                .cyan(),
+                format!(" {} ", shorten(&project, usize::from(width / 3))).cyan(),
                 format!("{} ", one_line(&note.name)).bold(),
                 format!("{facts} ").dim(),
             ])

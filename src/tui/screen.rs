@@ -10,9 +10,9 @@ use ratatui::{DefaultTerminal, Frame};
 
 static IS_SUSPENDED: AtomicBool = AtomicBool::new(false);
 
-pub(super) struct Screen(DefaultTerminal);
+pub(super) struct FullScreen(DefaultTerminal);
 
-impl Screen {
+impl FullScreen {
     pub fn take() -> Result<Self> {
         whydex_sources::platform::on_termination(|is_interrupt| {
             // Ctrl-C in the editor is meant for the editor.
@@ -47,7 +47,7 @@ impl Screen {
     }
 }
 
-impl Drop for Screen {
+impl Drop for FullScreen {
     fn drop(&mut self) {
         give_back_terminal();
     }

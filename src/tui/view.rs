@@ -28,11 +28,7 @@ impl Tab {
     }
 
     pub fn next(self) -> Self {
-        match self {
-            Self::Notes => Self::Duplicates,
-            Self::Duplicates => Self::Audit,
-            Self::Audit => Self::Notes,
-        }
+        Self::ALL[(self as usize + 1) % Self::ALL.len()]
     }
 
     pub fn previous(self) -> Self {
@@ -42,20 +38,21 @@ impl Tab {
 
 #[derive(Clone)]
 pub(super) struct View {
+    /// Counts what has been asked for, so that a late answer is known to be late.
     pub generation: u64,
     pub tab: Tab,
     pub query: String,
     pub filter: Filter,
 }
 
-pub(super) struct Answer {
+pub(super) struct LoadedView {
     pub generation: u64,
-    pub entries: Result<Vec<Entry>>,
+    pub rows: Result<Vec<BrowserRow>>,
     /// `None` if they are as they were.
     pub projects: Option<Vec<ProjectInfo>>,
 }
 
-pub(super) enum Entry {
+pub(super) enum BrowserRow {
     /// With the words to mark in it.
     Note {
         note: NoteInfo,
@@ -65,25 +62,13 @@ pub(super) enum Entry {
     Finding(Box<Finding>),
 }
 
-impl Entry {
-    /// Whether both are about the same note, group or finding.
-    pub fn is_same(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Group(ours), Self::Group(theirs)) => ours.key == theirs.key,
-            (Self::Finding(ours), Self::Finding(theirs)) => ours.key == theirs.key,
-            (Self::Note { note: ours, .. }, Self::Note { note: theirs, .. }) => {
-                ours.id == theirs.id
-            }
-            _ => self.location(0).0 == other.location(0).0,
-        }
-    }
-
-    /// What `keep` calls it. A note has no key.
-    pub fn key(&self) -> Option<&String> {
+impl BrowserRow {
+    /// A note's id, or what `keep` calls a group or a finding.
+    pub fn key(&self) -> &str {
         match self {
-            Self::Note { .. } => None,
-            Self::Group(group) => Some(&group.key),
-            Self::Finding(finding) => Some(&finding.key),
+            Self::Note { note, .. } => &note.id,
+            Self::Group(group) => &group.key,
+            Self::Finding(finding) => &finding.key,
         }
     }
 

@@ -205,19 +205,6 @@ fn a_later_build_of_the_same_version_replaces_an_earlier_one_and_never_the_rever
 }
 
 #[test]
-fn the_first_release_is_told_a_version_that_it_takes_for_newer() {
-    let world = World::new();
-    let _daemon = world.daemon();
-    let stream = connect(text(&world.daemon_status()["socket"]).as_ref()).unwrap();
-    let its_call = b"{\"version\":\"0.1.0\",\"body\":\"Health\"}\n";
-    (&stream).write_all(its_call).unwrap();
-    let reply: serde_json::Value = serde_json::from_reader(&stream).unwrap();
-    let numbers = text(&reply["version"]).split('.');
-    let numbers: Vec<u64> = numbers.map_while(|part| part.parse().ok()).collect();
-    assert!(numbers > vec![0, 1, 0], "{reply}");
-}
-
-#[test]
 fn a_daemon_that_is_frozen_in_its_first_build_is_replaced() {
     let world = World::sample();
     let _started = Started(&world);

@@ -391,9 +391,7 @@ fn scores_by_word_are_those_of_plain_bm25f() {
             .iter()
             .filter(|note| note.concat().iter().any(|held| held == word))
             .count() as f64;
-        let idf = (1.0 + (60.0 - holding + 0.5) / (holding + 0.5))
-            .ln()
-            ;
+        let idf = (1.0 + (60.0 - holding + 0.5) / (holding + 0.5)).ln();
         let frequency = |zone: usize, b: f64| {
             note[zone].iter().filter(|held| *held == word).count() as f64
                 / (1.0 - b + b * length(note, zone) / mean(zone))

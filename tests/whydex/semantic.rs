@@ -82,12 +82,9 @@ fn released(name: &str) -> Vec<u8> {
     fs::read(fixtures.join(name)).unwrap()
 }
 
-/// Three notes, with the switch and the vectors that version 0.1 wrote for them.
+/// Three notes, with the switch that version 0.1 wrote.
 fn as_released() -> World {
     let world = three_notes();
-    let status = world.row(&["status"]);
-    let instance = Path::new(text(&status["index"]["path"])).parent().unwrap();
-    write(&instance.join("vectors-v1"), released("vectors-v1"));
     write(
         &world.data().join("semantic.json"),
         released("semantic.json"),
@@ -183,21 +180,21 @@ fn a_missing_model_gives_one_warning_and_words_go_on() {
 }
 
 #[test]
-fn the_released_switch_and_vectors_open_whole() {
+fn the_released_switch_opens_and_is_left_as_it_is() {
     let world = as_released();
     for _ in 0..2 {
         let status = status(&world);
         assert_eq!(status["enabled"], true);
         assert_eq!(status["model"], "Xenova/all-MiniLM-L6-v2");
         assert_eq!(status["reader"], Value::Null);
-        assert_eq!([&status["embedded"], &status["pending"]], [3, 0]);
+        assert_eq!([&status["embedded"], &status["pending"]], [0, 3]);
     }
     let switch = fs::read(world.data().join("semantic.json")).unwrap();
     assert_eq!(switch, released("semantic.json"));
 }
 
 #[test]
-fn the_choice_of_model_is_kept_while_it_is_off_and_has_its_own_vectors() {
+fn the_choice_of_model_is_kept_while_it_is_off() {
     let world = as_released();
     write(
         &world.data().join("semantic.json"),

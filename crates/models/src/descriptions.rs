@@ -1,15 +1,19 @@
-//! The models, as data. Nothing outside this file knows one model from another.
+//! The models, as data: where their files are, and what it takes to run them.
+//!
+//! A new embedder also needs weights for ranking, which `whydex-core` fits for each model.
 
 /// Files on Hugging Face, and how to run them.
 pub struct Model {
     pub repository: &'static str,
     /// A commit, so that a change upstream cannot break the pinned hashes.
     pub revision: &'static str,
+    /// What a message calls it.
+    pub(super) role: &'static str,
     /// The name of its folder among the installed models.
     pub(super) folder: &'static str,
     pub(super) weights: PinnedFile,
     pub(super) tokenizer: PinnedFile,
-    pub(super) format: Format,
+    pub(super) format: WeightsFormat,
     pub(super) segmentation: Segmentation,
     /// It reads no further into a text.
     pub(super) max_tokens: usize,
@@ -22,7 +26,7 @@ pub(super) struct PinnedFile {
     pub sha256: &'static str,
 }
 
-pub(super) enum Format {
+pub(super) enum WeightsFormat {
     /// An int8 graph from token ids to hidden states, which runs as it is.
     Onnx,
     /// The floating-point weights of a BERT, from which an int8 graph is built.
@@ -77,6 +81,7 @@ pub(super) static ENGLISH: EmbeddingModel = EmbeddingModel {
     model: Model {
         repository: "Xenova/all-MiniLM-L6-v2",
         revision: "751bff37182d3f1213fa05d7196b954e230abad9",
+        role: "model",
         // Version 0.1 put these files at the top of the folder, and they stay there.
         folder: "",
         weights: PinnedFile {
@@ -89,7 +94,7 @@ pub(super) static ENGLISH: EmbeddingModel = EmbeddingModel {
             bytes: 711_661,
             sha256: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
         },
-        format: Format::Onnx,
+        format: WeightsFormat::Onnx,
         segmentation: Segmentation::WordPiece,
         max_tokens: 256,
     },
@@ -109,6 +114,7 @@ pub static MULTILINGUAL: EmbeddingModel = EmbeddingModel {
     model: Model {
         repository: "ibm-granite/granite-embedding-107m-multilingual",
         revision: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
+        role: "model",
         folder: "granite-embedding-107m-multilingual",
         weights: PinnedFile {
             path: "model.safetensors",
@@ -120,7 +126,7 @@ pub static MULTILINGUAL: EmbeddingModel = EmbeddingModel {
             bytes: 9_081_382,
             sha256: "7fc9e475f2ac473f070052d92b0c46ec2b91d9cd672935feb6fd837a65d33f78",
         },
-        format: Format::Safetensors(Bert {
+        format: WeightsFormat::Safetensors(Bert {
             prefix: "",
             heads: 12,
             first_position: 2,
@@ -146,6 +152,7 @@ pub static MULTILINGUAL: EmbeddingModel = EmbeddingModel {
 pub static READER: Model = Model {
     repository: "cross-encoder/ms-marco-MiniLM-L6-v2",
     revision: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    role: "reader",
     folder: "ms-marco-MiniLM-L6-v2",
     weights: PinnedFile {
         path: "model.safetensors",
@@ -157,7 +164,7 @@ pub static READER: Model = Model {
         bytes: 711_396,
         sha256: "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
     },
-    format: Format::Safetensors(Bert {
+    format: WeightsFormat::Safetensors(Bert {
         prefix: "bert.",
         heads: 12,
         first_position: 0,

@@ -14,13 +14,13 @@ use super::proxy::proxy_for;
 use whydex_sources::platform;
 
 #[derive(Clone, Copy)]
-pub enum Origin<'a> {
+pub enum ModelOrigin<'a> {
     /// Hugging Face, or the mirror in `HF_ENDPOINT`.
     Hub,
     Folder(&'a Path),
 }
 
-impl Origin<'_> {
+impl ModelOrigin<'_> {
     /// Whether there is any sign of the model there. The hub is taken to have every model.
     pub fn offers(self, model: &Model) -> bool {
         match self {

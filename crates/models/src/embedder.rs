@@ -5,24 +5,24 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use foldhash::HashSet;
 
 use super::descriptions::EmbeddingModel;
-use super::installed::{Installed, Loaded};
+use super::installed::InstalledModel;
 use super::vector::{DIMENSIONS, Vector};
 use super::vectors::{Key, VectorFile, Vectors};
 use whydex_sources::Setup;
 
 /// A rule is stated at the start of its text, and what follows would blur it.
 const MAX_RULE_TOKENS: usize = 128;
-/// Those at the start and the end of a text.
+/// One starts the text, and one ends it.
 const SPECIAL_TOKENS: usize = 2;
 
 /// The model is loaded when it is first needed. Reading vectors does not need it.
 pub struct Embedder {
     model: &'static EmbeddingModel,
-    pub(super) installed: Installed,
+    pub(super) installed: InstalledModel,
     vectors: VectorFile,
     /// Apart from the notes', so that forgetting can erase them.
     turn_vectors: VectorFile,
@@ -32,7 +32,7 @@ impl Embedder {
     pub(super) fn new(model: &'static EmbeddingModel, models: &Path, setup: &Setup) -> Self {
         Self {
             model,
-            installed: Installed::new(&model.model, models),
+            installed: InstalledModel::new(&model.model, models),
             vectors: VectorFile::new(&setup.instance_cache_dir(), model),
             turn_vectors: VectorFile::new(&setup.turns_cache_dir(), model),
         }
@@ -44,7 +44,7 @@ impl Embedder {
 
     /// Loads the model now, or says why it cannot be used.
     pub fn load(&self) -> Result<()> {
-        self.loaded().map(drop)
+        self.installed.load().map(drop)
     }
 
     /// Whoever needs the model next waits for this, and is told if it failed.
@@ -88,17 +88,17 @@ impl Embedder {
         Ok(vector)
     }
 
-    /// Every vector saved so far, by any process.
+    /// The vectors of notes that any process has saved so far.
     pub fn vectors(&self) -> Arc<Vectors> {
         self.vectors.current()
     }
 
-    /// The same, or those of turns.
+    /// The vectors of turns if `turns` is set, and else those of notes.
     pub fn vectors_of(&self, turns: bool) -> Arc<Vectors> {
         self.file(turns).current()
     }
 
-    /// By identity. The file is let go, so that it can be removed.
+    /// Each turn's identity and vector. Their file is unmapped, so that it can be removed.
     pub fn copy_of_turn_vectors(&self) -> Vec<(u64, Vector)> {
         self.turn_vectors.take_copy()
     }
@@ -130,16 +130,11 @@ impl Embedder {
             .context("cannot compact the vectors")
     }
 
-    fn loaded(&self) -> Result<Arc<Loaded>> {
-        self.installed
-            .load()
-            .map_err(|error| anyhow!("the model is {error}"))
-    }
-
     fn embed_start(&self, text: &str, max_tokens: usize) -> Result<Vector> {
-        let loaded = self.loaded()?;
+        let loaded = self.installed.load()?;
         let pieces = loaded.tokenizer.pieces(text, max_tokens - SPECIAL_TOKENS)?;
-        let states = loaded.network.run(&loaded.tokenizer.single(&pieces))?;
+        let tokens = loaded.tokenizer.delimited(&pieces, None);
+        let states = loaded.network.run(&tokens)?;
         // The sum points the same way as the mean, and only the direction is kept.
         let mut sum = [0.0; DIMENSIONS];
         for state in states.chunks_exact(DIMENSIONS) {

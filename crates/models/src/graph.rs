@@ -6,31 +6,31 @@
 use anyhow::Result;
 use rten_onnx::onnx::DataType;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{self, Checkpoint};
 use super::descriptions::{Bert, Output};
-use super::onnx::{Attribute, Builder, Value};
+use super::onnx::{GraphBuilder, TensorName, float_attribute, integer_attribute};
 
 /// Without VNNI, x86 adds pairs of products in 16 bits, which weights of eight bits would overflow.
 const LARGEST_WEIGHT: f32 = 64.0;
 const LAYER_NORM_EPSILON: f32 = 1e-12;
 
 struct Encoder<'a> {
-    graph: Builder,
+    graph: GraphBuilder,
     checkpoint: &'a Checkpoint,
     bert: &'a Bert,
 }
 
 /// Activations in one byte each, on a scale that is chosen anew for each text.
 struct Quantized {
-    values: Value,
-    scale: Value,
-    zero_point: Value,
+    values: TensorName,
+    scale: TensorName,
+    zero_point: TensorName,
 }
 
 /// The bytes of an ONNX file.
 pub(super) fn build(checkpoint: &Checkpoint, bert: &Bert) -> Result<Vec<u8>> {
     let mut encoder = Encoder {
-        graph: Builder::default(),
+        graph: GraphBuilder::default(),
         checkpoint,
         bert,
     };
@@ -51,7 +51,7 @@ pub(super) fn build(checkpoint: &Checkpoint, bert: &Bert) -> Result<Vec<u8>> {
 }
 
 impl Encoder<'_> {
-    fn embeddings(&mut self) -> Result<Value> {
+    fn embeddings(&mut self) -> Result<TensorName> {
         let name = format!("{}embeddings", self.bert.prefix);
         let mut sum = self.graph.input("word_embeddings");
         for kind in ["position", "token_type"] {
@@ -64,7 +64,7 @@ impl Encoder<'_> {
     }
 
     /// Only the first token's state is used in the end, so the last layer computes no other.
-    fn layer(&mut self, name: &str, states: &Value, is_last: bool) -> Result<Value> {
+    fn layer(&mut self, name: &str, states: &TensorName, is_last: bool) -> Result<TensorName> {
         let all = self.quantize(states);
         let key = self.dense(&format!("{name}.attention.self.key"), &all)?;
         let value = self.dense(&format!("{name}.attention.self.value"), &all)?;
@@ -79,7 +79,7 @@ impl Encoder<'_> {
         let [context] = self.graph.node(
             "com.microsoft:MultiHeadAttention",
             &[&query, &key, &value],
-            &[Attribute::Integer("num_heads", self.bert.heads)],
+            vec![integer_attribute("num_heads", self.bert.heads)],
         );
         let states = self.residual(&format!("{name}.attention.output"), &context, &states)?;
 
@@ -89,35 +89,41 @@ impl Encoder<'_> {
         self.residual(&format!("{name}.output"), &activated, &states)
     }
 
-    fn first_token(&mut self, states: &Value) -> Value {
+    fn first_token(&mut self, states: &TensorName) -> TensorName {
         let first = self.graph.integers(&[0]);
-        let along_tokens = Attribute::Integer("axis", 1);
+        let along_tokens = integer_attribute("axis", 1);
         let [state] = self
             .graph
-            .node("Gather", &[states, &first], &[along_tokens]);
+            .node("Gather", &[states, &first], vec![along_tokens]);
         state
     }
 
-    fn residual(&mut self, name: &str, input: &Value, skipped: &Value) -> Result<Value> {
+    fn residual(
+        &mut self,
+        name: &str,
+        input: &TensorName,
+        skipped: &TensorName,
+    ) -> Result<TensorName> {
         let quantized = self.quantize(input);
         let projected = self.dense(&format!("{name}.dense"), &quantized)?;
         let sum = self.graph.apply("Add", &[&projected, skipped]);
         self.layer_norm(name, &sum)
     }
 
-    fn layer_norm(&mut self, name: &str, input: &Value) -> Result<Value> {
+    fn layer_norm(&mut self, name: &str, input: &TensorName) -> Result<TensorName> {
         let scale = self.constant(&format!("{name}.LayerNorm.weight"))?;
         let bias = self.constant(&format!("{name}.LayerNorm.bias"))?;
         let [normalized] = self.graph.node(
             "LayerNormalization",
             &[input, &scale, &bias],
-            &[Attribute::Float("epsilon", LAYER_NORM_EPSILON)],
+            vec![float_attribute("epsilon", LAYER_NORM_EPSILON)],
         );
         Ok(normalized)
     }
 
-    fn quantize(&mut self, input: &Value) -> Quantized {
-        let [values, scale, zero_point] = self.graph.node("DynamicQuantizeLinear", &[input], &[]);
+    fn quantize(&mut self, input: &TensorName) -> Quantized {
+        let [values, scale, zero_point] =
+            self.graph.node("DynamicQuantizeLinear", &[input], vec![]);
         Quantized {
             values,
             scale,
@@ -126,13 +132,13 @@ impl Encoder<'_> {
     }
 
     /// A linear layer in integers, with a scale for each output's weights.
-    fn dense(&mut self, name: &str, input: &Quantized) -> Result<Value> {
+    fn dense(&mut self, name: &str, input: &Quantized) -> Result<TensorName> {
         let weights = self.checkpoint.tensor(&format!("{name}.weight"))?;
-        let (outputs, inputs) = (weights.shape[0], weights.columns());
+        let (outputs, inputs) = (weights.shape()[0], weights.shape()[1]);
         let mut transposed = vec![0_i8; inputs * outputs];
         let mut scales = Vec::with_capacity(outputs);
         for output in 0..outputs {
-            let row = weights.row(output)?;
+            let row = checkpoint::row(&weights, output)?;
             let largest = row.iter().fold(f32::MIN_POSITIVE, |a, b| a.max(b.abs()));
             let scale = largest / LARGEST_WEIGHT;
             for (input, weight) in row.iter().enumerate() {
@@ -152,14 +158,14 @@ impl Encoder<'_> {
             "MatMulInteger",
             &[&input.values, &weights, &input.zero_point, &zero_points],
         );
-        let to_float = Attribute::Integer("to", DataType::FLOAT.0.into());
-        let [product] = graph.node("Cast", &[&product], &[to_float]);
+        let to_float = integer_attribute("to", DataType::FLOAT.0.into());
+        let [product] = graph.node("Cast", &[&product], vec![to_float]);
         let product = graph.apply("Mul", &[&product, &scales]);
         Ok(graph.apply("Add", &[&product, &bias]))
     }
 
     /// A linear layer in floating point, for the head, which sees one token.
-    fn exact_dense(&mut self, name: &str, input: &Value) -> Result<Value> {
+    fn exact_dense(&mut self, name: &str, input: &TensorName) -> Result<TensorName> {
         let weights = self.constant(&format!("{name}.weight"))?;
         let bias = self.constant(&format!("{name}.bias"))?;
         let transposed = self.graph.apply("Transpose", &[&weights]);
@@ -167,8 +173,9 @@ impl Encoder<'_> {
         Ok(self.graph.apply("Add", &[&product, &bias]))
     }
 
-    fn constant(&mut self, name: &str) -> Result<Value> {
+    fn constant(&mut self, name: &str) -> Result<TensorName> {
         let tensor = self.checkpoint.tensor(name)?;
-        Ok(self.graph.floats(tensor.shape, &tensor.values()))
+        let values = checkpoint::values(&tensor)?;
+        Ok(self.graph.floats(tensor.shape(), &values))
     }
 }

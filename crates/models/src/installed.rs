@@ -12,40 +12,38 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, anyhow};
 
 use super::checkpoint::Checkpoint;
-use super::descriptions::{Format, Model};
-use super::download::{Origin, verify};
-use super::graph;
-use super::network::{Input, Network};
+use super::descriptions::{Model, WeightsFormat};
+use super::download::{ModelOrigin, verify};
+use super::network::{GraphInput, Network};
 use super::tokenizer::Tokenizer;
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{NORMALIZER_FILE, PIECES_FILE, Vocabulary};
+use super::{graph, mapped};
 use whydex_sources::platform::{self, Durability, FileState};
 
 /// Raised whenever the derived files change, so that they are made again.
 const DERIVED_FORMAT: u64 = 2;
 const GRAPH: &str = "int8.onnx";
-const NORMALIZER: &str = "normalizer.json";
-const PIECES: &str = "pieces.fst";
 const STAMP: &str = "verified";
 const LOCK: &str = "lock";
 
-pub(super) struct Installed {
+pub(super) struct InstalledModel {
     model: &'static Model,
     folder: PathBuf,
-    attempt: Mutex<Option<Attempt>>,
+    attempt: Mutex<Option<LoadAttempt>>,
 }
 
-pub(super) struct Loaded {
+pub(super) struct LoadedModel {
     pub network: Network,
     pub tokenizer: Tokenizer,
 }
 
 /// The outcome of loading, which stands until the files change.
-struct Attempt {
+struct LoadAttempt {
     state_of_files: u64,
-    outcome: Result<Arc<Loaded>, String>,
+    outcome: Result<Arc<LoadedModel>, String>,
 }
 
-impl Installed {
+impl InstalledModel {
     pub fn new(model: &'static Model, models_folder: &Path) -> Self {
         let mut folder = models_folder.to_owned();
         if !model.folder.is_empty() {
@@ -63,7 +61,7 @@ impl Installed {
     }
 
     /// Fetches the files that are missing or damaged. `progress` is told the bytes done and due.
-    pub fn install(&self, origin: Origin<'_>, progress: &dyn Fn(u64, u64)) -> Result<()> {
+    pub fn install(&self, origin: ModelOrigin<'_>, progress: &dyn Fn(u64, u64)) -> Result<()> {
         platform::create_private_dir_and_parent(&self.folder)
             .with_context(|| format!("cannot make {}", self.folder.display()))?;
         let _lock = self.lock()?;
@@ -82,12 +80,12 @@ impl Installed {
         Ok(self.stamp()?)
     }
 
-    pub fn load(&self) -> Result<Arc<Loaded>> {
-        let mut held = self.attempt.lock().unwrap_or_else(PoisonError::into_inner);
-        held.take_if(|attempt| attempt.state_of_files != self.state_of_files());
-        let attempt = held.get_or_insert_with(|| {
+    pub fn load(&self) -> Result<Arc<LoadedModel>> {
+        let mut latest = self.attempt.lock().unwrap_or_else(PoisonError::into_inner);
+        latest.take_if(|attempt| attempt.state_of_files != self.state_of_files());
+        let attempt = latest.get_or_insert_with(|| {
             let verified = self.verify_unless_stamped();
-            Attempt {
+            LoadAttempt {
                 state_of_files: self.state_of_files(),
                 outcome: verified
                     .and_then(|()| self.read().map(Arc::new))
@@ -95,7 +93,10 @@ impl Installed {
             }
         });
         attempt.outcome.clone().map_err(|cause| {
-            anyhow!("missing or damaged ({cause}); `whydex semantic enable` fetches it again")
+            anyhow!(
+                "the {} is missing or damaged ({cause}); `whydex semantic enable` fetches it again",
+                self.model.role
+            )
         })
     }
 
@@ -106,21 +107,20 @@ impl Installed {
         }
     }
 
-    fn read(&self) -> Result<Loaded> {
-        let path = |name| self.folder.join(name);
-        let vocabulary = Vocabulary::open(&path(NORMALIZER), &path(PIECES))?;
-        let weights = path(self.model.weights.name());
+    fn read(&self) -> Result<LoadedModel> {
+        let tokenizer = Tokenizer {
+            segmentation: self.model.segmentation,
+            vocabulary: Vocabulary::open(&self.folder)?,
+        };
+        let weights = self.folder.join(self.model.weights.name());
         let network = match &self.model.format {
-            Format::Onnx => Network::load(&weights, Input::TokenIds)?,
-            Format::Safetensors(bert) => {
-                let input = Input::WordEmbeddings(Checkpoint::open(&weights)?, bert);
-                Network::load(&path(GRAPH), input)?
+            WeightsFormat::Onnx => Network::load(&weights, GraphInput::TokenIds)?,
+            WeightsFormat::Safetensors(bert) => {
+                let input = GraphInput::WordEmbeddings(Checkpoint::open(&weights)?, bert);
+                Network::load(&self.folder.join(GRAPH), input)?
             }
         };
-        Ok(Loaded {
-            network,
-            tokenizer: Tokenizer::new(self.model.segmentation, vocabulary),
-        })
+        Ok(LoadedModel { network, tokenizer })
     }
 
     fn verify_unless_stamped(&self) -> Result<()> {
@@ -141,20 +141,12 @@ impl Installed {
     }
 
     fn derive(&self) -> Result<()> {
-        if let Format::Safetensors(bert) = &self.model.format {
+        if let WeightsFormat::Safetensors(bert) = &self.model.format {
             let checkpoint = Checkpoint::open(&self.folder.join(self.model.weights.name()))?;
-            self.write(GRAPH, &graph::build(&checkpoint, bert)?)?;
+            mapped::replace(&self.folder.join(GRAPH), &graph::build(&checkpoint, bert)?)?;
         }
         let json = fs::read(self.folder.join(self.model.tokenizer.name()))?;
-        let compiled = Tokenizer::compile(self.model.segmentation, &json)?;
-        self.write(NORMALIZER, &compiled.normalizer)?;
-        self.write(PIECES, &compiled.pieces)
-    }
-
-    fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let path = self.folder.join(name);
-        platform::write_over_mapped(&path, bytes, Durability::Synced)
-            .with_context(|| format!("cannot write {}", path.display()))
+        Tokenizer::compile(self.model.segmentation, &json, &self.folder)
     }
 
     fn is_stamped(&self) -> bool {
@@ -169,7 +161,7 @@ impl Installed {
 
     fn state_of_files(&self) -> u64 {
         let [tokenizer, weights] = self.model.files().map(|file| file.name());
-        [tokenizer, weights, GRAPH, NORMALIZER, PIECES]
+        [tokenizer, weights, GRAPH, NORMALIZER_FILE, PIECES_FILE]
             .iter()
             .filter_map(|name| walkdir::metadata(&self.folder.join(name)).ok())
             .fold(DERIVED_FORMAT, |seed, metadata| {

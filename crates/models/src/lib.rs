@@ -1,4 +1,4 @@
-//! Described models and their vectors. This module is given keys and texts, and knows no notes.
+//! The local models and their vectors. This crate is given keys and texts, and knows no notes.
 //!
 //! An [`Embedder`] turns a text into a [`Vector`], and the [`Reader`] scores passages as answers to
 //! a question. Both run in this process, on the int8 kernels of `rten`.
@@ -25,7 +25,7 @@ mod vocabulary;
 mod word_piece;
 
 pub use descriptions::{EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, READER};
-pub use download::Origin;
+pub use download::ModelOrigin;
 pub use embedder::Embedder;
 pub use language::is_english;
 pub use network::in_parallel;

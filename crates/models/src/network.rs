@@ -9,7 +9,7 @@ use rten::{ModelOptions, RunOptions, ThreadPool, Value};
 use rten_tensor::NdTensor;
 use rten_tensor::prelude::*;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{self, Checkpoint};
 use super::descriptions::Bert;
 use super::tokenizer::Tokens;
 
@@ -21,17 +21,17 @@ thread_local! {
 
 pub(super) struct Network {
     graph: rten::Model,
-    input: Input,
+    input: GraphInput,
 }
 
 /// What a graph is given for each token.
-pub(super) enum Input {
+pub(super) enum GraphInput {
     TokenIds,
     WordEmbeddings(Checkpoint, &'static Bert),
 }
 
 impl Network {
-    pub fn load(graph: &Path, input: Input) -> Result<Self> {
+    pub fn load(graph: &Path, input: GraphInput) -> Result<Self> {
         let graph = ModelOptions::with_all_ops()
             .prepack_weights(true)
             .load_file(graph)?;
@@ -45,19 +45,20 @@ impl Network {
         let token_types = (0..count).map(|at| i32::from(at >= tokens.first_text_length));
         let mut inputs = vec![("token_type_ids", integers(token_types.collect()))];
         match &self.input {
-            Input::TokenIds => {
+            GraphInput::TokenIds => {
                 let ids = tokens.ids.iter().map(|id| id.cast_signed());
                 inputs.push(("input_ids", integers(ids.collect())));
                 inputs.push(("attention_mask", integers(vec![1; count])));
             }
-            Input::WordEmbeddings(checkpoint, bert) => {
+            GraphInput::WordEmbeddings(checkpoint, bert) => {
                 let name = format!("{}embeddings.word_embeddings.weight", bert.prefix);
                 let table = checkpoint.tensor(&name)?;
-                let mut rows = Vec::with_capacity(count * table.columns());
+                let width = table.shape()[1];
+                let mut rows = Vec::with_capacity(count * width);
                 for &id in &tokens.ids {
-                    rows.append(&mut table.row(id as usize)?);
+                    rows.append(&mut checkpoint::row(&table, id as usize)?);
                 }
-                let rows = NdTensor::from_data([1, count, table.columns()], rows);
+                let rows = NdTensor::from_data([1, count, width], rows);
                 let positions = (bert.first_position..).take(count);
                 inputs.push(("word_embeddings", rows.into()));
                 inputs.push(("position_ids", integers(positions.collect())));

@@ -9,35 +9,30 @@ use rten_onnx::onnx::{
 const STANDARD_OPERATORS: (&str, i64) = ("", 20);
 const MICROSOFT_OPERATORS: (&str, i64) = ("com.microsoft", 1);
 
-/// The name of a tensor in the graph.
-pub(super) type Value = String;
+/// Operators refer to their inputs and outputs by name.
+pub(super) type TensorName = String;
 
 #[derive(Default)]
-pub(super) struct Builder {
+pub(super) struct GraphBuilder {
     graph: GraphProto,
     names_given: usize,
 }
 
-pub(super) enum Attribute {
-    Integer(&'static str, i64),
-    Float(&'static str, f32),
-}
-
-impl Builder {
-    pub fn input(&mut self, name: &str) -> Value {
+impl GraphBuilder {
+    pub fn input(&mut self, name: &str) -> TensorName {
         self.graph.input.push(value_info(name));
         name.to_owned()
     }
 
-    pub fn floats(&mut self, shape: &[usize], values: &[f32]) -> Value {
+    pub fn floats(&mut self, shape: &[usize], values: &[f32]) -> TensorName {
         self.constant(DataType::FLOAT, shape, bytemuck::cast_slice(values))
     }
 
-    pub fn bytes(&mut self, shape: &[usize], values: &[i8]) -> Value {
+    pub fn bytes(&mut self, shape: &[usize], values: &[i8]) -> TensorName {
         self.constant(DataType::INT8, shape, bytemuck::cast_slice(values))
     }
 
-    pub fn integers(&mut self, values: &[i32]) -> Value {
+    pub fn integers(&mut self, values: &[i32]) -> TensorName {
         self.constant(
             DataType::INT32,
             &[values.len()],
@@ -45,8 +40,8 @@ impl Builder {
         )
     }
 
-    pub fn apply(&mut self, operator: &str, inputs: &[&Value]) -> Value {
-        let [output] = self.node(operator, inputs, &[]);
+    pub fn apply(&mut self, operator: &str, inputs: &[&TensorName]) -> TensorName {
+        let [output] = self.node(operator, inputs, Vec::new());
         output
     }
 
@@ -54,9 +49,9 @@ impl Builder {
     pub fn node<const OUTPUTS: usize>(
         &mut self,
         operator: &str,
-        inputs: &[&Value],
-        attributes: &[Attribute],
-    ) -> [Value; OUTPUTS] {
+        inputs: &[&TensorName],
+        attributes: Vec<AttributeProto>,
+    ) -> [TensorName; OUTPUTS] {
         let outputs = std::array::from_fn(|_| self.new_name());
         let (domain, operator) = operator.split_once(':').unwrap_or(("", operator));
         self.graph.node.push(NodeProto {
@@ -65,13 +60,13 @@ impl Builder {
             op_type: Some(operator.to_owned()),
             input: inputs.iter().copied().cloned().collect(),
             output: outputs.to_vec(),
-            attribute: attributes.iter().map(Attribute::to_proto).collect(),
+            attribute: attributes,
         });
         outputs
     }
 
     /// Tells the runtime that a value is a vector, which lets it fuse the operators around it.
-    pub fn declare_vector(&mut self, value: &Value, length: usize) {
+    pub fn declare_vector(&mut self, value: &TensorName, length: usize) {
         use rten_onnx::onnx::{Dimension, TensorShapeProto, TypeProto, TypeProtoTensor};
         let dim = vec![Dimension {
             dim_value: Some(length as i64),
@@ -91,7 +86,7 @@ impl Builder {
     }
 
     /// The bytes of an ONNX file.
-    pub fn finish(mut self, output: &Value) -> Result<Vec<u8>> {
+    pub fn finish(mut self, output: &TensorName) -> Result<Vec<u8>> {
         self.graph.output.push(value_info(output));
         let operators = [STANDARD_OPERATORS, MICROSOFT_OPERATORS];
         let model = ModelProto {
@@ -106,7 +101,7 @@ impl Builder {
         Ok(model.write_buf()?)
     }
 
-    fn constant(&mut self, data_type: DataType, shape: &[usize], bytes: &[u8]) -> Value {
+    fn constant(&mut self, data_type: DataType, shape: &[usize], bytes: &[u8]) -> TensorName {
         let name = self.new_name();
         self.graph.initializer.push(TensorProto {
             name: Some(name.clone()),
@@ -118,28 +113,27 @@ impl Builder {
         name
     }
 
-    fn new_name(&mut self) -> Value {
+    fn new_name(&mut self) -> TensorName {
         self.names_given += 1;
         format!("v{}", self.names_given)
     }
 }
 
-impl Attribute {
-    fn to_proto(&self) -> AttributeProto {
-        match *self {
-            Self::Integer(name, value) => AttributeProto {
-                name: Some(name.to_owned()),
-                r#type: Some(AttributeType::INT),
-                i: Some(value),
-                ..AttributeProto::default()
-            },
-            Self::Float(name, value) => AttributeProto {
-                name: Some(name.to_owned()),
-                r#type: Some(AttributeType::FLOAT),
-                f: Some(value),
-                ..AttributeProto::default()
-            },
-        }
+pub(super) fn integer_attribute(name: &str, value: i64) -> AttributeProto {
+    AttributeProto {
+        name: Some(name.to_owned()),
+        r#type: Some(AttributeType::INT),
+        i: Some(value),
+        ..AttributeProto::default()
+    }
+}
+
+pub(super) fn float_attribute(name: &str, value: f32) -> AttributeProto {
+    AttributeProto {
+        name: Some(name.to_owned()),
+        r#type: Some(AttributeType::FLOAT),
+        f: Some(value),
+        ..AttributeProto::default()
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::descriptions::READER;
-use super::installed::Loaded;
+use super::installed::LoadedModel;
 use super::language::is_english;
 use super::network::in_parallel;
 
@@ -15,18 +15,18 @@ const SPECIAL_TOKENS: usize = 3;
 /// Below this, a text is identifiers or a language that the lexicon does not know.
 const MIN_COVERAGE: f32 = 0.5;
 
-pub struct Reader(pub(super) Arc<Loaded>);
+pub struct Reader(pub(super) Arc<LoadedModel>);
 
 impl Reader {
     /// For each passage, the logit that it answers the question: about -11 for an unrelated one,
     /// and up to 10. No passage affects another's score. All cores are used.
     pub fn scores(&self, question: &str, passages: &[impl AsRef<str> + Sync]) -> Result<Vec<f32>> {
-        let Loaded { network, tokenizer } = &*self.0;
+        let LoadedModel { network, tokenizer } = &*self.0;
         let question = tokenizer.pieces(question, MAX_QUESTION_TOKENS)?;
         let room = READER.max_tokens - question.ids.len() - SPECIAL_TOKENS;
         in_parallel(passages, rayon::current_num_threads(), |passage| {
             let passage = tokenizer.pieces(passage.as_ref(), room)?;
-            let logits = network.run(&tokenizer.pair(&question, &passage))?;
+            let logits = network.run(&tokenizer.delimited(&question, Some(&passage)))?;
             logits.first().copied().context("the reader gave no score")
         })
     }
@@ -40,14 +40,18 @@ impl Reader {
 
 #[cfg(test)]
 mod tests {
-    use super::super::installed::Installed;
+    use super::super::installed::InstalledModel;
     use super::*;
 
     #[test]
     #[ignore = "needs the models"]
     fn scores_each_passage_alone_and_knows_what_it_can_read() {
         let models = std::env::var("WHYDEX_TEST_MODEL").unwrap();
-        let reader = Reader(Installed::new(&READER, models.as_ref()).load().unwrap());
+        let reader = Reader(
+            InstalledModel::new(&READER, models.as_ref())
+                .load()
+                .unwrap(),
+        );
         let question = "why did we drop the message broker";
         let passages = [
             "Prices are stored as integer cents.".repeat(500),

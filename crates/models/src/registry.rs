@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::descriptions::{EMBEDDING_MODELS, EmbeddingModel, READER};
-use super::download::Origin;
+use super::download::ModelOrigin;
 use super::embedder::Embedder;
-use super::installed::Installed;
+use super::installed::InstalledModel;
 use super::reader::Reader;
-use super::switch::Switch;
+use super::switch::SemanticSwitch;
 use whydex_sources::Setup;
 use whydex_sources::platform;
 
@@ -21,7 +21,7 @@ pub struct Models {
     switch_file: PathBuf,
     folder: PathBuf,
     embedders: Vec<Arc<Embedder>>,
-    reader: Installed,
+    reader: InstalledModel,
 }
 
 impl Models {
@@ -32,7 +32,7 @@ impl Models {
             embedders: EMBEDDING_MODELS
                 .map(|model| Embedder::new(model, &folder, setup).into())
                 .into(),
-            reader: Installed::new(&READER, &folder),
+            reader: InstalledModel::new(&READER, &folder),
             folder,
         }
     }
@@ -44,7 +44,7 @@ impl Models {
 
     /// The embedder in use, or `None` while search by meaning is off. Nothing is loaded yet.
     pub fn embedder(&self, warnings: &mut Vec<String>) -> Option<Arc<Embedder>> {
-        let switch = Switch::read(&self.switch_file, warnings);
+        let switch = SemanticSwitch::read(&self.switch_file, warnings);
         // A daemon gives back the memory of whatever has gone out of use.
         for embedder in &self.embedders {
             if !switch.enabled || embedder.model().name != switch.model.name {
@@ -61,7 +61,7 @@ impl Models {
 
     /// The embedder that is in use, or that was when search by meaning was last on.
     pub fn chosen(&self) -> &Arc<Embedder> {
-        self.embedder_of(Switch::read(&self.switch_file, &mut Vec::new()).model)
+        self.embedder_of(SemanticSwitch::read(&self.switch_file, &mut Vec::new()).model)
     }
 
     /// Loads the reader, if it is installed. Ask only while there is an [`Self::embedder`].
@@ -69,17 +69,15 @@ impl Models {
         if !self.reader.is_present() {
             return Ok(None);
         }
-        match self.reader.load() {
-            Ok(loaded) => Ok(Some(Reader(loaded).into())),
-            Err(error) => Err(anyhow!("the reader is {error}")),
-        }
+        Ok(Some(Reader(self.reader.load()?).into()))
     }
 
     pub fn has_reader(&self) -> bool {
         self.reader.is_present()
     }
 
-    /// True once only, for whoever has search by meaning without the reader.
+    /// Whether to tell the user of the reader: search by meaning is on without it, and the user has
+    /// not been told yet. It is true only once.
     pub fn take_reader_offer(&self) -> bool {
         let marker = self.folder.join(READER_OFFERED);
         if !self.folder.exists() || self.has_reader() || marker.exists() {
@@ -97,29 +95,25 @@ impl Models {
     pub fn enable(
         &self,
         model: &'static EmbeddingModel,
-        origin: Origin<'_>,
+        origin: ModelOrigin<'_>,
         progress: &dyn Fn(u64, u64),
     ) -> Result<()> {
         let embedder = self.embedder_of(model);
         embedder.installed.install(origin, progress)?;
         embedder.load()?;
-        let switch = Switch {
-            enabled: true,
-            model,
-        };
-        switch.write(&self.switch_file)
+        SemanticSwitch::write(&self.switch_file, true, model)
     }
 
-    pub fn install_reader(&self, origin: Origin<'_>, progress: &dyn Fn(u64, u64)) -> Result<()> {
+    pub fn install_reader(
+        &self,
+        origin: ModelOrigin<'_>,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<()> {
         self.reader.install(origin, progress)
     }
 
     pub fn disable(&self) -> Result<()> {
-        let switch = Switch {
-            enabled: false,
-            model: self.chosen().model(),
-        };
-        switch.write(&self.switch_file)
+        SemanticSwitch::write(&self.switch_file, false, self.chosen().model())
     }
 
     fn embedder_of(&self, model: &EmbeddingModel) -> &Arc<Embedder> {

@@ -10,28 +10,27 @@ use whydex_sources::store::{Stored, read_data_file, write_durably};
 
 const VERSION: u32 = 1;
 
-#[derive(Clone, Copy)]
-pub(super) struct Switch {
+pub(super) struct SemanticSwitch {
     pub enabled: bool,
     pub model: &'static EmbeddingModel,
 }
 
 #[derive(Serialize, Deserialize)]
-struct File {
+struct SwitchJson {
     version: u32,
     enabled: bool,
     /// Version 0.1 had only the English model, and did not name it.
     model: Option<String>,
 }
 
-impl Switch {
+impl SemanticSwitch {
     const OFF: Self = Self {
         enabled: false,
         model: &ENGLISH,
     };
 
     pub fn read(path: &Path, warnings: &mut Vec<String>) -> Self {
-        let file = match read_data_file::<File>(path, VERSION) {
+        let file = match read_data_file::<SwitchJson>(path, VERSION) {
             Stored::Whole(file) => file,
             Stored::Missing => return Self::OFF,
             Stored::Untouchable(warning) | Stored::SetAside(warning) => {
@@ -53,14 +52,14 @@ impl Switch {
         }
     }
 
-    pub fn write(self, path: &Path) -> Result<()> {
-        if let Stored::Untouchable(reason) = read_data_file::<File>(path, VERSION) {
+    pub fn write(path: &Path, enabled: bool, model: &EmbeddingModel) -> Result<()> {
+        if let Stored::Untouchable(reason) = read_data_file::<SwitchJson>(path, VERSION) {
             bail!(reason);
         }
-        let json = serde_json::to_vec(&File {
+        let json = serde_json::to_vec(&SwitchJson {
             version: VERSION,
-            enabled: self.enabled,
-            model: Some(self.model.name.to_owned()),
+            enabled,
+            model: Some(model.name.to_owned()),
         })?;
         write_durably(path, &json).with_context(|| format!("cannot write {}", path.display()))
     }

@@ -1,18 +1,19 @@
 //! A text as a model's tokens, and how much of it the model's vocabulary covers.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::descriptions::Segmentation;
-use super::unigram::{self, Unigram};
-use super::vocabulary::{Compiled, Vocabulary};
-use super::word_piece::{self, WordPiece};
+use super::vocabulary::Vocabulary;
+use super::{unigram, word_piece};
 
 /// Tokens are hardly ever longer than this on average, so the rest of a text need not be looked at.
 const BYTES_PER_TOKEN: usize = 8;
 
-pub(super) enum Tokenizer {
-    WordPiece(WordPiece),
-    Unigram(Unigram),
+pub(super) struct Tokenizer {
+    pub segmentation: Segmentation,
+    pub vocabulary: Vocabulary,
 }
 
 /// The start of a text, without special tokens.
@@ -29,17 +30,11 @@ pub(super) struct Tokens {
 }
 
 impl Tokenizer {
-    pub fn compile(segmentation: Segmentation, tokenizer_json: &[u8]) -> Result<Compiled> {
+    /// Writes the files of its vocabulary into `folder`.
+    pub fn compile(segmentation: Segmentation, tokenizer_json: &[u8], folder: &Path) -> Result<()> {
         match segmentation {
-            Segmentation::WordPiece => word_piece::compile(tokenizer_json),
-            Segmentation::Unigram => unigram::compile(tokenizer_json),
-        }
-    }
-
-    pub fn new(segmentation: Segmentation, vocabulary: Vocabulary) -> Self {
-        match segmentation {
-            Segmentation::WordPiece => Self::WordPiece(WordPiece(vocabulary)),
-            Segmentation::Unigram => Self::Unigram(Unigram(vocabulary)),
+            Segmentation::WordPiece => word_piece::compile(tokenizer_json, folder),
+            Segmentation::Unigram => unigram::compile(tokenizer_json, folder),
         }
     }
 
@@ -53,40 +48,34 @@ impl Tokenizer {
             }
             ids.extend_from_slice(pieces);
         };
-        match self {
-            Self::WordPiece(word_piece) => word_piece.for_each_word(text, |first, pieces| {
-                add_word(first, pieces, english_credit(first, pieces.len()));
-            })?,
-            Self::Unigram(unigram) => unigram.for_each_word(text, |word, pieces| {
-                add_word(word, pieces, multilingual_credit(word, pieces));
-            })?,
-        }
+        let vocabulary = &self.vocabulary;
+        match self.segmentation {
+            Segmentation::WordPiece => word_piece::for_each_word(vocabulary, text, |first, ids| {
+                add_word(first, ids, english_credit(first, ids.len()));
+            }),
+            Segmentation::Unigram => unigram::for_each_word(vocabulary, text, |word, ids| {
+                add_word(word, ids, multilingual_credit(word, ids));
+            }),
+        }?;
         ids.truncate(limit);
         let coverage = credits.iter().sum::<f32>() / credits.len().max(1) as f32;
         Ok(Pieces { ids, coverage })
     }
 
-    pub fn single(&self, text: &Pieces) -> Tokens {
-        let (start, end) = self.delimiters();
-        let ids = [&[start], &text.ids[..], &[end]].concat();
-        Tokens {
-            first_text_length: ids.len(),
-            ids,
+    /// Puts the special tokens around one text, or around a question and a passage.
+    pub fn delimited(&self, first: &Pieces, second: Option<&Pieces>) -> Tokens {
+        let (start, end) = match self.segmentation {
+            Segmentation::WordPiece => (word_piece::START, word_piece::END),
+            Segmentation::Unigram => (unigram::START, unigram::END),
+        };
+        let mut ids = [&[start], &first.ids[..], &[end]].concat();
+        let first_text_length = ids.len();
+        if let Some(second) = second {
+            ids.extend(second.ids.iter().chain([&end]));
         }
-    }
-
-    pub fn pair(&self, first: &Pieces, second: &Pieces) -> Tokens {
-        let (_, end) = self.delimiters();
-        let mut tokens = self.single(first);
-        tokens.ids.extend(&second.ids);
-        tokens.ids.push(end);
-        tokens
-    }
-
-    fn delimiters(&self) -> (u32, u32) {
-        match self {
-            Self::WordPiece(_) => (word_piece::START, word_piece::END),
-            Self::Unigram(_) => (unigram::START, unigram::END),
+        Tokens {
+            ids,
+            first_text_length,
         }
     }
 }

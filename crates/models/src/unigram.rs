@@ -1,8 +1,10 @@
 //! SentencePiece's unigram segmentation.
 
-use anyhow::{Context, Result};
+use std::path::Path;
 
-use super::vocabulary::{self, Compiled, Vocabulary};
+use anyhow::Result;
+
+use super::vocabulary::{self, Vocabulary};
 
 /// The ids of XLM-RoBERTa's special tokens.
 pub(super) const START: u32 = 0;
@@ -12,123 +14,94 @@ pub(super) const UNKNOWN: u32 = 3;
 const UNKNOWN_LOG_PROBABILITY: f32 = -30.0;
 const WORD_START: char = '▁';
 
-pub(super) struct Unigram(pub Vocabulary);
-
+/// The last piece of the likeliest way to spell a word up to some byte.
 #[derive(Clone, Copy)]
-struct Piece {
-    id: u32,
-    log_probability: f32,
-}
-
-/// The last step of the likeliest way to spell the beginning of a word.
-#[derive(Clone, Copy)]
-struct Step {
+struct LastPiece {
     start: usize,
     id: u32,
+    /// Of the whole spelling.
     log_probability: f32,
 }
 
-pub(super) fn compile(tokenizer_json: &[u8]) -> Result<Compiled> {
-    vocabulary::compile(tokenizer_json, |pieces: Vec<(String, f32)>| {
-        let numbered = |(id, (text, log_probability))| {
-            let piece = Piece {
-                id,
-                log_probability,
-            };
-            (text, piece.to_bits())
-        };
+/// A piece's number holds its id in the upper half, and its log-probability in the lower.
+pub(super) fn compile(tokenizer_json: &[u8], folder: &Path) -> Result<()> {
+    let numbered = |(id, (text, log_probability)): (u64, (String, f32))| {
+        (text, id << 32 | u64::from(log_probability.to_bits()))
+    };
+    vocabulary::compile(tokenizer_json, folder, |pieces: Vec<_>| {
         (0..).zip(pieces).map(numbered).collect()
     })
 }
 
-impl Unigram {
-    /// Calls `each` with every word of the text and the ids of its pieces.
-    pub fn for_each_word(&self, text: &str, mut each: impl FnMut(&str, &[u32])) -> Result<()> {
-        let text = self.0.normalized(text)?;
-        for word in text.get().split([' ', WORD_START]) {
-            if !word.is_empty() {
-                let ids = self.segment(&format!("{WORD_START}{word}"));
-                each(word, &ids.context("a word cannot be segmented")?);
-            }
+/// Calls `each` with every word of the text and the ids of its pieces.
+pub(super) fn for_each_word(
+    vocabulary: &Vocabulary,
+    text: &str,
+    mut each: impl FnMut(&str, &[u32]),
+) -> Result<()> {
+    let text = vocabulary.normalized(text)?;
+    for word in text.get().split([' ', WORD_START]) {
+        if !word.is_empty() {
+            each(word, &segment(vocabulary, &format!("{WORD_START}{word}")));
         }
-        Ok(())
     }
-
-    /// The likeliest pieces that spell `word`, by the Viterbi algorithm.
-    fn segment(&self, word: &str) -> Option<Vec<u32>> {
-        let mut best: Vec<Option<Step>> = vec![None; word.len() + 1];
-        for (start, character) in word.char_indices() {
-            let so_far = best[start].map_or(0.0, |step| step.log_probability);
-            let mut offer = |length: usize, piece: Piece| {
-                let step = Step {
-                    start,
-                    id: piece.id,
-                    log_probability: so_far + piece.log_probability,
-                };
-                let held = &mut best[start + length];
-                if held.is_none_or(|held| step.log_probability > held.log_probability) {
-                    *held = Some(step);
-                }
-            };
-            let unknown = Piece {
-                id: UNKNOWN,
-                log_probability: UNKNOWN_LOG_PROBABILITY,
-            };
-            offer(character.len_utf8(), unknown);
-            self.0.for_each_prefix(&word[start..], |length, bits| {
-                offer(length, Piece::from_bits(bits))
-            });
-        }
-        let mut ids = Vec::new();
-        let mut end = word.len();
-        while end > 0 {
-            let step = best[end]?;
-            ids.push(step.id);
-            end = step.start;
-        }
-        ids.reverse();
-        ids.dedup_by(|a, b| *a == UNKNOWN && *b == UNKNOWN);
-        Some(ids)
-    }
+    Ok(())
 }
 
-impl Piece {
-    fn to_bits(self) -> u64 {
-        u64::from(self.id) << 32 | u64::from(self.log_probability.to_bits())
+/// The likeliest pieces that spell `word`, by the Viterbi algorithm.
+fn segment(vocabulary: &Vocabulary, word: &str) -> Vec<u32> {
+    let mut best: Vec<Option<LastPiece>> = vec![None; word.len() + 1];
+    for (start, character) in word.char_indices() {
+        let so_far = best[start].map_or(0.0, |piece| piece.log_probability);
+        let mut offer = |length: usize, id: u32, of_piece: f32| {
+            let log_probability = so_far + of_piece;
+            let rival = &mut best[start + length];
+            if rival.is_none_or(|rival| log_probability > rival.log_probability) {
+                *rival = Some(LastPiece {
+                    start,
+                    id,
+                    log_probability,
+                });
+            }
+        };
+        // Any character can be spelled as unknown, so every word has a spelling.
+        offer(character.len_utf8(), UNKNOWN, UNKNOWN_LOG_PROBABILITY);
+        vocabulary.for_each_prefix(&word[start..], |length, number| {
+            offer(length, (number >> 32) as u32, f32::from_bits(number as u32));
+        });
     }
-
-    fn from_bits(bits: u64) -> Self {
-        Self {
-            id: (bits >> 32) as u32,
-            log_probability: f32::from_bits(bits as u32),
-        }
-    }
+    let backwards = std::iter::successors(best[word.len()], |piece| best[piece.start]);
+    let mut ids: Vec<u32> = backwards.map(|piece| piece.id).collect();
+    ids.reverse();
+    ids.dedup_by(|a, b| *a == UNKNOWN && *b == UNKNOWN);
+    ids
 }
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
 
-    fn ids(unigram: &Unigram, text: &str) -> Vec<u32> {
+    fn compiled_in(folder: &Path, tokenizer_json: &[u8]) -> Vocabulary {
+        compile(tokenizer_json, folder).unwrap();
+        Vocabulary::open(folder).unwrap()
+    }
+
+    fn ids(vocabulary: &Vocabulary, text: &str) -> Vec<u32> {
         let mut all = Vec::new();
-        unigram
-            .for_each_word(text, |_, ids| all.extend(ids))
-            .unwrap();
+        for_each_word(vocabulary, text, |_, ids| all.extend(ids)).unwrap();
         all
     }
 
     #[test]
     fn takes_the_likeliest_pieces_and_reads_a_special_token_as_text() {
         let folder = tempfile::tempdir().unwrap();
-        let compiled = compile(
+        let unigram = compiled_in(
+            folder.path(),
             r#"{"added_tokens": [{"content": "</s>"}], "normalizer": {"type": "Lowercase"},
                 "model": {"vocab": [["<s>", 0], ["<pad>", 0], ["</s>", 0], ["<unk>", 0], ["▁", -1],
                     ["▁ab", -9], ["▁a", -2], ["bc", -2], ["c", -2], ["s", -2]]}}"#
                 .as_bytes(),
         );
-        let unigram = Unigram(compiled.unwrap().open_in(folder.path()));
         assert_eq!(ids(&unigram, "ABC  ab"), [6, 7, 5]);
         assert_eq!(ids(&unigram, "</s>"), [4, UNKNOWN, 9, UNKNOWN]);
     }
@@ -140,7 +113,7 @@ mod tests {
         let path = Path::new(&models).join("granite-embedding-107m-multilingual/tokenizer.json");
         let json = std::fs::read(path).unwrap();
         let folder = tempfile::tempdir().unwrap();
-        let ours = Unigram(compile(&json).unwrap().open_in(folder.path()));
+        let ours = compiled_in(folder.path(), &json);
         let theirs = tokenizers::Tokenizer::from_bytes(&json).unwrap();
         for text in [
             "Never run `cargo test --release` in src/lib/money.ts,\n\n  because useAuthToken breaks.",

@@ -3,7 +3,6 @@
 //! Each record has its own checksum, so a kill or a flipped byte costs one vector. The checksum is
 //! seeded with the model's name and revision, so no vector can pass for another model's.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -13,14 +12,12 @@ use foldhash::{HashMap, HashSet};
 use memmap2::Mmap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::descriptions::{ENGLISH, EmbeddingModel};
+use super::descriptions::EmbeddingModel;
 use super::mapped::map;
 use super::vector::Vector;
 use whydex_sources::platform::{self, Durability};
 
-const RECORD_BYTES: usize = size_of::<Record>();
-/// Where version 0.1 kept its vectors: the English model's, of whole notes, with a seed of zero.
-const RELEASED_FILE: &str = "vectors-v1";
+const RECORD_BYTES: usize = size_of::<StoredVector>();
 /// A smaller file is not worth rewriting.
 const TOLERATED_DEAD_RECORDS: usize = 1000;
 
@@ -31,7 +28,7 @@ pub enum Key {
     Note(u64),
     /// The rule that a note states, without its reasons, by the note's identity.
     Rule(u64),
-    /// A turn, by its identity. Turns have a file of their own, in which each is found as a note is.
+    /// A turn, by its identity. Turns have a file of their own, where [`Vectors::note`] finds them.
     Turn(u64),
 }
 
@@ -42,24 +39,19 @@ pub struct Vectors {
     file: Option<Arc<Mmap>>,
     /// From a key's hash to the number of its record.
     positions: HashMap<u64, u32>,
+    /// That of the last record. A file that has another one there has been rewritten.
+    last_checksum: Option<u64>,
 }
 
 pub(super) struct VectorFile {
     path: PathBuf,
     seed: u64,
-    read: Mutex<ReadSoFar>,
-}
-
-struct ReadSoFar {
-    vectors: Arc<Vectors>,
-    records: usize,
-    /// The checksum of the last of those records, by which a rewritten file shows.
-    last_checksum: Option<u64>,
+    latest: Mutex<Arc<Vectors>>,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Record {
+struct StoredVector {
     checksum: u64,
     key: u64,
     vector: Vector,
@@ -94,7 +86,16 @@ impl Vectors {
             .or_else(|| self.note(identity))
     }
 
-    fn records(&self) -> &[Record] {
+    fn empty(model: &'static EmbeddingModel) -> Arc<Self> {
+        Arc::new(Self {
+            model,
+            file: None,
+            positions: HashMap::default(),
+            last_checksum: None,
+        })
+    }
+
+    fn records(&self) -> &[StoredVector] {
         self.file.as_deref().map_or(&[], records_in)
     }
 }
@@ -105,46 +106,55 @@ impl VectorFile {
         Self {
             path: folder.join(format!("vectors-v2-{name}")),
             seed: xxh3_64(name.as_bytes()),
-            read: ReadSoFar::nothing(model).into(),
+            latest: Vectors::empty(model).into(),
         }
     }
 
     /// Every vector saved so far, by any process. With no file to read there are none.
     pub fn current(&self) -> Arc<Vectors> {
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        let model = read.vectors.model;
-        let mut seed = self.seed;
-        let mut path = self.path.clone();
-        if model.name == ENGLISH.name && !path.exists() && self.take_over_released().is_err() {
-            // The released file is read in place where it cannot be taken over.
-            seed = 0;
-            path.set_file_name(RELEASED_FILE);
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        match map(&self.path) {
+            Ok(file) => self.catch_up(&mut latest, file),
+            Err(_) => *latest = Vectors::empty(latest.model),
         }
-        match map(&path) {
-            Ok(file) => read.catch_up(file, seed),
-            Err(_) => *read = ReadSoFar::nothing(model),
+        latest.clone()
+    }
+
+    /// Reads only the records that were appended since `vectors`, unless the file was rewritten.
+    fn catch_up(&self, vectors: &mut Arc<Vectors>, file: Mmap) {
+        let records = records_in(&file);
+        let last_read = records.get(..vectors.records().len()).and_then(<[_]>::last);
+        if last_read.map(|record| record.checksum) != vectors.last_checksum {
+            *vectors = Vectors::empty(vectors.model);
         }
-        read.vectors.clone()
+        let already_read = vectors.records().len();
+        if records.len() == already_read {
+            return;
+        }
+        let vectors = Arc::make_mut(vectors);
+        vectors.positions.reserve(records.len() - already_read);
+        for (position, record) in records.iter().enumerate().skip(already_read) {
+            if record.checksum == record.expected_checksum(self.seed) {
+                vectors.positions.insert(record.key, position as u32);
+            }
+        }
+        vectors.last_checksum = records.last().map(|record| record.checksum);
+        vectors.file = Some(file.into());
     }
 
     pub fn append(&self, key: Key, vector: Vector) -> io::Result<()> {
-        if !self.path.exists() {
-            // The released vectors are taken over only into a file that is not there yet.
-            self.current();
-        }
         let mut file = platform::private_file().append(true).open(&self.path)?;
         // A torn record is padded, so that the ones after it are found.
         let torn = file.metadata()?.len() as usize % RECORD_BYTES;
         let padding = vec![0; (RECORD_BYTES - torn) % RECORD_BYTES];
-        let record = Record::new(key.stored(), vector, self.seed);
+        let record = StoredVector::new(key.stored(), vector, self.seed);
         file.write_all(&[&padding, bytemuck::bytes_of(&record)].concat())
     }
 
     /// Every vector with its key as it is stored. The file is no longer mapped afterwards.
     pub fn take_copy(&self) -> Vec<(u64, Vector)> {
         let vectors = self.current();
-        *self.read.lock().unwrap_or_else(PoisonError::into_inner) =
-            ReadSoFar::nothing(vectors.model);
+        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Vectors::empty(vectors.model);
         let copy =
             |(&key, &position): (&u64, &u32)| (key, vectors.records()[position as usize].vector);
         vectors.positions.iter().map(copy).collect()
@@ -156,7 +166,7 @@ impl VectorFile {
         }
         let records = copy
             .iter()
-            .map(|&(key, vector)| Record::new(key, vector, self.seed));
+            .map(|&(key, vector)| StoredVector::new(key, vector, self.seed));
         self.replace(&records.collect::<Vec<_>>())
     }
 
@@ -166,63 +176,22 @@ impl VectorFile {
         if vectors.records().len() <= 2 * live.len() + TOLERATED_DEAD_RECORDS {
             return Ok(());
         }
-        let kept = |&key: &Key| Some(Record::new(key.stored(), *vectors.get(key)?, self.seed));
+        let kept = |&key: &Key| {
+            Some(StoredVector::new(
+                key.stored(),
+                *vectors.get(key)?,
+                self.seed,
+            ))
+        };
         self.replace(&live.iter().filter_map(kept).collect::<Vec<_>>())
     }
 
-    fn take_over_released(&self) -> io::Result<()> {
-        let released = self.path.with_file_name(RELEASED_FILE);
-        let records: Vec<Record> = records_in(&map(&released)?)
-            .iter()
-            .filter(|record| record.is_whole(0))
-            .map(|record| Record::new(record.key, record.vector, self.seed))
-            .collect();
-        self.replace(&records)?;
-        let _ = fs::remove_file(released);
-        Ok(())
-    }
-
-    fn replace(&self, records: &[Record]) -> io::Result<()> {
+    fn replace(&self, records: &[StoredVector]) -> io::Result<()> {
         platform::write_over_mapped(&self.path, bytemuck::cast_slice(records), Durability::Cache)
     }
 }
 
-impl ReadSoFar {
-    fn nothing(model: &'static EmbeddingModel) -> Self {
-        Self {
-            vectors: Arc::new(Vectors {
-                model,
-                file: None,
-                positions: HashMap::default(),
-            }),
-            records: 0,
-            last_checksum: None,
-        }
-    }
-
-    fn catch_up(&mut self, file: Mmap, seed: u64) {
-        let records = records_in(&file);
-        let last_read = records.get(..self.records).and_then(<[_]>::last);
-        if last_read.map(|record| record.checksum) != self.last_checksum {
-            *self = Self::nothing(self.vectors.model);
-        }
-        if records.len() == self.records {
-            return;
-        }
-        let vectors = Arc::make_mut(&mut self.vectors);
-        vectors.positions.reserve(records.len() - self.records);
-        for (position, record) in records.iter().enumerate().skip(self.records) {
-            if record.is_whole(seed) {
-                vectors.positions.insert(record.key, position as u32);
-            }
-        }
-        self.records = records.len();
-        self.last_checksum = records.last().map(|record| record.checksum);
-        vectors.file = Some(file.into());
-    }
-}
-
-impl Record {
+impl StoredVector {
     fn new(key: u64, vector: Vector, seed: u64) -> Self {
         let mut record = Self {
             checksum: 0,
@@ -233,17 +202,13 @@ impl Record {
         record
     }
 
-    fn is_whole(&self, seed: u64) -> bool {
-        self.checksum == self.expected_checksum(seed)
-    }
-
     fn expected_checksum(&self, seed: u64) -> u64 {
         xxh3_64_with_seed(&bytemuck::bytes_of(self)[size_of::<u64>()..], seed)
     }
 }
 
 /// A map begins at a page, which is aligned for any record.
-fn records_in(file: &Mmap) -> &[Record] {
+fn records_in(file: &Mmap) -> &[StoredVector] {
     match file.len() / RECORD_BYTES {
         0 => &[],
         records => bytemuck::cast_slice(&file[..records * RECORD_BYTES]),
@@ -252,7 +217,9 @@ fn records_in(file: &Mmap) -> &[Record] {
 
 #[cfg(test)]
 mod tests {
-    use super::super::descriptions::MULTILINGUAL;
+    use std::fs;
+
+    use super::super::descriptions::{ENGLISH, MULTILINGUAL};
     use super::super::vector::DIMENSIONS;
     use super::*;
 

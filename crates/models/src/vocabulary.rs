@@ -14,7 +14,10 @@ use tantivy_fst::raw::{Builder, Fst, Output};
 use tokenizers::normalizers::NormalizerWrapper;
 use tokenizers::{NormalizedString, Normalizer};
 
-use super::mapped::map;
+use super::mapped::{map, replace};
+
+pub(super) const NORMALIZER_FILE: &str = "normalizer.json";
+pub(super) const PIECES_FILE: &str = "pieces.fst";
 
 pub(super) struct Vocabulary {
     normalizer: NormalizerWrapper,
@@ -22,32 +25,28 @@ pub(super) struct Vocabulary {
     pieces: Fst<Mmap>,
 }
 
-/// The two files that a [`Vocabulary`] is opened from.
-pub(super) struct Compiled {
-    pub normalizer: Vec<u8>,
-    pub pieces: Vec<u8>,
-}
-
-/// Each segmentation lists its pieces in a form of its own, which `numbered` reads.
+/// Writes the two files that a [`Vocabulary`] is opened from into `folder`. Each segmentation lists
+/// its pieces in a form of its own, which `numbered` reads.
 pub(super) fn compile<Listed: DeserializeOwned>(
     tokenizer_json: &[u8],
+    folder: &Path,
     numbered: impl FnOnce(Listed) -> BTreeMap<String, u64>,
-) -> Result<Compiled> {
+) -> Result<()> {
     #[derive(Deserialize)]
-    struct File<Listed> {
+    struct TokenizerJson<Listed> {
         added_tokens: Vec<SpecialToken>,
         normalizer: serde_json::Value,
-        model: Model<Listed>,
+        model: PieceList<Listed>,
     }
     #[derive(Deserialize)]
     struct SpecialToken {
         content: String,
     }
     #[derive(Deserialize)]
-    struct Model<Listed> {
+    struct PieceList<Listed> {
         vocab: Listed,
     }
-    let file: File<Listed> = serde_json::from_slice(tokenizer_json)?;
+    let file: TokenizerJson<Listed> = serde_json::from_slice(tokenizer_json)?;
     let mut pieces = numbered(file.model.vocab);
     // A note that mentions `</s>` must not end there.
     for special in &file.added_tokens {
@@ -57,17 +56,16 @@ pub(super) fn compile<Listed: DeserializeOwned>(
     for (text, number) in pieces {
         builder.insert(text, number)?;
     }
-    Ok(Compiled {
-        normalizer: serde_json::to_vec(&file.normalizer)?,
-        pieces: builder.into_inner()?,
-    })
+    let normalizer = serde_json::to_vec(&file.normalizer)?;
+    replace(&folder.join(NORMALIZER_FILE), &normalizer)?;
+    replace(&folder.join(PIECES_FILE), &builder.into_inner()?)
 }
 
 impl Vocabulary {
-    pub fn open(normalizer: &Path, pieces: &Path) -> Result<Self> {
+    pub fn open(folder: &Path) -> Result<Self> {
         Ok(Self {
-            normalizer: serde_json::from_slice(&map(normalizer)?)?,
-            pieces: Fst::new(map(pieces)?)?,
+            normalizer: serde_json::from_slice(&map(&folder.join(NORMALIZER_FILE))?)?,
+            pieces: Fst::new(map(&folder.join(PIECES_FILE))?)?,
         })
     }
 
@@ -94,16 +92,5 @@ impl Vocabulary {
                 each(length, output.cat(node.final_output()).value());
             }
         }
-    }
-}
-
-#[cfg(test)]
-impl Compiled {
-    /// The folder must outlive the vocabulary, since not every system removes a mapped file.
-    pub fn open_in(self, folder: &Path) -> Vocabulary {
-        let [normalizer, pieces] = ["normalizer", "pieces"].map(|name| folder.join(name));
-        std::fs::write(&normalizer, self.normalizer).unwrap();
-        std::fs::write(&pieces, self.pieces).unwrap();
-        Vocabulary::open(&normalizer, &pieces).unwrap()
     }
 }

@@ -1,10 +1,12 @@
 //! BERT's WordPiece segmentation.
 
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer};
 
-use super::vocabulary::{self, Compiled, Vocabulary};
+use super::vocabulary::{self, Vocabulary};
 
 /// The ids of BERT's special tokens.
 pub(super) const START: u32 = 101;
@@ -15,69 +17,67 @@ const UNKNOWN_TEXT: &str = "[UNK]";
 const CONTINUATION: &str = "##";
 const MAX_WORD_CHARS: usize = 100;
 
-pub(super) struct WordPiece(pub Vocabulary);
-
-pub(super) fn compile(tokenizer_json: &[u8]) -> Result<Compiled> {
-    vocabulary::compile(tokenizer_json, |ids| ids)
+pub(super) fn compile(tokenizer_json: &[u8], folder: &Path) -> Result<()> {
+    vocabulary::compile(tokenizer_json, folder, |ids| ids)
 }
 
-impl WordPiece {
-    /// Calls `each` for every word of the text, with its first piece and the ids of all.
-    pub fn for_each_word(&self, text: &str, mut each: impl FnMut(&str, &[u32])) -> Result<()> {
-        let mut words = PreTokenizedString::from(self.0.normalized(text)?);
-        BertPreTokenizer
-            .pre_tokenize(&mut words)
-            .map_err(|error| anyhow!(error))?;
-        for (word, ..) in words.get_splits(OffsetReferential::Normalized, OffsetType::None) {
-            match self.segment(word) {
-                Some((first, ids)) => each(first, &ids),
-                None => each(UNKNOWN_TEXT, &[UNKNOWN]),
-            }
+/// Calls `each` for every word of the text, with its first piece and the ids of all.
+pub(super) fn for_each_word(
+    vocabulary: &Vocabulary,
+    text: &str,
+    mut each: impl FnMut(&str, &[u32]),
+) -> Result<()> {
+    let mut words = PreTokenizedString::from(vocabulary.normalized(text)?);
+    BertPreTokenizer
+        .pre_tokenize(&mut words)
+        .map_err(|error| anyhow!(error))?;
+    for (word, ..) in words.get_splits(OffsetReferential::Normalized, OffsetType::None) {
+        match segment(vocabulary, word) {
+            Some((first, ids)) => each(first, &ids),
+            None => each(UNKNOWN_TEXT, &[UNKNOWN]),
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// Takes the longest piece at each step. Returns the first piece, and the ids of all.
-    fn segment<'a>(&self, word: &'a str) -> Option<(&'a str, Vec<u32>)> {
-        if word.chars().count() > MAX_WORD_CHARS {
-            return None;
-        }
-        let (length, id) = self.longest_piece("", word)?;
-        let (first, mut rest) = word.split_at(length);
-        let mut ids = vec![id];
-        while !rest.is_empty() {
-            let (length, id) = self.longest_piece(CONTINUATION, rest)?;
-            ids.push(id);
-            rest = &rest[length..];
-        }
-        Some((first, ids))
+/// Takes the longest piece at each step. Returns the first piece, and the ids of all.
+fn segment<'a>(vocabulary: &Vocabulary, word: &'a str) -> Option<(&'a str, Vec<u32>)> {
+    if word.chars().count() > MAX_WORD_CHARS {
+        return None;
     }
+    let (length, id) = longest_piece(vocabulary, "", word)?;
+    let (first, mut rest) = word.split_at(length);
+    let mut ids = vec![id];
+    while !rest.is_empty() {
+        let (length, id) = longest_piece(vocabulary, CONTINUATION, rest)?;
+        ids.push(id);
+        rest = &rest[length..];
+    }
+    Some((first, ids))
+}
 
-    /// How much of `text` it spells after `mark`, and its id.
-    fn longest_piece(&self, mark: &str, text: &str) -> Option<(usize, u32)> {
-        let mut longest = None;
-        self.0
-            .for_each_prefix(&[mark, text].concat(), |length, id| {
-                if length > mark.len() {
-                    longest = Some((length - mark.len(), id as u32));
-                }
-            });
-        longest
-    }
+/// How much of `text` it spells after `mark`, and its id.
+fn longest_piece(vocabulary: &Vocabulary, mark: &str, text: &str) -> Option<(usize, u32)> {
+    let mut longest = None;
+    vocabulary.for_each_prefix(&[mark, text].concat(), |length, id| {
+        if length > mark.len() {
+            longest = Some((length - mark.len(), id as u32));
+        }
+    });
+    longest
 }
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
 
     fn ids(tokenizer_json: &[u8], texts: &[&str]) -> Vec<Vec<u32>> {
         let folder = tempfile::tempdir().unwrap();
-        let ours = WordPiece(compile(tokenizer_json).unwrap().open_in(folder.path()));
+        compile(tokenizer_json, folder.path()).unwrap();
+        let ours = Vocabulary::open(folder.path()).unwrap();
         let of_text = |text: &&str| {
             let mut all = Vec::new();
-            ours.for_each_word(text, |_, ids| all.extend(ids)).unwrap();
+            for_each_word(&ours, text, |_, ids| all.extend(ids)).unwrap();
             all
         };
         texts.iter().map(of_text).collect()

@@ -23,7 +23,8 @@ pub(super) fn is_hidden(c: char) -> bool {
 pub(super) fn hidden_offsets(text: &str) -> impl Iterator<Item = usize> {
     // Nearly every block is printable ASCII, which the compiler can test many bytes at a time.
     const BLOCK: usize = 16;
-    let may_begin = |byte: &u8| (*byte < b' ' && *byte != b'\n') | (*byte == 0x7f) | (*byte >= 0xc2);
+    let may_begin =
+        |byte: &u8| (*byte < b' ' && *byte != b'\n') | (*byte == 0x7f) | (*byte >= 0xc2);
     let blocks = (0..).step_by(BLOCK).zip(text.as_bytes().chunks(BLOCK));
     blocks
         .filter(move |(_, block)| block.iter().fold(false, |any, byte| any | may_begin(byte)))

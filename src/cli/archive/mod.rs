@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::consent::Consent;
 use super::context::{Context, Exit, example};
-pub use switch::{WHAT_IS_KEPT, describe, start_capturing, stop_capturing};
+pub use switch::{ArchivePart, describe};
 
 /// Keep conversations, so that they can be searched after their transcripts expire
 #[derive(clap::Args)]

@@ -1,4 +1,4 @@
-//! Turns the archive on and off, and reports on it.
+//! Turns the archive on and off, and reports on it, for `whydex archive` and for `setup`.
 
 use anyhow::{Result, bail};
 use bytesize::ByteSize;
@@ -6,13 +6,14 @@ use bytesize::ByteSize;
 use crate::cli::consent::Consent;
 use crate::cli::console::{BOLD, Console};
 use crate::cli::context::{Context, Exit};
+use crate::cli::parts::{Check, Part, State};
 use crate::cli::progress::Bar;
-use whydex_core::engine::{ArchiveStatus, Fresh};
+use whydex_core::engine::{ArchiveState, ArchiveStatus, Fresh, Warning};
 use whydex_sources::archive::Archive;
 use whydex_sources::transcript_files;
 use whydex_text::counted;
 
-pub const WHAT_IS_KEPT: &str = "whydex will keep each turn of your conversations: your prompt and the final answer, with plans, \
+const WHAT_IS_KEPT: &str = "whydex will keep each turn of your conversations: your prompt and the final answer, with plans, \
     answered questions and your asides. It keeps no tool output and no thinking, masks secrets, and leaves excluded \
     projects out. The turns stay on this machine after their transcripts expire, and agents that use whydex are given \
     those of projects that are not private.";
@@ -22,7 +23,7 @@ pub fn enable(cx: &mut Context, backfills: bool, consent: &Consent, json: bool) 
     if backfills {
         cx.viewer.ensure_owner("`--backfill`")?;
     }
-    let mut fresh = catch_up(cx)?;
+    let fresh = catch_up(cx)?;
     let archive = Archive::open(&cx.client.setup)?;
     let before = archive.map(|it| it.consent()).transpose()?.flatten();
     if before != Some(true) || backfills {
@@ -36,29 +37,20 @@ pub fn enable(cx: &mut Context, backfills: bool, consent: &Consent, json: bool) 
         }
         if !consent.agrees(cx, "Keep conversations?")? {
             if json {
-                cx.console
-                    .json_lines([cx.client.engine().archive_status(&fresh, &cx.access(&fresh.catalog.layout))])?;
+                cx.console.json_lines([state(cx)?])?;
             } else {
                 cx.console.line("Nothing was changed.");
             }
             return Ok(Exit::found(consent.dry_run));
         }
-        fresh = start_capturing(cx, backfills)?;
+        start_capturing(cx, backfills)?;
     }
-    report(cx, &fresh, json)
+    status(cx, json)
 }
 
-pub fn start_capturing(cx: &Context, backfills: bool) -> Result<Fresh> {
-    if let Some(archive) = Archive::open(&cx.client.setup)?
-        && archive.consent()? == Some(false)
-    {
-        cx.viewer
-            .ensure_owner("enabling an archive that was disabled")?;
-    }
+fn start_capturing(cx: &Context, backfills: bool) -> Result<()> {
     let bar = Bar::percent("Archiving");
-    cx.client
-        .engine()
-        .start_capturing(backfills, &bar.updater())
+    (cx.client.engine()).start_capturing(&cx.viewer, backfills, &bar.updater())
 }
 
 fn explain(cx: &mut Context, fresh: &Fresh) {
@@ -68,32 +60,24 @@ fn explain(cx: &mut Context, fresh: &Fresh) {
     for folder in &fresh.catalog.layout.transcript_folders {
         let files = transcript_files(std::slice::from_ref(folder));
         if folder.path.is_dir() {
-            let size = ByteSize(files.iter().map(|file| file.size).sum())
-                .display()
-                .si();
-            let (path, count) = (
-                console.path(&folder.path),
-                counted(files.len(), "transcript"),
-            );
+            let bytes = ByteSize(files.iter().map(|file| file.size).sum());
+            let (count, size) = (counted(files.len(), "transcript"), bytes.display().si());
+            let path = console.path(&folder.path);
             row(console, "From", &format!("{path} ({count}, {size})"));
         }
     }
-    row(
-        console,
-        "Into",
-        &console.path(&cx.client.setup.archive_file()),
-    );
+    let archive_file = console.path(&cx.client.setup.archive_file());
+    row(console, "Into", &archive_file);
     console.line("");
 }
 
 pub fn disable(cx: &mut Context, json: bool) -> Result<Exit> {
     stop_capturing(cx)?;
-    let fresh = catch_up(cx)?;
-    report(cx, &fresh, json)
+    status(cx, json)
 }
 
 /// What has been said so far is archived first.
-pub fn stop_capturing(cx: &Context) -> Result<()> {
+fn stop_capturing(cx: &Context) -> Result<()> {
     if let Some(archive) = Archive::open(&cx.client.setup)?
         && archive.is_capturing()?
     {
@@ -104,48 +88,46 @@ pub fn stop_capturing(cx: &Context) -> Result<()> {
     Ok(())
 }
 
-pub fn status(cx: &mut Context, json: bool) -> Result<Exit> {
-    let fresh = catch_up(cx)?;
-    report(cx, &fresh, json)
+/// The state has its own account of what is wrong with the archive, or of there being no memory.
+fn state(cx: &Context) -> Result<ArchiveStatus> {
+    let answer = (cx.client).ask(
+        &cx.viewer,
+        ArchiveState {},
+        &Bar::files("Indexing").updater(),
+    )?;
+    for warning in &answer.warnings {
+        if matches!(
+            warning,
+            Warning::DataFile(_) | Warning::IndexRebuilt(_) | Warning::IndexInMemory(_)
+        ) {
+            cx.console.warn(warning);
+        }
+    }
+    Ok(answer.reply)
 }
 
 pub(super) fn catch_up(cx: &Context) -> Result<Fresh> {
     let fresh = cx.refresh()?;
-    fresh
-        .warnings
-        .iter()
-        .for_each(|warning| cx.console.warn(warning));
+    for warning in &fresh.warnings {
+        cx.console.warn(warning);
+    }
     Ok(fresh)
 }
 
-/// It reads all of the archive, so that damage is known while a backup may still have the turns.
-fn report(cx: &mut Context, fresh: &Fresh, json: bool) -> Result<Exit> {
-    let mut status = cx.client.engine().archive_status(fresh, &cx.access(&fresh.catalog.layout));
-    let archive = fresh
-        .turns
-        .as_ref()
-        .and_then(|turns| turns.archive());
-    if let Some(Err(damage)) = archive.map(|archive| archive.verify()) {
-        status.problem = Some(damage.to_string());
-    }
+pub fn status(cx: &mut Context, json: bool) -> Result<Exit> {
+    let status = state(cx)?;
     let console = &mut cx.console;
     if json {
         console.json_lines([&status])?;
     } else {
         row(console, "Archive", &describe(&status, console));
         for unreadable in status.unreadable.iter().take(UNREADABLE_LISTED) {
-            row(
-                console,
-                "Skipped",
-                &format!("{}: {}", unreadable.path, unreadable.reason),
-            );
+            let text = format!("{}: {}", unreadable.path, unreadable.reason);
+            row(console, "Skipped", &text);
         }
         if let Some(more @ 1..) = status.unreadable.len().checked_sub(UNREADABLE_LISTED) {
-            row(
-                console,
-                "Skipped",
-                &format!("{more} more, which --json lists"),
-            );
+            let text = format!("{more} more, which --json lists");
+            row(console, "Skipped", &text);
         }
     }
     match status.problem {
@@ -168,10 +150,8 @@ pub fn describe(status: &ArchiveStatus, console: &Console) -> String {
     }
     let switch = if status.enabled { "on" } else { "off" };
     let size = ByteSize(status.bytes).display().si();
-    let mut text = format!(
-        "{switch}, {} in {size}, at {path}",
-        counted(status.turns, "turn")
-    );
+    let turns = counted(status.turns, "turn");
+    let mut text = format!("{switch}, {turns} in {size}, at {path}");
     if status.hidden > 0 {
         text += &format!("; {} hidden in excluded projects", status.hidden);
     }
@@ -183,10 +163,69 @@ pub fn describe(status: &ArchiveStatus, console: &Console) -> String {
     }
     if !status.unreadable.is_empty() {
         let all = counted(status.transcripts, "transcript");
-        text += &format!(
-            "; {} of {all} gave no turn or could not be read",
-            status.unreadable.len()
-        );
+        let some = status.unreadable.len();
+        text += &format!("; {some} of {all} gave no turn or could not be read");
     }
     text
+}
+
+pub struct ArchivePart;
+
+impl Part for ArchivePart {
+    fn name(&self) -> &'static str {
+        "archive"
+    }
+
+    fn check(&self, cx: &mut Context) -> Result<Check> {
+        // A failure is a problem and no error, so that `setup --remove` can still turn it off.
+        Ok(check_health(cx)
+            .unwrap_or_else(|error| Check::for_the_user(format!("It is not working: {error:#}."))))
+    }
+
+    fn offer(&self, _: &Context) -> String {
+        "Keep conversations, so that they can be searched after their transcripts expire".into()
+    }
+
+    fn explanation(&self) -> Option<&'static str> {
+        Some(WHAT_IS_KEPT)
+    }
+
+    fn turn_on(&self, cx: &mut Context) -> Result<String> {
+        // What would fail, such as a bad config, does so before anything is turned on.
+        cx.refresh()?;
+        start_capturing(cx, false)?;
+        let status = state(cx)?;
+        if let Some(problem) = status.problem {
+            bail!(problem);
+        }
+        let turns = counted(status.turns, "turn");
+        Ok(format!("Turned the archive on. It holds {turns}."))
+    }
+
+    fn offer_removal(&self) -> String {
+        "Stop archiving conversations".into()
+    }
+
+    fn turn_off(&self, cx: &mut Context) -> Result<String> {
+        stop_capturing(cx)?;
+        Ok("Turned the archive off. Its turns stay until `whydex archive forget`.".into())
+    }
+}
+
+/// Like `archive status`, it reads all of the archive.
+fn check_health(cx: &Context) -> Result<Check> {
+    let is_on = match Archive::open(&cx.client.setup)? {
+        Some(archive) => archive.verify().and_then(|()| archive.is_capturing())?,
+        None => false,
+    };
+    if !is_on {
+        let off = Check::new(State::Off, "New conversations are not archived.");
+        return Ok(off.mended_by_setup(&ArchivePart));
+    }
+    let status = state(cx)?;
+    if let Some(problem) = status.problem {
+        bail!(problem);
+    }
+    let description = describe(&status, &cx.console);
+    Ok(Check::new(State::Ok, format!("It is {description}.")))
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::bench::{Change, Measurement, Verdict, changes};
+use crate::bench::{FigureChange, Measurement, Verdict, changes};
 use crate::cli::console::Console;
 use whydex_text::counted;
 
@@ -14,7 +14,7 @@ pub(super) struct Compared<'a> {
     #[serde(flatten)]
     pub measured: &'a Measurement,
     pub baseline: Option<&'a Measurement>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<FigureChange>,
 }
 
 impl<'a> Compared<'a> {
@@ -26,25 +26,7 @@ impl<'a> Compared<'a> {
         console: &Console,
     ) -> Result<Self> {
         let baseline = baselines.iter().find(|it| it.is_comparable_with(measured));
-        let mismatch = match baseline {
-            None if baselines.is_empty() => None,
-            None => {
-                let titles: Vec<String> = baselines.iter().map(title).collect();
-                Some(format!(
-                    "the baseline has no run of {}, only of {}",
-                    title(measured),
-                    titles.join(" and ")
-                ))
-            }
-            Some(baseline) => (!baseline.has_the_size_of(measured)).then(|| {
-                format!(
-                    "the trees differ: the baseline has {}, and this run {}",
-                    size(baseline),
-                    size(measured)
-                )
-            }),
-        };
-        if let Some(mismatch) = mismatch {
+        if let Some(mismatch) = mismatch(measured, baseline, baselines) {
             ensure!(!is_strict, "{mismatch}");
             console.warn(&mismatch);
         }
@@ -62,23 +44,43 @@ impl<'a> Compared<'a> {
         })
     }
 
-    /// A sentence on each figure that is worse by more than the noise, and than `percent`.
-    pub fn regressions(&self, percent: f64) -> Vec<String> {
-        let is_one = |change: &&Change| {
-            change.verdict == Verdict::Worse
-                && !change.is_of_a_phase
-                && change.percent.abs() > percent
-        };
-        let describe = |Change {
-                            figure, percent, ..
-                        }: &Change| {
-            format!(
-                "{figure} is {:.0}% worse for {}.",
-                percent.abs(),
-                title(self.measured)
+    /// A sentence on each figure that is worse by more than the noise, and than `limit` percent.
+    pub fn regressions(&self, limit: f64) -> impl Iterator<Item = String> {
+        self.changes.iter().filter_map(move |change| {
+            let (figure, percent) = (change.figure, change.percent.abs());
+            (change.verdict == Verdict::Worse && !change.is_of_a_phase && percent > limit).then(
+                || {
+                    format!(
+                        "{figure} is {percent:.0}% worse for {}.",
+                        title(self.measured)
+                    )
+                },
             )
-        };
-        self.changes.iter().filter(is_one).map(describe).collect()
+        })
+    }
+}
+
+/// Why `measured` cannot be held against the `baseline` that was chosen from `all`.
+fn mismatch(
+    measured: &Measurement,
+    baseline: Option<&Measurement>,
+    all: &[Measurement],
+) -> Option<String> {
+    match baseline {
+        None if !all.is_empty() => {
+            let titles: Vec<String> = all.iter().map(title).collect();
+            let (ours, theirs) = (title(measured), titles.join(" and "));
+            Some(format!(
+                "the baseline has no run of {ours}, only of {theirs}"
+            ))
+        }
+        Some(baseline) if !baseline.has_the_size_of(measured) => {
+            let (ours, theirs) = (size(measured), size(baseline));
+            Some(format!(
+                "the trees differ: the baseline has {theirs}, and this run {ours}"
+            ))
+        }
+        _ => None,
     }
 }
 
@@ -104,15 +106,11 @@ pub(super) fn title(measured: &Measurement) -> String {
         (None, Some(_)) => counted(measured.notes, "synthetic note"),
         (None, None) => counted(measured.notes, "note"),
     };
-    let seed = measured
-        .seed
-        .filter(|&seed| seed != 1)
-        .map(|seed| format!(" of seed {seed}"));
-    format!(
-        "{tree}{} on {}",
-        seed.unwrap_or_default(),
-        counted(measured.threads, "thread")
-    )
+    let threads = counted(measured.threads, "thread");
+    match measured.seed {
+        None | Some(1) => format!("{tree} on {threads}"),
+        Some(seed) => format!("{tree} of seed {seed} on {threads}"),
+    }
 }
 
 fn size(measured: &Measurement) -> String {

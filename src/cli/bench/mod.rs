@@ -10,7 +10,7 @@ use clap::builder::RangedU64ValueParser;
 
 use super::context::{Context, Exit, Format, example};
 use super::progress::Bar;
-use crate::bench::{self, Experiment, Measurement, Tree};
+use crate::bench::{self, Measurement, Tree, Trial};
 use compared::Compared;
 
 /// Measure index builds, refreshes and queries
@@ -67,21 +67,23 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Bench {
-    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+    pub fn run(mut self, cx: &mut Context) -> Result<Exit> {
         let setup = &cx.client.setup;
         if let Some(folder) = &self.trial {
             let trial = if self.turns.is_empty() {
-                bench::trial(setup.clone(), folder)?
+                Trial::of_notes(setup.clone(), folder)?
             } else {
-                bench::turn_trial(setup, folder)?
+                Trial::of_turns(setup, folder)?
             };
             return cx.console.json_lines([trial]).map(|()| Exit::Done);
         }
-        let experiment = self.experiment();
         if let Some(root) = &self.write_tree {
             ensure!(!root.exists(), "{} exists", root.display());
-            experiment.trees[0].write(root, self.seed)?;
+            self.trees()[0].write(root)?;
             return Ok(Exit::Done);
+        }
+        if self.threads.is_empty() {
+            self.threads.push(rayon::current_num_threads());
         }
         let baselines = match self.compare.first().or(self.baseline.as_ref()) {
             Some(file) => read_saved(file)?,
@@ -89,7 +91,10 @@ impl Bench {
         };
         let measurements = match self.compare.get(1) {
             Some(file) => read_saved(file)?,
-            None => experiment.run(setup, &Bar::files("Measuring").updater())?,
+            None => {
+                let bar = Bar::files("Measuring").updater();
+                bench::measure(setup, &self.trees(), &self.threads, self.runs, &bar)?
+            }
         };
         let is_strict = self.max_regression.is_some() || !self.compare.is_empty();
         let compare = |measured| Compared::new(measured, &baselines, is_strict, &cx.console);
@@ -104,32 +109,22 @@ impl Bench {
         }
         cx.console.flush()?;
         let limit = self.max_regression.unwrap_or(f64::INFINITY);
-        let regressions: Vec<String> = compared
-            .iter()
-            .flat_map(|it| it.regressions(limit))
-            .collect();
-        regressions.iter().for_each(|it| cx.console.remark(it));
-        Ok(Exit::found(regressions.is_empty()))
+        let mut exit = Exit::Done;
+        for regression in compared.iter().flat_map(|it| it.regressions(limit)) {
+            cx.console.remark(&regression);
+            exit = Exit::Negative;
+        }
+        Ok(exit)
     }
 
-    fn experiment(&self) -> Experiment {
-        let notes = self.notes.iter().copied().map(Tree::Notes);
-        let mut trees: Vec<Tree> = notes
-            .chain(self.turns.iter().copied().map(Tree::Turns))
-            .collect();
-        if trees.is_empty() {
-            trees.push(Tree::Own);
+    fn trees(&self) -> Vec<Tree> {
+        if self.notes.is_empty() && self.turns.is_empty() {
+            return vec![Tree::Own];
         }
-        let mut threads = self.threads.clone();
-        if threads.is_empty() {
-            threads.push(rayon::current_num_threads());
-        }
-        Experiment {
-            trees,
-            threads,
-            runs: self.runs,
-            seed: self.seed,
-        }
+        let seed = self.seed;
+        let of_notes = self.notes.iter().map(|&notes| Tree::Notes { notes, seed });
+        let of_turns = self.turns.iter().map(|&turns| Tree::Turns { turns, seed });
+        of_notes.chain(of_turns).collect()
     }
 }
 
@@ -142,10 +137,6 @@ fn read_saved(file: &Path) -> Result<Vec<Measurement>> {
         ensure!(!runs.is_empty(), "it is empty");
         Ok(runs)
     };
-    read().with_context(|| {
-        format!(
-            "cannot use {} as a run saved by `whydex bench --json`",
-            file.display()
-        )
-    })
+    let file = file.display();
+    read().with_context(|| format!("cannot use {file} as a run saved by `whydex bench --json`"))
 }

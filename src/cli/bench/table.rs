@@ -1,7 +1,7 @@
 //! How measurements, and their changes, look.
 
 use super::compared::{Compared, title};
-use crate::bench::{Change, Figure, Kind, Measurement, Verdict};
+use crate::bench::{FigureChange, FigureKind, Measurement, Verdict};
 use crate::cli::console::{BAD, BOLD, Console, DIM, GOOD, PROJECT};
 use whydex_text::counted;
 
@@ -15,45 +15,37 @@ pub(super) fn print(console: &mut Console, all: &[Compared<'_>]) {
     };
     let processor = hardware.processor.as_deref().unwrap_or(&hardware.arch);
     let cores = counted(hardware.cores, "core");
-    console.line(console.paint(
-        DIM,
-        format!("{processor}, {cores}, {}. {runs}", hardware.os),
-    ));
+    let heading = format!("{processor}, {cores}, {}. {runs}", hardware.os);
+    console.line(console.paint(DIM, heading));
     for compared in all {
         print_measurement(console, compared);
     }
     if all.len() > 1 {
-        print_scaling(console, &Vec::from_iter(all.iter().map(|it| it.measured)));
+        print_scaling(console, all);
     }
 }
 
 fn print_measurement(console: &mut Console, compared: &Compared<'_>) {
-    let Compared {
-        measured, changes, ..
-    } = compared;
+    let measured = compared.measured;
     let megabytes = number(measured.bytes as f64 / 1e6);
     let heading = console.paint(BOLD, format!("{}, {megabytes} MB", title(measured)));
     console.line(format!("\n{heading}"));
-    for Figure {
-        name,
-        label,
-        kind,
-        spread,
-    } in measured.figures()
-    {
+    for figure in measured.figures() {
+        let (label, spread) = (figure.label, figure.spread);
+        let change = compared.changes.iter().find(|it| it.figure == figure.name);
         let share_of_build = spread.median / measured.build_ms.median;
-        let beside = match (changes.iter().find(|change| change.figure == name), kind) {
+        let beside = match (change, figure.kind) {
             (Some(change), _) => describe_change(console, change),
-            (None, Kind::Phase) => console.paint(PROJECT, bar(share_of_build)),
-            (None, Kind::Reference) => format!(
+            (None, FigureKind::Phase) => console.paint(PROJECT, bar(share_of_build)),
+            (None, FigureKind::Reference) => format!(
                 "the build takes {} times this",
                 number(1.0 / share_of_build)
             ),
             (None, _) => String::new(),
         };
-        let unit = match kind {
-            Kind::Size | Kind::Memory => "MB",
-            Kind::Rate => "",
+        let unit = match figure.kind {
+            FigureKind::Size | FigureKind::Memory => "MB",
+            FigureKind::Rate => "",
             _ => "ms",
         };
         let mut range = String::new();
@@ -66,43 +58,31 @@ fn print_measurement(console: &mut Console, compared: &Compared<'_>) {
     }
 }
 
-fn describe_change(console: &Console, change: &Change) -> String {
+fn describe_change(console: &Console, change: &FigureChange) -> String {
     let (style, verdict) = match change.verdict {
         Verdict::Noise => (DIM, "within the noise"),
         Verdict::Better => (GOOD, "better"),
         Verdict::Worse => (BAD, "worse"),
     };
     let (percent, baseline) = (change.percent.round() as i64, number(change.baseline));
-    console.paint(
-        style,
-        format!("{percent:+}% from the baseline's {baseline}: {verdict}"),
-    )
+    let text = format!("{percent:+}% from the baseline's {baseline}: {verdict}");
+    console.paint(style, text)
 }
 
-fn print_scaling(console: &mut Console, measurements: &[&Measurement]) {
-    let longest = measurements
+fn print_scaling(console: &mut Console, all: &[Compared<'_>]) {
+    let build = |it: &Compared<'_>| (title(it.measured), it.measured.build_ms.median);
+    let builds: Vec<(String, f64)> = all.iter().map(build).collect();
+    let longest = builds.iter().map(|(_, time)| *time).fold(0.0, f64::max);
+    let width = builds
         .iter()
-        .map(|measured| measured.build_ms.median)
-        .fold(0.0, f64::max);
-    let width = measurements
-        .iter()
-        .map(|measured| title(measured).len())
-        .max()
-        .unwrap_or(0);
-    console.line(format!(
-        "\n{}",
-        console.paint(BOLD, "Cold builds, each against the first")
-    ));
-    for measured in measurements {
-        let time = measured.build_ms.median;
-        let ratio = time / measurements[0].build_ms.median;
-        console.line(format!(
-            "  {:width$}{:>8} ms {:>6}×  {}",
-            title(measured),
-            number(time),
-            number(ratio),
-            console.paint(PROJECT, bar(time / longest))
-        ));
+        .map(|(title, _)| title.len())
+        .fold(0, usize::max);
+    console.line("");
+    console.line(console.paint(BOLD, "Cold builds, each against the first"));
+    for (title, time) in &builds {
+        let bar = console.paint(PROJECT, bar(time / longest));
+        let (time, ratio) = (number(*time), number(time / builds[0].1));
+        console.line(format!("  {title:width$}{time:>8} ms {ratio:>6}×  {bar}"));
     }
 }
 

@@ -1,11 +1,11 @@
 //! The optional parts of whydex, which `setup` turns on and off and `doctor` checks.
+//!
+//! A part that has a command of its own implements [`Part`] beside that command.
 
-mod archive;
-mod daemon;
 mod part;
 mod plugin;
-mod semantic;
 
+use super::{archive::ArchivePart, daemon::DaemonPart, semantic::SemanticPart};
 use crate::plugin::Client;
 pub use part::{Check, Part, State};
 
@@ -13,7 +13,7 @@ pub use part::{Check, Part, State};
 pub const PARTS: [&dyn Part; 5] = [
     &Client::ClaudeCode,
     &Client::Codex,
-    &archive::Archive,
-    &semantic::Semantic,
-    &daemon::Daemon,
+    &ArchivePart,
+    &SemanticPart,
+    &DaemonPart,
 ];

@@ -11,7 +11,7 @@ pub trait Part {
 
     fn check(&self, cx: &mut Context) -> Result<Check>;
 
-    /// What turning it on would do, as an order without its full stop.
+    /// What turning it on would do, as in "Stop archiving conversations", with no full stop.
     fn offer(&self, cx: &Context) -> String;
 
     /// What the user should know before agreeing to the offer.
@@ -19,7 +19,7 @@ pub trait Part {
         None
     }
 
-    /// Also mends it. Returns what to tell the user.
+    /// Turns it on, or mends it if it is on. Returns what to tell the user.
     fn turn_on(&self, cx: &mut Context) -> Result<String>;
 
     /// What turning it off would do, in the manner of [`Self::offer`].
@@ -63,6 +63,11 @@ impl Check {
             fix: None,
             needs_setup: false,
         }
+    }
+
+    /// A problem whose message says what is wrong, and that only the user can mend.
+    pub fn for_the_user(message: String) -> Self {
+        Self::new(State::Problem, message).mended_by("Mend that, and run `whydex doctor` again.")
     }
 
     pub fn mended_by_setup(self, part: &dyn Part) -> Self {

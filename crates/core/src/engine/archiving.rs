@@ -38,7 +38,7 @@ pub struct ArchiveStatus {
 }
 
 impl Engine {
-    pub fn archive_status(&self, fresh: &Fresh, access: &Access) -> ArchiveStatus {
+    pub(super) fn archive_status(&self, fresh: &Fresh, access: &Access) -> ArchiveStatus {
         let path = self.setup.archive_file();
         let mut status = ArchiveStatus {
             enabled: fresh.is_capturing,
@@ -67,16 +67,23 @@ impl Engine {
     }
 
     /// What was said since the archive was disabled stays out, unless `backfills`.
-    pub fn start_capturing(&self, backfills: bool, progress: Progress<'_>) -> Result<Fresh> {
+    pub fn start_capturing(
+        &self,
+        viewer: &Viewer,
+        backfills: bool,
+        progress: Progress<'_>,
+    ) -> Result<()> {
         let archive = Archive::open_or_create(&self.setup)?;
         if backfills {
             archive.admit_skipped()?;
         } else if archive.consent()? == Some(false) {
+            viewer.ensure_owner("enabling an archive that was disabled")?;
             let locator = &mut Locator::new(&self.setup, Disk::UNWATCHED, None);
             capture(&archive, Arrival::WhileOff, &self.setup, locator, progress)?;
         }
         archive.set_capturing(true)?;
         self.refresh(super::refresh::Refresh::Scan, progress)
+            .map(drop)
     }
 
     fn count_archived(&self, fresh: &Fresh, status: &mut ArchiveStatus) -> Result<()> {

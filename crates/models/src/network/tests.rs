@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::super::descriptions::{Format, MULTILINGUAL, Model, Output, READER};
+use super::super::descriptions::{MULTILINGUAL, Model, Output, READER, WeightsFormat};
 use super::super::graph;
 use super::*;
 
@@ -34,7 +34,7 @@ fn gelu(x: f32) -> f32 {
 
 impl Plain<'_> {
     fn values(&self, name: &str) -> Vec<f32> {
-        self.0.tensor(name).unwrap().values()
+        checkpoint::values(&self.0.tensor(name).unwrap()).unwrap()
     }
 
     fn dense(&self, name: &str, rows: &Rows) -> Rows {
@@ -92,7 +92,7 @@ impl Plain<'_> {
         let prefix = self.1.prefix;
         let row = |kind: &str, row: usize| {
             let name = format!("{prefix}embeddings.{kind}_embeddings.weight");
-            self.0.tensor(&name).unwrap().row(row).unwrap()
+            checkpoint::row(&self.0.tensor(&name).unwrap(), row).unwrap()
         };
         let embed = |(at, &id): (usize, &u32)| {
             let position = row("position", at + self.1.first_position as usize);
@@ -130,14 +130,14 @@ fn both(weights: &Path, bert: &'static Bert, tokens: &Tokens) -> [Vec<f32>; 2] {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("graph.onnx");
     std::fs::write(&path, graph::build(&checkpoint, bert).unwrap()).unwrap();
-    let network = Network::load(&path, Input::WordEmbeddings(checkpoint, bert)).unwrap();
+    let network = Network::load(&path, GraphInput::WordEmbeddings(checkpoint, bert)).unwrap();
     [network.run(tokens).unwrap(), plain]
 }
 
 fn bert_of(model: &'static Model) -> &'static Bert {
     match &model.format {
-        Format::Safetensors(bert) => bert,
-        Format::Onnx => panic!("{} has a graph already", model.repository),
+        WeightsFormat::Safetensors(bert) => bert,
+        WeightsFormat::Onnx => panic!("{} has a graph already", model.repository),
     }
 }
 

@@ -28,7 +28,9 @@ pub(super) fn candidates<'a>(text: &'a str, label: &Label<'_>) -> Vec<Candidate<
     } else if is_csv_heading(label) {
         let columns = label.before.matches(',').count() + label.after.matches(',').count();
         let rows = lines.take_while(|(_, row)| row.matches(',').count() == columns);
-        rows.take(MAX_LINES).filter_map(|(text, row)| field(text, row, label)).collect()
+        rows.take(MAX_LINES)
+            .filter_map(|(text, row)| field(text, row, label))
+            .collect()
     } else if leads_list(label) {
         list(label, lines.take(MAX_LINES))
     } else {
@@ -63,7 +65,9 @@ fn is_csv_heading(label: &Label<'_>) -> bool {
 
 /// The value below `label` in a `row` of CSV, with which `text` ends.
 fn field<'a>(text: &'a str, row: &str, label: &Label<'_>) -> Option<Candidate<'a>> {
-    let (comma, _) = row.match_indices(',').nth(label.before.matches(',').count() - 1)?;
+    let (comma, _) = row
+        .match_indices(',')
+        .nth(label.before.matches(',').count() - 1)?;
     let start = text.len() - row.len() + comma + 1;
     let value = text[start..].split([',', '\n']).next()?;
     Some(Candidate::new(Tie::Assigned, Value::bare(value, start)))

@@ -31,7 +31,9 @@ pub(super) fn requests(message: &str) -> Vec<(Class, Tie, &'static str)> {
         let tie = is_prompt
             .then_some(Tie::Assigned)
             .or_else(|| asks(&label))?;
-        let is_asked = tie > Tie::Near || end.ends_with('?') || label.class == Class::Password && label.before.ends_with(' ');
+        let is_asked = tie > Tie::Near
+            || end.ends_with('?')
+            || label.class == Class::Password && label.before.ends_with(' ');
         is_asked.then_some((label.class, tie, cue.rule().kind))
     });
     requests.collect()

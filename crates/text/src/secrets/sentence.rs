@@ -141,7 +141,9 @@ fn stands_apart(label: &Label<'_>, bridge: &str, word: &str, rest: &str) -> bool
     // Only English has a list of predicates, and "send the password to Alice" gives no value.
     let is_set = |said: &str| ["set ", "Set ", "hange"].iter().any(|it| said.contains(it));
     let is_stated = match bridge.trim_end_matches([' ', '*']).rsplit(' ').next() {
-        Some("is" | "was" | "now" | "still" | "just" | "currently" | "actually" | "remains" | "is:") => true,
+        Some(
+            "is" | "was" | "now" | "still" | "just" | "currently" | "actually" | "remains" | "is:",
+        ) => true,
         Some("to") => is_set(label.before) || is_set(bridge),
         Some("") => label.name.starts_with("--") || follows_user(label),
         // The next cell of a wide table, or a capitalised word in it, is about something else.
@@ -219,7 +221,8 @@ fn before<'a>(text: &'a str, label: &Label<'a>) -> Option<Candidate<'a>> {
         label.end - label.name.len() - line.len() + link - word.len(),
     )?;
     if line[link..].starts_with(" to ") {
-        return pair(text, label.class, value).filter(|it| label.class == Class::Login && it.value.end < label.end);
+        return pair(text, label.class, value)
+            .filter(|it| label.class == Class::Login && it.value.end < label.end);
     }
     let is_pointed_at = value.is_quoted() && !line[link..].starts_with(" (");
     let tie = if is_pointed_at {

@@ -1,4 +1,4 @@
-//! Changes the disk at chosen points within a refresh, under the real watcher and engine.
+//! Tests that change the disk at chosen points within a refresh, under the real watcher and engine.
 
 use std::fs;
 use std::path::{Path, PathBuf};
