@@ -6,8 +6,8 @@
 mod agent;
 mod bench;
 mod cli;
+mod clients;
 mod daemon;
-mod plugin;
 mod tui;
 
 /// Made-up notes, for `benches/`.

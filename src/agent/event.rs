@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
+use crate::clients::CLIENTS;
 use whydex_text::{decode, without_lone_surrogates};
 
 const MAX_EVENT_BYTES: u64 = 16 << 20;
@@ -27,14 +28,11 @@ pub(super) struct Event {
 impl Event {
     /// The Markdown file that the event's tool has changed, if it has changed one.
     pub fn written_markdown(&self) -> Option<PathBuf> {
-        let writes = matches!(
-            self.tool_name.as_deref(),
-            Some("Write" | "Edit" | "MultiEdit")
-        );
-        let path = Path::new(self.tool_input.get("file_path")?.as_str()?);
+        let (tool, mut clients) = (self.tool_name.as_deref()?, CLIENTS.iter());
+        let path = Path::new(clients.find_map(|it| it.file_written(tool, &self.tool_input))?);
         let is_markdown = path.extension()?.eq_ignore_ascii_case("md");
         let path = self.cwd.clone().unwrap_or_default().join(path);
-        (writes && is_markdown && path.is_absolute()).then_some(path)
+        (is_markdown && path.is_absolute()).then_some(path)
     }
 
     /// Returns as soon as the event is whole, since some clients never close the stream.

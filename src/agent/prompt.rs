@@ -1,35 +1,21 @@
-//! Finds a person's own words in a prompt, among what the client has put around them.
+//! Decides whether a prompt is worth a search, and with which of its words.
 
-use whydex_sources::transcript::{is_from_a_program, without_codex_context};
+use whydex_sources::agents::typed_words;
 use whydex_text::{Role, is_stop_word, tokenize};
 
 /// What is asked comes before or after what is pasted, so both ends of a long prompt are read.
 const END_BYTES: usize = 2048;
-const MAX_TAG_BYTES: usize = 256;
-
-/// How the names begin of elements whose content is the client's.
-const CLIENT_ELEMENTS: [&str; 8] = [
-    "ide_",
-    "system-reminder",
-    "local-command-",
-    "bash-",
-    "command-name",
-    "command-message",
-    "environment_context",
-    "task-notification",
+/// How the marks of an attachment begin and end, as in `[Image #1]`.
+const ATTACHMENT_MARKS: [(&str, char); 4] = [
+    ("[Image #", ']'),
+    ("[Pasted text #", ']'),
+    ("<image ", '>'),
+    ("</image", '>'),
 ];
-/// Elements whose content is the person's, and whose tags are not.
-const WRAPPERS: [&str; 3] = ["pasted_content", "command-args", "image"];
-/// How the marks begin that stand for an attachment, as in `[Image #1]`.
-const ATTACHMENTS: [&str; 2] = ["[Image #", "[Pasted text #"];
 
 /// What a person asked for, if a person asked for anything.
 pub(super) fn request_in(prompt: &str) -> Option<String> {
-    let prompt = prompt.trim();
-    if is_from_a_program(prompt) {
-        return None;
-    }
-    let own_words = without_client_markup(without_codex_context(prompt));
+    let own_words = without_attachment_marks(typed_words(prompt)?);
     let own_words = own_words.trim();
     if is_one_element(own_words) {
         return None;
@@ -38,53 +24,21 @@ pub(super) fn request_in(prompt: &str) -> Option<String> {
     (content_words(&request) >= 2).then_some(request)
 }
 
-fn without_client_markup(prompt: &str) -> String {
-    let mut kept = String::with_capacity(prompt.len());
-    let mut rest = prompt;
-    while let Some(at) = rest.find(['<', '[']) {
-        kept.push_str(&rest[..at]);
-        rest = &rest[at..];
-        if let Some(after) = after_markup(rest) {
-            kept.push(' ');
-            rest = after;
-        } else {
-            kept.push_str(&rest[..1]);
-            rest = &rest[1..];
-        }
+fn without_attachment_marks(mut prompt: String) -> String {
+    for (opening, closing) in ATTACHMENT_MARKS {
+        let mut pieces = prompt.split(opening);
+        let mut kept = Vec::from_iter(pieces.next());
+        kept.extend(pieces.map(|piece| piece.split_once(closing).map_or(piece, |(_, rest)| rest)));
+        prompt = kept.join(" ");
     }
-    kept + rest
-}
-
-/// What follows the client's markup, if `text` begins with any.
-fn after_markup(text: &str) -> Option<&str> {
-    let near = &text[..text.floor_char_boundary(MAX_TAG_BYTES)];
-    if ATTACHMENTS.iter().any(|mark| text.starts_with(mark)) {
-        return Some(&text[near.find(']')? + 1..]);
-    }
-    let name = tag_name(near)?;
-    let is_clients = CLIENT_ELEMENTS.iter().any(|start| name.starts_with(start));
-    if !is_clients && !WRAPPERS.contains(&name) {
-        return None;
-    }
-    let after_tag = &text[near.find('>')? + 1..];
-    if !is_clients || text.starts_with("</") {
-        return Some(after_tag);
-    }
-    // A tag that is never closed is one that the person is talking about.
-    let content = after_tag.split_once(&format!("</{name}>"));
-    Some(content.map_or(after_tag, |(_, after)| after))
-}
-
-/// The name in the opening or closing tag with which `text` begins.
-fn tag_name(text: &str) -> Option<&str> {
-    let inside = text.strip_prefix('<')?.trim_start_matches('/');
-    inside.split(['>', ' ', '\n', '/']).next()
+    prompt
 }
 
 /// Clients name their elements with hyphens, and add new ones from release to release.
 fn is_one_element(prompt: &str) -> bool {
-    tag_name(prompt)
-        .is_some_and(|name| name.contains('-') && prompt.ends_with(&format!("</{name}>")))
+    let inside = prompt.strip_prefix('<').unwrap_or_default();
+    let name = inside.split(['>', ' ', '\n', '/']).next();
+    name.is_some_and(|name| name.contains('-') && prompt.ends_with(&format!("</{name}>")))
 }
 
 fn without_slash_command(prompt: &str) -> &str {

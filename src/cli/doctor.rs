@@ -3,7 +3,7 @@ use serde::Serialize;
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit, Format, example};
-use super::parts::{Check, PARTS, State};
+use super::parts::{Check, State, all_parts};
 use whydex_core::engine::{self, RootInfo};
 use whydex_text::counted;
 
@@ -28,7 +28,7 @@ impl Doctor {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let notes = check_notes(cx);
         let mut is_well = self.report("notes", notes, &mut cx.console)?;
-        for part in PARTS {
+        for part in all_parts() {
             let check = part.check(cx);
             is_well &= self.report(part.name(), check, &mut cx.console)?;
         }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::consent::Consent;
 use super::console::{BOLD, Console};
 use super::context::{Context, Exit, Format, example};
-use super::parts::{PARTS, Part, State};
+use super::parts::{Part, State, all_parts};
 
 /// Offer the plugin to Claude Code and Codex, and offer the archive, the models and the daemon
 ///
@@ -16,7 +16,7 @@ use super::parts::{PARTS, Part, State};
 ))]
 pub struct Setup {
     /// Only these parts
-    #[arg(value_name = "PART", value_parser = PossibleValuesParser::new(PARTS.map(Part::name)))]
+    #[arg(value_name = "PART", value_parser = PossibleValuesParser::new(all_parts().map(Part::name)))]
     parts: Vec<String>,
     /// Turn the parts off. Notes, archived conversations and models are kept
     #[arg(long)]
@@ -55,7 +55,7 @@ impl Setup {
         );
         self.consent.ensure_can_be_given()?;
         let mut outcomes = Vec::new();
-        for part in PARTS {
+        for part in all_parts() {
             if !self.parts.is_empty() && !self.names(part) {
                 continue;
             }

@@ -74,7 +74,7 @@ impl Client {
         let call = Call::Ask(
             viewer.clone(),
             request.clone().into(),
-            self.setup.codex_home.display().to_string(),
+            format!("{:?}", self.setup.agent_homes),
         );
         match protocol::call(&Paths::of(&self.setup).socket, &call, patience)? {
             Response::Answer(answer) => Ok(*answer),

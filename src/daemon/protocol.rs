@@ -32,7 +32,7 @@ struct Envelope<T> {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Call {
-    /// With the asker's Codex folder, which is no part of what names an instance.
+    /// With the asker's folders of other agents, which are no part of what names an instance.
     Ask(Viewer, Box<Request>, String),
     Health,
 }
@@ -56,8 +56,8 @@ pub(super) enum Declined {
     /// The cause may quote the query, so it is left for the client to find and to show.
     #[error("the request failed")]
     RequestFailed,
-    #[error("it archives another Codex folder")]
-    OtherCodexHome,
+    #[error("it archives another folder of an agent")]
+    OtherAgentHomes,
     #[error("it panicked")]
     Panicked,
 }

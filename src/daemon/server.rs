@@ -197,8 +197,8 @@ impl Daemon {
         stream.set_write_timeout(Some(CLIENT_TIMEOUT))?;
         let response = match protocol::receive_call(stream) {
             Ok(Call::Health) => Response::Health(self.health()),
-            Ok(Call::Ask(viewer, request, codex_home)) => {
-                match self.answer_with_heartbeats(viewer, *request, codex_home, stream)? {
+            Ok(Call::Ask(viewer, request, agent_homes)) => {
+                match self.answer_with_heartbeats(viewer, *request, agent_homes, stream)? {
                     Ok(answer) => Response::Answer(answer.into()),
                     Err(reason) => {
                         log::debug!("gave no answer, because {reason}");
@@ -219,13 +219,13 @@ impl Daemon {
         self: &Arc<Self>,
         viewer: Viewer,
         request: Request,
-        codex_home: String,
+        agent_homes: String,
         mut stream: &Stream,
     ) -> io::Result<Result<Answer, Declined>> {
         let (done, outcome) = mpsc::channel();
         let daemon = self.clone();
         thread::Builder::new().spawn(move || {
-            let _ = done.send(daemon.answer(&viewer, &request, &codex_home));
+            let _ = done.send(daemon.answer(&viewer, &request, &agent_homes));
         })?;
         loop {
             match outcome.recv_timeout(HEARTBEAT) {
@@ -240,7 +240,7 @@ impl Daemon {
         &self,
         viewer: &Viewer,
         request: &Request,
-        codex_home: &str,
+        agent_homes: &str,
     ) -> Result<Answer, Declined> {
         if !self.is_ready.load(Ordering::SeqCst) {
             return Err(Declined::Starting);
@@ -248,8 +248,8 @@ impl Daemon {
         let started = Instant::now();
         self.watcher.catch_up();
         let fresh = self.refresh().map_err(|_| Declined::RefreshFailed)?;
-        if fresh.is_capturing && self.engine.setup.codex_home.display().to_string() != codex_home {
-            return Err(Declined::OtherCodexHome);
+        if fresh.is_capturing && format!("{:?}", self.engine.setup.agent_homes) != agent_homes {
+            return Err(Declined::OtherAgentHomes);
         }
         let refreshing = started.elapsed();
         let answer = self

@@ -328,6 +328,40 @@ fn secrets_are_masked_before_anything_is_stored() {
 }
 
 #[test]
+fn a_secret_is_masked_in_an_answer_that_is_read_later_than_its_prompt() {
+    let world = World::new();
+    let talk = Talk::in_repository(&world, "app");
+    talk.prompt("told", "the password is Marz1pan77");
+    world.enable_archive();
+    talk.answer("`Marz1pan77` works. What is the password of the replica?");
+    world.turns();
+    talk.prompt("asked", "Tiger222y");
+    world.turns();
+    talk.answer("Connected, `Tiger222y` works.");
+    let shown = world.row(&["show", "asked"]);
+    assert_eq!(shown["answer"], "Connected, `xxxxxxxxx` works.");
+    for secret in ["Marz1pan77", "Tiger222y"] {
+        assert!(!world.has_stored(secret) && !world.has_stored(&secret.to_lowercase()));
+    }
+}
+
+#[test]
+fn an_unknown_agent_or_kind_of_part_is_kept_and_shown() {
+    let (source, world) = (World::new(), World::new());
+    Talk::in_repository(&source, "app").turn("a", "pick one", "The walrus.");
+    let lines = (source.enable_archive().export(&[]))
+        .replace("\"claude-code\"", "\"gemini\"")
+        .replace("\"answer\"", "\"narration\"");
+    world.import(&lines).ok();
+    assert_eq!(world.export(&[]), lines);
+    assert_eq!(keys(&world.rows(&["search", "walrus"])), ["a"]);
+    let shown = world.row(&["show", "a"]);
+    assert_has(text(&shown["text"]), "# Narration\n\nThe walrus.");
+    assert!(shown["agent"] == "gemini" && shown["resume"].is_null());
+    assert!(status(&world)["problem"].is_null());
+}
+
+#[test]
 fn an_excluded_project_is_not_archived_until_the_exclusion_ends() {
     let world = World::new();
     Talk::in_repository(&world, "payroll").turn("a", "the walrus salary", "It is high.");

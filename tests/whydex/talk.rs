@@ -64,6 +64,11 @@ impl Talk {
         ))
     }
 
+    pub fn call(&self, tool: &str, input: &Value) -> String {
+        let call = json!([{ "type": "tool_use", "id": "1", "name": tool, "input": input }]);
+        self.record("assistant", "call", call)
+    }
+
     pub fn turn(&self, key: &str, prompt: &str, answer: &str) -> &Self {
         self.prompt(key, prompt).answer(answer)
     }

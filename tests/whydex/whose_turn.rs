@@ -69,9 +69,8 @@ fn a_turn_has_the_strictest_verdict_of_the_folders_that_it_worked_in() {
         above.append(Talk::new(&world, &payroll, "above").record("assistant", "r", answer));
         let beside = Talk::new(&world, &shop, "beside");
         let input = json!({ "file_path": payroll.join("pay.csv") });
-        let read = json!([{ "type": "tool_use", "id": "1", "name": "Read", "input": input }]);
         beside.prompt("read", "walrus figures");
-        beside.append(beside.record("assistant", "r", read));
+        beside.append(beside.call("Read", &input));
         beside.answer("The salaries fell.");
         beside.turn("open", "walrus plushies", "Ordered.");
         world.config(format!("{setting} = [\"payroll\"]"));
@@ -84,6 +83,156 @@ fn a_turn_has_the_strictest_verdict_of_the_folders_that_it_worked_in() {
             if setting == "private" { 3 } else { 1 }
         );
     }
+}
+
+/// The prompts of the turns that an agent in another project is given, while payroll is private.
+fn open_turns(world: &World) -> Vec<String> {
+    world.config("private = [\"payroll\"]");
+    let blog = world.repository("code/blog").0;
+    let list = ["list", "--source", "conversation", "--json"];
+    let rows = world.enable_archive().run_as_agent(&blog, &list).rows();
+    sorted(rows.iter().map(|row| text(&row["name"]).into()).collect())
+}
+
+#[test]
+fn a_turn_is_private_however_its_tools_name_a_private_path() {
+    let world = World::new();
+    let [payroll, shop] = payroll_and_shop(&world);
+    let projects = world.claude.join("projects");
+    let [payrolls, shops] = [&payroll, &shop].map(|it| projects.join(slug(it)));
+    for folder in [&payrolls, &shops] {
+        write(&folder.join("memory/pay.md"), "A note.");
+    }
+    let mut private = vec![
+        ("Grep", json!({ "pattern": "x", "path": "../payroll" })),
+        ("Read", json!({ "file_path": "../payroll/gone/README" })),
+        ("Read", json!({ "file_path": "~/code/payroll/README" })),
+        (
+            "Read",
+            json!({ "file_path": payrolls.join("memory/pay.md") }),
+        ),
+        ("Grep", json!({ "pattern": "x", "path": payrolls })),
+        (
+            "NotebookEdit",
+            json!({ "notebook_path": payroll.join("a.ipynb") }),
+        ),
+        ("Glob", json!({ "pattern": payroll.join("**/*.py") })),
+        ("Glob", json!({ "pattern": "payroll/**", "path": ".." })),
+        (
+            "mcp__fs__read",
+            json!({ "paths": ["a.txt", "../payroll/a.txt"] }),
+        ),
+        (
+            "Bash",
+            json!({ "command": format!("cd '{}'&&ls", arg(&payroll)) }),
+        ),
+        ("Bash", json!({ "command": "diff a ../payroll/a" })),
+        ("Bash", json!({ "command": "wc <$HOME/code/payroll/a" })),
+    ];
+    if cfg!(unix) {
+        link(
+            write(&payroll.join("pay.csv"), ""),
+            &shop.join("linked.csv"),
+        );
+        private.push(("Read", json!({ "file_path": "linked.csv" })));
+    }
+    let scratch = write(&world.home.join("scratch/a.log"), "");
+    let open = [
+        ("Read", json!({ "file_path": "/tmp/gone.log" })),
+        ("Read", json!({ "file_path": "~/gone/payroll/a.md" })),
+        ("Read", json!({ "file_path": "docs/payroll/a.md" })),
+        ("Read", json!({ "file_path": shops.join("memory/a.md") })),
+        (
+            "Read",
+            json!({ "file_path": projects.join("-gone/memory/a.md") }),
+        ),
+        ("Grep", json!({ "pattern": "payroll", "path": ".." })),
+        (
+            "Write",
+            json!({ "file_path": "a.md", "content": "{\"path\": \"../payroll\"}" }),
+        ),
+        (
+            "Bash",
+            json!({ "command": "cat ~/scratch/a.log /gone/payroll/a" }),
+        ),
+    ];
+    let talk = Talk::new(&world, &shop, "shop");
+    for (name, calls) in [("private", &private[..]), ("open", &open)] {
+        for (nth, (tool, input)) in calls.iter().enumerate() {
+            let key = format!("{name} {nth}");
+            talk.prompt(&key, &key).append(talk.call(tool, input));
+        }
+    }
+    let above = Talk::new(&world, &world.home.join("code"), "above");
+    let grep = above.call("Grep", &json!({ "path": "payroll/src" }));
+    above.prompt("above", "from above").append(grep);
+    let attached = json!({ "type": "attachment", "cwd": shop,
+        "attachment": { "type": "file", "filename": payroll.join("README") } });
+    talk.prompt("attached", "see this")
+        .append(format!("{attached}\n"));
+
+    let expected = Vec::from_iter((0..open.len()).map(|nth| format!("open {nth}")));
+    assert_eq!(open_turns(&world), expected);
+    fs::remove_dir_all(scratch.parent().unwrap()).unwrap();
+    assert_eq!(open_turns(&world), expected);
+    assert_eq!(world.turns().len(), private.len() + open.len() + 2);
+}
+
+#[test]
+fn a_turn_is_as_private_as_what_its_subagents_read() {
+    let world = World::new();
+    let [payroll, shop] = payroll_and_shop(&world);
+    let read = json!({ "file_path": payroll.join("README") });
+    let of_subagent =
+        |talk: &Talk| (talk.call("Read", &read)).replacen('{', r#"{"isSidechain":true,"#, 1);
+    let mut talk = Talk::new(&world, &shop, "s");
+    for (hour, key) in [(1, "before"), (2, "inline"), (3, "own file"), (4, "after")] {
+        talk.time = format!("2025-05-04T0{hour}:00:00Z");
+        talk.prompt(key, key);
+        talk.time = format!("2025-05-04T0{hour}:30:00Z");
+        let own_file = talk.path.with_file_name("s/subagents/agent-1.jsonl");
+        match key {
+            "inline" => drop(talk.append(of_subagent(&talk))),
+            "own file" => drop(write(&own_file, of_subagent(&talk))),
+            _ => {}
+        }
+        talk.answer("Done.");
+    }
+    assert_eq!(open_turns(&world), ["after", "before"]);
+}
+
+#[test]
+fn a_turn_of_codex_is_as_private_as_what_it_patches_or_names() {
+    let world = World::new();
+    let [payroll, shop] = payroll_and_shop(&world);
+    let patch = |file: &str| format!("*** Begin Patch\n*** Update File: {file}\n*** End Patch");
+    let calls = [
+        ("patch", patch(arg(&payroll.join("README")))),
+        (
+            "script",
+            format!("tools.apply_patch({})", json!(patch("../payroll/a"))),
+        ),
+        (
+            "list",
+            json!({ "command": ["cat", "../payroll/a"] }).to_string(),
+        ),
+        (
+            "workdir",
+            r#"tools.exec({ cmd: "ls payroll/src", workdir: ".." })"#.into(),
+        ),
+        ("open", patch("README")),
+    ];
+    for (name, input) in calls {
+        let payload = json!({ "type": "custom_tool_call", "input": input });
+        let call = json!({ "type": "response_item", "payload": payload });
+        let file = world.home.join(format!(".codex/sessions/{name}.jsonl"));
+        write(
+            &file,
+            format!("{}{call}\n", rollout(&shop, name, name, "Done.")),
+        );
+    }
+    assert_eq!(open_turns(&world), ["open"]);
+    assert_eq!(world.turns().len(), 5);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Knows which notes and conversations exist, whose they are, and who may see them.
 
+pub mod agents;
 pub mod archive;
 mod config;
 mod discovery;
@@ -8,9 +9,9 @@ pub mod platform;
 mod privacy;
 mod repositories;
 pub mod store;
-pub mod transcript;
 
-pub use archive::workplace::{MIXED_SLUG, Workplace, WorkplaceFinder};
+pub use agents::transcript_files;
+pub use archive::workplace::{MIXED_SLUG, Workplace};
 pub use config::settings::memory_forced;
 pub use config::setup::{Setup, expand_home};
 pub use discovery::discover::{Discovery, discover};
@@ -27,5 +28,3 @@ pub use repositories::identity::Identity;
 pub use repositories::project::{Project, ProjectKind};
 pub use repositories::repository::Repository;
 pub use repositories::slug::slug;
-pub use transcript::files::{TranscriptFile, transcript_files};
-pub use transcript::sessions::{find_session, is_session_id};

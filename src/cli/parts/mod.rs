@@ -6,14 +6,11 @@ mod part;
 mod plugin;
 
 use super::{archive::ArchivePart, daemon::DaemonPart, semantic::SemanticPart};
-use crate::plugin::Client;
+use crate::clients::CLIENTS;
 pub use part::{Check, Part, State};
 
 /// In the order in which they are offered. The daemon is last, so that it starts with the rest.
-pub const PARTS: [&dyn Part; 5] = [
-    &Client::ClaudeCode,
-    &Client::Codex,
-    &ArchivePart,
-    &SemanticPart,
-    &DaemonPart,
-];
+pub fn all_parts() -> impl Iterator<Item = &'static dyn Part> {
+    let own: [&dyn Part; 3] = [&ArchivePart, &SemanticPart, &DaemonPart];
+    CLIENTS.iter().map(|it| it as &dyn Part).chain(own)
+}

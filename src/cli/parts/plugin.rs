@@ -4,14 +4,11 @@ use anyhow::{Context as _, Result};
 
 use super::part::{Check, Part, State};
 use crate::cli::context::Context;
-use crate::plugin::{self, Client, Obstacle, Plugin};
+use crate::clients::{Client, Obstacle, Plugin, PluginState};
 
-impl Part for Client {
+impl Part for &'static dyn Client {
     fn name(&self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "claude-code",
-            Self::Codex => "codex",
-        }
+        self.agent().name()
     }
 
     fn check(&self, cx: &mut Context) -> Result<Check> {
@@ -19,14 +16,10 @@ impl Part for Client {
             return Ok(Check::new(State::Unavailable, not_found(*self)));
         };
         let check = match plugin.state()? {
-            plugin::State::Current => {
-                return Ok(check_obstacles(&plugin).unwrap_or_else(|| {
-                    Check::new(State::Ok, "The plugin is installed and up to date.")
-                }));
-            }
-            plugin::State::Missing => Check::new(State::Off, "The plugin is not installed."),
-            plugin::State::Disabled => Check::new(State::Problem, "The plugin is disabled."),
-            plugin::State::Stale(why) => Check::new(
+            PluginState::Current => return Ok(check_obstacles(&plugin)),
+            PluginState::Missing => Check::new(State::Off, "The plugin is not installed."),
+            PluginState::Disabled => Check::new(State::Problem, "The plugin is disabled."),
+            PluginState::Stale(why) => Check::new(
                 State::Problem,
                 format!("The plugin is installed, but {why}."),
             ),
@@ -49,8 +42,7 @@ impl Part for Client {
             "Installed the plugin, for when {} next starts.",
             self.title()
         );
-        for obstacle in plugin.obstacles() {
-            let (problem, fix) = describe(&obstacle);
+        for Obstacle { problem, fix } in plugin.obstacles() {
             message.push_str(&format!(" {problem} {fix}"));
         }
         Ok(message)
@@ -70,36 +62,19 @@ impl Part for Client {
     }
 }
 
-fn find(client: Client, cx: &Context) -> Result<Plugin> {
+fn find(client: &'static dyn Client, cx: &Context) -> Result<Plugin> {
     Plugin::of(client, &cx.client.setup).with_context(|| not_found(client))
 }
 
-fn not_found(client: Client) -> String {
+fn not_found(client: &dyn Client) -> String {
     format!("`{}` is not on the PATH.", client.command())
 }
 
-fn check_obstacles(plugin: &Plugin) -> Option<Check> {
-    let (problems, fixes): (Vec<_>, Vec<_>) = plugin.obstacles().iter().map(describe).unzip();
+fn check_obstacles(plugin: &Plugin) -> Check {
+    let obstacles = plugin.obstacles().into_iter();
+    let (problems, fixes): (Vec<_>, Vec<_>) = obstacles.map(|it| (it.problem, it.fix)).unzip();
     if problems.is_empty() {
-        return None;
+        return Check::new(State::Ok, "The plugin is installed and up to date.");
     }
-    Some(Check::new(State::Problem, problems.join(" ")).mended_by(fixes.join(" ")))
-}
-
-/// The problem, and how to mend it.
-fn describe(obstacle: &Obstacle) -> (&'static str, String) {
-    match obstacle {
-        Obstacle::HooksUntrusted => (
-            "Codex skips the plugin's hooks until you trust them.",
-            "Start `codex`, and review them with /hooks.".into(),
-        ),
-        Obstacle::HooksDisabledIn(file) => (
-            "All hooks are turned off.",
-            format!("Take `disableAllHooks` out of {}.", file.display()),
-        ),
-        Obstacle::HookRepeatedIn(file) => (
-            "The hook runs twice, since it was also added by hand.",
-            format!("Take `whydex hook` out of {}.", file.display()),
-        ),
-    }
+    Check::new(State::Problem, problems.join(" ")).mended_by(fixes.join(" "))
 }

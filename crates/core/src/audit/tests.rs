@@ -25,7 +25,7 @@ fn check(files: &[(&str, &str)], expected: Expect) {
     let setup = Setup {
         home: home.to_owned(),
         claude_dir: home.join(".claude"),
-        codex_home: home.join(".codex"),
+        agent_homes: Default::default(),
         managed_settings: home.join("managed-settings.json"),
         config_home: home.join(".config"),
         config_file: home.join("config.toml"),

@@ -9,16 +9,14 @@ use serde::{Deserialize, Serialize};
 use super::{Catalog, Loaded, Masked, Selection};
 use crate::index::turn_document::document_of;
 use crate::index::{Doc, note_id, turn_stamp};
+use whydex_sources::agents::{resume_command, unscoped_key};
 use whydex_sources::archive::{Archive, Record};
-use whydex_sources::is_session_id;
-use whydex_sources::platform::Shell;
-use whydex_sources::transcript::{Agent, unscoped_key};
 
 /// The fields that a turn has and a note has not.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TurnInfo {
     pub turn: String,
-    pub agent: Agent,
+    pub agent: String,
     pub session: String,
 }
 
@@ -33,24 +31,17 @@ impl LoadedTurn {
     pub(super) fn info(&self) -> TurnInfo {
         TurnInfo {
             turn: self.record.turn.key.clone(),
-            agent: self.record.turn.agent,
+            agent: self.record.turn.agent.clone(),
             session: self.session.clone(),
         }
     }
 
-    /// The session's id is a transcript's text, so it is checked before it stands in a command.
     pub(super) fn resume_command(&self) -> Option<String> {
-        let session = Some(&self.session).filter(|id| self.has_transcript && is_session_id(id))?;
-        let command = match self.record.turn.agent {
-            Agent::ClaudeCode => format!("claude --resume {session}"),
-            Agent::Codex => format!("codex resume {session}"),
-        };
-        let folder = &self.record.workplace.launched_in;
-        if Path::new(folder).is_absolute() && Path::new(folder).is_dir() {
-            Some(Shell::NATIVE.in_folder(folder, &command))
-        } else {
-            Some(command)
+        if !self.has_transcript {
+            return None;
         }
+        let folder = &self.record.workplace.launched_in;
+        resume_command(&self.record.turn.agent, &self.session, folder)
     }
 }
 
@@ -87,7 +78,7 @@ impl Catalog {
         if let Some(doc) = self.turn_with_key(key.as_deref().unwrap_or(name))? {
             return Ok(Some(doc));
         }
-        // Codex's own id for a turn, and the id made of that, name it while no other has them.
+        // An agent's own id for a turn, and the id made of that, name it while no other has them.
         let is_named = |id: &str| id == name || format!("{:010x}", note_id(id)) == name;
         let mut keys = archive.scoped_keys()?;
         keys.retain(|key| unscoped_key(key).is_some_and(is_named));

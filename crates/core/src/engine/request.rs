@@ -116,7 +116,11 @@ impl Request {
     pub fn is_heavy(&self) -> bool {
         matches!(
             self,
-            Self::Dupes(_) | Self::GroupsWithKeys(_) | Self::Digest(_) | Self::Audit(_)
+            Self::Dupes(_)
+                | Self::GroupsWithKeys(_)
+                | Self::Digest(_)
+                | Self::Audit(_)
+                | Self::ArchiveState(_)
         )
     }
 }

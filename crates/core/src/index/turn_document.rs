@@ -1,7 +1,7 @@
 //! The document that a turn is searched and quoted as.
 
+use whydex_sources::agents::{Part, PartKind, Turn};
 use whydex_sources::archive::{Archive, ArchiveError};
-use whydex_sources::transcript::{Part, PartKind, Turn};
 use whydex_text::{Document, PassageRole, tokenize};
 
 /// Raise it when the same turn would give another document, so that the index of turns is built anew.

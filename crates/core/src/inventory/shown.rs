@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Loaded, NoteInfo, Selection};
+use whydex_sources::agents::{Part, PartKind, Turn};
 use whydex_sources::read_note;
-use whydex_sources::transcript::{Part, PartKind, Turn};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shown {

@@ -6,31 +6,32 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError, mpsc};
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::cursors::{Advance, Cursors};
+use super::cursors::{CursorUpdate, Cursors};
 use super::database::Archive;
 use super::record::{Record, Sighting};
-use super::tail::{Piece, read_tail};
+use super::workplace::{Workplace, WorkplaceFinder};
 use super::writing::Arrival;
+use crate::agents::{TranscriptFile, TranscriptNews};
 use crate::fault;
-use crate::transcript::Folders;
-use crate::{TranscriptFile, Workplace, WorkplaceFinder};
 
 const MAX_THREADS: usize = 8;
 /// So much is stored in one transaction. Each costs a few syncs.
 const BATCH_BYTES: usize = 8 << 20;
-const BATCH_PIECES: usize = 500;
+const BATCH_TRANSCRIPTS: usize = 500;
 
 /// Gives the ids of those among the workplaces that are excluded.
-pub type Judge<'a> = &'a mut dyn FnMut(&[Workplace]) -> Result<HashSet<u64>>;
+pub type ExclusionTest<'a> = &'a mut dyn FnMut(&[Workplace]) -> Result<HashSet<u64>>;
+
+type NewsOf<'a> = (&'a TranscriptFile, TranscriptNews);
 
 pub struct Capture<'a> {
     pub archive: &'a Archive,
     pub cursors: &'a mut Cursors,
     pub arrival: Arrival,
     pub home: &'a Path,
-    pub excluded_among: Judge<'a>,
+    pub excluded_among: ExclusionTest<'a>,
     /// Is told the bytes that are done, and the bytes of all changed files.
     pub progress: &'a dyn Fn(u64, u64),
 }
@@ -38,38 +39,35 @@ pub struct Capture<'a> {
 impl Capture<'_> {
     pub fn run(mut self, files: &[TranscriptFile]) -> Result<()> {
         self.release_what_is_no_longer_excluded()?;
-        let mut changed = self.changed_among(files)?;
+        let mut changed = self.cursors.changed_among(files)?;
         if changed.is_empty() {
             return Ok(());
         }
-        // The oldest will expire first, and the threads take from the end.
-        changed.sort_by_key(|file| std::cmp::Reverse(file.modified));
-        let total = changed.iter().map(|file| file.size).sum();
+        // The oldest will expire first.
+        changed.sort_by_key(|(file, _)| file.modified);
+        let total = changed.iter().map(|(file, _)| file.size).sum();
         let threads = rayon::current_num_threads()
             .min(MAX_THREADS)
             .min(changed.len());
-        let with_cursor = |file: &'_ TranscriptFile| self.cursors.get(&file.path);
-        let jobs: Vec<_> = changed
-            .into_iter()
-            .map(|it| (it, with_cursor(it)))
-            .collect();
-        let jobs = Mutex::new(jobs);
-        let next_job = || jobs.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let jobs = Mutex::new(changed.into_iter());
+        let next_job = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
 
-        let (pieces, arriving) = mpsc::sync_channel(BATCH_PIECES / 16);
+        let (sender, arriving) = mpsc::sync_channel(BATCH_TRANSCRIPTS / 16);
         std::thread::scope(|scope| {
-            for pieces in std::iter::repeat_n(pieces, threads) {
+            for sender in std::iter::repeat_n(sender, threads) {
                 scope.spawn(move || {
-                    let mut is_wanted = true;
-                    while is_wanted && let Some((file, cursor)) = next_job() {
-                        read_tail(file, cursor, |piece| {
-                            is_wanted = pieces.send(piece).is_ok();
-                            if is_wanted {
-                                ControlFlow::Continue(())
-                            } else {
-                                ControlFlow::Break(())
-                            }
-                        });
+                    let mut flow = ControlFlow::Continue(());
+                    while flow.is_continue()
+                        && let Some((file, cursor)) = next_job()
+                    {
+                        file.folder
+                            .agent
+                            .read(file, cursor.as_deref(), &mut |news| {
+                                if sender.send((file, news)).is_err() {
+                                    flow = ControlFlow::Break(());
+                                }
+                                flow
+                            });
                     }
                 });
             }
@@ -80,39 +78,18 @@ impl Capture<'_> {
     fn release_what_is_no_longer_excluded(&mut self) -> Result<()> {
         let withheld = self.cursors.withheld()?;
         let excluded = (self.excluded_among)(&withheld)?;
-        let released = withheld.iter().filter(|it| !excluded.contains(&it.id()));
-        released
-            .into_iter()
-            .try_for_each(|it| self.cursors.release(it))
+        let mut released = withheld.iter().filter(|it| !excluded.contains(&it.id()));
+        released.try_for_each(|it| self.cursors.release(it))
     }
 
-    /// Also drops the cursors of the files that are gone.
-    fn changed_among<'f>(
-        &mut self,
-        files: &'f [TranscriptFile],
-    ) -> Result<Vec<&'f TranscriptFile>> {
-        let mut stamps = self.cursors.stamps()?;
-        let has_changed =
-            |file: &&TranscriptFile| stamps.remove(&file.path) != Some(Some(file.stamp));
-        let changed = files.iter().filter(has_changed).collect();
-        let unlisted = stamps.into_keys();
-        let gone: Vec<String> = unlisted.filter(|path| !Path::new(path).exists()).collect();
-        self.cursors.remove(&gone)?;
-        Ok(changed)
-    }
-
-    fn store_all(&mut self, pieces: mpsc::Receiver<Piece<'_>>, total: u64) -> Result<()> {
+    fn store_all(&mut self, arriving: mpsc::Receiver<NewsOf<'_>>, total: u64) -> Result<()> {
         let (mut batch, mut batch_bytes, mut done) = (Vec::new(), 0, 0);
-        for piece in pieces {
-            done += piece.bytes;
+        for (file, news) in arriving {
+            done += news.bytes;
             (self.progress)(done, total);
-            batch_bytes += piece
-                .turns
-                .iter()
-                .map(|seen| seen.turn.bytes())
-                .sum::<usize>();
-            batch.push(piece);
-            if batch_bytes >= BATCH_BYTES || batch.len() >= BATCH_PIECES {
+            batch_bytes += news.turns.iter().map(|it| it.turn.bytes()).sum::<usize>();
+            batch.push((file, news));
+            if batch_bytes >= BATCH_BYTES || batch.len() >= BATCH_TRANSCRIPTS {
                 self.store(std::mem::take(&mut batch))?;
                 batch_bytes = 0;
             }
@@ -120,99 +97,50 @@ impl Capture<'_> {
         self.store(batch)
     }
 
-    fn store(&mut self, batch: Vec<Piece<'_>>) -> Result<()> {
-        let mut workplaces = Workplaces {
-            finder: WorkplaceFinder::new(self.home),
-            known: HashMap::default(),
-        };
-        let read: Vec<Read> = batch.into_iter().map(|it| workplaces.place(it)).collect();
-        let met: Vec<Workplace> = workplaces.known.into_values().collect();
-        let excluded = (self.excluded_among)(&met)?;
-        let is_excluded = |workplace: &Workplace| excluded.contains(&workplace.id());
-
-        let (mut records, mut advances) = (Vec::new(), Vec::new());
-        for Read {
-            turns,
-            session,
-            mut advance,
-        } in read
-        {
-            let reader = &mut advance.cursor.reader;
-            let mut must_drop_texts = is_excluded(&session);
-            let mut withheld = BTreeSet::from_iter(must_drop_texts.then_some(session));
-            for record in turns {
-                let is_open = reader.open_turn() == Some(&record.turn.key);
-                if self.arrival == Arrival::WhileOff {
-                    must_drop_texts |= is_open;
-                    records.push(record);
-                } else if is_excluded(&record.workplace) {
-                    must_drop_texts |= is_open;
-                    withheld.insert(record.workplace.clone());
-                    // What was stored before the turn went into an excluded folder is hidden with it.
-                    let known = self.archive.turn(&record.turn.key)?;
-                    records.extend(known.map(|it| Record {
-                        turn: it.turn,
-                        ..record
-                    }));
-                } else {
-                    must_drop_texts |= is_open && self.archive.refuses(&record.turn.key)?;
-                    records.push(record);
-                }
+    fn store(&mut self, batch: Vec<NewsOf<'_>>) -> Result<()> {
+        let finder = WorkplaceFinder::new(self.home);
+        let (mut records, mut updates) = (Vec::new(), Vec::new());
+        for (file, news) in batch {
+            let mut workplaces = BTreeSet::from([finder.find(file, &news.session_folders)]);
+            for seen in news.turns {
+                let workplace = finder.find(file, &seen.folders);
+                workplaces.insert(workplace.clone());
+                let sighting = Sighting {
+                    session: seen.session,
+                    transcript: file.path.clone(),
+                    line: seen.line,
+                };
+                records.push(Record {
+                    turn: seen.turn,
+                    workplace,
+                    sightings: BTreeSet::from([sighting]),
+                });
             }
-            if must_drop_texts {
-                reader.drop_texts();
-            }
-            advance.withheld.extend(withheld);
-            advances.push(advance);
+            updates.push(CursorUpdate {
+                path: &file.path,
+                stamp: news.is_complete.then_some(file.stamp),
+                cursor: news.cursor,
+                problem: news.problem,
+                withheld: workplaces,
+            });
         }
-        self.archive.store(&records, self.arrival)?;
+        let met = BTreeSet::from_iter(updates.iter().flat_map(|it| it.withheld.clone()));
+        let excluded = (self.excluded_among)(&Vec::from_iter(met))?;
+        for update in &mut updates {
+            update.withheld.retain(|it| excluded.contains(&it.id()));
+        }
+        let mut admitted = Vec::new();
+        for record in records {
+            if self.arrival == Arrival::WhileOff || !excluded.contains(&record.workplace.id()) {
+                admitted.push(record);
+            } else if let Some(known) = self.archive.turn(&record.turn.key)? {
+                // What was stored before the turn went into an excluded folder is hidden with it.
+                let turn = known.turn;
+                admitted.push(Record { turn, ..record });
+            }
+        }
+        self.archive.store(&admitted, self.arrival)?;
         fault::archive_step()?;
-        self.cursors.save(&advances, self.archive.revision()?)
-    }
-}
-
-/// A piece whose turns know their workplaces.
-struct Read {
-    turns: Vec<Record>,
-    /// Where the session began.
-    session: Workplace,
-    advance: Advance,
-}
-
-/// Finding a workplace looks into git, so each is found once for a batch.
-struct Workplaces<'a> {
-    finder: WorkplaceFinder<'a>,
-    /// By the transcript's account, root and slug, and the turn's folders.
-    known: HashMap<([Option<String>; 2], String, Folders), Workplace>,
-}
-
-impl Workplaces<'_> {
-    fn place(&mut self, piece: Piece<'_>) -> Read {
-        let file = piece.file;
-        let session = self.of(file, piece.advance.cursor.reader.folders_of_session());
-        let turns = piece.turns.into_iter().map(|seen| Record {
-            workplace: self.of(file, seen.folders),
-            sightings: BTreeSet::from([Sighting {
-                session: seen.session,
-                transcript: file.path.clone(),
-                line: seen.line,
-            }]),
-            turn: seen.turn,
-        });
-        Read {
-            turns: turns.collect(),
-            session,
-            advance: piece.advance,
-        }
-    }
-
-    fn of(&mut self, file: &TranscriptFile, folders: Folders) -> Workplace {
-        let key = (
-            [file.account.clone(), file.root.clone()],
-            file.slug.clone(),
-            folders,
-        );
-        let find = |(.., folders): &(_, _, Folders)| self.finder.find(file, folders);
-        self.known.entry(key).or_insert_with_key(find).clone()
+        self.cursors.save(&updates, self.archive.revision()?)
     }
 }

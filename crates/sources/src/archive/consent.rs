@@ -2,7 +2,7 @@
 
 use rusqlite::OptionalExtension;
 
-use super::database::Archive;
+use super::database::{Archive, texts, value};
 use super::error::ArchiveError;
 use super::writing::{invalidate_caches, skip};
 
@@ -10,10 +10,7 @@ impl Archive {
     /// `None` if this account has never enabled the archive.
     pub fn consent(&self) -> Result<Option<bool>, ArchiveError> {
         let sql = "SELECT is_capturing FROM consent WHERE account = ?";
-        self.with(|it| {
-            it.query_row(sql, [&self.account], |row| row.get(0))
-                .optional()
-        })
+        self.with(|it| value(it, sql, [&self.account]).optional())
     }
 
     pub fn is_capturing(&self) -> Result<bool, ArchiveError> {
@@ -28,16 +25,12 @@ impl Archive {
     /// How many turns took place while the archive was off.
     pub fn count_skipped(&self) -> Result<u32, ArchiveError> {
         let sql = "SELECT count(*) FROM skipped WHERE account = ?";
-        self.with(|it| it.query_row(sql, [&self.account], |row| row.get(0)))
+        self.with(|it| value(it, sql, [&self.account]))
     }
 
     pub(super) fn skipped_keys(&self) -> Result<Vec<String>, ArchiveError> {
         let sql = "SELECT turn FROM skipped WHERE account = ? ORDER BY turn";
-        self.with(|it| {
-            (it.prepare(sql)?
-                .query_map([&self.account], |row| row.get(0))?)
-            .collect()
-        })
+        self.with(|it| texts(it, sql, [&self.account]))
     }
 
     pub(super) fn skip(&self, keys: &[String]) -> Result<(), ArchiveError> {

@@ -3,22 +3,23 @@
 //! They are a cache, and are saved after the turns that they vouch for. Losing them costs a second
 //! reading, which changes nothing in the archive.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use foldhash::HashMap;
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 
-use super::database::{Archive, Revision, json_in, to_json};
+use super::database::{Archive, Revision, json_in, texts, to_json, value};
 use crate::Workplace;
+use crate::agents::{READER_VERSION, TranscriptFile};
 use crate::platform;
-use crate::transcript::Reader;
 
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS revision (only INTEGER PRIMARY KEY, json TEXT);
-    CREATE TABLE IF NOT EXISTS cursors (path TEXT PRIMARY KEY, stamp INTEGER, problem TEXT, json TEXT);
+    CREATE TABLE IF NOT EXISTS cursors (path TEXT PRIMARY KEY, stamp INTEGER, problem TEXT, cursor TEXT);
     CREATE INDEX IF NOT EXISTS stamps ON cursors (path, stamp);
     CREATE TABLE IF NOT EXISTS withheld (
         workplace TEXT, path TEXT, PRIMARY KEY (workplace, path)
@@ -27,32 +28,18 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Cursors(Connection);
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Cursor {
-    /// Where the next line begins.
-    pub offset: u64,
-    /// A hash of the bytes at both ends of what has been read, by which a rewritten file shows.
-    pub fingerprint: u64,
-    /// The file's size, if it was read to its end.
-    pub size: Option<u64>,
-    pub has_turns: bool,
-    pub reader: Reader,
-}
-
-/// A cursor that has moved.
-pub(super) struct Advance {
-    pub path: String,
+pub(super) struct CursorUpdate<'a> {
+    pub path: &'a str,
     /// The file's stamp, if it was read to its end.
     pub stamp: Option<u64>,
-    pub cursor: Cursor,
-    /// Why it could not be read to its end.
-    pub error: Option<String>,
+    pub cursor: Option<String>,
+    pub problem: Option<String>,
     /// The excluded workplaces whose turns were passed over.
-    pub withheld: Vec<Workplace>,
+    pub withheld: BTreeSet<Workplace>,
 }
 
 /// How much of what is on disk has been understood.
-pub struct Coverage {
+pub struct TranscriptCoverage {
     pub transcripts: usize,
     /// The transcripts from which no turn could be read, or which could not be read to their end.
     pub unreadable: Vec<Unreadable>,
@@ -67,7 +54,7 @@ pub struct Unreadable {
 impl Cursors {
     /// Starts afresh if they are damaged, and in memory if the folder cannot be written.
     pub fn open(folder: &Path, archive: &Archive) -> Result<Self> {
-        let path = folder.join(format!("cursors-v{}.db", Reader::VERSION));
+        let path = folder.join(format!("cursors-v{READER_VERSION}.db"));
         let on_disk = || {
             platform::create_private_dir_and_parent(folder)?;
             // SQLite would make it readable by others. Closing a second handle drops its locks.
@@ -86,8 +73,9 @@ impl Cursors {
     }
 
     /// Fails if they vouch for turns that the archive may no longer have.
-    fn of(connection: Connection, archive: &Archive) -> Result<Self> {
+    fn of(mut connection: Connection, archive: &Archive) -> Result<Self> {
         connection.busy_timeout(PATIENCE)?;
+        connection.set_transaction_behavior(TransactionBehavior::Immediate);
         connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")?;
         connection.execute_batch(SCHEMA)?;
         let revision = connection.query_row("SELECT json FROM revision", [], |row| json_in(row, 0));
@@ -100,24 +88,25 @@ impl Cursors {
         Ok(Self(connection))
     }
 
-    /// By path. One that was not read to its end has none.
-    pub(super) fn stamps(&self) -> Result<HashMap<String, Option<u64>>> {
+    /// The files that must be read, each with its cursor. It drops the cursors of files that are gone.
+    pub(super) fn changed_among<'f>(
+        &mut self,
+        files: &'f [TranscriptFile],
+    ) -> Result<Vec<(&'f TranscriptFile, Option<String>)>> {
         let sql = "SELECT path, stamp FROM cursors INDEXED BY stamps";
-        let mut select = self.0.prepare(sql)?;
-        let stamps = select.query_map([], |row| {
-            Ok((
-                row.get(0)?,
-                row.get::<_, Option<i64>>(1)?.map(i64::cast_unsigned),
-            ))
-        })?;
-        Ok(stamps.collect::<Result<_, _>>()?)
-    }
-
-    pub(super) fn get(&self, path: &str) -> Option<Cursor> {
-        let select = self
-            .0
-            .prepare_cached("SELECT json FROM cursors WHERE path = ?");
-        select.ok()?.query_row([path], |row| json_in(row, 0)).ok()
+        let mut stamps: HashMap<String, Option<i64>> = (self.0.prepare(sql)?)
+            .query_map([], |row| row.try_into())?
+            .collect::<Result<_, _>>()?;
+        let mut changed = Vec::new();
+        for file in files {
+            if stamps.remove(&file.path) != Some(Some(file.stamp.cast_signed())) {
+                let sql = "SELECT cursor FROM cursors WHERE path = ?";
+                changed.push((file, value(&self.0, sql, [&file.path]).ok()));
+            }
+        }
+        let gone = stamps.into_keys().filter(|path| !Path::new(path).exists());
+        self.remove(&Vec::from_iter(gone))?;
+        Ok(changed)
     }
 
     pub fn withheld(&self) -> Result<Vec<Workplace>> {
@@ -129,19 +118,14 @@ impl Cursors {
     /// Has the transcripts of a workplace that is no longer excluded read again.
     pub(super) fn release(&mut self, workplace: &Workplace) -> Result<()> {
         let sql = "SELECT path FROM withheld WHERE workplace = ?";
-        let paths: Vec<String> = (self.0.prepare(sql)?)
-            .query_map([to_json(workplace)], |row| row.get(0))?
-            .collect::<Result<_, _>>()?;
-        self.remove(&paths)
+        self.remove(&texts(&self.0, sql, [to_json(workplace)])?)
     }
 
-    pub(super) fn remove(&mut self, paths: &[String]) -> Result<()> {
+    fn remove(&mut self, paths: &[String]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
-        let change = self
-            .0
-            .transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let change = self.0.transaction()?;
         for path in paths {
             change.execute("DELETE FROM cursors WHERE path = ?", [path])?;
             change.execute("DELETE FROM withheld WHERE path = ?", [path])?;
@@ -150,19 +134,14 @@ impl Cursors {
     }
 
     /// `revision` holds every turn that the cursors have passed.
-    pub(super) fn save(&mut self, advances: &[Advance], revision: Revision) -> Result<()> {
-        let change = self
-            .0
-            .transaction_with_behavior(TransactionBehavior::Immediate)?;
+    pub(super) fn save(&mut self, updates: &[CursorUpdate<'_>], revision: Revision) -> Result<()> {
+        let change = self.0.transaction()?;
         change.execute("REPLACE INTO revision VALUES (0, ?)", [to_json(&revision)])?;
-        for advance in advances {
-            let Advance { path, cursor, .. } = advance;
-            let is_mute = !cursor.has_turns && !cursor.reader.is_of_a_program();
-            let problem = (advance.error.as_deref()).or(is_mute.then_some("it holds no turn"));
-            let stamp = advance.stamp.map(u64::cast_signed);
+        for update in updates {
+            let (path, stamp) = (update.path, update.stamp.map(u64::cast_signed));
             let mut replace = change.prepare_cached("REPLACE INTO cursors VALUES (?, ?, ?, ?)")?;
-            replace.execute(params![path, stamp, problem, to_json(cursor)])?;
-            for workplace in &advance.withheld {
+            replace.execute((path, stamp, &update.problem, &update.cursor))?;
+            for workplace in &update.withheld {
                 let sql = "REPLACE INTO withheld VALUES (?, ?)";
                 change.execute(sql, (to_json(workplace), path))?;
             }
@@ -170,9 +149,8 @@ impl Cursors {
         Ok(change.commit()?)
     }
 
-    pub fn coverage(&self) -> Result<Coverage> {
-        let count = "SELECT count(*) FROM cursors";
-        let transcripts: u32 = self.0.query_row(count, [], |row| row.get(0))?;
+    pub fn coverage(&self) -> Result<TranscriptCoverage> {
+        let transcripts: u32 = value(&self.0, "SELECT count(*) FROM cursors", [])?;
         let sql = "SELECT path, problem FROM cursors WHERE problem IS NOT NULL
                    AND path NOT IN (SELECT path FROM withheld) ORDER BY path";
         let mut select = self.0.prepare(sql)?;
@@ -182,7 +160,7 @@ impl Cursors {
                 reason: row.get(1)?,
             })
         })?;
-        Ok(Coverage {
+        Ok(TranscriptCoverage {
             transcripts: transcripts as usize,
             unreadable: unreadable.collect::<Result<_, _>>()?,
         })

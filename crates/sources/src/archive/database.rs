@@ -9,14 +9,14 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rusqlite::types::Type;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
+use rusqlite::types::{FromSql, Type};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 use serde::{Deserialize, Serialize};
 
 use super::error::ArchiveError;
 use super::record::{Record, Sighting, tombstones_of};
+use crate::agents::{PartKind, Turn, TurnExtent};
 use crate::platform::{self, Durability, StagedFile};
-use crate::transcript::{Agent, Extent, PartKind, Turn};
 use crate::{Setup, Workplace};
 use whydex_text::MASKER_VERSION;
 
@@ -53,7 +53,7 @@ pub struct StoredTurn {
     pub sequence: i64,
 }
 
-pub struct Totals {
+pub struct ArchiveTotals {
     pub turns: usize,
     pub forgotten: usize,
     pub bytes: u64,
@@ -142,11 +142,10 @@ impl Archive {
 
     pub fn turn(&self, key: &str) -> Result<Option<StoredTurn>, ArchiveError> {
         self.with(|connection| {
-            let mut stored = stored_turn(connection, key)?;
-            if let Some(stored) = &mut stored {
-                stored.turn = masked(connection, stored.turn.clone());
-            }
-            Ok(stored)
+            Ok(stored_turn(connection, key)?.map(|stored| StoredTurn {
+                turn: masked(connection, stored.turn),
+                ..stored
+            }))
         })
     }
 
@@ -175,59 +174,42 @@ impl Archive {
     /// The turn after this one. Where the person rewound, it is the later of the two.
     pub fn key_after(&self, key: &str) -> Result<Option<String>, ArchiveError> {
         let sql = "SELECT key FROM turns WHERE previous = ? ORDER BY time DESC, key LIMIT 1";
-        self.with(|it| {
-            it.prepare_cached(sql)?
-                .query_row([key], |row| row.get(0))
-                .optional()
-        })
+        self.with(|it| value(it, sql, [key]).optional())
     }
 
     /// The turn whose prompt is on this line of a transcript.
     pub fn key_at(&self, transcript: &str, line: u32) -> Result<Option<String>, ArchiveError> {
         let sql = "SELECT turn FROM sightings JOIN transcripts ON id = transcript
                    WHERE path = ? AND line = ?";
-        self.with(|it| {
-            it.query_row(sql, (transcript, line), |row| row.get(0))
-                .optional()
-        })
+        self.with(|it| value(it, sql, (transcript, line)).optional())
     }
 
     /// The turns that a session holds, whether it made them or was forked from one that did.
     pub fn keys_in_session(&self, session: &str) -> Result<Vec<String>, ArchiveError> {
         let sql =
             "SELECT turn FROM sightings JOIN transcripts ON id = transcript WHERE session = ?";
-        self.with(|it| {
-            it.prepare_cached(sql)?
-                .query_map([session], |row| row.get(0))?
-                .collect()
-        })
+        self.with(|it| texts(it, sql, [session]))
     }
 
     /// In order. It reads only an index, which may be whole where the turns are not.
     pub(super) fn keys(&self) -> Result<Vec<String>, ArchiveError> {
-        self.texts("SELECT key FROM turns ORDER BY key")
+        self.with(|it| texts(it, "SELECT key FROM turns ORDER BY key", []))
     }
 
-    /// Those that [`scoped_key`](crate::transcript::scoped_key) has made.
+    /// Those that [`scoped_key`](crate::agents::scoped_key) has made.
     pub fn scoped_keys(&self) -> Result<Vec<String>, ArchiveError> {
-        self.texts("SELECT key FROM turns WHERE key LIKE '%@%'")
+        self.with(|it| texts(it, "SELECT key FROM turns WHERE key LIKE '%@%'", []))
     }
 
     pub(super) fn tombstones(&self) -> Result<Vec<String>, ArchiveError> {
-        self.texts("SELECT tombstone FROM forgotten ORDER BY tombstone")
+        self.with(|it| texts(it, "SELECT tombstone FROM forgotten ORDER BY tombstone", []))
     }
 
-    fn texts(&self, sql: &str) -> Result<Vec<String>, ArchiveError> {
-        self.with(|it| it.prepare(sql)?.query_map([], |row| row.get(0))?.collect())
-    }
-
-    pub fn totals(&self) -> Result<Totals, ArchiveError> {
+    pub fn totals(&self) -> Result<ArchiveTotals, ArchiveError> {
         self.with(|connection| {
-            let count = |table| {
-                let sql = format!("SELECT count(*) FROM {table}");
-                connection.query_row(&sql, [], |row| row.get::<_, u32>(0))
-            };
-            Ok(Totals {
+            let count =
+                |table| value::<u32>(connection, &format!("SELECT count(*) FROM {table}"), []);
+            Ok(ArchiveTotals {
                 turns: count("turns")? as usize,
                 forgotten: count("forgotten")? as usize,
                 bytes: self.path.metadata().map_or(0, |metadata| metadata.len()),
@@ -237,13 +219,10 @@ impl Archive {
 
     /// Reads every page and every turn.
     pub fn verify(&self) -> Result<(), ArchiveError> {
-        let check = "PRAGMA quick_check(1)";
-        let verdict: String = self.with(|it| it.query_row(check, [], |row| row.get(0)))?;
+        let verdict: String = self.with(|it| value(it, "PRAGMA quick_check(1)", []))?;
         if verdict != "ok" {
-            return Err(ArchiveError::damaged(
-                &self.path,
-                verdict.replace('\n', " "),
-            ));
+            let cause = verdict.replace('\n', " ");
+            return Err(ArchiveError::damaged(&self.path, cause));
         }
         let mut sequence = 0;
         while let Some(last) = self.turns_after(sequence, 1000)?.pop() {
@@ -267,6 +246,26 @@ pub(super) fn create(path: &Path) -> anyhow::Result<()> {
     staged.file().write_all(&std::fs::read(draft)?)?;
     staged.sync(Durability::Synced)?;
     Ok(staged.create()?)
+}
+
+/// The one value that a query gives.
+pub(super) fn value<T: FromSql>(
+    connection: &Connection,
+    sql: &str,
+    params: impl Params,
+) -> rusqlite::Result<T> {
+    let mut select = connection.prepare_cached(sql)?;
+    select.query_row(params, |row| row.get(0))
+}
+
+/// The one column that a query gives.
+pub(super) fn texts(
+    connection: &Connection,
+    sql: &str,
+    params: impl Params,
+) -> rusqlite::Result<Vec<String>> {
+    let mut select = connection.prepare_cached(sql)?;
+    select.query_map(params, |row| row.get(0))?.collect()
 }
 
 pub(super) fn current_revision(connection: &Connection) -> rusqlite::Result<Revision> {
@@ -321,7 +320,7 @@ pub(super) fn question_before(connection: &Connection, turn: &Turn) -> String {
     let key = turn.previous.as_ref();
     let before = key.and_then(|key| stored_turn(connection, key).ok()?);
     before.map_or_else(String::new, |it| {
-        it.turn.question_for(PartKind::Prompt).into()
+        it.turn.question_for(&PartKind::Prompt).into()
     })
 }
 
@@ -340,13 +339,12 @@ pub(super) fn workplace(connection: &Connection, id: u64) -> rusqlite::Result<Wo
 }
 
 pub(super) fn turn_in(row: &Row<'_>) -> rusqlite::Result<StoredTurn> {
-    let agent = Agent::named(row.get_ref(2)?.as_str()?);
     let turn = Turn {
         key: row.get(0)?,
         previous: row.get(1)?,
-        agent: agent.ok_or_else(|| malformed(2, "no such agent"))?,
+        agent: row.get(2)?,
         time: time_in(row, 3)?,
-        extent: Extent {
+        extent: TurnExtent {
             until: time_in(row, 4)?,
             records: row.get(5)?,
         },

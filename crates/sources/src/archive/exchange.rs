@@ -7,7 +7,6 @@ use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashSet;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::database::Archive;
@@ -15,7 +14,7 @@ use super::error::ArchiveError;
 use super::migration::upgrade;
 use super::record::{Record, tombstones_of};
 use super::writing::{Arrival, Stored};
-use crate::transcript::{Part, PartKind};
+use crate::agents::PartKind;
 use crate::{Identity, Restriction, Workplace};
 
 const VERSION: u32 = 2;
@@ -24,15 +23,15 @@ const MAX_LINE_BYTES: u64 = 8 << 20;
 const BATCH_BYTES: usize = 8 << 20;
 
 #[derive(Serialize)]
-struct Line<T> {
+struct VersionedLine {
     version: u32,
     #[serde(flatten)]
-    contents: T,
+    contents: ExportLine,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Entry {
+enum ExportLine {
     Forgotten(String),
     Skipped(String),
     Private(Identity),
@@ -86,21 +85,21 @@ impl Archive {
             match choose(&record)? {
                 Ok(workplace) => {
                     record.workplace = workplace;
-                    write_line(Entry::Turn(record.into()), output)?;
+                    write_line(ExportLine::Turn(record.into()), output)?;
                     exported.turns += 1;
                 }
                 Err(reason) => *exported.left_out.entry(reason).or_default() += 1,
             }
         }
         for identity in private {
-            write_line(Entry::Private(identity), output)?;
+            write_line(ExportLine::Private(identity), output)?;
         }
         for tombstone in self.tombstones()? {
-            write_line(Entry::Forgotten(tombstone), output)?;
+            write_line(ExportLine::Forgotten(tombstone), output)?;
         }
         if is_backup && !self.is_outdated {
             for key in self.skipped_keys()? {
-                write_line(Entry::Skipped(key), output)?;
+                write_line(ExportLine::Skipped(key), output)?;
             }
         }
         output.flush()?;
@@ -108,8 +107,8 @@ impl Archive {
     }
 }
 
-fn write_line(contents: impl Serialize, output: &mut impl Write) -> io::Result<()> {
-    let line = Line {
+fn write_line(contents: ExportLine, output: &mut impl Write) -> io::Result<()> {
+    let line = VersionedLine {
         version: VERSION,
         contents,
     };
@@ -133,31 +132,32 @@ pub struct Import {
 
 impl Import {
     pub fn check(file: File, account: String) -> Result<Self> {
-        let (mut turns, mut workplaces) = (0, BTreeSet::new());
-        let (mut tombstones, mut private) = (Vec::new(), BTreeSet::new());
-        let mut skipped = Vec::new();
-        let oldest = for_each_entry(&file, &account, |entry| {
+        let mut import = Self {
+            file,
+            account,
+            is_outdated: false,
+            turns: 0,
+            workplaces: Vec::new(),
+            tombstones: Vec::new(),
+            private: BTreeSet::new(),
+            skipped: Vec::new(),
+        };
+        let mut workplaces = BTreeSet::new();
+        let oldest = for_each_line(&import.file, &import.account, |entry| {
             match entry {
-                Entry::Turn(record) => {
-                    turns += 1;
+                ExportLine::Turn(record) => {
+                    import.turns += 1;
                     workplaces.insert(record.workplace);
                 }
-                Entry::Forgotten(tombstone) => tombstones.push(tombstone),
-                Entry::Skipped(key) => skipped.push(key),
-                Entry::Private(identity) => drop(private.insert(identity)),
+                ExportLine::Forgotten(tombstone) => import.tombstones.push(tombstone),
+                ExportLine::Skipped(key) => import.skipped.push(key),
+                ExportLine::Private(identity) => drop(import.private.insert(identity)),
             }
             Ok(())
         })?;
-        Ok(Self {
-            file,
-            account,
-            is_outdated: oldest < VERSION,
-            turns,
-            workplaces: workplaces.into_iter().collect(),
-            tombstones,
-            private,
-            skipped,
-        })
+        import.is_outdated = oldest < VERSION;
+        import.workplaces.extend(workplaces);
+        Ok(import)
     }
 
     /// The turns of `archive` that were forgotten where the export was made.
@@ -182,12 +182,13 @@ impl Import {
                     .values()
                     .any(|it| *it == Restriction::Excluded)
         };
-        for_each_entry(&self.file, &self.account, |entry| {
-            if let Entry::Turn(record) = entry
+        for_each_line(&self.file, &self.account, |entry| {
+            if let ExportLine::Turn(mut record) = entry
                 && is_wanted(&record.workplace)
             {
                 bytes += record.turn.bytes();
-                batch.push(within_limits(*record));
+                record.turn.enforce_limits();
+                batch.push(*record);
             }
             if bytes >= BATCH_BYTES {
                 stored += archive.store(&std::mem::take(&mut batch), Arrival::Imported)?;
@@ -205,23 +206,11 @@ impl Import {
     }
 }
 
-/// The file may have been edited, or written by a release that knew fewer secrets.
-fn within_limits(mut record: Record) -> Record {
-    let turn = &mut record.turn;
-    for part in std::mem::take(&mut turn.parts) {
-        turn.add(Part::new(part.kind, &part.text));
-    }
-    for time in [&mut turn.time, &mut turn.extent.until] {
-        *time = Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(*time);
-    }
-    record
-}
-
 /// Gives each turn to `account`, and returns the lowest version of any line.
-fn for_each_entry(
+fn for_each_line(
     mut file: &File,
     account: &str,
-    mut visit: impl FnMut(Entry) -> Result<()>,
+    mut visit: impl FnMut(ExportLine) -> Result<()>,
 ) -> Result<u32> {
     file.rewind()?;
     let mut input = BufReader::with_capacity(1 << 16, file);
@@ -246,8 +235,9 @@ fn for_each_entry(
         );
         let text = whydex_text::decode(&line);
         if !text.trim().is_empty() {
-            let (version, mut entry) = entry_in(&text).with_context(|| format!("line {number}"))?;
-            if let Entry::Turn(record) = &mut entry {
+            let (version, mut entry) =
+                parse_line(&text).with_context(|| format!("line {number}"))?;
+            if let ExportLine::Turn(record) = &mut entry {
                 record.workplace.accounts = Some(BTreeSet::from([account.to_owned()]));
                 record.workplace.is_imported = true;
             }
@@ -258,7 +248,7 @@ fn for_each_entry(
     Ok(oldest)
 }
 
-fn entry_in(line: &str) -> Result<(u32, Entry)> {
+fn parse_line(line: &str) -> Result<(u32, ExportLine)> {
     #[derive(Deserialize)]
     struct Header {
         version: u32,
@@ -272,9 +262,9 @@ fn entry_in(line: &str) -> Result<(u32, Entry)> {
         header.version <= VERSION,
         "it was exported by a newer whydex"
     );
-    let other = (header.forgotten.map(Entry::Forgotten))
-        .or(header.skipped.map(Entry::Skipped))
-        .or(header.private.map(Entry::Private));
+    let other = (header.forgotten.map(ExportLine::Forgotten))
+        .or(header.skipped.map(ExportLine::Skipped))
+        .or(header.private.map(ExportLine::Private));
     if let Some(entry) = other {
         return Ok((header.version, entry));
     }
@@ -289,5 +279,5 @@ fn entry_in(line: &str) -> Result<(u32, Entry)> {
     if header.version < VERSION {
         upgrade(&mut record);
     }
-    Ok((header.version, Entry::Turn(record.into())))
+    Ok((header.version, ExportLine::Turn(record.into())))
 }

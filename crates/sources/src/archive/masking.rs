@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 use rusqlite::Connection;
 
-use super::database::{Archive, TURN_COLUMNS, question_before, to_json, turn_in};
+use super::database::{Archive, TURN_COLUMNS, question_before, to_json, turn_in, value};
 use super::error::ArchiveError;
 use super::writing::invalidate_caches;
-use crate::transcript::Turn;
+use crate::agents::Turn;
 use whydex_text::MASKER_VERSION;
 
 /// So many turns are one transaction, so that other processes get their turn.
@@ -15,8 +15,7 @@ const PAGE: i64 = 2000;
 impl Archive {
     /// If a turn changes, the file needs scrubbing afterwards.
     pub fn mask_again_if_outdated(&self) -> Result<(), ArchiveError> {
-        let sql = "SELECT masker FROM state";
-        let masker: u32 = self.with(|it| it.query_row(sql, [], |row| row.get(0)))?;
+        let masker: u32 = self.with(|it| value(it, "SELECT masker FROM state", []))?;
         if masker >= MASKER_VERSION {
             return Ok(());
         }
@@ -28,10 +27,8 @@ impl Archive {
     }
 
     pub(super) fn set_masker(&self, version: u32) -> Result<(), ArchiveError> {
-        self.write(|it| {
-            it.execute("UPDATE state SET masker = ?", [version])
-                .map(drop)
-        })
+        let sql = "UPDATE state SET masker = ?";
+        self.write(|it| it.execute(sql, [version]).map(drop))
     }
 }
 

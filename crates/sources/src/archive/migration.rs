@@ -9,12 +9,12 @@ use std::path::Path;
 use foldhash::HashMap;
 use rusqlite::Connection;
 
-use super::database::{Archive, create, record};
+use super::database::{Archive, create, record, texts, value};
 use super::error::ArchiveError;
 use super::record::Record;
 use super::writing::{add_workplace, invalidate_caches, remove_unused_rows};
 use crate::Setup;
-use crate::transcript::{Agent, is_observers_folder, repeats_a_session, scoped_key};
+use crate::agents::{Agent, Codex, is_observers_folder, repeats_a_session, scoped_key};
 
 const NEW_TABLES: &str = "
     ALTER TABLE state DROP COLUMN is_capturing;
@@ -54,22 +54,19 @@ fn migrate(connection: &Connection, setup: &Setup) -> rusqlite::Result<()> {
     if connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? != 1 {
         return Ok(());
     }
-    let sql = "SELECT is_capturing FROM state";
-    let is_capturing: bool = connection.query_row(sql, [], |row| row.get(0))?;
+    let is_capturing: bool = value(connection, "SELECT is_capturing FROM state", [])?;
     connection.execute_batch(NEW_TABLES)?;
 
-    let keys: Vec<String> = (connection.prepare("SELECT key FROM turns")?)
-        .query_map([], |row| row.get(0))?
-        .collect::<Result<_, _>>()?;
-    let (mut owners, mut consenting) = (Owners::new(setup), BTreeSet::new());
-    for key in keys {
+    let (known, mut consenting) = (HashMap::default(), BTreeSet::new());
+    let mut accounts = AccountFinder { setup, known };
+    for key in texts(connection, "SELECT key FROM turns", [])? {
         let mut record = match record(connection, &key) {
             Ok(Some(record)) => record,
             // A turn that cannot be read stays as it is, and is reported by whatever reads it.
             Ok(None) | Err(rusqlite::Error::FromSqlConversionFailure(..)) => continue,
             Err(error) => return Err(error),
         };
-        owners.assign(&mut record);
+        accounts.assign(&mut record);
         // A root that the config lists was archived by the consent of the account that listed it.
         if record.workplace.root.is_none() {
             consenting.extend(record.workplace.accounts.iter().flatten().cloned());
@@ -112,7 +109,9 @@ pub(super) fn upgrade(record: &mut Record) {
         .map(|it| (&it.session, name(&it.transcript)));
     let sessions = BTreeSet::from_iter(sessions);
     let mut is_mixed = repeats_a_session(turn.prompt()) || is_observers_folder(&workplace.folder);
-    if let (Agent::Codex, Some((session, _))) = (turn.agent, sessions.first()) {
+    if turn.agent == Codex.name()
+        && let Some((session, _)) = sessions.first()
+    {
         let scoped = |id: &String| scoped_key(id, session, &workplace.launched_in);
         if sessions.len() > 1 && scoped(&turn.key) != turn.key {
             is_mixed = true;
@@ -128,26 +127,18 @@ pub(super) fn upgrade(record: &mut Record) {
 }
 
 /// Tells from a turn's transcripts which accounts of this machine it is of.
-struct Owners<'a> {
+struct AccountFinder<'a> {
     setup: &'a Setup,
     /// By the path of `projects/`. One that is not on this machine has none.
     known: HashMap<Box<Path>, Option<String>>,
 }
 
-impl<'a> Owners<'a> {
-    fn new(setup: &'a Setup) -> Self {
-        Self {
-            setup,
-            known: HashMap::default(),
-        }
-    }
-
+impl AccountFinder<'_> {
     /// Codex's turns, and those that were imported, stay everyone's.
     fn assign(&mut self, record: &mut Record) {
-        let transcripts = record.sightings.iter().map(|it| Path::new(&it.transcript));
-        if record.turn.agent == Agent::Codex {
-            let mut transcripts = transcripts;
-            let is_here = transcripts.any(|it| it.starts_with(&self.setup.codex_home));
+        let mut transcripts = record.sightings.iter().map(|it| Path::new(&it.transcript));
+        if record.turn.agent == Codex.name() {
+            let is_here = transcripts.any(|it| it.starts_with(self.setup.home_of(&Codex)));
             record.workplace.is_imported = !is_here;
             return;
         }

@@ -10,7 +10,8 @@ mod exchange;
 mod masking;
 mod migration;
 mod record;
-mod tail;
+#[cfg(test)]
+mod tests;
 pub(crate) mod workplace;
 mod writing;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::Workplace;
-use crate::transcript::{Turn, unscoped_key};
+use crate::agents::{Turn, unscoped_key};
 use whydex_text::sha256;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,18 +2,18 @@
 //! enough to tell whose the turn is when the folders are gone.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::agents::{TranscriptFile, TurnFolders, project_folder_around};
 use crate::discovery::disk::Disk;
 use crate::discovery::memo::RealFolders;
 use crate::privacy::Restriction;
 use crate::repositories::drives::Drives;
 use crate::repositories::git::{Git, around_worktree};
 use crate::repositories::identity::Identity;
-use crate::transcript::Folders;
-use crate::transcript::files::TranscriptFile;
+use crate::{expand_home, platform};
 
 /// Stands for the project of a turn whose text may be any project's.
 pub const MIXED_SLUG: &str = "@mixed";
@@ -26,11 +26,12 @@ pub struct Workplace {
     /// The working folder at the prompt.
     pub folder: String,
     pub launched_in: String,
-    /// The name of the transcript's folder under `projects/`. Codex has none.
+    /// The name of the transcript's folder under Claude Code's `projects/`, or empty.
     pub slug: String,
     /// The label of the transcript's root.
     pub root: Option<String>,
-    /// The other folders that the turn worked in, and their main checkouts.
+    /// The other folders that the turn worked in, and their main checkouts. One may be the folder of
+    /// another project's notes, which stands for that project.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub visited: BTreeSet<String>,
     /// By folder, what a transcript or an export says of its repository.
@@ -61,7 +62,7 @@ impl Workplace {
         }
     }
 
-    /// All that two accounts of one turn say, whichever comes first. No folder or mark is lost, so the
+    /// All that two readings of one turn say, whichever comes first. No folder or mark is lost, so the
     /// turn is as private as either makes it. The one that found its repository names the project.
     pub fn joined(&self, other: &Self) -> Self {
         let rank = |it: &Self| (it.slug == MIXED_SLUG, it.repository != it.launched_in);
@@ -118,7 +119,7 @@ impl Workplace {
 }
 
 /// Asks git now, since a worktree is usually removed long before anyone asks about it.
-pub struct WorkplaceFinder<'a> {
+pub(super) struct WorkplaceFinder<'a> {
     home: &'a Path,
     git: Git<'static>,
     real_folders: RealFolders,
@@ -133,7 +134,7 @@ impl<'a> WorkplaceFinder<'a> {
         }
     }
 
-    pub fn find(&self, transcript: &TranscriptFile, folders: &Folders) -> Workplace {
+    pub fn find(&self, transcript: &TranscriptFile, folders: &TurnFolders) -> Workplace {
         let drives = Drives::seen_from(Path::new(&transcript.path));
         let local = |folder: &str| drives.local(Path::new(folder));
         let main = |folder: &String| {
@@ -146,18 +147,27 @@ impl<'a> WorkplaceFinder<'a> {
             folder: folders.at_prompt.clone(),
             launched_in: folders.launched_in.clone(),
             slug: transcript.slug.clone(),
-            root: transcript.root.clone(),
-            accounts: (transcript.account.clone()).map(|it| BTreeSet::from([it])),
+            root: transcript.folder.root.clone(),
+            accounts: (transcript.folder.account.clone()).map(|it| BTreeSet::from([it])),
             ..Workplace::default()
         };
         workplace.visit(folders.visited.iter().cloned());
         workplace.visit(folders.visited.iter().filter_map(main));
         // A file stands for its repository, or there would be a workplace for nearly every turn.
-        let owner = |folder: &String| {
-            let is_there = self.real_folders.is_real(&local(folder), Disk::UNWATCHED);
-            main(folder).or_else(|| is_there.then(|| folder.clone()))
-        };
-        workplace.visit(folders.of_files.iter().filter_map(owner));
+        let given = folders.given.iter().filter_map(|written| {
+            let path = self.resolved(&local(written));
+            let worktree = || around_worktree(path.to_str()?).map(str::to_owned);
+            self.project_around(&path)
+                .or_else(worktree)
+                .or_else(|| self.plain_folder(&path))
+        });
+        workplace.visit(given);
+        // Commands name many scratch folders, and one that is gone would make the turn private.
+        let mentioned = folders.mentioned.iter().map(|it| self.resolved(&local(it)));
+        workplace.visit(mentioned.filter_map(|path| self.project_around(&path)));
+        let is_own =
+            |it: &str| project_folder_around(it).is_some_and(|(_, slug)| slug == transcript.slug);
+        workplace.visited.retain(|folder| !is_own(folder));
         if let Some(url) = &folders.remote {
             let repository = main(&folders.launched_in).unwrap_or(folders.launched_in.clone());
             workplace.visit(std::iter::once(repository.clone()));
@@ -166,17 +176,58 @@ impl<'a> WorkplaceFinder<'a> {
         workplace
     }
 
-    fn main_checkout(&self, folder: &Path) -> Option<String> {
-        let folder = Some(folder).filter(|folder| folder.is_absolute())?;
-        let real = |path: &Path| {
-            let real = self.real_folders.of(path, Disk::UNWATCHED);
-            real.unwrap_or_else(|| path.to_owned())
-        };
-        let checkout = self.git.checkout_of(&real(folder))?;
+    /// Without `~` and `..`. If the path is itself a symlink, it is where that leads.
+    fn resolved(&self, written: &Path) -> PathBuf {
+        let mut path = PathBuf::new();
+        for part in expand_home(written, self.home).components() {
+            if part == Component::ParentDir {
+                path.pop();
+            } else {
+                path.push(part);
+            }
+        }
+        if path.is_absolute() && path.is_symlink() {
+            path = platform::real_path(&path).unwrap_or(path);
+        }
+        path
+    }
+
+    /// The folder of a project's notes that `path` lies in, or else its main checkout.
+    fn project_around(&self, path: &Path) -> Option<String> {
+        match project_folder_around(path.to_str()?) {
+            Some((folder, _)) if self.real(Path::new(folder)).is_some() => Some(folder.into()),
+            _ => self.main_checkout(path),
+        }
+    }
+
+    /// `path`, or the folder that it lies in, if that is there. Outside the home folder, one that is
+    /// reached through a symlink is the system's own, as `/tmp` is on macOS.
+    fn plain_folder(&self, path: &Path) -> Option<String> {
+        let mut nearest = path.ancestors().take(2);
+        let (folder, real) = nearest.find_map(|it| Some((it, self.real(it)?)))?;
+        let counts = real == folder || real.starts_with(self.real(self.home)?);
+        counts.then(|| real.to_string_lossy().into())
+    }
+
+    /// It is found even if `path` itself is gone.
+    fn main_checkout(&self, path: &Path) -> Option<String> {
+        let nearest = path.ancestors().find_map(|folder| self.real(folder))?;
+        let checkout = self.git.checkout_of(&nearest)?;
         // A home folder in git does not make one project of everything below it.
-        if real(self.home).starts_with(&checkout.top) {
+        if self
+            .real(self.home)
+            .is_some_and(|home| home.starts_with(&checkout.top))
+        {
             return None;
         }
         checkout.main.to_str().map(str::to_owned)
+    }
+
+    /// `None` unless it is a folder of this system.
+    fn real(&self, folder: &Path) -> Option<PathBuf> {
+        if !folder.is_absolute() {
+            return None;
+        }
+        self.real_folders.of(folder, Disk::UNWATCHED)
     }
 }

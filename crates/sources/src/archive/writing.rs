@@ -7,12 +7,12 @@ use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
 use super::database::{
-    Archive, current_revision, is_forgotten, record, stored_turn, to_json, workplace,
+    Archive, current_revision, is_forgotten, record, stored_turn, to_json, value, workplace,
 };
 use super::error::ArchiveError;
 use super::record::{Record, tombstone};
+use crate::agents::{Turn, unscoped_key};
 use crate::fault;
-use crate::transcript::{Turn, unscoped_key};
 use crate::{MIXED_SLUG, Workplace};
 
 /// How turns come to the archive.
@@ -50,18 +50,13 @@ impl std::ops::AddAssign for Stored {
 }
 
 impl Archive {
-    /// Whether a transcript's text of this turn would not be stored.
-    pub(super) fn refuses(&self, key: &str) -> Result<bool, ArchiveError> {
-        self.with(|it| Ok(is_forgotten(it, key)? || is_skipped(it, &self.account, key)?))
-    }
-
     pub fn store(&self, records: &[Record], arrival: Arrival) -> Result<Stored, ArchiveError> {
         if records.is_empty() {
             return Ok(Stored::default());
         }
         self.write(|connection| {
             let before = current_revision(connection)?.sequence;
-            let mut merger = Merger {
+            let mut merger = TurnMerger {
                 connection,
                 account: &self.account,
                 arrival,
@@ -103,7 +98,7 @@ impl Archive {
     }
 
     pub fn needs_scrubbing(&self) -> Result<bool, ArchiveError> {
-        self.with(|it| it.query_row("SELECT needs_scrubbing FROM state", [], |row| row.get(0)))
+        self.with(|it| value(it, "SELECT needs_scrubbing FROM state", []))
     }
 
     /// Writes the file anew. Deleting zeroes a row, but not the stale copies of it that SQLite
@@ -180,7 +175,7 @@ pub(super) fn add_workplace(
     Ok(id)
 }
 
-struct Merger<'a> {
+struct TurnMerger<'a> {
     connection: &'a Connection,
     account: &'a str,
     arrival: Arrival,
@@ -190,7 +185,7 @@ struct Merger<'a> {
     stored: Stored,
 }
 
-impl Merger<'_> {
+impl TurnMerger<'_> {
     fn merge(&mut self, record: &Record) -> rusqlite::Result<()> {
         let (connection, turn) = (self.connection, &record.turn);
         let is_captured = self.arrival == Arrival::Captured;
@@ -265,7 +260,7 @@ impl Merger<'_> {
             self.sequence,
             turn.key,
             turn.previous,
-            turn.agent.name(),
+            turn.agent,
             workplace.cast_signed(),
             turn.time.as_millisecond(),
             turn.extent.until.as_millisecond(),
@@ -292,9 +287,16 @@ impl Merger<'_> {
 }
 
 /// Orders two readings of one turn. A mask is `x`s and keeps the length, so the better masked one has
-/// more of those. The last two keys only make the choice the same everywhere.
+/// more of those. The last three keys only make the choice the same everywhere.
 fn fullness(turn: &Turn) -> impl Ord + use<> {
     let masks = turn.parts.iter().map(|it| it.text.matches('x').count());
     let masks: usize = masks.sum();
-    (turn.extent, turn.bytes(), masks, turn.digest(), turn.time)
+    (
+        turn.extent,
+        turn.bytes(),
+        masks,
+        turn.digest(),
+        turn.time,
+        turn.agent.clone(),
+    )
 }

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::file::Config;
-use super::setup::Setup;
+use super::setup::{Setup, claude_dir_around};
+use crate::agents::{ClaudeCode, TranscriptFolder, other_agents};
 use crate::discovery::disk::Disk;
 use crate::discovery::read::INDEX_FILE;
-use crate::transcript::Agent;
-use crate::transcript::files::TranscriptFolder;
 
 pub(crate) struct Root {
     pub path: PathBuf,
@@ -91,7 +90,7 @@ impl Root {
             RootKind::Projects => &self.path,
             RootKind::Memory => self.path.parent()?.parent()?,
         };
-        projects.parent().filter(|_| projects.ends_with("projects"))
+        claude_dir_around(projects)
     }
 
     pub fn project_id(&self, name: &str) -> String {
@@ -101,7 +100,7 @@ impl Root {
     }
 }
 
-/// `--root` takes the place of Codex's folder too.
+/// `--root` takes the place of the other agents' folders too.
 pub(crate) fn transcript_folders(setup: &Setup, roots: &[Root]) -> Vec<TranscriptFolder> {
     let of_claude = |root: &Root| {
         let path = match root.kind {
@@ -112,20 +111,21 @@ pub(crate) fn transcript_folders(setup: &Setup, roots: &[Root]) -> Vec<Transcrip
         Some(TranscriptFolder {
             account: Some(setup.account_of(&path)),
             path,
-            agent: Agent::ClaudeCode,
+            agent: &ClaudeCode,
             root: root.label.clone(),
         })
     };
     let mut folders: Vec<_> = roots.iter().filter_map(of_claude).collect();
     if setup.roots.is_empty() {
-        folders.extend(
-            ["sessions", "archived_sessions"].map(|name| TranscriptFolder {
-                path: setup.codex_home.join(name),
-                agent: Agent::Codex,
+        for agent in other_agents() {
+            let names = agent.transcript_folders().iter();
+            folders.extend(names.map(|name| TranscriptFolder {
+                path: setup.home_of(agent).join(name),
+                agent,
                 root: None,
                 account: None,
-            }),
-        );
+            }));
+        }
     }
     folders
 }

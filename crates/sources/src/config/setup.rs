@@ -1,10 +1,12 @@
 //! What the environment and `--root` decide: which roots to read, and where our own files go.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{self, Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::agents::{AGENTS, Agent, ClaudeCode, other_agents};
 use crate::platform::{self, Clock, Folders, plain_path, real_path};
 
 #[derive(Clone, Debug)]
@@ -12,8 +14,8 @@ pub struct Setup {
     pub home: PathBuf,
     /// `$CLAUDE_CONFIG_DIR`, else `~/.claude`.
     pub claude_dir: PathBuf,
-    /// `$CODEX_HOME`, else `~/.codex`.
-    pub codex_home: PathBuf,
+    /// The folder of each other agent, by the agent's name.
+    pub agent_homes: BTreeMap<&'static str, PathBuf>,
     /// Given with `--root`. They take the place of the default root and of the config's.
     pub roots: Vec<PathBuf>,
     /// One more root, for the note that `bench` edits.
@@ -34,12 +36,14 @@ impl Setup {
     pub fn from_environment(roots: &[PathBuf]) -> Result<Self> {
         let folders = Folders::from_environment(absolute)?;
         let home = folders.home;
-        let folder = |variable, default| match env::var_os(variable).filter(|it| !it.is_empty()) {
-            Some(value) => absolute(&expand_home(Path::new(&value), &home)),
-            None => Ok(home.join(default)),
+        let home_of = |agent: &dyn Agent| {
+            let (variable, usual) = agent.home();
+            match env::var_os(variable).filter(|it| !it.is_empty()) {
+                Some(value) => absolute(&expand_home(Path::new(&value), &home)),
+                None => Ok(home.join(usual)),
+            }
         };
-        let claude_dir = folder("CLAUDE_CONFIG_DIR", ".claude")?;
-        let codex_home = folder("CODEX_HOME", ".codex")?;
+        let agent_homes = other_agents().map(|agent| Ok((agent.name(), home_of(agent)?)));
         let mut roots = roots
             .iter()
             .map(|root| absolute(&expand_home(root, &home)))
@@ -47,8 +51,8 @@ impl Setup {
         roots.sort();
         roots.dedup();
         Ok(Self {
-            claude_dir,
-            codex_home,
+            claude_dir: home_of(&ClaudeCode)?,
+            agent_homes: agent_homes.collect::<Result<_>>()?,
             roots,
             scratch_root: None,
             managed_settings: platform::managed_settings(),
@@ -61,6 +65,10 @@ impl Setup {
             home,
             clock: Clock::from_environment()?,
         })
+    }
+
+    pub fn home_of(&self, agent: &dyn Agent) -> &Path {
+        (self.agent_homes.get(agent.name())).unwrap_or(&self.claude_dir)
     }
 
     /// Every place for a config. All that exist apply, since passing one over could expose a
@@ -97,7 +105,6 @@ impl Setup {
 
     /// Names a Claude Code folder, given that or its `projects/`. The name survives a new home folder.
     pub fn account_of(&self, folder: &Path) -> String {
-        let parent = folder.parent().filter(|_| folder.ends_with("projects"));
         // The folder may not be there yet, and must have the same name once it is.
         let real = |path: &Path| {
             let real =
@@ -106,7 +113,7 @@ impl Setup {
                 .find_map(real)
                 .map_or(path.to_owned(), |it| plain_path(&it))
         };
-        let folder = real(parent.unwrap_or(folder));
+        let folder = real(claude_dir_around(folder).unwrap_or(folder));
         match folder.strip_prefix(real(&self.home)) {
             Ok(below) => Path::new("~").join(below).display().to_string(),
             Err(_) => folder.display().to_string(),
@@ -173,14 +180,11 @@ impl Setup {
         let folders = platform::FOLDER_VARIABLES
             .iter()
             .filter_map(|&name| Some((name, env::var_os(name)?.into())));
-        [
-            (platform::HOME_VARIABLE, self.home.clone()),
-            ("CLAUDE_CONFIG_DIR", self.claude_dir.clone()),
-            ("CODEX_HOME", self.codex_home.clone()),
-        ]
-        .into_iter()
-        .chain(folders)
-        .collect()
+        let homes = AGENTS
+            .iter()
+            .map(|&it| (it.home().0, self.home_of(it).to_owned()));
+        let home = (platform::HOME_VARIABLE, self.home.clone());
+        homes.chain([home]).chain(folders).collect()
     }
 
     /// The arguments that give another whydex process the same roots.
@@ -190,6 +194,11 @@ impl Setup {
             .flat_map(|root| ["--root".to_owned(), root.display().to_string()])
             .collect()
     }
+}
+
+/// The Claude Code folder whose `projects/` this is.
+pub(super) fn claude_dir_around(projects: &Path) -> Option<&Path> {
+    projects.ends_with("projects").then_some(projects.parent()?)
 }
 
 fn config_in(config_home: &Path) -> PathBuf {

@@ -9,12 +9,12 @@ use foldhash::{HashMap, HashSet};
 use super::owners::Owners;
 use super::place::{Place, Skipped};
 use super::sealed::{Sealed, SealedFiles};
+use crate::agents::TranscriptFolder;
 use crate::archive::workplace::Workplace;
 use crate::privacy::{Caution, Evidence, Mark, Rule};
 use crate::repositories::identity::Identity;
 use crate::repositories::project::{Project, ProjectKind};
 use crate::repositories::repository::Repository;
-use crate::transcript::files::TranscriptFolder;
 use whydex_text::tokenize;
 
 #[derive(Default)]

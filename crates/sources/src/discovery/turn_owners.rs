@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::findings::Findings;
 use super::place::{Place, Role};
+use crate::agents::project_folder_around;
 use crate::archive::workplace::Workplace;
 use crate::privacy::{Restriction, Rule};
 use crate::repositories::identity::Identity;
@@ -58,6 +59,9 @@ impl<'a, F: Fn(String, Option<&Path>) -> Findings> Matcher<'a, F> {
         let mut projects: Vec<(&str, usize)> = Vec::new();
         for folder in workplace.folders() {
             let at = match projects.first() {
+                Some(_) if let Some((_, slug)) = project_folder_around(folder) => {
+                    self.with_slug(with_one_drive_spelling(slug))
+                }
                 Some(&(_, whole)) if workplace.has_part(folder) => self.part(folder, whole),
                 _ => self.whole(folder, workplace.identities.get(folder)),
             };
@@ -125,7 +129,7 @@ impl<'a, F: Fn(String, Option<&Path>) -> Findings> Matcher<'a, F> {
         if let Some(&at) = self.by_path.get(&path) {
             return at;
         }
-        // Codex may write this prefix, which is no part of a slug.
+        // An agent on Windows may write this prefix, which is no part of a slug.
         let slug = slugs_of(folder.trim_start_matches(r"\\?\")).swap_remove(0);
         let fresh = (self.start)(slug.clone(), Some(&path));
         let is_unknown = |&at: &usize| self.findings[at].project.repository == Repository::Unknown;

@@ -5,18 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-/// Each agent sets one of these in the shell that it runs commands in.
-const AGENT_VARIABLES: [&str; 9] = [
-    "CLAUDECODE",
-    "CODEX_THREAD_ID",
-    "CODEX_SESSION_ID",
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_CI",
-    "AI_AGENT",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-];
+use crate::agents::AGENTS;
+
+/// Agents whose conversations are not archived set one of these in their shell.
+const OTHER_AGENTS_VARIABLES: [&str; 3] = ["AI_AGENT", "CURSOR_AGENT", "GEMINI_CLI"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Viewer {
@@ -29,7 +21,8 @@ pub enum Viewer {
 impl Viewer {
     pub fn of_command_line() -> Self {
         let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-        if AGENT_VARIABLES.iter().any(is_set) {
+        let variables = AGENTS.iter().flat_map(|agent| agent.shell_variables());
+        if variables.chain(&OTHER_AGENTS_VARIABLES).any(is_set) {
             Self::agent_here()
         } else {
             Self::Owner

@@ -11,12 +11,12 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 use super::drives::Drives;
 use super::repository::Repository;
 use super::slug::{self, is_slug_of, key, slugs_of};
+use crate::agents::transcript_folder;
 use crate::config::roots::Root;
 use crate::discovery::disk::{Aspect, Disk, Scope};
 use crate::discovery::memo::{PathMemo, RealFolders};
 use crate::discovery::remembered::KnownPaths;
 use crate::platform::IGNORES_CASE;
-use crate::transcript::sessions::transcript_folder;
 
 const TRANSCRIPTS_READ: usize = 16;
 const FOLDERS_TRIED_FOR_A_HASH: usize = 200;

@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use super::client::Client;
 use whydex_sources::Setup;
 use whydex_text::{decode, one_line};
 
@@ -20,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(90);
 const GRACE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(10);
 
-pub(super) struct Program {
+pub struct Program {
     name: &'static str,
     path: PathBuf,
     /// It runs in the home folder, so that no repository's settings have a say.
@@ -29,8 +28,7 @@ pub(super) struct Program {
 
 impl Program {
     /// `which` also finds the `.cmd` files that npm makes on Windows, and `Command` does not.
-    pub fn find(client: Client, setup: &Setup) -> Option<Self> {
-        let name = client.command();
+    pub fn find(name: &'static str, setup: &Setup) -> Option<Self> {
         Some(Self {
             name,
             path: std::path::absolute(which::which(name).ok()?).ok()?,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::json::{list_at, text_at};
 
-/// Both clients give `question` as its text and its `options`. An answer that names no option is
+/// `question` has its text under `question`, and its `options`. An answer that names no option is
 /// the person's own words.
 pub(super) fn choice_text(question: &Value, answers: &[&str]) -> String {
     let answers: Vec<&str> = answers.iter().map(|answer| answer.trim()).collect();

@@ -1,11 +1,11 @@
-//! A turn's key is its client's id, where that is unique.
+//! A turn's key is its agent's id, where that is unique.
 
 use xxhash_rust::xxh3::xxh3_64;
 
 const SCOPE_DIGITS: usize = 12;
 
-/// Codex numbers the turns of a session that it imported or migrated, so many sessions have a
-/// `rollout-7`. Such an id is followed by a hash of its session.
+/// An agent may number its turns, so that many sessions have a `rollout-7`. An id that is no UUID is
+/// followed by a hash of its session.
 pub fn scoped_key(id: &str, session: &str, launched_in: &str) -> String {
     let digits = id.bytes().filter(u8::is_ascii_hexdigit).count();
     let is_uuid = digits == 32 && id.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-');
@@ -16,7 +16,7 @@ pub fn scoped_key(id: &str, session: &str, launched_in: &str) -> String {
     format!("{id}@{scope:0SCOPE_DIGITS$x}")
 }
 
-/// The client's own id in a key that is scoped. Version 1 of the archive had that as the key.
+/// The agent's own id in a key that is scoped. Version 1 of the archive had that as the key.
 pub fn unscoped_key(key: &str) -> Option<&str> {
     let (id, scope) = key.rsplit_once('@')?;
     (scope.len() == SCOPE_DIGITS).then_some(id)

@@ -1,16 +1,18 @@
 //! Tells a person's words from what a client puts around them, or sends in the person's name.
+//! The archive and the hook both clean prompts here.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::AGENTS;
+
 /// How a message begins when a program, and no person, has sent it.
-const PROGRAM_OPENINGS: [&str; 8] = [
+const PROGRAM_OPENINGS: [&str; 7] = [
     "<task-notification",
     "<ci-monitor-event",
     "<teammate-message",
     "<agent-message",
-    "<codex_delegation",
     "<user-prompt-submit-hook",
     "Stop hook feedback:",
     "[Request interrupted by user",
@@ -22,37 +24,48 @@ const LOCAL_COMMAND_OPENINGS: [&str; 4] = [
     "<bash-stderr>",
 ];
 /// Elements that the client puts before or after a prompt.
-const CLIENT_ELEMENTS: [&str; 4] = [
+const CLIENT_ELEMENTS: [&str; 5] = [
     "system-reminder",
     "ide_opened_file",
     "ide_selection",
     "ide_diagnostics",
+    "environment_context",
 ];
-/// The elements in which memory tools hand a whole other session to a model.
-const SESSION_WRAPPERS: [&str; 1] = ["observed_from_primary_session"];
-/// Codex's editor extension lists the open files first, and then this heading.
-const CODEX_REQUEST: &str = "## My request for Codex:";
+/// The element in which claude-mem hands a whole other session to a model.
+const SESSION_WRAPPER: &str = "observed_from_primary_session";
 
 static PASTE_TAGS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"</?pasted_content[^<>\n]{0,80}>").expect("the pattern is valid"));
 
-pub fn is_from_a_program(message: &str) -> bool {
+/// What a person typed, in a prompt that any agent may have sent. `None` if no person sent it.
+pub fn typed_words(prompt: &str) -> Option<String> {
+    let agents = AGENTS.iter();
+    let request = agents.fold(prompt, |text, agent| agent.without_context(text));
+    let words = own_words([request].into_iter());
+    if is_from_a_program(prompt.trim_start())
+        || is_from_a_program(&words)
+        || is_local_command(&words)
+    {
+        return None;
+    }
+    Some(slash_command(&words).unwrap_or(words))
+}
+
+pub(super) fn is_from_a_program(message: &str) -> bool {
     let mut openings = PROGRAM_OPENINGS.iter();
     openings.any(|opening| message.starts_with(opening))
 }
 
 /// Whether a tool has wrapped another session in the prompt. That session may be any project's.
-pub fn repeats_a_session(prompt: &str) -> bool {
-    SESSION_WRAPPERS.iter().any(|name| {
-        let wrapped = prompt.split_once(&format!("<{name}>"));
-        wrapped.is_some_and(|(before, rest)| {
-            !before.ends_with('`') && rest.contains(&format!("</{name}>"))
-        })
+pub(crate) fn repeats_a_session(prompt: &str) -> bool {
+    let wrapped = prompt.split_once(&format!("<{SESSION_WRAPPER}>"));
+    wrapped.is_some_and(|(before, rest)| {
+        !before.ends_with('`') && rest.contains(&format!("</{SESSION_WRAPPER}>"))
     })
 }
 
 /// Whether it is where claude-mem runs the sessions that observe the user's own.
-pub fn is_observers_folder(folder: &str) -> bool {
+pub(crate) fn is_observers_folder(folder: &str) -> bool {
     let mut names = folder.split(['/', '\\']);
     names.any(|name| name == ".claude-mem") && names.any(|name| name == "observer-sessions")
 }
@@ -60,11 +73,6 @@ pub fn is_observers_folder(folder: &str) -> bool {
 pub(super) fn is_local_command(message: &str) -> bool {
     let mut openings = LOCAL_COMMAND_OPENINGS.iter();
     openings.any(|opening| message.starts_with(opening))
-}
-
-pub fn without_codex_context(prompt: &str) -> &str {
-    let request = prompt.split_once(CODEX_REQUEST);
-    request.map_or(prompt, |(_, request)| request).trim()
 }
 
 /// The blocks of a message as one text, without the client's elements and the tags of a paste.

@@ -47,31 +47,56 @@ fn bytes_of(records: &[Value]) -> Vec<u8> {
     lines.collect::<String>().into_bytes()
 }
 
-/// Reads as the archive does: up to each cut in turn, saving and restoring the reader between.
-fn read_in_pieces(agent: Agent, bytes: &[u8], cuts: &[usize]) -> Vec<SeenTurn> {
-    let mut reader = Reader::new(agent, Timestamp::UNIX_EPOCH);
-    let (mut offset, mut turns) = (0, Vec::<SeenTurn>::new());
+/// Reads as the archive does: the file grows up to each cut in turn, and only the cursor is kept.
+/// Returns the turns, and every cursor.
+fn follow(agent: &'static dyn Agent, bytes: &[u8], cuts: &[usize]) -> (Vec<SeenTurn>, Vec<String>) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (mut turns, mut cursors) = (Vec::<SeenTurn>::new(), Vec::<String>::new());
     for &end in cuts.iter().chain([&bytes.len()]) {
-        let mut lines = Lines::new(BufReader::with_capacity(100, &bytes[offset..end]));
-        while let Some(line) = lines.next_line().unwrap().filter(|line| reader.read(line)) {
-            offset += line.length as usize;
-        }
-        for seen in reader.take_news() {
-            match turns
-                .last_mut()
-                .filter(|last| last.line == seen.line && last.turn.key == seen.turn.key)
-            {
-                Some(last) => *last = seen,
-                None => turns.push(seen),
-            }
-        }
-        reader = serde_json::from_str(&serde_json::to_string(&reader).unwrap()).unwrap();
+        std::fs::write(&file, &bytes[..end]).unwrap();
+        let transcript = TranscriptFile {
+            path: file.path().to_str().unwrap().into(),
+            folder: TranscriptFolder {
+                path: PathBuf::new(),
+                agent,
+                root: None,
+                account: None,
+            },
+            slug: String::new(),
+            stamp: 0,
+            size: end as u64,
+            modified: Timestamp::UNIX_EPOCH,
+        };
+        agent.read(
+            &transcript,
+            cursors.last().cloned().as_deref(),
+            &mut |news| {
+                for seen in news.turns {
+                    let is_same =
+                        |it: &&mut SeenTurn| it.line == seen.line && it.turn.key == seen.turn.key;
+                    match turns.iter_mut().find(is_same) {
+                        Some(known) => *known = seen,
+                        None => turns.push(seen),
+                    }
+                }
+                cursors.extend(news.cursor);
+                ControlFlow::Continue(())
+            },
+        );
     }
-    turns
+    (turns, cursors)
+}
+
+fn read_in_pieces(agent: &'static dyn Agent, bytes: &[u8], cuts: &[usize]) -> Vec<SeenTurn> {
+    follow(agent, bytes, cuts).0
+}
+
+fn line_ends(bytes: &[u8]) -> Vec<usize> {
+    memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).collect()
 }
 
 /// Each turn as its key and its parts.
-fn outline(agent: Agent, bytes: &[u8]) -> Vec<String> {
+fn outline(agent: &'static dyn Agent, bytes: &[u8]) -> Vec<String> {
     let outline = |seen: SeenTurn| {
         let parts = seen.turn.parts.iter();
         let parts = parts.map(|part| format!(" {}: {}", part.kind.title(), part.text));
@@ -85,7 +110,7 @@ fn outline(agent: Agent, bytes: &[u8]) -> Vec<String> {
 
 #[track_caller]
 fn check(records: &[Value], expected: &[&str]) {
-    assert_eq!(outline(Agent::ClaudeCode, &bytes_of(records)), expected);
+    assert_eq!(outline(&ClaudeCode, &bytes_of(records)), expected);
 }
 
 #[test]
@@ -208,23 +233,20 @@ fn plans_choices_and_asides_are_kept() {
 #[test]
 fn a_tools_output_is_passed_over_only_where_nothing_else_is_in_its_line() {
     let plain = r#"{"type":"user","message":{"role":"user","content":[{"type":"tool_result","content":"a \"type\":\"text\"}{\""}]},"toolUseResult":{"type":"text"}}"#;
-    assert!(tool_output::is_only_tool_output(plain.as_bytes()));
+    assert!(claude_code::is_only_tool_output(plain.as_bytes()));
     let aside = plain.replace("}]", r#"},{"type":"text","text":"wait"}]"#);
-    let refusal = format!("{} the user said: wait", tool_output::REJECTION);
+    let refusal = "The user doesn't want to proceed the user said: wait";
     let refused = plain.replace(r#""a "#, &format!(r#""{refusal}","is_error":true,"b":""#));
     let queued = json!({ "type": "attachment", "attachment":
         { "type": "queued_command", "commandMode": "prompt", "prompt": "wait" } });
     for line in [aside, refused, format!("{plain}{queued}")] {
         let bytes = format!("{}\n{line}\n", user("a", "go")).into_bytes();
-        assert_eq!(
-            outline(Agent::ClaudeCode, &bytes),
-            ["a Prompt: go Aside: wait"]
-        );
+        assert_eq!(outline(&ClaudeCode, &bytes), ["a Prompt: go Aside: wait"]);
     }
     let next = r#"{"parentUuid":null,"type":"user","uuid":"b","message":{"content":"next"}}"#;
     let torn = format!("{}\n{}{next}\n", user("a", "go"), &plain[..90]);
     assert_eq!(
-        outline(Agent::ClaudeCode, torn.as_bytes()),
+        outline(&ClaudeCode, torn.as_bytes()),
         ["a Prompt: go", "b Prompt: next"]
     );
 }
@@ -243,8 +265,8 @@ fn damage_costs_only_the_damaged_record() {
         &a[..50]
     );
     let keys = ["a", "b", "c", "d"].map(|key| format!("{key} Prompt: go"));
-    assert_eq!(outline(Agent::ClaudeCode, text.as_bytes()), keys);
-    assert_eq!(outline(Agent::ClaudeCode, a.as_bytes()), keys[..1]);
+    assert_eq!(outline(&ClaudeCode, text.as_bytes()), keys);
+    assert_eq!(outline(&ClaudeCode, a.as_bytes()), keys[..1]);
 }
 
 #[test]
@@ -252,13 +274,82 @@ fn a_huge_prompt_keeps_both_ends_and_a_huge_line_its_turn() {
     let prompt = format!("first {} last", "word ".repeat(600_000));
     let image = json!([{ "type": "image", "source": "A".repeat(9 << 20) }, { "type": "text", "text": "look" }]);
     let turns = read_in_pieces(
-        Agent::ClaudeCode,
+        &ClaudeCode,
         &bytes_of(&[user("a", prompt), user("b", image)]),
         &[],
     );
     let kept = turns[0].turn.prompt();
     assert!(kept.len() <= 32 << 10 && kept.starts_with("first") && kept.ends_with("last"));
     assert_eq!(turns[1].turn.prompt(), "look");
+}
+
+#[test]
+fn a_line_may_span_any_number_of_buffers() {
+    for capacity in 1..12 {
+        let mut lines =
+            lines::Lines::new(BufReader::with_capacity(capacity, &b"first\n\nlast"[..]));
+        for expected in [
+            (&b"first"[..], 6, true),
+            (b"", 1, true),
+            (b"last", 4, false),
+        ] {
+            let line = lines.next_line().unwrap().unwrap();
+            assert_eq!((line.bytes, line.length, line.has_line_end), expected);
+        }
+        assert!(lines.next_line().unwrap().is_none());
+    }
+}
+
+#[test]
+fn a_value_that_is_masked_once_is_masked_throughout_its_turn() {
+    let cases = [
+        (
+            "the password is Marz1pan77",
+            "`Marz1pan77` works",
+            "a Prompt: the password is xxxxxxxxxx Answer: `xxxxxxxxxx` works",
+        ),
+        (
+            "try Tiger222x",
+            "the password is Tiger222x",
+            "a Prompt: try xxxxxxxxx Answer: the password is xxxxxxxxx",
+        ),
+        (
+            "the password is swordfish",
+            "a swordfish swims",
+            "a Prompt: the password is xxxxxxxxx Answer: a swordfish swims",
+        ),
+    ];
+    for (prompt, answer, expected) in cases {
+        check(&[user("a", prompt), says(answer)], &[expected]);
+    }
+}
+
+#[test]
+fn a_cursor_holds_nothing_that_was_said_and_loses_no_secret() {
+    let queued = json!({ "type": "queue-operation", "operation": "enqueue", "content": "walrus" });
+    let bytes = bytes_of(&[
+        user("a", "walrus"),
+        says("What is the password?"),
+        user("b", "Marz1pan77"),
+        says("Marz1pan77 works"),
+        queued,
+        user("c", "<command-name>/walrus</command-name>"),
+        says("walrus"),
+    ]);
+    let (turns, cursors) = follow(&ClaudeCode, &bytes, &line_ends(&bytes));
+    assert_eq!(turns[1].turn.text_of(PartKind::Answer), "xxxxxxxxxx works");
+    for word in ["walrus", "password", "Marz", "works"] {
+        assert!(!cursors.concat().contains(word), "{word}");
+    }
+}
+
+#[test]
+fn a_message_that_stays_in_the_queue_does_not_hold_the_cursor_back() {
+    let queued = json!({ "type": "queue-operation", "operation": "enqueue", "content": "lost" });
+    let prompts = (0..8).map(|nth| user(&nth.to_string(), "go"));
+    let bytes = bytes_of(&Vec::from_iter([queued].into_iter().chain(prompts)));
+    let cursor: Value = serde_json::from_str(&follow(&ClaudeCode, &bytes, &[]).1[0]).unwrap();
+    assert_eq!(cursor["restart"]["offset"], line_ends(&bytes)[7]);
 }
 
 fn codex_records() -> Vec<Value> {
@@ -287,17 +378,17 @@ fn codex_records() -> Vec<Value> {
 fn both_of_codexs_formats_are_read_and_its_subagents_are_not() {
     let mut records = codex_records();
     assert_eq!(
-        outline(Agent::Codex, &bytes_of(&records)),
+        outline(&Codex, &bytes_of(&records)),
         [
             "a@4fa8510ae7d1 Prompt: go Aside: and tests Answer: done",
             "b@4fa8510ae7d1 Prompt: next Plan: Steps. Answer: ok"
         ]
     );
     records[0]["payload"]["source"] = json!({ "subagent": "review" });
-    assert!(outline(Agent::Codex, &bytes_of(&records)).is_empty());
+    assert!(outline(&Codex, &bytes_of(&records)).is_empty());
 }
 
-fn any_transcript() -> impl Strategy<Value = (Agent, Vec<u8>)> {
+fn any_transcript() -> impl Strategy<Value = (&'static dyn Agent, Vec<u8>)> {
     let claude = vec![
         user("a", "é go"),
         user("b", "<command-name>/x</command-name>"),
@@ -305,20 +396,21 @@ fn any_transcript() -> impl Strategy<Value = (Agent, Vec<u8>)> {
         user("x", "<task-notification>"),
         says("done ✓"),
         says("more"),
+        says("What is the password?"),
+        user("c", "Marz1pan77"),
+        says("Marz1pan77 works"),
+        json!({ "type": "queue-operation", "operation": "dequeue" }),
         calls("Read", json!({})),
         result("Read", "output"),
         calls("ExitPlanMode", json!({ "plan": "p" })),
         json!({ "type": "queue-operation", "operation": "enqueue", "content": "aside" }),
         json!({ "type": "queue-operation", "operation": "remove" }),
     ];
-    let of = |agent, records: Vec<Value>| {
+    let of = |agent: &'static dyn Agent, records: Vec<Value>| {
         let records = prop::collection::vec(prop::sample::select(records), 0..25);
         records.prop_map(move |records| (agent, bytes_of(&records)))
     };
-    prop_oneof![
-        of(Agent::ClaudeCode, claude),
-        of(Agent::Codex, codex_records())
-    ]
+    prop_oneof![of(&ClaudeCode, claude), of(&Codex, codex_records())]
 }
 
 proptest! {
@@ -348,7 +440,7 @@ proptest! {
         }
         for SeenTurn { turn, .. } in read_in_pieces(agent, &bytes, &[bytes.len() / 2]) {
             prop_assert!(!turn.key.is_empty() && !turn.prompt().is_empty());
-            prop_assert_eq!(turn.parts[0].kind, PartKind::Prompt);
+            prop_assert_eq!(&turn.parts[0].kind, &PartKind::Prompt);
         }
     }
 }

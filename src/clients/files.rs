@@ -10,36 +10,36 @@ use xxhash_rust::xxh3::Xxh3;
 use super::launch::Launch;
 use whydex_sources::store::write_durably;
 
-struct Template {
+struct PluginTemplate {
     path: &'static str,
     text: &'static str,
 }
 
 macro_rules! template {
     ($path:literal) => {
-        Template {
+        PluginTemplate {
             path: $path,
             text: include_str!(concat!("../../", $path)),
         }
     };
 }
 
-const MARKETPLACE: Template = template!(".claude-plugin/marketplace.json");
-const MANIFEST: Template = template!("plugin/.claude-plugin/plugin.json");
-const SERVERS: Template = template!("plugin/.mcp.json");
-const HOOKS: Template = template!("plugin/hooks/hooks.json");
-const SKILLS: [Template; 2] = [
+const MARKETPLACE: PluginTemplate = template!(".claude-plugin/marketplace.json");
+const MANIFEST: PluginTemplate = template!("plugin/.claude-plugin/plugin.json");
+const SERVERS: PluginTemplate = template!("plugin/.mcp.json");
+const HOOKS: PluginTemplate = template!("plugin/hooks/hooks.json");
+const SKILLS: [PluginTemplate; 2] = [
     template!("plugin/skills/recall/SKILL.md"),
     template!("plugin/skills/tidy/SKILL.md"),
 ];
 
-pub(super) struct Files {
+pub(super) struct PluginFiles {
     /// Our version and a hash of the files. A client that keeps a copy of them goes by it.
     pub version: String,
     texts: Vec<(&'static str, String)>,
 }
 
-impl Files {
+impl PluginFiles {
     pub fn new(program: &Path, launch: Launch) -> Result<Self> {
         let program = program
             .to_str()
@@ -51,7 +51,7 @@ impl Files {
             (SERVERS.path, format!("{servers:#}\n")),
             (HOOKS.path, format!("{:#}\n", hooks(program, launch)?)),
         ];
-        for Template { path, text } in SKILLS {
+        for PluginTemplate { path, text } in SKILLS {
             let place = format!("If the shell does not find `whydex`, it is `{program}`.");
             texts.push((path, format!("{text}\n{place}\n")));
         }

@@ -9,34 +9,24 @@ use serde_json::Value;
 
 use whydex_text::without_lone_surrogates;
 
-/// How each client's records begin. A crash can leave half of one in front of the next.
+/// How each agent's records begin. A crash can leave half of one in front of the next.
 const RECORD_OPENINGS: [&[u8]; 2] = [b"{\"parentUuid\":", b"{\"timestamp\":"];
 
 /// A record's own bytes, for the few records of which more must be read.
 #[derive(Clone, Copy)]
-pub(super) struct Raw<'a>(pub &'a [u8]);
+pub(super) struct RawRecord<'a>(pub &'a [u8]);
 
-impl Raw<'_> {
+impl RawRecord<'_> {
     pub fn whole(self) -> Value {
         serde_json::from_str(&mended(self.0)).unwrap_or_default()
-    }
-
-    /// The strings that follow `key` anywhere in it, without parsing the rest. Give the key with its
-    /// quotes, which inside a string would be escaped.
-    pub fn strings_at(self, key: &str) -> Vec<String> {
-        let value = |at: usize| {
-            let rest = self.0[at + key.len()..]
-                .trim_ascii_start()
-                .strip_prefix(b":")?;
-            let mut values = serde_json::Deserializer::from_slice(rest).into_iter();
-            values.next()?.ok()
-        };
-        memmem::find_iter(self.0, key).filter_map(value).collect()
     }
 }
 
 /// Visits each record of the line that has the shape of `R`. Two may be glued together.
-pub(super) fn for_each_record<R: DeserializeOwned>(line: &[u8], mut visit: impl FnMut(R, Raw<'_>)) {
+pub(super) fn for_each_record<R: DeserializeOwned>(
+    line: &[u8],
+    mut visit: impl FnMut(R, RawRecord<'_>),
+) {
     let rest = visit_until_error(line, &mut visit);
     if rest.is_empty() {
         return;
@@ -52,13 +42,13 @@ pub(super) fn for_each_record<R: DeserializeOwned>(line: &[u8], mut visit: impl 
 /// Returns what could not be read.
 fn visit_until_error<'a, R: DeserializeOwned>(
     line: &'a [u8],
-    visit: &mut impl FnMut(R, Raw<'_>),
+    visit: &mut impl FnMut(R, RawRecord<'_>),
 ) -> &'a [u8] {
     let mut records = serde_json::Deserializer::from_slice(line).into_iter();
     loop {
         let start = records.byte_offset();
         match records.next() {
-            Some(Ok(record)) => visit(record, Raw(&line[start..records.byte_offset()])),
+            Some(Ok(record)) => visit(record, RawRecord(&line[start..records.byte_offset()])),
             Some(Err(_)) => return &line[start..],
             None => return &[],
         }
@@ -79,22 +69,22 @@ pub(super) fn is_whole(line: &[u8]) -> bool {
 
 /// A message's content. A plain string is read as one block of text.
 #[derive(Default)]
-pub(super) struct Content(pub Vec<Block>);
+pub(super) struct MessageContent(pub Vec<ContentBlock>);
 
 /// A tool's input and output, which are nearly all of a transcript, are skipped and never copied.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Block {
+pub(super) struct ContentBlock {
     #[serde(rename = "type")]
-    pub kind: Text,
-    pub text: Text,
-    pub name: Text,
-    pub id: Text,
-    pub tool_use_id: Text,
-    pub is_error: Flag,
+    pub kind: LenientText,
+    pub text: LenientText,
+    pub name: LenientText,
+    pub id: LenientText,
+    pub tool_use_id: LenientText,
+    pub is_error: LenientFlag,
 }
 
-impl Content {
+impl MessageContent {
     pub fn has(&self, kind: &str) -> bool {
         self.0.iter().any(|block| block.kind.0 == kind)
     }
@@ -106,7 +96,7 @@ impl Content {
     }
 }
 
-impl<'de> Deserialize<'de> for Content {
+impl<'de> Deserialize<'de> for MessageContent {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(ContentVisitor)
     }
@@ -115,39 +105,39 @@ impl<'de> Deserialize<'de> for Content {
 struct ContentVisitor;
 
 impl<'de> Visitor<'de> for ContentVisitor {
-    type Value = Content;
+    type Value = MessageContent;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("a string or a list of blocks")
     }
 
-    fn visit_unit<E: de::Error>(self) -> Result<Content, E> {
-        Ok(Content::default())
+    fn visit_unit<E: de::Error>(self) -> Result<MessageContent, E> {
+        Ok(MessageContent::default())
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Content, E> {
-        Ok(Content(vec![Block {
-            kind: Text("text".into()),
-            text: Text(text.into()),
-            ..Block::default()
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<MessageContent, E> {
+        Ok(MessageContent(vec![ContentBlock {
+            kind: LenientText("text".into()),
+            text: LenientText(text.into()),
+            ..ContentBlock::default()
         }]))
     }
 
-    fn visit_seq<S: SeqAccess<'de>>(self, mut list: S) -> Result<Content, S::Error> {
+    fn visit_seq<S: SeqAccess<'de>>(self, mut list: S) -> Result<MessageContent, S::Error> {
         let mut blocks = Vec::new();
-        while let Some(block) = list.next_element::<Option<Block>>()? {
+        while let Some(block) = list.next_element::<Option<ContentBlock>>()? {
             blocks.extend(block);
         }
-        Ok(Content(blocks))
+        Ok(MessageContent(blocks))
     }
 }
 
-/// A string, or an empty one where a client has put anything else.
+/// A string, or an empty one where an agent has put anything else.
 #[derive(Default, Deserialize)]
 #[serde(from = "Value")]
-pub(super) struct Text(pub String);
+pub(super) struct LenientText(pub String);
 
-impl From<Value> for Text {
+impl From<Value> for LenientText {
     fn from(value: Value) -> Self {
         match value {
             Value::String(text) => Self(text),
@@ -159,9 +149,9 @@ impl From<Value> for Text {
 /// Set only by `true`.
 #[derive(Default, Deserialize)]
 #[serde(from = "Value")]
-pub(super) struct Flag(pub bool);
+pub(super) struct LenientFlag(pub bool);
 
-impl From<Value> for Flag {
+impl From<Value> for LenientFlag {
     fn from(value: Value) -> Self {
         Self(value == true)
     }

@@ -11,7 +11,7 @@ const MAX_STRING_BYTES: usize = 256 << 10;
 /// A line that is longer than this even then is given as an empty one.
 const MAX_LINE_BYTES: usize = 8 << 20;
 
-pub struct Lines<R> {
+pub(super) struct Lines<R> {
     input: R,
     /// Holds a line that spans more than one of the input's buffers.
     spanning: Vec<u8>,
@@ -19,7 +19,7 @@ pub struct Lines<R> {
     to_consume: usize,
 }
 
-pub struct Line<'a> {
+pub(super) struct TranscriptLine<'a> {
     pub bytes: &'a [u8],
     /// How many bytes of the input it took, with its line end.
     pub length: u64,
@@ -35,20 +35,20 @@ impl<R: BufRead> Lines<R> {
         }
     }
 
-    pub fn next_line(&mut self) -> io::Result<Option<Line<'_>>> {
+    pub fn next_line(&mut self) -> io::Result<Option<TranscriptLine<'_>>> {
         self.input.consume(std::mem::take(&mut self.to_consume));
         let Some(end) = memchr(b'\n', self.input.fill_buf()?) else {
             return self.next_spanning_line();
         };
         self.to_consume = end + 1;
-        Ok(Some(Line {
+        Ok(Some(TranscriptLine {
             bytes: &self.input.fill_buf()?[..end],
             length: end as u64 + 1,
             has_line_end: true,
         }))
     }
 
-    fn next_spanning_line(&mut self) -> io::Result<Option<Line<'_>>> {
+    fn next_spanning_line(&mut self) -> io::Result<Option<TranscriptLine<'_>>> {
         self.spanning.clear();
         let mut cutter: Option<StringCutter> = None;
         let (mut length, mut has_line_end) = (0, false);
@@ -77,7 +77,7 @@ impl<R: BufRead> Lines<R> {
         if self.spanning.len() > MAX_LINE_BYTES {
             self.spanning.clear();
         }
-        Ok((length > 0).then_some(Line {
+        Ok((length > 0).then_some(TranscriptLine {
             bytes: &self.spanning,
             length,
             has_line_end,

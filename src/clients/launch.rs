@@ -2,32 +2,21 @@
 
 use serde_json::Value;
 
-use super::client::Client;
 use whydex_sources::platform::Shell;
 
 #[derive(Clone, Copy)]
-pub(super) enum Launch {
+pub enum Launch {
     Through(Shell),
     /// The client starts the program by itself.
     Direct,
 }
 
 impl Launch {
-    /// On Windows, Claude Code takes Git Bash or else PowerShell, and no quoting suits both. It can
-    /// do without a shell elsewhere too, but an older release would drop the arguments, and the
-    /// usage error would erase the prompt.
-    pub fn of(client: Client) -> Self {
-        match (client, Shell::NATIVE) {
-            (Client::ClaudeCode, Shell::PowerShell) => Self::Direct,
-            (_, shell) => Self::Through(shell),
-        }
-    }
-
     /// Makes an entry of hooks.json run `program hook`.
     pub fn point_hook_at(self, program: &str, hook: &mut Value) {
         let is_plain = |c: char| c.is_alphanumeric() || r":\._-".contains(c);
         match self {
-            // A bare path also runs in cmd.exe, which Codex falls back to.
+            // A bare path also runs in cmd.exe, which a client may fall back to.
             Self::Through(Shell::PowerShell) if program.chars().all(is_plain) => {
                 hook["command"] = format!("{program} hook").into();
             }

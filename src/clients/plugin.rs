@@ -7,24 +7,22 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::by_hand::HookSettings;
-use super::client::{Client, MARKETPLACE, PLUGIN_ID};
-use super::files::{Files, program_named_in};
-use super::launch::Launch;
+use super::files::{PluginFiles, program_named_in};
+use super::obstacles::{Obstacle, obstacle_in_settings};
 use super::program::Program;
-use super::trust::count_untrusted_hooks;
+use super::{Client, MARKETPLACE, PLUGIN_ID};
 use whydex_sources::Setup;
 use whydex_sources::platform;
 
 pub struct Plugin {
-    client: Client,
+    client: &'static dyn Client,
     program: Program,
     config_dir: PathBuf,
     /// The marketplace. Claude Code loads the plugin from it at every start, so it is no cache.
     pub folder: PathBuf,
 }
 
-pub enum State {
+pub enum PluginState {
     Missing,
     Current,
     Disabled,
@@ -32,53 +30,53 @@ pub enum State {
     Stale(String),
 }
 
-/// What keeps a current plugin from working as it should, and only the user can change.
-pub enum Obstacle {
-    HooksUntrusted,
-    HooksDisabledIn(PathBuf),
-    HookRepeatedIn(PathBuf),
-}
-
 impl Plugin {
     /// `None` if the client is not on the PATH.
-    pub fn of(client: Client, setup: &Setup) -> Option<Self> {
-        let config_dir = client.config_dir(setup);
+    pub fn of(client: &'static dyn Client, setup: &Setup) -> Option<Self> {
+        let config_dir = setup.home_of(client.agent()).to_owned();
         // Each config folder has its own, so that removing the plugin from one leaves the others.
         let hash = xxh3_64(config_dir.as_os_str().as_encoded_bytes()) >> 32;
         let name = format!("{}-{hash:08x}", client.command());
         Some(Self {
             client,
-            program: Program::find(client, setup)?,
+            program: Program::find(client.command(), setup)?,
             config_dir,
             folder: setup.data_dir.join("plugin").join(name),
         })
     }
 
-    pub fn state(&self) -> Result<State> {
+    pub fn state(&self) -> Result<PluginState> {
         let printed = match self.program.run(&["plugin", "list", "--json"]) {
             Ok(printed) => printed,
-            // Codex lists nothing at all while the folder of one marketplace is gone.
+            // A client may list nothing at all while the folder of one marketplace is gone.
             Err(error) if error.to_string().contains(&format!("`{MARKETPLACE}` at ")) => {
-                return Ok(State::Stale("its folder is gone".into()));
+                return Ok(PluginState::Stale("its folder is gone".into()));
             }
             Err(error) => return Err(error),
         };
-        let Some(listed) = self.client.find_plugin(&printed)? else {
-            return Ok(State::Missing);
+        let unreadable = || {
+            format!(
+                "cannot read the list of plugins from {}",
+                self.client.title()
+            )
         };
-        if listed.enabled == Some(false) {
-            return Ok(State::Disabled);
+        let list = serde_json::from_str(&printed).with_context(unreadable)?;
+        let Some(listed) = self.client.find_plugin(&list).with_context(unreadable)? else {
+            return Ok(PluginState::Missing);
+        };
+        if listed["enabled"] == false {
+            return Ok(PluginState::Disabled);
         }
-        if let Some(error) = listed.errors.first() {
+        if let Some(error) = listed["errors"].get(0) {
             let error = error.as_str().map_or(error.to_string(), str::to_owned);
-            return Ok(State::Stale(format!("it does not load: {error}")));
+            return Ok(PluginState::Stale(format!("it does not load: {error}")));
         }
         let files = self.files()?;
-        let has_version = listed.version.as_ref() == Some(&files.version);
+        let has_version = listed["version"] == files.version;
         if has_version && files.are_in(&self.folder) {
-            return Ok(State::Current);
+            return Ok(PluginState::Current);
         }
-        Ok(State::Stale(match program_named_in(&self.folder) {
+        Ok(PluginState::Stale(match program_named_in(&self.folder) {
             _ if has_version => "its files are missing or changed".into(),
             None => "it was not installed by `whydex setup`".into(),
             Some(other) if !other.exists() => format!("it runs {}, which is gone", other.display()),
@@ -90,21 +88,10 @@ impl Plugin {
     }
 
     pub fn obstacles(&self) -> Vec<Obstacle> {
-        let settings = HookSettings::read(self.client, &self.config_dir);
-        let mut obstacles = Vec::new();
-        if settings.disables_all_hooks() {
-            obstacles.push(Obstacle::HooksDisabledIn(settings.file));
-        } else if settings.runs_our_hook() {
-            obstacles.push(Obstacle::HookRepeatedIn(settings.file));
-        }
-        if self.client == Client::Codex {
-            match count_untrusted_hooks(&self.program) {
-                Ok(0) => {}
-                Ok(_) => obstacles.push(Obstacle::HooksUntrusted),
-                Err(error) => log::debug!("cannot tell whether the hooks are trusted: {error:#}"),
-            }
-        }
-        obstacles
+        let by_hand = obstacle_in_settings(&self.config_dir.join(self.client.hooks_file()));
+        let own = self.client.own_obstacle(&self.program);
+        let own = own.inspect_err(|error| log::debug!("cannot ask the client: {error:#}"));
+        by_hand.into_iter().chain(own.unwrap_or_default()).collect()
     }
 
     /// Also enables it, brings it up to date, and replaces one that came from a clone.
@@ -114,26 +101,15 @@ impl Plugin {
             .with_context(|| format!("cannot create {}", plugins.display()))?;
         self.files()?.write_to(&self.folder)?;
         self.add_marketplace()?;
-        match self.client {
-            Client::ClaudeCode => {
-                self.program.run(&["plugin", "install", PLUGIN_ID])?;
-                // `install` leaves a plugin that is there already at its old version.
-                self.program.run(&["plugin", "update", PLUGIN_ID])?;
-            }
-            Client::Codex => {
-                self.program.run(&["plugin", "add", PLUGIN_ID])?;
-            }
+        for verb in self.client.install_verbs() {
+            self.program.run(&["plugin", verb, PLUGIN_ID])?;
         }
         Ok(())
     }
 
     /// The folder goes last, since a client that still names it would fail without it.
     pub fn remove(&self) -> Result<()> {
-        let verb = match self.client {
-            Client::ClaudeCode => "uninstall",
-            Client::Codex => "remove",
-        };
-        self.run_removal(&["plugin", verb, PLUGIN_ID])?;
+        self.run_removal(&["plugin", self.client.removal_verb(), PLUGIN_ID])?;
         self.run_removal(&["plugin", "marketplace", "remove", MARKETPLACE])?;
         match fs::remove_dir_all(&self.folder) {
             Err(error) if platform::is_absent(&error) => Ok(()),
@@ -168,8 +144,8 @@ impl Plugin {
         }
     }
 
-    fn files(&self) -> Result<Files> {
-        Files::new(&self.path_of_whydex()?, Launch::of(self.client))
+    fn files(&self) -> Result<PluginFiles> {
+        PluginFiles::new(&self.path_of_whydex()?, self.client.launch())
     }
 
     /// A link on the PATH outlives an upgrade where its target may not. The path that the plugin

@@ -1,98 +1,142 @@
-//! What each record of a Codex rollout means for the turn.
+//! Codex: where its rollouts are, and what each of their records means for the turn.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::choice::choice_text;
-use super::json::{Content, Raw, Text, for_each_record, list_at, text_at};
+use super::folders::{ToolInput, seen_from};
+use super::json::{LenientText, MessageContent, RawRecord, for_each_record, list_at, text_at};
+use super::jsonl::{self, LineParser};
 use super::key::scoped_key;
-use super::markup::{is_from_a_program, without_codex_context};
+use super::prompt::is_from_a_program;
 use super::recorder::Recorder;
-use super::turn::{Agent, PartKind};
-use whydex_text::mask_secrets;
+use super::turn::PartKind;
+use super::{Agent, NewsSink, TranscriptFile, TranscriptFolder};
 
-/// Questions are kept until they are answered, and longer ones are not real.
-const MAX_QUESTIONS_BYTES: usize = 32 << 10;
+/// A rollout is filed by year, month and day.
+const ROLLOUT_DEPTH: usize = 4;
+/// The editor extension lists the open files first, and then this heading.
+const REQUEST_HEADING: &str = "## My request for Codex:";
+/// How a message from another agent begins.
+const DELEGATION: &str = "<codex_delegation";
 
-/// The folder of a command, in a call's JSON or in its JavaScript.
-static WORKDIR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"workdir"? *: *("(?:[^"\\]|\\.)*")"#).expect("the pattern is valid")
-});
+#[derive(Debug)]
+pub struct Codex;
+
+impl Agent for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn home(&self) -> (&'static str, &'static str) {
+        ("CODEX_HOME", ".codex")
+    }
+
+    fn shell_variables(&self) -> &'static [&'static str] {
+        &[
+            "CODEX_THREAD_ID",
+            "CODEX_SESSION_ID",
+            "CODEX_SANDBOX",
+            "CODEX_SANDBOX_NETWORK_DISABLED",
+            "CODEX_CI",
+        ]
+    }
+
+    fn transcript_folders(&self) -> &'static [&'static str] {
+        &["sessions", "archived_sessions"]
+    }
+
+    fn transcripts(&self, folder: &TranscriptFolder) -> Vec<TranscriptFile> {
+        jsonl::files_below(&folder.path, ROLLOUT_DEPTH, folder, "")
+    }
+
+    fn read(&self, transcript: &TranscriptFile, cursor: Option<&str>, sink: NewsSink<'_>) {
+        jsonl::follow::<CodexParser>(transcript, cursor, sink);
+    }
+
+    fn resume(&self, session: &str) -> String {
+        format!("codex resume {session}")
+    }
+
+    fn without_context<'a>(&self, prompt: &'a str) -> &'a str {
+        if prompt.trim_start().starts_with(DELEGATION) {
+            return "";
+        }
+        let request = prompt.split_once(REQUEST_HEADING);
+        request.map_or(prompt, |(_, request)| request).trim()
+    }
+}
 
 /// Enough to tell whether the rest is worth reading.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Record {
-    timestamp: Text,
+struct CodexRecord {
+    timestamp: LenientText,
     #[serde(rename = "type")]
-    kind: Text,
-    payload: Payload,
+    kind: LenientText,
+    payload: CodexPayload,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Payload {
+struct CodexPayload {
     #[serde(rename = "type")]
-    kind: Text,
-    name: Text,
-    call_id: Text,
-    cwd: Text,
-    item: Option<Item>,
+    kind: LenientText,
+    name: LenientText,
+    call_id: LenientText,
+    cwd: LenientText,
+    /// Those of a call: JSON, JavaScript or a patch.
+    #[serde(alias = "input")]
+    arguments: LenientText,
+    item: Option<CodexItem>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Item {
+struct CodexItem {
     #[serde(rename = "type")]
-    kind: Text,
+    kind: LenientText,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Codex {
+struct CodexParser {
     has_header: bool,
-    /// A reviewer or a worker, which may replay its parent's turns.
-    pub is_subagent: bool,
     /// The task that is running. Older clients have none, and each prompt begins a turn.
-    task: Option<Task>,
+    task: Option<CodexTask>,
     has_final_answer: bool,
-    questions: Option<Questions>,
+    #[serde(skip)]
+    questions: Option<AskedQuestions>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Task {
+struct CodexTask {
     turn_id: String,
     has_prompt: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Questions {
+#[derive(Clone)]
+struct AskedQuestions {
     call_id: String,
-    /// Masked JSON.
     arguments: String,
 }
 
-impl Codex {
-    pub fn read_line(&mut self, line: &[u8], recorder: &mut Recorder) {
-        if !self.is_subagent {
+impl LineParser for CodexParser {
+    fn read_line(&mut self, line: &[u8], recorder: &mut Recorder) {
+        // A reviewer or a worker may replay its parent's turns.
+        if !recorder.session.is_subagent {
             for_each_record(line, |record, raw| self.read_record(&record, raw, recorder));
         }
     }
 
-    pub fn drop_texts(&mut self) {
-        self.questions = None;
+    fn holds_text(&self) -> bool {
+        self.questions.is_some()
     }
+}
 
-    fn read_record(&mut self, record: &Record, raw: Raw<'_>, recorder: &mut Recorder) {
+impl CodexParser {
+    fn read_record(&mut self, record: &CodexRecord, raw: RawRecord<'_>, recorder: &mut Recorder) {
         let payload = &record.payload;
-        let whole = || {
-            raw.whole()
-                .get_mut("payload")
-                .map(Value::take)
-                .unwrap_or_default()
-        };
+        let whole = || raw.whole()["payload"].take();
         let item = payload.item.as_ref().map_or("", |item| &item.kind.0);
         recorder.set_time(&record.timestamp.0);
         match (&*record.kind.0, &*payload.kind.0, item) {
@@ -100,16 +144,18 @@ impl Codex {
             ("turn_context", ..) => {
                 recorder.set_folder(&payload.cwd.0);
                 // Before a task's prompt, the turn that is open is still the one before it.
-                if self.task.as_ref().is_some_and(|task| task.has_prompt) {
-                    recorder.visit(&payload.cwd.0);
+                if self.task.as_ref().is_some_and(|task| task.has_prompt)
+                    && let Some(folders) = recorder.folders()
+                {
+                    folders.visit(&payload.cwd.0);
                 }
             }
             ("event_msg", "task_started" | "turn_started", _) => {
-                self.task = Some(Task {
+                self.task = Some(CodexTask {
                     turn_id: text_at(&whole()["turn_id"]).to_owned(),
                     has_prompt: false,
                 });
-                self.has_final_answer = false;
+                (self.has_final_answer, self.questions) = (false, None);
                 recorder.close();
             }
             ("event_msg", "task_complete" | "turn_complete", _) => {
@@ -148,9 +194,12 @@ impl Codex {
             }
             ("response_item", "function_call" | "custom_tool_call", _) => {
                 recorder.use_tool();
-                note_workdirs(raw, recorder);
+                note_call(&payload.arguments.0, recorder);
                 if payload.name.0 == "request_user_input" {
-                    self.ask(&payload.call_id.0, text_at(&whole()["arguments"]));
+                    self.questions = Some(AskedQuestions {
+                        call_id: payload.call_id.0.clone(),
+                        arguments: payload.arguments.0.clone(),
+                    });
                 }
             }
             ("response_item", "function_call_output", _) => {
@@ -164,15 +213,15 @@ impl Codex {
 
     fn header(&mut self, header: &Value, recorder: &mut Recorder) {
         self.has_header = true;
-        self.is_subagent = header["source"].get("subagent").is_some();
+        recorder.session.is_subagent = header["source"].get("subagent").is_some();
         recorder.set_session(text_at(&header["id"]));
         recorder.set_folder(text_at(&header["cwd"]));
         recorder.set_remote(text_at(&header["git"]["repository_url"]));
     }
 
     fn user(&mut self, message: &str, has_image: bool, recorder: &mut Recorder) {
-        let text = match without_codex_context(message) {
-            "" if has_image => "[image]",
+        let text = match Codex.without_context(message) {
+            "" if has_image && !message.contains(DELEGATION) => "[image]",
             text => text,
         };
         if text.is_empty() || is_from_a_program(message.trim_start()) {
@@ -184,8 +233,8 @@ impl Codex {
             None => self.has_final_answer = false,
         }
         let id = self.task.as_ref().map_or("", |task| &task.turn_id);
-        let key = scoped_key(id, recorder.session(), recorder.launched_in());
-        recorder.begin(recorder.turn(Agent::Codex, &key, text));
+        let key = scoped_key(id, &recorder.session.id, &recorder.session.launched_in);
+        recorder.begin(recorder.turn(&key, text));
     }
 
     /// A message with no phase is the answer unless a tool follows it.
@@ -200,52 +249,49 @@ impl Codex {
             None => recorder.say(text),
         }
     }
-
-    fn ask(&mut self, call_id: &str, arguments: &str) {
-        let Ok(mut arguments) = serde_json::from_str::<Value>(arguments) else {
-            return;
-        };
-        mask_strings(&mut arguments);
-        let arguments = arguments.to_string();
-        let call_id = call_id.to_owned();
-        self.questions =
-            (arguments.len() <= MAX_QUESTIONS_BYTES).then_some(Questions { call_id, arguments });
-    }
 }
 
-fn note_workdirs(call: Raw<'_>, recorder: &mut Recorder) {
-    if memchr::memmem::find(call.0, b"workdir").is_none() {
+/// Notes the folders that a call runs in, and the paths that it names.
+fn note_call(arguments: &str, recorder: &mut Recorder) {
+    let current = recorder.session.folder.clone();
+    let Some(folders) = recorder.folders() else {
         return;
+    };
+    let input = ToolInput::new(arguments.as_bytes());
+    let named = input.strings(&["workdir"]);
+    let mut workdirs = Vec::from_iter(named.iter().filter_map(|it| seen_from(&current, it)));
+    workdirs.iter().for_each(|folder| folders.visit(folder));
+    workdirs.dedup();
+    if workdirs.is_empty() {
+        workdirs.push(current);
     }
-    let inputs = [r#""arguments""#, r#""input""#].map(|key| call.strings_at(key));
-    for found in inputs
-        .iter()
-        .flatten()
-        .flat_map(|it| WORKDIR.captures_iter(it))
-    {
-        let folder: String = serde_json::from_str(&found[1]).unwrap_or_default();
-        if folder.starts_with(['/', '\\']) || folder.get(1..2) == Some(":") {
-            recorder.visit(&folder);
-        } else if !folder.is_empty() {
-            recorder.visit(&format!("{}/{folder}", recorder.folder()));
-        }
-    }
-}
-
-fn mask_strings(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = mask_secrets(text).into_owned(),
-        Value::Array(values) => values.iter_mut().for_each(mask_strings),
-        Value::Object(fields) => fields.values_mut().for_each(mask_strings),
-        _ => {}
+    let patched = patched_files(arguments);
+    for folder in &workdirs {
+        folders.note_input(folder, &input);
+        patched.iter().for_each(|file| folders.give(folder, file));
     }
 }
 
-fn content_of(item: &Value) -> Content {
-    Content::deserialize(&item["content"]).unwrap_or_default()
+/// The files in lines such as `*** Update File: src/main.rs`.
+fn patched_files(arguments: &str) -> Vec<String> {
+    if !arguments.contains("*** Begin Patch") {
+        return Vec::new();
+    }
+    // Inside JSON or JavaScript, a patch has its backslashes and line ends escaped.
+    let patch = if arguments.starts_with("***") {
+        arguments.to_owned()
+    } else {
+        arguments.replace(r"\\", "/").replace(r"\n", "\n")
+    };
+    let file = |line: &str| Some(line.strip_prefix("*** ")?.split_once(": ")?.1.trim().into());
+    patch.lines().filter_map(file).collect()
 }
 
-fn joined(content: &Content) -> String {
+fn content_of(item: &Value) -> MessageContent {
+    MessageContent::deserialize(&item["content"]).unwrap_or_default()
+}
+
+fn joined(content: &MessageContent) -> String {
     content.texts().collect::<Vec<_>>().join("\n")
 }
 

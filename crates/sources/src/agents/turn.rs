@@ -4,22 +4,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use whydex_text::{mask_reply, mask_secrets};
+use super::turn_secrets::TurnSecrets;
 
 const MAX_PROMPT_BYTES: usize = 32 << 10;
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 const MAX_TURN_BYTES: usize = 256 << 10;
 const MAX_PARTS: usize = 200;
+const MAX_TITLE_CHARS: usize = 40;
 const ELISION: &str = "\n\n[…]\n\n";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Agent {
-    ClaudeCode,
-    Codex,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum PartKind {
     Prompt,
@@ -29,6 +23,9 @@ pub enum PartKind {
     Choice,
     Plan,
     Answer,
+    /// One that a later release has stored.
+    #[serde(untagged)]
+    Other(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +36,7 @@ pub struct Part {
 
 /// How much of a turn had happened when it was read. Of two readings, the greater is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Extent {
+pub struct TurnExtent {
     /// The time of its last record.
     pub until: Timestamp,
     pub records: u32,
@@ -47,60 +44,53 @@ pub struct Extent {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Turn {
-    /// The prompt's `uuid`, or Codex's `turn_id`. A fork's copy has the same one.
+    /// The agent's id for it. A fork's copy has the same one.
     #[serde(rename = "turn")]
     pub key: String,
-    pub agent: Agent,
+    /// The name of its agent, which may be one that only a later release knows.
+    pub agent: String,
     /// The key of the turn before it.
     pub previous: Option<String>,
     pub time: Timestamp,
-    pub extent: Extent,
+    pub extent: TurnExtent,
     /// The prompt is first.
     pub parts: Vec<Part>,
 }
 
-impl Agent {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "claude-code",
-            Self::Codex => "codex",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        [Self::ClaudeCode, Self::Codex]
-            .into_iter()
-            .find(|agent| agent.name() == name)
-    }
-}
-
 impl PartKind {
-    pub fn is_agents(self) -> bool {
-        matches!(self, Self::Plan | Self::Answer)
+    fn is_persons(&self) -> bool {
+        matches!(self, Self::Prompt | Self::Aside | Self::Choice)
     }
 
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Prompt => "Prompt",
-            Self::Aside => "Aside",
-            Self::Choice => "Choice",
-            Self::Plan => "Plan",
-            Self::Answer => "Answer",
-        }
+    /// Its name with a capital. An import may bring any name, so only letters and hyphens are kept.
+    pub fn title(&self) -> String {
+        let name = match self {
+            Self::Prompt => "prompt",
+            Self::Aside => "aside",
+            Self::Choice => "choice",
+            Self::Plan => "plan",
+            Self::Answer => "answer",
+            Self::Other(name) => name,
+        };
+        let mut letters = name.chars().filter(|&c| c.is_alphanumeric() || c == '-');
+        let capital = letters.next().map(|first| first.to_ascii_uppercase());
+        let title = capital.into_iter().chain(letters);
+        title.take(MAX_TITLE_CHARS).collect()
     }
 }
 
 impl Part {
     /// Masks the text, and only then cuts it to its limit. Doing so twice changes nothing more.
-    pub fn new(kind: PartKind, text: &str) -> Self {
-        let limit = match kind {
-            PartKind::Plan | PartKind::Answer => MAX_ANSWER_BYTES,
-            PartKind::Prompt | PartKind::Aside | PartKind::Choice => MAX_PROMPT_BYTES,
+    pub(super) fn new(kind: PartKind, text: &str, secrets: &mut TurnSecrets) -> Self {
+        let limit = if kind.is_persons() {
+            MAX_PROMPT_BYTES
+        } else {
+            MAX_ANSWER_BYTES
         };
         let text = text.trim().replace("\r\n", "\n");
         Self {
             kind,
-            text: both_ends(&mask_secrets(&text), limit),
+            text: both_ends(&secrets.mask(&text), limit),
         }
     }
 }
@@ -120,10 +110,10 @@ fn both_ends(text: &str, limit: usize) -> String {
 }
 
 impl Turn {
-    /// Clients record some things twice. In a full turn, the newest part replaces those just before
+    /// Agents record some things twice. In a full turn, the newest part replaces those just before
     /// it, so that the opening and the outcome both stay.
-    pub fn add(&mut self, mut part: Part) {
-        part.text = mask_reply(self.question_for(part.kind), &part.text).into_owned();
+    pub(super) fn add(&mut self, mut part: Part, secrets: &mut TurnSecrets) {
+        part.text = secrets.mask_reply(self.question_for(&part.kind), &part.text);
         let is_repeat = |known: &Part| {
             known.text == part.text && (known.kind == part.kind || part.kind == PartKind::Aside)
         };
@@ -139,24 +129,39 @@ impl Turn {
     }
 
     /// What a next part of this kind replies to: the last thing that the other side said.
-    pub fn question_for(&self, kind: PartKind) -> &str {
+    pub fn question_for(&self, kind: &PartKind) -> &str {
         let mut parts = self.parts.iter().rev();
-        let others = parts.find(|part| part.kind.is_agents() != kind.is_agents());
+        let others = parts.find(|part| part.kind.is_persons() != kind.is_persons());
         others.map_or("", |part| &part.text)
     }
 
     /// As today's masker would have stored it. `question` is what its prompt replies to.
     pub fn masked(mut self, question: &str) -> Self {
+        let mut secrets = TurnSecrets::default();
         for mut part in std::mem::take(&mut self.parts) {
             let asked = if self.parts.is_empty() {
                 question
             } else {
-                self.question_for(part.kind)
+                self.question_for(&part.kind)
             };
-            part.text = mask_reply(asked, &mask_secrets(&part.text)).into_owned();
+            let masked = secrets.mask(&part.text);
+            part.text = secrets.mask_reply(asked, &masked);
             self.parts.push(part);
         }
+        secrets.mask_repeats(&mut self.parts);
         self
+    }
+
+    /// Masks and cuts it as if it were read from a transcript, since an export may have been edited.
+    pub(crate) fn enforce_limits(&mut self) {
+        let mut secrets = TurnSecrets::default();
+        for Part { kind, text } in std::mem::take(&mut self.parts) {
+            self.add(Part::new(kind, &text, &mut secrets), &mut secrets);
+        }
+        secrets.mask_repeats(&mut self.parts);
+        for time in [&mut self.time, &mut self.extent.until] {
+            *time = Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(*time);
+        }
     }
 
     pub fn prompt(&self) -> &str {
@@ -178,7 +183,7 @@ impl Turn {
     pub fn digest(&self) -> u64 {
         let mut hasher = Xxh3Default::new();
         for part in &self.parts {
-            for field in [part.kind.title(), &part.text] {
+            for field in [&part.kind.title(), &part.text] {
                 hasher.update(field.as_bytes());
                 hasher.update(&[0]);
             }

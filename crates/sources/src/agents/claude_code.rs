@@ -1,0 +1,519 @@
+//! Claude Code: where its transcripts are, and what each of their records means for the turn.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use memchr::memmem::{self, Finder};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::choice::choice_text;
+use super::folders::{ToolInput, TurnFolders};
+use super::json::{
+    ContentBlock, LenientFlag, LenientText, MessageContent, RawRecord, for_each_record, list_at,
+    text_at,
+};
+use super::jsonl::{self, LineParser};
+use super::lines::Lines;
+use super::prompt::{is_from_a_program, is_local_command, own_words, slash_command};
+use super::recorder::{OpenTurn, Recorder, SeenTurn};
+use super::turn::PartKind;
+use super::{Agent, NewsSink, TranscriptFile, TranscriptFolder, is_session_id, resume_command};
+use crate::{Project, has_drive, platform};
+
+const MAX_QUEUED: usize = 16;
+/// What is still queued after so many turns was lost in a crash, and would hold the cursor back.
+const MAX_TURNS_IN_QUEUE: u8 = 4;
+const MAX_OPEN_QUESTIONS: usize = 16;
+const REJECTION: &str = "The user doesn't want to proceed";
+const REJECTION_WORDS: &str = "the user said:";
+/// The client's own words, in the places where the person's otherwise stand.
+const CLIENT_REMARKS: [&str; 2] = ["Tool loaded.", "The user wants to clarify these questions."];
+/// A subagent's transcript lies in `subagents/`, or two folders below it if a workflow ran it.
+const SUBAGENT_DEPTH: usize = 3;
+
+#[derive(Debug)]
+pub struct ClaudeCode;
+
+impl Agent for ClaudeCode {
+    fn name(&self) -> &'static str {
+        "claude-code"
+    }
+
+    fn home(&self) -> (&'static str, &'static str) {
+        ("CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    fn shell_variables(&self) -> &'static [&'static str] {
+        &["CLAUDECODE"]
+    }
+
+    fn transcript_folders(&self) -> &'static [&'static str] {
+        &["projects"]
+    }
+
+    /// What lies deeper in a project's folder, or is called `agent-*`, is a subagent's or a tool's.
+    fn transcripts(&self, folder: &TranscriptFolder) -> Vec<TranscriptFile> {
+        let projects = Vec::from_iter(folder.path.read_dir().into_iter().flatten().flatten());
+        let files = projects.par_iter().flat_map_iter(|project| {
+            let slug = project.file_name();
+            jsonl::files_below(&project.path(), 1, folder, &slug.to_string_lossy())
+        });
+        let is_subagents = |file: &TranscriptFile| {
+            let name = Path::new(&file.path).file_name().unwrap_or_default();
+            name.to_string_lossy()
+                .to_ascii_lowercase()
+                .starts_with("agent-")
+        };
+        files.filter(|file| !is_subagents(file)).collect()
+    }
+
+    fn read(&self, transcript: &TranscriptFile, cursor: Option<&str>, sink: NewsSink<'_>) {
+        jsonl::follow::<ClaudeParser>(transcript, cursor, &mut |mut news| {
+            add_work_of_subagents(transcript, &mut news.turns);
+            sink(news)
+        });
+    }
+
+    fn resume(&self, session: &str) -> String {
+        format!("claude --resume {session}")
+    }
+}
+
+impl ClaudeCode {
+    /// The command that reopens the session in which a note of `project` was written, while its
+    /// transcript is there.
+    pub fn resume_for_note(project: &Project, session: &str) -> Option<String> {
+        let name = is_session_id(session).then(|| format!("{session}.jsonl"))?;
+        let projects = project.claude_dir.as_ref()?.join("projects");
+        // A transcript is filed by the folder that the session ran in, which may be any worktree.
+        let others = projects.read_dir().ok()?.flatten();
+        let transcript = std::iter::once(projects.join(&project.slug))
+            .chain(others.map(|entry| entry.path()))
+            .map(|folder| folder.join(&name))
+            .find(|path| path.is_file())?;
+        let repository = || Some(project.repository.path()?.to_str()?.to_owned());
+        let folder = transcript_folder(&transcript).or_else(repository);
+        resume_command(Self.name(), session, &folder.unwrap_or_default())
+    }
+}
+
+/// The working folder that a transcript names in its first lines.
+pub(crate) fn transcript_folder(transcript: &Path) -> Option<String> {
+    const LINES_READ: usize = 40;
+    const BYTES_READ: u64 = 1 << 20;
+    #[derive(Deserialize)]
+    struct WithFolder {
+        cwd: String,
+    }
+    let (file, _) = platform::open_regular(transcript).ok()?;
+    BufReader::new(file.take(BYTES_READ))
+        .split(b'\n')
+        .take(LINES_READ)
+        .map_while(Result::ok)
+        .find_map(|line| serde_json::from_slice::<WithFolder>(&line).ok())
+        .map(|line| line.cwd)
+}
+
+/// The folder of a project's notes and transcripts that `path` lies in, such as
+/// `/home/dev/.claude/projects/-home-dev-shop`, and its slug.
+pub(crate) fn project_folder_around(path: &str) -> Option<(&str, &str)> {
+    let (mut end, mut parent) = (0, "");
+    for name in path.split(['/', '\\']) {
+        end += name.len();
+        if parent == "projects" && (name.starts_with('-') || has_drive(name)) {
+            return Some((&path[..end], name));
+        }
+        (end, parent) = (end + 1, name);
+    }
+    None
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClaudeRecord {
+    #[serde(rename = "type")]
+    kind: LenientText,
+    uuid: LenientText,
+    session_id: LenientText,
+    timestamp: LenientText,
+    cwd: LenientText,
+    is_sidechain: LenientFlag,
+    is_meta: LenientFlag,
+    is_compact_summary: LenientFlag,
+    is_api_error_message: LenientFlag,
+    origin: Value,
+    message: Option<ClaudeMessage>,
+    attachment: Option<Attachment>,
+    operation: LenientText,
+    content: MessageContent,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClaudeMessage {
+    model: LenientText,
+    content: MessageContent,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Attachment {
+    #[serde(rename = "type")]
+    kind: LenientText,
+    command_mode: LenientText,
+    prompt: MessageContent,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct ClaudeParser {
+    /// A slash command, which becomes a turn only if the model replies to it.
+    #[serde(skip)]
+    command: Option<OpenTurn>,
+    /// What was typed while the agent was at work. A program's message is an empty text.
+    queue: VecDeque<String>,
+    /// How many turns have begun since the queue last had no text.
+    turns_in_queue: u8,
+    /// The ids of the tool calls whose results hold a decision.
+    open_questions: VecDeque<String>,
+}
+
+impl LineParser for ClaudeParser {
+    fn read_line(&mut self, line: &[u8], recorder: &mut Recorder) {
+        let is_needed = !self.open_questions.is_empty() || recorder.session.launched_in.is_empty();
+        if !is_needed && is_only_tool_output(line) {
+            if let Some(folders) = recorder.folders() {
+                strings_at(line, r#""cwd""#).for_each(|folder| folders.visit(&folder));
+            }
+            return;
+        }
+        for_each_record(line, |record: ClaudeRecord, raw| {
+            self.read_record(&record, raw, recorder);
+            note_work(&record, raw, recorder);
+        });
+    }
+
+    fn holds_text(&self) -> bool {
+        self.command.is_some() || self.queue.iter().any(|text| !text.is_empty())
+    }
+}
+
+impl ClaudeParser {
+    fn read_record(&mut self, record: &ClaudeRecord, raw: RawRecord<'_>, recorder: &mut Recorder) {
+        let kind = &*record.kind.0;
+        if record.is_sidechain.0 {
+            recorder.session.is_subagent = recorder.session.launched_in.is_empty();
+            return;
+        }
+        if !["user", "assistant", "attachment", "queue-operation"].contains(&kind) {
+            return;
+        }
+        recorder.set_time(&record.timestamp.0);
+        recorder.set_session(&record.session_id.0);
+        recorder.set_folder(&record.cwd.0);
+        match (kind, &record.message, &record.attachment) {
+            ("user", Some(message), _) if message.content.has("tool_result") => {
+                self.tool_results(&message.content, raw, recorder);
+            }
+            ("user", Some(message), _) => self.user(record, &message.content, recorder),
+            ("assistant", Some(message), _)
+                if !record.is_api_error_message.0 && message.model.0 != "<synthetic>" =>
+            {
+                self.assistant(&message.content, raw, recorder);
+            }
+            ("attachment", _, Some(attachment))
+                if attachment.kind.0 == "queued_command"
+                    && attachment.command_mode.0 == "prompt" =>
+            {
+                recorder.add(PartKind::Aside, &aside_in(&attachment.prompt));
+            }
+            ("queue-operation", ..) => self.queue_operation(record, recorder),
+            _ => {}
+        }
+    }
+
+    fn user(&mut self, record: &ClaudeRecord, content: &MessageContent, recorder: &mut Recorder) {
+        let text = own_words(content.texts());
+        let origin = record.origin["kind"].as_str();
+        if record.is_compact_summary.0
+            || origin.is_some_and(|kind| kind != "human")
+            || is_from_a_program(&text)
+        {
+            // The agent is woken, and the same turn may close again.
+            self.command = None;
+            recorder.close();
+        } else if record.is_meta.0 {
+            recorder.close();
+        } else if is_local_command(&text) {
+            self.command = None;
+        } else if let Some(command) = slash_command(&text) {
+            self.command = Some(recorder.turn(&record.uuid.0, &command));
+        } else if !text.is_empty() || content.has("image") {
+            self.command = None;
+            let prompt = if text.is_empty() { "[image]" } else { &text };
+            self.begin(recorder.turn(&record.uuid.0, prompt), recorder);
+        }
+    }
+
+    fn begin(&mut self, turn: OpenTurn, recorder: &mut Recorder) {
+        if self.turns_in_queue == MAX_TURNS_IN_QUEUE {
+            self.queue.iter_mut().for_each(String::clear);
+        }
+        self.turns_in_queue = if self.holds_text() {
+            self.turns_in_queue + 1
+        } else {
+            0
+        };
+        recorder.begin(turn);
+    }
+
+    fn assistant(&mut self, content: &MessageContent, raw: RawRecord<'_>, recorder: &mut Recorder) {
+        if let Some(command) = self.command.take() {
+            self.begin(command, recorder);
+        }
+        for block in &content.0 {
+            match &*block.kind.0 {
+                "text" => recorder.say(&block.text.0),
+                "tool_use" | "server_tool_use" => {
+                    recorder.use_tool();
+                    self.tool_use(block, raw, recorder);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn tool_use(&mut self, block: &ContentBlock, raw: RawRecord<'_>, recorder: &mut Recorder) {
+        if !["AskUserQuestion", "ExitPlanMode"].contains(&&*block.name.0) {
+            return;
+        }
+        if self.open_questions.len() == MAX_OPEN_QUESTIONS {
+            self.open_questions.pop_front();
+        }
+        self.open_questions.push_back(block.id.0.clone());
+        // A plan that is declined has no result to be read from.
+        let record = raw.whole();
+        for call in list_at(&record["message"]["content"]) {
+            if call["id"] == *block.id.0 {
+                recorder.add(PartKind::Plan, text_at(&call["input"]["plan"]));
+            }
+        }
+    }
+
+    fn tool_results(
+        &mut self,
+        content: &MessageContent,
+        raw: RawRecord<'_>,
+        recorder: &mut Recorder,
+    ) {
+        let is_decision = |block: &ContentBlock| self.open_questions.contains(&block.tool_use_id.0);
+        if content.0.iter().any(is_decision) {
+            add_decisions(&raw.whole()["toolUseResult"], recorder);
+            let is_answered = |id: &String| content.0.iter().any(|it| it.tool_use_id.0 == *id);
+            self.open_questions.retain(|id| !is_answered(id));
+        }
+        if content.0.iter().any(|block| block.is_error.0) {
+            for result in list_at(&raw.whole()["message"]["content"]) {
+                recorder.add(PartKind::Aside, &words_of_rejection(&result["content"]));
+            }
+        }
+        recorder.add(PartKind::Aside, &aside_in(content));
+    }
+
+    /// In older clients, the queue has the only copy of what is said during a turn.
+    fn queue_operation(&mut self, record: &ClaudeRecord, recorder: &mut Recorder) {
+        let text = aside_in(&record.content);
+        match &*record.operation.0 {
+            "enqueue" => {
+                if self.queue.len() == MAX_QUEUED {
+                    self.queue.pop_front();
+                }
+                self.queue.push_back(text);
+            }
+            "dequeue" => drop(self.queue.pop_front()),
+            "remove" => {
+                let at = if record.content.0.is_empty() {
+                    Some(0)
+                } else {
+                    self.queue.iter().position(|queued| *queued == text)
+                };
+                if let Some(queued) = at.and_then(|at| self.queue.remove(at)) {
+                    recorder.add(PartKind::Aside, &queued);
+                }
+            }
+            "popAll" => self.queue.clear(),
+            _ => {}
+        }
+    }
+}
+
+/// Notes the folder of a record and the paths in it, if it is of the open turn's work.
+fn note_work(record: &ClaudeRecord, raw: RawRecord<'_>, recorder: &mut Recorder) {
+    let folder = match &*record.cwd.0 {
+        "" => recorder.session.folder.clone(),
+        folder => folder.to_owned(),
+    };
+    let Some(folders) = recorder.folders() else {
+        return;
+    };
+    let is_reply = record.kind.0 == "assistant" || record.is_sidechain.0;
+    // What the client writes between two turns may name the folder of the next.
+    if is_reply || (record.message.as_ref()).is_some_and(|it| it.content.has("tool_result")) {
+        folders.visit(&record.cwd.0);
+    }
+    // A `progress` record repeats a subagent's call, and `@../payroll/README` becomes an attachment.
+    let is_call = (is_reply || record.kind.0 == "progress") && calls_a_tool(raw.0);
+    let attachment = record.attachment.as_ref().map_or("", |it| &it.kind.0);
+    if is_call || ["file", "directory"].contains(&attachment) {
+        folders.note_input(&folder, &ToolInput::new(raw.0));
+    }
+}
+
+fn calls_a_tool(record: &[u8]) -> bool {
+    MARKS.call.find(record).is_some()
+}
+
+/// A subagent reports what it has read, so each turn during which it ran has worked where it did.
+fn add_work_of_subagents(transcript: &TranscriptFile, turns: &mut [SeenTurn]) {
+    let Some(earliest) = turns.iter().map(|seen| seen.turn.time.as_second()).min() else {
+        return;
+    };
+    let folder = Path::new(&transcript.path)
+        .with_extension("")
+        .join("subagents");
+    for file in jsonl::files_below(&folder, SUBAGENT_DEPTH, &transcript.folder, "") {
+        if file.modified.as_second() >= earliest
+            && let Ok((time, work)) = work_of_subagent(Path::new(&file.path))
+        {
+            let overlaps = |seen: &&mut SeenTurn| {
+                seen.turn.time <= *time.end() && seen.ended.is_none_or(|end| *time.start() <= end)
+            };
+            for seen in turns.iter_mut().filter(overlaps) {
+                seen.folders.given.extend(work.given.clone());
+                seen.folders.mentioned.extend(work.mentioned.clone());
+            }
+        }
+    }
+}
+
+/// When it ran, and the paths that it used.
+fn work_of_subagent(transcript: &Path) -> io::Result<(RangeInclusive<Timestamp>, TurnFolders)> {
+    let (file, _) = platform::open_regular(transcript)?;
+    let mut lines = Lines::new(BufReader::with_capacity(jsonl::BUFFER_BYTES, file));
+    let (mut first, mut last, mut work) = (Timestamp::MAX, Timestamp::MIN, TurnFolders::default());
+    while let Some(line) = lines.next_line()? {
+        if let Some(Ok(time)) = strings_at(line.bytes, r#""timestamp""#)
+            .last()
+            .map(|it| it.parse())
+        {
+            (first, last) = (first.min(time), last.max(time));
+        }
+        if calls_a_tool(line.bytes) {
+            let folder = strings_at(line.bytes, r#""cwd""#)
+                .last()
+                .unwrap_or_default();
+            work.give("", &folder);
+            work.note_input(&folder, &ToolInput::new(line.bytes));
+        }
+    }
+    Ok((first..=last, work))
+}
+
+/// The strings that follow `key` anywhere in a line, without parsing the rest. Give the key with its
+/// quotes, which inside a string would be escaped.
+fn strings_at<'a>(line: &'a [u8], key: &'a str) -> impl Iterator<Item = String> {
+    memmem::find_iter(line, key).filter_map(|at| {
+        let rest = line[at + key.len()..].trim_ascii_start();
+        let values = serde_json::Deserializer::from_slice(rest.strip_prefix(b":")?);
+        values.into_iter().next()?.ok()
+    })
+}
+
+fn add_decisions(result: &Value, recorder: &mut Recorder) {
+    recorder.add(PartKind::Plan, text_at(&result["plan"]));
+    let Some(answers) = result["answers"].as_object() else {
+        return;
+    };
+    for (asked, answer) in answers {
+        let mut questions = list_at(&result["questions"]).iter();
+        let bare = serde_json::json!({ "question": asked });
+        let question = questions.find(|it| it["question"] == **asked);
+        let mut said: Vec<&str> = list_at(answer).iter().map(text_at).collect();
+        said.extend([answer, &result["annotations"][asked]["notes"]].map(text_at));
+        let text = choice_text(question.unwrap_or(&bare), &said);
+        recorder.add(PartKind::Choice, &text);
+    }
+}
+
+/// What the person said on refusing a tool. Any other error is the tool's own output.
+fn words_of_rejection(content: &Value) -> String {
+    let content = MessageContent::deserialize(content).unwrap_or_default();
+    let rejection = content.texts().find(|text| text.starts_with(REJECTION));
+    let Some((_, words)) = rejection.and_then(|text| text.split_once(REJECTION_WORDS)) else {
+        return String::new();
+    };
+    let words = words.split("\n\nNote: The user's next message").next();
+    persons_words(own_words(words.into_iter()))
+}
+
+fn aside_in(content: &MessageContent) -> String {
+    persons_words(own_words(content.texts()))
+}
+
+/// The text if a person wrote it to the agent, and else nothing.
+fn persons_words(text: String) -> String {
+    let is_bare_command = text.starts_with('/') && !text.contains(' ');
+    let is_clients = is_from_a_program(&text)
+        || is_local_command(&text)
+        || text.starts_with("{\"task_id\"")
+        || CLIENT_REMARKS.iter().any(|remark| text.starts_with(remark));
+    if is_bare_command || is_clients {
+        String::new()
+    } else {
+        text
+    }
+}
+
+struct LineMarks {
+    call: Finder<'static>,
+    result: Finder<'static>,
+    user: Finder<'static>,
+    /// The client's own copy of the result, which follows the message.
+    copy: Finder<'static>,
+    /// Words of the person's, beside the result or in place of it.
+    words: [Finder<'static>; 2],
+    /// A second record, after a whole one or after half of one.
+    another_record: [Finder<'static>; 2],
+}
+
+static MARKS: LazyLock<LineMarks> = LazyLock::new(|| LineMarks {
+    call: Finder::new(r#""tool_use""#),
+    result: Finder::new(r#""type":"tool_result""#),
+    user: Finder::new(r#""role":"user""#),
+    copy: Finder::new(r#","toolUseResult":"#),
+    words: [r#""type":"text""#, REJECTION].map(Finder::new),
+    another_record: [r#"}{""#, r#"{"parentUuid":"#].map(Finder::new),
+});
+
+/// Such lines are nearly all of a transcript, so they are known without being parsed. Within a JSON
+/// string every quote is escaped, so a mark with a bare quote can only match the structure. A line
+/// that is in any doubt is left to the parser.
+pub(super) fn is_only_tool_output(line: &[u8]) -> bool {
+    /// The type of the first block is this near the start of its line.
+    const OPENING_BYTES: usize = 2048;
+    let marks = &*MARKS;
+    let holds_any = |marks: &[Finder<'_>], bytes| marks.iter().any(|it| it.find(bytes).is_some());
+    let opening = &line[..line.len().min(OPENING_BYTES)];
+    // A tool's input may hold a result too, but is never the user's.
+    let (Some(result), Some(_)) = (marks.result.find(opening), marks.user.find(opening)) else {
+        return false;
+    };
+    let copy = marks.copy.find(&line[result..]);
+    let message = &line[..copy.map_or(line.len(), |length| result + length)];
+    !holds_any(&marks.words, message) && !holds_any(&marks.another_record, &line[1..])
+}

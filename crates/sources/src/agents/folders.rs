@@ -1,0 +1,141 @@
+//! Where a turn worked. An agent in `~/code/shop` can read `../payroll/README` without ever changing
+//! its folder, so the paths in what it gives to its tools count too.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::json::list_at;
+
+/// A longer id or path is no real one.
+const MAX_FIELD_BYTES: usize = 4096;
+
+/// How the names end of the fields of a tool's input, as in `notebook_path`.
+const PATH_FIELDS: [&str; 9] = [
+    "path",
+    "paths",
+    "Path",
+    "file",
+    "files",
+    "filename",
+    "dir",
+    "directory",
+    "folder",
+];
+const GLOB_FIELDS: [&str; 2] = ["pattern", "glob"];
+const COMMAND_FIELDS: [&str; 2] = ["command", "cmd"];
+
+/// Paths are as the agent's system wrote them. None is relative, but one may begin with `~`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TurnFolders {
+    pub at_prompt: String,
+    pub launched_in: String,
+    /// The URL of the repository that the session was launched in, if the agent recorded it.
+    pub remote: Option<String>,
+    /// The working folders after the prompt.
+    pub visited: BTreeSet<String>,
+    /// The files and folders that its tools were given.
+    pub given: BTreeSet<String>,
+    /// The words of its shell commands that look like paths.
+    pub mentioned: BTreeSet<String>,
+}
+
+impl TurnFolders {
+    pub(super) fn visit(&mut self, folder: &str) {
+        if is_field(folder) && folder != self.at_prompt {
+            self.visited.insert(folder.to_owned());
+        }
+    }
+
+    pub(super) fn give(&mut self, folder: &str, path: &str) {
+        self.given.extend(seen_from(folder, path));
+    }
+
+    /// Notes the paths in the `input` of a tool that runs in `folder`.
+    pub(super) fn note_input(&mut self, folder: &str, input: &ToolInput<'_>) {
+        let (paths, globs) = (input.strings(&PATH_FIELDS), input.strings(&GLOB_FIELDS));
+        // A pattern with no slash names no folder, and may be the text that Grep looks for.
+        for glob in globs.iter().filter(|it| it.contains('/') || is_rooted(it)) {
+            let start = paths.first().and_then(|path| seen_from(folder, path));
+            let fixed = glob.split('*').next().unwrap_or_default();
+            self.give(start.as_deref().unwrap_or(folder), fixed);
+        }
+        for path in &paths {
+            self.give(folder, path);
+        }
+        for command in input.strings(&COMMAND_FIELDS) {
+            let command = command.replace("$HOME/", "~/");
+            let paths = paths_in_command(&command).filter_map(|path| seen_from(folder, path));
+            self.mentioned.extend(paths);
+        }
+    }
+}
+
+fn paths_in_command(command: &str) -> impl Iterator<Item = &str> {
+    let words = command.split_ascii_whitespace().filter(|it| has_slash(it));
+    let words = words
+        .flat_map(|word| word.split(['"', '\'', '`', ';', '|', '&', '<', '>', '(', ')', '=', ',']));
+    let words = words.filter(|it| has_slash(it));
+    // A path in quotes may have spaces.
+    let quoted = command.split(['"', '\'']);
+    let quoted = quoted.filter(|text| is_rooted(text) || text.starts_with("../"));
+    // Two slashes begin a comment, or a share that Windows would sign in to if we looked at it.
+    let is_local = |path: &&str| {
+        path.len() - path.trim_start_matches(['/', '\\']).len() < 2 && !path.contains("://")
+    };
+    words.chain(quoted).filter(is_local)
+}
+
+/// The fields that hold a string or a list, in JSON or JavaScript. Each is the bytes before its colon
+/// and those after. Only the wanted ones are parsed, since an input may hold a whole file.
+pub(super) struct ToolInput<'a>(Vec<(&'a [u8], &'a [u8])>);
+
+impl<'a> ToolInput<'a> {
+    pub fn new(input: &'a [u8]) -> Self {
+        let fields = memchr::memchr_iter(b':', input).filter_map(|colon| {
+            let after = input[colon + 1..].trim_ascii_start();
+            matches!(after, [b'"' | b'[', ..]).then(|| {
+                let before = input[..colon].trim_ascii_end();
+                (before.strip_suffix(b"\"").unwrap_or(before), after)
+            })
+        });
+        Self(fields.collect())
+    }
+
+    /// The strings of each field whose name has one of the `endings`.
+    pub fn strings(&self, endings: &[&str]) -> Vec<String> {
+        let mut strings = Vec::new();
+        for (before, after) in &self.0 {
+            if endings.iter().any(|it| before.ends_with(it.as_bytes())) {
+                let mut values = serde_json::Deserializer::from_slice(after).into_iter();
+                let value: Value = values.next().and_then(Result::ok).unwrap_or_default();
+                let items = list_at(&value).iter().chain([&value]);
+                strings.extend(items.filter_map(Value::as_str).map(str::to_owned));
+            }
+        }
+        strings
+    }
+}
+
+/// `path` as it is found from `folder`. `Path::join` would know only this system's paths.
+pub(super) fn seen_from(folder: &str, path: &str) -> Option<String> {
+    if !is_field(path) {
+        None
+    } else if is_rooted(path) {
+        Some(path.to_owned())
+    } else {
+        is_field(folder).then(|| format!("{folder}/{path}"))
+    }
+}
+
+fn has_slash(word: &str) -> bool {
+    memchr::memchr2(b'/', b'\\', word.as_bytes()).is_some()
+}
+
+fn is_rooted(path: &str) -> bool {
+    path.starts_with(['/', '\\', '~']) || path.get(1..2) == Some(":")
+}
+
+pub(super) fn is_field(text: &str) -> bool {
+    !text.is_empty() && text.len() <= MAX_FIELD_BYTES
+}

@@ -1,0 +1,141 @@
+//! The coding agents whose conversations are archived. To add one, write a file that implements
+//! [`Agent`] and put it in [`AGENTS`].
+//!
+//! No agent documents its format, and all drift, so whatever is not understood is passed over.
+
+mod choice;
+mod claude_code;
+mod codex;
+mod folders;
+mod json;
+mod jsonl;
+mod key;
+mod lines;
+mod prompt;
+mod recorder;
+#[cfg(test)]
+mod tests;
+mod turn;
+mod turn_secrets;
+
+use std::fmt::Debug;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use crate::platform::Shell;
+pub use claude_code::ClaudeCode;
+pub(crate) use claude_code::{project_folder_around, transcript_folder};
+pub use codex::Codex;
+pub use folders::TurnFolders;
+pub use key::{scoped_key, unscoped_key};
+pub use prompt::typed_words;
+pub(crate) use prompt::{is_observers_folder, repeats_a_session};
+pub use recorder::SeenTurn;
+pub use turn::{Part, PartKind, Turn, TurnExtent};
+
+pub const AGENTS: &[&dyn Agent] = &[&ClaudeCode, &Codex];
+
+/// Raise it when the same transcript would give other turns, so that all are read again.
+pub(crate) const READER_VERSION: u64 = 3;
+
+pub trait Agent: Debug + Sync {
+    /// As it is stored with each turn.
+    fn name(&self) -> &'static str;
+
+    /// The variable that moves the agent's own folder, and that folder's usual place below the
+    /// home folder.
+    fn home(&self) -> (&'static str, &'static str);
+
+    /// It sets one of these in the shell that runs its commands.
+    fn shell_variables(&self) -> &'static [&'static str];
+
+    /// The folders in its own folder that hold transcripts. Claude Code's are found through the roots.
+    fn transcript_folders(&self) -> &'static [&'static str];
+
+    /// Lists the transcripts in one such folder, without opening any.
+    fn transcripts(&self, folder: &TranscriptFolder) -> Vec<TranscriptFile>;
+
+    /// Gives `sink` the turns that are new or changed since `cursor`, which is from an earlier
+    /// [`TranscriptNews`]. It may give other turns again, since storing one twice changes nothing.
+    fn read(&self, transcript: &TranscriptFile, cursor: Option<&str>, sink: NewsSink<'_>);
+
+    /// The command that reopens a session, whose id needs no quoting.
+    fn resume(&self, session: &str) -> String;
+
+    /// A prompt without the context that only this agent puts around it.
+    fn without_context<'a>(&self, prompt: &'a str) -> &'a str {
+        prompt
+    }
+}
+
+/// It breaks when no more is wanted.
+pub type NewsSink<'a> = &'a mut dyn FnMut(TranscriptNews) -> ControlFlow<()>;
+
+/// Some of a transcript's turns. A long transcript is handed over in several of these.
+pub struct TranscriptNews {
+    pub turns: Vec<SeenTurn>,
+    /// Where the session began.
+    pub session_folders: TurnFolders,
+    /// Where to go on once these turns are stored. Only the agent reads it. It must hold nothing that
+    /// was said, since it is saved even if the turns are excluded or forgotten.
+    pub cursor: Option<String>,
+    /// How much of the transcript's size this stands for.
+    pub bytes: u64,
+    /// Whether the transcript need not be read again until it changes.
+    pub is_complete: bool,
+    /// Why it has given no turn, or could not be read to its end.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TranscriptFolder {
+    pub path: PathBuf,
+    pub agent: &'static dyn Agent,
+    /// The label of its root.
+    pub root: Option<String>,
+    /// Only Claude Code's turns belong to an account.
+    pub account: Option<String>,
+}
+
+pub struct TranscriptFile {
+    pub path: String,
+    pub folder: TranscriptFolder,
+    /// The name of its folder under Claude Code's `projects/`. Other agents leave it empty.
+    pub slug: String,
+    /// Changes whenever the file does.
+    pub stamp: u64,
+    pub size: u64,
+    pub modified: Timestamp,
+}
+
+/// All but Claude Code, whose folders are the roots.
+pub(crate) fn other_agents() -> impl Iterator<Item = &'static dyn Agent> {
+    let agents = AGENTS.iter().copied();
+    agents.filter(|agent| agent.name() != ClaudeCode.name())
+}
+
+pub fn transcript_files(folders: &[TranscriptFolder]) -> Vec<TranscriptFile> {
+    let list = |folder: &TranscriptFolder| folder.agent.transcripts(folder);
+    folders.par_iter().flat_map_iter(list).collect()
+}
+
+/// The command that reopens a session, in `folder` if that is still there. An agent that this
+/// release does not know has none.
+pub fn resume_command(agent: &str, session: &str, folder: &str) -> Option<String> {
+    let agent = AGENTS.iter().find(|it| it.name() == agent)?;
+    let command = is_session_id(session).then(|| agent.resume(session))?;
+    if Path::new(folder).is_absolute() && Path::new(folder).is_dir() {
+        Some(Shell::NATIVE.in_folder(folder, &command))
+    } else {
+        Some(command)
+    }
+}
+
+/// An id comes from a note or a transcript, so it is checked before it stands in a command or a path.
+fn is_session_id(id: &str) -> bool {
+    id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+}

@@ -1,0 +1,59 @@
+//! Masks a value throughout a turn once it has been masked anywhere in it. After "the password is
+//! Marz1pan77", the answer "`Marz1pan77` works" has no label of its own to go by.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::turn::Part;
+use whydex_text::{mask_reply, mask_secrets};
+
+/// Each costs a search of the whole turn.
+const MAX_VALUES: usize = 1000;
+const MIN_VALUE_BYTES: usize = 4;
+const MAX_PLAIN_WORD_BYTES: usize = 12;
+
+/// The values that have been masked. The longest is first, since it may hold a shorter one.
+#[derive(Clone, Default)]
+pub(super) struct TurnSecrets(BTreeSet<(Reverse<usize>, String)>);
+
+impl TurnSecrets {
+    pub fn mask(&mut self, text: &str) -> String {
+        self.learn(text, mask_secrets(text))
+    }
+
+    pub fn mask_reply(&mut self, question: &str, reply: &str) -> String {
+        self.learn(reply, mask_reply(question, reply))
+    }
+
+    pub fn mask_repeats(&self, parts: &mut [Part]) {
+        for part in parts {
+            for (_, value) in &self.0 {
+                part.text = part.text.replace(value, &"x".repeat(value.len()));
+            }
+        }
+    }
+
+    /// A mask keeps every offset, so the values are what `text` has where `masked` has runs of `x`.
+    fn learn(&mut self, text: &str, masked: Cow<'_, str>) -> String {
+        if masked != text {
+            let mut end = 0;
+            for run in masked.as_bytes().chunk_by(|a, b| a == b) {
+                end += run.len();
+                let value = text.get(end - run.len()..end).unwrap_or_default();
+                if value.as_bytes() != run && is_distinctive(value) && self.0.len() < MAX_VALUES {
+                    self.0.insert((Reverse(value.len()), value.to_owned()));
+                }
+            }
+        }
+        masked.into_owned()
+    }
+}
+
+/// A password such as "postgres" is also a word, which the rest of the turn may need.
+fn is_distinctive(value: &str) -> bool {
+    let is_plain_word = value.len() <= MAX_PLAIN_WORD_BYTES
+        && value.chars().all(char::is_alphabetic)
+        && !(value.chars().skip(1).any(char::is_uppercase) && value.contains(char::is_lowercase));
+    value.len() >= MIN_VALUE_BYTES && !is_plain_word
+}

@@ -1,0 +1,176 @@
+use std::collections::BTreeSet;
+
+use expect_test::{Expect, expect};
+use jiff::Timestamp;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::record::Sighting;
+use super::*;
+use crate::agents::{Part, PartKind, Turn, TurnExtent};
+use crate::{Setup, Workplace};
+
+/// One reading of a turn, in the session and the folder `place`, after so many `records`.
+fn reading(key: &str, place: &str, records: u32, answer: &str) -> Record {
+    let parts = [(PartKind::Prompt, "go"), (PartKind::Answer, answer)];
+    let parts = parts.into_iter().filter(|(_, text)| !text.is_empty());
+    let (time, folder) = (Timestamp::UNIX_EPOCH, format!("/{place}"));
+    Record {
+        turn: Turn {
+            key: key.into(),
+            agent: "claude-code".into(),
+            previous: None,
+            time,
+            extent: TurnExtent {
+                until: time,
+                records,
+            },
+            parts: parts
+                .map(|(kind, text)| Part {
+                    kind,
+                    text: text.into(),
+                })
+                .collect(),
+        },
+        workplace: Workplace {
+            repository: folder.clone(),
+            folder: folder.clone(),
+            launched_in: folder,
+            ..Workplace::default()
+        },
+        sightings: BTreeSet::from([Sighting {
+            session: place.into(),
+            ..Sighting::default()
+        }]),
+    }
+}
+
+fn following(previous: &str, mut record: Record) -> Record {
+    record.turn.previous = Some(previous.into());
+    record
+}
+
+/// Runs `fill` on a new archive, and returns what that then holds.
+fn records_after(fill: impl FnOnce(&Archive)) -> Vec<Record> {
+    let folder = tempfile::tempdir().unwrap();
+    let setup = Setup::from_environment(&[folder.path().join("root")]).unwrap();
+    let archive = Archive::open_or_create(&setup.with_own_files_in(folder.path())).unwrap();
+    archive
+        .with(|it| it.execute_batch("PRAGMA synchronous = OFF"))
+        .unwrap();
+    fill(&archive);
+    let record = |key: String| archive.record(&key).unwrap().unwrap();
+    archive.keys().unwrap().into_iter().map(record).collect()
+}
+
+fn store(archive: &Archive, records: &[Record]) {
+    archive.store(records, Arrival::Captured).unwrap();
+}
+
+fn check(fill: impl FnOnce(&Archive), expected: Expect) {
+    let line = |record: Record| {
+        format!(
+            "{} after {:?}: {:?} in {:?}, seen in {:?}\n",
+            record.turn.key,
+            record.turn.previous,
+            record.turn.text_of(PartKind::Answer),
+            BTreeSet::from_iter(record.workplace.folders()),
+            Vec::from_iter(record.sightings.iter().map(|it| &it.session)),
+        )
+    };
+    expected.assert_eq(&String::from_iter(
+        records_after(fill).into_iter().map(line),
+    ));
+}
+
+#[test]
+fn the_fuller_reading_is_kept() {
+    let readings = [
+        reading("later", "shop", 3, "Done."),
+        reading("later", "shop", 2, "Looking at it now."),
+        reading("longer", "shop", 2, "Done"),
+        reading("longer", "shop", 2, "Done, with tests."),
+        reading("masked", "shop", 2, "xxxxxxx works."),
+        reading("masked", "shop", 2, "Tiger22 works."),
+    ];
+    check(
+        |archive| store(archive, &readings),
+        expect![[r#"
+            later after None: "Done." in {"/shop"}, seen in ["shop"]
+            longer after None: "Done, with tests." in {"/shop"}, seen in ["shop"]
+            masked after None: "xxxxxxx works." in {"/shop"}, seen in ["shop"]
+        "#]],
+    );
+}
+
+#[test]
+fn a_fork_loses_no_folder_session_or_turn_before() {
+    let readings = [
+        following("a", reading("b", "payroll", 1, "")),
+        reading("b", "shop", 2, "Done."),
+    ];
+    check(
+        |archive| store(archive, &readings),
+        expect![[r#"
+            b after Some("a"): "Done." in {"/payroll", "/shop"}, seen in ["payroll", "shop"]
+        "#]],
+    );
+}
+
+#[test]
+fn what_was_forgotten_or_said_while_off_is_refused() {
+    let whole = ["forgotten", "kept", "off"].map(|key| reading(key, "shop", 2, "Done."));
+    check(
+        |archive| {
+            store(archive, &[whole[0].clone(), reading("off", "shop", 1, "")]);
+            archive.forget(&["forgotten".into()], &[]).unwrap();
+            archive.store(&whole[2..], Arrival::WhileOff).unwrap();
+            store(archive, &whole);
+        },
+        expect![[r#"
+            kept after None: "Done." in {"/shop"}, seen in ["shop"]
+            off after None: "" in {"/shop"}, seen in ["shop"]
+        "#]],
+    );
+}
+
+fn any_reading() -> impl Strategy<Value = Record> {
+    let one_of = |choices: &'static [&'static str]| prop::sample::select(choices);
+    let facts = (
+        one_of(&["a", "b"]),
+        prop::option::of(one_of(&["a", "z"])),
+        one_of(&["shop", "payroll", "blog"]),
+        1..3u32,
+        one_of(&["", "Done.", "Doxx.", "Gone."]),
+        1..3u32,
+    );
+    facts.prop_map(|(key, previous, place, records, answer, line)| {
+        let mut record = reading(key, place, records, answer);
+        record.turn.previous = previous.map(str::to_owned);
+        let sightings = std::mem::take(&mut record.sightings).into_iter();
+        record
+            .sightings
+            .extend(sightings.map(|it| Sighting { line, ..it }));
+        record
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 64,
+        rng_seed: RngSeed::Fixed(23),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn storing_in_any_order_and_twice_gives_the_same(
+        (readings, shuffled) in prop::collection::vec(any_reading(), 1..8).prop_flat_map(|readings| {
+            (Just(readings.clone()), Just([&readings[..], &readings].concat()).prop_shuffle())
+        }),
+    ) {
+        let at_once = records_after(|archive| store(archive, &readings));
+        let in_pairs = records_after(|archive| shuffled.chunks(2).for_each(|it| store(archive, it)));
+        prop_assert_eq!(at_once, in_pairs);
+    }
+}
