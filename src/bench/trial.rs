@@ -15,7 +15,7 @@ use whydex_core::catalog::{Catalog, Filter};
 use whydex_core::engine::{Changes, Embedding, Engine, Fresh, Refresh, Search, Watch};
 use whydex_core::search::Query;
 use whydex_sources::archive::Archive;
-use whydex_sources::{Aspect, Observer, Scope, Setup, Viewer, platform, transcript_files};
+use whydex_sources::{Aspect, DiskObserver, Scope, Setup, Viewer, platform, transcript_files};
 
 const QUERIES: usize = 100;
 
@@ -200,7 +200,7 @@ fn size_on_disk(path: &Path) -> f64 {
 /// Stands in for the daemon's watcher, which would report the same.
 struct OneChangedPlace(u64);
 
-impl Observer for OneChangedPlace {
+impl DiskObserver for OneChangedPlace {
     fn rely(&self, _: Scope, _: Aspect, _: &Path) {}
 }
 

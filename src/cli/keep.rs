@@ -8,7 +8,7 @@ use whydex_core::catalog::Filter;
 use whydex_core::engine;
 use whydex_core::tidy::{keep_finding, keep_group};
 use whydex_sources::memory_forced;
-use whydex_sources::store::kept::{FINDING_PREFIX, GROUP_PREFIX, Kept, Record};
+use whydex_sources::store::kept::{FINDING_PREFIX, GROUP_PREFIX, Kept, KeptItem};
 use whydex_text::{counted, day};
 
 /// Leave a group of duplicates or a finding as it is, and stop reporting it
@@ -47,9 +47,9 @@ impl Keep {
         }
         let are_visible = cx.visible_paths()?;
         let is_visible =
-            |it: &Record| are_visible(&Vec::from_iter(it.paths.iter().map(AsRef::as_ref)));
+            |it: &KeptItem| are_visible(&Vec::from_iter(it.paths.iter().map(AsRef::as_ref)));
         if self.list {
-            let mut records: Vec<Record> = kept.records().cloned().collect();
+            let mut records: Vec<KeptItem> = kept.records().cloned().collect();
             records.retain(is_visible);
             records.sort_by_key(|record| std::cmp::Reverse(record.time));
             self.print(cx, &records, None)?;
@@ -99,7 +99,7 @@ impl Keep {
         }
     }
 
-    fn print(&self, cx: &mut Context, records: &[Record], applied: Option<bool>) -> Result<()> {
+    fn print(&self, cx: &mut Context, records: &[KeptItem], applied: Option<bool>) -> Result<()> {
         let console = &mut cx.console;
         if self.format.json {
             return console.json_lines(records.iter().map(|record| {
@@ -130,7 +130,7 @@ impl Keep {
     }
 }
 
-fn to_keep(kept: &Kept, reported: &[Record], keys: &[String]) -> Result<Vec<Record>> {
+fn to_keep(kept: &Kept, reported: &[KeptItem], keys: &[String]) -> Result<Vec<KeptItem>> {
     let find = |key: &String| {
         let record = kept
             .get(key)
@@ -145,19 +145,19 @@ fn to_keep(kept: &Kept, reported: &[Record], keys: &[String]) -> Result<Vec<Reco
     keys.iter().map(find).collect()
 }
 
-fn to_remove(kept: &Kept, reported: &[Record], keys: &[String]) -> Result<Vec<Record>> {
+fn to_remove(kept: &Kept, reported: &[KeptItem], keys: &[String]) -> Result<Vec<KeptItem>> {
     let mut records = Vec::new();
     for key in keys {
         // A group may be quiet because it is a part of one that was kept under another key.
         let group = reported.iter().find(|record| record.key == *key);
         let members = group.map_or(&[][..], |group| &group.members);
-        let is_meant = |record: &&Record| {
+        let is_meant = |record: &&KeptItem| {
             let shared = members
                 .iter()
                 .filter(|member| record.members.contains(member));
             record.key == *key || shared.count() > 1
         };
-        let meant: Vec<Record> = kept.records().filter(is_meant).cloned().collect();
+        let meant: Vec<KeptItem> = kept.records().filter(is_meant).cloned().collect();
         ensure!(
             !meant.is_empty(),
             "{key} is not kept, so nothing was changed; `whydex keep --list` shows what is"
@@ -168,7 +168,7 @@ fn to_remove(kept: &Kept, reported: &[Record], keys: &[String]) -> Result<Vec<Re
 }
 
 /// Looks up the keys that are not kept yet among the groups and findings that are reported now.
-fn reported(cx: &mut Context, kept: &Kept, keys: &[String]) -> Result<Vec<Record>> {
+fn reported(cx: &mut Context, kept: &Kept, keys: &[String]) -> Result<Vec<KeptItem>> {
     let now = cx.client.setup.clock.now();
     let unknown = |prefix: &str| -> Vec<String> {
         let is_unknown = |key: &&String| key.starts_with(prefix) && !kept.has(key);

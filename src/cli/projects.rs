@@ -9,7 +9,7 @@ use super::context::{Context, Exit, Format, example};
 use whydex_core::engine;
 use whydex_core::inventory::ProjectInfo;
 use whydex_sources::platform::{Shell, real_path};
-use whydex_sources::{Evidence, Mark, Restriction, Rule, memory_forced};
+use whydex_sources::{Evidence, Mark, Restriction, Rule, expand_home, memory_forced};
 use whydex_text::{day, fold};
 
 /// List projects: their paths and notes, and why any is private or excluded
@@ -118,11 +118,8 @@ fn one_called<'a>(name: &str, home: &Path, projects: &'a [ProjectInfo]) -> Resul
     if let Some(project) = projects.iter().find(|project| project.project_id == name) {
         return Ok(project);
     }
-    let path = Path::new(name)
-        .strip_prefix("~")
-        .map_or_else(|_| name.into(), |rest| home.join(rest));
     // The folder is often gone, so only the part of its path that is left can be resolved.
-    let path = std::path::absolute(path).unwrap_or_default();
+    let path = std::path::absolute(expand_home(Path::new(name), home)).unwrap_or_default();
     let real = path
         .ancestors()
         .find_map(|above| Some(real_path(above).ok()?.join(path.strip_prefix(above).ok()?)));
@@ -242,6 +239,10 @@ fn describe(name: &str, mark: &Mark, console: &Console) -> String {
         Restriction::Excluded => ("excluded", "exclude"),
     };
     let rule = match &mark.rule {
+        // Such a mark is private even if its pattern is under `exclude`.
+        Rule::Pattern(pattern) if mark.evidence == Evidence::Checkout => {
+            format!("\"{pattern}\" in config.toml")
+        }
         Rule::Pattern(pattern) => format!("\"{pattern}\" under `{setting}` in config.toml"),
         Rule::Marker(folder) => console.path(&folder.join(".whydexignore")),
         Rule::LostRecords(file) => {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::watcher::Watcher;
 use whydex_core::engine::{Changes, Engine, Fresh, Refresh, Watch};
 use whydex_core::index::Zone;
-use whydex_sources::{Aspect, Observer, Scope, Setup};
+use whydex_sources::{Aspect, DiskObserver, Scope, Setup};
 
 const MEMORY: &str = "claude/projects/-app/memory";
 
@@ -36,7 +36,7 @@ impl Interrupted<'_> {
     }
 }
 
-impl Observer for Interrupted<'_> {
+impl DiskObserver for Interrupted<'_> {
     fn rely(&self, scope: Scope, aspect: Aspect, path: &Path) {
         let is_step = matches!(scope, Scope::Place(_));
         if is_step {

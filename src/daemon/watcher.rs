@@ -18,7 +18,7 @@ use super::watches::{Watches, locked};
 use whydex_core::engine::{Changes, Watch};
 use whydex_sources::fault;
 use whydex_sources::platform;
-use whydex_sources::{Aspect, Observer, Scope};
+use whydex_sources::{Aspect, DiskObserver, Scope};
 
 const MARKER_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -181,7 +181,7 @@ impl Watch for Watcher {
     }
 }
 
-impl Observer for Watcher {
+impl DiskObserver for Watcher {
     fn rely(&self, scope: Scope, aspect: Aspect, path: &Path) {
         self.looks.fetch_add(1, Ordering::Relaxed);
         let interests = &self.inbox.interests;

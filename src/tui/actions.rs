@@ -116,7 +116,7 @@ impl App {
         Ok(())
     }
 
-    fn keep(&mut self, record: whydex_sources::store::kept::Record) -> Result<()> {
+    fn keep(&mut self, record: whydex_sources::store::kept::KeptItem) -> Result<()> {
         let key = record.key.clone();
         let warning = Kept::update(&self.client.setup.data_dir, &[record], &[])?;
         let kept = format!("Kept {key} until its text changes. u takes that back.");

@@ -162,3 +162,127 @@ fn marks_travel_with_an_export() {
         assert_lacks(&desk.export(&[]), "bonuses");
     }
 }
+
+#[test]
+fn a_repository_inside_a_private_one_is_that_ones_and_marks_no_checkout_outside() {
+    for (rule, is_submodule) in [(RULES[0], true), (RULES[1], false)] {
+        let world = World::new();
+        let (payroll, shop) = payroll_and_shop(&world, Some(PAYROLL));
+        let blog = world.git_init("code/blog", None);
+        let nested = native(payroll.join("vendor/shop"));
+        if is_submodule {
+            let allow = "protocol.file.allow=always";
+            world.git(
+                &payroll,
+                &["-c", allow, "submodule", "add", arg(&shop), "vendor/shop"],
+            );
+        } else {
+            world.git_clone(&shop, "code/payroll/vendor/shop", None);
+        }
+        world.save_under(&nested, "vendored", "walrus patches");
+        Talk::new(&world, &nested, "inside").turn("a", "walrus bonuses", "Paid.");
+        let reader = Talk::new(&world, &payroll, "reader");
+        let input = json!({ "file_path": nested.join("README") });
+        let read = json!([{ "type": "tool_use", "id": "1", "name": "Read", "input": input }]);
+        reader.prompt("b", "walrus pensions");
+        reader.append(reader.record("assistant", "r", read));
+        reader.answer("Raised.");
+        world.config(rule);
+        world.enable_archive();
+        for is_removed in [false, true] {
+            if is_removed {
+                fs::remove_dir_all(&nested).unwrap();
+            }
+            let listed = |folder| world.run_as_agent(folder, &["search", "walrus"]).ok().out;
+            let (at_home, outside) = (listed(&payroll), listed(&shop));
+            for word in ["patches", "bonuses", "pensions"] {
+                assert_has(&at_home, word);
+                assert_lacks(&outside, word);
+            }
+            assert_has(&listed(&blog), "plushies");
+        }
+        let desk = World::new();
+        let its_shop = desk.git_clone(&shop, "store", None);
+        desk.git(&its_shop, &["remote", "remove", "origin"]);
+        desk.save_under(&its_shop, "mugs", "walrus mugs");
+        desk.import(&world.export(&["--private"])).ok();
+        assert_has(
+            &desk.run_as_agent(&desk.home, &["search", "walrus"]).out,
+            "mugs",
+        );
+    }
+}
+
+#[test]
+fn a_clone_of_an_excluded_repository_does_not_say_that_the_pattern_is_under_private() {
+    let world = World::new();
+    let (payroll, _) = payroll_and_shop(&world, None);
+    world.save_under(&world.git_clone(&payroll, "code/hr", None), "more", "text");
+    world.config(RULES[2]);
+    let explained = world.run(&["projects"]).ok().out;
+    assert_has(&explained, "hr is private");
+    assert_lacks(&explained, "`private`");
+}
+
+#[test]
+fn no_root_gives_an_agent_the_files_of_a_restricted_project() {
+    let markers = ["code/payroll", "memory"];
+    for (nth, rule) in RULES.into_iter().chain(markers).enumerate() {
+        let world = World::new();
+        let (payroll, shop) = payroll_and_shop(&world, Some(PAYROLL));
+        let note = world.save_under(&payroll, "deep/more", "walrus salaries");
+        let memory = note.ancestors().nth(2).unwrap();
+        match rule {
+            "code/payroll" => drop(write(&payroll.join(".whydexignore"), "")),
+            "memory" => drop(write(&memory.join(".whydexignore"), "")),
+            _ => world.config(rule),
+        }
+        world.git_clone(&payroll, "code/hr", Some(PAYROLL));
+        world.git_worktree(&payroll, "trees/fix");
+        for file in [
+            "code/payroll/CLAUDE.md",
+            "code/payroll/docs/pay.md",
+            "code/payroll/.claude/CLAUDE.md",
+            "code/payroll/apps/one/memory/pay.md",
+            "code/hr/pay.md",
+            "trees/fix/pay.md",
+        ] {
+            write(&world.home.join(file), "walrus salaries");
+        }
+        write(&shop.join("README.md"), "walrus plushies");
+        write(&world.home.join("notes/toys.md"), "walrus plushies");
+        write(&world.home.join("notes/old/.whydexignore"), "");
+        write(&world.home.join("notes/old/pay.md"), "walrus salaries");
+        if HAS_SYMLINKS {
+            link(payroll.join("docs"), &world.home.join("notes/docs"));
+            link(&note, &world.home.join("notes/linked.md"));
+        }
+        // The second round has the records of an ordinary run.
+        for _ in 0..2 {
+            for (root, has_open_notes) in [
+                ("~/code/payroll/docs", false),
+                (arg(note.parent().unwrap()), false),
+                ("~/trees", false),
+                ("~/notes", true),
+                ("~/code", true),
+                ("~", true),
+                ("~/code/payroll/.claude", false),
+                ("~/code/payroll/apps", false),
+                ("~/code/hr", false),
+            ] {
+                let given = world.run_as_agent(&shop, &["--root", root, "search", "walrus"]);
+                let case = format!("{rule} {root}: {}{}", given.out, given.err);
+                assert!(given.code <= 1 && !given.out.contains("salaries"), "{case}");
+                assert_eq!(given.out.contains("plushies"), has_open_notes, "{case}");
+            }
+            world.run(&["index"]).ok();
+        }
+        let rules = fs::read_to_string(world.config_file()).unwrap_or_default();
+        world.config(format!("{rules}\n[roots]\nall = \"~/code\""));
+        assert_lacks(&world.given_in(&shop, "walrus"), "salaries");
+        let of_one_root = world.rows(&["list", "--root", "~/code/shop"]);
+        assert_eq!(stems(&of_one_root), ["README"], "{rule}");
+        let for_the_user = world.run(&["--root", "~/code", "search", "salaries"]).out;
+        assert_eq!(for_the_user.contains("CLAUDE.md"), nth < 2, "{rule}");
+    }
+}

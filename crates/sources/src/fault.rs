@@ -31,48 +31,42 @@ pub fn hang_if_injected(name: &str) {
 /// `fail-once:n` fails, and `full-disk:n` fails from then on.
 pub fn step() -> io::Result<()> {
     static STEPS: AtomicU32 = AtomicU32::new(0);
-    let step = STEPS.fetch_add(1, Ordering::Relaxed);
-    if planned_step("kill") == Some(step) {
-        die();
-    }
-    let fails = planned_step("fail-once") == Some(step)
-        || planned_step("full-disk").is_some_and(|first| step >= first);
-    if fails {
-        Err(io::ErrorKind::StorageFull.into())
-    } else {
-        Ok(())
-    }
+    let step = next_step(&STEPS, "kill");
+    let is_full = planned_step("full-disk").is_some_and(|first| step >= first);
+    fail_if(is_full || planned_step("fail-once") == Some(step))
 }
 
 /// Marks a point in a change to the index's files. At the nth, `kill-in-commit:n` ends the process.
 pub fn commit_step() {
     static STEPS: AtomicU32 = AtomicU32::new(0);
-    let step = STEPS.fetch_add(1, Ordering::Relaxed);
-    if planned_step("kill-in-commit") == Some(step) {
-        die();
-    }
+    next_step(&STEPS, "kill-in-commit");
 }
 
 /// Marks a point in a change to the archive. At the nth, `kill-in-archive:n` ends the process, and
 /// `full-archive:n` fails from then on.
 pub fn archive_step() -> io::Result<()> {
     static STEPS: AtomicU32 = AtomicU32::new(0);
-    let step = STEPS.fetch_add(1, Ordering::Relaxed);
-    if planned_step("kill-in-archive") == Some(step) {
-        die();
+    let step = next_step(&STEPS, "kill-in-archive");
+    fail_if(planned_step("full-archive").is_some_and(|first| step >= first))
+}
+
+/// At the step that the fault `kill` plans, ends as `kill -9` would, with nothing cleaned up.
+fn next_step(steps: &AtomicU32, kill: &str) -> u32 {
+    let step = steps.fetch_add(1, Ordering::Relaxed);
+    if planned_step(kill) == Some(step) {
+        let _ = crate::platform::terminate(std::process::id(), true);
+        std::process::abort()
     }
-    match planned_step("full-archive") {
-        Some(first) if step >= first => Err(io::ErrorKind::StorageFull.into()),
-        _ => Ok(()),
-    }
+    step
 }
 
 fn planned_step(name: &str) -> Option<u32> {
     injected(name)?.parse().ok()
 }
 
-/// Ends as `kill -9` would, with nothing flushed or cleaned up.
-fn die() -> ! {
-    let _ = crate::platform::terminate(std::process::id(), true);
-    std::process::abort()
+fn fail_if(is_full: bool) -> io::Result<()> {
+    if is_full {
+        return Err(io::ErrorKind::StorageFull.into());
+    }
+    Ok(())
 }

@@ -44,7 +44,7 @@ impl Access {
         let holding = layout.places.iter().filter(|it| path.starts_with(&it.path));
         match holding.max_by_key(|place| place.path.as_os_str().len()) {
             Some(place) if place.is_private() => self.admits(place),
-            _ => !layout.is_sealed_off(path, own),
+            _ => !layout.is_restricted_path(path, own),
         }
     }
 }

@@ -13,7 +13,7 @@ use super::semantic::Semantic;
 use super::warning::Warning;
 use crate::catalog::{Catalog, Corpus};
 use crate::index::{FileFeed, Index, Progress, Report, ScanHistory, Usage};
-use whydex_sources::{Disk, Layout, Observer, Setup, Skipped};
+use whydex_sources::{Disk, DiskObserver, Layout, Setup, Skipped};
 
 /// What may have changed since the last refresh.
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl Changes {
 }
 
 /// Knows what has changed, among the things that it was told to rely on.
-pub trait Watch: Observer {
+pub trait Watch: DiskObserver {
     fn take_changes(&self) -> Changes;
 
     /// Called when a refresh has taken all of its looks.

@@ -4,11 +4,11 @@ use jiff::Timestamp;
 
 use crate::audit::Finding;
 use crate::dupes::Group;
-use whydex_sources::store::kept::Record;
+use whydex_sources::store::kept::KeptItem;
 
-pub fn keep_group(group: &Group, now: Timestamp) -> Record {
+pub fn keep_group(group: &Group, now: Timestamp) -> KeptItem {
     let members = group.notes.iter();
-    Record {
+    KeptItem {
         key: group.key.clone(),
         time: now,
         summary: group.title(),
@@ -20,8 +20,8 @@ pub fn keep_group(group: &Group, now: Timestamp) -> Record {
     }
 }
 
-pub fn keep_finding(finding: &Finding, now: Timestamp) -> Record {
-    Record {
+pub fn keep_finding(finding: &Finding, now: Timestamp) -> KeptItem {
+    KeptItem {
         key: finding.key.clone(),
         time: now,
         summary: finding.check.name(),

@@ -4,11 +4,13 @@
 //! line and the kind of mistake, and quotes nothing.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
-use toml::{Spanned, Value};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 use super::patterns::Pattern;
 use super::setup::{Setup, expand_home};
@@ -18,6 +20,8 @@ use crate::privacy::Restriction;
 use whydex_text::count_newlines;
 
 const KEYS: [&str; 5] = ["exclude", "private", "shared", "allow_folders", "roots"];
+const NO_ROOT: &str =
+    "each line below [roots] must be a label and a folder in quotes; other settings go above it";
 
 #[derive(Default)]
 pub(crate) struct Config {
@@ -54,14 +58,10 @@ impl Config {
         remembered: &BTreeMap<PathBuf, WrittenRules>,
         disk: Disk<'_>,
     ) -> Result<Self> {
-        let mut config = Self::default();
+        let (mut config, home) = (Self::default(), &*setup.home);
         for file in setup.config_files() {
             let added = match disk.read(&file) {
-                Ok(text) => config.add(&text, &setup.home, disk).and_then(|()| {
-                    let rules = toml::from_str(&text)?;
-                    config.rules_by_file.insert(file.clone(), rules);
-                    Ok(())
-                }),
+                Ok(text) => config.add(&file, &text, home, disk),
                 Err(error) if !is_absent(&error) => Err(error.into()),
                 Err(_) if is_behind_broken_symlink(&file, disk) => {
                     Err(anyhow!("a symlink on the way to it is broken"))
@@ -72,64 +72,72 @@ impl Config {
         }
         for (file, last) in remembered {
             if !config.rules_by_file.contains_key(file) {
-                config.add_rules_of(file, last, &setup.home, disk);
+                config.add_rules_of(file, last, home, disk);
             }
         }
         Ok(config)
     }
 
+    /// For a file that this process is not pointed to. Its other settings do not count.
     fn add_rules_of(&mut self, file: &Path, last: &WrittenRules, home: &Path, disk: Disk<'_>) {
-        let is_sound = |text: &String| Self::default().add(text, home, disk).is_ok();
-        let text = disk.read(file).ok().filter(is_sound);
-        let now = text.and_then(|text| toml::from_str::<WrittenRules>(&text).ok());
-        let is_lost = now.is_none();
-        let rules = now.unwrap_or_else(|| last.clone());
-        if is_lost && !rules.is_empty() {
+        let mut now = Self::default();
+        if (disk.read(file)).is_ok_and(|text| now.add(file, &text, home, disk).is_ok()) {
+            self.patterns.append(&mut now.patterns);
+            return self.rules_by_file.append(&mut now.rules_by_file);
+        }
+        if !last.is_empty() {
             self.lost.push(file.to_owned());
         }
-        let excluded = rules.exclude.iter().map(|it| (it, Restriction::Excluded));
-        let private = rules.private.iter().map(|it| (it, Restriction::Private));
+        let excluded = last.exclude.iter().map(|it| (it, Restriction::Excluded));
+        let private = last.private.iter().map(|it| (it, Restriction::Private));
         for (written, restriction) in excluded.chain(private) {
-            if let Ok(mut pattern) = Pattern::hiding(written, restriction, home, disk) {
-                pattern.is_lost = is_lost;
+            if let Ok(mut pattern) = Pattern::new(written, Some(restriction), home, disk) {
+                pattern.is_lost = true;
                 self.patterns.push(pattern);
             }
         }
-        self.rules_by_file.insert(file.to_owned(), rules);
+        self.rules_by_file.insert(file.to_owned(), last.clone());
     }
 
-    fn add(&mut self, text: &str, home: &Path, disk: Disk<'_>) -> Result<()> {
-        let mistake_at = |offset: usize, mistake: &str| {
-            let line = 1 + count_newlines(&text[..text.floor_char_boundary(offset)]);
+    fn add(&mut self, file: &Path, text: &str, home: &Path, disk: Disk<'_>) -> Result<()> {
+        let mistake_at = |span: Range<usize>, mistake: &str| {
+            let line = 1 + count_newlines(&text[..text.floor_char_boundary(span.start)]);
             anyhow!("line {line}: {mistake}")
         };
         // At this stage only the syntax can be wrong, and those messages hold none of the text.
-        let table: BTreeMap<Spanned<String>, Value> = toml::from_str(text)
-            .map_err(|error| mistake_at(error.span().unwrap_or_default().start, error.message()))?;
-        for (key, value) in &table {
-            self.set(key.get_ref(), value, home, disk)
-                .map_err(|mistake| {
-                    let in_roots = (key.get_ref() == "roots").then(|| first_bad_root(text, home));
-                    mistake_at(in_roots.flatten().unwrap_or(key.span().start), &mistake)
-                })?;
+        let table = DeTable::parse(text)
+            .map_err(|error| mistake_at(error.span().unwrap_or_default(), error.message()))?;
+        for (key, value) in table.get_ref() {
+            match value.get_ref().as_table() {
+                Some(roots) if key.get_ref() == "roots" => {
+                    for (label, path) in roots {
+                        let path = root(path.get_ref(), home)
+                            .map_err(|it| mistake_at(label.span(), &it))?;
+                        self.roots.insert(label.get_ref().to_string(), path);
+                    }
+                }
+                _ => (self.set(key.get_ref(), value.get_ref(), home, disk))
+                    .map_err(|mistake| mistake_at(key.span(), &mistake))?,
+            }
         }
+        (self.rules_by_file).insert(file.to_owned(), toml::from_str(text)?);
         Ok(())
     }
 
-    fn set(&mut self, key: &str, value: &Value, home: &Path, disk: Disk<'_>) -> Result<(), String> {
-        let no_glob = |_| "is not a valid glob".to_owned();
-        let pattern = |written: &str| Pattern::new(written, home, disk).map_err(no_glob);
-        let hiding = |restriction| {
-            move |written: &str| Pattern::hiding(written, restriction, home, disk).map_err(no_glob)
+    fn set(&mut self, key: &str, value: &DeValue, home: &Path, disk: Disk) -> Result<(), String> {
+        let patterns = |restriction| {
+            list(key, value, |written| {
+                Pattern::new(written, restriction, home, disk).or(Err("is not a valid glob".into()))
+            })
         };
         match key {
-            "exclude" => (self.patterns).extend(list(key, value, hiding(Restriction::Excluded))?),
-            "private" => (self.patterns).extend(list(key, value, hiding(Restriction::Private))?),
-            "shared" => self.shared.extend(list(key, value, pattern)?),
-            "allow_folders" => self
-                .allow_folders
-                .extend(list(key, value, |path| folder(path, home))?),
-            "roots" => self.roots.extend(roots(value, home)?),
+            "exclude" => self.patterns.extend(patterns(Some(Restriction::Excluded))?),
+            "private" => self.patterns.extend(patterns(Some(Restriction::Private))?),
+            "shared" => self.shared.extend(patterns(None)?),
+            "allow_folders" => {
+                (self.allow_folders).extend(list(key, value, |it| folder(it, home))?)
+            }
+            "roots" => return Err(NO_ROOT.into()),
             _ => return Err(unknown_key(key)),
         }
         Ok(())
@@ -146,44 +154,20 @@ fn is_behind_broken_symlink(file: &Path, disk: Disk<'_>) -> bool {
 
 fn list<T>(
     key: &str,
-    value: &Value,
+    value: &DeValue<'_>,
     parse: impl Fn(&str) -> Result<T, String>,
 ) -> Result<Vec<T>, String> {
     let wrong_type = || format!("`{key}` must be a list of strings, such as [\"one\", \"two\"]");
     let entries = value.as_array().ok_or_else(wrong_type)?;
-    let entry = |(nth, entry): (usize, &Value)| {
-        parse(entry.as_str().ok_or_else(wrong_type)?)
+    let entry = |(nth, entry): (usize, &Spanned<DeValue<'_>>)| {
+        parse(entry.get_ref().as_str().ok_or_else(wrong_type)?)
             .map_err(|mistake| format!("entry {} of `{key}` {mistake}", nth + 1))
     };
     entries.iter().enumerate().map(entry).collect()
 }
 
-fn roots(value: &Value, home: &Path) -> Result<BTreeMap<String, PathBuf>, String> {
-    const WRONG_TYPE: &str = "each line below [roots] must be a label and a folder in quotes; \
-        other settings go above it";
-    let root = |(label, path): (&String, &Value)| {
-        let path = folder(path.as_str().ok_or(WRONG_TYPE)?, home)
-            .map_err(|mistake| format!("each folder in [roots] {mistake}"))?;
-        Ok((label.clone(), path))
-    };
-    value
-        .as_table()
-        .ok_or(WRONG_TYPE)?
-        .iter()
-        .map(root)
-        .collect()
-}
-
-/// The offset of the entry at which [`roots`] gives up. Both go through the labels in one order.
-fn first_bad_root(text: &str, home: &Path) -> Option<usize> {
-    #[derive(Deserialize)]
-    struct File {
-        roots: BTreeMap<Spanned<String>, Value>,
-    }
-    let is_folder = |path: &Value| path.as_str().is_some_and(|it| folder(it, home).is_ok());
-    let roots = toml::from_str::<File>(text).ok()?.roots;
-    let (label, _) = roots.iter().find(|(_, path)| !is_folder(path))?;
-    Some(label.span().start)
+fn root(path: &DeValue<'_>, home: &Path) -> Result<PathBuf, String> {
+    folder(path.as_str().ok_or(NO_ROOT)?, home).map_err(|it| format!("each folder in [roots] {it}"))
 }
 
 fn folder(written: &str, home: &Path) -> Result<PathBuf, String> {
@@ -235,7 +219,8 @@ mod tests {
             ),
             ("[roots]\na = \"~/a\"\nb = \"payroll\"", "line 3: "),
         ] {
-            let parsed = Config::default().add(text, &std::env::temp_dir(), Disk::UNWATCHED);
+            let home = std::env::temp_dir();
+            let parsed = Config::default().add(&home, text, &home, Disk::UNWATCHED);
             let error = format!("{:#}", parsed.err().unwrap());
             assert!(error.contains(expected), "{error}");
             assert!(!error.contains("payroll"), "{error}");

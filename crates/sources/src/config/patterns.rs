@@ -22,49 +22,25 @@ pub(crate) struct Pattern {
     spellings: Vec<String>,
     globs: GlobSet,
     /// Most runs have no slug to guess at, so these are compiled when first needed.
-    slug_globs: OnceLock<SlugGlobs>,
-}
-
-struct SlugGlobs {
-    whole: GlobSet,
-    below_home: GlobSet,
+    slug_globs: OnceLock<[GlobSet; 2]>,
 }
 
 impl Pattern {
-    pub fn new(written: &str, home: &Path, disk: Disk<'_>) -> Result<Self, globset::Error> {
-        Self::reading(written, &as_glob(written), home, disk)
-    }
-
-    /// A pattern that hides. Whoever hides all that is in a folder means the folder's own notes
-    /// too.
-    pub fn hiding(
+    /// A pattern under `shared` has no `restriction`.
+    pub fn new(
         written: &str,
-        restriction: Restriction,
+        restriction: Option<Restriction>,
         home: &Path,
         disk: Disk<'_>,
     ) -> Result<Self, globset::Error> {
         let glob = as_glob(written);
-        let mut meant = glob.trim_end_matches('/');
-        meant = meant.strip_suffix("/*").unwrap_or(meant);
-        while let Some(folder) = meant.strip_suffix("/**") {
-            meant = folder;
-        }
-        let meant = if meant.is_empty() { &glob } else { meant };
-        Ok(Self {
-            restriction,
-            ..Self::reading(written, meant, home, disk)?
-        })
-    }
-
-    fn reading(
-        written: &str,
-        meant: &str,
-        home: &Path,
-        disk: Disk<'_>,
-    ) -> Result<Self, globset::Error> {
+        let meant = match restriction {
+            Some(_) => whole_folder(&glob),
+            None => &glob,
+        };
         let mut spellings = spellings(&expand_home(Path::new(meant), home), disk);
         // What is left of `app/**` is still part of a path, and not only a name.
-        if meant != as_glob(written).trim_end_matches('/') && !meant.contains(['/', '~']) {
+        if meant != glob.trim_end_matches('/') && !meant.contains(['/', '~']) {
             spellings.push(format!("**/{meant}"));
         }
         let globs = spellings
@@ -73,7 +49,7 @@ impl Pattern {
             .flat_map(|spelling| [format!("{spelling}/**"), spelling]);
         Ok(Self {
             written: written.to_owned(),
-            restriction: Restriction::Private,
+            restriction: restriction.unwrap_or(Restriction::Private),
             is_lost: false,
             globs: compile(globs)?,
             spellings,
@@ -81,7 +57,7 @@ impl Pattern {
         })
     }
 
-    pub fn fits(&self, Candidates(texts): &Candidates) -> bool {
+    pub fn fits(&self, PatternTexts(texts): &PatternTexts) -> bool {
         texts.iter().any(|text| self.globs.is_match(text))
     }
 
@@ -111,11 +87,12 @@ impl Pattern {
     /// Whether a slug could be that of a matching project, or of a worktree or sub-folder of one.
     /// `below_home` is the slug without its home folder, which differs between machines.
     pub fn could_match(&self, slug: &str, below_home: &str, home: &Path) -> bool {
-        let globs = self.slug_globs.get_or_init(|| self.slug_globs(home));
-        globs.whole.is_match(slug) || globs.below_home.is_match(below_home)
+        let [of_whole, of_rest] = self.slug_globs.get_or_init(|| self.slug_globs(home));
+        of_whole.is_match(slug) || of_rest.is_match(below_home)
     }
 
-    fn slug_globs(&self, home: &Path) -> SlugGlobs {
+    /// Those for a whole slug, and those for what follows its home folder.
+    fn slug_globs(&self, home: &Path) -> [GlobSet; 2] {
         let (mut whole, mut below_home) = (Vec::new(), Vec::new());
         for spelling in &self.spellings {
             whole.extend(as_slugs(spelling));
@@ -130,26 +107,30 @@ impl Pattern {
             }
         }
         // An encoded glob holds only letters, dashes and the wildcards of a valid one.
-        SlugGlobs {
-            whole: compile(whole).unwrap_or_default(),
-            below_home: compile(below_home).unwrap_or_default(),
-        }
+        [whole, below_home].map(|globs| compile(globs).unwrap_or_default())
     }
 }
 
 /// The texts that a pattern is tried on.
-pub(crate) struct Candidates(Vec<String>);
+pub(crate) struct PatternTexts(Vec<String>);
 
 /// A bare repository `app.git` also answers to `app`.
 pub(crate) fn candidates<'a>(
     folders: &[&Path],
     names: impl IntoIterator<Item = &'a str>,
-) -> Candidates {
+) -> PatternTexts {
     let folders = folders.iter().map(|it| comparable(&it.to_string_lossy()));
     let mut texts: Vec<String> = folders.chain(names.into_iter().map(comparable)).collect();
     let bare = texts.iter().filter_map(|text| text.strip_suffix(".git"));
     texts.extend(Vec::from_iter(bare.map(str::to_owned)));
-    Candidates(texts)
+    PatternTexts(texts)
+}
+
+/// Whoever hides `app/*` or `app/**` means the notes of `app` itself too.
+fn whole_folder(glob: &str) -> &str {
+    let folder = glob.trim_end_matches('/');
+    let folder = (folder.strip_suffix("/*").unwrap_or(folder)).trim_end_matches("/**");
+    if folder.is_empty() { glob } else { folder }
 }
 
 /// The form in which patterns and names are compared.
@@ -268,7 +249,7 @@ mod tests {
             ("caf\u{e9}", "-srv-cafe-", true),
             ("cafe\u{301}", "-srv-caf-", true),
         ] {
-            let pattern = Pattern::new(written, home, Disk::UNWATCHED).unwrap();
+            let pattern = Pattern::new(written, None, home, Disk::UNWATCHED).unwrap();
             let found = pattern.could_match(slug, slug::below_any_home(slug), home);
             assert_eq!(found, expected, "{written} and {slug}");
         }

@@ -6,6 +6,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::setup::expand_home;
 use crate::discovery::disk::Disk;
+use crate::discovery::place::Skipped;
 use crate::repositories::drives::Drives;
 
 /// A value, and the line that sets it.
@@ -26,7 +27,7 @@ pub struct Settings {
     /// The globs of `claudeMdExcludes`, from every scope.
     pub(crate) instructions_off: Vec<String>,
     /// The files that would set one of these keys if they were JSON, each with what is wrong.
-    pub(crate) broken: Vec<(PathBuf, String)>,
+    pub(crate) broken: Vec<Skipped>,
 }
 
 /// The instruction files that `claudeMdExcludes` keeps from loading.
@@ -67,7 +68,7 @@ impl Settings {
                     text.contains("autoMemory") || text.contains("claudeMdExcludes");
                 let reason = format!("not valid JSON, so its settings do not count: {error}");
                 return Self {
-                    broken: Vec::from_iter(is_of_concern.then(|| (file.to_owned(), reason))),
+                    broken: Vec::from_iter(is_of_concern.then(|| Skipped::new(file, reason))),
                     ..Self::default()
                 };
             }

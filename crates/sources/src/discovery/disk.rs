@@ -1,6 +1,6 @@
 //! The disk as discovery sees it.
 //!
-//! Each look is announced to an [`Observer`] before it is taken. So the daemon watches exactly what
+//! Each look is announced to an [`DiskObserver`] before it is taken. So the daemon watches exactly what
 //! the answer depends on, watches it before it is read, and needs no list of its own.
 
 use std::fs::{self, FileType};
@@ -16,7 +16,7 @@ const MAX_SETTINGS_BYTES: u64 = 256 << 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scope {
     Layout,
-    /// The layout too, but the source is busy and seldom matters: it can wait for the next query.
+    /// The layout too, but for a busy file such as `.claude.json`, which can wait for the next query.
     Clues,
     Place(u64),
 }
@@ -33,13 +33,13 @@ pub enum Aspect {
     Files,
 }
 
-pub trait Observer: Sync {
+pub trait DiskObserver: Sync {
     fn rely(&self, scope: Scope, aspect: Aspect, path: &Path);
 }
 
 #[derive(Clone, Copy)]
 pub struct Disk<'a> {
-    observer: Option<&'a dyn Observer>,
+    observer: Option<&'a dyn DiskObserver>,
     scope: Scope,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Disk<'a> {
         scope: Scope::Layout,
     };
 
-    pub fn watched_by(observer: &'a dyn Observer) -> Self {
+    pub fn watched_by(observer: &'a dyn DiskObserver) -> Self {
         Self {
             observer: Some(observer),
             scope: Scope::Layout,

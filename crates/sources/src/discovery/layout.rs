@@ -6,9 +6,8 @@ use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
-use super::owners::Owners;
 use super::place::{Place, Skipped};
-use super::sealed::{Sealed, SealedFiles};
+use super::restricted::{FolderOwners, RestrictedFiles, RestrictedPlace};
 use crate::agents::TranscriptFolder;
 use crate::archive::workplace::Workplace;
 use crate::privacy::{Caution, Evidence, Mark, Rule};
@@ -47,10 +46,10 @@ pub struct Layout {
     pub(crate) turn_place_by_id: HashMap<u64, usize>,
     /// The real path of every place, excluded ones too. No other place's walk enters them.
     pub(crate) claimed: HashSet<PathBuf>,
-    pub(crate) restricted_repositories: Owners,
-    pub(crate) sealed: Vec<Sealed>,
+    pub(crate) restricted_repositories: FolderOwners,
+    pub(crate) restricted_places: Vec<RestrictedPlace>,
     /// Listed only once a walk meets a link.
-    pub(crate) sealed_files: OnceLock<SealedFiles>,
+    pub(crate) restricted_files: OnceLock<RestrictedFiles>,
     pub(crate) places_by_word: OnceLock<HashMap<String, Vec<u64>>>,
 }
 
@@ -78,6 +77,12 @@ impl Layout {
         &self.projects[place.project]
     }
 
+    /// Each with its position in `projects`, which an excluded one has not.
+    pub(super) fn all_projects(&self) -> impl Iterator<Item = (Option<usize>, &Project)> {
+        let indexed = (0..).map(Some).zip(&self.projects);
+        indexed.chain(self.excluded.iter().map(|(project, _)| (None, project)))
+    }
+
     /// The excluded projects that have notes.
     pub fn excluded(&self) -> impl Iterator<Item = &Project> {
         let with_notes = self.excluded.iter().filter(|(_, has_notes)| *has_notes);
@@ -86,22 +91,20 @@ impl Layout {
 
     /// For when the marks remembered in `file` are out of reach. Any project whose folder is gone
     /// may have had one, so all become private. If the paths are lost too, so do the unknown ones.
-    pub fn withhold_lost_projects(&mut self, file: &Path, are_paths_lost: bool) {
-        let mut withheld = HashSet::default();
-        for (at, project) in self.projects.iter_mut().enumerate() {
+    pub(crate) fn withhold_lost_projects(&mut self, file: &Path, are_paths_lost: bool) {
+        let mark = Mark::private(Rule::LostRecords(file.to_owned()), Evidence::Remembered);
+        for project in &mut self.projects {
             let is_lost = match project.repository {
                 Repository::Resolved(_) => false,
                 Repository::Missing(_) | Repository::Ambiguous(_) => true,
                 Repository::Unknown => are_paths_lost && project.kind == ProjectKind::Repository,
             };
             if is_lost {
-                withheld.insert(at);
-                let rule = Rule::LostRecords(file.to_owned());
-                project.mark(Mark::private(rule, Evidence::Remembered));
+                project.add_marks([mark.clone()]);
             }
         }
         for place in self.places.iter_mut().chain(&mut self.turn_places) {
-            if withheld.contains(&place.project) {
+            if self.projects[place.project].marks.contains(&mark) {
                 place.private_to.push(place.project);
             }
         }
@@ -109,11 +112,10 @@ impl Layout {
 
     /// The repositories that are private or excluded, for an export to carry their marks.
     pub fn restricted_identities(&self) -> BTreeSet<&Identity> {
-        let excluded = self.excluded.iter().map(|(project, _)| project);
-        let projects = self.projects.iter().chain(excluded);
         // The other machine finds the other checkouts by itself, and a guess is not passed on.
         let is_sure =
             |it: &Mark| it.evidence <= Evidence::Remembered && it.rule != Rule::UnknownOwner {};
+        let projects = self.all_projects().map(|(_, project)| project);
         let marked = projects.filter(|it| it.marks.iter().any(is_sure) && !it.is_contested());
         let identities = marked.filter_map(|project| project.identity.as_ref());
         identities
@@ -121,24 +123,18 @@ impl Layout {
             .collect()
     }
 
-    /// Whether a path is in no place, and may be one of a private or excluded project's.
-    pub fn is_sealed_off(&self, path: &Path, own: &[usize]) -> bool {
-        let others = self
-            .projects
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| !own.contains(at));
-        let excluded = self.excluded.iter().map(|(project, _)| project);
-        let mut projects = others.map(|(_, project)| project).chain(excluded);
+    /// Whether a path may be of an excluded project, or of a private one that is not among `own`.
+    pub fn is_restricted_path(&self, path: &Path, own: &[usize]) -> bool {
         let holds = |folder: &PathBuf| path.starts_with(folder);
-        self.sealed
-            .iter()
-            .any(|it| it.project.is_none() && holds(&it.real))
-            || projects.any(|project| {
-                let is_inside = project.repository.paths().iter().any(holds)
-                    || path.iter().any(|name| *name == *project.slug);
-                project.is_restricted() && is_inside
-            })
+        let is_in = |project: &Project| {
+            project.repository.paths().iter().any(holds)
+                || path.iter().any(|it| *it == *project.slug)
+        };
+        let mut others =
+            (self.all_projects()).filter(|(at, _)| at.is_none_or(|at| !own.contains(&at)));
+        let mut places = self.restricted_places.iter();
+        places.any(|it| it.project.is_none() && holds(&it.real))
+            || others.any(|(_, project)| project.is_restricted() && is_in(project))
     }
 
     /// The places of the projects that have the folded `word` in their name.

@@ -14,9 +14,10 @@ use whydex_text::note::Source;
 pub(crate) const OUT_OF_BOUNDS: &str =
     "a repository points here, outside itself; `allow_folders` in config.toml can permit that";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     /// `projects/<slug>/memory`
+    #[default]
     Memory,
     Agent,
     Instructions,
@@ -28,7 +29,7 @@ pub enum Role {
     Conversations,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Place {
     pub id: u64,
     pub path: PathBuf,
@@ -44,6 +45,8 @@ pub struct Place {
     pub launched_in: Option<PathBuf>,
     /// Whether a symlink leads to it from a Claude Code folder, into its project's repository.
     pub(crate) is_linked_into_repository: bool,
+    /// Whether it lies in a root that may be any folder, and so may be in another project's.
+    pub(crate) is_guarded: bool,
     /// For a place that a repository controls: where its symlinks may lead.
     pub(crate) bounds: Option<Arc<Bounds>>,
     /// For a worktree's folder: the same one in the main checkout, whose files git may have copied.
@@ -66,7 +69,7 @@ impl Bounds {
     }
 
     /// Outside the repository only Markdown is in reach, and no transcript or credentials file.
-    pub fn admit(&self, real: &Path, is_file: bool) -> bool {
+    pub fn allow(&self, real: &Path, is_file: bool) -> bool {
         let allowed = self.allowed.iter().find(|folder| real.starts_with(folder));
         match allowed {
             None => self.is_own(real),
@@ -83,16 +86,8 @@ impl Place {
             id: hash(&real, hash(&path, role as u64)),
             path,
             real,
-            is_file: false,
             role,
-            project: 0,
-            private_to: Vec::new(),
-            imported_by: None,
-            launched_in: None,
-            is_linked_into_repository: false,
-            bounds: None,
-            original: None,
-            switched_off: None,
+            ..Self::default()
         }
     }
 
@@ -117,21 +112,21 @@ impl Place {
         }
     }
 
-    pub(crate) fn may_reach(&self, real: &Path, is_file: bool) -> bool {
+    pub(crate) fn may_lead_to(&self, real: &Path, is_file: bool) -> bool {
         self.bounds
             .as_ref()
-            .is_none_or(|bounds| bounds.admit(real, is_file))
+            .is_none_or(|bounds| bounds.allow(real, is_file))
     }
 
     /// Whether `claudeMdExcludes` keeps Claude Code from loading one of its files.
-    pub(crate) fn is_switched_off(&self, file: &Path) -> bool {
+    pub(crate) fn settings_exclude(&self, file: &Path) -> bool {
         self.switched_off
             .as_ref()
             .is_some_and(|switched_off| switched_off.covers(file))
     }
 
-    /// Whether it is its project's in fact, and not only because a repository's file names it.
-    pub(crate) fn is_held(&self) -> bool {
+    /// False for a place outside a repository that only a setting or a link in that repository leads to.
+    pub(crate) fn is_owned_outright(&self) -> bool {
         let is_inside = |bounds: &Arc<Bounds>| bounds.is_own(&self.real);
         self.bounds.as_ref().is_none_or(is_inside)
     }

@@ -5,57 +5,53 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::findings::Findings;
+use super::draft::ProjectDraft;
 use super::place::{Place, Role};
+use super::survey::RootSurvey;
 use crate::agents::project_folder_around;
 use crate::archive::workplace::Workplace;
 use crate::privacy::{Restriction, Rule};
 use crate::repositories::identity::Identity;
 use crate::repositories::project::Project;
 use crate::repositories::repository::{Repository, name_of};
-use crate::repositories::resolver::Resolver;
 use crate::repositories::slug::{slugs_of, with_one_drive_spelling};
 
-/// The projects that a workplace has to do with, by their place among the findings.
-pub(crate) struct Involved<'a> {
+/// The projects that a workplace has to do with, by their position among the drafts.
+pub(crate) struct WorkplaceProjects<'a> {
     pub workplace: &'a Workplace,
     /// Each with the workplace's folder that leads to it. The one that names it is first.
     projects: Vec<(&'a str, usize)>,
 }
 
-/// Finds workplaces' folders among the findings of one root.
-pub(crate) struct Matcher<'a, F> {
-    findings: &'a mut Vec<Findings>,
-    resolver: &'a Resolver<'a>,
-    /// Makes a project of a slug and a folder.
-    start: F,
+/// Finds workplaces' folders among the drafts of one root.
+pub(super) struct WorkplaceMatcher<'a> {
+    survey: &'a RootSurvey<'a>,
+    drafts: &'a mut Vec<ProjectDraft>,
     by_path: HashMap<PathBuf, usize>,
     by_slug: HashMap<String, usize>,
 }
 
-impl<'a, F: Fn(String, Option<&Path>) -> Findings> Matcher<'a, F> {
-    /// The root's findings are those from `first` on.
+impl<'a> WorkplaceMatcher<'a> {
+    /// The root's drafts are those from `first` on.
     pub fn new(
-        findings: &'a mut Vec<Findings>,
+        survey: &'a RootSurvey<'a>,
+        drafts: &'a mut Vec<ProjectDraft>,
         first: usize,
-        resolver: &'a Resolver<'a>,
-        start: F,
     ) -> Self {
         let (mut by_path, mut by_slug) = (HashMap::default(), HashMap::default());
-        for (at, found) in findings.iter().enumerate().skip(first) {
-            by_path.extend(found.paths().map(|path| (path.to_owned(), at)));
-            by_slug.insert(found.project.slug.clone(), at);
+        for (at, draft) in drafts.iter().enumerate().skip(first) {
+            by_path.extend(draft.paths().map(|path| (path.to_owned(), at)));
+            by_slug.insert(draft.project.slug.clone(), at);
         }
         Self {
-            findings,
-            resolver,
-            start,
+            survey,
+            drafts,
             by_path,
             by_slug,
         }
     }
 
-    pub fn involved_in<'w>(&mut self, workplace: &'w Workplace) -> Involved<'w> {
+    pub fn projects_of<'w>(&mut self, workplace: &'w Workplace) -> WorkplaceProjects<'w> {
         let mut projects: Vec<(&str, usize)> = Vec::new();
         for folder in workplace.folders() {
             let at = match projects.first() {
@@ -65,21 +61,20 @@ impl<'a, F: Fn(String, Option<&Path>) -> Findings> Matcher<'a, F> {
                 Some(&(_, whole)) if workplace.has_part(folder) => self.part(folder, whole),
                 _ => self.whole(folder, workplace.identities.get(folder)),
             };
-            self.findings[at].is_imported_as_private |= workplace.marks.contains_key(folder);
+            self.drafts[at].is_imported_as_private |= workplace.marks.contains_key(folder);
             projects.push((folder, at));
         }
         let slug = with_one_drive_spelling(&workplace.slug);
         let is_spoken_for = workplace.is_imported && workplace.folders().next().is_some();
         if projects.is_empty() || !slug.is_empty() && !is_spoken_for {
             let at = self.with_slug(slug);
-            self.findings[at].is_imported_as_private |= workplace.marks.contains_key("");
+            self.drafts[at].is_imported_as_private |= workplace.marks.contains_key("");
             projects.push((&workplace.repository, at));
         }
         for &(_, at) in &projects {
-            let found = &mut self.findings[at];
-            found.is_only_imported &= workplace.is_imported;
+            self.drafts[at].is_only_imported &= workplace.is_imported;
         }
-        Involved {
+        WorkplaceProjects {
             workplace,
             projects,
         }
@@ -87,37 +82,37 @@ impl<'a, F: Fn(String, Option<&Path>) -> Findings> Matcher<'a, F> {
 
     fn whole(&mut self, folder: &str, said: Option<&Identity>) -> usize {
         let at = self.at_folder(folder);
-        let (Some(said), found) = (said, &mut self.findings[at]) else {
+        let (Some(said), draft) = (said, &mut self.drafts[at]) else {
             return at;
         };
-        match &found.project.identity {
+        match &draft.project.identity {
             Some(own) if own.may_be_same(said) => {}
-            // Another machine has another repository at this path.
+            // On the machine that the turn is from, this path held another repository.
             Some(own) if *own != Identity::default() && said.root.is_some() => {
                 let root = said.root.as_deref().unwrap_or_default();
                 let remote = said.origin.as_deref().unwrap_or_default();
-                let slug = format!("{}@{root:.8}{remote:.8}", found.project.slug);
+                let slug = format!("{}@{root:.8}{remote:.8}", draft.project.slug);
                 let at = self.with_slug(slug);
-                let project = &mut self.findings[at].project;
+                let project = &mut self.drafts[at].project;
                 project.name = name_of(Path::new(folder)).unwrap_or(folder).to_owned();
                 project.identity = Some(said.clone());
                 return at;
             }
-            None if !found.project.repository.is_resolved() && !found.has_owner() => {
-                found.project.identity = Some(said.clone());
+            None if !draft.project.repository.is_resolved() && !draft.is_part_of_another() => {
+                draft.project.identity = Some(said.clone());
             }
-            _ => drop(found.other_identities.insert(said.clone())),
+            _ => drop(draft.seen.former.insert(said.clone())),
         }
         at
     }
 
     /// A worktree or a sub-folder that is gone is known to have been a part of `whole`.
     fn part(&mut self, folder: &str, whole: usize) -> usize {
-        let Some(main) = self.findings[whole].paths().next().map(Path::to_owned) else {
+        let Some(main) = self.drafts[whole].paths().next().map(Path::to_owned) else {
             return whole;
         };
         let at = self.at_folder(folder);
-        let project = &mut self.findings[at].project;
+        let project = &mut self.drafts[at].project;
         if !project.repository.is_resolved() && !project.former_checkouts.contains(&main) {
             project.former_checkouts.push(main);
         }
@@ -125,17 +120,17 @@ impl<'a, F: Fn(String, Option<&Path>) -> Findings> Matcher<'a, F> {
     }
 
     fn at_folder(&mut self, folder: &str) -> usize {
-        let path = self.resolver.folder_of_a_turn(folder);
+        let path = self.survey.resolver.folder_of_a_turn(folder);
         if let Some(&at) = self.by_path.get(&path) {
             return at;
         }
         // An agent on Windows may write this prefix, which is no part of a slug.
         let slug = slugs_of(folder.trim_start_matches(r"\\?\")).swap_remove(0);
-        let fresh = (self.start)(slug.clone(), Some(&path));
-        let is_unknown = |&at: &usize| self.findings[at].project.repository == Repository::Unknown;
+        let fresh = self.survey.start_from_a_turn(slug.clone(), Some(&path));
+        let is_unknown = |&at: &usize| self.drafts[at].project.repository == Repository::Unknown;
         let at = match self.by_slug.get(&slug).copied().filter(is_unknown) {
             Some(at) => {
-                self.findings[at].learn_folder_from(fresh);
+                self.drafts[at].learn_folder_from(fresh);
                 at
             }
             None => self.add(fresh),
@@ -149,80 +144,74 @@ impl<'a, F: Fn(String, Option<&Path>) -> Findings> Matcher<'a, F> {
         if let Some(&at) = self.by_slug.get(&slug) {
             return at;
         }
-        let at = self.add((self.start)(slug.clone(), None));
+        let at = self.add(self.survey.start_from_a_turn(slug.clone(), None));
         self.by_slug.insert(slug, at);
         at
     }
 
-    fn add(&mut self, found: Findings) -> usize {
-        self.findings.push(found);
-        self.findings.len() - 1
+    fn add(&mut self, draft: ProjectDraft) -> usize {
+        self.drafts.push(draft);
+        self.drafts.len() - 1
     }
 }
 
 /// Says of each folder that is gone which repository it was, where another project shows that.
-pub(crate) fn identify_lost_folders(findings: &mut [Findings]) {
+pub(crate) fn identify_lost_folders(drafts: &mut [ProjectDraft]) {
     // Git goes on listing a worktree that was deleted by hand.
     let mut listed = HashMap::<PathBuf, PathBuf>::default();
-    let mut by_origin = HashMap::<String, BTreeSet<Identity>>::default();
-    for found in findings.iter() {
-        if let (true, Some(main)) = (found.is_repository(), found.project.repository.path()) {
-            let worktrees = found.worktrees.iter();
+    let mut roots_by_origin = HashMap::<String, BTreeSet<_>>::default();
+    for draft in drafts.iter() {
+        if let (true, Some(main)) = (draft.is_repository(), draft.project.repository.path()) {
+            let worktrees = draft.worktrees.iter();
             listed.extend(worktrees.map(|it| (it.path.clone(), main.to_owned())));
         }
-        if let Some(identity) = found
-            .project
-            .identity
-            .clone()
-            .filter(|it| it.root.is_some())
-            && let Some(origin) = identity.origin.clone()
+        if let Some(identity) = &draft.project.identity
+            && let (Some(_), Some(origin)) = (&identity.root, &identity.origin)
         {
-            by_origin.entry(origin).or_default().insert(identity);
+            let roots = roots_by_origin.entry(origin.clone()).or_default();
+            roots.insert(identity.root.clone());
         }
     }
-    let projects = findings.iter_mut().map(|found| &mut found.project);
+    let projects = drafts.iter_mut().map(|draft| &mut draft.project);
     for project in projects.filter(|project| !project.repository.is_resolved()) {
         let main = project.repository.path().and_then(|path| listed.get(path));
         project.former_checkouts.extend(main.cloned());
         // A URL alone gives the root commit, unless unrelated repositories claim that URL.
         if let Some(own) = project.identity.as_mut().filter(|it| it.root.is_none())
-            && let Some(claims) = own.origin.as_ref().and_then(|it| by_origin.get(it))
-            && let Some(first) = claims.first()
-            && claims.iter().all(|it| it.has_root_of(first))
+            && let Some(roots) = own.origin.as_ref().and_then(|it| roots_by_origin.get(it))
+            && roots.len() == 1
         {
-            own.root.clone_from(&first.root);
+            own.root = roots.first().cloned().flatten();
         }
     }
 }
 
-impl Involved<'_> {
+impl WorkplaceProjects<'_> {
     /// Call it once the projects are marked. A turn has the strictest verdict of the folders that it
     /// worked in, so it has no place if one is excluded, and is private to each that is private.
-    pub fn place(&self, findings: &mut [Findings]) -> Option<Place> {
-        let project = |at: usize| &findings[at].project;
+    pub fn place(&self, drafts: &mut [ProjectDraft]) -> Option<Place> {
+        let project = |at: usize| &drafts[at].project;
         let all = || self.projects.iter().map(|&(_, at)| at);
         if let Some(at) = all().find(|&at| project(at).is_excluded()) {
-            findings[at].has_turns = true;
+            drafts[at].has_turns = true;
             return None;
         }
         let is_unknown = |at: usize| {
-            project(at)
-                .marks
-                .iter()
-                .all(|it| it.rule == Rule::UnknownOwner {})
+            let mut marks = project(at).marks.iter();
+            marks.all(|it| it.rule == Rule::UnknownOwner {})
         };
         let first = self.projects[0].1;
         let named_by = all().find(|&at| !is_unknown(at)).unwrap_or(first);
-        let owner = present_checkout(findings, project(named_by)).unwrap_or(named_by);
+        let owner = present_checkout(drafts, project(named_by)).unwrap_or(named_by);
         let restricted = Vec::from_iter(all().filter(|&at| project(at).is_restricted()));
-        // The agent that went into a folder of unknown owner may have its own turn back.
+        // A turn that only passed through a vanished folder stays with the project where it began.
         let holder = |&at: &usize| if is_unknown(at) { first } else { at };
         let mut private_to = Vec::from_iter(restricted.iter().map(holder));
         private_to.extend(project(owner).is_restricted().then_some(owner));
         for at in restricted {
-            findings[at].project.withholds_turns = true;
+            drafts[at].project.withholds_turns = true;
         }
-        findings[owner].has_turns = true;
+        drafts[owner].has_turns = true;
         let path = PathBuf::from(&self.workplace.folder);
         Some(Place {
             id: self.workplace.id(),
@@ -233,15 +222,15 @@ impl Involved<'_> {
     }
 
     /// The workplace with what another machine needs to treat its turns as this one does.
-    pub fn for_export(&self, findings: &[Findings]) -> Workplace {
+    pub fn for_export(&self, drafts: &[ProjectDraft]) -> Workplace {
         let mut workplace = Workplace {
             accounts: None,
             is_imported: false,
             ..self.workplace.clone()
         };
-        let whole = findings[self.projects[0].1].project.restriction();
+        let whole = drafts[self.projects[0].1].project.restriction();
         for &(folder, at) in &self.projects {
-            let project = &findings[at].project;
+            let project = &drafts[at].project;
             let identity = project.identity.clone();
             if let Some(identity) = identity.filter(|it| *it != Identity::default()) {
                 let known = workplace.identities.entry(folder.to_owned()).or_default();
@@ -260,7 +249,7 @@ impl Involved<'_> {
 
 /// The checkout that takes over the turns of a folder which is gone: the repository that it was a
 /// worktree of, its new name, or a clone.
-fn present_checkout(findings: &[Findings], lost: &Project) -> Option<usize> {
+fn present_checkout(drafts: &[ProjectDraft], lost: &Project) -> Option<usize> {
     let has_clues =
         !lost.former_checkouts.is_empty() || lost.folder_id.is_some() || lost.identity.is_some();
     if lost.repository.is_resolved() || !has_clues || lost.is_contested() {
@@ -275,7 +264,7 @@ fn present_checkout(findings: &[Findings], lost: &Project) -> Option<usize> {
     let is_sure_clone = |it: &Project| it.repository.is_resolved() && it.is_checkout_of(lost);
     let tests: [&dyn Fn(&Project) -> bool; 4] = [&is_main, &is_renamed, &is_sure_clone, &is_clone];
     tests.iter().find_map(|test| {
-        let mut projects = findings.iter().map(|found| &found.project);
+        let mut projects = drafts.iter().map(|draft| &draft.project);
         projects.position(|project| test(project) && !project.is_excluded())
     })
 }

@@ -12,7 +12,7 @@ use super::disk::{Aspect, Disk, Scope};
 use super::layout::Layout;
 use super::place::{OUT_OF_BOUNDS, Place, Role, Skipped, is_markdown};
 use super::read::MAX_NOTE_BYTES;
-use super::sealed::SealedFiles;
+use super::restricted::RestrictedFiles;
 use crate::platform::{self, FileState, is_absent};
 use crate::privacy::IGNORE_MARKER;
 
@@ -35,15 +35,25 @@ pub struct Listing {
 }
 
 pub fn walk(place: &Place, layout: &Layout, disk: Disk<'_>) -> Listing {
+    list(place, layout, disk.within(Scope::Place(place.id)))
+}
+
+/// The real paths of a place's files, before it is known which other places there are.
+pub(super) fn real_files(place: &Place, disk: Disk<'_>) -> impl Iterator<Item = PathBuf> {
+    let files = list(place, &Layout::default(), disk).files.into_iter();
+    files.filter_map(|file| platform::real_path(&*file.path).ok())
+}
+
+fn list(place: &Place, layout: &Layout, disk: Disk<'_>) -> Listing {
     let mut walk = Walk {
         place,
         layout,
-        disk: disk.within(Scope::Place(place.id)),
+        disk,
         listing: Listing::default(),
         links: Vec::new(),
         followed: HashSet::default(),
         is_following_links: false,
-        sealed_files: None,
+        restricted_files: None,
     };
     if place.is_file {
         walk.is_following_links = place.path.file_name() != place.real.file_name();
@@ -56,17 +66,11 @@ pub fn walk(place: &Place, layout: &Layout, disk: Disk<'_>) -> Listing {
     while !walk.links.is_empty() {
         let mut links = std::mem::take(&mut walk.links);
         links.sort();
-        for link in links {
-            walk.link(&link.path, link.depth);
+        for (path, depth) in links {
+            walk.link(&path, depth);
         }
     }
     walk.listing
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Link {
-    path: PathBuf,
-    depth: usize,
 }
 
 struct Walk<'a> {
@@ -74,13 +78,13 @@ struct Walk<'a> {
     layout: &'a Layout,
     disk: Disk<'a>,
     listing: Listing,
-    /// Symlinks still to follow.
-    links: Vec<Link>,
+    /// Symlinks still to follow, each with its depth.
+    links: Vec<(PathBuf, usize)>,
     /// Where the symlinks followed so far led.
     followed: HashSet<PathBuf>,
     /// Whether the files that are met now lie behind a symlink.
     is_following_links: bool,
-    sealed_files: Option<&'a SealedFiles>,
+    restricted_files: Option<&'a RestrictedFiles>,
 }
 
 impl<'a> Walk<'a> {
@@ -108,8 +112,7 @@ impl<'a> Walk<'a> {
                     cursor.skip_current_dir();
                 }
             } else if kind.is_symlink() && !is_hidden {
-                let path = entry.path().to_owned();
-                self.links.push(Link { path, depth });
+                self.links.push((entry.path().to_owned(), depth));
             } else if is_markdown(name) && !is_hidden {
                 if self.is_following_links && self.is_taken(entry.path(), &real_entry()) {
                     continue;
@@ -130,31 +133,27 @@ impl<'a> Walk<'a> {
 
     /// Whether a file behind a symlink is listed under another name, or is another project's.
     fn is_taken(&mut self, path: &Path, real: &Path) -> bool {
-        self.is_listed_elsewhere(real) || self.is_sealed(path)
+        self.is_listed_elsewhere(real) || self.is_restricted(path)
     }
 
     fn is_listed_elsewhere(&self, real: &Path) -> bool {
         self.layout.claimed.contains(real) || self.followed.contains(real)
     }
 
-    fn is_sealed(&mut self, file: &Path) -> bool {
-        !self.layout.sealed.is_empty()
-            && self
-                .sealed_files()
-                .keep_from(self.place.project, file, self.is_following_links)
-    }
-
-    fn sealed_files(&mut self) -> &'a SealedFiles {
+    /// Whether a link has given another name to a file of a private or excluded project.
+    fn is_restricted(&mut self, file: &Path) -> bool {
         let (layout, disk) = (self.layout, self.disk);
-        self.sealed_files.get_or_insert_with(|| {
+        let files = self.restricted_files.get_or_insert_with(|| {
             // The list lives as long as the layout, so a change to it must end both that and this.
-            let list = || SealedFiles::list(&layout.sealed, disk.within(Scope::Clues));
-            let files = layout.sealed_files.get_or_init(list);
+            let list =
+                || RestrictedFiles::list(&layout.restricted_places, disk.within(Scope::Clues));
+            let files = layout.restricted_files.get_or_init(list);
             for folder in &files.folders {
                 disk.rely(Aspect::Files, folder);
             }
             files
-        })
+        });
+        files.keep_from(self.place.project, file, self.is_following_links)
     }
 
     fn may_enter(&mut self, path: &Path, real: &Path, depth: usize) -> bool {
@@ -184,7 +183,7 @@ impl<'a> Walk<'a> {
         if is_dir && self.is_loop(path, &real) {
             return self.skip(path, "symlink loop");
         }
-        if !self.place.may_reach(&real, !is_dir) {
+        if !self.place.may_lead_to(&real, !is_dir) {
             return self.skip(path, OUT_OF_BOUNDS);
         }
         if real
@@ -226,7 +225,7 @@ impl<'a> Walk<'a> {
         let metadata = walkdir::metadata(real);
         let has_other_names =
             self.is_following_links || metadata.as_ref().is_ok_and(has_hard_links);
-        if !(has_other_names && self.is_sealed(real)) {
+        if !(has_other_names && self.is_restricted(real)) {
             self.file(path, metadata);
         }
     }
@@ -237,7 +236,7 @@ impl<'a> Walk<'a> {
             (Err(error), _) => self.listing.skipped.push(Skipped::of_error(path, &error)),
             (Ok(metadata), _) if !metadata.is_file() => self.skip(path, "not a regular file"),
             (Ok(_), None) => self.skip(path, "its name is not UTF-8"),
-            _ if self.place.is_switched_off(path) || self.is_checked_out_copy(path) => {}
+            _ if self.place.settings_exclude(path) || self.is_checked_out_copy(path) => {}
             (Ok(metadata), Some(path)) => {
                 let state = FileState::of(&metadata);
                 let stamp = state.digest(xxh3_64_with_seed(path.as_bytes(), self.place.id));

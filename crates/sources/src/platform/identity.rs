@@ -7,26 +7,22 @@ use std::time::UNIX_EPOCH;
 use serde::{Deserialize, Serialize};
 use walkdir::Metadata;
 
-use super::family::status::{change_second, device_of, inode_of, link_count, size_and_times};
+use super::family::status::state_of;
 
 /// What `stat` says of a file. An edit that keeps size and mtime still moves the time of change.
 pub struct FileState {
+    pub(super) device: u64,
     /// On Windows, the file's index in its volume.
     pub inode: u64,
     pub has_hard_links: bool,
     /// In seconds since 1970.
     pub changed_at: i64,
-    size_and_times: [u64; 5],
+    pub(super) size_and_times: [u64; 5],
 }
 
 impl FileState {
     pub fn of(metadata: &Metadata) -> Self {
-        Self {
-            inode: inode_of(metadata),
-            has_hard_links: link_count(metadata) > 1,
-            changed_at: change_second(metadata),
-            size_and_times: size_and_times(metadata),
-        }
+        state_of(metadata)
     }
 
     pub fn digest(&self, seed: u64) -> u64 {
@@ -45,10 +41,8 @@ pub struct FileId {
 
 impl FileId {
     pub fn of(metadata: &Metadata) -> Self {
-        Self {
-            device: device_of(metadata),
-            inode: inode_of(metadata),
-        }
+        let FileState { device, inode, .. } = state_of(metadata);
+        Self { device, inode }
     }
 
     pub fn at(path: &Path) -> io::Result<Self> {
@@ -74,7 +68,7 @@ impl FolderId {
     pub fn of(metadata: &Metadata) -> Self {
         let created = || metadata.created().ok()?.duration_since(UNIX_EPOCH).ok();
         Self {
-            inode: inode_of(metadata),
+            inode: state_of(metadata).inode,
             created: created().and_then(|since| since.as_nanos().try_into().ok()),
         }
     }

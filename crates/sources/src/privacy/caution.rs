@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::mark::{Evidence, Mark, Restriction, Rule};
 use crate::config::file::Config;
-use crate::discovery::findings::Findings;
+use crate::discovery::draft::ProjectDraft;
 use whydex_text::counted;
 
 #[derive(Clone, Debug)]
@@ -19,8 +19,8 @@ pub enum Caution {
 }
 
 impl Caution {
-    pub(crate) fn all(config: &Config, findings: &[Findings]) -> Vec<Self> {
-        let marks = || findings.iter().flat_map(|found| &found.project.marks);
+    pub(crate) fn all(config: &Config, drafts: &[ProjectDraft]) -> Vec<Self> {
+        let marks = || drafts.iter().flat_map(|draft| &draft.project.marks);
         let mut cautions = Vec::from_iter(config.lost.iter().cloned().map(Self::LostConfig));
         for pattern in &config.patterns {
             let rule = Rule::Pattern(pattern.written.clone());
@@ -33,8 +33,8 @@ impl Caution {
         }
         let is_unnamed =
             |it: &Mark| it.evidence == Evidence::Checkout || it.rule == Rule::UnknownOwner {};
-        let listed = (findings.iter()).filter(|it| it.has_notes() || it.project.withholds_turns);
-        let unnamed = listed.filter(|found| found.project.marks.first().is_some_and(is_unnamed));
+        let listed = (drafts.iter()).filter(|it| it.has_notes() || it.project.withholds_turns);
+        let unnamed = listed.filter(|draft| draft.project.marks.first().is_some_and(is_unnamed));
         if let count @ 1.. = unnamed.count() {
             cautions.push(Self::Unnamed(count));
         }

@@ -10,8 +10,11 @@ mod records;
 mod verdict;
 pub(crate) mod viewer;
 
+#[cfg(test)]
+mod tests;
+
 pub use caution::Caution;
 pub(super) use mark::IGNORE_MARKER;
 pub use mark::{Evidence, Mark, Restriction, Rule};
-pub(super) use observe::Observer;
 pub use records::PrivacyRecords;
+pub(crate) use records::{GitRecord, ProjectRecord};

@@ -6,147 +6,138 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::mark::{IGNORE_MARKER, Mark, Rule};
-use super::records::{GitRecord, PrivacyRecords, Record};
-use super::verdict::{Facts, Rules, verdicts};
-use crate::config::file::Config;
-use crate::discovery::disk::{Aspect, Disk, Scope};
-use crate::discovery::findings::Findings;
-use crate::discovery::memo::PathMemo;
+use super::mark::{IGNORE_MARKER, Rule};
+use super::records::{GitRecord, PrivacyRecords};
+use super::verdict::{Rules, verdicts};
+use crate::discovery::Discovery;
+use crate::discovery::disk::{Aspect, Scope};
+use crate::discovery::draft::ProjectDraft;
 use crate::discovery::place::Role;
 use crate::platform::{FileState, FolderId};
-use crate::repositories::git::Git;
 use crate::repositories::identity::Identity;
 use crate::repositories::project::ProjectKind;
-use crate::repositories::repository::name_of;
-use crate::repositories::slug::slugs_of;
+use crate::repositories::repository::Repository;
 
-pub(crate) struct Observer<'a> {
-    pub disk: Disk<'a>,
-    pub git: &'a Git<'a>,
-    pub config: &'a Config,
-    pub real_home: &'a Path,
-    pub records: &'a PrivacyRecords,
-    pub has_marker: PathMemo<bool>,
-    pub git_records: PathMemo<Option<GitRecord>>,
-}
-
-impl Observer<'_> {
-    /// Tells a project which repository it is. One whose folder is gone is what it was last seen as.
-    pub fn identify(&self, found: &mut Findings) {
-        let record = self.records.projects.get(&found.project.slug);
-        let (folder, git) = self.look_at_folder(found, record);
-        let project = &mut found.project;
-        project.folder_id = folder.or_else(|| record?.folder.clone());
-        let git = git.or_else(|| record?.git.clone());
-        project.identity = git.map(|it| it.identity);
+impl Discovery<'_> {
+    /// Tells a project which repository it is. One whose folder is gone is what it was last seen as,
+    /// and a worktree or a sub-folder has no identity of its own.
+    pub fn identify(&self, draft: &mut ProjectDraft) {
+        let record = self.remembered.privacy.projects.get(&draft.project.slug);
+        let known = record.and_then(|record| record.git.as_ref());
+        let (mut folder, mut git) = (None, None);
+        if let Repository::Resolved(path) = &draft.project.repository
+            && !draft.is_part_of_another()
+        {
+            folder = self.disk.metadata(path).ok().as_ref().map(FolderId::of);
+            let bare = draft.is_bare.then_some(path);
+            if let Some(git_dir) = bare.or(draft.checkouts.first().map(|it| &it.git_dir)) {
+                git = (self.git_records).get(git_dir.as_os_str(), || self.ask_git(git_dir, known));
+            }
+        }
+        draft.seen.git = git.or_else(|| known.cloned());
+        draft.project.folder_id = folder.or_else(|| record?.folder.clone());
+        draft.project.identity = draft.seen.git.clone().map(|it| it.identity);
     }
 
-    /// Marks every project, and returns what has been learned.
-    pub fn mark_all(&self, findings: &mut [Findings]) -> PrivacyRecords {
-        let of_projects = findings.par_iter().map(|found| self.facts_of(found));
-        let (mut facts, mut seen): (Vec<Facts>, Vec<Record>) = of_projects.unzip();
-        for bystander in self.bystanders(findings, &facts) {
-            let (its_facts, its_record) = self.facts_of(&bystander);
-            facts.push(its_facts);
-            seen.push(its_record);
-        }
+    /// Marks every project, and returns what has been learned. It adds bystanders to the drafts.
+    pub fn judge(&self, drafts: &mut Vec<ProjectDraft>) -> PrivacyRecords {
+        let records = &self.remembered.privacy;
+        self.observe_with_bystanders(drafts);
         // A renamed repository may leave nothing behind but its record.
-        let slugs: HashSet<String> = facts.iter().map(|it| it.slug.clone()).collect();
-        for (slug, record) in &self.records.projects {
+        let slugs: HashSet<String> = drafts.iter().map(|it| it.project.slug.clone()).collect();
+        for (slug, record) in &records.projects {
             let had_rule = !record.patterns.is_empty() || !record.markers.is_empty();
             if had_rule && !slugs.contains(slug) {
-                facts.push(Facts {
-                    slug: slug.clone(),
-                    identity: record.git.clone().map(|it| it.identity),
-                    record: record.clone(),
-                    ..Facts::default()
-                });
+                let mut draft = ProjectDraft::default();
+                (draft.project.slug, draft.record) = (slug.clone(), record.clone());
+                self.identify(&mut draft);
+                drafts.push(draft);
             }
         }
         let rules = Rules {
             patterns: &self.config.patterns,
-            imported: &self.records.imported,
+            imported: &records.imported,
             has_config: !self.config.rules_by_file.is_empty(),
-            home: self.real_home,
+            home: &self.real_home,
         };
-        let verdicts = verdicts(&facts, &rules);
-        for ((found, facts), marks) in findings.iter_mut().zip(&facts).zip(&verdicts) {
-            let project = &mut found.project;
-            marks.iter().for_each(|mark| project.mark(mark.clone()));
-            if !project.repository.is_resolved() {
-                project.former_checkouts = facts.record.checkouts.iter().cloned().collect();
-            }
-        }
-        crate::discovery::assemble::take_back_nested_memory(findings);
-
         let mut learned = PrivacyRecords::default();
-        for (at, mut seen) in seen.into_iter().enumerate() {
-            let (facts, found) = (&facts[at], findings.get(at));
-            note_marks(&mut seen, &verdicts[at], rules.by_own_folders(facts), found);
-            if found.is_none_or(|found| found.project.kind == ProjectKind::Repository) {
-                learned.learn(&facts.slug, seen, self.records);
+        for (verdict, draft) in verdicts(drafts, &rules).into_iter().zip(drafts) {
+            let fitting = rules.by_own_folders(draft);
+            let (project, mut seen) = (&mut draft.project, std::mem::take(&mut draft.seen));
+            project.add_marks(verdict.marks);
+            project.enclosing = verdict.enclosing;
+            // An export must not say that `lib` is private, only because `payroll/vendor/lib` is.
+            if !project.enclosing.is_empty() && !verdict.has_own_rule {
+                project.identity = None;
+            }
+            if !project.repository.is_resolved() {
+                project.former_checkouts = draft.record.checkouts.iter().cloned().collect();
+            }
+            // The patterns that fit its folders must outlast those.
+            for mark in fitting.into_iter().filter(|mark| !mark.can_be_lifted()) {
+                if let Rule::Pattern(written) = mark.rule {
+                    seen.patterns.insert(written);
+                }
+            }
+            // An open repository that leaves its template's remote behind is done with it.
+            if !project.is_restricted() && !seen.was_reused {
+                seen.former.clear();
+            }
+            if project.kind == ProjectKind::Repository {
+                learned.learn(&project.slug, seen, records);
             }
         }
-        let files = self.config.rules_by_file.iter();
-        let changed = files.filter(|(file, rules)| self.records.configs.get(*file) != Some(rules));
-        learned.configs = changed.map(|(a, b)| (a.clone(), b.clone())).collect();
+        learned.configs = self.config.rules_by_file.clone();
+        (learned.configs).retain(|file, rules| records.configs.get(file) != Some(rules));
         learned
     }
 
-    /// The folders of notes that restricted projects named in settings which are now gone.
-    pub fn withheld_folders(&self, findings: &[Findings]) -> Vec<PathBuf> {
-        let is_open = |slug: &str| {
-            let mut projects = findings.iter().map(|found| &found.project);
-            projects.any(|project| project.slug == slug && !project.is_restricted())
-        };
-        let is_named = |folder: &Path| {
-            let mut places = findings.iter().flat_map(|found| &found.places);
-            places.any(|place| place.real == folder)
-        };
-        let records = self.records.projects.iter();
-        let naming = records.filter(|(slug, it)| !it.folders.is_empty() && !is_open(slug));
-        let folders = naming.flat_map(|(_, record)| &record.folders);
-        folders.filter(|it| !is_named(it)).cloned().collect()
+    /// A project may owe a mark to a repository that has no notes: one that a pattern gives the path
+    /// of, or one that the project lies in, is a worktree of, is a clone of, or is near.
+    fn observe_with_bystanders(&self, drafts: &mut Vec<ProjectDraft>) {
+        let (mut observed, mut judged) = (0, HashSet::default());
+        loop {
+            let new = &mut drafts[observed..];
+            new.par_iter_mut().for_each(|draft| self.observe(draft));
+            let patterns = self.config.patterns.iter();
+            let mut folders: BTreeSet<&Path> = patterns.filter_map(|it| it.folder()).collect();
+            for draft in &*new {
+                judged.extend(draft.paths().map(Path::to_owned));
+                let near = draft.near.iter().map(PathBuf::as_path);
+                folders.extend(near.filter(|it| !self.is_home_or_above(it) && self.has_marker(it)));
+                folders.extend(draft.project.checkout.as_deref());
+                folders.extend(draft.record.enclosing.iter().map(PathBuf::as_path));
+                folders.extend(
+                    draft
+                        .seen
+                        .git
+                        .as_ref()
+                        .and_then(|it| it.cloned_from.as_deref()),
+                );
+            }
+            folders.retain(|folder| !judged.contains(*folder));
+            let real = folders.into_iter().filter_map(|it| self.disk.real(it).ok());
+            let more = Vec::from_iter(real.filter(|real| judged.insert(real.clone())));
+            if more.is_empty() {
+                return;
+            }
+            observed = drafts.len();
+            drafts.extend(more.into_iter().map(|real| self.bystander(real)));
+        }
     }
 
-    /// The repositories that are no project, though a project may owe them a mark: those that a
-    /// pattern gives the path of, and those that a project is a worktree of, a clone of, or near.
-    fn bystanders(&self, findings: &[Findings], facts: &[Facts]) -> Vec<Findings> {
-        let patterns = self.config.patterns.iter();
-        let mut folders: BTreeSet<&Path> = patterns.filter_map(|it| it.folder()).collect();
-        for (found, facts) in findings.iter().zip(facts) {
-            let near = found.near.iter().map(PathBuf::as_path);
-            folders.extend(near.filter(|it| !self.holds_all(it) && self.has_marker(it)));
-            folders.extend(found.project.checkout.as_deref());
-            let git = facts.record.git.as_ref();
-            folders.extend(git.and_then(|it| it.cloned_from.as_deref()));
-        }
-        for path in findings.iter().flat_map(Findings::paths) {
-            folders.remove(path);
-        }
-        let real = folders.into_iter().filter_map(|it| self.disk.real(it).ok());
-        let mut bystanders: Vec<Findings> = real.map(Findings::of_folder).collect();
-        for bystander in &mut bystanders {
-            bystander.look_into_git(self.git, self.real_home);
-            self.identify(bystander);
-        }
-        bystanders
-    }
-
-    /// Also returns what is seen of it now.
-    fn facts_of(&self, found: &Findings) -> (Facts, Record) {
-        let project = &found.project;
-        let known = self.records.projects.get(&project.slug);
-        let mut record = known.cloned().unwrap_or_default();
-        let mut seen = Record::default();
-        (seen.folder, seen.git) = self.look_at_folder(found, known);
-        let main = (project.checkout.iter().chain(&project.former_checkouts))
-            .chain(found.checkouts.iter().map(|checkout| &checkout.main));
-        let is_others = |main: &&PathBuf| !found.paths().any(|path| path == *main);
-        let main = main.filter(is_others).filter(|it| !self.holds_all(it));
-        seen.checkouts = main.filter(is_storable).cloned().collect();
-        seen.former.clone_from(&found.other_identities);
+    /// Fills in what is `around` it, what is `seen` of it, and its whole `record`.
+    fn observe(&self, draft: &mut ProjectDraft) {
+        let project = &draft.project;
+        let known = self.remembered.privacy.projects.get(&project.slug);
+        draft.record = known.cloned().unwrap_or_default();
+        let mains = (project.checkout.iter().chain(&project.former_checkouts))
+            .chain(draft.checkouts.iter().map(|checkout| &checkout.main));
+        let is_own = |main: &Path| draft.paths().any(|path| path == main);
+        let mains = mains.filter(|main| !is_own(main) && !self.is_home_or_above(main));
+        draft.seen.checkouts = mains.cloned().collect();
+        let (seen, record) = (&mut draft.seen, &draft.record);
+        seen.folder.clone_from(&project.folder_id);
         if let (Some(now), Some(before)) = (&seen.git, &record.git)
             && now.identity.has_left(&before.identity)
         {
@@ -154,66 +145,9 @@ impl Observer<'_> {
             seen.was_reused =
                 seen.folder != record.folder && !now.identity.may_be_same(&before.identity);
         }
-        record.merge(seen.clone());
-
-        let mut facts = Facts {
-            slug: project.slug.clone(),
-            names: [&project.name, &project.id, &project.slug]
-                .map(String::clone)
-                .into(),
-            paths: found.paths().map(Path::to_owned).collect(),
-            around: self.checkouts_around(found),
-            worktrees: found.worktrees.iter().map(|it| it.path.clone()).collect(),
-            is_foreign: found.is_foreign || found.is_only_imported,
-            is_imported_as_private: found.is_imported_as_private,
-            identity: project.identity.clone(),
-            is_lost: project.kind == ProjectKind::Repository
-                && !project.repository.is_resolved()
-                && record.checkouts.is_empty()
-                && record.folder.is_none()
-                && project.identity.as_ref().is_none_or(|it| it.root.is_none()),
-            record,
-            ..Facts::default()
-        };
-        if project.repository.is_resolved() {
-            facts.top = (project.checkout.clone()).or(facts.paths.first().cloned());
-        }
-        facts.folder_names = self.folder_names(found, &facts);
-        facts.markers = self.markers_of(found, &facts);
-        seen.markers = facts.markers.iter().filter(is_storable).cloned().collect();
-        // Worktrees of a separate git dir are filed under that, and not under the checkout.
-        if found.is_repository() {
-            let git_dirs = found.checkouts.iter().map(|it| it.git_dir.clone());
-            facts
-                .paths
-                .extend(git_dirs.filter(|it| !it.ends_with(".git")));
-        }
-        (facts, seen)
-    }
-
-    /// A worktree or a sub-folder has no identity of its own.
-    fn look_at_folder(
-        &self,
-        found: &Findings,
-        record: Option<&Record>,
-    ) -> (Option<FolderId>, Option<GitRecord>) {
-        let repository = &found.project.repository;
-        let is_whole = repository.is_resolved() && !found.has_owner();
-        let (true, Some(path)) = (is_whole, repository.path()) else {
-            return (None, None);
-        };
-        let known = record.and_then(|record| record.git.as_ref());
-        let ask = |git_dir: &Path| {
-            let ask_once = || self.ask_git(git_dir, known);
-            self.git_records.get(git_dir.as_os_str(), ask_once)
-        };
-        let git = match found.checkouts.first() {
-            _ if found.is_bare => ask(path),
-            Some(checkout) => ask(&checkout.git_dir),
-            None => None,
-        };
-        let metadata = self.disk.metadata(path).ok();
-        (metadata.as_ref().map(FolderId::of), git)
+        self.add_checkouts_around(draft);
+        draft.record.merge(draft.seen.clone());
+        draft.seen.markers = self.markers_of(draft);
     }
 
     /// Git runs only if its config has changed, or if a repository with no root may now have one.
@@ -232,7 +166,7 @@ impl Observer<'_> {
             return Some(known.clone());
         }
         let (identity, cloned_from) = Identity::read(git_dir, &|lost| {
-            let record = self.records.projects.get(&slugs_of(lost.to_str()?)[0])?;
+            let record = self.remembered.privacy.of_folder(lost)?;
             record.git.as_ref()?.identity.origin.clone()
         })?;
         Some(GitRecord {
@@ -241,51 +175,43 @@ impl Observer<'_> {
                 None => without_root,
             },
             identity,
-            cloned_from: cloned_from.filter(|path| is_storable(&path)),
+            cloned_from: cloned_from.filter(|path| path.to_str().is_some()),
         })
     }
 
-    fn checkouts_around(&self, found: &Findings) -> Vec<PathBuf> {
-        let mut around = Vec::new();
-        let mut checkouts = found.checkouts.clone();
+    /// Climbs from its own checkouts to those that hold them, as a repository holds a submodule.
+    fn add_checkouts_around(&self, draft: &mut ProjectDraft) {
+        let mut checkouts = draft.checkouts.clone();
         while let Some(checkout) = checkouts.pop() {
+            let is_inside = |it: &Path| it != checkout.top && it.starts_with(&checkout.top);
+            // A sub-folder has its repository among its `checkouts` already.
+            if draft.paths().any(is_inside)
+                && !draft.seen.checkouts.contains(&checkout.main)
+                && !self.is_home_or_above(&checkout.top)
+            {
+                draft.seen.enclosing.insert(checkout.main.clone());
+            }
             let folders = [&checkout.top, &checkout.main].into_iter();
             for folder in folders.chain(&checkout.claimed) {
-                if self.holds_all(folder) || around.contains(folder) {
-                    continue;
+                if !self.is_home_or_above(folder) && !draft.around.contains(folder) {
+                    draft.around.push(folder.clone());
+                    let above = self.up_to_home(folder).nth(1);
+                    checkouts.extend(above.and_then(|above| self.git.checkout_of(above)));
                 }
-                around.push(folder.clone());
-                let above = folder.parent().filter(|above| !self.holds_all(above));
-                checkouts.extend(above.and_then(|above| self.git.checkout_of(above)));
             }
         }
-        around.extend(found.root.clone());
-        around
     }
 
-    fn folder_names(&self, found: &Findings, facts: &Facts) -> Vec<String> {
-        let mut folders = Vec::from_iter(facts.paths.iter().chain(&facts.around).map(|it| &**it));
-        if found.is_bare {
-            // Any other worktree is often named after a branch, which says little of its repository.
-            folders.extend(facts.worktrees.iter().map(PathBuf::as_path));
-        } else if found.checkouts.is_empty() {
-            // A folder outside git may be a part of any project above it.
-            folders.extend(found.paths().flat_map(|path| self.up_to_home(path)));
-        }
-        let names = folders.into_iter().filter_map(name_of);
-        names.map(str::to_owned).collect()
-    }
-
-    fn markers_of(&self, found: &Findings, facts: &Facts) -> BTreeSet<PathBuf> {
-        let folders = (facts.paths.iter().chain(&facts.around))
-            .chain(&facts.worktrees)
-            .chain(&facts.record.checkouts)
-            .filter(|folder| folder.is_absolute());
+    fn markers_of(&self, draft: &ProjectDraft) -> BTreeSet<PathBuf> {
+        let others = draft.around.iter().chain(&draft.record.checkouts);
+        let others = others.chain(draft.worktrees.iter().map(|it| &it.path));
+        let folders = draft.paths().chain(others.map(PathBuf::as_path));
+        let folders = folders.filter(|folder| folder.is_absolute());
         // A marker covers what lies below it, but the home folder's covers only itself.
-        let covering = folders.flat_map(|it| std::iter::once(&**it).chain(self.up_to_home(it)));
+        let covering = folders.flat_map(|it| std::iter::once(it).chain(self.up_to_home(it)));
         let marked = covering.filter(|folder| self.has_marker(folder));
         // One in the project's memory folder excludes it, and in any other folder of notes only that.
-        let own_memory = found.ignored.iter().filter(|place| match place.role {
+        let own_memory = draft.ignored.iter().filter(|place| match place.role {
             Role::Memory => true,
             Role::ConfiguredMemory => place.bounds.is_some() && place.launched_in.is_none(),
             _ => false,
@@ -294,39 +220,13 @@ impl Observer<'_> {
         folders.map(Path::to_owned).collect()
     }
 
-    fn has_marker(&self, folder: &Path) -> bool {
+    pub fn has_marker(&self, folder: &Path) -> bool {
         let look = || self.disk.exists(&folder.join(IGNORE_MARKER));
-        self.has_marker.get(folder.as_os_str(), look)
+        self.markers.get(folder.as_os_str(), look)
     }
 
     fn up_to_home<'p>(&self, folder: &'p Path) -> impl Iterator<Item = &'p Path> {
         let ancestors = folder.ancestors();
-        ancestors.take_while(|above| !self.holds_all(above))
+        ancestors.take_while(|above| !self.is_home_or_above(above))
     }
-
-    fn holds_all(&self, folder: &Path) -> bool {
-        self.real_home.starts_with(folder)
-    }
-}
-
-/// Adds what must outlast the folders: the patterns that fit them, and where the notes were.
-fn note_marks(seen: &mut Record, marks: &[Mark], fitting: Vec<Mark>, found: Option<&Findings>) {
-    for mark in fitting.into_iter().filter(|mark| !mark.can_be_lifted()) {
-        if let Rule::Pattern(written) = mark.rule {
-            seen.patterns.insert(written);
-        }
-    }
-    if !marks.is_empty() {
-        let places = found.iter().flat_map(|found| &found.places);
-        let named = places.filter(|place| place.role == Role::ConfiguredMemory);
-        let folders = named.map(|place| &place.real).filter(is_storable);
-        seen.folders = folders.cloned().collect();
-    } else if !seen.was_reused {
-        // An open repository that leaves its template's remote behind is done with it.
-        seen.former.clear();
-    }
-}
-
-fn is_storable(path: &&PathBuf) -> bool {
-    path.to_str().is_some()
 }

@@ -2,35 +2,41 @@
 //! serialised form is `privacy.json`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::mark::Rule;
 use crate::config::file::WrittenRules;
+use crate::discovery::draft::ProjectDraft;
+use crate::discovery::place::Role;
 use crate::platform::FolderId;
 use crate::repositories::identity::Identity;
+use crate::repositories::slug::slugs_of;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PrivacyRecords {
     /// By slug.
-    pub(super) projects: BTreeMap<String, Record>,
+    pub(super) projects: BTreeMap<String, ProjectRecord>,
     /// The rules that each config file had when it was last read.
     pub(crate) configs: BTreeMap<PathBuf, WrittenRules>,
     /// The repositories that an import said are private.
     pub imported: BTreeSet<Identity>,
     /// The data folders that `XDG_DATA_HOME` has named, for a process that is not given it.
-    pub elsewhere: BTreeSet<PathBuf>,
+    pub(crate) elsewhere: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Record {
+pub(crate) struct ProjectRecord {
     /// The repositories that it was a worktree or sub-folder of.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub checkouts: BTreeSet<PathBuf>,
+    /// The repositories that it lay in as a repository of its own, as a submodule does.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub enclosing: BTreeSet<PathBuf>,
     /// The patterns that fitted it. Each holds for as long as it is a rule.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub patterns: BTreeSet<String>,
@@ -78,7 +84,7 @@ fn markers<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeSet<PathBuf>, D::
     })
 }
 
-impl Record {
+impl ProjectRecord {
     pub fn merge(&mut self, newer: Self) {
         // A rule that fits again is remembered again, though its mark was once lifted.
         self.lifted.retain(|rule| match rule {
@@ -88,6 +94,7 @@ impl Record {
         });
         self.lifted.extend(newer.lifted);
         self.checkouts.extend(newer.checkouts);
+        self.enclosing.extend(newer.enclosing);
         self.patterns.extend(newer.patterns);
         self.markers.extend(newer.markers);
         self.folders.extend(newer.folders);
@@ -99,18 +106,18 @@ impl Record {
 }
 
 impl PrivacyRecords {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+    pub(crate) fn of_folder(&self, folder: &Path) -> Option<&ProjectRecord> {
+        self.projects.get(&slugs_of(folder.to_str()?)[0])
     }
 
     /// Whether losing them could show a project that is hidden now.
-    pub fn has_rules(&self) -> bool {
+    pub(crate) fn has_rules(&self) -> bool {
         self.configs.values().any(|rules| !rules.is_empty())
             || self.projects.values().any(|it| !it.markers.is_empty())
             || !self.imported.is_empty()
     }
 
-    pub fn merge(&mut self, newer: Self) {
+    pub(crate) fn merge(&mut self, newer: Self) {
         for (slug, record) in newer.projects {
             self.projects.entry(slug).or_default().merge(record);
         }
@@ -126,7 +133,16 @@ impl PrivacyRecords {
     }
 
     /// Notes `seen` here, unless `known` already holds all of it.
-    pub(super) fn learn(&mut self, slug: &str, seen: Record, known: &Self) {
+    pub(super) fn learn(&mut self, slug: &str, mut seen: ProjectRecord, known: &Self) {
+        // JSON cannot hold a path that is not UTF-8.
+        for paths in [
+            &mut seen.checkouts,
+            &mut seen.enclosing,
+            &mut seen.markers,
+            &mut seen.folders,
+        ] {
+            paths.retain(|path| path.to_str().is_some());
+        }
         let before = known.projects.get(slug).cloned().unwrap_or_default();
         let mut after = before.clone();
         after.merge(seen.clone());
@@ -134,5 +150,34 @@ impl PrivacyRecords {
             let record = self.projects.entry(slug.to_owned()).or_default();
             record.merge(seen);
         }
+    }
+
+    /// Notes the folders that the settings of restricted repositories name.
+    pub(crate) fn learn_note_folders(&mut self, drafts: &[ProjectDraft], known: &Self) {
+        for draft in drafts.iter().filter(|it| it.project.is_restricted()) {
+            let named = draft
+                .places
+                .iter()
+                .filter(|it| it.role == Role::ConfiguredMemory);
+            let seen = ProjectRecord {
+                folders: named.map(|place| place.real.clone()).collect(),
+                ..ProjectRecord::default()
+            };
+            if !draft.project.slug.is_empty() {
+                self.learn(&draft.project.slug, seen, known);
+            }
+        }
+    }
+
+    /// Those of them whose settings are gone. They must not fall to a folder of notes around them.
+    pub(crate) fn abandoned_note_folders(&self, drafts: &[ProjectDraft]) -> Vec<PathBuf> {
+        let projects = || drafts.iter().map(|draft| &draft.project);
+        let is_open = |slug: &str| projects().any(|it| it.slug == slug && !it.is_restricted());
+        let places = || drafts.iter().flat_map(|draft| &draft.places);
+        let is_named = |folder: &Path| places().any(|place| place.real == folder);
+        let naming =
+            (self.projects.iter()).filter(|(slug, it)| !it.folders.is_empty() && !is_open(slug));
+        let folders = naming.flat_map(|(_, record)| &record.folders);
+        folders.filter(|it| !is_named(it)).cloned().collect()
     }
 }

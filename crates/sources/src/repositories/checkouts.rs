@@ -15,23 +15,10 @@ use whydex_text::fold;
 impl Layout {
     /// The projects that a session in `folder` works in, and whose private text it may be given.
     pub fn projects_at(&self, folder: &Path) -> Vec<usize> {
-        let mut found = self.projects_around(folder, |here, checkout, other| {
-            // Without a remote, only its commits tell a copy from a sibling of one template.
-            let has_its_commits = |checkout: &Checkout| {
-                let (own, others) = here.identity.as_ref().zip(other.identity.as_ref())?;
-                let git_dir = other.repository.path()?.join(".git");
-                let lacks_origin = own.origin.is_none() || others.origin.is_none();
-                let is_alike = lacks_origin && own.has_root_of(others);
-                Some(is_alike && has_head_of(&checkout.git_dir, &git_dir))
-            };
-            // Anyone can write a `.git` file that names another repository's git dir.
-            let confirmed = checkout.filter(|checkout| checkout.is_confirmed);
-            here.has_folder_of(other)
-                || confirmed.is_some_and(|it| {
-                    here.is_checkout_of(other) || has_its_commits(it) == Some(true)
-                })
+        let mut found = self.projects_around(folder, is_entitled);
+        found.retain(|&at| {
+            !self.projects[at].is_contested() && !self.projects[at].is_closed_to_agents
         });
-        found.retain(|&at| !self.projects[at].is_contested());
         found
     }
 
@@ -158,4 +145,19 @@ impl Layout {
             .filter(|&at| test(&self.projects[at]))
             .collect()
     }
+}
+
+/// Whether an agent that works `here` may be given the private text of `other`, which lies elsewhere.
+fn is_entitled(here: &Project, checkout: Option<&Checkout>, other: &Project) -> bool {
+    // Without a remote, only its commits tell a copy from a sibling of one template.
+    let is_copy = |checkout: &Checkout| {
+        here.compare_identity(other, |a, b| {
+            a.has_root_of(b) && (a.origin.is_none() || b.origin.is_none())
+        }) && (other.repository.path())
+            .is_some_and(|it| has_head_of(&checkout.git_dir, &it.join(".git")))
+    };
+    // Anyone can write a `.git` file that names another repository's git dir.
+    let confirmed = checkout.filter(|checkout| checkout.is_confirmed);
+    here.has_folder_of(other)
+        || confirmed.is_some_and(|it| here.is_checkout_of(other) || is_copy(it))
 }

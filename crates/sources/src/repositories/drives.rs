@@ -17,12 +17,12 @@ impl<'a> Drives<'a> {
         let is_drive = |folder: &&Path| {
             let name = folder.file_name().unwrap_or_default().as_encoded_bytes();
             let is_in_users = || path.starts_with(folder.join("Users"));
-            matches!(name, [b'a'..=b'z'])
+            !HAS_DRIVES
+                && matches!(name, [b'a'..=b'z'])
                 && (folder.parent() == Some(Path::new("/mnt")) || is_in_users())
         };
-        let drive = path.ancestors().find(is_drive).filter(|_| !HAS_DRIVES);
         Self {
-            mounts: drive.and_then(Path::parent),
+            mounts: path.ancestors().find(is_drive).and_then(Path::parent),
         }
     }
 

@@ -35,6 +35,9 @@ pub struct Project {
     pub checkout: Option<PathBuf>,
     /// For a folder that is gone: the main checkouts that it is remembered to have belonged to.
     pub former_checkouts: Vec<PathBuf>,
+    /// The main checkouts of the private or excluded repositories that its folder lies in. It counts
+    /// as a part of those, and as no checkout of its own repository.
+    pub(crate) enclosing: Vec<PathBuf>,
     /// Of a main checkout, as it is now or was last seen.
     pub identity: Option<Identity>,
     /// The same, also of a folder outside git.
@@ -45,6 +48,8 @@ pub struct Project {
     pub marks: Vec<Mark>,
     /// Whether its marks withhold a turn, which may be listed under another project.
     pub withholds_turns: bool,
+    /// Whether a root has taken its files out of a restricted project, so that no agent gets them.
+    pub(crate) is_closed_to_agents: bool,
 }
 
 impl Project {
@@ -75,10 +80,10 @@ impl Project {
         }
     }
 
-    /// Whether it is, or was, a worktree or a sub-folder of one of these checkouts.
+    /// Whether it is, or was, a worktree, a sub-folder or a submodule of one of these checkouts.
     pub(crate) fn is_part_of(&self, mains: &[PathBuf]) -> bool {
-        let mut own = self.checkout.iter().chain(&self.former_checkouts);
-        own.any(|main| mains.contains(main))
+        let own = self.checkout.iter().chain(&self.former_checkouts);
+        own.chain(&self.enclosing).any(|main| mains.contains(main))
     }
 
     /// Whether the one's folder is the other's, renamed.
@@ -88,23 +93,32 @@ impl Project {
     }
 
     pub fn is_checkout_of(&self, other: &Self) -> bool {
-        let both = self.identity.as_ref().zip(other.identity.as_ref());
-        both.is_some_and(|(own, others)| own.is_same(others))
+        self.compare_identity(other, Identity::is_same)
     }
 
     pub(crate) fn may_be_checkout_of(&self, other: &Self) -> bool {
-        let both = self.identity.as_ref().zip(other.identity.as_ref());
-        both.is_some_and(|(own, others)| own.may_be_same(others))
+        self.compare_identity(other, Identity::may_be_same)
     }
 
-    pub(crate) fn mark(&mut self, mark: Mark) {
-        let same_rule = self
-            .marks
-            .iter_mut()
-            .find(|own| own.rule == mark.rule && own.restriction == mark.restriction);
-        match same_rule {
-            Some(own) => own.evidence = own.evidence.min(mark.evidence),
-            None => self.marks.push(mark),
+    pub(super) fn compare_identity(
+        &self,
+        other: &Self,
+        test: fn(&Identity, &Identity) -> bool,
+    ) -> bool {
+        let both = self.identity.as_ref().zip(other.identity.as_ref());
+        let is_enclosed = !self.enclosing.is_empty() || !other.enclosing.is_empty();
+        !is_enclosed && both.is_some_and(|(own, others)| test(own, others))
+    }
+
+    /// Each rule is kept once, with its strongest evidence.
+    pub(crate) fn add_marks(&mut self, marks: impl IntoIterator<Item = Mark>) {
+        for mark in marks {
+            let is_same =
+                |it: &&mut Mark| it.rule == mark.rule && it.restriction == mark.restriction;
+            match self.marks.iter_mut().find(is_same) {
+                Some(own) => own.evidence = own.evidence.min(mark.evidence),
+                None => self.marks.push(mark),
+            }
         }
         self.marks.sort_by_key(|mark| mark.evidence);
     }

@@ -13,22 +13,15 @@ use super::repository::Repository;
 use super::slug::{self, is_slug_of, key, slugs_of};
 use crate::agents::transcript_folder;
 use crate::config::roots::Root;
+use crate::discovery::Discovery;
 use crate::discovery::disk::{Aspect, Disk, Scope};
+use crate::discovery::draft::ProjectDraft;
 use crate::discovery::memo::{PathMemo, RealFolders};
 use crate::discovery::remembered::KnownPaths;
 use crate::platform::IGNORES_CASE;
 
 const TRANSCRIPTS_READ: usize = 16;
 const FOLDERS_TRIED_FOR_A_HASH: usize = 200;
-
-#[derive(Default)]
-pub(crate) struct Resolution {
-    pub repository: Repository,
-    /// Known paths with this slug that are gone, while another is there.
-    pub former_paths: Vec<PathBuf>,
-    /// For a folder that was not found: those on disk whose slugs begin its own.
-    pub near: Vec<PathBuf>,
-}
 
 /// The folders in one folder, by encoded name.
 type Subfolders = Arc<BTreeMap<String, Vec<PathBuf>>>;
@@ -45,19 +38,14 @@ pub(crate) struct Resolver<'a> {
 
 /// What a search of the disk for one slug has found.
 #[derive(Default)]
-struct Search {
+struct DiskSearch {
     fitting: Vec<PathBuf>,
     near: Vec<PathBuf>,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(
-        disk: Disk<'a>,
-        real_folders: &'a RealFolders,
-        remembered: &'a KnownPaths,
-        root: &'a Root,
-    ) -> Self {
-        let disk = disk.within(Scope::Clues);
+    pub fn new(run: &'a Discovery<'a>, root: &'a Root) -> Self {
+        let disk = run.disk.within(Scope::Clues);
         let mut registered = KnownPaths::default();
         let claude_dir = root.claude_dir();
         for path in claude_dir.map_or_else(Vec::new, |folder| registered_paths(folder, disk)) {
@@ -68,8 +56,8 @@ impl<'a> Resolver<'a> {
         Self {
             disk,
             drives: Drives::seen_from(&root.path),
-            real_folders,
-            remembered,
+            real_folders: &run.real_folders,
+            remembered: &run.remembered.paths,
             registered,
             subfolders: PathMemo::default(),
         }
@@ -107,37 +95,30 @@ impl<'a> Resolver<'a> {
         slug: &str,
         project_dirs: &[&Path],
         is_taken: impl Fn(&str) -> bool,
-    ) -> Resolution {
+    ) -> ProjectDraft {
         let narrowed = |paths: BTreeSet<PathBuf>| by_hash(paths, slug, &is_taken);
         let on_record = self.remembered.of(slug).chain(self.registered.of(slug));
         let mut known = narrowed(on_record.cloned().collect());
-        if !known
-            .iter()
-            .any(|path| self.is_real_dir(&self.as_on_disk(path)))
-        {
-            for folder in project_dirs {
-                known.extend(self.in_transcripts(folder, slug));
-            }
+        let is_there = |path: &PathBuf| self.is_real_dir(&self.as_on_disk(path));
+        if !known.iter().any(is_there) {
+            known.extend(
+                project_dirs
+                    .iter()
+                    .flat_map(|it| self.in_transcripts(it, slug)),
+            );
             known = narrowed(known);
         }
         let known: BTreeSet<PathBuf> = known.iter().map(|path| self.as_on_disk(path)).collect();
         let (mut found, mut gone): (Vec<_>, Vec<_>) =
             known.into_iter().partition(|path| self.is_real_dir(path));
-        let mut search = Search::default();
+        let mut near = Vec::new();
         if found.is_empty() {
-            if let Some((start, rest)) = self.drives.start_of(&key(slug)) {
-                self.search_disk(&start, &in_any_case(rest), slug::is_cut(slug), &mut search);
-            }
-            let mut fitting = search.fitting;
-            if slug::is_cut(slug) {
-                fitting = Vec::from_iter(self.with_hash_below(fitting, slug));
-            }
-            fitting.dedup();
+            let search = self.on_disk(slug);
+            near = search.near;
             // With no other evidence, two folders that fit are two guesses.
-            if fitting.len() == 1 {
-                found.extend(fitting);
-            } else {
-                search.near.extend(fitting);
+            match search.fitting.len() {
+                1 => found = search.fitting,
+                _ => near.extend(search.fitting),
             }
         }
         gone.dedup_by_key(|path| loose_spelling(path));
@@ -150,13 +131,11 @@ impl<'a> Resolver<'a> {
         };
         if let Repository::Resolved(path) = &repository {
             gone.retain(|former| loose_spelling(former) != loose_spelling(path));
-            search.near.clear();
+            near.clear();
         }
-        Resolution {
-            repository,
-            former_paths: gone,
-            near: search.near,
-        }
+        let mut draft = ProjectDraft::new(slug.to_owned(), repository);
+        (draft.project.former_paths, draft.near) = (gone, near);
+        draft
     }
 
     pub fn is_real_dir(&self, path: &Path) -> bool {
@@ -192,8 +171,20 @@ impl<'a> Resolver<'a> {
         folders.filter_map(fitting_ancestor).collect()
     }
 
+    fn on_disk(&self, slug: &str) -> DiskSearch {
+        let (mut search, is_cut) = (DiskSearch::default(), slug::is_cut(slug));
+        if let Some((start, rest)) = self.drives.start_of(&key(slug)) {
+            self.search_disk(&start, &in_any_case(rest), is_cut, &mut search);
+        }
+        if is_cut {
+            search.fitting = Vec::from_iter(self.with_hash_below(search.fitting, slug));
+        }
+        search.fitting.dedup();
+        search
+    }
+
     /// Descends only into folders whose names fit what is left of the slug.
-    fn search_disk(&self, folder: &Path, rest: &str, is_cut: bool, search: &mut Search) {
+    fn search_disk(&self, folder: &Path, rest: &str, is_cut: bool, search: &mut DiskSearch) {
         let Some(rest) = rest.strip_prefix('-') else {
             return;
         };

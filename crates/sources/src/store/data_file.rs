@@ -1,12 +1,13 @@
 //! Files in the data folder. They cannot be rebuilt, so they are versioned, synced and never
 //! deleted.
 
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::platform::{self, Durability, is_absent};
 
@@ -17,6 +18,13 @@ pub enum Stored<T> {
     Untouchable(String),
     /// It was damaged and has been moved out of the way. Holds the warning.
     SetAside(String),
+}
+
+#[derive(Serialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    contents: T,
 }
 
 /// Reads a JSON file whose `version` is at most `newest`.
@@ -33,14 +41,16 @@ pub fn read_data_file<T: DeserializeOwned>(path: &Path, newest: u32) -> Stored<T
         }
     };
     let text = whydex_text::decode(&bytes);
-    if serde_json::from_str::<Header>(&text).is_ok_and(|header| header.version > newest) {
-        return Stored::Untouchable(format!(
-            "{} was written by a newer whydex and is left as it is",
-            path.display()
-        ));
-    }
-    serde_json::from_str(&text)
-        .map_or_else(|error| set_aside(path, &error.to_string()), Stored::Whole)
+    let contents = match serde_json::from_str::<Header>(&text) {
+        Ok(header) if header.version > newest => {
+            return Stored::Untouchable(format!(
+                "{} was written by a newer whydex and is left as it is",
+                path.display()
+            ));
+        }
+        header => header.and_then(|_| serde_json::from_str(&text)),
+    };
+    contents.map_or_else(|error| set_aside(path, &error.to_string()), Stored::Whole)
 }
 
 pub fn set_aside<T>(path: &Path, damage: &str) -> Stored<T> {
@@ -68,4 +78,66 @@ pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     platform::create_private_dir(folder)?;
     platform::write_atomically(path, bytes, Durability::Synced)
+}
+
+/// A data file that every whydex process of a user reads and adds to.
+pub(crate) struct SharedFile {
+    pub path: PathBuf,
+    pub version: u32,
+    /// How long to wait for another process's lock.
+    pub patience: Duration,
+}
+
+impl SharedFile {
+    /// The contents are `None` if the file is there and cannot be used. Also returns any warning.
+    pub fn read<T: Default + DeserializeOwned>(&self) -> (Option<T>, Option<String>) {
+        match read_data_file(&self.path, self.version) {
+            Stored::Whole(contents) => (Some(contents), None),
+            Stored::Missing => (Some(T::default()), None),
+            Stored::SetAside(warning) => (Some(T::default()), Some(warning)),
+            Stored::Untouchable(warning) => (None, Some(warning)),
+        }
+    }
+
+    /// Changes the file under a lock, so that nothing that another process has added is lost.
+    /// Returns a warning if the old file was damaged and has been set aside.
+    pub fn update<T>(&self, change: impl FnOnce(&mut T)) -> io::Result<Option<String>>
+    where
+        T: Default + Serialize + DeserializeOwned,
+    {
+        let _lock = self.lock()?;
+        let (contents, warning) = self.read();
+        let Some(mut contents) = contents else {
+            return Err(io::Error::other(warning.unwrap_or_default()));
+        };
+        change(&mut contents);
+        let version = self.version;
+        let bytes = serde_json::to_vec_pretty(&Versioned { version, contents })?;
+        write_durably(&self.path, &bytes)?;
+        Ok(warning)
+    }
+
+    fn lock(&self) -> io::Result<File> {
+        platform::create_private_dir(self.path.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
+        let lock = platform::private_file().open(self.path.with_extension("lock"))?;
+        let started = Instant::now();
+        while started.elapsed() < self.patience {
+            match lock.try_lock() {
+                Ok(()) => return Ok(lock),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+        }
+        Err(io::Error::other("another whydex keeps it locked"))
+    }
+
+    /// A damaged form of this file that was set aside, and that the user has not yet deleted.
+    pub fn damaged_copy(&self) -> Option<PathBuf> {
+        let start = format!("{}.damaged-", self.path.file_name()?.display());
+        let entries = fs::read_dir(self.path.parent()?).ok()?.flatten();
+        entries
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(&start))
+            .map(|entry| entry.path())
+            .min()
+    }
 }

@@ -4,17 +4,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::data_file::{Stored, read_data_file, write_durably};
-use crate::platform;
+use super::SharedFile;
 
-const VERSION: u32 = 1;
 const KEY_DIGITS: usize = 10;
 pub const GROUP_PREFIX: &str = "g-";
 pub const FINDING_PREFIX: &str = "f-";
@@ -42,7 +41,7 @@ pub fn finding_key(parts: &[&str]) -> String {
 
 /// One kept group or finding. It holds no text of a note.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct KeptItem {
     pub key: String,
     pub time: Timestamp,
     /// Such as "duplicate: 2 notes in 2 projects", or the name of a check.
@@ -52,15 +51,14 @@ pub struct Record {
     pub members: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct KeptFile {
-    version: u32,
-    kept: Vec<Record>,
+    kept: Vec<KeptItem>,
 }
 
 #[derive(Default)]
 pub struct Kept {
-    records: BTreeMap<String, Record>,
+    records: BTreeMap<String, KeptItem>,
     /// For each member's fingerprint, the keys of the groups that it is in.
     groups_of: HashMap<String, Vec<String>>,
     /// Why nothing counts as kept, if the file could not be used.
@@ -69,26 +67,18 @@ pub struct Kept {
 
 impl Kept {
     pub fn load(data_dir: &Path) -> Self {
-        Self::from_stored(read_data_file(&file_in(data_dir), VERSION))
-    }
-
-    fn from_stored(stored: Stored<KeptFile>) -> Self {
-        let mut kept = Self::default();
-        match stored {
-            Stored::Missing => {}
-            Stored::Whole(file) => {
-                for record in file.kept {
-                    kept.insert(record);
-                }
-            }
-            Stored::Untouchable(warning) | Stored::SetAside(warning) => {
-                kept.warning = Some(warning);
-            }
+        let (file, warning) = file_in(data_dir).read::<KeptFile>();
+        let mut kept = Self {
+            warning,
+            ..Self::default()
+        };
+        for record in file.unwrap_or_default().kept {
+            kept.insert(record);
         }
         kept
     }
 
-    fn insert(&mut self, record: Record) {
+    fn insert(&mut self, record: KeptItem) {
         for member in &record.members {
             let groups = self.groups_of.entry(member.clone()).or_default();
             groups.push(record.key.clone());
@@ -100,7 +90,7 @@ impl Kept {
         self.records.contains_key(key)
     }
 
-    pub fn get(&self, key: &str) -> Option<&Record> {
+    pub fn get(&self, key: &str) -> Option<&KeptItem> {
         self.records.get(key)
     }
 
@@ -121,44 +111,30 @@ impl Kept {
         })
     }
 
-    pub fn records(&self) -> impl Iterator<Item = &Record> {
+    pub fn records(&self) -> impl Iterator<Item = &KeptItem> {
         self.records.values()
     }
 
     /// Adds and removes records under a lock, so that two commands at once lose neither's.
     /// Returns a warning if the old file was damaged and has been set aside.
-    pub fn update(data_dir: &Path, add: &[Record], remove: &[String]) -> Result<Option<String>> {
-        let path = file_in(data_dir);
-        let failed = || format!("cannot write {}", path.display());
-        platform::create_private_dir(data_dir).with_context(failed)?;
-        let lock = platform::private_file()
-            .open(path.with_extension("lock"))
-            .with_context(failed)?;
-        lock.lock().with_context(failed)?;
-
-        let Self {
-            mut records,
-            warning,
-            ..
-        } = match read_data_file(&path, VERSION) {
-            Stored::Untouchable(reason) => bail!(reason),
-            stored => Self::from_stored(stored),
-        };
-        records.retain(|key, _| !remove.contains(key));
-        for record in add {
-            records.insert(record.key.clone(), record.clone());
-        }
-        let file = KeptFile {
-            version: VERSION,
-            kept: records.into_values().collect(),
-        };
-        write_durably(&path, &serde_json::to_vec_pretty(&file)?).with_context(failed)?;
-        Ok(warning)
+    pub fn update(data_dir: &Path, add: &[KeptItem], remove: &[String]) -> Result<Option<String>> {
+        let file = file_in(data_dir);
+        let updated = file.update(|KeptFile { kept }| {
+            kept.retain(|record| !remove.contains(&record.key));
+            let all = kept.drain(..).chain(add.iter().cloned());
+            let by_key: BTreeMap<_, _> = all.map(|record| (record.key.clone(), record)).collect();
+            kept.extend(by_key.into_values());
+        });
+        updated.with_context(|| format!("cannot write {}", file.path.display()))
     }
 }
 
-fn file_in(data_dir: &Path) -> PathBuf {
-    data_dir.join("kept.json")
+fn file_in(data_dir: &Path) -> SharedFile {
+    SharedFile {
+        path: data_dir.join("kept.json"),
+        version: 1,
+        patience: Duration::MAX,
+    }
 }
 
 #[cfg(test)]
@@ -173,7 +149,7 @@ mod tests {
     fn a_group_is_covered_when_each_of_its_pairs_was_kept() {
         let mut kept = Kept::default();
         for letters in ["abc", "cd"] {
-            kept.insert(Record {
+            kept.insert(KeptItem {
                 key: group_key(&members(letters)),
                 time: Timestamp::UNIX_EPOCH,
                 summary: String::new(),

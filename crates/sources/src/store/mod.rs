@@ -2,7 +2,6 @@
 
 mod data_file;
 pub mod kept;
-mod projects;
 
+pub(crate) use data_file::SharedFile;
 pub use data_file::{Stored, read_data_file, set_aside, write_durably};
-pub use projects::ProjectFile;

@@ -3,28 +3,20 @@
 use walkdir::Metadata;
 use walkdir::os::unix::MetadataExt;
 
-pub fn device_of(metadata: &Metadata) -> u64 {
-    metadata.dev()
-}
+use crate::platform::FileState;
 
-pub fn inode_of(metadata: &Metadata) -> u64 {
-    metadata.ino()
-}
-
-pub fn link_count(metadata: &Metadata) -> u64 {
-    metadata.nlink()
-}
-
-pub fn change_second(metadata: &Metadata) -> i64 {
-    metadata.ctime()
-}
-
-pub fn size_and_times(metadata: &Metadata) -> [u64; 5] {
-    [
-        metadata.size(),
-        metadata.mtime().cast_unsigned(),
-        metadata.mtime_nsec().cast_unsigned(),
-        metadata.ctime().cast_unsigned(),
-        metadata.ctime_nsec().cast_unsigned(),
-    ]
+pub fn state_of(metadata: &Metadata) -> FileState {
+    FileState {
+        device: metadata.dev(),
+        inode: metadata.ino(),
+        has_hard_links: metadata.nlink() > 1,
+        changed_at: metadata.ctime(),
+        size_and_times: [
+            metadata.size(),
+            metadata.mtime().cast_unsigned(),
+            metadata.mtime_nsec().cast_unsigned(),
+            metadata.ctime().cast_unsigned(),
+            metadata.ctime_nsec().cast_unsigned(),
+        ],
+    }
 }

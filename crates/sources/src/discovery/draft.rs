@@ -1,21 +1,23 @@
 //! All that has been found out about one project, before it is compared with the others.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::discover::Discovery;
 use super::place::{Place, Skipped};
-use crate::repositories::git::{Checkout, Git, WORKTREE_FOLDERS, Worktree, around_worktree};
-use crate::repositories::identity::Identity;
+use crate::privacy::ProjectRecord;
+use crate::repositories::git::{Checkout, WORKTREE_FOLDERS, Worktree, around_worktree};
 use crate::repositories::project::Project;
 use crate::repositories::repository::Repository;
-use crate::repositories::slug::{below_folder, encode, slug};
+use crate::repositories::slug::{below_folder, encode, readable, slug};
 
 #[derive(Default)]
-pub(crate) struct Findings {
+pub(crate) struct ProjectDraft {
     pub project: Project,
     /// The working trees that its paths lie in, or would lie in if they were there.
     pub checkouts: Vec<Arc<Checkout>>,
+    /// The folders of those, of the checkouts that hold them, and of any that they claim as their main.
+    pub around: Vec<PathBuf>,
     /// The linked worktrees of its repository.
     pub worktrees: Arc<[Worktree]>,
     /// Whether its path is a git dir, so that its worktrees are its only checkouts.
@@ -30,8 +32,6 @@ pub(crate) struct Findings {
     /// Memory folders that its settings name outside its repository, which are not read for it.
     pub out_of_bounds: Vec<Place>,
     pub skipped: Vec<Skipped>,
-    /// The root, where that is one folder of notes and so may lie in any repository.
-    pub root: Option<PathBuf>,
     /// Whether its slug is that of no folder which this machine can have had.
     pub is_foreign: bool,
     pub has_turns: bool,
@@ -40,45 +40,60 @@ pub(crate) struct Findings {
     /// Whether all of those conversations were imported.
     pub is_only_imported: bool,
     pub is_imported_as_private: bool,
-    /// What conversations say that its folder was, where that is not what it is now.
-    pub other_identities: BTreeSet<Identity>,
+    /// What this run sees of it, such as the `.whydexignore` files that are there now.
+    pub seen: ProjectRecord,
+    /// That, with what earlier runs have seen.
+    pub record: ProjectRecord,
 }
 
-impl Findings {
-    /// Of a folder that is there, and is no project.
-    pub fn of_folder(real: PathBuf) -> Self {
+impl Discovery<'_> {
+    /// A folder that is there and has no notes, judged only for the marks that it may pass on.
+    pub fn bystander(&self, real: PathBuf) -> ProjectDraft {
+        let slug = slug(&real.to_string_lossy());
+        let mut draft = ProjectDraft::new(slug, Repository::Resolved(real));
+        self.look_into_git(&mut draft);
+        draft
+    }
+
+    /// Finds a project's checkouts and worktrees, and which repository it is.
+    pub fn look_into_git(&self, draft: &mut ProjectDraft) {
+        let git = &self.git;
+        let paths = draft.paths().filter(|path| path.is_absolute());
+        draft.checkouts = paths.filter_map(|path| git.checkout_of(path)).collect();
+        if let Repository::Resolved(path) = &draft.project.repository {
+            let checkout = git.checkout_of(path);
+            if checkout.as_ref().is_none_or(|it| it.top != *path) {
+                draft.worktrees = git.worktrees_of(path);
+                draft.is_bare = !draft.worktrees.is_empty();
+            }
+            // The repository around a git dir, such as a home folder in git, is another one.
+            let checkout = checkout.filter(|checkout| !draft.is_bare || checkout.git_dir == *path);
+            draft.project.checkout = checkout.map(|checkout| checkout.main.clone());
+        } else {
+            draft.project.former_checkouts = Vec::from_iter(draft.named_repository());
+        }
+        // A home folder in git does not make one project of everything below it.
+        let own = draft.project.repository.path();
+        (draft.checkouts).retain(|it| !self.is_home_or_above(&it.top) || own == Some(&it.top));
+        if let (Some(checkout), true) = (draft.checkouts.first(), draft.worktrees.is_empty()) {
+            draft.worktrees = git.worktrees_of(&checkout.git_dir);
+        }
+        self.identify(draft);
+    }
+}
+
+impl ProjectDraft {
+    pub fn new(slug: String, repository: Repository) -> Self {
         let project = Project {
-            slug: slug(&real.to_string_lossy()),
-            repository: Repository::Resolved(real),
+            id: slug.clone(),
+            name: repository.name().unwrap_or(readable(&slug)).to_owned(),
+            slug,
+            repository,
             ..Project::default()
         };
         Self {
             project,
             ..Self::default()
-        }
-    }
-
-    pub fn look_into_git(&mut self, git: &Git<'_>, real_home: &Path) {
-        let paths = self.paths().filter(|path| path.is_absolute());
-        self.checkouts = paths.filter_map(|path| git.checkout_of(path)).collect();
-        if let Repository::Resolved(path) = &self.project.repository {
-            let checkout = git.checkout_of(path);
-            if checkout.as_ref().is_none_or(|it| it.top != *path) {
-                self.worktrees = git.worktrees_of(path);
-                self.is_bare = !self.worktrees.is_empty();
-            }
-            // The repository around a git dir, such as a home folder in git, is another one.
-            let checkout = checkout.filter(|checkout| !self.is_bare || checkout.git_dir == *path);
-            self.project.checkout = checkout.map(|checkout| checkout.main.clone());
-        } else {
-            self.project.former_checkouts = Vec::from_iter(self.named_repository());
-        }
-        // A home folder in git does not make one project of everything below it.
-        let own = self.project.repository.path();
-        self.checkouts
-            .retain(|it| !real_home.starts_with(&it.top) || own == Some(&it.top));
-        if let (Some(checkout), true) = (self.checkouts.first(), self.worktrees.is_empty()) {
-            self.worktrees = git.worktrees_of(&checkout.git_dir);
         }
     }
 
@@ -99,6 +114,7 @@ impl Findings {
     /// A project of notes that was known only by its slug learns its path from a turn.
     pub fn learn_folder_from(&mut self, other: Self) {
         (self.checkouts, self.worktrees) = (other.checkouts, other.worktrees);
+        self.seen.git = other.seen.git;
         self.project = Project {
             settings: std::mem::take(&mut self.project.settings),
             ..other.project
@@ -116,6 +132,17 @@ impl Findings {
         paths.chain(&project.former_paths).map(PathBuf::as_path)
     }
 
+    /// Those, and the real path of every folder of notes that it has or names.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        let places = [&self.places, &self.ignored, &self.out_of_bounds];
+        let folders = places.into_iter().flatten().filter(|it| !it.is_file);
+        self.paths().chain(folders.map(|it| it.real.as_path()))
+    }
+
+    pub fn guarded_places(&self) -> impl Iterator<Item = &Place> {
+        self.places.iter().filter(|place| place.is_guarded)
+    }
+
     /// The linked worktrees that are there, and whose memory is this project's.
     pub fn own_worktrees(&self) -> impl Iterator<Item = &Path> {
         let repository = self.project.repository.path();
@@ -126,7 +153,7 @@ impl Findings {
     }
 
     /// Whether it is known to be, or to have been, a worktree or sub-folder of some repository.
-    pub fn has_owner(&self) -> bool {
+    pub fn is_part_of_another(&self) -> bool {
         let has_checkout = !self.checkouts.is_empty() || !self.project.former_checkouts.is_empty();
         has_checkout && !self.is_repository()
     }

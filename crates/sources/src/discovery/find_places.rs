@@ -1,0 +1,310 @@
+//! Finds the places in which one project keeps notes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::draft::ProjectDraft;
+use super::imports::imports;
+use super::place::{Bounds, OUT_OF_BOUNDS, Place, Role, Skipped};
+use super::read::MAX_NOTE_BYTES;
+use super::survey::RootSurvey;
+use super::walk::real_files;
+use crate::config::settings::{Settings, SwitchedOff};
+use crate::config::setup::expand_home;
+use crate::platform::{IGNORES_CASE, is_on_network, plain_path};
+use crate::repositories::repository::Repository;
+
+/// Claude Code follows a chain of imports this far.
+const MAX_IMPORT_HOPS: usize = 5;
+
+/// What holds for every place that one settings file or instruction file names.
+#[derive(Clone, Default)]
+struct PlaceOrigin {
+    bounds: Option<Arc<Bounds>>,
+    launched_in: Option<PathBuf>,
+    switched_off: Option<Arc<SwitchedOff>>,
+}
+
+impl PlaceOrigin {
+    fn place(&self, path: PathBuf, real: PathBuf, role: Role) -> Place {
+        Place {
+            bounds: self.bounds.clone(),
+            launched_in: self.launched_in.clone(),
+            switched_off: self.switched_off.clone(),
+            ..Place::new(path, real, role)
+        }
+    }
+
+    /// Windows signs in to a share as soon as it is looked at, so this goes by the name alone.
+    fn forbids_share(&self, path: &Path) -> bool {
+        let is_outside = |bounds: &Arc<Bounds>| !bounds.allow(&plain_path(path), false);
+        is_on_network(path) && self.bounds.as_ref().is_some_and(is_outside)
+    }
+}
+
+impl RootSurvey<'_> {
+    /// What a Claude Code folder holds for every repository.
+    pub fn add_user_places(&self, draft: &mut ProjectDraft, claude_dir: &Path) {
+        let origin = PlaceOrigin {
+            switched_off: self.switched_off_by(&draft.project.settings),
+            ..PlaceOrigin::default()
+        };
+        let settings = draft.project.settings.clone();
+        draft.skipped.extend(settings.broken);
+        for name in ["CLAUDE.md", "rules"] {
+            self.add_from(&origin, draft, claude_dir.join(name), Role::Instructions);
+        }
+        self.add_imports(&origin, draft);
+        self.add(draft, claude_dir.join("memory"), Role::StrayMemory);
+        for setting in settings.directories {
+            self.add(draft, setting.value, Role::ConfiguredMemory);
+        }
+    }
+
+    /// What lies in a project's checkouts, or is named by the settings there.
+    pub fn add_repository_places(&self, draft: &mut ProjectDraft) {
+        let Repository::Resolved(repository) = &draft.project.repository else {
+            return;
+        };
+        let mut checkouts = Vec::new();
+        if !draft.is_bare {
+            checkouts.push(repository.clone());
+        }
+        checkouts.extend(draft.own_worktrees().map(Path::to_owned));
+        // A bare repository's instructions are read from one of its worktrees.
+        if draft.is_bare {
+            checkouts.sort_by_key(|path| !path.ends_with("main") && !path.ends_with("master"));
+        }
+        let Some((main, worktrees)) = checkouts.split_first() else {
+            return;
+        };
+        let mut own = checkouts.clone();
+        // A sub-folder may point anywhere in its repository.
+        own.extend(draft.checkouts.iter().map(|checkout| checkout.top.clone()));
+        let mut origin = PlaceOrigin {
+            bounds: Some(Arc::new(Bounds {
+                own,
+                allowed: self.allowed.clone(),
+            })),
+            ..PlaceOrigin::default()
+        };
+        let dot_claude = self.dot_claude_in(main);
+        if let Some(dot_claude) = &dot_claude {
+            let settings = self.add_memory_in(&origin, draft, dot_claude, None);
+            draft.project.settings = self.managed.clone().over(&settings).over(&self.user);
+        }
+        let launch_folders = std::mem::take(&mut draft.launch_folders);
+        for folder in worktrees.iter().chain(&launch_folders) {
+            let Some(its_own) = self.dot_claude_in(folder) else {
+                continue;
+            };
+            let origin = PlaceOrigin {
+                launched_in: Some(folder.clone()),
+                ..origin.clone()
+            };
+            let is_worktree = worktrees.contains(folder);
+            let original = if is_worktree {
+                dot_claude.as_deref()
+            } else {
+                None
+            };
+            self.add_memory_in(&origin, draft, &its_own, original);
+        }
+        origin.switched_off = self.switched_off_by(&draft.project.settings);
+        self.add_instructions(&origin, draft, main, dot_claude.as_deref());
+    }
+
+    fn dot_claude_in(&self, folder: &Path) -> Option<PathBuf> {
+        let dot_claude = folder.join(".claude");
+        let real = self.run.real_folder(&dot_claude)?;
+        // In the home folder, `.claude` is the user's own.
+        (Some(real) != self.real_claude_dir).then_some(dot_claude)
+    }
+
+    /// Adds subagents' memory and the folders that the settings name, and returns those settings.
+    /// `original` is the main checkout's `.claude`, if this one is a worktree's.
+    fn add_memory_in(
+        &self,
+        origin: &PlaceOrigin,
+        draft: &mut ProjectDraft,
+        dot_claude: &Path,
+        original: Option<&Path>,
+    ) -> Settings {
+        for scope in ["agent-memory", "agent-memory-local"] {
+            for agent in self.agents_in(&dot_claude.join(scope)) {
+                let below = Path::new(scope).join(agent);
+                let path = dot_claude.join(&below);
+                if let Some(mut place) = self.look_at(origin, draft, path, Role::Agent) {
+                    place.original = original.map(|original| original.join(&below));
+                    self.keep(draft, place);
+                }
+            }
+        }
+        let read = |name| Settings::read(&dot_claude.join(name), self.home, self.run.disk);
+        let settings = read("settings.local.json").over(&read("settings.json"));
+        draft.skipped.extend_from_slice(&settings.broken);
+        for setting in &settings.directories {
+            let (path, role) = (&setting.value, Role::ConfiguredMemory);
+            if let Some(place) = self.look_at(origin, draft, path.clone(), role) {
+                self.keep(draft, place);
+            } else if !origin.forbids_share(path)
+                && let Some(real) = self.run.real_folder(path)
+            {
+                let place = origin.place(path.clone(), real, role);
+                draft.out_of_bounds.push(place);
+            }
+        }
+        // Claude Code ignores a relative folder, but the notes that were put there can be found.
+        // A worktree's copy of the setting would only add a copy of those notes.
+        for setting in &settings.relative {
+            if setting.value.file_name().is_some() && original.is_none() {
+                let folder = dot_claude.with_file_name(&setting.value);
+                self.add_from(origin, draft, plain_path(&folder), Role::StrayMemory);
+            }
+        }
+        settings
+    }
+
+    fn add_instructions(
+        &self,
+        origin: &PlaceOrigin,
+        draft: &mut ProjectDraft,
+        checkout: &Path,
+        dot_claude: Option<&Path>,
+    ) {
+        let add = |draft: &mut ProjectDraft, path| {
+            self.add_from(origin, draft, path, Role::Instructions);
+        };
+        let before = draft.places.len();
+        add(draft, checkout.join("CLAUDE.md"));
+        if let Some(dot_claude) = dot_claude {
+            add(draft, dot_claude.join("CLAUDE.md"));
+        }
+        add(draft, checkout.join("CLAUDE.local.md"));
+        if draft.places.len() == before {
+            add(draft, checkout.join("AGENTS.md"));
+        }
+        if let Some(dot_claude) = dot_claude {
+            add(draft, dot_claude.join("rules"));
+        }
+        self.add_imports(origin, draft);
+    }
+
+    /// Adds the files that the project's instructions import, and those that these import in turn.
+    fn add_imports(&self, origin: &PlaceOrigin, draft: &mut ProjectDraft) {
+        let mut importers = Vec::new();
+        for place in &draft.places {
+            match (place.role, place.is_file) {
+                (Role::Instructions, true) => importers.push(place.real.clone()),
+                (Role::Instructions, false) => importers.extend(real_files(place, self.run.disk)),
+                _ => {}
+            }
+        }
+        let mut seen: HashSet<PathBuf> = importers.iter().cloned().collect();
+        for _ in 0..MAX_IMPORT_HOPS {
+            for importer in std::mem::take(&mut importers) {
+                let text = self.run.disk.read_at_most(&importer, MAX_NOTE_BYTES);
+                for written in imports(&text.unwrap_or_default()) {
+                    let path = importer.with_file_name(expand_home(Path::new(&written), self.home));
+                    if origin.forbids_share(&path) {
+                        draft.skipped.push(Skipped::new(path, OUT_OF_BOUNDS));
+                        continue;
+                    }
+                    let Ok(real) = self.run.disk.real(&path) else {
+                        continue;
+                    };
+                    if !seen.insert(real.clone())
+                        || real.parent().is_some_and(|it| self.run.has_marker(it))
+                    {
+                        continue;
+                    }
+                    let place = self.look_at(origin, draft, real, Role::Instructions);
+                    if let Some(mut place) = place.filter(|place| place.is_file) {
+                        importers.push(place.real.clone());
+                        place.imported_by = Some(importer.clone());
+                        draft.places.push(place);
+                    }
+                }
+            }
+        }
+    }
+
+    fn switched_off_by(&self, settings: &Settings) -> Option<Arc<SwitchedOff>> {
+        let patterns = settings.instructions_off.as_slice();
+        let compile = || Arc::new(SwitchedOff::new(patterns));
+        (!patterns.is_empty()).then(|| self.switched_off.get(patterns, compile))
+    }
+
+    pub fn agents_in(&self, folder: &Path) -> Vec<String> {
+        let entries = self.run.disk.list(folder).unwrap_or_default().into_iter();
+        entries
+            .filter(|(name, kind)| !kind.is_file() && !name.starts_with('.'))
+            .map(|(name, _)| name)
+            .collect()
+    }
+
+    /// Adds a place that the user or Claude Code chose, if it is there.
+    pub fn add(&self, draft: &mut ProjectDraft, path: PathBuf, role: Role) {
+        self.add_from(&PlaceOrigin::default(), draft, path, role);
+    }
+
+    fn add_from(&self, origin: &PlaceOrigin, draft: &mut ProjectDraft, path: PathBuf, role: Role) {
+        if let Some(place) = self.look_at(origin, draft, path, role) {
+            self.keep(draft, place);
+        }
+    }
+
+    /// The place at `path`, if there is one that may be read. One that may not is noted as skipped.
+    fn look_at(
+        &self,
+        origin: &PlaceOrigin,
+        draft: &mut ProjectDraft,
+        path: PathBuf,
+        role: Role,
+    ) -> Option<Place> {
+        if origin.forbids_share(&path) {
+            draft.skipped.push(Skipped::new(path, OUT_OF_BOUNDS));
+            return None;
+        }
+        let kind = self.run.disk.entry(&path)?;
+        let (real, is_file) = match (path.parent(), path.file_name()) {
+            // Another letter case must not make a private project's folder look like a new one.
+            (Some(parent), Some(name)) if !kind.is_symlink() && !IGNORES_CASE => {
+                let real_parent = self.run.real_folder(parent)?;
+                (real_parent.join(name), !kind.is_dir())
+            }
+            _ => match self.run.disk.real(&path) {
+                Ok(real) => (real, !path.is_dir()),
+                Err(error) => {
+                    let reason = format!("broken symlink: {error}");
+                    draft.skipped.push(Skipped::new(path, reason));
+                    return None;
+                }
+            },
+        };
+        let mut place = origin.place(path, real, role);
+        place.is_file = is_file;
+        if is_file && (role != Role::Instructions || place.settings_exclude(&place.path)) {
+            return None;
+        }
+        if !place.may_lead_to(&place.real, is_file) {
+            draft.skipped.push(Skipped::new(place.path, OUT_OF_BOUNDS));
+            return None;
+        }
+        Some(place)
+    }
+
+    pub fn keep(&self, draft: &mut ProjectDraft, mut place: Place) {
+        let holds = |folder: &PathBuf| place.real.starts_with(folder);
+        place.is_linked_into_repository = !self.real_claude_dir.iter().any(holds)
+            && draft.project.repository.paths().iter().any(holds);
+        place.is_guarded = place.bounds.is_none() && self.guarded_root.iter().any(holds);
+        if !place.is_file && self.run.has_marker(&place.real) {
+            draft.ignored.push(place);
+        } else {
+            draft.places.push(place);
+        }
+    }
+}
