@@ -8,6 +8,8 @@ pub mod index;
 pub mod inventory;
 pub mod recall;
 pub mod search;
+#[cfg(test)]
+mod tests;
 pub mod tidy;
 pub mod weights;
 pub mod why;

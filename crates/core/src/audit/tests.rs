@@ -1,38 +1,29 @@
 //! A few files in, findings out.
 
 use std::fmt::Write;
-use std::fs;
 
 use expect_test::{Expect, expect};
 
 use super::{Options, Severity, audit};
 use crate::catalog::{Access, Filter};
-use crate::engine::{Engine, Refresh};
+use crate::engine::Refresh;
+use crate::tests::Scratch;
+use whydex_sources::Viewer;
 use whydex_sources::store::kept::Kept;
-use whydex_sources::{Setup, Viewer};
 
 /// Audits one memory folder with these files on 1 June 2026. Each finding is a line, which ends in
 /// `[fix]` if `--fix` can mend it.
 fn check(files: &[(&str, &str)], expected: Expect) {
-    let scratch = tempfile::tempdir().unwrap();
-    let home = scratch.path();
-    let memory = home.join(".claude/projects/app/memory");
-    for (name, text) in files {
-        let path = memory.join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    let setup = Setup {
-        home: home.to_owned(),
-        claude_dir: home.join(".claude"),
-        agent_homes: Default::default(),
-        managed_settings: home.join("managed-settings.json"),
-        config_home: home.join(".config"),
-        config_file: home.join("config.toml"),
-        ..Setup::from_environment(&[]).unwrap()
-    };
-    let engine = Engine::new(setup.with_own_files_in(home));
-    let catalog = engine.refresh(Refresh::Scan, &|_, _| {}).unwrap().catalog;
+    let scratch = Scratch::with(
+        files
+            .iter()
+            .map(|&(name, text)| (format!("app/{name}"), text)),
+    );
+    let catalog = scratch
+        .engine
+        .refresh(Refresh::Scan, &|_, _| {})
+        .unwrap()
+        .catalog;
     let access = Access::of(&Viewer::Owner, &catalog.layout);
     let selection = Filter::default().select(&catalog.layout, &access);
     let options = Options {

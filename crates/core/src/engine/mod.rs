@@ -22,3 +22,6 @@ pub use refresh::{Changes, Engine, Refresh, Watch};
 pub use request::*;
 pub use semantic::SemanticStatus;
 pub use warning::Warning;
+
+#[cfg(test)]
+mod tests;

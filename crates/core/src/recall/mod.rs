@@ -8,3 +8,6 @@ mod written;
 pub use like::{LikeHit, like};
 pub use prompt::{Recalled, examples, recall};
 pub use written::{Remarks, written};
+
+#[cfg(test)]
+mod tests;

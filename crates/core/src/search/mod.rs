@@ -39,3 +39,6 @@ pub use rescore::Ranked;
 pub use snippet::passage;
 pub use steering::Steering;
 pub use understand::{Intent, Understood};
+
+#[cfg(test)]
+mod tests;
