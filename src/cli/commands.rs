@@ -77,12 +77,6 @@ pub fn run(cli: Cli) -> Result<Exit> {
     let setup = Setup::from_environment(&cli.root)?;
     let mut context = Context::new(setup, cli.color);
     let cx = &mut context;
-    if matches!(
-        cli.command,
-        Command::Search(_) | Command::Why(_) | Command::Index(_)
-    ) {
-        semantic::offer_reader_once(cx);
-    }
     let exit = match cli.command {
         Command::Search(command) => command.run(cx),
         Command::Why(command) => command.run(cx),

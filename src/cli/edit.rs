@@ -30,10 +30,10 @@ impl Edit {
             "{} is a turn of a conversation, which cannot be edited; `whydex show` prints it",
             self.note
         );
-        let location = name
-            .rsplit_once(':')
-            .filter(|_| std::path::Path::new(&name).is_absolute());
-        let line = location.and_then(|(_, line)| line.parse().ok());
+        let line = match name.rsplit_once(':') {
+            Some((path, line)) if std::path::Path::new(path).is_absolute() => line.parse().ok(),
+            _ => None,
+        };
         platform::edit_file(&shown.note.path, line)?;
         Ok(Exit::Done)
     }

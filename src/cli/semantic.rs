@@ -200,8 +200,6 @@ fn enable(
                 .warn(&format!("going on without the reader: {error:#}"));
         }
     }
-    // The report that follows makes the offer, and no query need repeat it.
-    models.take_reader_offer();
     let fresh = cx.refresh()?;
     embed_backlog(cx, &fresh, TURNS_EMBEDDED_AT_ONCE)?;
     Ok(fresh)
@@ -246,13 +244,6 @@ fn multilingual_offer(foreign_share: f32) -> String {
         MULTILINGUAL.name,
         megabytes(MULTILINGUAL.model.download_bytes())
     )
-}
-
-/// Tells whoever turned search by meaning on before there was a reader how to get it.
-pub fn offer_reader_once(cx: &Context) {
-    if Models::new(&cx.client.setup).take_reader_offer() {
-        cx.console.remark(&format!("{}.", reader_offer()));
-    }
 }
 
 pub fn suggest_multilingual(cx: &Context, catalog: &Catalog) {

@@ -64,7 +64,8 @@ impl Show {
                 console.line(printable(
                     shown.text.strip_suffix('\n').unwrap_or(&shown.text),
                 ));
-                if let Some(exchange) = shown.exchange.as_ref().filter(|_| console.width.is_some())
+                if console.width.is_some()
+                    && let Some(exchange) = &shown.exchange
                 {
                     for (side, id) in [("Before", &exchange.previous), ("After", &exchange.next)] {
                         if let Some(id) = id {

@@ -173,7 +173,9 @@ impl Screen<'_> {
                 .line(self.label("") + &self.console.whereabouts(note));
         }
         self.console.copies(&answer.hit, &self.label(""));
-        if let Some(before) = answer.why_from.as_ref().filter(|_| note.turn.is_some()) {
+        if note.turn.is_some()
+            && let Some(before) = &answer.why_from
+        {
             self.remark(
                 "",
                 &format!("The reason is quoted from the turn before, {}.", before.id),

@@ -281,17 +281,14 @@ fn the_multilingual_model_finds_notes_across_languages() {
 
 #[test]
 #[ignore = "needs the models"]
-fn whoever_enabled_it_under_the_release_keeps_it_offline_and_hears_of_the_reader_once() {
+fn whoever_enabled_it_under_the_release_keeps_it_offline() {
     let world = with_hub(as_released(), |_| (503, Vec::new()));
     copy_released_files(&world.cache().join("model"));
 
     let first = world.run(&["search", "--json", IN_OTHER_WORDS]).ok();
     assert_eq!(stem(&first.rows()[0]), "pets");
-    assert_eq!(first.err.lines().count(), 1);
-    assert_has(&first.err, "reader");
-    assert_has(&first.err, "whydex semantic enable");
-    assert_eq!(world.run(&["search", IN_OTHER_WORDS]).ok().err, "");
-    assert_lacks(&world.run(&["why", "integer cents"]).err, "reader");
+    assert_eq!(first.err, "");
+    assert_has(&world.run(&["semantic", "status"]).out, "with the reader");
 
     let again = world.run(&["semantic", "enable"]).ok();
     assert_has(&again.err, "without the reader");

@@ -12,10 +12,6 @@ use super::installed::InstalledModel;
 use super::reader::Reader;
 use super::switch::SemanticSwitch;
 use whydex_sources::Setup;
-use whydex_sources::platform;
-
-/// An empty file, which records that the user has been told how to get the reader.
-const READER_OFFERED: &str = "reader-offered";
 
 pub struct Models {
     switch_file: PathBuf,
@@ -74,21 +70,6 @@ impl Models {
 
     pub fn has_reader(&self) -> bool {
         self.reader.is_present()
-    }
-
-    /// Whether to tell the user of the reader: search by meaning is on without it, and the user has
-    /// not been told yet. It is true only once.
-    pub fn take_reader_offer(&self) -> bool {
-        let marker = self.folder.join(READER_OFFERED);
-        if !self.folder.exists() || self.has_reader() || marker.exists() {
-            return false;
-        }
-        let embedder = self.embedder(&mut Vec::new());
-        if !embedder.is_some_and(|embedder| embedder.installed.is_present()) {
-            return false;
-        }
-        let created = platform::private_file().create_new(true).open(marker);
-        created.is_ok()
     }
 
     /// Installs what the model lacks, and turns search by meaning on with it.

@@ -89,8 +89,15 @@ impl Engine {
             Refresh::Scan | Refresh::Rebuild => (Changes::everything(), Disk::UNWATCHED),
         };
         let (started, is_rebuild) = (Instant::now(), matches!(how, Refresh::Rebuild));
-        let previous = state.layout.take().filter(|_| !changes.everything);
-        let known = previous.clone().filter(|_| !changes.layout);
+        let previous = match state.layout.take() {
+            Some(layout) if !changes.everything => Some(layout),
+            _ => None,
+        };
+        let known = if changes.layout {
+            None
+        } else {
+            previous.clone()
+        };
         let mut locator = Locator::new(&self.setup, disk, known);
         let conversations = Conversations::catch_up(
             &self.setup,

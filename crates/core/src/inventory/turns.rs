@@ -104,10 +104,10 @@ fn is_called(workplace: &Workplace, name: &str, layout: &Layout) -> bool {
         .turn_place(workplace.id())
         .map(|place| layout.project_of(place));
     let path = expand_home(Path::new(name), &layout.home);
-    let path = real_path(&path)
-        .ok()
-        .filter(|_| path.is_absolute())
-        .unwrap_or(path);
+    let path = match real_path(&path) {
+        Ok(real) if path.is_absolute() => real,
+        _ => path,
+    };
     fold(name_of(workplace, layout)) == fold(name)
         || workplace.slug == name
         || Path::new(&workplace.repository) == path

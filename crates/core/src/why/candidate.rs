@@ -88,10 +88,11 @@ impl<'a> Candidate<'a> {
                 });
             }
         }
-        let file_name = path
-            .file_stem()
-            .filter(|_| turn.is_none())
-            .unwrap_or_default();
+        // A transcript's name is an id.
+        let file_name = match turn {
+            Some(_) => Default::default(),
+            None => path.file_stem().unwrap_or_default(),
+        };
         let in_file_name = query.matcher.find(&file_name.to_string_lossy());
         let held_by_head = terms.held_by(ranked.matches.in_head().chain(&in_file_name));
         let in_rest = terms.held_by(matches.iter().chain(&query.matcher.find(&note.extra)));

@@ -96,14 +96,17 @@ impl HitMaker<'_> {
                 &outline.sentences[run.end - 1],
             );
             // A labelled part is whole with its sub-headings, which are no sentences.
-            let label = first
-                .label
-                .filter(|_| *run != parts.decision)
-                .map(|label| outline.labels[label].1.clone());
-            let whole = label.filter(|_| {
-                candidate.run_around(run.start, |at| outline.sentences[at].label) == *run
-            });
-            Some(note.body[whole.unwrap_or(first.span.start..last.span.end)].to_owned())
+            let span = match first.label {
+                Some(label)
+                    if *run != parts.decision
+                        && candidate.run_around(run.start, |at| outline.sentences[at].label)
+                            == *run =>
+                {
+                    outline.labels[label].1.clone()
+                }
+                _ => first.span.start..last.span.end,
+            };
+            Some(note.body[span].to_owned())
         };
         let mut lacking: Vec<_> = candidate.terms.lacking(&candidate.held_by_note).collect();
         lacking.retain(|term| term.is_telling());
@@ -188,11 +191,11 @@ impl HitMaker<'_> {
                 .replacement_of(&other, self.notes.selection)?
                 .is_some();
             let is_pointed_at = hit.hit.why.is_some();
-            let reason = other
-                .note
-                .reason()
-                .or(other.note.statement().filter(|_| is_pointed_at));
-            if let Some(reason) = reason.filter(|_| !is_replaced) {
+            let reason = match other.note.reason() {
+                None if is_pointed_at => other.note.statement(),
+                reason => reason,
+            };
+            if !is_replaced && let Some(reason) = reason {
                 let line = if other.note.body.contains(reason) {
                     other.note.line_of(reason)
                 } else {
@@ -289,7 +292,8 @@ fn take_reason_from_the_turn_before(hits: &mut [WhyHit]) {
     let mut before = related
         .iter_mut()
         .filter(|it| it.connection == Some(Connection::TurnBefore));
-    if let Some(before) = before.next().filter(|_| answer.hit.why.is_none())
+    if answer.hit.why.is_none()
+        && let Some(before) = before.next()
         && let Some(reason) = before.hit.why.clone()
     {
         let note = &before.hit.note;
