@@ -33,7 +33,7 @@ pub fn parse(mut arguments: Vec<OsString>) -> Cli {
         with_tip_on_searching(error, typed).exit();
     }
     let opening = words(typed).into_iter().next();
-    let asks_why = opening.is_some_and(|word| lexicon::list("asking-why").contains(&&*word.text));
+    let asks_why = opening.is_some_and(|word| lexicon::list("asking-why").contains(&word.text));
     let opens_a_sentence = arguments.len() > at + 2 && is_stop_word(&typed.to_lowercase());
     if !asks_why
         && !opens_a_sentence

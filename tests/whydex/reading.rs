@@ -314,3 +314,22 @@ fn reading_commands_change_nothing() {
     }
     assert_eq!(tree(&world.claude), before);
 }
+
+/// Asking for a list that the lexicon lacks panics, and not every call is reached by another test.
+#[test]
+fn every_list_that_the_source_names_is_in_the_lexicon() {
+    let call = regex::Regex::new(r#"(?:lexicon::|[ (])list\("([^"]+)"\)"#).unwrap();
+    let top = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut calls = 0;
+    for entry in ["src", "crates"]
+        .iter()
+        .flat_map(|folder| walkdir::WalkDir::new(top.join(folder)))
+    {
+        let source = fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
+        for found in call.captures_iter(&source) {
+            assert!(!whydex_text::lexicon::list(&found[1]).entries().is_empty());
+            calls += 1;
+        }
+    }
+    assert!(calls > 50);
+}

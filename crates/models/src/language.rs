@@ -13,10 +13,8 @@ const MIN_FOREIGN_SHARE: f32 = 0.1;
 /// Each stop word, and whether English has it.
 static STOP_WORDS: LazyLock<HashMap<&str, bool>> = LazyLock::new(|| {
     let mut words = HashMap::default();
-    for (language, list) in lexicon::by_language("stop") {
-        for word in list {
-            *words.entry(word).or_default() |= language == "en";
-        }
+    for &(language, word) in lexicon::list("stop").entries() {
+        *words.entry(word).or_default() |= language == "en";
     }
     words
 });

@@ -1,4 +1,4 @@
-//! Dates as people and programs spell them.
+//! A date that is the whole of a value, as people and programs spell it. `calendar` reads prose.
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
@@ -96,7 +96,12 @@ pub fn day(of: Timestamp) -> String {
     of.strftime("%F").to_string()
 }
 
-fn without_ordinal(word: &str) -> &str {
+pub fn utc_date(of: Timestamp) -> Date {
+    TimeZone::UTC.to_datetime(of).date()
+}
+
+/// "20" for "20th".
+pub(super) fn without_ordinal(word: &str) -> &str {
     let number = ["st", "nd", "rd", "th"]
         .iter()
         .find_map(|ending| word.strip_suffix(ending));

@@ -5,6 +5,8 @@ use std::ops::Range;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::passage::PassageRole;
+
 const MAX_PROMPT_CHARS_IN_NAME: usize = 80;
 
 #[derive(Clone, Debug, Default)]
@@ -23,26 +25,18 @@ pub struct Document {
     pub extra: String,
     pub body: String,
     /// The messages that the body is made of. A file has none.
-    pub messages: Vec<Passage>,
+    pub messages: Vec<Message>,
     /// Where the document, its description and its body start in the file, counted from 1.
     pub line: u32,
     pub description_line: u32,
     pub body_line: u32,
 }
 
-/// A stretch of a document's body.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Passage {
+/// One thing that a person or an agent said.
+#[derive(Clone, Debug)]
+pub struct Message {
     pub span: Range<usize>,
     pub role: PassageRole,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PassageRole {
-    /// What a person said.
-    Prompt,
-    /// What an agent said.
-    Answer,
 }
 
 impl Document {
@@ -62,7 +56,7 @@ impl Document {
                 document.body += "\n\n";
             }
             let span = document.body.len()..document.body.len() + text.len();
-            document.messages.push(Passage { span, role });
+            document.messages.push(Message { span, role });
             document.body += text;
             // An open fence in a prompt would make code of the answer.
             if has_open_fence(text) {

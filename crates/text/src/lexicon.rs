@@ -1,9 +1,19 @@
 //! The words that whydex knows the use of. Each language has one file in `lexicon/`.
 //!
 //! A file is a series of `[lists]`. Entries are folded, and are separated by commas or line ends.
+//! In some lists each entry has a value, as in `two = 2`.
 
-/// Each language's code and file.
-const LANGUAGES: [(&str, &str); 9] = [
+use std::sync::{LazyLock, OnceLock};
+
+use foldhash::HashMap;
+
+use super::literal::Folded;
+use super::tokens::{Word, words};
+
+/// A code such as "en".
+pub type Language = &'static str;
+
+const LANGUAGES: [(Language, &str); 9] = [
     ("en", include_str!("lexicon/en.txt")),
     ("de", include_str!("lexicon/de.txt")),
     ("es", include_str!("lexicon/es.txt")),
@@ -15,24 +25,95 @@ const LANGUAGES: [(&str, &str); 9] = [
     ("ko", include_str!("lexicon/ko.txt")),
 ];
 
-/// The entries of the list `name` in every language. Callers keep the result in a `LazyLock`.
-pub fn list(name: &str) -> Vec<&'static str> {
-    by_language(name).flat_map(|(_, entries)| entries).collect()
+/// English comes first.
+pub(super) fn languages() -> [Language; 9] {
+    LANGUAGES.map(|(language, _)| language)
 }
 
-/// The entries of the list `name`, with the code of each language. English comes first.
-pub fn by_language(name: &str) -> impl Iterator<Item = (&'static str, Vec<&'static str>)> {
-    LANGUAGES
-        .iter()
-        .map(move |&(language, file)| (language, entries(file, name)))
+/// One of the lexicon's lists, in every language.
+pub struct PhraseList {
+    entries: Vec<(Language, &'static str)>,
+    phrases: OnceLock<Vec<Phrase>>,
 }
 
-/// The code of the nth language of [`by_language`].
-pub fn code(nth: usize) -> &'static str {
-    LANGUAGES[nth].0
+/// An entry, cut into words as any text is.
+pub struct Phrase {
+    pub words: Vec<String>,
+    /// What follows its ` = `, or nothing.
+    pub value: &'static str,
+    pub language: Language,
 }
 
-fn entries(file: &'static str, name: &str) -> Vec<&'static str> {
+/// A list is parsed when it is first asked for. It is a bug to ask for one that `en.txt` lacks.
+pub fn list(name: &str) -> &'static PhraseList {
+    static LISTS: LazyLock<HashMap<&str, OnceLock<PhraseList>>> = LazyLock::new(|| {
+        let lines = LANGUAGES[0].1.lines();
+        let names = lines.filter_map(|line| line.strip_prefix('[')?.strip_suffix(']'));
+        names.map(|name| (name, OnceLock::new())).collect()
+    });
+    let Some(list) = LISTS.get(name) else {
+        panic!("the lexicon has no list {name}");
+    };
+    let entries_in = |(language, file)| entries(file, name).map(move |entry| (language, entry));
+    list.get_or_init(|| PhraseList {
+        entries: LANGUAGES.into_iter().flat_map(entries_in).collect(),
+        phrases: OnceLock::new(),
+    })
+}
+
+impl PhraseList {
+    pub fn entries(&self) -> &[(Language, &'static str)] {
+        &self.entries
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &'static str> {
+        self.entries.iter().map(|&(_, entry)| entry)
+    }
+
+    pub fn contains(&self, folded: &str) -> bool {
+        self.iter().any(|entry| entry == folded)
+    }
+
+    pub fn contains_in(&self, language: &str, folded: &str) -> bool {
+        self.entries.contains(&(language, folded))
+    }
+
+    pub fn any_is_in(&self, text: &Folded) -> bool {
+        self.iter().any(|entry| text.has(entry))
+    }
+
+    /// The longest come first.
+    pub fn phrases(&self) -> &[Phrase] {
+        let phrase = |&(language, entry): &(Language, &'static str)| {
+            let (text, value) = entry.split_once(" = ").unwrap_or((entry, ""));
+            Phrase {
+                words: words(text).into_iter().map(|word| word.text).collect(),
+                value,
+                language,
+            }
+        };
+        self.phrases.get_or_init(|| {
+            let mut phrases: Vec<Phrase> = self.entries.iter().map(phrase).collect();
+            phrases.sort_by_key(|phrase| std::cmp::Reverse(phrase.words.len()));
+            phrases
+        })
+    }
+
+    /// The value of the longest phrase with which `words` begin, and the words after it.
+    pub fn strip_from<'a>(&self, words: &'a [Word]) -> Option<(&'static str, &'a [Word])> {
+        let mut phrases = self.phrases().iter();
+        phrases.find_map(|phrase| Some((phrase.value, strip_words(&phrase.words, words)?)))
+    }
+}
+
+/// What follows `prefix`, if `words` begin with it.
+pub fn strip_words<'a>(prefix: &[String], words: &'a [Word]) -> Option<&'a [Word]> {
+    let (start, rest) = words.split_at_checked(prefix.len())?;
+    let is_same = start.iter().map(|word| &word.text).eq(prefix);
+    is_same.then_some(rest)
+}
+
+fn entries(file: &'static str, name: &str) -> impl Iterator<Item = &'static str> {
     let heading = format!("[{name}]\n");
     let start = memchr::memmem::find(file.as_bytes(), heading.as_bytes());
     file[start.unwrap_or(file.len())..]
@@ -43,7 +124,6 @@ fn entries(file: &'static str, name: &str) -> Vec<&'static str> {
         .flat_map(|line| line.split(','))
         .map(str::trim)
         .filter(|entry| !entry.is_empty())
-        .collect()
 }
 
 #[cfg(test)]
@@ -61,7 +141,7 @@ mod tests {
                 assert_eq!(file.lines().filter(|line| *line == heading).count(), 1);
                 for entry in entries(file, heading.trim_matches(['[', ']'])) {
                     assert_eq!(
-                        super::super::fold::fold(entry),
+                        crate::Literal::new(entry).as_str(),
                         entry,
                         "in {language} {heading}"
                     );

@@ -1,5 +1,6 @@
 //! Turns bytes into masked documents and passages, with no I/O. It holds the one analyser.
 
+pub mod calendar;
 mod dates;
 mod document;
 mod fold;
@@ -8,8 +9,10 @@ mod literal;
 mod marks;
 pub mod negation;
 pub mod note;
+mod passage;
 mod safe;
 mod secrets;
+pub mod sentences;
 mod short_token;
 mod stem;
 mod stop_words;
@@ -21,11 +24,12 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
-pub use dates::{age, day, parse_date};
-pub use document::{Document, Passage, PassageRole};
+pub use dates::{age, day, parse_date, utc_date};
+pub use document::Document;
 pub use fold::{fold, is_unspaced};
-pub use literal::{CAUSES, Folded, Literal, Phrases};
+pub use literal::{Folded, Literal};
 pub use marks::{highlight, spans_of};
+pub use passage::{Passage, PassageRole};
 pub use safe::{one_line, printable, quoted_for_agent, shorten};
 pub use secrets::{MASKER_VERSION, Secret, find_secrets, mask, mask_reply, mask_secrets};
 pub use short_token::ShortToken;

@@ -1,9 +1,6 @@
 //! Exact matching, for phrases and identifiers: no stemming, and punctuation counts.
 
-use std::sync::LazyLock;
-
 use super::fold::{fold_into, is_unspaced};
-use super::lexicon;
 
 /// Text with case and accents folded, runs of white space as one space, and no Markdown emphasis.
 pub struct Folded(String);
@@ -24,6 +21,17 @@ impl Folded {
         folded.pop();
         Self(folded)
     }
+
+    /// Whether the folded `phrase` stands in it without starting or ending in the middle of a word.
+    pub(super) fn has(&self, phrase: &str) -> bool {
+        let text = &self.0;
+        let in_word = |c: char| c.is_alphanumeric() && !is_unspaced(c);
+        let (open_start, open_end) = (phrase.starts_with(in_word), phrase.ends_with(in_word));
+        memchr::memmem::find_iter(text.as_bytes(), phrase).any(|at| {
+            !(open_start && text[..at].ends_with(in_word)
+                || open_end && text[at + phrase.len()..].starts_with(in_word))
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,30 +46,8 @@ impl Literal {
         &self.0
     }
 
-    /// Whether it stands in `text` without starting or ending in the middle of a word.
-    pub fn is_in(&self, Folded(text): &Folded) -> bool {
-        let in_word = |c: char| c.is_alphanumeric() && !is_unspaced(c);
-        let (open_start, open_end) = (self.0.starts_with(in_word), self.0.ends_with(in_word));
-        memchr::memmem::find_iter(text.as_bytes(), &self.0).any(|at| {
-            !(open_start && text[..at].ends_with(in_word)
-                || open_end && text[at + self.0.len()..].starts_with(in_word))
-        })
-    }
-}
-
-/// The entries of one of the lexicon's lists, in every language.
-pub struct Phrases(Vec<Literal>);
-
-/// Words such as "because", which always bring a reason.
-pub static CAUSES: LazyLock<Phrases> = LazyLock::new(|| Phrases::listed_as("cause"));
-
-impl Phrases {
-    pub fn listed_as(list: &str) -> Self {
-        Self(lexicon::list(list).into_iter().map(Literal::new).collect())
-    }
-
-    pub fn any_is_in(&self, text: &Folded) -> bool {
-        self.0.iter().any(|phrase| phrase.is_in(text))
+    pub fn is_in(&self, text: &Folded) -> bool {
+        text.has(&self.0)
     }
 }
 

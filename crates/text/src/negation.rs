@@ -4,12 +4,14 @@
 //! and a cue's scope ends with its clause. The scope is the whole clause, and not only what follows
 //! the cue, because German, Japanese, Korean and the English passive put the cue last.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::lexicon;
+use super::lexicon::{self, Language, Phrase};
+use super::stop_words::stop_word_languages;
 use super::tokens::{Role, tokenize};
 
 /// How many words after a comma the "or" of a list may stand, as in "no npm, yarn or bun".
@@ -23,7 +25,15 @@ pub struct Clause {
     /// Where the last word that turns the clause round ends, if it has one.
     pub negation_end: Option<usize>,
     /// The words that give the clause its sign and say nothing of its subject.
-    pub cues: Vec<Range<usize>>,
+    cues: Vec<Range<usize>>,
+}
+
+impl Clause {
+    /// Whether the word at `span` is a cue, or a part of one.
+    pub fn is_cue(&self, span: &Range<usize>) -> bool {
+        let mut cues = self.cues.iter();
+        cues.any(|cue| cue.start < span.end && span.start < cue.end)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,18 +79,6 @@ enum Cue {
     PseudoNegation,
 }
 
-const LISTS: [(&str, Cue); 9] = [
-    ("negation", Cue::Negation),
-    ("refusal", Cue::Refusal),
-    ("contrast", Cue::Contrast),
-    ("exception", Cue::Exception),
-    ("condition", Cue::Condition),
-    ("turn", Cue::Turn),
-    ("conjunction", Cue::Conjunction),
-    ("affirmation", Cue::Affirmation),
-    ("pseudo-negation", Cue::PseudoNegation),
-];
-
 /// The punctuation before a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Pause {
@@ -90,7 +88,7 @@ enum Pause {
 }
 
 /// A word, or one character of a script without spaces.
-struct Word {
+struct ClauseWord {
     folded: String,
     span: Range<usize>,
     pause: Pause,
@@ -105,32 +103,30 @@ struct Piece {
     pause: Pause,
 }
 
-struct Phrase {
-    words: Vec<String>,
-    cue: Cue,
-    language: &'static str,
-}
-
 /// Every cue, by its first word.
-static PHRASES: LazyLock<HashMap<String, Vec<Phrase>>> = LazyLock::new(|| {
-    let mut phrases = HashMap::<String, Vec<Phrase>>::default();
-    for (list, cue) in LISTS {
-        for (language, entries) in lexicon::by_language(list) {
-            for entry in entries {
-                let words: Vec<String> = words(entry).into_iter().map(|word| word.folded).collect();
-                phrases.entry(words[0].clone()).or_default().push(Phrase {
-                    words,
-                    cue,
-                    language,
-                });
-            }
+static CUES: LazyLock<HashMap<&str, Vec<(Cue, &Phrase)>>> = LazyLock::new(|| {
+    let mut cues = HashMap::<_, Vec<_>>::default();
+    for (cue, list) in [
+        (Cue::Negation, lexicon::list("negation")),
+        (Cue::Refusal, lexicon::list("refusal")),
+        (Cue::Contrast, lexicon::list("contrast")),
+        (Cue::Exception, lexicon::list("exception")),
+        (Cue::Condition, lexicon::list("condition")),
+        (Cue::Turn, lexicon::list("turn")),
+        (Cue::Conjunction, lexicon::list("conjunction")),
+        (Cue::Affirmation, lexicon::list("affirmation")),
+        (Cue::PseudoNegation, lexicon::list("pseudo-negation")),
+    ] {
+        for phrase in list.phrases() {
+            let first_word = phrase.words[0].as_str();
+            cues.entry(first_word).or_default().push((cue, phrase));
         }
     }
-    phrases
+    cues
 });
 
-fn words(text: &str) -> Vec<Word> {
-    let mut words: Vec<Word> = Vec::new();
+fn words(text: &str) -> Vec<ClauseWord> {
+    let mut words: Vec<ClauseWord> = Vec::new();
     let mut in_backticks = false;
     tokenize(text, |token| {
         if !matches!(token.role, Role::Word | Role::Character) {
@@ -141,7 +137,7 @@ fn words(text: &str) -> Vec<Word> {
         let is_joined_on = gap.ends_with(['-', '/', '.']) || gap == "_" && !words.is_empty();
         let is_in_identifier =
             token.role == Role::Word && (is_joined_on || is_joined(&text[token.span.end..]));
-        words.push(Word {
+        words.push(ClauseWord {
             folded: token.text.to_owned(),
             span: token.span,
             pause: pause(gap),
@@ -182,13 +178,11 @@ fn pieces(text: &str) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut rest = &words[..];
     while let Some(first) = rest.first() {
-        let best = phrases_at(rest)
-            .min_by_key(|phrase| std::cmp::Reverse((phrase.words.len(), votes[phrase.language])));
-        let length = best.map_or(1, |phrase| phrase.words.len());
+        let best = cues_at(rest)
+            .min_by_key(|(_, phrase)| Reverse((phrase.words.len(), votes.get(&phrase.language))));
+        let (cue, length) = best.map_or((None, 1), |(cue, phrase)| (Some(cue), phrase.words.len()));
         pieces.push(Piece {
-            cue: best
-                .map(|phrase| phrase.cue)
-                .filter(|&cue| cue != Cue::PseudoNegation),
+            cue: cue.filter(|&cue| cue != Cue::PseudoNegation),
             span: first.span.start..rest[length - 1].span.end,
             pause: first.pause,
         });
@@ -198,28 +192,24 @@ fn pieces(text: &str) -> Vec<Piece> {
 }
 
 /// How many of `words` are cues or stop words in each language.
-fn votes_by_language(words: &[Word]) -> HashMap<&'static str, usize> {
-    static STOP_WORDS: LazyLock<Vec<(&str, HashSet<&str>)>> = LazyLock::new(|| {
-        lexicon::by_language("stop")
-            .map(|(language, entries)| (language, entries.into_iter().collect()))
-            .collect()
-    });
+fn votes_by_language(words: &[ClauseWord]) -> HashMap<Language, usize> {
     let mut votes = HashMap::default();
     for (at, word) in words.iter().enumerate() {
-        let cues: Vec<&Phrase> = phrases_at(&words[at..]).collect();
-        for (language, stop_words) in STOP_WORDS.iter() {
-            let is_known = stop_words.contains(word.folded.as_str())
-                || cues.iter().any(|cue| cue.language == *language);
-            *votes.entry(*language).or_default() += usize::from(is_known);
+        let mut languages = stop_word_languages(&word.folded).to_vec();
+        languages.extend(cues_at(&words[at..]).map(|(_, phrase)| phrase.language));
+        languages.sort_unstable();
+        languages.dedup();
+        for language in languages {
+            *votes.entry(language).or_default() += 1;
         }
     }
     votes
 }
 
-/// The listed phrases with which `words` begins.
-fn phrases_at(words: &[Word]) -> impl Iterator<Item = &'static Phrase> {
-    let listed = PHRASES.get(&words[0].folded).into_iter().flatten();
-    listed.filter(|phrase| {
+/// The cues with which `words` begins.
+fn cues_at(words: &[ClauseWord]) -> impl Iterator<Item = (Cue, &'static Phrase)> {
+    let listed = CUES.get(&*words[0].folded).into_iter().flatten();
+    listed.copied().filter(|(_, phrase)| {
         words.get(..phrase.words.len()).is_some_and(|found| {
             found.iter().map(|word| &word.folded).eq(&phrase.words)
                 && found.iter().all(|word| !word.is_code)
@@ -364,14 +354,16 @@ mod tests {
     #[test]
     fn every_listed_denial_denies_and_every_language_has_some() {
         for list in ["negation", "refusal", "contrast"] {
-            for (language, entries) in lexicon::by_language(list) {
-                assert!(!entries.is_empty(), "{language} has no {list}");
-                for entry in entries {
-                    assert!(has_negation(entry), "{language} {list} {entry}");
-                }
+            let entries = lexicon::list(list).entries();
+            for language in lexicon::languages() {
+                let has_some = entries.iter().any(|entry| entry.0 == language);
+                assert!(has_some, "{language} has no {list}");
+            }
+            for (language, entry) in entries {
+                assert!(has_negation(entry), "{language} {list} {entry}");
             }
         }
-        for entry in lexicon::list("affirmation") {
+        for entry in lexicon::list("affirmation").iter() {
             assert!(!has_negation(entry), "{entry}");
         }
     }

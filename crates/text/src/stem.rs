@@ -30,6 +30,12 @@ pub struct Stemmer {
     spill: String,
 }
 
+impl Default for Stemmer {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Stemmer {
     /// For a query or a few notes.
     pub fn new() -> Self {

@@ -12,6 +12,7 @@ use super::wording::tells_of_absence;
 use whydex_sources::{Layout, Repository};
 use whydex_text::count_newlines;
 use whydex_text::note::{Source, prose_lines};
+use whydex_text::sentences::sentences;
 
 /// A path that starts with one of these is the repository's, even if the whole folder has gone.
 const USUAL_FOLDERS: [&str; 16] = [
@@ -71,7 +72,10 @@ pub(super) fn check(folder: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault
     for (offset, line) in prose_lines(body) {
         number += count_newlines(&body[counted_to..offset]);
         counted_to = offset;
-        for sentence in sentences(line).filter(|sentence| sentence.contains('/')) {
+        if !line.contains('/') {
+            continue;
+        }
+        for sentence in sentences(line) {
             let mut missing: Vec<&str> = paths_in(sentence).collect();
             missing.retain(|named| seen.insert(*named) && is_missing(named));
             if missing.is_empty() || tells_of_absence(sentence) {
@@ -82,15 +86,6 @@ pub(super) fn check(folder: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault
         }
     }
     faults
-}
-
-/// A full stop ends one only before a capital, so that "e.g." stays with its example.
-fn sentences(line: &str) -> impl Iterator<Item = &str> {
-    let ends = line.match_indices(". ").map(|(stop, _)| stop + 2);
-    let mut starts = vec![0];
-    starts.extend(ends.filter(|&end| line[end..].starts_with(char::is_uppercase)));
-    starts.push(line.len());
-    (1..starts.len()).map(move |nth| &line[starts[nth - 1]..starts[nth]])
 }
 
 fn fault(line: u32, named: &str, context: &str) -> Fault {

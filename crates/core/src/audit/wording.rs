@@ -1,24 +1,20 @@
 //! Whether a sentence knows that a file it names is not there.
 
-use std::sync::LazyLock;
-
-use whydex_text::{fold, is_unspaced, lexicon};
-
-static MOVED: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("moved"));
-static ABSENT: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("absent"));
+use whydex_text::lexicon::{self, PhraseList};
+use whydex_text::{fold, is_unspaced};
 
 /// Whether it says that something was moved, merged or removed.
 pub(super) fn tells_of_move(text: &str) -> bool {
-    says_any(text, &MOVED)
+    says_any(text, lexicon::list("moved"))
 }
 
 /// The same, or that something is yet to be made or is only an example.
 pub(super) fn tells_of_absence(text: &str) -> bool {
-    says_any(text, &MOVED) || says_any(text, &ABSENT)
+    tells_of_move(text) || says_any(text, lexicon::list("absent"))
 }
 
 /// Words within a path or an identifier say nothing.
-fn says_any(text: &str, phrases: &[&str]) -> bool {
+fn says_any(text: &str, phrases: &PhraseList) -> bool {
     let text = fold(text);
     let joins = |c: char| c.is_alphanumeric() && !is_unspaced(c) || "/_-".contains(c);
     phrases.iter().any(|phrase| {

@@ -1,7 +1,5 @@
 //! Which notes may become a rule that every project loads, and which are only stubs.
 
-use std::sync::LazyLock;
-
 use crate::index::{Doc, kind_hash};
 use whydex_text::note::{Note, Source, links};
 use whydex_text::{fold, is_unspaced, lexicon};
@@ -10,8 +8,6 @@ use super::{Catalog, Loaded};
 
 /// A shorter name, such as "app", is as often an ordinary word.
 const MIN_PROJECT_NAME_CHARS: usize = 5;
-
-static MOVED: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("moved"));
 
 impl Catalog {
     pub fn is_team_memory(&self, doc: Doc) -> bool {
@@ -73,7 +69,9 @@ impl Catalog {
             && links(name).first().is_some_and(|link| {
                 let words = format!("{} {}", &name[..link.span.start], &name[link.span.end..]);
                 let words = fold(&words);
-                MOVED.iter().any(|phrase| has_phrase(&words, phrase))
+                lexicon::list("moved")
+                    .iter()
+                    .any(|phrase| has_phrase(&words, phrase))
             })
     }
 }

@@ -21,7 +21,7 @@ static REPLACED_BY: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| phrases("repla
 
 fn phrases(list: &str) -> Vec<Vec<String>> {
     let texts = |phrase| words(phrase).into_iter().map(|word| word.text).collect();
-    lexicon::list(list).into_iter().map(texts).collect()
+    lexicon::list(list).iter().map(texts).collect()
 }
 
 impl Catalog {
@@ -107,12 +107,12 @@ fn introduces(phrases: &[Vec<String>], text: &str, link_start: usize) -> bool {
     let clause = &before[clause_start.unwrap_or(0)..];
     let said = words(clause);
     let (fillers, hedges) = (lexicon::list("earlier-note"), lexicon::list("partly"));
-    let is_hedged = said.iter().any(|word| hedges.contains(&&*word.text));
+    let is_hedged = said.iter().any(|word| hedges.contains(&word.text));
     let skippable = said
         .iter()
         .rev()
         .take(MAX_WORDS_BETWEEN)
-        .take_while(|word| fillers.contains(&&*word.text));
+        .take_while(|word| fillers.contains(&word.text));
     let ends_in_phrase = (0..=skippable.count()).any(|skipped| {
         let said: Vec<&String> = said[..said.len() - skipped]
             .iter()

@@ -7,26 +7,26 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::covering::Covering;
+use super::covering::{covers, said_by};
 use super::doubt;
-use super::graph::Draft;
-use super::group::{Action, Advice, Relation};
+use super::graph::ShownGroup;
+use super::group::{Action, Advice, Member, Relation};
 use super::listed::listed;
-use super::rule::Occurrence;
 use crate::catalog::{Catalog, Loaded, Suggestion};
 use crate::index::Doc;
 use whydex_sources::ProjectKind;
 use whydex_text::note::{Note, Source};
+use whydex_text::sentences::SaidSentences;
 
 pub(super) struct Adviser<'a> {
     catalog: &'a Catalog,
     listed: HashSet<Doc>,
     /// By id, what each instruction file says, or `None` if it does not always load.
-    instructions: HashMap<u64, Option<Covering>>,
+    instructions: HashMap<u64, Option<SaidSentences>>,
 }
 
 /// One way to resolve a group.
-struct Way {
+struct Remedy {
     action: Action,
     why: &'static str,
     suggestion: Suggestion,
@@ -38,11 +38,11 @@ impl<'a> Adviser<'a> {
     /// `members` are those of all the groups that it will be asked about.
     pub fn new<'m>(
         catalog: &'a Catalog,
-        members: impl Iterator<Item = &'m Occurrence> + Clone,
+        members: impl Iterator<Item = &'m Member> + Clone,
     ) -> Self {
         let mut instructions = HashMap::default();
         for member in members.clone() {
-            if member.member.note.source == Source::Instructions {
+            if member.note.source == Source::Instructions {
                 instructions
                     .entry(catalog.snapshot.row(member.doc).id)
                     .or_insert_with(|| always_loaded(catalog, member.doc));
@@ -55,28 +55,36 @@ impl<'a> Adviser<'a> {
         }
     }
 
-    pub fn advise(&self, group: &Draft) -> (Advice, Vec<Suggestion>) {
-        let (ways, otherwise) = match group.relation {
+    pub fn advise(&self, group: &ShownGroup) -> (Advice, Vec<Suggestion>) {
+        let (remedies, otherwise) = match group.relation {
             Relation::Conflict => (Vec::new(), self.on_conflict(&group.copies)),
             _ => self.on_duplicates(group),
         };
-        let otherwise = ways.iter().find_map(|way| way.doubt).unwrap_or(otherwise);
-        let (sure, doubtful): (Vec<Way>, Vec<Way>) =
-            ways.into_iter().partition(|way| way.doubt.is_none());
+        let otherwise = remedies
+            .iter()
+            .find_map(|remedy| remedy.doubt)
+            .unwrap_or(otherwise);
+        let (sure, doubtful): (Vec<Remedy>, Vec<Remedy>) = remedies
+            .into_iter()
+            .partition(|remedy| remedy.doubt.is_none());
         let advice = Advice {
-            action: sure.first().map_or(Action::Review, |way| way.action),
-            advice: sure.first().map_or(otherwise, |way| way.why).to_owned(),
-            command: sure.first().map(|way| way.suggestion.command()),
+            action: sure.first().map_or(Action::Review, |remedy| remedy.action),
+            advice: sure
+                .first()
+                .map_or(otherwise, |remedy| remedy.why)
+                .to_owned(),
+            command: sure.first().map(|remedy| remedy.suggestion.command()),
         };
-        let mut suggestions: Vec<Suggestion> = sure.into_iter().map(|way| way.suggestion).collect();
+        let mut suggestions: Vec<Suggestion> =
+            sure.into_iter().map(|remedy| remedy.suggestion).collect();
         suggestions.push(Suggestion::Keep {
             key: group.key.clone(),
         });
-        suggestions.extend(doubtful.into_iter().map(|way| way.suggestion));
+        suggestions.extend(doubtful.into_iter().map(|remedy| remedy.suggestion));
         (advice, suggestions)
     }
 
-    fn on_conflict(&self, members: &[Occurrence]) -> &'static str {
+    fn on_conflict(&self, members: &[Member]) -> &'static str {
         let projects: HashSet<usize> = members
             .iter()
             .filter(|member| self.catalog.project(member.doc).kind != ProjectKind::User)
@@ -89,38 +97,37 @@ impl<'a> Adviser<'a> {
         }
     }
 
-    /// The ways, best first, and what to say if there are none.
-    fn on_duplicates(&self, group: &Draft) -> (Vec<Way>, &'static str) {
-        let (notes, others): (Vec<&Occurrence>, Vec<&Occurrence>) = group
+    /// The remedies, best first, and what to say if there are none.
+    fn on_duplicates(&self, group: &ShownGroup) -> (Vec<Remedy>, &'static str) {
+        let (notes, others): (Vec<&Member>, Vec<&Member>) = group
             .copies
             .iter()
-            .partition(|member| member.member.note.source.can_be_removed());
+            .partition(|member| member.note.source.can_be_removed());
         // Collaborators have none of the user's other notes and rules.
-        let (shared, notes): (Vec<&Occurrence>, Vec<&Occurrence>) =
+        let (shared, notes): (Vec<&Member>, Vec<&Member>) =
             (notes.into_iter()).partition(|note| self.catalog.is_team_memory(note.doc));
-        let (mut covered, mut shareable) = (Vec::new(), Vec::new());
-        let mut is_partly_covered = false;
+        let (mut covered, mut uninstructed) = (Vec::new(), Vec::new());
+        let mut otherwise = "No copy loads wherever the others do. If each is needed, keep them.";
         for note in &notes {
-            let loading: Vec<&Covering> = others
+            let loading: Vec<&SaidSentences> = others
                 .iter()
                 .filter_map(|other| self.loading_with(other.doc, note.doc))
                 .collect();
             if loading.is_empty() {
-                if self.catalog.is_worth_promoting(note.doc) {
-                    shareable.push(note.doc);
-                }
+                uninstructed.push(note.doc);
             } else if let Some(loaded) = self.catalog.load_file(note.doc)
-                && loading.iter().any(|text| text.covers(&loaded.note))
+                && loading.iter().any(|text| covers(text, &loaded.note))
             {
                 covered.push(note.doc);
             } else {
-                is_partly_covered = true;
+                otherwise =
+                    "An instruction file says part of this. Move the rest there, or keep both.";
             }
         }
 
-        let mut ways = Vec::new();
+        let mut remedies = Vec::new();
         if !covered.is_empty() {
-            ways.push(Way {
+            remedies.push(Remedy {
                 action: Action::Drop,
                 why: "An instruction file that always loads there says all that the note says.",
                 suggestion: Suggestion::Forget {
@@ -129,21 +136,8 @@ impl<'a> Adviser<'a> {
                 doubt: None,
             });
         }
-        let project = |doc: Doc| self.catalog.place(doc).project;
-        if shareable
-            .iter()
-            .any(|&doc| project(doc) != project(shareable[0]))
-        {
-            ways.push(Way {
-                action: Action::Promote,
-                why: "Promote it to a user rule, which every project loads.",
-                suggestion: Suggestion::Promote {
-                    notes: self.ids(&shareable),
-                },
-                doubt: doubt::about_promoting(self.catalog, group, &shareable),
-            });
-        }
-        let mut folders = BTreeMap::<_, Vec<&Occurrence>>::new();
+        remedies.extend(self.across_projects(group, uninstructed));
+        let mut folders = BTreeMap::<_, Vec<&Member>>::new();
         for note in notes.into_iter().chain(shared) {
             let folder = (
                 &self.catalog.place(note.doc).path,
@@ -152,37 +146,45 @@ impl<'a> Adviser<'a> {
             folders.entry(folder).or_default().push(note);
         }
         let crowded = folders.values().filter(|notes| notes.len() > 1);
-        ways.extend(crowded.map(|notes| self.within_folder(group, notes)));
+        remedies.extend(crowded.map(|notes| self.within_folder(group, notes)));
+        (remedies, otherwise)
+    }
 
-        let otherwise = if is_partly_covered {
-            "An instruction file says part of this. Move the rest there, or keep both."
-        } else {
-            "No copy loads wherever the others do. If each is needed, keep them."
-        };
-        (ways, otherwise)
+    fn across_projects(&self, group: &ShownGroup, mut docs: Vec<Doc>) -> Option<Remedy> {
+        docs.retain(|&doc| self.catalog.is_worth_promoting(doc));
+        let project = |doc: Doc| self.catalog.place(doc).project;
+        let is_in_several = docs.iter().any(|&doc| project(doc) != project(docs[0]));
+        is_in_several.then(|| Remedy {
+            action: Action::Promote,
+            why: "Promote it to a user rule, which every project loads.",
+            suggestion: Suggestion::Promote {
+                notes: self.ids(&docs),
+            },
+            doubt: doubt::about_promoting(self.catalog, group, &docs),
+        })
     }
 
     /// What an instruction file says, if it loads wherever `note` does. A subagent's memory reaches
     /// an agent that instruction files may not.
-    fn loading_with(&self, instruction: Doc, note: Doc) -> Option<&Covering> {
+    fn loading_with(&self, instruction: Doc, note: Doc) -> Option<&SaidSentences> {
         let catalog = self.catalog;
         let owner = catalog.project(instruction);
         let is_everywhere =
             owner.kind == ProjectKind::User && owner.claude_dir == catalog.project(note).claude_dir;
         let is_own = catalog.place(instruction).project == catalog.place(note).project;
-        let covering = self
+        let said = self
             .instructions
             .get(&catalog.snapshot.row(instruction).id)?
             .as_ref()?;
         let is_main_memory = catalog.snapshot.row(note).source == Source::Memory;
-        (is_main_memory && (is_everywhere || is_own)).then_some(covering)
+        (is_main_memory && (is_everywhere || is_own)).then_some(said)
     }
 
     /// The note that stays is the one that MEMORY.md lists. Failing that it is the original of a
     /// sync tool's copy, whose file name begins with the original's, and then the newest.
-    fn within_folder(&self, group: &Draft, notes: &[&Occurrence]) -> Way {
-        let file_stem = |note: &Occurrence| {
-            let stem = note.member.note.path.file_stem().unwrap_or_default();
+    fn within_folder(&self, group: &ShownGroup, notes: &[&Member]) -> Remedy {
+        let file_stem = |note: &Member| {
+            let stem = note.note.path.file_stem().unwrap_or_default();
             stem.to_string_lossy().into_owned()
         };
         let stems: HashSet<String> = notes.iter().map(|note| file_stem(note)).collect();
@@ -196,7 +198,7 @@ impl<'a> Adviser<'a> {
         });
         let docs: Vec<Doc> = notes.iter().map(|note| note.doc).collect();
         if self.first_covers_the_rest(&docs) {
-            Way {
+            Remedy {
                 action: Action::Merge,
                 why: "The note that stays says all that the others in its folder say.",
                 suggestion: Suggestion::Forget {
@@ -205,7 +207,7 @@ impl<'a> Adviser<'a> {
                 doubt: None,
             }
         } else {
-            Way {
+            Remedy {
                 action: Action::Merge,
                 why: "Merge them into one note, which keeps every sentence of each.",
                 suggestion: Suggestion::Merge {
@@ -220,10 +222,10 @@ impl<'a> Adviser<'a> {
         let Some(first) = self.catalog.load_file(docs[0]) else {
             return false;
         };
-        let covering = Covering::of_note(&first.note);
+        let said = said_by(&first.note);
         let is_covered = |other: Loaded| {
             let loses_pin = has_key(&other.note, "pinned") && !has_key(&first.note, "pinned");
-            covering.covers(&other.note) && !loses_pin
+            covers(&said, &other.note) && !loses_pin
         };
         docs[1..]
             .iter()
@@ -238,13 +240,14 @@ impl<'a> Adviser<'a> {
 /// A rule with `paths:` loads only beside the files that it names, and an imported file only with
 /// its importer. The memory of a project is shared by all its worktrees and sub-folders, and
 /// CLAUDE.local.md and a sub-folder's instructions are not.
-fn always_loaded(catalog: &Catalog, instruction: Doc) -> Option<Covering> {
+fn always_loaded(catalog: &Catalog, instruction: Doc) -> Option<SaidSentences> {
     let (place, file) = (catalog.place(instruction), catalog.load_file(instruction)?);
     let is_conditional = has_key(&file.note, "paths")
         || place.imported_by.is_some()
         || place.launched_in.is_some()
         || file.path.ends_with("CLAUDE.local.md");
-    (!is_conditional).then(|| Covering::of_instructions(&file.note))
+    // Only the body of an instruction file loads.
+    (!is_conditional).then(|| SaidSentences::of([&*file.note.body]))
 }
 
 fn has_key(note: &Note, wanted: &str) -> bool {

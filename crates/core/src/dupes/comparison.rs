@@ -29,7 +29,7 @@ pub(super) struct Comparison<'a> {
     pub rules: Vec<Rule<'a>>,
     /// The pairs that are worth judging, each once, with the lower rule first.
     pub pairs: Vec<(usize, usize)>,
-    usual: Vec<Similarity>,
+    usual: Vec<Usual>,
     /// The mean cosine of two unrelated rules, which differs from model to model.
     unrelated_cosine: f32,
     same_project_factor: f32,
@@ -42,6 +42,13 @@ pub(super) struct Comparison<'a> {
 struct Similarity {
     words: f32,
     meaning: Option<f32>,
+}
+
+/// A rule's mean similarity to its nearest neighbours.
+#[derive(Clone, Copy)]
+struct Usual {
+    words: f32,
+    meaning: f32,
 }
 
 impl<'a> Comparison<'a> {
@@ -77,7 +84,7 @@ impl<'a> Comparison<'a> {
             words_model: weights.section("dupes.words"),
             meaning_model: weights.section("dupes.meaning"),
         };
-        let (usual, neighbours): (Vec<Similarity>, Vec<Vec<usize>>) = comparison
+        let (usual, neighbours): (Vec<Usual>, Vec<Vec<usize>>) = comparison
             .candidates()
             .into_par_iter()
             .enumerate()
@@ -98,9 +105,8 @@ impl<'a> Comparison<'a> {
     pub fn features(&self, a: usize, b: usize) -> Features {
         let (pair, ours, theirs) = (self.similarity(a, b), self.usual[a], self.usual[b]);
         let mut features = vec![("words", pair.words - ours.words.midpoint(theirs.words))];
-        if let (Some(pair), Some(ours), Some(theirs)) = (pair.meaning, ours.meaning, theirs.meaning)
-        {
-            features.push(("meaning", pair - ours.midpoint(theirs)));
+        if let Some(meaning) = pair.meaning {
+            features.push(("meaning", meaning - ours.meaning.midpoint(theirs.meaning)));
         }
         features
     }
@@ -116,6 +122,22 @@ impl<'a> Comparison<'a> {
             self.words_model
         };
         model.probability(&self.features(a, b)).min(HIGHEST_SCORE)
+    }
+
+    /// The relation of two rules whose likeness is at least `threshold`, with that likeness.
+    pub fn judge(&self, a: usize, b: usize, threshold: f32) -> Option<(Relation, f32)> {
+        let score = self.likeness(a, b);
+        if score < threshold {
+            return None;
+        }
+        Some((self.relation(a, b)?, score))
+    }
+
+    pub fn are_opposites(&self, a: usize, b: usize) -> bool {
+        matches!(
+            self.judge(a, b, DEFAULT_THRESHOLD),
+            Some((Relation::Conflict, _))
+        )
     }
 
     /// What two rules that are alike are to each other. `None` if they only share a form.
@@ -164,19 +186,24 @@ impl<'a> Comparison<'a> {
         rule: usize,
         candidates: &[usize],
         settings: &Section,
-    ) -> (Similarity, Vec<usize>) {
+    ) -> (Usual, Vec<usize>) {
         let found: Vec<Similarity> = candidates
             .iter()
             .map(|&other| self.similarity(rule, other))
             .collect();
-        let words = settings.get("least_words")..=settings.get("most_words");
-        let meaning = settings.get("least_meaning")..=settings.get("most_meaning");
-        let usual = Similarity {
-            words: usual(found.iter().map(|pair| pair.words), &words),
-            meaning: Some(usual(
-                found.iter().filter_map(|pair| pair.meaning),
-                &meaning,
-            )),
+        let words = found.iter().map(|pair| pair.words);
+        let meaning = found.iter().filter_map(|pair| pair.meaning);
+        let usual = Usual {
+            words: usual(
+                words,
+                settings.get("least_words"),
+                settings.get("most_words"),
+            ),
+            meaning: usual(
+                meaning,
+                settings.get("least_meaning"),
+                settings.get("most_meaning"),
+            ),
         };
         let sums = found
             .iter()
@@ -206,16 +233,16 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// The mean of the highest similarities, each held within `bounds`. The lower bound stands in for
+/// The mean of the highest similarities, each held within bounds. The lower bound stands in for
 /// the neighbours that a small collection lacks, so a margin means the same among three notes as
 /// among thousands. The upper one keeps a rule that is saved thirty times from hiding its copies.
-fn usual(similarities: impl Iterator<Item = f32>, bounds: &std::ops::RangeInclusive<f32>) -> f32 {
+fn usual(similarities: impl Iterator<Item = f32>, least: f32, most: f32) -> f32 {
     let mut nearest: Vec<f32> = similarities.collect();
     nearest.sort_by(|a, b| b.total_cmp(a));
     nearest.resize(NEIGHBOURS, 0.0);
     let bounded = nearest
         .iter()
-        .map(|similarity| similarity.clamp(*bounds.start(), *bounds.end()));
+        .map(|similarity| similarity.clamp(least, most));
     bounded.sum::<f32>() / NEIGHBOURS as f32
 }
 

@@ -16,7 +16,7 @@ pub(super) fn content_words(text: &str, mut visit: impl FnMut(&str, Range<usize>
     });
 }
 
-/// The same for one clause of `text`, without "always", "never" and their kin. What is left is the
+/// The same for one clause of `text`, without cues such as "always" and "never". What is left is the
 /// same for a rule and its opposite.
 pub(super) fn subject_words(
     text: &str,
@@ -26,8 +26,7 @@ pub(super) fn subject_words(
     let offset = clause.span.start;
     content_words(&text[clause.span.clone()], |word, span| {
         let span = offset + span.start..offset + span.end;
-        let overlaps = |cue: &Range<usize>| cue.start < span.end && span.start < cue.end;
-        if !clause.cues.iter().any(overlaps) {
+        if !clause.is_cue(&span) {
             visit(word, span);
         }
     });

@@ -82,7 +82,7 @@ pub fn digest(
     for &at in clusters.iter().flat_map(|cluster| &cluster.items) {
         let rule = &comparison.rules[at];
         lines.extend(rule.copies.iter().map(|copy| DigestLine {
-            note: copy.member.note.clone(),
+            note: copy.note.clone(),
             rule: in_one_line(rule),
         }));
     }

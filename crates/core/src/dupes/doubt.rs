@@ -1,6 +1,6 @@
 //! Reasons to have the user look at a group before its notes are made one.
 
-use super::graph::Draft;
+use super::graph::ShownGroup;
 use super::group::Relation;
 use crate::catalog::{Catalog, Loaded};
 use crate::index::Doc;
@@ -14,7 +14,7 @@ const MIN_INDEX_ENTRIES: usize = 2;
 
 pub(super) fn about_merging(
     catalog: &Catalog,
-    group: &Draft,
+    group: &ShownGroup,
     docs: &[Doc],
 ) -> Option<&'static str> {
     if group.score < SURE_SCORE {
@@ -30,7 +30,7 @@ pub(super) fn about_merging(
 
 pub(super) fn about_promoting(
     catalog: &Catalog,
-    group: &Draft,
+    group: &ShownGroup,
     docs: &[Doc],
 ) -> Option<&'static str> {
     if any(catalog, docs, |loaded| catalog.is_about_own_project(loaded)) {

@@ -1,10 +1,11 @@
-//! Comparisons among a few notes that a search has found. Those are the nearest that there are, so
-//! they tell what is usual as well as all notes would.
+//! Comparisons among a few notes that a search has found.
+//!
+//! A score needs each rule's nearest neighbours, and the other hits stand in for those.
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::comparison::{Comparison, DEFAULT_THRESHOLD};
+use super::comparison::Comparison;
 use super::group::{Member, Relation};
 use super::rule::Rule;
 use crate::catalog::{Catalog, Loaded};
@@ -12,7 +13,7 @@ use whydex_models::{Vector, Vectors};
 use whydex_text::Stemmer;
 use whydex_text::note::Note;
 
-/// To leave out a note that says something else would lose it.
+/// A repeat is left out of the hook's answer, so it must score more than a duplicate does.
 const SURE_REPEAT: f32 = 0.8;
 
 /// What other notes are compared with.
@@ -64,14 +65,12 @@ pub fn matches(
     let comparison = Comparison::new(rules, vectors, catalog.weights);
     let mut matches = Vec::new();
     for (rule, candidate) in (1..).zip(owners) {
-        let score = comparison.likeness(0, rule);
-        if score >= threshold
-            && comparison.may_pair(0, rule)
-            && let Some(relation) = comparison.relation(0, rule)
+        if comparison.may_pair(0, rule)
+            && let Some((relation, score)) = comparison.judge(0, rule, threshold)
         {
             matches.push(Match {
                 candidate,
-                member: comparison.rules[rule].copies[0].member.clone(),
+                member: comparison.rules[rule].copies[0].clone(),
                 relation,
                 score,
             });
@@ -119,11 +118,8 @@ fn firsts(comparison: &Comparison<'_>, notes: &[&Loaded]) -> Vec<usize> {
 fn newer_opposites(comparison: &Comparison<'_>, notes: &[&Loaded]) -> Vec<Option<usize>> {
     let date = |at: usize| notes[at].note.modified;
     let newest_opposite = |at: usize| {
-        let opposes = |&other: &usize| {
-            date(other) > date(at)
-                && comparison.likeness(at, other) >= DEFAULT_THRESHOLD
-                && comparison.relation(at, other) == Some(Relation::Conflict)
-        };
+        let opposes =
+            |&other: &usize| date(other) > date(at) && comparison.are_opposites(at, other);
         (0..notes.len()).filter(opposes).max_by_key(|&at| date(at))
     };
     (0..notes.len()).map(newest_opposite).collect()

@@ -7,13 +7,13 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::comparison::Comparison;
-use super::group::Relation;
+use super::group::{Member, Relation};
 use super::linkage::{self, Clusters, Edge};
-use super::rule::{Occurrence, Rule, quoted};
+use super::rule::{Rule, quoted};
 use super::stance::Agreement;
 use whydex_sources::store::kept::group_key;
 
-/// What holds between rules down to some threshold, strongest first.
+/// The joins of duplicates and the conflicts that score at least some threshold, strongest first.
 pub(super) struct Graph<'a> {
     rules: &'a [Rule<'a>],
     joins: Vec<Edge>,
@@ -21,7 +21,7 @@ pub(super) struct Graph<'a> {
 }
 
 /// A group before any filter.
-pub(super) struct Whole {
+pub(super) struct WholeGroup {
     score: f32,
     rules: Vec<usize>,
     /// The pairs of its rules that conflict. A group of duplicates has none.
@@ -29,21 +29,17 @@ pub(super) struct Whole {
 }
 
 /// What a filter leaves of a group.
-pub(super) struct Draft {
+pub(super) struct ShownGroup {
     pub key: String,
     pub relation: Relation,
     pub score: f32,
-    pub copies: Vec<Occurrence>,
+    pub copies: Vec<Member>,
 }
 
 impl<'a> Graph<'a> {
     pub fn new(comparison: &'a Comparison<'a>, threshold: f32) -> Self {
         let judge = |&(a, b): &(usize, usize)| {
-            let score = comparison.likeness(a, b);
-            if score < threshold {
-                return None;
-            }
-            let relation = comparison.relation(a, b)?;
+            let (relation, score) = comparison.judge(a, b, threshold)?;
             let (ours, theirs) = (&comparison.rules[a], &comparison.rules[b]);
             let is_reference =
                 relation == Relation::Duplicate && (ours.cites(theirs) || theirs.cites(ours));
@@ -70,28 +66,31 @@ impl<'a> Graph<'a> {
         }
     }
 
-    pub fn groups_at(&self, threshold: f32) -> Vec<Whole> {
+    pub fn groups_at(&self, threshold: f32) -> Vec<WholeGroup> {
         let passing = |edges: &[Edge]| edges.partition_point(|edge| edge.score >= threshold);
         let clusters = Clusters::after(self.rules.len(), &self.joins[..passing(&self.joins)]);
-        let mut groups: Vec<Whole> = clusters
+        let mut groups: Vec<WholeGroup> = clusters
             .iter()
             .filter(|cluster| {
                 cluster.items.len() > 1 || self.rules[cluster.items[0]].copies.len() > 1
             })
-            .map(|cluster| Whole {
+            .map(|cluster| WholeGroup {
                 score: cluster.score,
                 rules: cluster.items.clone(),
                 conflicts: Vec::new(),
             })
             .collect();
 
-        // All the conflicts between two clusters are one quarrel.
-        let mut quarrels = BTreeMap::<(usize, usize), Vec<Edge>>::new();
+        // All the conflicts between two clusters are one group.
+        let mut by_clusters = BTreeMap::<(usize, usize), Vec<Edge>>::new();
         for &edge in &self.conflicts[..passing(&self.conflicts)] {
             let (a, b) = (clusters.of(edge.a), clusters.of(edge.b));
-            quarrels.entry((a.min(b), a.max(b))).or_default().push(edge);
+            by_clusters
+                .entry((a.min(b), a.max(b)))
+                .or_default()
+                .push(edge);
         }
-        groups.extend(quarrels.into_values().map(|conflicts| Whole {
+        groups.extend(by_clusters.into_values().map(|conflicts| WholeGroup {
             score: conflicts[0].score,
             rules: ends(conflicts.iter()),
             conflicts,
@@ -107,23 +106,23 @@ fn ends<'a>(edges: impl Iterator<Item = &'a Edge>) -> Vec<usize> {
     rules
 }
 
-impl Whole {
+pub(super) fn fingerprints<'a>(members: impl IntoIterator<Item = &'a Member>) -> Vec<String> {
+    let members = members.into_iter();
+    members.map(|member| member.fingerprint.clone()).collect()
+}
+
+impl WholeGroup {
     pub fn key(&self, comparison: &Comparison<'_>) -> String {
-        let copies = self
-            .rules
-            .iter()
-            .flat_map(|&rule| &comparison.rules[rule].copies);
-        let fingerprints: Vec<String> =
-            copies.map(|copy| copy.member.fingerprint.clone()).collect();
-        group_key(&fingerprints)
+        let rules = self.rules.iter().map(|&rule| &comparison.rules[rule]);
+        group_key(&fingerprints(rules.flat_map(|rule| &rule.copies)))
     }
 
     /// `None` if what `is_shown` is no longer a group.
-    pub fn draft(
+    pub fn shown(
         &self,
         comparison: &Comparison<'_>,
-        is_shown: impl Fn(&Occurrence) -> bool,
-    ) -> Option<Draft> {
+        is_shown: impl Fn(&Member) -> bool,
+    ) -> Option<ShownGroup> {
         let rules = &comparison.rules;
         let mut shown = self.rules.clone();
         shown.retain(|&rule| !rules[rule].is_stub && rules[rule].copies.iter().any(&is_shown));
@@ -155,19 +154,18 @@ impl Whole {
             for copy in rules[rule].copies.iter().filter(|copy| is_shown(copy)) {
                 let mut copy = copy.clone();
                 if quoted_by_statement.contains(&rule) && !rules[rule].statement.is_empty() {
-                    copy.member.quote = quoted(&rules[rule].statement);
+                    copy.quote = quoted(&rules[rule].statement);
                 }
                 copies.push(copy);
             }
         }
         copies.sort_by_key(|copy| {
-            let note = &copy.member.note;
+            let note = &copy.note;
             (!note.source.holds_one_subject(), Reverse(note.modified))
         });
         // Two paragraphs of one file may have been joined by a third that is not shown.
-        let is_in_other_file =
-            |copy: &Occurrence| copy.member.note.path != copies[0].member.note.path;
-        copies.iter().any(is_in_other_file).then(|| Draft {
+        let is_in_other_file = |copy: &Member| copy.note.path != copies[0].note.path;
+        copies.iter().any(is_in_other_file).then(|| ShownGroup {
             key: self.key(comparison),
             relation,
             score: match relation {

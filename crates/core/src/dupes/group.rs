@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{NoteInfo, Suggestion};
+use crate::index::Doc;
 use whydex_text::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +29,7 @@ pub struct Group {
     pub shared: Vec<String>,
     #[serde(flatten)]
     pub advice: Advice,
-    /// The best first. One is always to keep the group, and any after that one are doubtful.
+    /// The best first. `keep` is always among them, and those after it are doubtful.
     pub suggestions: Vec<Suggestion>,
 }
 
@@ -40,6 +41,9 @@ pub struct Member {
     pub quote: String,
     /// A hash of its path and its text.
     pub fingerprint: String,
+    /// Valid only in the process and the snapshot in which the note was compared.
+    #[serde(skip)]
+    pub(super) doc: Doc,
 }
 
 /// The best suggestion, in words.

@@ -9,9 +9,9 @@ use foldhash::HashSet;
 use super::advice::Adviser;
 use super::comparison::{Comparison, DEFAULT_THRESHOLD};
 use super::content::shared_words;
-use super::graph::{Draft, Graph};
-use super::group::{Group, Relation};
-use super::rule::{Occurrence, is_users};
+use super::graph::{Graph, ShownGroup, fingerprints};
+use super::group::{Group, Member, Relation};
+use super::rule::is_users;
 use crate::catalog::{Catalog, Filter, Selection};
 use crate::index::Row;
 use whydex_models::Vectors;
@@ -36,21 +36,20 @@ pub fn groups(catalog: &Catalog, vectors: Option<&Vectors>, wanted: &Wanted<'_>)
     let comparison = Comparison::of(catalog, vectors, |row| wanted.visible.admits(row));
     let found = Graph::new(&comparison, wanted.threshold).groups_at(wanted.threshold);
 
-    let row = |copy: &Occurrence| catalog.snapshot.row(copy.doc);
-    let mut drafts = Vec::new();
+    let row = |copy: &Member| catalog.snapshot.row(copy.doc);
+    let mut shown_groups = Vec::new();
     for whole in &found {
-        let Some(draft) = whole.draft(&comparison, |copy| wanted.shows(catalog, row(copy))) else {
+        let Some(shown) = whole.shown(&comparison, |copy| wanted.shows(catalog, row(copy))) else {
             continue;
         };
-        let has = |test: &dyn Fn(&Row) -> bool| draft.copies.iter().any(|copy| test(row(copy)));
-        let is_involved = wanted
-            .involving
-            .is_none_or(|involving| has(&|row| involving.admits_place(row.place)));
-        if is_involved && has(&|row| wanted.asks_for(row)) {
-            drafts.push(draft);
+        let rows = || shown.copies.iter().map(row);
+        let is_involved =
+            |involving: &Selection| rows().any(|row| involving.admits_place(row.place));
+        if wanted.involving.is_none_or(is_involved) && rows().any(|row| wanted.asks_for(row)) {
+            shown_groups.push(shown);
         }
     }
-    let mut groups = finish(catalog, drafts, wanted.kept);
+    let mut groups = finish(catalog, shown_groups, wanted.kept);
     groups.retain(|group| wanted.with_kept || !group.kept);
     groups.sort_by(|a, b| {
         let is_conflict = |group: &Group| group.relation == Relation::Conflict;
@@ -72,26 +71,26 @@ pub fn groups_with_keys(
     keys: &[String],
 ) -> Vec<Group> {
     let mut missing: HashSet<&str> = keys.iter().map(String::as_str).collect();
-    let mut drafts = Vec::new();
+    let mut shown_groups = Vec::new();
     for vectors in vectors.map(Some).into_iter().chain([None]) {
         let comparison = Comparison::of(catalog, vectors, |row| visible.admits(row));
-        // Nearly every key was printed at the default, and the weak links are the many.
+        // Nearly every key was printed at the default, where there are far fewer pairs to judge.
         for lowest in [DEFAULT_THRESHOLD, 0.0] {
             let graph = Graph::new(&comparison, lowest);
             for percent in (lowest * 100.0) as u8..=100 {
                 for whole in graph.groups_at(f32::from(percent) / 100.0) {
                     let is_wanted = missing.remove(whole.key(&comparison).as_str());
                     if is_wanted {
-                        drafts.extend(whole.draft(&comparison, |_| true));
+                        shown_groups.extend(whole.shown(&comparison, |_| true));
                     }
                 }
                 if missing.is_empty() {
-                    return finish(catalog, drafts, &Kept::default());
+                    return finish(catalog, shown_groups, &Kept::default());
                 }
             }
         }
     }
-    finish(catalog, drafts, &Kept::default())
+    finish(catalog, shown_groups, &Kept::default())
 }
 
 impl Wanted<'_> {
@@ -108,22 +107,21 @@ impl Wanted<'_> {
     }
 }
 
-fn finish(catalog: &Catalog, drafts: Vec<Draft>, kept: &Kept) -> Vec<Group> {
-    let adviser = Adviser::new(catalog, drafts.iter().flat_map(|draft| &draft.copies));
-    let group = |draft: Draft| {
-        let (advice, suggestions) = adviser.advise(&draft);
-        let notes: Vec<_> = draft.copies.into_iter().map(|copy| copy.member).collect();
-        let fingerprints: Vec<String> = notes.iter().map(|note| note.fingerprint.clone()).collect();
+fn finish(catalog: &Catalog, shown_groups: Vec<ShownGroup>, kept: &Kept) -> Vec<Group> {
+    let adviser = Adviser::new(catalog, shown_groups.iter().flat_map(|shown| &shown.copies));
+    let group = |shown: ShownGroup| {
+        let (advice, suggestions) = adviser.advise(&shown);
+        let notes = shown.copies;
         Group {
-            kept: kept.covers(&fingerprints),
-            key: draft.key,
-            relation: draft.relation,
-            score: draft.score,
+            kept: kept.covers(&fingerprints(&notes)),
+            key: shown.key,
+            relation: shown.relation,
+            score: shown.score,
             shared: shared_words(notes.iter().map(|note| note.quote.as_str())),
             notes,
             advice,
             suggestions,
         }
     };
-    drafts.into_iter().map(group).collect()
+    shown_groups.into_iter().map(group).collect()
 }

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::rule::Occurrence;
+use super::group::Member;
 use crate::catalog::Catalog;
 use crate::index::Doc;
 use whydex_text::lines_with_offsets;
@@ -12,9 +12,9 @@ use whydex_text::note::{Source, Targets, links};
 /// Those of `notes` that are listed. Each MEMORY.md is read once.
 pub(super) fn listed<'a>(
     catalog: &Catalog,
-    notes: impl Iterator<Item = &'a Occurrence>,
+    notes: impl Iterator<Item = &'a Member>,
 ) -> HashSet<Doc> {
-    let mut by_place = HashMap::<u64, Vec<&Occurrence>>::default();
+    let mut by_place = HashMap::<u64, Vec<&Member>>::default();
     for note in notes {
         let place = catalog.snapshot.row(note.doc).place;
         by_place.entry(place).or_default().push(note);
@@ -31,7 +31,7 @@ pub(super) fn listed<'a>(
     listed
 }
 
-fn listed_in(catalog: &Catalog, index: Doc, notes: &[&Occurrence]) -> Vec<Doc> {
+fn listed_in(catalog: &Catalog, index: Doc, notes: &[&Member]) -> Vec<Doc> {
     let Some(index) = catalog.load_file(index) else {
         return Vec::new();
     };
@@ -40,7 +40,7 @@ fn listed_in(catalog: &Catalog, index: Doc, notes: &[&Occurrence]) -> Vec<Doc> {
         .cut_at
         .and_then(|line| lines_with_offsets(text).nth(line as usize - 1))
         .map_or(text.len(), |(offset, _)| offset);
-    let named = notes.iter().map(|note| &note.member.note);
+    let named = notes.iter().map(|note| &note.note);
     let targets = Targets::new(named.map(|note| (note.path.as_path(), note.name.as_str())))
         .with_home(&catalog.layout.home);
     links(&text[..cut])

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::comparison::{Comparison, DEFAULT_THRESHOLD};
-use super::group::Relation;
-use super::rule::Occurrence;
+use super::comparison::Comparison;
+use super::group::{Member, Relation};
 use crate::catalog::{Catalog, NoteInfo};
 use crate::index::Doc;
 use whydex_models::Vectors;
@@ -25,29 +24,28 @@ pub struct Pair {
 /// The other notes and instructions that say the opposite of one of `docs`.
 pub fn opposites(catalog: &Catalog, docs: &[Doc]) -> Vec<NoteInfo> {
     let comparison = Comparison::of(catalog, None, |_| true);
-    let is_given = |copy: &Occurrence| docs.contains(&copy.doc);
+    let is_given = |copy: &Member| docs.contains(&copy.doc);
     let rules = &comparison.rules;
     let given: Vec<usize> = (0..rules.len())
         .filter(|&rule| rules[rule].copies.iter().any(is_given))
         .collect();
     let opposes = |&other: &usize| {
-        given.iter().any(|&rule| {
-            comparison.likeness(rule, other) >= DEFAULT_THRESHOLD
-                && comparison.relation(rule, other) == Some(Relation::Conflict)
-        })
+        given
+            .iter()
+            .any(|&rule| comparison.are_opposites(rule, other))
     };
     (0..rules.len())
         .filter(opposes)
         .flat_map(|other| &rules[other].copies)
         .filter(|copy| !is_given(copy))
-        .map(|copy| copy.member.note.clone())
+        .map(|copy| copy.note.clone())
         .collect()
 }
 
 /// Every pair of topic notes that is judged, however unlike.
 pub fn candidate_pairs(catalog: &Catalog, vectors: Option<&Vectors>) -> Vec<Pair> {
     let comparison = Comparison::of(catalog, vectors, |_| true);
-    let note = |rule: usize| &comparison.rules[rule].copies[0].member.note;
+    let note = |rule: usize| &comparison.rules[rule].copies[0].note;
     let pair = |&(a, b): &(usize, usize)| Pair {
         paths: [note(a).path.clone(), note(b).path.clone()],
         features: comparison

@@ -36,7 +36,7 @@ const NOTES_HELD: usize = 4096;
 
 /// One text, with every place in which it stands word for word.
 pub(super) struct Rule<'a> {
-    pub copies: Vec<Occurrence>,
+    pub copies: Vec<Member>,
     name: String,
     /// The line in which it states itself: its description, or else its first paragraph.
     pub headline: String,
@@ -48,22 +48,16 @@ pub(super) struct Rule<'a> {
     plain_order: Option<(u64, bool)>,
     pub vector: Option<&'a Vector>,
     /// `None` for a text that is not saved, or that is saved in several places.
-    pub origin: Option<Origin>,
-    /// Whether it is a note that only tells where its text went.
+    pub origin: Option<RuleOrigin>,
+    /// Whether it only tells where its text went, as a note named "Merged into other.md" does.
     pub is_stub: bool,
     /// For a paragraph of a longer file, the keys of the notes that it links to.
     cited: Vec<String>,
     stance: OnceLock<Stance>,
 }
 
-#[derive(Clone)]
-pub(super) struct Occurrence {
-    pub doc: Doc,
-    pub member: Member,
-}
-
 #[derive(Clone, Copy)]
-pub(super) struct Origin {
+pub(super) struct RuleOrigin {
     pub file: u64,
     pub place: u64,
     pub project: usize,
@@ -149,12 +143,10 @@ impl<'a> Rule<'a> {
                     headline => quoted(headline),
                 },
                 fingerprint: fingerprint(&[&[&*path], text].concat()),
-            };
-            rule.copies = vec![Occurrence {
                 doc: loaded.doc,
-                member,
-            }];
-            rule.origin = Some(Origin {
+            };
+            rule.copies = vec![member];
+            rule.origin = Some(RuleOrigin {
                 file: row.id,
                 place: row.place,
                 project: catalog.place(loaded.doc).project,
@@ -187,8 +179,8 @@ impl<'a> Rule<'a> {
 
     /// Whether this is a paragraph that links to the note `other`, and so shares its name's words.
     pub fn cites(&self, other: &Self) -> bool {
-        let is_cited = |copy: &Occurrence| {
-            let note = &copy.member.note;
+        let is_cited = |copy: &Member| {
+            let note = &copy.note;
             let file = note.path.file_name().unwrap_or_default().to_string_lossy();
             note.source.holds_one_subject()
                 && [&*file, &note.name]
@@ -198,7 +190,7 @@ impl<'a> Rule<'a> {
         !self.cited.is_empty() && other.copies.iter().any(is_cited)
     }
 
-    /// Whether all that a stance is read from is the same in both.
+    /// Whether both have the same name, headline and first paragraph.
     pub fn is_worded_as(&self, other: &Self) -> bool {
         (&self.name, &self.headline, &self.statement)
             == (&other.name, &other.headline, &other.statement)
@@ -243,7 +235,7 @@ fn states_before_reason(paragraph: &str) -> bool {
     note.reason().is_some() && note.statement().is_some()
 }
 
-/// Whether a document is the user's own, and not one project's.
+/// Whether a document is the user's own, such as ~/.claude/CLAUDE.md, and not one project's.
 pub(super) fn is_users(catalog: &Catalog, row: &Row) -> bool {
     let place = catalog.layout.place(row.place);
     place.is_some_and(|place| catalog.layout.project_of(place).kind == ProjectKind::User)
@@ -279,7 +271,7 @@ pub(super) fn collect<'a>(
         found.par_extend(rules.flatten_iter());
     }
     found.par_sort_by(|a, b| {
-        let (a, b) = (&a.copies[0].member.note, &b.copies[0].member.note);
+        let (a, b) = (&a.copies[0].note, &b.copies[0].note);
         (a.path.as_os_str(), a.line).cmp(&(b.path.as_os_str(), b.line))
     });
     join_identical(catalog, found)

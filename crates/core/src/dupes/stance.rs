@@ -1,17 +1,14 @@
 //! Whether two rules that are alike agree. A cosine cannot tell: it is at its highest for "always
 //! squash" and "never squash", and for "run the tests first" and "run the linter first".
 
-use std::sync::LazyLock;
-
-use foldhash::HashSet;
-
 use super::content::{content_words, subject_words};
-use super::word::{Word, all_in};
+use super::word::{RuleWord, all_in};
 use whydex_text::negation::{self, Clause, ClauseKind};
-use whydex_text::{Role, Stemmer, lexicon, tokenize};
+use whydex_text::{Role, Stemmer, is_stop_word, lexicon, tokenize};
 
 /// In a longer headline, the words that differ are details.
 const SHORT_HEADLINE_WORDS: usize = 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Agreement {
     Agree,
@@ -24,19 +21,19 @@ pub(super) enum Agreement {
 pub(super) struct Stance {
     claims: Vec<Claim>,
     /// The headline's subject words, in order.
-    headline: Vec<Word>,
+    headline: Vec<RuleWord>,
     /// The subject words of the headline and the first paragraph.
-    words: Vec<Word>,
+    words: Vec<RuleWord>,
 }
 
 /// A clause that orders or bans something.
 struct Claim {
-    words: Vec<Word>,
+    words: Vec<RuleWord>,
     is_ban: bool,
     /// The word that a ban is chiefly against: the one next to its negation.
     target: usize,
     /// What lifts a ban: "asking", in "never push without asking".
-    unless: Vec<Word>,
+    unless: Vec<RuleWord>,
     /// Whether a condition or an exception follows.
     is_qualified: bool,
     is_in_statement: bool,
@@ -54,7 +51,9 @@ impl Stance {
         claims.extend(self::claims(statement, true, &mut stemmer));
         let mut words = Vec::new();
         for text in [headline, statement] {
-            content_words(text, |word, _| words.push(Word::new(word, &mut stemmer)));
+            content_words(text, |word, _| {
+                words.push(RuleWord::new(word, &mut stemmer))
+            });
         }
         Self {
             claims,
@@ -81,7 +80,8 @@ impl Stance {
         self.claims(true)
             .filter(|ban| ban.is_leading)
             .find_map(|ban| {
-                // A note that also bans it, or one that also orders it, is drawing a finer line.
+                // If the other note also bans it, or this one also orders it, they agree and only
+                // tell two cases apart.
                 let is_excused = other.claims(true).any(|theirs| ban.is_about(theirs))
                     || self.claims(false).any(|ours| ban.is_about(ours))
                     || ban.unless.iter().any(|word| word.is_in(&other.words));
@@ -104,7 +104,7 @@ impl Stance {
     /// Judges short headlines that begin or end alike by the words in which they differ.
     fn by_headlines(&self, other: &Self) -> Agreement {
         let (ours, theirs) = (&self.headline[..], &other.headline[..]);
-        let is_same = |(a, b): &(&Word, &Word)| a.is(b);
+        let is_same = |(a, b): &(&RuleWord, &RuleWord)| a.is(b);
         let start = ours.iter().zip(theirs).take_while(is_same).count();
         let backwards = ours[start..].iter().rev().zip(theirs[start..].iter().rev());
         let end = backwards.take_while(is_same).count();
@@ -116,7 +116,7 @@ impl Stance {
             &theirs[start..theirs.len() - end],
         );
         let has_frame = start + end > 0;
-        let is_foreign = |words: &[Word], to: &Self| {
+        let is_foreign = |words: &[RuleWord], to: &Self| {
             !words.is_empty() && !words.iter().any(|word| word.is_in(&to.words))
         };
         match (ours, theirs) {
@@ -154,10 +154,8 @@ fn claims(text: &str, is_in_statement: bool, stemmer: &mut Stemmer) -> Vec<Claim
         if clause.kind == ClauseKind::Condition || words.is_empty() {
             continue;
         }
-        let qualifier = clauses
-            .get(at + 1)
-            .filter(|next| next.kind != ClauseKind::Main);
-        let exception = qualifier.filter(|next| next.kind == ClauseKind::Exception);
+        let next = clauses.get(at + 1);
+        let exception = next.filter(|next| next.kind == ClauseKind::Exception);
         let before = &text[..clause.span.start];
         let is_in_brackets = before.matches('(').count() > before.matches(')').count();
         let is_detail = is_in_statement && ends_a_sentence(before);
@@ -165,7 +163,7 @@ fn claims(text: &str, is_in_statement: bool, stemmer: &mut Stemmer) -> Vec<Claim
             is_ban: clause.is_negated,
             target: before_negation.min(words.len() - 1),
             unless: exception.map_or_else(Vec::new, |next| words_of(text, next, stemmer).0),
-            is_qualified: qualifier.is_some(),
+            is_qualified: next.is_some_and(|next| next.kind != ClauseKind::Main),
             is_in_statement,
             is_leading: !is_in_brackets && !is_detail,
             words,
@@ -180,40 +178,35 @@ fn ends_a_sentence(text: &str) -> bool {
 }
 
 /// A clause's subject words, and how many of them stand before its negation.
-fn words_of(text: &str, clause: &Clause, stemmer: &mut Stemmer) -> (Vec<Word>, usize) {
+fn words_of(text: &str, clause: &Clause, stemmer: &mut Stemmer) -> (Vec<RuleWord>, usize) {
     let (mut words, mut before_negation) = (Vec::new(), 0);
     subject_words(text, clause, |word, span| {
         before_negation += usize::from(Some(span.start) < clause.negation_end);
-        words.push(Word::new(word, stemmer));
+        words.push(RuleWord::new(word, stemmer));
     });
     (words, before_negation)
 }
 
 /// The subject words, and with them the words of sequence such as "before".
-fn headline_words(headline: &str, stemmer: &mut Stemmer) -> Vec<Word> {
-    static CHOICE: LazyLock<HashSet<&str>> =
-        LazyLock::new(|| lexicon::list("choice").into_iter().collect());
-    static SEQUENCE: LazyLock<HashSet<&str>> =
-        LazyLock::new(|| lexicon::list("sequence").into_iter().collect());
+fn headline_words(headline: &str, stemmer: &mut Stemmer) -> Vec<RuleWord> {
+    let (choices, sequences) = (lexicon::list("choice"), lexicon::list("sequence"));
     let mut words = Vec::new();
     for clause in negation::clauses(headline) {
-        let mut subjects = Vec::new();
-        subject_words(headline, &clause, |_, span| {
-            subjects.push(span.start - clause.span.start);
-        });
+        let offset = clause.span.start;
         let mut follows_choice = false;
         tokenize(&headline[clause.span.clone()], |token| {
             if !matches!(token.role, Role::Word | Role::Bigram) {
                 return;
             }
-            let is_sequence = SEQUENCE.contains(token.text);
-            if is_sequence || subjects.contains(&token.span.start) {
-                let mut word = Word::new(token.text, stemmer);
+            let is_sequence = sequences.contains(token.text);
+            let span = offset + token.span.start..offset + token.span.end;
+            if is_sequence || !is_stop_word(token.text) && !clause.is_cue(&span) {
+                let mut word = RuleWord::new(token.text, stemmer);
                 // One can ban any number of things, and choose only one.
                 word.is_exclusive |= is_sequence || follows_choice && !clause.is_negated;
                 words.push(word);
             }
-            follows_choice = CHOICE.contains(token.text);
+            follows_choice = choices.contains(token.text);
         });
     }
     words

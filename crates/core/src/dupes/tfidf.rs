@@ -15,21 +15,21 @@ const CHAMPIONS: usize = 80;
 type Term = u32;
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct WeightedTerm {
     term: Term,
     weight: f32,
 }
 
 /// Term frequencies, and after [`weigh`] a TF-IDF vector of length one, sorted by term.
 #[derive(Default)]
-pub(super) struct TermVector(Vec<Entry>);
+pub(super) struct TermVector(Vec<WeightedTerm>);
 
 impl TermVector {
     pub fn count(&mut self, stem: &str, weight: f32) {
         let term = xxh3_64(stem.as_bytes()) as Term;
         match self.0.binary_search_by_key(&term, |entry| entry.term) {
             Ok(at) => self.0[at].weight += weight,
-            Err(at) => self.0.insert(at, Entry { term, weight }),
+            Err(at) => self.0.insert(at, WeightedTerm { term, weight }),
         }
     }
 
@@ -57,7 +57,7 @@ impl TermVector {
         }
     }
 
-    fn heaviest(&self) -> Vec<Entry> {
+    fn heaviest(&self) -> Vec<WeightedTerm> {
         let mut entries = self.0.clone();
         entries.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         entries.truncate(TERMS_FOLLOWED);
@@ -85,7 +85,7 @@ pub(super) fn weigh(mut vectors: Vec<&mut TermVector>, idf_power: f32) {
     });
 }
 
-struct Posting {
+struct Champion {
     vector: usize,
     weight: f32,
 }
@@ -97,12 +97,13 @@ pub(super) fn nearest(
     count: usize,
     may_pair: impl Fn(usize, usize) -> bool + Sync,
 ) -> Vec<Vec<usize>> {
-    let heaviest: Vec<Vec<Entry>> = vectors.par_iter().map(|vector| vector.heaviest()).collect();
-    let mut champions = HashMap::<Term, Vec<Posting>>::default();
+    let heaviest: Vec<Vec<WeightedTerm>> =
+        vectors.par_iter().map(|vector| vector.heaviest()).collect();
+    let mut champions = HashMap::<Term, Vec<Champion>>::default();
     for (vector, entries) in heaviest.iter().enumerate() {
-        for &Entry { term, weight } in entries {
+        for &WeightedTerm { term, weight } in entries {
             let postings = champions.entry(term).or_default();
-            postings.push(Posting { vector, weight });
+            postings.push(Champion { vector, weight });
         }
     }
     for postings in champions.values_mut() {
@@ -110,7 +111,7 @@ pub(super) fn nearest(
         postings.truncate(CHAMPIONS);
     }
 
-    let search = |sums: &mut HashMap<usize, f32>, (at, entries): (usize, &Vec<Entry>)| {
+    let search = |sums: &mut HashMap<usize, f32>, (at, entries): (usize, &Vec<WeightedTerm>)| {
         for entry in entries {
             for posting in &champions[&entry.term] {
                 *sums.entry(posting.vector).or_default() += entry.weight * posting.weight;

@@ -11,7 +11,7 @@ use whydex_text::{Stemmer, stem, thesaurus};
 const ROOT_LETTERS: usize = 5;
 
 #[derive(Clone)]
-pub(super) struct Word {
+pub(super) struct RuleWord {
     stem: String,
     /// The lines of the thesaurus that it is on.
     senses: &'static [usize],
@@ -30,7 +30,7 @@ static SENSES: LazyLock<HashMap<String, Vec<usize>>> = LazyLock::new(|| {
     senses
 });
 
-impl Word {
+impl RuleWord {
     pub fn new(word: &str, stemmer: &mut Stemmer) -> Self {
         let stem = stemmer.stem(word).to_owned();
         Self {
@@ -51,7 +51,7 @@ impl Word {
     }
 }
 
-pub(super) fn all_in(words: &[Word], others: &[Word]) -> bool {
+pub(super) fn all_in(words: &[RuleWord], others: &[RuleWord]) -> bool {
     words.iter().all(|word| word.is_in(others))
 }
 

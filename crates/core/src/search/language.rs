@@ -11,7 +11,7 @@ const MIN_SHARE: f32 = 0.02;
 /// For each document, whether its body is in English, or its head if it has no body.
 pub fn english_documents(index: &Snapshot) -> Result<Vec<bool>> {
     let mut shares = vec![0.0; index.doc_limit()];
-    for word in lexicon::list("commonest-english") {
+    for word in lexicon::list("commonest-english").iter() {
         for zone in [Zone::Body, Zone::Head] {
             index.postings(zone, &stem(word), |posting| {
                 if zone == Zone::Body || index.row(posting.doc).lengths[Zone::Body as usize] == 0 {

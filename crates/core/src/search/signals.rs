@@ -8,7 +8,7 @@ use super::load::folded;
 use super::matches::{Match, Matches, densest, matched_idf};
 use super::retrieve::Candidate;
 use super::understand::Understood;
-use whydex_text::{CAUSES, Document, Folded, Literal, Role, is_stop_word, tokenize};
+use whydex_text::{Document, Folded, Literal, Role, is_stop_word, lexicon, tokenize};
 
 const PASSAGE_WORDS: u32 = 20;
 
@@ -145,7 +145,7 @@ fn exact_query(examined: &Examined<'_>) -> f32 {
 /// Many turns touch on a subject, and few of them explain anything.
 fn reason(examined: &Examined<'_>) -> f32 {
     let (query, text, matches) = (examined.query, examined.text, examined.matches);
-    if query.is_about_a_decision && CAUSES.any_is_in(&Folded::new(&text.body)) {
+    if query.is_about_a_decision && lexicon::list("cause").any_is_in(&Folded::new(&text.body)) {
         query.matched_idf(matches.all())
     } else {
         0.0

@@ -1,8 +1,6 @@
 //! What a word may stand for besides itself: a slip of the fingers, a word not finished, the end of
 //! a compound, or a hash at another length. Each method gives terms that the index holds.
 
-use std::sync::LazyLock;
-
 use anyhow::Result;
 use tantivy_fst::Automaton;
 
@@ -18,8 +16,6 @@ const BYTES_IN_COMPOUND: std::ops::RangeInclusive<usize> = 5..=64;
 const MIN_HASH_DIGITS: usize = 7;
 const MAX_COUNTED: usize = 16;
 const MAX_GUESSES: usize = 3;
-
-static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("word-ending"));
 
 pub struct Guesser<'a> {
     collection: &'a Collection<'a>,
@@ -44,7 +40,7 @@ impl<'a> Guesser<'a> {
             .terms_matching(&Prefix(word.as_bytes()))?;
         terms.retain(|term| term != word && term.chars().all(char::is_alphabetic));
         // A word that stops inside an ending is longer than the stem that it is heading for.
-        for ending in ENDINGS.iter() {
+        for ending in lexicon::list("word-ending").iter() {
             for typed in (1..ending.len()).filter(|&typed| word.ends_with(&ending[..typed])) {
                 let whole = format!("{word}{}", &ending[typed..]);
                 terms.push(self.stemmer.stem(&whole).to_owned());
@@ -155,7 +151,7 @@ impl<'a> Guesser<'a> {
             Some(ending) => {
                 let ending = ending.trim_end_matches('s');
                 ["e", "er"].contains(&ending)
-                    || ENDINGS.contains(&ending)
+                    || lexicon::list("word-ending").contains(ending)
                     || ending.ends_with("ed")
                     || ending.ends_with("ing")
             }

@@ -29,12 +29,9 @@ const MOST_OF_A_QUERY: f32 = 0.7;
 
 /// In "why did we drop kafka", the subject is Kafka. Any note about a decision could have the verb.
 static DECIDING: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| lexicon::list("deciding").into_iter().collect());
+    LazyLock::new(|| lexicon::list("deciding").iter().collect());
 
-static ASKING: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| lexicon::list("asking").into_iter().collect());
-
-static ASKING_WHY: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("asking-why"));
+static ASKING: LazyLock<HashSet<&str>> = LazyLock::new(|| lexicon::list("asking").iter().collect());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
@@ -253,7 +250,8 @@ fn plain_concept(typed: &str, token: &Token<'_>, weight: f32, stemmer: &mut Stem
 
 fn is_about_a_decision(text: &str, intent: Intent) -> bool {
     let mut opening = text.split_whitespace().take(2);
-    intent == Intent::Reason || opening.any(|word| ASKING_WHY.contains(&&*fold(word)))
+    intent == Intent::Reason
+        || opening.any(|word| lexicon::list("asking-why").contains(&fold(word)))
 }
 
 /// Tells the words of a query that are written as names are.

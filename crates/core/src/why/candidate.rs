@@ -1,25 +1,22 @@
 //! A note that may answer, with where the question's words stand among its sentences.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use super::outline::Outline;
 use super::terms::{Held, Terms};
 use crate::catalog::Loaded;
 use crate::search::{Match, Ranked, Understood};
+use whydex_text::Folded;
+use whydex_text::lexicon::{self, PhraseList};
 use whydex_text::note::Part;
-use whydex_text::{CAUSES, Folded, Phrases, lexicon};
 
 /// Of a longer note, only so many sentences around its best matches are considered.
 const MAX_SENTENCES: usize = 400;
 const NEIGHBOURS: usize = 3;
 
-static CONSEQUENCES: LazyLock<Phrases> = LazyLock::new(|| Phrases::listed_as("consequence"));
-static REJECTIONS: LazyLock<Phrases> = LazyLock::new(|| Phrases::listed_as("rejecting"));
-
 /// Whether the text says that something was dropped or turned down.
 pub fn rejects(text: &str) -> bool {
-    REJECTIONS.any_is_in(&Folded::new(text))
+    lexicon::list("rejecting").any_is_in(&Folded::new(text))
 }
 
 /// Whether a sentence opens as "This is" or "Because" does, and so is about the one before it.
@@ -77,13 +74,13 @@ impl<'a> Candidate<'a> {
             let held_by_block = held_in(&(block[0].span.start..block[block.len() - 1].span.end));
             for sentence in block {
                 let folded = Folded::new(&note.body[sentence.span.clone()]);
-                let has = |phrases: &Phrases| !sentence.is_code && phrases.any_is_in(&folded);
+                let has = |phrases: &PhraseList| !sentence.is_code && phrases.any_is_in(&folded);
                 observations.push(Observation {
                     held: held_in(&sentence.span),
                     held_by_block: held_by_block.clone(),
                     held_by_heading: sentence.heading.as_ref().map(held_in).unwrap_or_default(),
-                    has_cause: has(&CAUSES),
-                    has_consequence: has(&CONSEQUENCES),
+                    has_cause: has(lexicon::list("cause")),
+                    has_consequence: has(lexicon::list("consequence")),
                     read: None,
                 });
             }

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use whydex_text::note::{BlockKind, Note, Part, typed_blocks};
+use whydex_text::PassageRole;
+use whydex_text::note::{BlockKind, Note, Part};
+use whydex_text::sentences::sentences;
 
 /// A shorter piece, such as a title in bold, is joined to the sentence after it.
 const MIN_SENTENCE_CHARS: usize = 12;
 const MAX_SENTENCE_BYTES: usize = 360;
-const MAX_LABEL_BYTES: usize = 20;
-const ABBREVIATIONS: [&str; 7] = ["e.g.", "i.e.", "vs.", "z.B.", "cf.", "Eq.", "approx."];
 
 pub struct Sentence {
     pub span: Range<usize>,
@@ -28,52 +28,22 @@ pub struct Outline {
 
 impl Outline {
     pub fn of(note: &Note) -> Self {
-        let (body, labels) = (&*note.body, note.labelled_parts());
-        let mut edges: Vec<usize> = labels
-            .iter()
-            .flat_map(|(_, span)| [span.start, span.end])
-            .collect();
-        edges.sort_unstable();
         let (mut sentences, mut heading) = (Vec::new(), None);
-        for (nth, block) in typed_blocks(body).into_iter().enumerate() {
-            match block.kind {
-                BlockKind::Heading(_) => {
-                    heading = Some(block.span);
-                    continue;
-                }
-                BlockKind::Comment => continue,
-                _ => {}
+        for passage in note.passages() {
+            if passage.role == PassageRole::Heading {
+                heading = Some(passage.span);
+                continue;
             }
-            for piece in cut_at(block.span, &edges) {
-                let label = labels
-                    .partition_point(|(_, span)| span.start <= piece.start)
-                    .checked_sub(1);
-                let label = label.filter(|&at| labels[at].1.contains(&piece.start));
-                let next = labels.partition_point(|(_, span)| span.start < piece.end);
-                let opens_a_label = label.is_none()
-                    && labels.get(next).is_some_and(|(_, span)| {
-                        let ends_as_one = body[piece.clone()].trim_end().ends_with([':', '*']);
-                        let is_short = piece.len() <= MAX_LABEL_BYTES && ends_as_one;
-                        let adjoins = || body[piece.end..span.start].trim().is_empty();
-                        span.start == piece.end || (is_short && adjoins())
-                    });
-                let piece = if opens_a_label {
-                    without_label(body, piece)
-                } else {
-                    piece
-                };
-                for span in split(body, piece, block.kind) {
-                    let is_code = block.kind == BlockKind::Code;
-                    sentences.push(Sentence {
-                        span,
-                        block: nth,
-                        is_code,
-                        heading: heading.clone(),
-                        label,
-                    });
-                }
-            }
+            let spans = split(&note.body, passage.span, passage.kind);
+            sentences.extend(spans.into_iter().map(|span| Sentence {
+                span,
+                block: passage.block,
+                is_code: passage.kind == BlockKind::Code,
+                heading: heading.clone(),
+                label: passage.label,
+            }));
         }
+        let labels = note.labelled_parts();
         Self { sentences, labels }
     }
 
@@ -82,76 +52,42 @@ impl Outline {
     }
 }
 
-fn cut_at(span: Range<usize>, edges: &[usize]) -> Vec<Range<usize>> {
-    let first = edges.partition_point(|&edge| edge <= span.start);
-    let inside = edges[first..]
-        .iter()
-        .copied()
-        .take_while(|&edge| edge < span.end);
-    let cuts: Vec<usize> = [span.start]
-        .into_iter()
-        .chain(inside)
-        .chain([span.end])
-        .collect();
-    cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
-}
-
-/// The text before a labelled part ends in the label itself, such as `**Why:**`.
-fn without_label(body: &str, piece: Range<usize>) -> Range<usize> {
-    let text = body[piece.clone()]
-        .trim_end()
-        .trim_end_matches(['*', '_', ':', '：', '?', '.']);
-    let label_start = text.rfind(['\n', '*', '_']).unwrap_or(0);
-    piece.start..piece.start + text[..label_start].trim_end_matches(['*', '_']).len()
-}
-
 fn split(body: &str, piece: Range<usize>, kind: BlockKind) -> Vec<Range<usize>> {
+    let whole = &body[piece.clone()];
+    let sentences = match kind {
+        BlockKind::Code | BlockKind::TableRow => vec![whole],
+        _ => sentences(whole),
+    };
     let mut spans = Vec::new();
-    let mut start = piece.start;
-    while start < piece.end {
-        let rest = &body[start..piece.end];
-        let is_prose = !matches!(kind, BlockKind::Code | BlockKind::TableRow);
-        let length = first_sentence_length(rest, is_prose);
-        let text = &rest[..length];
-        if text.contains(char::is_alphanumeric) {
-            spans.push(start + length - text.trim_start().len()..start + text.trim_end().len());
+    let (mut start, mut end) = (piece.start, piece.start);
+    for sentence in sentences {
+        end += sentence.len();
+        if end < piece.end && body[start..end].trim().chars().count() < MIN_SENTENCE_CHARS {
+            continue;
         }
-        start += length;
+        while start < end {
+            let text = within_limit(&body[start..end]);
+            let indent = text.len() - text.trim_start().len();
+            if text.contains(char::is_alphanumeric) {
+                spans.push(start + indent..start + text.trim_end().len());
+            }
+            start += text.len();
+        }
     }
     spans
 }
 
-fn first_sentence_length(text: &str, is_prose: bool) -> usize {
+/// A run-on sentence is cut at its strongest break that is not near its start.
+fn within_limit(text: &str) -> &str {
     let near = &text[..text.floor_char_boundary(MAX_SENTENCE_BYTES)];
-    let mut in_code = false;
-    for (at, c) in near.char_indices().filter(|_| is_prose) {
-        in_code ^= c == '`';
-        if in_code || !".!?。！？；".contains(c) {
-            continue;
-        }
-        let after = text[at + c.len_utf8()..].trim_start_matches(['*', '_', ')', '"', '”', '）']);
-        let end = text.len() - after.len();
-        let starts_anew = after.starts_with(char::is_whitespace)
-            && !after.trim_start().starts_with(char::is_lowercase)
-            && !ABBREVIATIONS
-                .iter()
-                .any(|short| text[..at + c.len_utf8()].ends_with(short));
-        if (!c.is_ascii() || starts_anew) && text[..end].chars().count() >= MIN_SENTENCE_CHARS {
-            return end;
-        }
-    }
     if near.len() == text.len() {
-        return text.len();
+        return text;
     }
-    // A run-on sentence is cut at its strongest break that is not near its start.
     let after = |mark: &str| near.rfind(mark).map(|at| at + mark.len());
-    let breaks = [". ", "; ", " — ", "\n", "，", ", ", " "]
-        .into_iter()
-        .filter_map(after);
-    breaks
-        .into_iter()
-        .find(|&end| end > MAX_SENTENCE_BYTES / 3)
-        .unwrap_or(near.len())
+    let marks = [". ", "; ", "；", " — ", "\n", "，", ", ", " "];
+    let mut breaks = marks.into_iter().filter_map(after);
+    let end = breaks.find(|&end| end > MAX_SENTENCE_BYTES / 3);
+    &near[..end.unwrap_or(near.len())]
 }
 
 #[cfg(test)]

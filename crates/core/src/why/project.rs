@@ -75,14 +75,14 @@ fn mention(asked: &[Word], name: &[Word], question: &str) -> Option<Range<usize>
     }
     let is_called_a_project = asked
         .get(end)
-        .is_some_and(|next| lexicon::list("project").contains(&&*next.text));
+        .is_some_and(|next| lexicon::list("project").contains(&next.text));
     end += usize::from(is_called_a_project);
 
     let before = (0..start).rev().take(MAX_INTRODUCING_WORDS);
     let preposition = before
         .into_iter()
-        .find(|&at| !articles.contains(&&*asked[at].text))
-        .filter(|&at| prepositions.contains(&&*asked[at].text));
+        .find(|&at| !articles.contains(&asked[at].text))
+        .filter(|&at| prepositions.contains(&asked[at].text));
     // In "for the shop cart", the name only describes the next word.
     let has_article = preposition.is_some_and(|at| at + 1 < start);
     let describes_next = has_article

@@ -1,4 +1,4 @@
-//! Parts a question into its subject, and the hints of where and when to look.
+//! Splits a question into its subject, and the hints of where and when to look.
 
 use std::ops::Range;
 use std::path::Path;
@@ -86,5 +86,5 @@ fn is_a_recurring_time(question: &str, span: Range<usize>) -> bool {
     let is_day_or_month = matches!(&time[..], [first, name]
         if ["in", "on"].contains(&&*first.text) && name.text.chars().all(char::is_alphabetic));
     let opening = words(&question[..span.start]);
-    is_day_or_month && (opening.iter().take(2)).any(|word| present.contains(&&*word.text))
+    is_day_or_month && (opening.iter().take(2)).any(|word| present.contains(&word.text))
 }

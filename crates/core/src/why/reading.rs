@@ -86,7 +86,7 @@ fn as_a_question(question: &str) -> String {
     let asking = lexicon::list("asking-why");
     let asks = question
         .split_whitespace()
-        .any(|word| asking.contains(&word));
+        .any(|word| asking.contains(word));
     if asks {
         question
     } else {

@@ -33,7 +33,7 @@ pub fn parts(judged: &Judged<'_>) -> Parts {
             ..Parts::default()
         };
     };
-    if candidate.part(reason) != Some(Part::Why) {
+    if !is_label(candidate, reason) {
         let block = candidate.run_around(reason, |other| sentences[other].block);
         let nearby = block.start.min(reason.saturating_sub(1))..block.end;
         let mut decision = best_match(candidate, nearby);
@@ -65,31 +65,63 @@ pub fn parts(judged: &Judged<'_>) -> Parts {
 /// before one that belongs to the note as a whole.
 fn marked_reason(judged: &Judged<'_>) -> Option<usize> {
     let (candidate, probabilities) = (&judged.candidate, &judged.sentence_probabilities);
-    let count = probabilities.len();
-    let around: Vec<f32> = (0..count)
-        .map(|at| candidate.terms.coverage(&candidate.held_around(at)))
-        .collect();
-    let best = around.iter().copied().fold(0.0, f32::max);
-    let head = candidate.terms.coverage(&candidate.held_by_head);
+    let mut marked = marked_sentences(judged);
+    marked.sort_by(|&a, &b| probabilities[b].total_cmp(&probabilities[a]));
+    let coverage = QuestionCoverage::of(candidate, probabilities.len());
+    let mut marked = marked.into_iter();
+    let nearby = marked.clone().find(|&at| coverage.is_on_the_subject(at));
+    nearby.or_else(|| marked.find(|&at| coverage.is_about_the_note(at, is_label(candidate, at))))
+}
+
+/// The sentences that a label or a word such as "because" marks, if they are likely enough.
+fn marked_sentences(judged: &Judged<'_>) -> Vec<usize> {
+    let (candidate, probabilities) = (&judged.candidate, &judged.sentence_probabilities);
     let likeliest = probabilities.iter().copied().fold(0.0, f32::max);
-    let is_label = |at: usize| candidate.part(at) == Some(Part::Why);
     // "Because" stands all over real notes. It is seldom the reason unless it is the likeliest.
-    let is_marked = |at: usize| {
-        if is_label(at) {
+    let is_marked = |&at: &usize| {
+        if is_label(candidate, at) {
             probabilities[at] >= MIN_RELATIVE_PROBABILITY * likeliest
         } else {
             candidate.observations[at].has_cause && probabilities[at] >= likeliest
         }
     };
-    let likeliest_where = |belongs: &dyn Fn(usize) -> bool| {
-        let marked = (0..count).rev().filter(|&at| is_marked(at) && belongs(at));
-        marked.max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]))
-    };
-    let is_about_the_whole_note = |at: usize| {
-        head > best || (is_label(at) && head >= ON_THE_SUBJECT * best && around[at] >= best / 2.0)
-    };
-    likeliest_where(&|at| best > 0.0 && around[at] >= ON_THE_SUBJECT * best.max(head))
-        .or_else(|| likeliest_where(&is_about_the_whole_note))
+    (0..probabilities.len()).filter(is_marked).collect()
+}
+
+fn is_label(candidate: &Candidate<'_>, at: usize) -> bool {
+    candidate.part(at) == Some(Part::Why)
+}
+
+/// The share of the question that each part of a note holds.
+struct QuestionCoverage {
+    /// That of the passage around each sentence, and the highest of those.
+    around: Vec<f32>,
+    best: f32,
+    /// That of the name and the description.
+    head: f32,
+}
+
+impl QuestionCoverage {
+    fn of(candidate: &Candidate<'_>, sentences: usize) -> Self {
+        let around: Vec<f32> = (0..sentences)
+            .map(|at| candidate.terms.coverage(&candidate.held_around(at)))
+            .collect();
+        Self {
+            best: around.iter().copied().fold(0.0, f32::max),
+            head: candidate.terms.coverage(&candidate.held_by_head),
+            around,
+        }
+    }
+
+    fn is_on_the_subject(&self, at: usize) -> bool {
+        self.best > 0.0 && self.around[at] >= ON_THE_SUBJECT * self.best.max(self.head)
+    }
+
+    /// Whether the question is about the note as a whole, so that this reason answers it too.
+    fn is_about_the_note(&self, at: usize, is_label: bool) -> bool {
+        let Self { around, best, head } = self;
+        head > best || is_label && *head >= ON_THE_SUBJECT * best && around[at] >= best / 2.0
+    }
 }
 
 /// The block that a label explains, or the note's opening if the label is its first and only that

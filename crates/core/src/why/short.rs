@@ -5,12 +5,13 @@
 
 use super::candidate::{Candidate, rejects};
 use super::terms::Term;
-use whydex_text::{Folded, Phrases, fold, is_stop_word, stem, words};
+use whydex_text::lexicon::{self, PhraseList};
+use whydex_text::{Folded, fold, is_stop_word, stem, words};
 
 const MAX_TERMS: usize = 3;
 /// A word that is in more notes than this is mostly mentioned in passing.
 const MAX_NOTES_OF_A_RARE_WORD: u32 = 5;
-/// So many words at most part an option from the word that chooses or drops it.
+/// The most words between an option and the word that chooses or drops it.
 const REACH: usize = 4;
 
 pub fn is_doubtful(question: &str, candidate: &Candidate<'_>) -> bool {
@@ -34,12 +35,13 @@ pub fn is_doubtful(question: &str, candidate: &Candidate<'_>) -> bool {
     let mut texts = sentences.map(|at| candidate.text(at)).chain(description);
     if rejects(question) {
         let drops = |before: &str, after: &str| {
-            rejects(before) || rejects(after) || has_any(before, "turning-down")
+            rejects(before) || rejects(after) || has_any(before, lexicon::list("turning-down"))
         };
         !texts.any(|text| says_of_a_term(text, &terms.all, drops))
-    } else if is_one_common_word && has_any(question, "choosing") {
+    } else if is_one_common_word && has_any(question, lexicon::list("choosing")) {
         let chooses = |before: &str, after: &str| {
-            has_any(before, "choosing") || has_any(after, "chosen-over")
+            has_any(before, lexicon::list("choosing"))
+                || has_any(after, lexicon::list("chosen-over"))
         };
         !texts.any(|text| says_of_a_term(text, &terms.all, chooses))
     } else {
@@ -81,6 +83,6 @@ fn says_of_a_term(text: &str, terms: &[Term], test: impl Fn(&str, &str) -> bool)
     })
 }
 
-fn has_any(text: &str, list: &str) -> bool {
-    Phrases::listed_as(list).any_is_in(&Folded::new(text))
+fn has_any(text: &str, list: &PhraseList) -> bool {
+    list.any_is_in(&Folded::new(text))
 }

@@ -40,7 +40,7 @@ impl<'a> Terms<'a> {
         let (markers, endings) = (lexicon::list("before-option"), lexicon::list("inflection"));
         let mut marked: Vec<u32> = Vec::new();
         for (word, position) in words(question).iter().zip(0..) {
-            if markers.contains(&&*word.text) {
+            if markers.contains(&word.text) {
                 marked.push(position);
             }
         }

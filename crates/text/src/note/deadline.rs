@@ -1,116 +1,125 @@
-//! Finds the days that a text names, such as "2026-03-20", "the 20th" and "Thursday".
+//! Finds the last days that a text sets, as in "until 2026-03-20" and "before Thursday".
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use jiff::ToSpan;
-use jiff::civil::{Date, Weekday};
-use jiff::tz::TimeZone;
-use regex::{Captures, Regex};
+use jiff::civil::Date;
+use regex::Regex;
 
-use crate::parse_date;
+use crate::calendar::{NamedTime, named_time};
+use crate::lexicon::{self, Language};
+use crate::{Role, tokenize, words};
 
-const WEEKDAYS: [&str; 7] = [
-    "monday",
-    "tuesday",
-    "wednesday",
-    "thursday",
-    "friday",
-    "saturday",
-    "sunday",
-];
+/// Room for a phrase such as "end of the month".
+const MAX_PHRASE_BYTES: usize = 40;
 
-static DAY: LazyLock<Regex> = LazyLock::new(|| {
-    let month = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?";
-    let day = r"[0-9]{1,2}(?:st|nd|rd|th)?";
-    let weekday = WEEKDAYS.join("|");
-    let pattern = format!(
-        r"(?ix-u) \b (?:
-            (?:(?:{weekday}),?\s\(?)? (?<date>
-                [0-9]{{4}}[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}
-              | [0-9]{{1,2}}[./][0-9]{{1,2}}[./][0-9]{{4}}
-              | {month} \s {day} (?:,?\s[0-9]{{4}})?
-              | {day} \s (?:of\s)? {month} (?:,?\s[0-9]{{4}})? )
-          | (?<ordinal> [0-9]{{1,2}}) (?:st|nd|rd|th)
-          | (?<month> january|february|march|april|may|june|july|august|september|october
-              |november|december) (?:\s(?<year>[0-9]{{4}}))?
-          | (?<weekday> {weekday})
-          | (?<tomorrow> tomorrow)
-          | (?<next_week> next\sweek)
-          | end\sof\s(?:the\s)? (?: (?<this_week>week) | month )
-        ) (?:\b|(?<time>T))"
-    );
-    Regex::new(&pattern).expect("the pattern is fixed")
+/// Each word such as "until", with its language.
+static LIMITS: LazyLock<HashMap<&str, Language>> = LazyLock::new(|| {
+    let lists = [lexicon::list("limit"), lexicon::list("weak-limit")];
+    let entries = lists.into_iter().flat_map(|list| list.entries());
+    entries.map(|&(language, word)| (word, language)).collect()
 });
 
-/// A day as a text names it, which may be only in part.
-pub(super) struct Deadline<'a>(Captures<'a>);
+/// Saves cutting most paragraphs into words. An accented or a Cyrillic letter must be folded first.
+static MAY_HAVE_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
+    let plain: Vec<&str> = LIMITS.keys().copied().filter(|it| it.is_ascii()).collect();
+    let pattern = format!(r"(?i-u:\b(?:{})\b)|[\u{{c0}}-\u{{4ff}}]", plain.join("|"));
+    Regex::new(&pattern).expect("the limits are plain words")
+});
 
-pub(super) fn deadlines(text: &str) -> impl Iterator<Item = Deadline<'_>> {
-    DAY.captures_iter(text).map(Deadline)
+/// The word that leads up to a deadline.
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    pub start: usize,
+    pub language: Language,
+    /// Whether it is one such as "before", which sets a deadline only within an order.
+    pub is_weak: bool,
 }
 
-pub(super) fn is_weekday(word: &str) -> bool {
-    WEEKDAYS.contains(&word.trim_end_matches('s'))
-}
-
-impl Deadline<'_> {
-    pub fn span(&self) -> Range<usize> {
-        let whole = self.0.get_match();
-        whole.start()..self.0.name("time").map_or(whole.end(), |time| time.start())
-    }
-
+pub(super) struct Deadline {
+    pub span: Range<usize>,
+    pub last_day: Date,
     /// Whether it has both a month and a day, so that it does not come round again.
-    pub fn is_date(&self) -> bool {
-        self.0.name("date").is_some()
-    }
-
+    pub is_date: bool,
     /// Whether it may be an ordinary word, as in "the 3rd attempt" and "may fail".
-    pub fn may_be_a_word(&self) -> bool {
-        self.0.name("ordinal").is_some() || self.0[0].eq_ignore_ascii_case("may")
-    }
+    pub may_be_a_word: bool,
+}
 
-    /// A day that is named in part is the next such day after it was `written`.
-    pub fn last_day(&self, written: Date) -> Option<Date> {
-        let part = |name| Some(self.0.name(name)?.as_str().to_ascii_lowercase());
-        if let Some(date) = part("date") {
-            let date = date.replace('\n', " ").replace(". ", " ");
-            let date = date.replace(" of ", " ").replace("sept ", "sep ");
-            parse(&date)
-                .or_else(|| in_nearest_year(written, |year| parse(&format!("{date} {year}"))))
-        } else if let Some(month) = part("month") {
-            let in_year = |year: i16| Some(parse(&format!("{month} 1 {year}"))?.last_of_month());
-            match part("year") {
-                Some(year) => in_year(year.parse().ok()?),
-                None => in_nearest_year(written, in_year),
-            }
-        } else if let Some(ordinal) = part("ordinal") {
-            let day: i8 = ordinal.parse().ok()?;
-            let mut two_months = written.series(1.day()).take(62);
-            two_months.find(|date| date.day() == day)
-        } else if let Some(weekday) = part("weekday") {
-            let nth = WEEKDAYS.iter().position(|name| *name == weekday)?;
-            let weekday = Weekday::from_monday_zero_offset(nth as i8).ok()?;
-            written.nth_weekday(1, weekday).ok()
-        } else if part("tomorrow").is_some() {
-            written.tomorrow().ok()
-        } else if part("next_week").is_some() {
-            written.checked_add(2.weeks()).ok()
-        } else if part("this_week").is_some() {
-            written.checked_add(1.week()).ok()
-        } else {
-            Some(written.last_of_month())
+/// A day that is named in part is the next such day after the text was `written`.
+pub(super) fn deadlines(text: &str, written: Date) -> Vec<(Limit, Deadline)> {
+    if !MAY_HAVE_LIMIT.is_match(text) {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    let mut pending: Option<Limit> = None;
+    tokenize(text, |token| {
+        if token.role != Role::Word {
+            return;
         }
-    }
+        let start = token.span.start;
+        if let Some(limit) = pending {
+            let deadline =
+                named_at(text, start, written).or_else(|| ahead_at(text, start, written));
+            found.extend(deadline.map(|deadline| (limit, deadline)));
+            if !lexicon::list("limit-filler").contains_in(limit.language, token.text) {
+                pending = None;
+            }
+        }
+        if let Some(&language) = LIMITS.get(token.text) {
+            pending = Some(Limit {
+                start,
+                language,
+                is_weak: lexicon::list("weak-limit").contains(token.text),
+            });
+        }
+    });
+    found
 }
 
-fn parse(text: &str) -> Option<Date> {
-    Some(TimeZone::UTC.to_datetime(parse_date(text)?).date())
+fn named_at(text: &str, start: usize, written: Date) -> Option<Deadline> {
+    let (time, rest) = named_time(&text[start..])?;
+    let span = start..text.len() - rest.len();
+    let is_may = text[span.clone()].eq_ignore_ascii_case("may");
+    let last_day = match time {
+        // "Until Jan is back" names a person.
+        NamedTime::Month(_) if span.len() == 3 && !is_may => return None,
+        NamedTime::Month(month) => {
+            let last_in = |year| month.days_in(year).map(|(_, last)| last);
+            // A month's grace allows for a note that was saved again after its day had passed.
+            let is_ahead = last_in(written.year()) >= Some(written.saturating_sub(1.month()));
+            last_in(month.year.unwrap_or(written.year() + i16::from(!is_ahead)))?
+        }
+        NamedTime::Weekday(weekday) => written.nth_weekday(1, weekday).ok()?,
+        NamedTime::Ordinal(day) => written.series(1.day()).find(|date| date.day() == day)?,
+        NamedTime::Year(_) => return None,
+    };
+    Some(Deadline {
+        span,
+        last_day,
+        is_date: matches!(time, NamedTime::Month(month) if month.day.is_some()),
+        may_be_a_word: is_may || matches!(time, NamedTime::Ordinal(_)),
+    })
 }
 
-/// A month's grace allows for a note that was saved again after its day had passed.
-fn in_nearest_year(written: Date, in_year: impl Fn(i16) -> Option<Date>) -> Option<Date> {
-    in_year(written.year())
-        .filter(|&date| date >= written.saturating_sub(1.month()))
-        .or_else(|| in_year(written.year() + 1))
+/// "Tomorrow", "next week" or "end of the month".
+fn ahead_at(text: &str, start: usize, written: Date) -> Option<Deadline> {
+    let near = words(&text[start..text.floor_char_boundary(start + MAX_PHRASE_BYTES)]);
+    let (last_day, rest) = match lexicon::list("days-ahead").strip_from(&near) {
+        Some((days, rest)) => (
+            written.saturating_add(days.parse::<i8>().ok()?.days()),
+            rest,
+        ),
+        None => {
+            let (_, rest) = lexicon::list("month-end").strip_from(&near)?;
+            (written.last_of_month(), rest)
+        }
+    };
+    Some(Deadline {
+        span: start..start + near[near.len() - rest.len() - 1].span.end,
+        last_day,
+        is_date: false,
+        may_be_a_word: false,
+    })
 }

@@ -3,16 +3,16 @@
 use std::ops::Range;
 
 use super::fields::Note;
-use super::labels::{Outline, Part};
+use super::labels::{LabelledBody, Part};
 use super::markdown::{Block, BlockKind};
-use crate::{count_newlines, lines_with_offsets};
+use crate::lines_with_offsets;
 
 impl Note {
     /// The text under every Why and every How to apply, as spans of the body and in order.
     pub fn labelled_parts(&self) -> Vec<(Part, Range<usize>)> {
-        let outline = Outline::of(&self.body);
-        let mut parts = outline.parts();
-        let decisions = later_decisions(&outline).unwrap_or_default();
+        let labelled = LabelledBody::of(&self.body);
+        let mut parts = labelled.parts();
+        let decisions = later_decisions(&labelled).unwrap_or_default();
         for (_, span) in &mut parts {
             // The paragraph that states the next decision is not part of the last one's advice.
             let next = decisions.get(decisions.partition_point(|&start| start <= span.start));
@@ -25,39 +25,28 @@ impl Note {
 
     /// The reason for the decision that `line` of the file belongs to.
     pub fn reason_at(&self, line: u32) -> Option<String> {
-        let outline = Outline::of(&self.body);
-        match self.decision_at(line, &outline) {
-            Some(decision) => decision.reason().map(str::to_owned),
-            None => self.reason_in(&outline).map(str::to_owned),
-        }
-    }
-
-    /// `None` unless the note has more than one.
-    fn decision_at(&self, line: u32, outline: &Outline<'_>) -> Option<Self> {
-        let starts = later_decisions(outline)?;
+        let labelled = LabelledBody::of(&self.body);
+        let Some(starts) = later_decisions(&labelled) else {
+            return self.reason_in(&labelled).map(str::to_owned);
+        };
         let offset = lines_with_offsets(&self.body)
             .nth(line.saturating_sub(self.body_line) as usize)
             .map_or(0, |(offset, _)| offset);
         let (above, below) = starts.split_at(starts.partition_point(|&start| start <= offset));
         let start = above.last().copied().unwrap_or(0);
         let end = below.first().copied().unwrap_or(self.body.len());
-        Some(Self {
-            body: self.body[start..end].trim_end().to_owned(),
-            body_line: self.body_line + count_newlines(&self.body[..start]),
-            name: self.name.clone(),
-            description: self.description.clone(),
-            ..Self::default()
-        })
+        let decision = LabelledBody::of(self.body[start..end].trim_end());
+        decision.first(Part::Why).map(str::to_owned)
     }
 }
 
 /// Where each decision after the first starts, or `None` if there are not two reasons.
-fn later_decisions(outline: &Outline<'_>) -> Option<Vec<usize>> {
-    let Outline {
+fn later_decisions(labelled: &LabelledBody<'_>) -> Option<Vec<usize>> {
+    let LabelledBody {
         body,
         blocks,
         labels,
-    } = outline;
+    } = labelled;
     let reasons: Vec<usize> = labels
         .iter()
         .filter(|label| label.part == Some(Part::Why) && label.is_bare)

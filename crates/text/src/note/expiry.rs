@@ -3,17 +3,15 @@
 //! History reads much the same ("the guide carried this until July"), and so does the term of a
 //! contract. Neither runs out, so a sentence counts only if it shows signs of being in force.
 
-use std::sync::LazyLock;
-
 use jiff::Timestamp;
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
 
-use super::deadline::{Deadline, deadlines, is_weekday};
+use super::deadline::{Deadline, Limit, deadlines};
 use super::fields::Note;
 use super::markdown::{BlockKind, typed_blocks};
+use crate::lexicon::{PhraseList, list};
 use crate::negation::has_negation;
-use crate::{count_newlines, fold, is_stop_word, lexicon, one_line};
+use crate::{fold, is_stop_word, one_line, utc_date};
 
 /// How far a sentence is read on either side of its deadline.
 const SENTENCE_BYTES: usize = 240;
@@ -36,141 +34,93 @@ impl Note {
 
     /// The orders whose last day is before the day of `now`, with those of the description last.
     pub fn expiries(&self, now: Timestamp) -> Vec<Expiry> {
-        let day_of = |time| TimeZone::UTC.to_datetime(time).date();
-        let written = day_of(self.modified.unwrap_or(now));
+        let written = utc_date(self.modified.unwrap_or(now));
         let mut found = Vec::new();
-        let (mut counted_to, mut line) = (0, self.body_line);
         for block in typed_blocks(&self.body) {
             if block.kind.is_prose() || matches!(block.kind, BlockKind::Heading(_)) {
-                line += count_newlines(&self.body[counted_to..block.span.start]);
-                counted_to = block.span.start;
-                found.extend(orders_in(&self.body[block.span], line, written));
+                let start = block.span.start;
+                let line_at = |offset| self.line_at(start + offset);
+                found.extend(orders_in(&self.body[block.span], written, line_at));
             }
         }
         if let Some(description) = &self.description {
-            found.extend(orders_in(description, self.description_line, written));
+            found.extend(orders_in(description, written, |_| self.description_line));
         }
-        found.retain(|expiry| expiry.ended < day_of(now));
+        found.retain(|expiry| expiry.ended < utc_date(now));
         found
     }
 }
 
-/// The orders with a deadline in a paragraph that starts on `line`.
-fn orders_in(text: &str, mut line: u32, written: Date) -> Vec<Expiry> {
+/// The orders with a deadline in one paragraph.
+fn orders_in(text: &str, written: Date, line_at: impl Fn(usize) -> u32) -> Vec<Expiry> {
     let mut orders = Vec::new();
-    let mut counted_to = 0;
-    for deadline in deadlines(text) {
-        if let Some(sentence) = Sentence::around(&deadline, text)
-            && let Some(ended) = deadline.last_day(written)
+    for (limit, deadline) in deadlines(text, written) {
+        if let Some(sentence) = LimitedSentence::around(limit, &deadline, text)
             && sentence.is_limited_by(&deadline)
-            && sentence.is_in_force(&deadline, written, ended)
+            && sentence.is_in_force(&deadline, written)
         {
-            line += count_newlines(&text[counted_to..deadline.span().start]);
-            counted_to = deadline.span().start;
             orders.push(Expiry {
-                line,
-                phrase: sentence.phrase(&text[deadline.span()]),
-                ended,
+                line: line_at(deadline.span.start),
+                phrase: sentence.phrase(&text[deadline.span]),
+                ended: deadline.last_day,
             });
         }
     }
     orders
 }
 
-/// One language's lists from the lexicon, where `en.txt` explains each.
-struct Grammar {
-    /// Only in English are the lists full enough to take "not past" for "present".
-    is_english: bool,
-    limits: Vec<&'static str>,
-    weak_limits: Vec<&'static str>,
-    fillers: Vec<&'static str>,
-    orders: Vec<&'static str>,
-    imperatives: Vec<&'static str>,
-    present: Vec<&'static str>,
-    past: Vec<&'static str>,
-    past_endings: Vec<&'static str>,
-    recurring: Vec<&'static str>,
-    terms: Vec<&'static str>,
-}
-
-static GRAMMARS: LazyLock<Vec<Grammar>> = LazyLock::new(|| {
-    let grammar = |(language, limits): (&str, _)| {
-        let list = |name| {
-            let own = lexicon::by_language(name).find(|(code, _)| *code == language);
-            own.map(|(_, entries)| entries).unwrap_or_default()
-        };
-        Grammar {
-            is_english: language == "en",
-            limits,
-            weak_limits: list("weak-limit"),
-            fillers: list("limit-filler"),
-            orders: list("order"),
-            imperatives: list("imperative"),
-            present: list("present-verb"),
-            past: list("past-verb"),
-            past_endings: list("past-ending"),
-            recurring: list("recurring"),
-            terms: list("has-a-term"),
-        }
-    };
-    lexicon::by_language("limit").map(grammar).collect()
-});
-
 /// A sentence in which a word such as "until" leads up to a deadline.
-struct Sentence<'a> {
-    /// That of the word "until".
-    grammar: &'static Grammar,
-    is_weak: bool,
+struct LimitedSentence<'a> {
+    limit: Limit,
+    /// What stands before and after the deadline.
     before: &'a str,
     after: &'a str,
     /// The folded words that say what is limited.
     clause: Vec<String>,
 }
 
-impl<'a> Sentence<'a> {
-    fn around(deadline: &Deadline<'_>, text: &'a str) -> Option<Self> {
-        let span = deadline.span();
+impl<'a> LimitedSentence<'a> {
+    /// `None` if a sentence ends between the two.
+    fn around(limit: Limit, deadline: &Deadline, text: &'a str) -> Option<Self> {
+        let span = &deadline.span;
         let earliest = text.ceil_char_boundary(span.start.saturating_sub(SENTENCE_BYTES));
         let before = after_last(&text[earliest..span.start], &[". ", ".\n", "; ", "! "]);
         let after = text[span.end..text.floor_char_boundary(span.end + SENTENCE_BYTES)]
             .split([';', '.', '\n'])
             .next()?;
-        let words_before = words(before);
-        GRAMMARS.iter().find_map(|grammar| {
-            let at = (words_before.iter()).rposition(|word| !is_in(&grammar.fillers, word))?;
-            let is_weak = is_in(&grammar.weak_limits, &words_before[at]);
-            if !is_weak && !is_in(&grammar.limits, &words_before[at]) {
-                return None;
-            }
-            let mut clause = words_before[..at].to_vec();
-            // In "CI was red, so no merges until Friday", only the end is the order.
-            let mut end = words(after_last(before, &[", so ", ", ", ": ", ":** ", " — "]));
-            end.truncate(end.len().saturating_sub(words_before.len() - at));
-            if grammar.opens_with_order(&end) {
-                clause = end;
-            }
-            // Other languages often put the verb after the date.
-            if clause.is_empty() || !grammar.is_english {
-                clause.extend(words(after));
-            }
-            Some(Self {
-                grammar,
-                is_weak,
-                before,
-                after,
-                clause,
-            })
+        let before_limit = text.get(span.start - before.len()..limit.start)?;
+        // In "CI was red, so no merges until Friday", only the end is the order.
+        let mut clause = words(after_last(
+            before_limit,
+            &[", so ", ", ", ": ", ":** ", " — "],
+        ));
+        if !opens_with_order(&clause, limit.language) {
+            clause = words(before_limit);
+        }
+        // Other languages often put the verb after the date.
+        if clause.is_empty() || limit.language != "en" {
+            clause.extend(words(after));
+        }
+        Some(Self {
+            limit,
+            before,
+            after,
+            clause,
         })
     }
 
     /// Whether the deadline is one day on which something ends.
-    fn is_limited_by(&self, deadline: &Deadline<'_>) -> bool {
+    fn is_limited_by(&self, deadline: &Deadline) -> bool {
         let words_after = words(self.after);
-        let recurs = !deadline.is_date()
-            && (has(&self.clause, &self.grammar.recurring)
-                || has(&words_after, &self.grammar.recurring)
-                || self.clause.iter().any(|word| is_weekday(word)));
-        let describes_next_word = deadline.may_be_a_word()
+        let is_weekday = |word: &String| {
+            let mut weekdays = list("weekday").phrases().iter();
+            weekdays.any(|weekday| weekday.words == [word.trim_end_matches('s')])
+        };
+        let recurs = !deadline.is_date
+            && (self.has(&self.clause, list("recurring"))
+                || self.has(&words_after, list("recurring"))
+                || self.clause.iter().any(is_weekday));
+        let describes_next_word = deadline.may_be_a_word
             && self.after.starts_with(' ')
             && words_after.first().is_some_and(|next| !is_stop_word(next));
         let is_in_code = self.before.trim_end_matches('`').matches('`').count() % 2 == 1;
@@ -178,26 +128,58 @@ impl<'a> Sentence<'a> {
         !recurs && !describes_next_word && !is_in_code && !is_struck_out
     }
 
-    fn is_in_force(&self, deadline: &Deadline<'_>, written: Date, ended: Date) -> bool {
-        let (grammar, clause) = (self.grammar, self.clause.as_slice());
-        let next_word = words(self.after).into_iter().next();
-        if grammar.is_past(clause) || next_word.is_some_and(|word| is_in(&grammar.past, &word)) {
+    fn is_in_force(&self, deadline: &Deadline, written: Date) -> bool {
+        if self.is_past() {
             return false;
         }
-        let is_present = has(clause, &grammar.present);
-        let has_a_term = has(clause, &grammar.terms);
-        let is_order = grammar.opens_with_order(clause)
-            || has(clause, &grammar.orders)
+        let (clause, ended) = (self.clause.as_slice(), deadline.last_day);
+        let is_present = self.has(clause, list("present-verb"));
+        let has_a_term = self.has(clause, list("has-a-term"));
+        let is_order = opens_with_order(clause, self.limit.language)
+            || self.has(clause, list("order"))
             || is_present && !has_a_term && has_negation(&clause.join(" "));
-        if self.is_weak {
-            return is_order && !has_a_term && deadline.is_date() && ended >= written;
+        if self.limit.is_weak {
+            return is_order && !has_a_term && deadline.is_date && ended >= written;
         }
         // A copied file has the day of the copy, so an order may seem to end before it was written.
         if is_order {
             return true;
         }
-        let seems_present = grammar.is_english && clause.iter().all(|word| word.is_ascii());
+        // Only in English are the lists full enough to take "not past" for "present".
+        let seems_present =
+            self.limit.language == "en" && clause.iter().all(|word| word.is_ascii());
         !has_a_term && (is_present && ended >= written || seems_present && ended > written)
+    }
+
+    fn is_past(&self) -> bool {
+        let (language, clause) = (self.limit.language, self.clause.as_slice());
+        let next_word = Vec::from_iter(words(self.after).into_iter().next());
+        if self.has(clause, list("past-verb")) || self.has(&next_word, list("past-verb")) {
+            return true;
+        }
+        if (clause.first()).is_some_and(|first| list("imperative").contains_in(language, first)) {
+            return false;
+        }
+        let is_past_verb = |(at, word): (usize, &String)| {
+            let has_ending = list("past-ending").entries().iter().any(|&(own, ending)| {
+                let stem = word.strip_suffix(ending);
+                // "Red" and "need" only look like verbs in the past.
+                own == language && stem.is_some_and(|stem| stem.len() > 1 && !stem.ends_with('e'))
+            });
+            // "Is paused", "the shared host is down" and "no unsigned builds" have adjectives.
+            let near = &clause[at.saturating_sub(AUXILIARY_REACH)..];
+            let is_adjective = self.has(near, list("present-verb"))
+                || language == "en" && at == 1 && clause[0] == "no"
+                || list("order").contains_in(language, word) && (at == 0 || at + 1 == clause.len());
+            has_ending && !is_adjective
+        };
+        clause.iter().enumerate().any(is_past_verb)
+    }
+
+    fn has(&self, words: &[String], list: &PhraseList) -> bool {
+        words
+            .iter()
+            .any(|word| list.contains_in(self.limit.language, word))
     }
 
     fn phrase(&self, deadline: &str) -> String {
@@ -209,48 +191,19 @@ impl<'a> Sentence<'a> {
     }
 }
 
-impl Grammar {
-    fn opens_with_order(&self, clause: &[String]) -> bool {
-        (clause.first()).is_some_and(|first| is_in(&self.imperatives, first) || has_negation(first))
-    }
-
-    fn is_past(&self, clause: &[String]) -> bool {
-        if has(clause, &self.past) {
-            return true;
-        }
-        if (clause.first()).is_some_and(|first| is_in(&self.imperatives, first)) {
-            return false;
-        }
-        let is_past_verb = |(at, word): (usize, &String)| {
-            let has_ending = self.past_endings.iter().any(|ending| {
-                let stem = word.strip_suffix(ending);
-                // "Red" and "need" only look like verbs in the past.
-                stem.is_some_and(|stem| stem.len() > 1 && !stem.ends_with('e'))
-            });
-            // "Is paused", "the shared host is down" and "no unsigned builds" have adjectives.
-            let is_adjective = has(&clause[at.saturating_sub(AUXILIARY_REACH)..], &self.present)
-                || self.is_english && at == 1 && clause[0] == "no"
-                || is_in(&self.orders, word) && (at == 0 || at + 1 == clause.len());
-            has_ending && !is_adjective
-        };
-        clause.iter().enumerate().any(is_past_verb)
-    }
+fn opens_with_order(clause: &[String], language: &str) -> bool {
+    let first = clause.first();
+    first
+        .is_some_and(|first| list("imperative").contains_in(language, first) || has_negation(first))
 }
 
+/// Folded, and with their apostrophes, which the lists of verbs have too.
 fn words(text: &str) -> Vec<String> {
     fold(text)
         .split(|c: char| !c.is_alphanumeric() && c != '\'')
         .filter(|word| !word.is_empty())
         .map(str::to_owned)
         .collect()
-}
-
-fn is_in(list: &[&str], word: &str) -> bool {
-    list.contains(&word)
-}
-
-fn has(words: &[String], list: &[&str]) -> bool {
-    words.iter().any(|word| is_in(list, word))
 }
 
 /// What follows the last of any of `marks`, or all of `text`.
@@ -301,6 +254,12 @@ mod tests {
             ("The freeze ends 2026-03-20", "2026-03-20"),
             ("Hold the upgrade until April", "2026-04-30"),
             ("Paused until Thursday", "2026-03-05"),
+            ("Paused until next Thursday", "2026-03-05"),
+            ("Paused until 2026-03-20/21", "2026-03-20"),
+            ("Paused until tomorrow", "2026-03-02"),
+            ("Paused until next week", "2026-03-15"),
+            ("Paused until 2026-03-20T10:00Z", "2026-03-20"),
+            ("Paused until Friday (20th of March)", "2026-03-20"),
             ("No deploys until the end of the month", "2026-03-31"),
         ] {
             assert_eq!(ended(body).as_deref(), Some(day), "{body}");
@@ -337,6 +296,7 @@ mod tests {
             "The certificate does not expire until 2026-03-20",
             "Der Vertrag ist bis 20.03.2026 gültig",
             "Wait until may fail",
+            "Wait until Jan is back",
             "Run `git log --until 2026-03-05`",
             "~~Freeze until 2026-03-20~~",
             "```\nfreeze until 2026-03-20\n```",

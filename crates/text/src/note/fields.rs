@@ -1,7 +1,7 @@
 //! Reads a note's file as a document.
 
 use super::frontmatter::{self, Frontmatter};
-use super::labels::{self, Outline, Part};
+use super::labels::{self, LabelledBody, Part};
 use super::markdown::first_heading;
 pub use crate::Document as Note;
 
@@ -41,7 +41,7 @@ impl Note {
     }
 
     /// A later value replaces an earlier one, since a tool's own block goes above the real one.
-    fn take(&mut self, entry: &frontmatter::Entry<'_>) {
+    fn take(&mut self, entry: &frontmatter::KeyValue<'_>) {
         let mut is_kept_whole = false;
         for (key, value) in entry.known_values() {
             let is_own_entry = entry.key.eq_ignore_ascii_case(key);
@@ -76,20 +76,20 @@ impl Note {
 
     /// Why it was decided, in the note's own words.
     pub fn reason(&self) -> Option<&str> {
-        self.reason_in(&Outline::of(&self.body))
+        self.reason_in(&LabelledBody::of(&self.body))
     }
 
-    pub(super) fn reason_in<'a>(&'a self, outline: &Outline<'a>) -> Option<&'a str> {
-        let in_body = outline.first(Part::Why);
+    pub(super) fn reason_in<'a>(&'a self, body: &LabelledBody<'a>) -> Option<&'a str> {
+        let in_body = body.first(Part::Why);
         in_body.or_else(|| labels::reason_in_frontmatter(&self.extra))
     }
 
     pub fn how_to_apply(&self) -> Option<&str> {
-        labels::how_to_apply(&self.body)
+        LabelledBody::of(&self.body).first(Part::HowToApply)
     }
 
     /// The body's first paragraph, where a note says what was decided.
     pub fn statement(&self) -> Option<&str> {
-        labels::statement(&self.body)
+        LabelledBody::of(&self.body).statement()
     }
 }

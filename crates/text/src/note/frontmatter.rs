@@ -14,18 +14,18 @@ const BOOKKEEPING_KEYS: [&str; 4] = ["node_type", "originSessionId", "modified",
 pub struct Frontmatter<'a> {
     text: &'a str,
     preamble: &'a str,
-    blocks: Vec<Block>,
+    blocks: Vec<FencedBlock>,
     pub body_start: usize,
 }
 
-struct Block {
+struct FencedBlock {
     inside: Range<usize>,
     end: usize,
     closed: bool,
 }
 
 /// A key at the top level or directly under `metadata`, with all the lines of its value.
-pub(super) struct Entry<'a> {
+pub(super) struct KeyValue<'a> {
     pub key: &'a str,
     pub value: &'a str,
     pub line: u32,
@@ -41,7 +41,7 @@ pub struct Problem {
 impl<'a> Frontmatter<'a> {
     pub fn find(text: &'a str) -> Self {
         let mut start = after_comments(text);
-        let mut blocks: Vec<Block> = block_at(text, start).into_iter().collect();
+        let mut blocks: Vec<FencedBlock> = block_at(text, start).into_iter().collect();
         if blocks.is_empty() {
             start = after_banner(text, start);
             blocks = Vec::from_iter(sure_block_at(text, start));
@@ -80,7 +80,7 @@ impl<'a> Frontmatter<'a> {
         first.map(|(_, number)| number)
     }
 
-    pub(super) fn entries(&self) -> Vec<Entry<'a>> {
+    pub(super) fn entries(&self) -> Vec<KeyValue<'a>> {
         let mut entries = Vec::new();
         let (mut counted_to, mut line) = (0, 1);
         for block in &self.blocks {
@@ -104,77 +104,61 @@ impl<'a> Frontmatter<'a> {
     pub fn problems(&self) -> Vec<Problem> {
         // Whatever else a YAML reader would object to follows from the markers.
         if let Some(line) = self.conflict_line() {
-            return vec![Problem {
-                line,
-                message: "the frontmatter has the markers of an unresolved Git merge conflict"
-                    .into(),
-                fix: "Keep one side of the conflict, and delete the marker lines.".into(),
-            }];
+            let message = "the frontmatter has the markers of an unresolved Git merge conflict";
+            let fix = "Keep one side of the conflict, and delete the marker lines.";
+            return vec![Problem::new(line, message, fix)];
         }
         let entries = self.entries();
-        let quote_it = |entry: &Entry<'_>| {
-            format!(
-                "Put the value of `{}` in double quotes, with `\\\"` for each quote inside it.",
-                entry.key
-            )
-        };
-        let mut problems = Vec::new();
-        for (nth, block) in self.blocks.iter().enumerate().take(2) {
-            let fence = count_newlines(&self.text[..block.inside.start]);
-            let mut report = |line, message: &str, fix: &str| {
-                problems.push(Problem {
-                    line,
-                    message: message.into(),
-                    fix: fix.into(),
-                })
-            };
-            if !block.closed {
-                report(
-                    fence,
-                    "the frontmatter has no closing fence",
-                    "Add a line of `---` below the last key.",
-                );
-            } else if nth > 0 {
-                report(
-                    fence,
-                    "this second frontmatter block is read as body text",
-                    "Merge the two blocks.",
-                );
-            } else if let Some((line, error)) = yaml::first_error(&self.text[block.inside.clone()])
-            {
-                let entry = entries.iter().rfind(|entry| entry.line <= fence + line);
-                let fix = entry.map_or_else(|| "Write each line as `key: value`.".into(), quote_it);
-                report(
-                    entry.map_or(fence + line, |entry| entry.line),
-                    &format!("the frontmatter is not valid YAML ({error})"),
-                    &fix,
-                );
-            }
-        }
+        let blocks = 0..self.blocks.len().min(2);
+        let mut problems = Vec::from_iter(blocks.filter_map(|nth| self.problem_in(nth, &entries)));
         let is_prose =
-            |entry: &&Entry<'_>| matches!(known(entry.key), Some("name" | "description"));
+            |entry: &&KeyValue<'_>| matches!(known(entry.key), Some("name" | "description"));
         for entry in entries.iter().filter(is_prose).take(4) {
             let is_plain = !entry.value.trim_start().starts_with(['"', '\'', '|', '>']);
-            if is_plain
-                && entry.value.contains(" #")
-                && problems.iter().all(|problem| problem.line != entry.line)
-            {
-                let message = format!(
-                    "YAML cuts `{}` at ` #` and takes the rest for a comment",
-                    entry.key
-                );
-                problems.push(Problem {
-                    line: entry.line,
-                    message,
-                    fix: quote_it(entry),
-                });
+            let is_reported = problems.iter().any(|problem| problem.line == entry.line);
+            if is_plain && entry.value.contains(" #") && !is_reported {
+                let key = entry.key;
+                let message = format!("YAML cuts `{key}` at ` #` and takes the rest for a comment");
+                problems.push(entry.needs_quotes(&message));
             }
         }
         problems
     }
+
+    /// What keeps the nth block from being read at all.
+    fn problem_in(&self, nth: usize, entries: &[KeyValue<'_>]) -> Option<Problem> {
+        let block = &self.blocks[nth];
+        let fence = count_newlines(&self.text[..block.inside.start]);
+        if !block.closed {
+            let message = "the frontmatter has no closing fence";
+            let fix = "Add a line of `---` below the last key.";
+            return Some(Problem::new(fence, message, fix));
+        }
+        if nth > 0 {
+            let message = "this second frontmatter block is read as body text";
+            return Some(Problem::new(fence, message, "Merge the two blocks."));
+        }
+        let (line, error) = yaml::first_error(&self.text[block.inside.clone()])?;
+        let message = format!("the frontmatter is not valid YAML ({error})");
+        let problem = match entries.iter().rfind(|entry| entry.line <= fence + line) {
+            Some(entry) => entry.needs_quotes(&message),
+            None => Problem::new(fence + line, &message, "Write each line as `key: value`."),
+        };
+        Some(problem)
+    }
 }
 
-impl Entry<'_> {
+impl Problem {
+    fn new(line: u32, message: &str, fix: &str) -> Self {
+        Self {
+            line,
+            message: message.into(),
+            fix: fix.into(),
+        }
+    }
+}
+
+impl KeyValue<'_> {
     /// The non-empty values that this entry gives to keys that whydex understands.
     pub fn known_values(&self) -> Vec<(&'static str, String)> {
         let mut values = match known(self.key) {
@@ -201,6 +185,14 @@ impl Entry<'_> {
                 .collect(),
             _ => searchable_pair(self.key, &value),
         }
+    }
+
+    fn needs_quotes(&self, message: &str) -> Problem {
+        let fix = format!(
+            "Put the value of `{}` in double quotes, with `\\\"` for each quote inside it.",
+            self.key
+        );
+        Problem::new(self.line, message, &fix)
     }
 
     fn scalar(&self) -> String {
@@ -301,7 +293,7 @@ fn after_banner(text: &str, from: usize) -> usize {
 }
 
 /// Below the top of a file, `---` is more often a rule than a fence, so more proof is asked for.
-fn sure_block_at(text: &str, from: usize) -> Option<Block> {
+fn sure_block_at(text: &str, from: usize) -> Option<FencedBlock> {
     block_at(text, from).filter(|block| block.closed && has_known_key(&text[block.inside.clone()]))
 }
 
@@ -315,7 +307,7 @@ fn is_fence(line: &str) -> bool {
     line.len() >= 3 && line.bytes().all(|byte| byte == b'-')
 }
 
-fn block_at(text: &str, from: usize) -> Option<Block> {
+fn block_at(text: &str, from: usize) -> Option<FencedBlock> {
     let rest = text[from..].trim_start_matches(is_padding);
     let (fence, rest) = rest.split_once('\n')?;
     if !is_fence(fence) {
@@ -328,7 +320,7 @@ fn block_at(text: &str, from: usize) -> Option<Block> {
     for (offset, line) in lines_with_offsets(rest) {
         if is_fence(line) || line == "..." {
             let end = text.len().min(start + offset + line.len() + 1);
-            return (has_key || rest[..offset].trim().is_empty()).then_some(Block {
+            return (has_key || rest[..offset].trim().is_empty()).then_some(FencedBlock {
                 inside: start..start + offset,
                 end,
                 closed: true,
@@ -350,7 +342,7 @@ fn block_at(text: &str, from: usize) -> Option<Block> {
         after_blank = blank;
     }
     let end = keys_end.unwrap_or(text.len());
-    has_known_key(&text[start..end]).then_some(Block {
+    has_known_key(&text[start..end]).then_some(FencedBlock {
         inside: start..end,
         end,
         closed: false,
@@ -370,8 +362,8 @@ fn split_key(line: &str) -> Option<(&str, &str)> {
 }
 
 /// Splits at the keys that are indented no further than the first. Other lines go on a value.
-fn split_entries(block: &str, first_line: u32) -> Vec<Entry<'_>> {
-    let mut entries: Vec<Entry<'_>> = Vec::new();
+fn split_entries(block: &str, first_line: u32) -> Vec<KeyValue<'_>> {
+    let mut entries: Vec<KeyValue<'_>> = Vec::new();
     let (mut level, mut value_start) = (None, 0);
     for ((offset, text), line) in lines_with_offsets(block).zip(first_line..) {
         let indent = text.len() - text.trim_start().len();
@@ -380,14 +372,14 @@ fn split_entries(block: &str, first_line: u32) -> Vec<Entry<'_>> {
         if key.is_some() && level.is_none() {
             level = Some(indent);
         }
-        let key = key.filter(|_| Some(indent) <= level);
+        let key = if Some(indent) <= level { key } else { None };
         let is_comment = text.trim_start().starts_with('#') && indent <= level.unwrap_or(0);
         match (key, entries.last_mut()) {
             (None, Some(entry)) if !is_comment => entry.value = &block[value_start..end],
             _ => {
                 let (key, value) = key.unwrap_or(("", text));
                 value_start = end - value.len();
-                entries.push(Entry { key, value, line });
+                entries.push(KeyValue { key, value, line });
             }
         }
     }

@@ -1,23 +1,30 @@
 //! The labelled parts of a body: **Why:** and **How to apply:**, in all their spellings.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use super::markdown::{Block, BlockKind, typed_blocks, without_marker};
-use crate::{fold, lexicon, lines_with_offsets};
+use crate::lexicon::{self, PhraseList};
+use crate::{fold, lines_with_offsets};
 
 const MAX_LABEL_BYTES: usize = 120;
+const PARTS: [Part; 2] = [Part::Why, Part::HowToApply];
 const COLONS: [char; 2] = [':', '：'];
-
-static WHY: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("why-label"));
-static HOW: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("how-label"));
-static FILLERS: LazyLock<Vec<&str>> = LazyLock::new(|| lexicon::list("label-filler"));
 
 /// What the text under a label is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     Why,
     HowToApply,
+}
+
+impl Part {
+    /// The words with which its label may open.
+    fn openings(self) -> &'static PhraseList {
+        match self {
+            Self::Why => lexicon::list("why-label"),
+            Self::HowToApply => lexicon::list("how-label"),
+        }
+    }
 }
 
 /// A heading, or emphasised words that introduce what follows them.
@@ -32,18 +39,10 @@ pub(super) struct Label {
 }
 
 /// A body's blocks and labels, from one pass of the parser.
-pub(super) struct Outline<'a> {
+pub(super) struct LabelledBody<'a> {
     pub body: &'a str,
     pub blocks: Vec<Block>,
     pub labels: Vec<Label>,
-}
-
-pub(super) fn how_to_apply(body: &str) -> Option<&str> {
-    Outline::of(body).first(Part::HowToApply)
-}
-
-pub(super) fn statement(body: &str) -> Option<&str> {
-    Outline::of(body).statement()
 }
 
 /// The value of a key such as `why`.
@@ -51,12 +50,12 @@ pub(super) fn reason_in_frontmatter(extra: &str) -> Option<&str> {
     extra
         .lines()
         .filter_map(|line| line.split_once(':'))
-        .filter(|(key, _)| WHY.contains(&fold(key).as_str()))
+        .filter(|(key, _)| Part::Why.openings().contains(&fold(key)))
         .map(|(_, value)| value.trim_matches([' ', '"', '\'', '|', '>', '-']))
         .find(|value| !value.is_empty())
 }
 
-impl<'a> Outline<'a> {
+impl<'a> LabelledBody<'a> {
     pub fn of(body: &'a str) -> Self {
         let blocks = typed_blocks(body);
         let mut labels = Vec::new();
@@ -96,7 +95,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The first paragraph, if it comes before any Why and How to apply.
-    fn statement(&self) -> Option<&'a str> {
+    pub fn statement(&self) -> Option<&'a str> {
         let explanation = self.labels.iter().find(|label| label.part.is_some());
         let end = explanation.map_or(self.body.len(), |label| label.span.start);
         let is_text = |block: &&Block| {
@@ -172,21 +171,22 @@ impl Label {
     fn new(words: &str, span: Range<usize>) -> Self {
         let folded = fold(words.trim_end_matches([':', '：', '.', '?', ' ']));
         let folded = folded.trim_start_matches(|c: char| !c.is_alphabetic());
-        let known = [(Part::Why, &*WHY), (Part::HowToApply, &*HOW)]
+        let known = PARTS
             .into_iter()
-            .find_map(|(part, openings)| Some((part, after_any(folded, openings)?)));
+            .find_map(|part| Some((part, after_any(folded, part.openings())?)));
+        let is_filler = |rest| lexicon::list("label-filler").contains(rest);
         Self {
             span,
             part: known.map(|(part, _)| part),
-            is_bare: known.is_some_and(|(_, rest)| rest.is_empty() || FILLERS.contains(&rest)),
+            is_bare: known.is_some_and(|(_, rest)| rest.is_empty() || is_filler(rest)),
             heading_level: None,
         }
     }
 }
 
 /// What follows the one of `openings`, or its plural, with which a label starts.
-fn after_any<'a>(label: &'a str, openings: &[&str]) -> Option<&'a str> {
-    let after = |opening: &&str| {
+fn after_any<'a>(label: &'a str, openings: &PhraseList) -> Option<&'a str> {
+    let after = |opening: &str| {
         let rest = label.strip_prefix(opening)?;
         let rest = rest.strip_prefix('s').unwrap_or(rest);
         let word_goes_on = rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '-');
@@ -218,7 +218,7 @@ fn label_at(text: &str, opens_line: bool) -> Option<(&str, usize)> {
         // Without emphasis, any sentence with a colon would pass, so only the exact words count.
         let (words, rest) = near.split_once(COLONS)?;
         let folded = fold(words.trim());
-        let is_known = WHY.contains(&folded.as_str()) || HOW.contains(&folded.as_str());
+        let is_known = PARTS.iter().any(|part| part.openings().contains(&folded));
         return is_known.then_some((words, near.len() - rest.len()));
     };
     let (words, rest) = near[emphasis.len()..].split_once(emphasis)?;
@@ -237,11 +237,11 @@ mod tests {
 
     #[test]
     fn every_label_in_the_lexicon_is_read() {
-        for (part, words) in [(Part::Why, &*WHY), (Part::HowToApply, &*HOW)] {
-            assert!(words.len() > 9);
-            for word in words {
+        for part in PARTS {
+            assert!(part.openings().entries().len() > 9);
+            for word in part.openings().iter() {
                 let body = format!("Rule.\n\n**{}:** text", word.to_uppercase());
-                assert_eq!(Outline::of(&body).first(part), Some("text"), "{word}");
+                assert_eq!(LabelledBody::of(&body).first(part), Some("text"), "{word}");
             }
         }
     }
@@ -250,7 +250,7 @@ mod tests {
     fn every_labelled_part_is_found() {
         let body = "# A\n**Why:** one.\n**How to apply:** two.\n\nB\n=\n\nWhy\n---\nthree\n\n\
                     ### More\nfour\n\n## C\n````\n```\n**Why:** code\n````";
-        let parts: Vec<(Part, &str)> = Outline::of(body)
+        let parts: Vec<(Part, &str)> = LabelledBody::of(body)
             .parts()
             .into_iter()
             .map(|(part, span)| (part, &body[span]))

@@ -16,11 +16,6 @@ pub struct Load {
     pub cut_at: Option<u32>,
 }
 
-struct Line<'a> {
-    number: u32,
-    text: &'a str,
-}
-
 impl Load {
     pub fn of(text: &str) -> Self {
         let mut load = Self {
@@ -28,23 +23,15 @@ impl Load {
             units: 0,
             cut_at: None,
         };
-        for line in counted_lines(text) {
-            load.add_line(line.text);
-            if load.is_over() && load.cut_at.is_none() {
-                load.cut_at = Some(line.number);
+        for (number, line) in counted_lines(text) {
+            let line_end_above = usize::from(load.lines > 0);
+            load.units += line_end_above + line.encode_utf16().count();
+            load.lines += 1;
+            if load.lines > MAX_LINES || load.units > MAX_UNITS {
+                load.cut_at.get_or_insert(number);
             }
         }
         load
-    }
-
-    fn add_line(&mut self, line: &str) {
-        let line_end_above = usize::from(self.lines > 0);
-        self.units += line_end_above + line.encode_utf16().count();
-        self.lines += 1;
-    }
-
-    fn is_over(&self) -> bool {
-        self.lines > MAX_LINES || self.units > MAX_UNITS
     }
 
     /// The share of the nearer limit that is used. Above 1, the end is cut off.
@@ -53,7 +40,8 @@ impl Load {
     }
 }
 
-fn counted_lines(text: &str) -> Vec<Line<'_>> {
+/// Each with its number in the file.
+fn counted_lines(text: &str) -> Vec<(u32, &str)> {
     let (frontmatter, body) = text.split_at(Frontmatter::find(text).body_start);
     let mut comments = typed_blocks(body)
         .into_iter()
@@ -73,9 +61,9 @@ fn counted_lines(text: &str) -> Vec<Line<'_>> {
         };
         let is_dropped = text.trim().is_empty() && (is_in_comment || lines.is_empty());
         if !is_dropped {
-            lines.push(Line { number, text });
+            lines.push((number, text));
         }
     }
-    while lines.pop_if(|line| line.text.trim().is_empty()).is_some() {}
+    while lines.pop_if(|(_, line)| line.trim().is_empty()).is_some() {}
     lines
 }

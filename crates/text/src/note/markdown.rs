@@ -38,11 +38,6 @@ impl BlockKind {
     pub fn is_prose(self) -> bool {
         matches!(self, Self::Paragraph | Self::Item | Self::TableRow)
     }
-
-    /// Whether its end is marked, so that blank lines do not end it and no other line joins it.
-    fn is_closed(self) -> bool {
-        !self.is_prose()
-    }
 }
 
 impl Block {
@@ -68,7 +63,7 @@ pub fn typed_blocks(text: &str) -> Vec<Block> {
         let mut opened: Option<Block> = None;
         while let Some(element) = elements.next_if(|next| next.span.start <= start + line.len()) {
             // An item's first paragraph is the item, but its first code block is code.
-            if opened.is_none() || element.kind.is_closed() {
+            if opened.is_none() || !element.kind.is_prose() {
                 opened = Some(element);
             }
         }
@@ -84,9 +79,10 @@ pub fn typed_blocks(text: &str) -> Vec<Block> {
         let kind = opened
             .as_ref()
             .map_or(BlockKind::Paragraph, |element| element.kind);
-        is_open = !kind.is_closed();
+        // Prose goes on until a blank line. Any other block has its end marked.
+        is_open = kind.is_prose();
         closed_until = match opened {
-            Some(element) if kind.is_closed() => text[..element.span.end].trim_end().len(),
+            Some(element) if !is_open => text[..element.span.end].trim_end().len(),
             _ => 0,
         };
         blocks.push(Block {
