@@ -12,7 +12,7 @@ use whydex_core::catalog::Filter;
 use whydex_core::engine::{self, Embedding, Request};
 use whydex_core::search::Query;
 use whydex_sources::Viewer;
-use whydex_text::note::Note;
+use whydex_text::Document;
 use whydex_text::{Stemmer, mask_secrets, tokenize};
 
 /// The total length of the texts' terms.
@@ -36,7 +36,7 @@ fn text(criterion: &mut Criterion) {
         bencher.iter(|| {
             texts
                 .iter()
-                .map(|text| Note::parse(black_box(text), "note").body.len())
+                .map(|text| Document::parse(black_box(text), "note").body.len())
                 .sum::<usize>()
         })
     });

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::quote;
 use super::scope::folder_of_server;
-use crate::daemon::Client;
+use crate::daemon::DaemonClient;
 use whydex_core::catalog::Filter;
 use whydex_core::engine::{Question, Warning};
 use whydex_sources::Viewer;
@@ -16,7 +16,7 @@ const MAX_WARNINGS: usize = 3;
 const MAX_WARNING_CHARS: usize = 300;
 
 pub(super) struct ToolCall<'a> {
-    pub client: &'a Client,
+    pub client: &'a DaemonClient,
     /// Where the agent works now.
     pub folder: PathBuf,
     pub now: Timestamp,
@@ -26,7 +26,7 @@ pub(super) struct ToolCall<'a> {
 impl<'a> ToolCall<'a> {
     /// The tool's text, followed by the warnings that its requests brought.
     pub fn run(
-        client: &'a Client,
+        client: &'a DaemonClient,
         tool: impl FnOnce(&mut Self) -> Result<String>,
     ) -> Result<String> {
         let mut call = Self {

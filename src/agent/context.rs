@@ -15,13 +15,13 @@ const MAX_REPLY: usize = 200;
 /// With less room than this for its own words, a note is left out.
 const MIN_QUOTED: usize = 60;
 
-pub(super) struct Context {
+pub(super) struct HookText {
     pub text: String,
     /// The keys of the notes that are in it.
     pub keys: Vec<String>,
 }
 
-impl Context {
+impl HookText {
     /// `None` if no note fits.
     pub fn of(notes: &[Recalled], now: Timestamp) -> Option<Self> {
         let mut text = format!("whydex: {}", quote::PREAMBLE);

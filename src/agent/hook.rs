@@ -11,13 +11,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::json;
 
-use super::context::Context;
+use super::context::HookText;
 use super::conversation::{self, Conversation};
 use super::event::Event;
 use super::prompt::request_in;
 use super::scope::{of_agent, viewer_of_hook};
 use super::written;
-use crate::daemon::Client;
+use crate::daemon::DaemonClient;
 use whydex_core::catalog::Filter;
 use whydex_core::engine::{CatchUp, Recall, Written};
 use whydex_core::search::Query;
@@ -167,10 +167,10 @@ fn handle_event(setup: &Setup, event: Event) -> Result<Option<Errand>> {
     }
 }
 
-fn search(setup: Setup, viewer: &Viewer, errand: Errand) -> Result<Option<Context>> {
+fn search(setup: Setup, viewer: &Viewer, errand: Errand) -> Result<Option<HookText>> {
     let now = setup.clock.now();
     // The process is about to end, and taking the index apart would count against the deadline.
-    let client = ManuallyDrop::new(Client::with_patience(setup, DAEMON_PATIENCE));
+    let client = ManuallyDrop::new(DaemonClient::with_patience(setup, DAEMON_PATIENCE));
     match errand {
         Errand::Prompt(request, conversation) => {
             let mut notes = client.ask(viewer, *request, &|_, _| {})?.reply;
@@ -178,7 +178,7 @@ fn search(setup: Setup, viewer: &Viewer, errand: Errand) -> Result<Option<Contex
                 let given = conversation.given();
                 notes.retain(|note| !note.keys.iter().any(|key| given.contains(key)));
             }
-            Ok(Context::of(&notes, now))
+            Ok(HookText::of(&notes, now))
         }
         Errand::Written(request) => {
             let remarks = client.ask(viewer, request, &|_, _| {})?.reply;

@@ -6,13 +6,13 @@ use super::quote;
 use whydex_core::search::Hit;
 
 /// One quoted line of an entry. It is left out if it has no text.
-pub(super) struct Field<'a> {
+pub(super) struct QuotedField<'a> {
     name: &'a str,
     text: &'a str,
     max_chars: usize,
 }
 
-impl<'a> Field<'a> {
+impl<'a> QuotedField<'a> {
     pub fn new(name: &'a str, text: Option<&'a str>, max_chars: usize) -> Self {
         Self {
             name,
@@ -32,7 +32,7 @@ pub(super) fn listing(entries: impl Iterator<Item = String>, otherwise: &str) ->
     }
 }
 
-pub(super) fn entry(label: &str, hit: &Hit, fields: &[Field<'_>], now: Timestamp) -> String {
+pub(super) fn entry(label: &str, hit: &Hit, fields: &[QuotedField<'_>], now: Timestamp) -> String {
     let note = &hit.note;
     let name = quote::inline(&note.name, 100);
     let origin = quote::origin(note, now);
@@ -42,7 +42,7 @@ pub(super) fn entry(label: &str, hit: &Hit, fields: &[Field<'_>], now: Timestamp
         "Its file is gone; read_note takes its id.".to_owned()
     };
     let mut entry = format!("{label}\"{name}\" ({origin}, id {})\n  {place}\n", note.id);
-    let resume = Field::new("Resume", note.resume.as_deref(), 400);
+    let resume = QuotedField::new("Resume", note.resume.as_deref(), 400);
     for field in fields
         .iter()
         .chain([&resume])
@@ -57,9 +57,9 @@ pub(super) fn entry(label: &str, hit: &Hit, fields: &[Field<'_>], now: Timestamp
 /// An entry with the note's description, its best passage and its reason.
 pub(super) fn brief(label: &str, hit: &Hit, now: Timestamp) -> String {
     let fields = [
-        Field::new("Description", hit.note.description.as_deref(), 200),
-        Field::new("Passage", Some(&hit.snippet), 260),
-        Field::new("Why", hit.why.as_deref(), 260),
+        QuotedField::new("Description", hit.note.description.as_deref(), 200),
+        QuotedField::new("Passage", Some(&hit.snippet), 260),
+        QuotedField::new("Why", hit.why.as_deref(), 260),
     ];
     entry(label, hit, &fields, now)
 }

@@ -14,11 +14,11 @@ use super::digest::{DigestInput, digest};
 use super::tools::{self, AuditInput, ReadInput, SearchInput, SimilarInput};
 use super::why::{WhyInput, why};
 use super::{quote, stdio};
-use crate::daemon::Client;
+use crate::daemon::DaemonClient;
 use whydex_sources::Setup;
 
 struct Server {
-    client: Arc<Client>,
+    client: Arc<DaemonClient>,
 }
 
 #[tool_router]
@@ -108,7 +108,7 @@ pub fn serve(setup: Setup) -> Result<()> {
         .enable_time()
         .build()?;
     let served = runtime.block_on(async {
-        let client = Arc::new(Client::new(setup));
+        let client = Arc::new(DaemonClient::new(setup));
         let server = Server { client };
         match server.serve(stdio::transport()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(Into::into),

@@ -1,7 +1,7 @@
 //! Decides whether a prompt is worth a search, and with which of its words.
 
 use whydex_sources::agents::typed_words;
-use whydex_text::{Role, is_stop_word, tokenize};
+use whydex_text::{TokenRole, is_stop_word, tokenize};
 
 /// What is asked comes before or after what is pasted, so both ends of a long prompt are read.
 const END_BYTES: usize = 2048;
@@ -62,7 +62,7 @@ fn both_ends(prompt: &str) -> String {
 fn content_words(request: &str) -> usize {
     let mut count = 0;
     tokenize(request, |token| {
-        if token.role != Role::Character && !is_stop_word(token.text) {
+        if token.role != TokenRole::Character && !is_stop_word(token.text) {
             count += 1;
         }
     });

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use whydex_core::catalog::NoteInfo;
+use whydex_core::catalog::DocumentInfo;
 use whydex_core::inventory::Shown;
 use whydex_text::{age, day, mask_secrets, one_line, quoted_for_agent, shorten};
 
@@ -62,7 +62,7 @@ fn harmless(text: &str) -> String {
 }
 
 /// Project, type, date and age.
-pub(super) fn origin(note: &NoteInfo, now: Timestamp) -> String {
+pub(super) fn origin(note: &DocumentInfo, now: Timestamp) -> String {
     let kind = note.kind.as_deref().unwrap_or(note.source.name());
     format!(
         "project {}, {}, {}, {}",

@@ -6,7 +6,7 @@ use rmcp::schemars;
 use serde::Deserialize;
 
 use super::call::ToolCall;
-use super::listing::{Field, entry, listing};
+use super::listing::{QuotedField, entry, listing};
 use super::quote;
 use super::scope::of_agent;
 use whydex_core::engine;
@@ -90,20 +90,20 @@ fn entry_of(found: &WhyHit, now: Timestamp) -> String {
         (Role::Related, _) => "Linked: ",
     };
     let newer = found.replaced_by.as_ref().map(|newer| &*newer.name);
-    let mut fields = vec![Field::new("Replaced by", newer, 100)];
+    let mut fields = vec![QuotedField::new("Replaced by", newer, 100)];
     if found.role == Role::Answer {
         fields.extend([
-            Field::new("Why", found.hit.why.as_deref(), 2000),
-            Field::new(
+            QuotedField::new("Why", found.hit.why.as_deref(), 2000),
+            QuotedField::new(
                 "Quoted from",
                 found.why_from.as_ref().map(|linked| &*linked.name),
                 100,
             ),
-            Field::new(found.label_of_decision(), found.decision.as_deref(), 800),
-            Field::new("How to apply", found.how_to_apply.as_deref(), 1000),
+            QuotedField::new(found.label_of_decision(), found.decision.as_deref(), 800),
+            QuotedField::new("How to apply", found.how_to_apply.as_deref(), 1000),
         ]);
     } else {
-        fields.push(Field::new(
+        fields.push(QuotedField::new(
             "Description",
             found.hit.note.description.as_deref(),
             200,
@@ -111,7 +111,7 @@ fn entry_of(found: &WhyHit, now: Timestamp) -> String {
     }
     for passage in &found.passages {
         if found.role != Role::Answer || passage.kind == PassageKind::Context {
-            fields.push(Field::new(
+            fields.push(QuotedField::new(
                 "Passage",
                 Some(&passage.text),
                 MAX_PASSAGE_CHARS,

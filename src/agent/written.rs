@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::context::Context;
+use super::context::HookText;
 use super::quote;
 use whydex_core::dupes::Relation;
 use whydex_core::recall::Remarks;
@@ -13,7 +13,7 @@ const LINES_NAMED: usize = 5;
 const QUOTED_CHARS: usize = 160;
 
 /// `None` if there is nothing to say. It states facts, and leaves what to do to the agent.
-pub(super) fn context(remarks: &Remarks, now: Timestamp) -> Option<Context> {
+pub(super) fn context(remarks: &Remarks, now: Timestamp) -> Option<HookText> {
     let mut lines = Vec::new();
     if !remarks.secret_lines.is_empty() {
         let numbers = remarks.secret_lines.iter().take(LINES_NAMED);
@@ -47,7 +47,7 @@ pub(super) fn context(remarks: &Remarks, now: Timestamp) -> Option<Context> {
     if !remarks.matches.is_empty() {
         lines.push(quote::PREAMBLE.to_owned());
     }
-    (!lines.is_empty()).then(|| Context {
+    (!lines.is_empty()).then(|| HookText {
         text: format!("whydex: {}", lines.join("\n")),
         keys: Vec::new(),
     })

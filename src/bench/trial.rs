@@ -96,9 +96,9 @@ impl Trial {
     fn of_build(build: Cost, of_notes: &Fresh, bytes: u64) -> Self {
         let peak = platform::peak_memory_bytes().map(|bytes| bytes as f64);
         let (catalog, phases) = (&of_notes.catalog, &of_notes.report);
-        let is_note = |&doc: &_| catalog.snapshot.row(doc).source.counts_as_note();
+        let is_searchable = |&doc: &_| catalog.snapshot.row(doc).source.is_memory_note();
         let mut trial = Self {
-            notes: catalog.files().filter(is_note).count(),
+            notes: catalog.files().filter(is_searchable).count(),
             bytes,
             build_ms: build.wall,
             ..Self::default()
@@ -176,11 +176,11 @@ fn scan(engine: &Engine) -> Result<Fresh> {
 /// From two to eight words in a row, out of documents all over the tree.
 fn queries_from(catalog: &Catalog) -> Vec<String> {
     let is_asked =
-        |&doc: &_| catalog.holds_turns() || catalog.snapshot.row(doc).source.counts_as_note();
+        |&doc: &_| catalog.holds_turns() || catalog.snapshot.row(doc).source.is_memory_note();
     let docs: Vec<_> = catalog.files().filter(is_asked).collect();
     let mut random = fastrand::Rng::with_seed(1);
     let query = |_| {
-        let note = catalog.load(random.choice(&docs).copied()?)?.note;
+        let note = catalog.load(random.choice(&docs).copied()?)?.document;
         let text = format!("{} {}", note.name, note.body);
         let words: Vec<&str> = text.split_whitespace().collect();
         let rest = &words[random.usize(..words.len().max(1))..];

@@ -8,7 +8,7 @@ use crate::agent;
 /// Serve read-only tools to a coding agent over stdio
 #[derive(clap::Args)]
 #[command(after_help = example("claude mcp add --scope user whydex -- whydex mcp"))]
-pub struct Mcp {}
+pub struct McpArgs {}
 
 /// Add relevant notes to an agent's prompt
 ///
@@ -18,7 +18,7 @@ pub struct Mcp {}
 #[command(after_help = example(r#"echo '{"hook_event_name":"UserPromptSubmit","prompt":"move the jobs to kafka"}' | whydex hook"#))]
 pub struct Hook {}
 
-impl Mcp {
+impl McpArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         agent::mcp::serve(cx.client.setup.clone()).map(|()| Exit::Done)
     }

@@ -28,7 +28,7 @@ use whydex_text::counted;
     mut_arg("yes", |yes| yes.requires("fix")),
     mut_arg("dry_run", |dry_run| dry_run.requires("fix"))
 )]
-pub struct Audit {
+pub struct AuditArgs {
     /// Only this check
     #[arg(
         long = "check",
@@ -55,7 +55,7 @@ pub struct Audit {
     filters: Filters,
 }
 
-impl Audit {
+impl AuditArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let mut findings = cx.ask(engine::Audit {
             filter: self.filters.into(),

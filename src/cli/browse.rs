@@ -11,14 +11,14 @@ use whydex_core::engine;
 /// Press ? there for the keys.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex browse\nwhydex browse --project . deploy"))]
-pub struct Browse {
+pub struct BrowseArgs {
     /// What to search for at first
     words: Vec<String>,
     #[command(flatten)]
     filters: Filters,
 }
 
-impl Browse {
+impl BrowseArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         cx.viewer.ensure_owner("`browse`")?;
         ensure!(

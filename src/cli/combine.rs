@@ -23,7 +23,7 @@ const MAX_TEXT_BYTES: u64 = 1 << 20;
 #[command(after_help = example(
     "whydex merge 3fa9c1d207 81be02c4aa\nwhydex merge 3fa9c1d207 81be02c4aa --name deploys --edit"
 ))]
-pub struct Merge {
+pub struct MergeArgs {
     #[command(flatten)]
     arguments: Arguments,
 }
@@ -36,7 +36,7 @@ pub struct Merge {
 #[command(after_help = example(
     "whydex promote 3fa9c1d207 81be02c4aa\nwhydex promote 3fa9c1d207 --name ask-first --edit"
 ))]
-pub struct Promote {
+pub struct PromoteArgs {
     #[command(flatten)]
     arguments: Arguments,
 }
@@ -61,13 +61,13 @@ struct Arguments {
     format: Format,
 }
 
-impl Merge {
+impl MergeArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         self.arguments.run(cx, tidy::merge)
     }
 }
 
-impl Promote {
+impl PromoteArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         self.arguments.run(cx, tidy::promote)
     }

@@ -7,7 +7,7 @@ use clap::ColorChoice;
 
 use super::console::Console;
 use super::progress::Bar;
-use crate::daemon::Client;
+use crate::daemon::DaemonClient;
 use whydex_core::catalog::Access;
 use whydex_core::engine::{Fresh, Question, Refresh, Warning};
 use whydex_sources::{Layout, Setup, Viewer};
@@ -43,7 +43,7 @@ impl Exit {
 }
 
 pub struct Context {
-    pub client: Client,
+    pub client: DaemonClient,
     pub viewer: Viewer,
     pub console: Console,
     /// Whether the last answer came from roots with no notes at all, which has been said.
@@ -55,7 +55,7 @@ impl Context {
     pub fn new(setup: Setup, color: ColorChoice) -> Self {
         Self {
             console: Console::new(color, setup.home.clone(), setup.clock),
-            client: Client::new(setup),
+            client: DaemonClient::new(setup),
             viewer: Viewer::of_command_line(),
             has_no_memory: false,
             has_told_of_withholding: false,

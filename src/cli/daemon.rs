@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::context::{Context, Exit, example};
-use super::parts::{Check, Part, State};
+use super::parts::{Check, PartState, SetupPart};
 use crate::daemon::{self, DaemonState, DaemonStatus, LoginService, WatchMode};
 use whydex_sources::platform::Launcher;
 
@@ -14,7 +14,7 @@ const NOT_RUNNING: &str = "It is set to start at login, but is not running.";
 /// Run the optional daemon, which makes answers faster
 #[derive(clap::Args)]
 #[command(after_help = example("whydex daemon start"))]
-pub struct Daemon {
+pub struct DaemonArgs {
     #[command(subcommand)]
     action: DaemonAction,
     /// Print JSON Lines
@@ -48,7 +48,7 @@ enum DaemonAction {
     Uninstall,
 }
 
-impl Daemon {
+impl DaemonArgs {
     /// Whether this process is to be the daemon, which keeps a log of its own.
     pub fn is_the_daemon(&self) -> bool {
         matches!(self.action, DaemonAction::Run { .. })
@@ -138,7 +138,7 @@ pub fn describe(status: &DaemonStatus) -> String {
 
 pub struct DaemonPart;
 
-impl Part for DaemonPart {
+impl SetupPart for DaemonPart {
     fn name(&self) -> &'static str {
         "daemon"
     }
@@ -151,17 +151,18 @@ impl Part for DaemonPart {
         let it_is = format!("It is {}.", describe(&status));
         let (state, message) = match status.state {
             _ if is_enabled && !service.runs_this_program() => {
-                (State::Problem, RUNS_ANOTHER.into())
+                (PartState::Problem, RUNS_ANOTHER.into())
             }
             DaemonState::Ready | DaemonState::Starting if is_enabled => {
-                return Ok(Check::new(State::Ok, format!("{it_is} {}", at_login())));
+                return Ok(Check::new(PartState::Ok, format!("{it_is} {}", at_login())));
             }
-            DaemonState::Ready | DaemonState::Starting => {
-                (State::Ok, format!("{it_is} It does not start at login."))
-            }
-            DaemonState::Stopped if is_enabled => (State::Problem, NOT_RUNNING.into()),
-            DaemonState::Stopped => (State::Off, it_is),
-            DaemonState::Unresponsive | DaemonState::OtherVersion => (State::Problem, it_is),
+            DaemonState::Ready | DaemonState::Starting => (
+                PartState::Ok,
+                format!("{it_is} It does not start at login."),
+            ),
+            DaemonState::Stopped if is_enabled => (PartState::Problem, NOT_RUNNING.into()),
+            DaemonState::Stopped => (PartState::Off, it_is),
+            DaemonState::Unresponsive | DaemonState::OtherVersion => (PartState::Problem, it_is),
         };
         Ok(Check::new(state, message).mended_by_setup(self))
     }

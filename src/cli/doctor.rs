@@ -3,7 +3,7 @@ use serde::Serialize;
 
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit, Format, example};
-use super::parts::{Check, State, all_parts};
+use super::parts::{Check, PartState, all_parts};
 use whydex_core::engine::{self, RootInfo};
 use whydex_text::counted;
 
@@ -12,7 +12,7 @@ use whydex_text::counted;
 /// Exits 1 if there is a problem. A part that is off is no problem.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex doctor"))]
-pub struct Doctor {
+pub struct DoctorArgs {
     #[command(flatten)]
     format: Format,
 }
@@ -24,7 +24,7 @@ struct PartReport {
     check: Check,
 }
 
-impl Doctor {
+impl DoctorArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let notes = check_notes(cx);
         let mut is_well = self.report("notes", notes, &mut cx.console)?;
@@ -51,7 +51,7 @@ impl Doctor {
             print(&row, console);
         }
         console.flush()?;
-        Ok(row.check.state != State::Problem)
+        Ok(row.check.state != PartState::Problem)
     }
 }
 
@@ -66,9 +66,9 @@ fn check_notes(cx: &mut Context) -> Result<Check> {
         let message = format!("{} does not exist.", root.path.display());
         // Whoever uses only Codex, or has yet to start Claude Code, has no such folder.
         let state = if is_default {
-            State::Off
+            PartState::Off
         } else {
-            State::Problem
+            PartState::Problem
         };
         return Ok(Check::new(state, message).mended_by(format!(
             "If the notes are elsewhere, set CLAUDE_CONFIG_DIR, or [roots] in {}.",
@@ -83,15 +83,17 @@ fn check_notes(cx: &mut Context) -> Result<Check> {
     if overview.index.usage.path.is_none() {
         let message = format!("{found}, but each query must build the index anew.");
         let cache = cx.client.setup.cache_dir.display();
-        return Ok(Check::new(State::Problem, message).mended_by(format!("Make {cache} writable.")));
+        return Ok(
+            Check::new(PartState::Problem, message).mended_by(format!("Make {cache} writable."))
+        );
     }
     if !overview.skipped.is_empty() {
         let skipped = counted(overview.skipped.len(), "file");
         let message = format!("{found}, and {skipped} skipped.");
-        return Ok(Check::new(State::Problem, message).mended_by("`whydex status` says why."));
+        return Ok(Check::new(PartState::Problem, message).mended_by("`whydex status` says why."));
     }
     let message = format!("{found}.{}", about_cloud_memory(cx, &overview.roots)?);
-    Ok(Check::new(State::Ok, message))
+    Ok(Check::new(PartState::Ok, message))
 }
 
 /// Claude Code sets a folder's notes aside once it has moved them to the user's account.
@@ -122,9 +124,9 @@ fn about_cloud_memory(cx: &Context, roots: &[RootInfo]) -> Result<String> {
 
 fn print(row: &PartReport, console: &mut Console) {
     let (style, word) = match row.check.state {
-        State::Ok => (GOOD, "ok"),
-        State::Off | State::Unavailable => (DIM, "off"),
-        State::Problem => (BAD, "problem"),
+        PartState::Ok => (GOOD, "ok"),
+        PartState::Off | PartState::Unavailable => (DIM, "off"),
+        PartState::Problem => (BAD, "problem"),
     };
     let label = format!(
         "{}{}",

@@ -13,7 +13,7 @@ use whydex_text::{counted, spans_of};
 /// Find notes that state the same rule, and notes that contradict each other
 #[derive(clap::Args)]
 #[command(after_help = example("whydex dupes --type feedback\nwhydex dupes --like 'ask before pushing'"))]
-pub struct Dupes {
+pub struct DupesArgs {
     /// From 0 to 1. Lower finds more groups, and more wrong ones
     #[arg(long, value_name = "X", default_value_t = DEFAULT_THRESHOLD, value_parser = threshold)]
     threshold: f32,
@@ -48,7 +48,7 @@ fn threshold(text: &str) -> Result<f32, &'static str> {
         .ok_or("give a number from 0 to 1")
 }
 
-impl Dupes {
+impl DupesArgs {
     pub fn run(mut self, cx: &mut Context) -> Result<Exit> {
         match self.like.take() {
             Some(text) => self.like(cx, &text),

@@ -8,12 +8,12 @@ use whydex_sources::platform;
 /// Open a note in $VISUAL or $EDITOR
 #[derive(clap::Args)]
 #[command(after_help = example("whydex edit queue-choice"))]
-pub struct Edit {
+pub struct EditArgs {
     /// The id or the name printed with a hit, or a path with or without a line
     note: String,
 }
 
-impl Edit {
+impl EditArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         // An editor is given the file as it is, secrets and all.
         cx.viewer.ensure_owner("`edit`")?;

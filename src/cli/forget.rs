@@ -7,7 +7,7 @@ use whydex_core::tidy;
 /// Remove notes, and their entries in MEMORY.md
 #[derive(clap::Args)]
 #[command(after_help = example("whydex forget 3fa9c1d207 --dry-run"))]
-pub struct Forget {
+pub struct ForgetArgs {
     /// Paths, or the ids printed with hits
     #[arg(required = true, value_name = "NOTE")]
     notes: Vec<String>,
@@ -17,7 +17,7 @@ pub struct Forget {
     format: Format,
 }
 
-impl Forget {
+impl ForgetArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let (catalog, names) = named_notes(cx, &self.notes)?;
         let plan = tidy::forget(&catalog, &names)?;

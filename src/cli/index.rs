@@ -15,7 +15,7 @@ use whydex_text::counted;
 /// once.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex index --rebuild"))]
-pub struct Index {
+pub struct IndexArgs {
     /// Start from nothing. Vectors are kept
     #[arg(long)]
     rebuild: bool,
@@ -27,7 +27,7 @@ pub struct Index {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct IndexReport {
     notes: usize,
     turns: u32,
     files: usize,
@@ -40,7 +40,7 @@ struct Report {
     seconds: f64,
 }
 
-impl Index {
+impl IndexArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         if self.detached {
             whydex_sources::platform::leave_session();
@@ -80,15 +80,15 @@ impl Index {
                 Err(error) => cx.console.warn(&format!("{error:#}")),
             }
         }
-        let report = Report {
+        let report = IndexReport {
             notes: catalog
                 .files()
-                .filter(|&doc| catalog.snapshot.row(doc).source.counts_as_note())
+                .filter(|&doc| catalog.snapshot.row(doc).source.is_memory_note())
                 .count(),
             turns: fresh
                 .turns
                 .as_ref()
-                .map_or(0, |turns| turns.snapshot.note_count()),
+                .map_or(0, |turns| turns.snapshot.document_count()),
             files: catalog.files().count(),
             files_read: fresh.report.files_read,
             files_compared: fresh.report.files_compared,

@@ -18,7 +18,7 @@ use whydex_text::{counted, day};
 #[command(after_help = example(
     "whydex keep g-5d41402abc f-7c211433f0\nwhydex keep --list\nwhydex keep --remove g-5d41402abc"
 ))]
-pub struct Keep {
+pub struct KeepArgs {
     /// The keys that `dupes` and `audit` print
     #[arg(required_unless_present = "list", value_name = "KEY")]
     keys: Vec<String>,
@@ -38,7 +38,7 @@ pub struct Keep {
     format: Format,
 }
 
-impl Keep {
+impl KeepArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let data_dir = cx.client.setup.data_dir.clone();
         let kept = Kept::load(&data_dir);

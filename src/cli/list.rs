@@ -12,7 +12,7 @@ use whydex_text::day;
 #[command(after_help = example(
     "whydex list --since 1w --sort date --source memory\nwhydex list --project . --type feedback\nwhydex list --sort size --limit 10"
 ))]
-pub struct List {
+pub struct ListArgs {
     /// Sort by this
     #[arg(long, value_name = "KEY", ignore_case = true)]
     sort: Option<Order>,
@@ -25,7 +25,7 @@ pub struct List {
     filters: Filters,
 }
 
-impl List {
+impl ListArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let rows = cx.ask(engine::List {
             filter: self.filters.into(),
@@ -37,7 +37,7 @@ impl List {
         let cells = |Listed { note, bytes }: &Listed| {
             let kind = match &note.kind {
                 Some(kind) => kind.as_str(),
-                None if note.source.counts_as_note() => "-",
+                None if note.source.is_memory_note() => "-",
                 None => note.source.name(),
             };
             let mut cells = vec![

@@ -5,16 +5,16 @@ use super::context::{Context, Exit, example};
 /// Print a shell's completion script
 #[derive(clap::Args)]
 #[command(after_help = example("whydex completions fish > ~/.config/fish/completions/whydex.fish"))]
-pub struct Completions {
+pub struct CompletionsArgs {
     shell: clap_complete::Shell,
 }
 
 /// Print the manual page
 #[derive(clap::Args)]
 #[command(after_help = example("whydex man | man -l -"))]
-pub struct Man {}
+pub struct ManArgs {}
 
-impl Completions {
+impl CompletionsArgs {
     pub fn run(self, mut whydex: clap::Command, cx: &mut Context) -> Result<Exit> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut whydex, "whydex", &mut script);
@@ -23,7 +23,7 @@ impl Completions {
     }
 }
 
-impl Man {
+impl ManArgs {
     pub fn run(self, whydex: &clap::Command, cx: &mut Context) -> Result<Exit> {
         let mut page = Vec::new();
         let front = clap_mangen::Man::new(whydex.clone());

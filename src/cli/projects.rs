@@ -9,13 +9,13 @@ use super::context::{Context, Exit, Format, example};
 use whydex_core::engine;
 use whydex_core::inventory::ProjectInfo;
 use whydex_sources::platform::{Shell, real_path};
-use whydex_sources::{Evidence, Mark, Restriction, Rule, expand_home, memory_forced};
+use whydex_sources::{Evidence, Mark, PrivacyRule, Restriction, expand_home, memory_forced};
 use whydex_text::{day, fold};
 
 /// List projects: their paths and notes, and why any is private or excluded
 #[derive(clap::Args)]
 #[command(after_help = example("whydex projects\nwhydex projects --lift old-client"))]
-pub struct Projects {
+pub struct ProjectsArgs {
     /// Give excluded projects a row too
     #[arg(long)]
     all: bool,
@@ -33,7 +33,7 @@ pub struct Projects {
     format: Format,
 }
 
-impl Projects {
+impl ProjectsArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         if self.lift.is_some() {
             cx.viewer.ensure_owner("`--lift`")?;
@@ -240,33 +240,35 @@ fn describe(name: &str, mark: &Mark, console: &Console) -> String {
     };
     let rule = match &mark.rule {
         // Such a mark is private even if its pattern is under `exclude`.
-        Rule::Pattern(pattern) if mark.evidence == Evidence::Checkout => {
+        PrivacyRule::Pattern(pattern) if mark.evidence == Evidence::Checkout => {
             format!("\"{pattern}\" in config.toml")
         }
-        Rule::Pattern(pattern) => format!("\"{pattern}\" under `{setting}` in config.toml"),
-        Rule::Marker(folder) => console.path(&folder.join(".whydexignore")),
-        Rule::LostRecords(file) => {
+        PrivacyRule::Pattern(pattern) => format!("\"{pattern}\" under `{setting}` in config.toml"),
+        PrivacyRule::Marker(folder) => console.path(&folder.join(".whydexignore")),
+        PrivacyRule::LostRecords(file) => {
             return format!(
                 "{name} is {state}: its folder is gone, and whydex cannot use {}, which may have held \
                  a mark for it. Repair or delete that file, in a folder that can be written.",
                 console.path(file)
             );
         }
-        Rule::FormerOwner(folder) => {
+        PrivacyRule::FormerOwner(folder) => {
             return format!(
                 "{name} is given to no agent: its folder has belonged to the repository at {} and to \
                  another, and its notes may be those of either.",
                 console.path(folder)
             );
         }
-        Rule::UnknownOwner {} => {
+        PrivacyRule::UnknownOwner {} => {
             return format!(
                 "{name} is withheld from other agents: its folder is gone, and may have been a \
                  worktree of a private repository."
             );
         }
-        Rule::Imported {} => return format!("{name} is {state}: an import says that it is."),
-        Rule::Mixed {} => {
+        PrivacyRule::Imported {} => {
+            return format!("{name} is {state}: an import says that it is.");
+        }
+        PrivacyRule::Mixed {} => {
             return format!(
                 "{name} is given to no agent: its turns may hold the text of any conversation."
             );

@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, ContentArrangement, Table};
 
 use super::console::{BOLD, Console, DIM, MATCH, PATH, PROJECT};
-use whydex_core::catalog::NoteInfo;
+use whydex_core::catalog::DocumentInfo;
 use whydex_core::search::{Hit, Results};
 use whydex_text::note::{Source, blocks};
 use whydex_text::{age, one_line};
@@ -12,7 +12,7 @@ const PROJECTS_NAMED: usize = 8;
 
 impl Console {
     /// Title, project, type, age and id.
-    pub fn heading(&self, note: &NoteInfo) -> String {
+    pub fn heading(&self, note: &DocumentInfo) -> String {
         format!(
             "{}  {}",
             self.paint(BOLD, &note.name),
@@ -20,7 +20,7 @@ impl Console {
         )
     }
 
-    pub fn provenance(&self, note: &NoteInfo, when: &str) -> String {
+    pub fn provenance(&self, note: &DocumentInfo, when: &str) -> String {
         let source = (note.source != Source::Memory).then(|| note.source.name());
         let facts: Vec<&str> = source
             .into_iter()
@@ -35,7 +35,7 @@ impl Console {
     }
 
     /// Where a note is, or how to get back to a turn. Its transcript is nothing to open.
-    pub fn whereabouts(&self, note: &NoteInfo) -> String {
+    pub fn whereabouts(&self, note: &DocumentInfo) -> String {
         match (&note.turn, &note.resume) {
             (None, _) => self.location(&note.path, note.line),
             (Some(_), Some(command)) => self.paint(PATH, command),

@@ -15,7 +15,7 @@ use whydex_text::one_line;
 /// source:S work as the flags do. A word that starts with a dash goes after `--`.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex search why did we drop kafka\nwhydex search '\"skip locked\"' type:project\nwhydex search -- --frozen-lockfile"))]
-pub struct Search {
+pub struct SearchArgs {
     /// What to look for
     #[arg(required = true)]
     words: Vec<String>,
@@ -43,7 +43,7 @@ pub struct Search {
     filters: Filters,
 }
 
-impl Search {
+impl SearchArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let text = self.words.join(" ");
         ensure!(

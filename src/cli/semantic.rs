@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
 use super::context::{Context, Exit, example};
-use super::parts::{Check, Part, State};
+use super::parts::{Check, PartState, SetupPart};
 use super::progress::Bar;
 use whydex_core::catalog::Catalog;
 use whydex_core::engine::{Fresh, SemanticStatus};
@@ -26,7 +26,7 @@ pub const TURNS_EMBEDDED_AT_ONCE: usize = 500;
 /// Turn search by meaning on or off
 #[derive(clap::Args)]
 #[command(after_help = example("whydex semantic enable"))]
-pub struct Semantic {
+pub struct SemanticArgs {
     #[command(subcommand)]
     action: SemanticAction,
     /// Print JSON Lines
@@ -75,7 +75,7 @@ fn model_by_name() -> impl TypedValueParser<Value = &'static EmbeddingModel> {
         .try_map(|name| EmbeddingModel::named(&name).ok_or("no such model"))
 }
 
-impl Semantic {
+impl SemanticArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let semantic = &cx.client.engine().semantic;
         let fresh = match &self.action {
@@ -123,7 +123,7 @@ impl Semantic {
 
 pub struct SemanticPart;
 
-impl Part for SemanticPart {
+impl SetupPart for SemanticPart {
     fn name(&self) -> &'static str {
         "semantic"
     }
@@ -132,12 +132,14 @@ impl Part for SemanticPart {
         let models = Models::new(&cx.client.setup);
         let mut warnings = Vec::new();
         let embedder = models.embedder(&mut warnings);
-        let problem = |message| Ok(Check::new(State::Problem, message).mended_by_setup(self));
+        let problem = |message| Ok(Check::new(PartState::Problem, message).mended_by_setup(self));
         if let Some(warning) = warnings.first() {
             return problem(format!("Search by meaning is off: {warning}."));
         }
         let Some(embedder) = embedder else {
-            return Ok(Check::new(State::Off, "Search by meaning is off.").mended_by_setup(self));
+            return Ok(
+                Check::new(PartState::Off, "Search by meaning is off.").mended_by_setup(self)
+            );
         };
         let name = embedder.model().name;
         let on = format!("Search by meaning is on, with the {name} model");
@@ -145,9 +147,9 @@ impl Part for SemanticPart {
             Err(error) => problem(format!("Search by meaning is on, but {error:#}.")),
             // It is whole without the reader, which some leave out on purpose.
             Ok(None) => {
-                Ok(Check::new(State::Ok, format!("{on} and no reader.")).mended_by_setup(self))
+                Ok(Check::new(PartState::Ok, format!("{on} and no reader.")).mended_by_setup(self))
             }
-            Ok(Some(_)) => Ok(Check::new(State::Ok, format!("{on} and the reader."))),
+            Ok(Some(_)) => Ok(Check::new(PartState::Ok, format!("{on} and the reader."))),
         }
     }
 
@@ -282,7 +284,7 @@ pub fn embed_backlog(cx: &Context, fresh: &Fresh, most_turns: usize) -> Result<u
         embedded += semantic.count_unembedded(catalog, &backlog);
         let threads = rayon::current_num_threads().min(8);
         let bar = Bar::files("Embedding").updater();
-        semantic.embed_notes(catalog, &backlog, threads, &bar)?;
+        semantic.embed_documents(catalog, &backlog, threads, &bar)?;
         semantic.compact(catalog)?;
     }
     Ok(embedded)

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::consent::Consent;
 use super::console::{BOLD, Console};
 use super::context::{Context, Exit, Format, example};
-use super::parts::{Part, State, all_parts};
+use super::parts::{PartState, SetupPart, all_parts};
 
 /// Offer the plugin to Claude Code and Codex, and offer the archive, the models and the daemon
 ///
@@ -14,9 +14,9 @@ use super::parts::{Part, State, all_parts};
 #[command(after_help = example(
     "whydex setup\nwhydex setup --yes claude-code daemon\nwhydex setup --remove"
 ))]
-pub struct Setup {
+pub struct SetupArgs {
     /// Only these parts
-    #[arg(value_name = "PART", value_parser = PossibleValuesParser::new(all_parts().map(Part::name)))]
+    #[arg(value_name = "PART", value_parser = PossibleValuesParser::new(all_parts().map(SetupPart::name)))]
     parts: Vec<String>,
     /// Turn the parts off. Notes, archived conversations and models are kept
     #[arg(long)]
@@ -46,7 +46,7 @@ struct PartOutcome {
     message: String,
 }
 
-impl Setup {
+impl SetupArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         ensure!(
             cx.client.setup.roots.is_empty(),
@@ -83,20 +83,20 @@ impl Setup {
         ))
     }
 
-    fn names(&self, part: &dyn Part) -> bool {
+    fn names(&self, part: &dyn SetupPart) -> bool {
         self.parts.iter().any(|name| name == part.name())
     }
 
-    fn offer(&self, part: &dyn Part, cx: &mut Context) -> Result<(SetupOutcome, String)> {
+    fn offer(&self, part: &dyn SetupPart, cx: &mut Context) -> Result<(SetupOutcome, String)> {
         let check = part.check(cx)?;
-        if check.state == State::Unavailable {
+        if check.state == PartState::Unavailable {
             if self.names(part) {
                 bail!(check.message);
             }
             return Ok((SetupOutcome::Skipped, check.message));
         }
         let has_work = if self.remove {
-            check.state != State::Off || part.has_leftovers(cx)
+            check.state != PartState::Off || part.has_leftovers(cx)
         } else {
             check.needs_setup
         };
@@ -117,7 +117,7 @@ impl Setup {
         }
         let offer = match check.state {
             _ if self.remove => part.offer_removal(),
-            State::Off => part.offer(cx),
+            PartState::Off => part.offer(cx),
             _ => format!("{} {}", check.message, part.offer(cx)),
         };
         if self.consent.dry_run {

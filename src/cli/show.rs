@@ -11,7 +11,7 @@ use whydex_text::printable;
 /// Print one note or one archived turn, with secrets masked
 #[derive(clap::Args)]
 #[command(after_help = example("whydex show 3fa9c1d207"))]
-pub struct Show {
+pub struct ShowArgs {
     /// The id or the name printed with a hit, or a path
     note: String,
     /// Print a note as it is, secrets and all
@@ -40,7 +40,7 @@ pub fn no_such_note(typed: &str) -> String {
     format!("{typed} is not the id, name or path of an indexed note.")
 }
 
-impl Show {
+impl ShowArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let shown = cx.ask(engine::Show {
             note: note_name(&self.note)?,

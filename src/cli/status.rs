@@ -12,21 +12,21 @@ use whydex_text::{age, counted};
 /// Show the roots, the index, skipped files and the daemon's state
 #[derive(clap::Args)]
 #[command(after_help = example("whydex status"))]
-pub struct Status {
+pub struct StatusArgs {
     #[command(flatten)]
     format: Format,
 }
 
 #[derive(Serialize)]
-struct Report {
+struct StatusReport {
     #[serde(flatten)]
     overview: Overview,
     daemon: DaemonStatus,
 }
 
-impl Status {
+impl StatusArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
-        let report = Report {
+        let report = StatusReport {
             overview: cx.ask(engine::Status {})?,
             daemon: daemon::status(&cx.client.setup),
         };
@@ -35,7 +35,7 @@ impl Status {
         if self.format.json {
             return console.json_lines([report]).map(|()| Exit::Done);
         }
-        let Report { overview, daemon } = report;
+        let StatusReport { overview, daemon } = report;
         let mut rows = Vec::new();
         for root in &overview.roots {
             rows.push(("Root", describe_root(root, console)));

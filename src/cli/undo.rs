@@ -13,7 +13,7 @@ use whydex_text::counted;
 /// Take back the last change to your files, or a named one
 #[derive(clap::Args)]
 #[command(after_help = example("whydex undo\nwhydex undo --list\nwhydex undo 4 --purge"))]
-pub struct Undo {
+pub struct UndoArgs {
     /// A change, as --list numbers them
     id: Option<u64>,
     /// Show the changes, newest first
@@ -28,7 +28,7 @@ pub struct Undo {
     format: Format,
 }
 
-impl Undo {
+impl UndoArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let journal = journal(cx);
         if self.list {

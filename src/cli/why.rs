@@ -23,7 +23,7 @@ const ARCHIVE_OFFER: &str =
 /// the question, such as "in shop-api" or "two weeks ago", says where to look.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex why did we drop kafka\nwhydex why are amounts integers in checkout"))]
-pub struct Why {
+pub struct WhyArgs {
     /// The question, in your own words
     #[arg(required = true)]
     question: Vec<String>,
@@ -42,7 +42,7 @@ pub struct Why {
     filters: Filters,
 }
 
-impl Why {
+impl WhyArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let text = self.question.join(" ");
         ensure!(!text.trim().is_empty(), "the question is empty");

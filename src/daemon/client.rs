@@ -12,14 +12,14 @@ use whydex_core::index::Progress;
 use whydex_sources::fault;
 use whydex_sources::{Setup, Viewer};
 
-pub struct Client {
+pub struct DaemonClient {
     pub setup: Setup,
     /// How long the daemon may be silent before it is taken to be hung.
     patience: Duration,
     engine: OnceLock<Engine>,
 }
 
-impl Client {
+impl DaemonClient {
     pub fn new(setup: Setup) -> Self {
         Self::with_patience(setup, Duration::from_millis(600))
     }

@@ -58,7 +58,7 @@ impl BackgroundEmbedder {
         }
         semantic.warm_up()?;
         for batch in semantic.backlog(catalog).chunks(BATCH) {
-            semantic.embed_notes(catalog, batch, 1, &|_, _| {})?;
+            semantic.embed_documents(catalog, batch, 1, &|_, _| {})?;
             if locked(&self.pending).is_some() || !is_enabled() {
                 break;
             }

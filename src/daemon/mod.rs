@@ -18,7 +18,7 @@ mod tests;
 mod watcher;
 mod watches;
 
-pub use client::Client;
+pub use client::DaemonClient;
 pub use control::{start, stop};
 pub use logging::log_to_stderr_if_asked;
 pub use server::run;

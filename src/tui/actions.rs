@@ -154,7 +154,7 @@ impl Combination {
         let mut notes = vec![self.chosen.clone()];
         for other in &self.others {
             let takes_part = |doc| match self.verb {
-                Verb::Merge => catalog.snapshot.row(doc).source.can_be_removed(),
+                Verb::Merge => catalog.snapshot.row(doc).source.is_memory_note(),
                 Verb::Promote => catalog.why_not_promoted(doc).is_none(),
             };
             if catalog.find(other, |_| true)?.is_some_and(takes_part) {

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::overlay::Overlay;
 use super::view::{BrowserRow, LoadedView, Tab, View};
-use crate::daemon::Client;
+use crate::daemon::DaemonClient;
 use whydex_core::catalog::Filter;
 use whydex_core::inventory::ProjectInfo;
 
 pub(super) struct App {
-    pub client: Arc<Client>,
+    pub client: Arc<DaemonClient>,
     pub view: View,
     pub rows: Vec<BrowserRow>,
     pub selected: usize,
@@ -34,7 +34,7 @@ pub(super) struct App {
 }
 
 impl App {
-    pub fn new(client: Arc<Client>, query: String, filter: Filter, has_color: bool) -> Self {
+    pub fn new(client: Arc<DaemonClient>, query: String, filter: Filter, has_color: bool) -> Self {
         Self {
             client,
             view: View {

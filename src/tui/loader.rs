@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::view::{BrowserRow, LoadedView, Tab, View};
-use crate::daemon::Client;
+use crate::daemon::DaemonClient;
 use whydex_core::audit::Severity;
 use whydex_core::dupes::DEFAULT_THRESHOLD;
 use whydex_core::engine::{self, Question};
@@ -21,13 +21,13 @@ const MAX_LISTED: usize = 5000;
 const LOOK_FOR_EDITS: Duration = Duration::from_millis(700);
 
 /// Each view that is sent is loaded, unless a later one is waiting already.
-pub(super) fn start(client: Arc<Client>) -> (Sender<View>, Receiver<LoadedView>) {
+pub(super) fn start(client: Arc<DaemonClient>) -> (Sender<View>, Receiver<LoadedView>) {
     let ((views, wanted), (done, loaded)) = (mpsc::channel(), mpsc::channel());
     std::thread::spawn(move || serve(&client, &wanted, &done));
     (views, loaded)
 }
 
-fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<LoadedView>) {
+fn serve(client: &DaemonClient, wanted: &Receiver<View>, done: &Sender<LoadedView>) {
     let Ok(mut view) = wanted.recv() else { return };
     let (mut revision, mut is_new_view) = (None, true);
     loop {
@@ -54,18 +54,18 @@ fn serve(client: &Client, wanted: &Receiver<View>, done: &Sender<LoadedView>) {
     }
 }
 
-pub(super) fn ask<Q: Question>(client: &Client, question: Q) -> Result<Q::Reply> {
+pub(super) fn ask<Q: Question>(client: &DaemonClient, question: Q) -> Result<Q::Reply> {
     Ok(client.ask(&Viewer::Owner, question, &|_, _| {})?.reply)
 }
 
-fn projects(client: &Client) -> Option<Vec<ProjectInfo>> {
+fn projects(client: &DaemonClient) -> Option<Vec<ProjectInfo>> {
     let memory_forced = memory_forced();
     let mut projects = ask(client, engine::Projects { memory_forced }).ok()?;
     projects.retain(|project| !project.excluded);
     Some(projects)
 }
 
-fn rows(client: &Client, view: &View) -> Result<Vec<BrowserRow>> {
+fn rows(client: &DaemonClient, view: &View) -> Result<Vec<BrowserRow>> {
     let filter = view.filter.clone();
     match view.tab {
         Tab::Notes => notes(client, Query::parse(&view.query, filter)?),
@@ -96,7 +96,7 @@ fn rows(client: &Client, view: &View) -> Result<Vec<BrowserRow>> {
     }
 }
 
-fn notes(client: &Client, query: Query) -> Result<Vec<BrowserRow>> {
+fn notes(client: &DaemonClient, query: Query) -> Result<Vec<BrowserRow>> {
     let row = |note, words| BrowserRow::Note { note, words };
     if query.text.is_empty() {
         let newest = engine::List {

@@ -18,7 +18,7 @@ use std::time::Duration;
 use anyhow::Result;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
 
-use crate::daemon::Client;
+use crate::daemon::DaemonClient;
 use app::App;
 use pages::Pages;
 use screen::FullScreen;
@@ -28,7 +28,7 @@ use whydex_sources::Setup;
 const FRAME: Duration = Duration::from_millis(30);
 
 pub fn browse(setup: Setup, query: String, filter: Filter, has_color: bool) -> Result<()> {
-    let client = Arc::new(Client::new(setup));
+    let client = Arc::new(DaemonClient::new(setup));
     let mut app = App::new(client.clone(), query, filter, has_color);
     let mut pages = Pages::new(client.clone());
     let (views, loaded) = loader::start(client);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::loader::ask;
-use crate::daemon::Client;
+use crate::daemon::DaemonClient;
 use whydex_core::catalog::Masked;
 use whydex_core::engine::Show;
 use whydex_text::note::Part;
@@ -26,13 +26,13 @@ pub(super) struct Page {
 }
 
 pub(super) struct Pages {
-    client: Arc<Client>,
+    client: Arc<DaemonClient>,
     /// By the path of a file, or by the key of a turn.
     read: HashMap<PathBuf, Page>,
 }
 
 impl Pages {
-    pub fn new(client: Arc<Client>) -> Self {
+    pub fn new(client: Arc<DaemonClient>) -> Self {
         Self {
             client,
             read: HashMap::default(),
@@ -54,7 +54,11 @@ impl Pages {
         })
     }
 
-    fn remembered(&mut self, name: &Path, read: impl FnOnce(&Client) -> Option<Page>) -> &Page {
+    fn remembered(
+        &mut self,
+        name: &Path,
+        read: impl FnOnce(&DaemonClient) -> Option<Page>,
+    ) -> &Page {
         if self.read.len() >= MAX_PAGES && !self.read.contains_key(name) {
             self.clear();
         }

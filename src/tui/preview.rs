@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph};
 
 use super::pages::Page;
-use whydex_core::catalog::NoteInfo;
+use whydex_core::catalog::DocumentInfo;
 use whydex_text::{day, one_line, printable, shorten, spans_of};
 
 /// More of one line than any screen holds.
@@ -21,7 +21,7 @@ pub(super) struct Preview<'a> {
     pub line: u32,
     pub words: &'a str,
     /// With this, the frontmatter is shown as a title and a description.
-    pub note: Option<&'a NoteInfo>,
+    pub note: Option<&'a DocumentInfo>,
     pub home: &'a Path,
     pub marks_line: bool,
     pub is_chosen: bool,

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use whydex_core::audit::Finding;
-use whydex_core::catalog::{Filter, NoteInfo};
+use whydex_core::catalog::{DocumentInfo, Filter};
 use whydex_core::dupes::Group;
 use whydex_core::inventory::ProjectInfo;
 
@@ -55,7 +55,7 @@ pub(super) struct LoadedView {
 pub(super) enum BrowserRow {
     /// With the words to mark in it.
     Note {
-        note: NoteInfo,
+        note: DocumentInfo,
         words: String,
     },
     Group(Group),

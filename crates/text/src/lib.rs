@@ -36,7 +36,7 @@ pub use short_token::ShortToken;
 pub use stem::{Stemmer, stem};
 pub use stop_words::{StopWords, is_stop_word};
 pub use surrogates::without_lone_surrogates;
-pub use tokens::{Role, Token, Word, tokenize, words};
+pub use tokens::{Token, TokenRole, Word, tokenize, words};
 
 /// A file's bytes as text with `\n` line ends. A byte order mark chooses the encoding.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::literal::Literal;
 use super::stem::Stemmer;
 use super::stop_words::StopWords;
-use super::tokens::{Role, tokenize};
+use super::tokens::{TokenRole, tokenize};
 
 /// The byte ranges of the wanted terms and of the phrases: in order, and neither touching nor
 /// overlapping.
@@ -42,8 +42,10 @@ pub fn spans_of(words: &str, text: &str) -> Vec<[usize; 2]> {
     let (mut stemmer, stop_words) = (Stemmer::new(), StopWords::of(words));
     let mut terms = HashSet::default();
     tokenize(words, |token| {
-        let is_whole = matches!(token.role, Role::Word | Role::Joined | Role::Bigram)
-            || token.span.len() == words.len();
+        let is_whole = matches!(
+            token.role,
+            TokenRole::Word | TokenRole::Joined | TokenRole::Bigram
+        ) || token.span.len() == words.len();
         if is_whole && !stop_words.contains(token.text) {
             terms.insert(stemmer.stem(token.text).to_owned());
         }

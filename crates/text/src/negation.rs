@@ -12,7 +12,7 @@ use foldhash::HashMap;
 
 use super::lexicon::{self, Language, Phrase};
 use super::stop_words::stop_word_languages;
-use super::tokens::{Role, tokenize};
+use super::tokens::{TokenRole, tokenize};
 
 /// How many words after a comma the "or" of a list may stand, as in "no npm, yarn or bun".
 const LIST_WORDS: usize = 6;
@@ -129,14 +129,14 @@ fn words(text: &str) -> Vec<ClauseWord> {
     let mut words: Vec<ClauseWord> = Vec::new();
     let mut in_backticks = false;
     tokenize(text, |token| {
-        if !matches!(token.role, Role::Word | Role::Character) {
+        if !matches!(token.role, TokenRole::Word | TokenRole::Character) {
             return;
         }
         let gap = &text[words.last().map_or(0, |word| word.span.end)..token.span.start];
         in_backticks ^= gap.matches('`').count() % 2 == 1;
         let is_joined_on = gap.ends_with(['-', '/', '.']) || gap == "_" && !words.is_empty();
         let is_in_identifier =
-            token.role == Role::Word && (is_joined_on || is_joined(&text[token.span.end..]));
+            token.role == TokenRole::Word && (is_joined_on || is_joined(&text[token.span.end..]));
         words.push(ClauseWord {
             folded: token.text.to_owned(),
             span: token.span,

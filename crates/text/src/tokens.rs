@@ -11,7 +11,7 @@ use super::fold::{fold_into, is_continuation, is_plain_cjk, is_unspaced};
 const MAX_TOKEN_BYTES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum TokenRole {
     /// A whole run of letters and digits.
     Word,
     /// `auth` in `useAuthToken`.
@@ -29,7 +29,7 @@ pub enum Role {
 #[derive(Debug)]
 pub struct Token<'a> {
     pub text: &'a str,
-    pub role: Role,
+    pub role: TokenRole,
     pub span: Range<usize>,
     /// How many words and unspaced characters come before it.
     pub position: u32,
@@ -73,7 +73,7 @@ pub struct Word {
 pub fn words(text: &str) -> Vec<Word> {
     let mut words = Vec::new();
     tokenize(text, |token| {
-        if matches!(token.role, Role::Word | Role::Character) {
+        if matches!(token.role, TokenRole::Word | TokenRole::Character) {
             words.push(Word {
                 text: token.text.to_owned(),
                 span: token.span,
@@ -109,9 +109,9 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
         );
         if end > start && stands_alone && self.held_from.is_none() {
             if bytes[start].is_ascii_uppercase() {
-                self.send_folded(start..end, Role::Word);
+                self.send_folded(start..end, TokenRole::Word);
             } else {
-                self.send_as_written(start..end, Role::Word);
+                self.send_as_written(start..end, TokenRole::Word);
             }
             self.position += 1;
             return end + 1;
@@ -128,11 +128,11 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
     /// A word of a path or of `snake_case`, which needs no folding and has no parts.
     fn lowercase_piece(&mut self, word: Range<usize>) {
         let text = &self.text[word.clone()];
-        self.send_as_written(word.clone(), Role::Word);
+        self.send_as_written(word.clone(), TokenRole::Word);
         if let Some(from) = self.held_from.take() {
             std::mem::swap(&mut self.token, &mut self.held);
             self.token.push_str(text);
-            self.send(from..word.end, Role::Joined);
+            self.send(from..word.end, TokenRole::Joined);
         }
         if identifier_goes_on(&self.text[word.end..]) {
             text.clone_into(&mut self.held);
@@ -149,14 +149,14 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
         if suffix > 0 && text[..end + suffix].ends_with(['t', 'T']) {
             self.token.push('t');
         }
-        self.send(start..end + suffix, Role::Word);
+        self.send(start..end + suffix, TokenRole::Word);
 
         let rest = &text[end + suffix..];
         if let Some(sign) = ["++", "#"].into_iter().find(|sign| rest.starts_with(sign))
             && !rest[sign.len()..].starts_with(|c: char| sign == "#" && c.is_ascii_alphanumeric())
         {
             self.token.push_str(sign);
-            self.send(start..end + suffix + sign.len(), Role::Joined);
+            self.send(start..end + suffix + sign.len(), TokenRole::Joined);
         }
         if let Some(number) = first_number(&text[start..end]) {
             let (from, to) = (start + number.start, start + number.end);
@@ -167,7 +167,7 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
             };
             pieces
                 .into_iter()
-                .for_each(|piece| self.send_folded(piece, Role::NumberedPart));
+                .for_each(|piece| self.send_folded(piece, TokenRole::NumberedPart));
         }
         self.parts(start..end, suffix == 0 && identifier_goes_on(rest));
         self.position += 1;
@@ -180,7 +180,7 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
         while start < word.end {
             let end = start + first_hump_len(&self.text[start..word.end]);
             if (start..end) != word {
-                self.send_folded(start..end, Role::Part);
+                self.send_folded(start..end, TokenRole::Part);
             }
             if let Some(from) = self.held_from.take().filter(|&from| (from..end) != word) {
                 std::mem::swap(&mut self.token, &mut self.held);
@@ -191,7 +191,7 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
                     self.token.push('.');
                 }
                 fold_into(&self.text[start..end], &mut self.token);
-                self.send(from..end, Role::Joined);
+                self.send(from..end, TokenRole::Joined);
             }
             if end < word.end || goes_on {
                 self.held.clear();
@@ -214,9 +214,9 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
             }
             let bigram = previous
                 .replace((start, is_plain))
-                .map(|(from, was_plain)| (from, was_plain && is_plain, Role::Bigram));
+                .map(|(from, was_plain)| (from, was_plain && is_plain, TokenRole::Bigram));
             for (from, is_plain, role) in
-                std::iter::once((start, is_plain, Role::Character)).chain(bigram)
+                std::iter::once((start, is_plain, TokenRole::Character)).chain(bigram)
             {
                 if is_plain {
                     self.send_as_written(from..end, role)
@@ -231,7 +231,7 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
     }
 
     #[inline]
-    fn send_as_written(&mut self, span: Range<usize>, role: Role) {
+    fn send_as_written(&mut self, span: Range<usize>, role: TokenRole) {
         let text = &self.text[span.start..span.end.min(span.start + MAX_TOKEN_BYTES)];
         (self.emit)(Token {
             text,
@@ -242,14 +242,14 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
     }
 
     #[inline]
-    fn send_folded(&mut self, span: Range<usize>, role: Role) {
+    fn send_folded(&mut self, span: Range<usize>, role: TokenRole) {
         self.token.clear();
         fold_into(&self.text[span.clone()], &mut self.token);
         self.send(span, role);
     }
 
     #[inline]
-    fn send(&mut self, span: Range<usize>, role: Role) {
+    fn send(&mut self, span: Range<usize>, role: TokenRole) {
         let text = &self.token[..self.token.floor_char_boundary(MAX_TOKEN_BYTES)];
         if !text.is_empty() {
             (self.emit)(Token {

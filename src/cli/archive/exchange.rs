@@ -12,7 +12,7 @@ use crate::cli::consent::Consent;
 use crate::cli::context::{Context, Exit, example};
 use crate::cli::filters::Filters;
 use whydex_core::engine;
-use whydex_sources::archive::{self, Archive, LeftOut, Stored};
+use whydex_sources::archive::{self, Archive, LeftOut, StoreCounts};
 use whydex_sources::platform;
 use whydex_text::counted;
 
@@ -22,7 +22,7 @@ use whydex_text::counted;
 /// checkouts of them private.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex archive export > laptop.jsonl\nwhydex archive export --project shop --since 1w\nwhydex archive export --private > backup.jsonl"))]
-pub struct Export {
+pub struct ExportArgs {
     /// Make a whole backup, with the turns of private and excluded projects under their marks
     #[arg(long)]
     private: bool,
@@ -30,7 +30,7 @@ pub struct Export {
     filters: Filters,
 }
 
-impl Export {
+impl ExportArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         if self.private {
             cx.viewer.ensure_owner("`--private`")?;
@@ -89,7 +89,7 @@ fn is_broken_pipe(error: &anyhow::Error) -> bool {
 /// forgotten.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex archive import laptop.jsonl\nssh laptop whydex archive export | whydex archive import -"))]
-pub struct Import {
+pub struct ImportArgs {
     /// What `whydex archive export` printed, or - for stdin
     file: PathBuf,
     #[command(flatten)]
@@ -97,17 +97,17 @@ pub struct Import {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct ImportReport {
     applied: bool,
     /// In the file.
     turns: usize,
     #[serde(flatten)]
-    stored: Stored,
+    stored: StoreCounts,
     excluded: usize,
     erased: usize,
 }
 
-impl Import {
+impl ImportArgs {
     pub fn run(self, cx: &mut Context, json: bool) -> Result<Exit> {
         let import = (self
             .open()
@@ -120,7 +120,7 @@ impl Import {
             "{} here were forgotten where this was exported. Erase them for good, and import?",
             counted(doomed.len(), "turn")
         );
-        let mut report = Report {
+        let mut report = ImportReport {
             applied: !self.consent.dry_run
                 && (doomed.is_empty()
                     || self.consent.agrees(cx, &question).with_context(|| {
@@ -130,7 +130,7 @@ impl Import {
                         )
                     })?),
             turns: import.turns,
-            stored: Stored::default(),
+            stored: StoreCounts::default(),
             excluded: 0,
             erased: doomed.len(),
         };
@@ -174,7 +174,7 @@ impl Import {
     }
 }
 
-fn describe(report: &Report) -> String {
+fn describe(report: &ImportReport) -> String {
     let turns = counted(report.turns, "turn");
     if !report.applied {
         let erased = counted(report.erased, "turn");

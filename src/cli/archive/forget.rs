@@ -21,7 +21,7 @@ const TURNS_LISTED: usize = 10;
 /// they are. `--source conversation` chooses every turn.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex archive forget 3fa9c1d207\nwhydex archive forget --project old-client\nwhydex archive forget --until 1y"))]
-pub struct Forget {
+pub struct ForgetArgs {
     /// The ids of turns, or of sessions
     #[arg(value_name = "ID")]
     ids: Vec<String>,
@@ -31,7 +31,7 @@ pub struct Forget {
     filters: Filters,
 }
 
-impl Forget {
+impl ForgetArgs {
     pub fn run(self, cx: &mut Context, json: bool) -> Result<Exit> {
         let filter = Filter::from(self.filters);
         ensure!(

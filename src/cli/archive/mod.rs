@@ -13,16 +13,16 @@ pub use switch::{ArchivePart, describe};
 /// Keep conversations, so that they can be searched after their transcripts expire
 #[derive(clap::Args)]
 #[command(after_help = example("whydex archive enable"))]
-pub struct Archive {
+pub struct ArchiveArgs {
     #[command(subcommand)]
-    action: Action,
+    action: ArchiveAction,
     /// Print JSON Lines
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum ArchiveAction {
     /// Archive the transcripts of Claude Code and Codex, and new turns from now on
     #[command(after_help = example("whydex archive enable --dry-run"))]
     Enable {
@@ -38,22 +38,22 @@ enum Action {
     /// Show what is archived and which transcripts gave no turn, and check for damage
     #[command(after_help = example("whydex archive status --json"))]
     Status,
-    Export(exchange::Export),
-    Import(exchange::Import),
-    Forget(forget::Forget),
+    Export(exchange::ExportArgs),
+    Import(exchange::ImportArgs),
+    Forget(forget::ForgetArgs),
 }
 
-impl Archive {
+impl ArchiveArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         match self.action {
-            Action::Enable { backfill, consent } => {
+            ArchiveAction::Enable { backfill, consent } => {
                 switch::enable(cx, backfill, &consent, self.json)
             }
-            Action::Disable => switch::disable(cx, self.json),
-            Action::Status => switch::status(cx, self.json),
-            Action::Export(export) => export.run(cx),
-            Action::Import(import) => import.run(cx, self.json),
-            Action::Forget(forget) => forget.run(cx, self.json),
+            ArchiveAction::Disable => switch::disable(cx, self.json),
+            ArchiveAction::Status => switch::status(cx, self.json),
+            ArchiveAction::Export(export) => export.run(cx),
+            ArchiveAction::Import(import) => import.run(cx, self.json),
+            ArchiveAction::Forget(forget) => forget.run(cx, self.json),
         }
     }
 }

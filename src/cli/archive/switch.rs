@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use crate::cli::consent::Consent;
 use crate::cli::console::{BOLD, Console};
 use crate::cli::context::{Context, Exit};
-use crate::cli::parts::{Check, Part, State};
+use crate::cli::parts::{Check, PartState, SetupPart};
 use crate::cli::progress::Bar;
 use whydex_core::engine::{ArchiveState, ArchiveStatus, Fresh, Warning};
 use whydex_sources::archive::Archive;
@@ -171,7 +171,7 @@ pub fn describe(status: &ArchiveStatus, console: &Console) -> String {
 
 pub struct ArchivePart;
 
-impl Part for ArchivePart {
+impl SetupPart for ArchivePart {
     fn name(&self) -> &'static str {
         "archive"
     }
@@ -219,7 +219,7 @@ fn check_health(cx: &Context) -> Result<Check> {
         None => false,
     };
     if !is_on {
-        let off = Check::new(State::Off, "New conversations are not archived.");
+        let off = Check::new(PartState::Off, "New conversations are not archived.");
         return Ok(off.mended_by_setup(&ArchivePart));
     }
     let status = state(cx)?;
@@ -227,5 +227,5 @@ fn check_health(cx: &Context) -> Result<Check> {
         bail!(problem);
     }
     let description = describe(&status, &cx.console);
-    Ok(Check::new(State::Ok, format!("It is {description}.")))
+    Ok(Check::new(PartState::Ok, format!("It is {description}.")))
 }

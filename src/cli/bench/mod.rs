@@ -18,7 +18,7 @@ use compared::Compared;
 /// It works in a temporary folder, and leaves the real index and the notes alone.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex bench\nwhydex bench --notes 1000,10000 --threads 1,2 --json > before.json\nwhydex bench --notes 1000,10000 --threads 1,2 --baseline before.json\nwhydex bench --compare before.json after.json --max-regression 10\nwhydex bench --turns 5000"))]
-pub struct Bench {
+pub struct BenchArgs {
     /// Measure synthetic trees of these sizes, and not your own notes
     #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = within(1, 5_000_000))]
     notes: Vec<usize>,
@@ -66,7 +66,7 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage such as 10")
 }
 
-impl Bench {
+impl BenchArgs {
     pub fn run(mut self, cx: &mut Context) -> Result<Exit> {
         let setup = &cx.client.setup;
         if let Some(folder) = &self.trial {

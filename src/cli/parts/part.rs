@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::cli::context::Context;
 
-pub trait Part {
+pub trait SetupPart {
     /// What the command line calls it.
     fn name(&self) -> &'static str;
 
@@ -36,7 +36,7 @@ pub trait Part {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum State {
+pub enum PartState {
     Ok,
     Off,
     /// Its client is not installed.
@@ -46,7 +46,7 @@ pub enum State {
 
 #[derive(Serialize)]
 pub struct Check {
-    pub state: State,
+    pub state: PartState,
     pub message: String,
     /// How to turn it on or to mend it.
     pub fix: Option<String>,
@@ -56,7 +56,7 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn new(state: State, message: impl Into<String>) -> Self {
+    pub fn new(state: PartState, message: impl Into<String>) -> Self {
         Self {
             state,
             message: message.into(),
@@ -67,10 +67,11 @@ impl Check {
 
     /// A problem whose message says what is wrong, and that only the user can mend.
     pub fn for_the_user(message: String) -> Self {
-        Self::new(State::Problem, message).mended_by("Mend that, and run `whydex doctor` again.")
+        Self::new(PartState::Problem, message)
+            .mended_by("Mend that, and run `whydex doctor` again.")
     }
 
-    pub fn mended_by_setup(self, part: &dyn Part) -> Self {
+    pub fn mended_by_setup(self, part: &dyn SetupPart) -> Self {
         Self {
             fix: Some(format!("whydex setup {}", part.name())),
             needs_setup: true,

@@ -2,25 +2,25 @@
 
 use anyhow::{Context as _, Result};
 
-use super::part::{Check, Part, State};
+use super::part::{Check, PartState, SetupPart};
 use crate::cli::context::Context;
 use crate::clients::{Client, Obstacle, Plugin, PluginState};
 
-impl Part for &'static dyn Client {
+impl SetupPart for &'static dyn Client {
     fn name(&self) -> &'static str {
         self.agent().name()
     }
 
     fn check(&self, cx: &mut Context) -> Result<Check> {
         let Some(plugin) = Plugin::of(*self, &cx.client.setup) else {
-            return Ok(Check::new(State::Unavailable, not_found(*self)));
+            return Ok(Check::new(PartState::Unavailable, not_found(*self)));
         };
         let check = match plugin.state()? {
             PluginState::Current => return Ok(check_obstacles(&plugin)),
-            PluginState::Missing => Check::new(State::Off, "The plugin is not installed."),
-            PluginState::Disabled => Check::new(State::Problem, "The plugin is disabled."),
+            PluginState::Missing => Check::new(PartState::Off, "The plugin is not installed."),
+            PluginState::Disabled => Check::new(PartState::Problem, "The plugin is disabled."),
             PluginState::Stale(why) => Check::new(
-                State::Problem,
+                PartState::Problem,
                 format!("The plugin is installed, but {why}."),
             ),
         };
@@ -74,7 +74,7 @@ fn check_obstacles(plugin: &Plugin) -> Check {
     let obstacles = plugin.obstacles().into_iter();
     let (problems, fixes): (Vec<_>, Vec<_>) = obstacles.map(|it| (it.problem, it.fix)).unzip();
     if problems.is_empty() {
-        return Check::new(State::Ok, "The plugin is installed and up to date.");
+        return Check::new(PartState::Ok, "The plugin is installed and up to date.");
     }
-    Check::new(State::Problem, problems.join(" ")).mended_by(fixes.join(" "))
+    Check::new(PartState::Problem, problems.join(" ")).mended_by(fixes.join(" "))
 }

@@ -25,7 +25,7 @@ macro_rules! checks {
                 }
             }
 
-            fn scope(self) -> Scope {
+            fn scope(self) -> CheckScope {
                 match self {
                     $(Self::$check => $scope,)*
                 }
@@ -36,7 +36,7 @@ macro_rules! checks {
 pub(super) use checks;
 
 /// What a check is given to look at.
-pub(super) enum Scope {
+pub(super) enum CheckScope {
     /// Each file that the filter asks about, with the folder that it is in.
     EachFile(fn(&AuditedFolder<'_>, &AuditedFile) -> Vec<Fault>),
     /// The projects and their settings. No file is read for it.

@@ -48,7 +48,7 @@ pub(super) fn secrets(_: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault> {
 }
 
 pub(super) fn frontmatter(_: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault> {
-    if !file.source.belongs_in_index() {
+    if !file.source.is_memory_note() {
         return Vec::new();
     }
     let frontmatter = Frontmatter::find(file.text());
@@ -122,7 +122,7 @@ fn is_in_entry(folder: &AuditedFolder<'_>, file: &AuditedFile, expiry: &Expiry) 
 /// Whether the note is there to give one of these orders, so that forgetting it loses no other.
 fn is_all_it_says(file: &AuditedFile, expiries: &[Expiry]) -> bool {
     let note = &file.note;
-    if expiries.is_empty() || !file.source.can_be_removed() {
+    if expiries.is_empty() || !file.source.is_memory_note() {
         return false;
     }
     let parts = note.labelled_parts();

@@ -12,7 +12,7 @@ use super::finding::{Fault, Finding};
 use super::run::AuditRun;
 use crate::catalog::{Loaded, Masked};
 use crate::index::{Doc, Row};
-use whydex_sources::{Place, Project, Role};
+use whydex_sources::{Place, PlaceRole, Project};
 use whydex_text::lines_with_offsets;
 use whydex_text::note::{Link, Source, Targets, links};
 
@@ -48,7 +48,11 @@ impl<'a> AuditedFolder<'a> {
     pub fn read(run: &'a AuditRun<'a>, place: &'a Place) -> Self {
         let catalog = run.catalog;
         let read = |&doc: &Doc| {
-            let Loaded { path, note, .. } = catalog.load_file(doc)?;
+            let Loaded {
+                path,
+                document: note,
+                ..
+            } = catalog.load_file(doc)?;
             // A MEMORY.md with only entries has no text to search, so its row has no date for
             // `--since` to go by.
             let row = Row {
@@ -85,7 +89,7 @@ impl<'a> AuditedFolder<'a> {
     pub fn is_claude_memory(&self) -> bool {
         let is_another_agents = self.project.claude_dir.is_none()
             && (self.place.path.iter()).any(|part| OTHER_AGENTS.iter().any(|name| part == *name));
-        self.place.role != Role::Instructions && !is_another_agents
+        self.place.role != PlaceRole::Instructions && !is_another_agents
     }
 
     /// The MEMORY.md that Claude Code loads, and not one in a sub-folder.
@@ -118,7 +122,7 @@ impl<'a> AuditedFolder<'a> {
         }
         let text_hash = xxh3_64(file.text().as_bytes());
         let finding = |fault| Finding {
-            id: (file.source.counts_as_note()).then(|| self.run.catalog.id(file.doc)),
+            id: (file.source.is_memory_note()).then(|| self.run.catalog.id(file.doc)),
             text_hash,
             ..Finding::new(check, fault, self.project, &file.path)
         };

@@ -18,7 +18,7 @@ mod run;
 mod unlisted;
 mod wording;
 
-use check::Scope::{self, EachFile, Projects};
+use check::CheckScope::{self, EachFile, Projects};
 pub use check::Severity;
 pub use finding::{Finding, summary};
 pub(crate) use repair::escaped_destination;

@@ -8,7 +8,7 @@ use super::finding::{Fault, Finding};
 use super::repair::Repair;
 use super::run::AuditRun;
 use whydex_sources::platform::{HAS_DRIVES, real_path};
-use whydex_sources::{Layout, Place, Project, Repository, Role, has_drive, slug};
+use whydex_sources::{Layout, Place, PlaceRole, Project, Repository, has_drive, slug};
 
 /// What an editor, a file manager or Claude Code itself leaves in a folder that it makes again.
 const LEFTOVERS: [&str; 5] = [".claude", ".DS_Store", ".idea", ".vscode", "Thumbs.db"];
@@ -25,7 +25,7 @@ fn fault(layout: &Layout, place: &Place, project: &Project) -> Option<Fault> {
         path.is_absolute() && (project.label.is_none() || path.parent().is_some_and(Path::is_dir))
     };
     let (old, state, real) = match &project.repository {
-        _ if place.role != Role::Memory => return None,
+        _ if place.role != PlaceRole::Memory => return None,
         Repository::Missing(old) if was_here(old) => match real_path(old) {
             Ok(real) => {
                 let state = format!("now leads to {} through a symlink", real.display());

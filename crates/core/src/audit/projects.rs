@@ -8,7 +8,7 @@ use super::Check;
 use super::finding::{Fault, Finding};
 use super::run::AuditRun;
 use whydex_sources::platform::real_path;
-use whydex_sources::{Place, Project, Role, slug};
+use whydex_sources::{Place, PlaceRole, Project, slug};
 
 /// Where tools put a repository's worktrees, as it shows in a slug.
 const WORKTREE_FOLDERS: [&str; 2] = ["--claude-worktrees-", "--worktrees-"];
@@ -18,7 +18,7 @@ pub(super) fn slug_collisions(run: &AuditRun<'_>) -> Vec<Finding> {
         let current = project.repository.paths().iter();
         let known = current.chain(&project.former_paths);
         let mut paths: Vec<String> = known.map(|path| path.display().to_string()).collect();
-        if place.role != Role::Memory || paths.len() < 2 {
+        if place.role != PlaceRole::Memory || paths.len() < 2 {
             return None;
         }
         paths.sort();
@@ -39,7 +39,7 @@ pub(super) fn slug_collisions(run: &AuditRun<'_>) -> Vec<Finding> {
 
 pub(super) fn not_loaded(run: &AuditRun<'_>) -> Vec<Finding> {
     let mut findings = run.each_memory(Check::NotLoaded, |place, project| {
-        if place.role == Role::StrayMemory {
+        if place.role == PlaceRole::StrayMemory {
             never_read(place, project)
         } else {
             switched_off(project, run.options.memory_forced).or_else(|| replaced(place, project))
@@ -87,8 +87,8 @@ fn switched_off(project: &Project, memory_forced: Option<bool>) -> Option<Fault>
 fn replaced(place: &Place, project: &Project) -> Option<Fault> {
     let other = project.settings.directories.first()?;
     let is_in_force = real_path(&other.value).is_ok_and(|real| real == place.real);
-    let can_be_replaced =
-        matches!(place.role, Role::Memory | Role::ConfiguredMemory) && place.launched_in.is_none();
+    let can_be_replaced = matches!(place.role, PlaceRole::Memory | PlaceRole::ConfiguredMemory)
+        && place.launched_in.is_none();
     let (file, line, folder) = (other.file.display(), other.line, other.value.display());
     (can_be_replaced && !is_in_force).then(|| Fault {
         subject: format!("replaced by {folder}"),
@@ -137,7 +137,10 @@ fn relative_settings(run: &AuditRun<'_>) -> Vec<Finding> {
 pub(super) fn splits(run: &AuditRun<'_>) -> Vec<Finding> {
     let repository_of = |project: &Project| (project.label.clone(), main_slug(project));
     let mut by_repository = HashMap::<_, Vec<&Place>>::default();
-    for place in run.memories().filter(|place| place.role == Role::Memory) {
+    for place in run
+        .memories()
+        .filter(|place| place.role == PlaceRole::Memory)
+    {
         let repository = repository_of(run.catalog.layout.project_of(place));
         by_repository.entry(repository).or_default().push(place);
     }
@@ -146,7 +149,7 @@ pub(super) fn splits(run: &AuditRun<'_>) -> Vec<Finding> {
         let is_off_main = |place| run.catalog.layout.project_of(place).slug != repository.1;
         let places = by_repository.get(&repository)?.iter();
         let main = places.min_by_key(|place| (is_off_main(place), &place.path))?;
-        if place.role != Role::Memory || place.project == main.project {
+        if place.role != PlaceRole::Memory || place.project == main.project {
             return None;
         }
         let folder = if !main.is_private() || run.selection.admits_place(main.id) {

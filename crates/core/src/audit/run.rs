@@ -10,11 +10,11 @@ use rayon::prelude::*;
 use super::finding::{Fault, Finding};
 use super::folder::AuditedFolder;
 use super::missing_paths::Repositories;
-use super::{Check, Scope, Severity};
+use super::{Check, CheckScope, Severity};
 use crate::catalog::{Catalog, Selection, Suggestion};
 use crate::index::Doc;
 use whydex_sources::store::kept::{Kept, finding_key};
-use whydex_sources::{INDEX_FILE, Place, Project, Role};
+use whydex_sources::{INDEX_FILE, Place, PlaceRole, Project};
 
 pub struct Options<'a> {
     /// With none, all are run.
@@ -88,10 +88,10 @@ impl AuditRun<'_> {
         let (mut findings, mut on_files) = (Vec::new(), Vec::new());
         for &check in Check::value_variants().iter().filter(is_wanted) {
             match check.scope() {
-                Scope::EachFile(find) => on_files.push((check, find)),
+                CheckScope::EachFile(find) => on_files.push((check, find)),
                 // A filter such as `--type feedback` asks about notes, and not about projects.
-                Scope::Projects(_) if self.selection.picks_notes() => {}
-                Scope::Projects(find) => findings.extend(find(self)),
+                CheckScope::Projects(_) if self.selection.picks_notes() => {}
+                CheckScope::Projects(find) => findings.extend(find(self)),
             }
         }
         if on_files.is_empty() {
@@ -119,9 +119,9 @@ impl AuditRun<'_> {
 
     /// The memory folders that hold a note, whether or not the filter asks about them.
     pub fn memories(&self) -> impl Iterator<Item = &Place> {
-        let is_note = |&doc: &Doc| self.catalog.snapshot.row(doc).is_note();
+        let is_searchable = |&doc: &Doc| self.catalog.snapshot.row(doc).is_searchable();
         self.catalog.layout.places.iter().filter(move |place| {
-            place.role != Role::Instructions && self.files_in(place).iter().any(is_note)
+            place.role != PlaceRole::Instructions && self.files_in(place).iter().any(is_searchable)
         })
     }
 

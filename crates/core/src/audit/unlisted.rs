@@ -8,7 +8,7 @@ use super::mentions::Mentions;
 use super::repair::{NewEntry, Repair, escaped_destination};
 use crate::catalog::Catalog;
 use crate::index::Doc;
-use whydex_sources::Role;
+use whydex_sources::PlaceRole;
 use whydex_text::note::Frontmatter;
 use whydex_text::{one_line, shorten};
 
@@ -23,8 +23,8 @@ pub(super) fn check(folder: &AuditedFolder<'_>, file: &AuditedFile) -> Vec<Fault
     let Some(index) = folder.index() else {
         return Vec::new();
     };
-    let is_unlisted = folder.place.role != Role::StrayMemory
-        && file.source.belongs_in_index()
+    let is_unlisted = folder.place.role != PlaceRole::StrayMemory
+        && file.source.is_memory_note()
         && !(folder.listed.get_or_init(|| listed(folder, index))).contains(&file.doc)
         && !is_an_index(file)
         && !folder.place.is_team_memory(&file.path)

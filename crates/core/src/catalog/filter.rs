@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::access::Access;
 use crate::index::{Row, kind_hash, turn_stamp};
-use whydex_sources::{Layout, Place, Role};
+use whydex_sources::{Layout, Place, PlaceRole};
 use whydex_text::note::Source;
 
 /// A note must pass every part, and passes a part by matching any of its values.
@@ -82,7 +82,7 @@ impl Filter {
         let picks_places = !access.is_owners() || !self.projects.is_empty();
         let of_turns = places
             .iter()
-            .filter(|place| place.role == Role::Conversations);
+            .filter(|place| place.role == PlaceRole::Conversations);
         Selection {
             access: access.clone(),
             turn_places: of_turns.map(|place| place.id).collect(),
@@ -102,7 +102,7 @@ impl Filter {
 
 impl Selection {
     pub fn admits(&self, row: &Row) -> bool {
-        row.is_note()
+        row.is_searchable()
             && self.may_see(row)
             && (self.kinds.is_empty() || self.kinds.contains(&row.kind))
             && (self.sources.is_empty() || self.sources.contains(&row.source))

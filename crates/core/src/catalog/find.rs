@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::{Catalog, Corpus, Loaded};
-use crate::index::{Doc, note_id};
+use crate::index::{Doc, document_id};
 use whydex_sources::platform::real_path;
 use whydex_text::{fold, stem, words};
 
@@ -49,7 +49,7 @@ impl Catalog {
             .rsplit_once(':')
             .filter(|(_, line)| line.parse::<u32>().is_ok())
             .map_or(name, |(path, _)| path);
-        let id = note_id(path);
+        let id = document_id(path);
         let is_indexed_so = |&doc: &Doc| {
             self.snapshot.row(doc).id == id && self.snapshot.path(doc).is_ok_and(|it| it == path)
         };
@@ -67,13 +67,13 @@ impl Catalog {
     /// what is to be erased.
     pub fn with_name(&self, name: &str, admitted: &impl Fn(Doc) -> bool) -> Result<Option<Doc>> {
         let terms: Vec<String> = words(name).iter().map(|it| stem(&it.text).into()).collect();
-        let holding = self.snapshot.notes_holding_all(&terms)?;
+        let holding = self.snapshot.docs_holding_all(&terms)?;
         let mut docs: Vec<Doc> = holding.iter().filter(|&doc| admitted(doc)).collect();
         docs.sort_by_key(|&doc| self.snapshot.row(doc).lengths);
         docs.truncate(MAX_READ_FOR_A_NAME);
         let wanted = fold(name.trim());
         let mut named: Vec<Loaded> = self.load_all(&docs).into_iter().flatten().collect();
-        named.retain(|loaded| fold(&loaded.note.name) == wanted);
+        named.retain(|loaded| fold(&loaded.document.name) == wanted);
         named.sort_by(|a, b| a.path.cmp(&b.path));
         named.dedup_by(|a, b| a.path == b.path && a.turn.is_none());
         if named.len() > 1 {

@@ -31,7 +31,7 @@ impl Catalog {
     pub fn linking_to(&self, target: &Loaded, selection: &Selection) -> Result<Vec<Loaded>> {
         let mut found = self.mentioning(target, selection)?;
         found.retain(|other| {
-            links(&other.note.body)
+            links(&other.document.body)
                 .iter()
                 .any(|link| self.leads_to(link, other, target))
         });
@@ -48,7 +48,7 @@ impl Catalog {
             return Ok(Vec::new());
         };
         let mut entries = Vec::new();
-        for (_, line) in lines_with_offsets(&index.note.body).filter(|(_, line)| test(line)) {
+        for (_, line) in lines_with_offsets(&index.document.body).filter(|(_, line)| test(line)) {
             entries.extend(links(line).into_iter().find(|link| link.is_entry(line)));
         }
         Ok(self
@@ -70,7 +70,7 @@ impl Catalog {
             .unwrap_or_default()
             .to_string_lossy();
         let mut docs = Vec::new();
-        for name in [&*file_name, &target.note.name] {
+        for name in [&*file_name, &target.document.name] {
             docs.extend(self.neighbours_holding(target, name, Zone::Body)?);
         }
         docs.retain(|&doc| selection.admits(self.snapshot.row(doc)));
@@ -112,7 +112,7 @@ impl Catalog {
     pub fn targets<'a>(&self, notes: impl IntoIterator<Item = &'a Loaded>) -> Targets {
         let named = notes
             .into_iter()
-            .map(|loaded| (&*loaded.path, &*loaded.note.name));
+            .map(|loaded| (&*loaded.path, &*loaded.document.name));
         Targets::new(named).with_home(&self.layout.home)
     }
 
@@ -127,8 +127,8 @@ impl Catalog {
                     let row = self.snapshot.row(doc);
                     let is_neighbour = row.place == own.place && row.stamp != own.stamp;
                     if is_neighbour
-                        && row.is_note()
-                        && row.source.belongs_in_index()
+                        && row.is_searchable()
+                        && row.source.is_memory_note()
                         && common.as_ref().is_none_or(|common| common.contains(&doc))
                     {
                         holding.insert(doc);

@@ -7,13 +7,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use whydex_sources::read_note;
+use whydex_text::Document;
 use whydex_text::Secret;
-use whydex_text::note::{Note, Source};
+use whydex_text::note::Source;
 
 /// Whatever is quoted or cut from it is safe to show, because the whole file was masked first.
 #[derive(Clone, Debug)]
 pub struct Masked {
-    note: Note,
+    note: Document,
     file: Arc<MaskedFile>,
 }
 
@@ -36,7 +37,7 @@ impl Masked {
     }
 
     /// The archive masks a turn as it loads it.
-    pub(super) fn of_turn(note: Note) -> Self {
+    pub(super) fn of_turn(note: Document) -> Self {
         Self {
             file: Arc::new(MaskedFile {
                 text: note.body.clone(),
@@ -71,9 +72,9 @@ impl Masked {
 }
 
 impl Deref for Masked {
-    type Target = Note;
+    type Target = Document;
 
-    fn deref(&self) -> &Note {
+    fn deref(&self) -> &Document {
         &self.note
     }
 }

@@ -61,13 +61,13 @@ impl Corpus {
 pub struct Loaded {
     pub doc: Doc,
     pub path: PathBuf,
-    pub note: Masked,
+    pub document: Masked,
     pub turn: Option<Arc<LoadedTurn>>,
 }
 
 /// The fields that every command reports of a note, with secrets masked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct NoteInfo {
+pub struct DocumentInfo {
     pub id: String,
     pub path: PathBuf,
     pub line: u32,
@@ -88,7 +88,7 @@ pub struct NoteInfo {
     pub unreadable_date: Option<String>,
 }
 
-impl NoteInfo {
+impl DocumentInfo {
     pub fn noun(&self) -> &'static str {
         if self.turn.is_some() { "turn" } else { "note" }
     }
@@ -104,17 +104,17 @@ impl Loaded {
     }
 
     pub fn prompt(&self) -> &str {
-        self.note.prompt()
+        self.document.prompt()
     }
 
     pub fn is_a_reply(&self) -> bool {
-        turn_document::is_a_reply(&self.note)
+        turn_document::is_a_reply(&self.document)
     }
 
     /// The line to report for one of the note's. All of a turn is at the line of its prompt.
     pub fn reported_line(&self, line: u32) -> u32 {
         if self.turn.is_some() {
-            self.note.line
+            self.document.line
         } else {
             line
         }
@@ -160,7 +160,7 @@ impl Catalog {
             Corpus::Turns(archive) => load_turn(archive, &key, doc),
             Corpus::Notes => Some(Loaded {
                 doc,
-                note: Masked::read(Path::new(&key)).ok()?,
+                document: Masked::read(Path::new(&key)).ok()?,
                 path: key.into(),
                 turn: None,
             }),
@@ -178,14 +178,14 @@ impl Catalog {
         if !source.has_sections() {
             return Some(vec![file]);
         }
-        let sections = file.note.into_searchable(source);
+        let sections = file.document.into_searchable(source);
         let section = |&doc: &Doc| {
             let line = self.snapshot.row(doc).line;
             let before = sections.partition_point(|section| section.line < line);
             Some(Loaded {
                 doc,
                 path: file.path.clone(),
-                note: sections.get(before).or(sections.last())?.clone(),
+                document: sections.get(before).or(sections.last())?.clone(),
                 turn: None,
             })
         };
@@ -204,10 +204,10 @@ impl Catalog {
         docs.iter().map(|doc| by_doc.remove(doc)).collect()
     }
 
-    pub fn info(&self, loaded: &Loaded) -> NoteInfo {
-        let (note, turn) = (&loaded.note, &loaded.turn);
+    pub fn info(&self, loaded: &Loaded) -> DocumentInfo {
+        let (note, turn) = (&loaded.document, &loaded.turn);
         let (row, project) = (self.snapshot.row(loaded.doc), self.project(loaded.doc));
-        NoteInfo {
+        DocumentInfo {
             id: self.id(loaded.doc),
             path: loaded.path.clone(),
             line: note.line,

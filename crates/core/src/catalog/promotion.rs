@@ -1,7 +1,8 @@
 //! Which notes may become a rule that every project loads, and which are only stubs.
 
 use crate::index::{Doc, kind_hash};
-use whydex_text::note::{Note, Source, links};
+use whydex_text::Document;
+use whydex_text::note::{Source, links};
 use whydex_text::{fold, is_unspaced, lexicon};
 
 use super::{Catalog, Loaded};
@@ -17,7 +18,7 @@ impl Catalog {
 
     /// What forbids it, as the rest of a sentence that starts with the note's path.
     pub fn why_not_promoted(&self, doc: Doc) -> Option<&'static str> {
-        if !self.snapshot.row(doc).source.can_be_removed() {
+        if !self.snapshot.row(doc).source.is_memory_note() {
             Some("is not a memory note")
         } else if self.is_team_memory(doc) {
             Some("is team memory, which your collaborators would lose")
@@ -50,7 +51,7 @@ impl Catalog {
     /// Whether the rule says "this repo" or names it. Its **Why:** is not read, since a rule that was
     /// learnt in one repository may hold in all.
     pub fn is_about_own_project(&self, loaded: &Loaded) -> bool {
-        let (note, name) = (&loaded.note, fold(&self.project(loaded.doc).name));
+        let (note, name) = (&loaded.document, fold(&self.project(loaded.doc).name));
         let is_telling = name.chars().count() >= MIN_PROJECT_NAME_CHARS;
         let rule = [
             note.description.as_deref(),
@@ -63,7 +64,7 @@ impl Catalog {
     }
 
     /// Whether it only tells where its text went, as one named "Merged into other.md" does.
-    pub fn is_stub(note: &Note) -> bool {
+    pub fn is_stub(note: &Document) -> bool {
         let name = &note.name;
         (name.contains(".md") || name.contains("[["))
             && links(name).first().is_some_and(|link| {

@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::filter::Selection;
 use super::{Catalog, Loaded};
-use whydex_text::note::{Link, LinkKind, Note, links};
+use whydex_text::Document;
+use whydex_text::note::{Link, LinkKind, links};
 use whydex_text::{lexicon, negation, words};
 
 /// A longer chain of replacements is most likely a circle.
@@ -43,22 +44,22 @@ impl Catalog {
         if !self.snapshot.row(old.doc).source.holds_one_subject() {
             return Ok(None);
         }
-        let mut newer = self.follow(old, &links_after(&REPLACED_BY, &old.note))?;
+        let mut newer = self.follow(old, &links_after(&REPLACED_BY, &old.document))?;
         newer.retain(|note| selection.admits(self.snapshot.row(note.doc)));
         for other in self.mentioning(old, selection)? {
-            if links_after(&REPLACES, &other.note)
+            if links_after(&REPLACES, &other.document)
                 .iter()
                 .any(|link| self.leads_to(link, &other, old))
             {
                 newer.push(other);
             }
         }
-        Ok(newer.into_iter().max_by_key(|note| note.note.modified))
+        Ok(newer.into_iter().max_by_key(|note| note.document.modified))
     }
 }
 
 /// The links that one of `phrases` introduces, in the body, the description or a frontmatter key.
-fn links_after(phrases: &[Vec<String>], note: &Note) -> Vec<Link> {
+fn links_after(phrases: &[Vec<String>], note: &Document) -> Vec<Link> {
     let mut found = Vec::new();
     for text in [
         &*note.body,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Catalog, Loaded, Masked, Selection};
 use crate::index::turn_document::document_of;
-use crate::index::{Doc, note_id, turn_stamp};
+use crate::index::{Doc, document_id, turn_stamp};
 use whydex_sources::agents::{resume_command, unscoped_key};
 use whydex_sources::archive::{Archive, Record};
 
@@ -58,7 +58,7 @@ pub(super) fn load_turn(archive: &Archive, key: &str, doc: Doc) -> Option<Loaded
     Some(Loaded {
         doc,
         path: sighting.transcript.into(),
-        note: Masked::of_turn(document),
+        document: Masked::of_turn(document),
         turn: Some(Arc::new(LoadedTurn {
             record,
             session: sighting.session,
@@ -79,7 +79,7 @@ impl Catalog {
             return Ok(Some(doc));
         }
         // An agent's own id for a turn, and the id made of that, name it while no other has them.
-        let is_named = |id: &str| id == name || format!("{:010x}", note_id(id)) == name;
+        let is_named = |id: &str| id == name || format!("{:010x}", document_id(id)) == name;
         let mut keys = archive.scoped_keys()?;
         keys.retain(|key| unscoped_key(key).is_some_and(is_named));
         match &keys[..] {
@@ -115,7 +115,7 @@ impl Catalog {
         is_on_subject: impl Fn(&str) -> bool,
     ) -> Result<Option<Loaded>> {
         let next = self.turn_after(turn, selection)?;
-        Ok(next.filter(|next| next.is_a_reply() || is_on_subject(next.note.prompt())))
+        Ok(next.filter(|next| next.is_a_reply() || is_on_subject(next.document.prompt())))
     }
 
     pub fn turn_after(&self, turn: &Loaded, selection: &Selection) -> Result<Option<Loaded>> {

@@ -15,7 +15,8 @@ use super::listed::listed;
 use crate::catalog::{Catalog, Loaded, Suggestion};
 use crate::index::Doc;
 use whydex_sources::ProjectKind;
-use whydex_text::note::{Note, Source};
+use whydex_text::Document;
+use whydex_text::note::Source;
 use whydex_text::sentences::SaidSentences;
 
 pub(super) struct Adviser<'a> {
@@ -102,7 +103,7 @@ impl<'a> Adviser<'a> {
         let (notes, others): (Vec<&Member>, Vec<&Member>) = group
             .copies
             .iter()
-            .partition(|member| member.note.source.can_be_removed());
+            .partition(|member| member.note.source.is_memory_note());
         // Collaborators have none of the user's other notes and rules.
         let (shared, notes): (Vec<&Member>, Vec<&Member>) =
             (notes.into_iter()).partition(|note| self.catalog.is_team_memory(note.doc));
@@ -116,7 +117,7 @@ impl<'a> Adviser<'a> {
             if loading.is_empty() {
                 uninstructed.push(note.doc);
             } else if let Some(loaded) = self.catalog.load_file(note.doc)
-                && loading.iter().any(|text| covers(text, &loaded.note))
+                && loading.iter().any(|text| covers(text, &loaded.document))
             {
                 covered.push(note.doc);
             } else {
@@ -222,10 +223,11 @@ impl<'a> Adviser<'a> {
         let Some(first) = self.catalog.load_file(docs[0]) else {
             return false;
         };
-        let said = said_by(&first.note);
+        let said = said_by(&first.document);
         let is_covered = |other: Loaded| {
-            let loses_pin = has_key(&other.note, "pinned") && !has_key(&first.note, "pinned");
-            covers(&said, &other.note) && !loses_pin
+            let loses_pin =
+                has_key(&other.document, "pinned") && !has_key(&first.document, "pinned");
+            covers(&said, &other.document) && !loses_pin
         };
         docs[1..]
             .iter()
@@ -242,15 +244,15 @@ impl<'a> Adviser<'a> {
 /// CLAUDE.local.md and a sub-folder's instructions are not.
 fn always_loaded(catalog: &Catalog, instruction: Doc) -> Option<SaidSentences> {
     let (place, file) = (catalog.place(instruction), catalog.load_file(instruction)?);
-    let is_conditional = has_key(&file.note, "paths")
+    let is_conditional = has_key(&file.document, "paths")
         || place.imported_by.is_some()
         || place.launched_in.is_some()
         || file.path.ends_with("CLAUDE.local.md");
     // Only the body of an instruction file loads.
-    (!is_conditional).then(|| SaidSentences::of([&*file.note.body]))
+    (!is_conditional).then(|| SaidSentences::of([&*file.document.body]))
 }
 
-fn has_key(note: &Note, wanted: &str) -> bool {
+fn has_key(note: &Document, wanted: &str) -> bool {
     let mut keys = note.extra.lines().filter_map(|line| line.split_once(':'));
     keys.any(|(key, _)| key.trim().eq_ignore_ascii_case(wanted))
 }

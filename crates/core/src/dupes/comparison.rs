@@ -12,7 +12,7 @@ use super::stance::Agreement;
 use super::{meaning, tfidf};
 use crate::catalog::Catalog;
 use crate::index::Row;
-use crate::weights::{Features, Section, Weights};
+use crate::weights::{Features, WeightSection, Weights};
 use whydex_models::Vectors;
 use whydex_text::note::Source;
 
@@ -33,8 +33,8 @@ pub(super) struct Comparison<'a> {
     /// The mean cosine of two unrelated rules, which differs from model to model.
     unrelated_cosine: f32,
     same_project_factor: f32,
-    words_model: &'static Section,
-    meaning_model: &'static Section,
+    words_model: &'static WeightSection,
+    meaning_model: &'static WeightSection,
 }
 
 /// Each is near 0 for unrelated rules, and 1 for equal ones.
@@ -185,7 +185,7 @@ impl<'a> Comparison<'a> {
         &self,
         rule: usize,
         candidates: &[usize],
-        settings: &Section,
+        settings: &WeightSection,
     ) -> (Usual, Vec<usize>) {
         let found: Vec<Similarity> = candidates
             .iter()

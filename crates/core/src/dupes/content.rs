@@ -5,12 +5,12 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use whydex_text::negation::Clause;
-use whydex_text::{Role, is_stop_word, stem, tokenize};
+use whydex_text::{TokenRole, is_stop_word, stem, tokenize};
 
 /// Calls `visit` with each content word of `text`, folded, and its place.
 pub(super) fn content_words(text: &str, mut visit: impl FnMut(&str, Range<usize>)) {
     tokenize(text, |token| {
-        if matches!(token.role, Role::Word | Role::Bigram) && !is_stop_word(token.text) {
+        if matches!(token.role, TokenRole::Word | TokenRole::Bigram) && !is_stop_word(token.text) {
             visit(token.text, token.span);
         }
     });

@@ -4,14 +4,15 @@ use foldhash::HashSet;
 
 use super::content::subject_words;
 use crate::catalog::Masked;
-use whydex_text::note::{BlockKind, Note, typed_blocks};
+use whydex_text::Document;
+use whydex_text::note::{BlockKind, typed_blocks};
 use whydex_text::sentences::SaidSentences;
 use whydex_text::{negation, stem};
 
 /// A stem, and whether it stands in a negated clause.
 type SignedWord = (String, bool);
 
-pub(super) fn said_by(note: &Note) -> SaidSentences {
+pub(super) fn said_by(note: &Document) -> SaidSentences {
     let texts = [
         Some(&*note.body),
         note.description.as_deref(),

@@ -6,7 +6,7 @@ use super::comparison::Comparison;
 use super::content::start_of;
 use super::linkage::{self, Clusters, Edge};
 use super::rule::{Rule, is_users, quoted};
-use crate::catalog::{Catalog, Filter, NoteInfo, Selection};
+use crate::catalog::{Catalog, DocumentInfo, Filter, Selection};
 use crate::index::Row;
 use whydex_models::Vectors;
 use whydex_text::note::Source;
@@ -19,7 +19,7 @@ const PROJECT_CHARS: usize = 60;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DigestLine {
     #[serde(flatten)]
-    pub note: NoteInfo,
+    pub note: DocumentInfo,
     pub rule: String,
 }
 

@@ -4,7 +4,8 @@ use super::graph::ShownGroup;
 use super::group::Relation;
 use crate::catalog::{Catalog, Loaded};
 use crate::index::Doc;
-use whydex_text::note::{BlockKind, Note, links, typed_blocks};
+use whydex_text::Document;
+use whydex_text::note::{BlockKind, links, typed_blocks};
 
 /// Below this score, notes often share a subject and not a rule.
 const SURE_SCORE: f32 = 0.7;
@@ -20,7 +21,7 @@ pub(super) fn about_merging(
     if group.score < SURE_SCORE {
         Some("They are only somewhat alike. Read them, and keep them unless they are one rule.")
     } else if group.relation != Relation::Identical
-        && any(catalog, docs, |loaded| is_collection(&loaded.note))
+        && any(catalog, docs, |loaded| is_collection(&loaded.document))
     {
         Some("One of them covers several subjects. Keep them, or move the shared part by hand.")
     } else {
@@ -51,7 +52,7 @@ fn any(catalog: &Catalog, docs: &[Doc], test: impl Fn(&Loaded) -> bool) -> bool 
 }
 
 /// Whether it has sections on several subjects, or is an index of other notes.
-fn is_collection(note: &Note) -> bool {
+fn is_collection(note: &Document) -> bool {
     let (body, parts) = (&note.body, note.labelled_parts());
     let blocks = typed_blocks(body);
     // "## Why" and "## How to apply" start no new subject.

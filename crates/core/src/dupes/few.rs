@@ -10,8 +10,8 @@ use super::group::{Member, Relation};
 use super::rule::Rule;
 use crate::catalog::{Catalog, Loaded};
 use whydex_models::{Vector, Vectors};
+use whydex_text::Document;
 use whydex_text::Stemmer;
-use whydex_text::note::Note;
 
 /// A repeat is left out of the hook's answer, so it must score more than a duplicate does.
 const SURE_REPEAT: f32 = 0.8;
@@ -44,7 +44,7 @@ pub fn matches(
     let mut stemmer = Stemmer::new();
     let mut rules = match *subject {
         Subject::Text(text, vector) => {
-            let note = Note::parse(text, "");
+            let note = Document::parse(text, "");
             let mut rule = Rule::new(&note.name, &note, &mut stemmer);
             rule.vector = vector;
             vec![rule]
@@ -100,7 +100,7 @@ fn firsts(comparison: &Comparison<'_>, notes: &[&Loaded]) -> Vec<usize> {
     // Wording can hide a contradiction, so a newer ban never gives way to a note that bans nothing.
     let bans = |at: usize| comparison.rules[at].stance().bans_anything();
     let may_overrule = |at: usize, other: usize| {
-        bans(at) && !bans(other) && notes[at].note.modified > notes[other].note.modified
+        bans(at) && !bans(other) && notes[at].document.modified > notes[other].document.modified
     };
     let mut firsts: Vec<usize> = Vec::new();
     for at in 0..notes.len() {
@@ -116,7 +116,7 @@ fn firsts(comparison: &Comparison<'_>, notes: &[&Loaded]) -> Vec<usize> {
 }
 
 fn newer_opposites(comparison: &Comparison<'_>, notes: &[&Loaded]) -> Vec<Option<usize>> {
-    let date = |at: usize| notes[at].note.modified;
+    let date = |at: usize| notes[at].document.modified;
     let newest_opposite = |at: usize| {
         let opposes =
             |&other: &usize| date(other) > date(at) && comparison.are_opposites(at, other);
@@ -142,7 +142,7 @@ pub fn conflicts_among<'a>(catalog: &Catalog, notes: &'a [Loaded]) -> Vec<[&'a L
 /// Takes each note as one rule, even if it is a section of a longer file.
 fn compare_whole(catalog: &Catalog, notes: &[&Loaded]) -> Comparison<'static> {
     let rules = notes.par_iter().map_init(Stemmer::new, |stemmer, loaded| {
-        Rule::new(&loaded.note.name, &loaded.note, stemmer)
+        Rule::new(&loaded.document.name, &loaded.document, stemmer)
     });
     Comparison::new(rules.collect(), None, catalog.weights)
 }

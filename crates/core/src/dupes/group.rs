@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{NoteInfo, Suggestion};
+use crate::catalog::{DocumentInfo, Suggestion};
 use crate::index::Doc;
 use whydex_text::counted;
 
@@ -36,7 +36,7 @@ pub struct Group {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Member {
     #[serde(flatten)]
-    pub note: NoteInfo,
+    pub note: DocumentInfo,
     /// The line in which the note states its rule.
     pub quote: String,
     /// A hash of its path and its text.

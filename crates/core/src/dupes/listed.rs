@@ -35,7 +35,7 @@ fn listed_in(catalog: &Catalog, index: Doc, notes: &[&Member]) -> Vec<Doc> {
     let Some(index) = catalog.load_file(index) else {
         return Vec::new();
     };
-    let text = index.note.file_text();
+    let text = index.document.file_text();
     let cut = Load::of(text)
         .cut_at
         .and_then(|line| lines_with_offsets(text).nth(line as usize - 1))

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::comparison::Comparison;
 use super::group::{Member, Relation};
-use crate::catalog::{Catalog, NoteInfo};
+use crate::catalog::{Catalog, DocumentInfo};
 use crate::index::Doc;
 use whydex_models::Vectors;
 
@@ -22,7 +22,7 @@ pub struct Pair {
 }
 
 /// The other notes and instructions that say the opposite of one of `docs`.
-pub fn opposites(catalog: &Catalog, docs: &[Doc]) -> Vec<NoteInfo> {
+pub fn opposites(catalog: &Catalog, docs: &[Doc]) -> Vec<DocumentInfo> {
     let comparison = Comparison::of(catalog, None, |_| true);
     let is_given = |copy: &Member| docs.contains(&copy.doc);
     let rules = &comparison.rules;

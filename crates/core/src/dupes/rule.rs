@@ -11,15 +11,14 @@ use super::content::{content_words, start_of, subject_words};
 use super::group::Member;
 use super::stance::Stance;
 use super::tfidf::TermVector;
-use crate::catalog::{Catalog, Loaded, NoteInfo};
+use crate::catalog::{Catalog, DocumentInfo, Loaded};
 use crate::index::{Doc, Row};
 use whydex_models::{Vector, Vectors};
 use whydex_sources::ProjectKind;
 use whydex_sources::store::kept::fingerprint;
+use whydex_text::Document;
 use whydex_text::negation::{self, ClauseKind};
-use whydex_text::note::{
-    BlockKind, Note, Part, Source, link_key, links, typed_blocks, without_marker,
-};
+use whydex_text::note::{BlockKind, Part, Source, link_key, links, typed_blocks, without_marker};
 use whydex_text::{Stemmer, one_line, shorten, tokenize};
 
 /// The rest of a long note is its history, and says little of its rule.
@@ -66,7 +65,7 @@ pub(super) struct RuleOrigin {
 
 impl<'a> Rule<'a> {
     /// `name` is empty for a text that has none of its own.
-    pub fn new(name: &str, note: &Note, stemmer: &mut Stemmer) -> Self {
+    pub fn new(name: &str, note: &Document, stemmer: &mut Stemmer) -> Self {
         let spaced_name = name.replace(['-', '_'], " ");
         let statement = note.statement().unwrap_or_default();
         let description = note.description.as_deref().unwrap_or_default();
@@ -129,11 +128,11 @@ impl<'a> Rule<'a> {
         vectors: Option<&'a Vectors>,
         stemmer: &mut Stemmer,
     ) -> Vec<Self> {
-        let (row, note) = (catalog.snapshot.row(loaded.doc), &loaded.note);
+        let (row, note) = (catalog.snapshot.row(loaded.doc), &loaded.document);
         let saved = |mut rule: Self, line: u32, text: &[&str]| {
             let path = loaded.path.to_string_lossy();
             let member = Member {
-                note: NoteInfo {
+                note: DocumentInfo {
                     line,
                     ..catalog.info(loaded)
                 },
@@ -163,9 +162,9 @@ impl<'a> Rule<'a> {
             return vec![saved(rule, note.line, &text)];
         }
         let rule_of = |text: &str| {
-            let paragraph = Note {
+            let paragraph = Document {
                 body: without_marker(text).to_owned(),
-                ..Note::default()
+                ..Document::default()
             };
             let mut rule = Self::new("", &paragraph, stemmer);
             if text.contains(".md") || text.contains("[[") {
@@ -210,7 +209,7 @@ impl<'a> Rule<'a> {
 }
 
 /// The paragraphs and list items of a section that may state a rule. A reason states none.
-fn paragraphs(section: &Note) -> Vec<&str> {
+fn paragraphs(section: &Document) -> Vec<&str> {
     let parts = section.labelled_parts();
     let is_in_reason = |end: usize| {
         parts
@@ -231,7 +230,7 @@ fn paragraphs(section: &Note) -> Vec<&str> {
 
 /// Whether a paragraph is of the form "Use pnpm. **Why:** ...".
 fn states_before_reason(paragraph: &str) -> bool {
-    let note = Note::parse(paragraph, "");
+    let note = Document::parse(paragraph, "");
     note.reason().is_some() && note.statement().is_some()
 }
 
@@ -255,7 +254,7 @@ pub(super) fn collect<'a>(
 ) -> Vec<Rule<'a>> {
     let rows = catalog.snapshot.rows();
     let docs: Vec<Doc> = rows
-        .filter(|(_, row)| row.is_note() && admitted(row))
+        .filter(|(_, row)| row.is_searchable() && admitted(row))
         .map(|(doc, _)| doc)
         .collect();
     let read = |stemmer: &mut Stemmer, loaded: Loaded| -> Vec<Rule<'a>> {

@@ -4,7 +4,7 @@
 use super::content::{content_words, subject_words};
 use super::word::{RuleWord, all_in};
 use whydex_text::negation::{self, Clause, ClauseKind};
-use whydex_text::{Role, Stemmer, is_stop_word, lexicon, tokenize};
+use whydex_text::{Stemmer, TokenRole, is_stop_word, lexicon, tokenize};
 
 /// In a longer headline, the words that differ are details.
 const SHORT_HEADLINE_WORDS: usize = 10;
@@ -195,7 +195,7 @@ fn headline_words(headline: &str, stemmer: &mut Stemmer) -> Vec<RuleWord> {
         let offset = clause.span.start;
         let mut follows_choice = false;
         tokenize(&headline[clause.span.clone()], |token| {
-            if !matches!(token.role, Role::Word | Role::Bigram) {
+            if !matches!(token.role, TokenRole::Word | TokenRole::Bigram) {
                 return;
             }
             let is_sequence = sequences.contains(token.text);

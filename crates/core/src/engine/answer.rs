@@ -268,7 +268,7 @@ impl Answering<'_> {
     }
 
     fn list(&mut self, asked: &request::List) -> Vec<inventory::Listed> {
-        let listing = inventory::Listing {
+        let listing = inventory::ListOptions {
             filter: &asked.filter,
             selection: &self.select(&asked.filter),
             order: asked.order,
@@ -343,7 +343,7 @@ impl Answering<'_> {
         let backlog = semantic.backlog(self.notes);
         let (now, later) = backlog.split_at(backlog.len().min(EMBEDDED_PER_QUERY));
         let unembedded = semantic.count_unembedded(self.notes, later);
-        if let Err(error) = semantic.embed_notes(self.notes, now, 2, &|_, _| {}) {
+        if let Err(error) = semantic.embed_documents(self.notes, now, 2, &|_, _| {}) {
             self.warnings.push(Warning::Model(format!("{error:#}")));
         } else if unembedded > MAX_UNEMBEDDED_IN_SILENCE {
             self.warnings.push(Warning::Unembedded(unembedded));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::warning::Warning;
 use crate::catalog::Catalog;
-use crate::index::Report;
+use crate::index::ScanReport;
 use whydex_sources::Skipped;
 use whydex_sources::archive::Archive;
 
@@ -15,7 +15,7 @@ pub struct Fresh {
     pub turns: Option<Catalog>,
     pub is_capturing: bool,
     pub archive_problem: Option<String>,
-    pub report: Report,
+    pub report: ScanReport,
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<Warning>,
 }

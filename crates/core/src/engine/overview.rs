@@ -64,7 +64,7 @@ impl Engine {
         {
             let source = catalog.snapshot.row(doc).source;
             *files.entry(source.name().to_owned()).or_default() += 1;
-            notes += usize::from(source.counts_as_note());
+            notes += usize::from(source.is_memory_note());
         }
         let root = |(path, label): &(PathBuf, Option<String>)| RootInfo {
             path: path.clone(),

@@ -12,7 +12,7 @@ use super::projects::Locator;
 use super::semantic::Semantic;
 use super::warning::Warning;
 use crate::catalog::{Catalog, Corpus};
-use crate::index::{FileFeed, Index, Progress, Report, ScanHistory, Usage};
+use crate::index::{FileFeed, Index, Progress, ScanHistory, ScanReport, Usage};
 use whydex_sources::{Disk, DiskObserver, Layout, Setup, Skipped};
 
 /// What may have changed since the last refresh.
@@ -50,10 +50,10 @@ pub enum Refresh<'a> {
 pub struct Engine {
     pub setup: Setup,
     pub semantic: Semantic,
-    state: Mutex<State>,
+    state: Mutex<EngineState>,
 }
 
-struct State {
+struct EngineState {
     /// `None` unless the last refresh saw everything that it looked for.
     layout: Option<Arc<Layout>>,
     index: Index,
@@ -61,7 +61,7 @@ struct State {
     turn_index: Index,
 }
 
-impl State {
+impl EngineState {
     fn new(setup: &Setup) -> Self {
         Self {
             layout: None,
@@ -76,7 +76,7 @@ impl Engine {
     pub fn new(setup: Setup) -> Self {
         Self {
             semantic: Semantic::new(&setup),
-            state: State::new(&setup).into(),
+            state: EngineState::new(&setup).into(),
             setup,
         }
     }
@@ -117,7 +117,7 @@ impl Engine {
             clock: self.setup.clock,
             history: &mut state.scans,
             progress,
-            report: Report::default(),
+            report: ScanReport::default(),
         };
         let snapshot = state.index.follow(&mut feed, is_rebuild)?;
         let mut report = feed.report;
@@ -170,11 +170,11 @@ impl Engine {
     }
 
     /// After a panic in the middle of a refresh, starts from what is on disk.
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, EngineState> {
         self.state.lock().unwrap_or_else(|poisoned| {
             self.state.clear_poison();
             let mut state = poisoned.into_inner();
-            *state = State::new(&self.setup);
+            *state = EngineState::new(&self.setup);
             state
         })
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::fresh::Fresh;
 use super::request::{Reply, Request};
 use super::warning::Warning;
-use crate::catalog::{Access, Filter, NoteInfo};
+use crate::catalog::{Access, DocumentInfo, Filter};
 use crate::index::Undated;
 use whydex_sources::Skipped;
 
@@ -17,7 +17,10 @@ impl Fresh {
     pub fn general_warnings(&self) -> Vec<Warning> {
         let mut warnings = self.warnings.clone();
         warnings.extend(self.archive_problem.clone().map(Warning::Archive));
-        let has_no_turn = self.turns.iter().all(|it| it.snapshot.note_count() == 0);
+        let has_no_turn = self
+            .turns
+            .iter()
+            .all(|it| it.snapshot.document_count() == 0);
         if self.catalog.files().next().is_none() && has_no_turn {
             let layout = &self.catalog.layout;
             if layout.excluded_projects > 0 {
@@ -64,7 +67,7 @@ impl Fresh {
             _ => filter.is_some_and(|filter| self.may_pass(skipped, filter, access)),
         };
         let skipped = about_skipped(self.skipped_for(access).filter(is_wanted));
-        let undated = |note: &NoteInfo| {
+        let undated = |note: &DocumentInfo| {
             Some(Undated {
                 value: note.unreadable_date.clone()?,
                 path: note.path.display().to_string().into(),
@@ -94,7 +97,7 @@ impl Fresh {
     }
 }
 
-fn notes_in(reply: &Reply) -> Vec<&NoteInfo> {
+fn notes_in(reply: &Reply) -> Vec<&DocumentInfo> {
     match reply {
         Reply::Search(results) => results.hits.iter().map(|hit| &hit.note).collect(),
         Reply::Why(reply) => reply.results.hits.iter().map(|it| &it.hit.note).collect(),

@@ -14,7 +14,8 @@ use crate::catalog::Catalog;
 use crate::index::{Doc, Progress, Row};
 use whydex_models::{Embedder, Key, Models, READER, in_parallel, is_english};
 use whydex_sources::Setup;
-use whydex_text::note::{Note, Source};
+use whydex_text::Document;
+use whydex_text::note::Source;
 
 /// No model reads further into a note than this.
 const MAX_BODY_BYTES: usize = 4096;
@@ -107,7 +108,7 @@ impl Semantic {
     }
 
     /// Each vector is saved as it is made, so an interrupted run goes on where it stopped.
-    pub fn embed_notes(
+    pub fn embed_documents(
         &self,
         catalog: &Catalog,
         docs: &[Doc],
@@ -121,7 +122,7 @@ impl Semantic {
             if let Some(loaded) = catalog.load(doc) {
                 let keys = keys_of(catalog.snapshot.row(doc));
                 for key in keys.filter(|&key| vectors.get(key).is_none()) {
-                    embedder.embed_and_save(key, &text_of(&loaded.note, key))?;
+                    embedder.embed_and_save(key, &text_of(&loaded.document, key))?;
                 }
             }
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, docs.len() as u64);
@@ -179,7 +180,7 @@ impl Semantic {
         let foreign = sample
             .iter()
             .filter_map(|&doc| catalog.load(doc))
-            .filter(|loaded| !is_english(&embedded_text(&loaded.note, &loaded.note.body)))
+            .filter(|loaded| !is_english(&embedded_text(&loaded.document, &loaded.document.body)))
             .count();
         let share = foreign as f32 / sample.len().max(1) as f32;
         (share >= MIN_FOREIGN_SHARE).then_some(share)
@@ -188,7 +189,8 @@ impl Semantic {
 
 fn notes(catalog: &Catalog) -> impl Iterator<Item = Doc> {
     let rows = catalog.snapshot.rows();
-    rows.filter(|(_, row)| row.is_note()).map(|(doc, _)| doc)
+    rows.filter(|(_, row)| row.is_searchable())
+        .map(|(doc, _)| doc)
 }
 
 /// The vectors that a document should have. Only a topic note states one rule.
@@ -197,13 +199,13 @@ fn keys_of(row: &Row) -> impl Iterator<Item = Key> + use<> {
         Source::Conversation => Key::Turn(row.identity),
         _ => Key::Note(row.identity),
     };
-    let note = row.is_note().then_some(whole);
-    let has_rule = row.is_note() && row.source.holds_one_subject();
+    let note = row.is_searchable().then_some(whole);
+    let has_rule = row.is_searchable() && row.source.holds_one_subject();
     let rule = has_rule.then_some(Key::Rule(row.identity));
     [note, rule].into_iter().flatten()
 }
 
-fn text_of(note: &Note, key: Key) -> String {
+fn text_of(note: &Document, key: Key) -> String {
     match key {
         Key::Rule(_) => embedded_text(note, note.statement().unwrap_or_default()),
         Key::Note(_) => embedded_text(note, &note.body),
@@ -216,7 +218,7 @@ fn text_of(note: &Note, key: Key) -> String {
 }
 
 /// A part of a note's body, after the note's name and description and without Markdown's marks.
-fn embedded_text(note: &Note, part: &str) -> String {
+fn embedded_text(note: &Document, part: &str) -> String {
     let name = note.name.replace(['_', '-'], " ");
     let description = note.description.as_deref().unwrap_or_default();
     format!("{name}. {description}\n{}", without_marks(part))

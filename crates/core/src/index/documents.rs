@@ -6,7 +6,8 @@ use std::path::Path;
 use super::error::IndexError;
 use super::schema::{Row, Zone};
 use whydex_sources::{NoteFile, read_note};
-use whydex_text::note::{Note, Source};
+use whydex_text::Document;
+use whydex_text::note::Source;
 
 /// A file to be indexed.
 #[derive(Clone, Copy)]
@@ -28,7 +29,7 @@ pub(super) trait DocumentSink {
 pub(super) struct ReadFile<'a> {
     path: &'a str,
     row: Row,
-    notes: Vec<Note>,
+    notes: Vec<Document>,
     /// The whole text of a MEMORY.md, whose entries lead a search to the notes that they describe.
     entries: Option<String>,
     /// A `modified` value that is not one clear date.
@@ -87,7 +88,7 @@ impl<'a> ReadFile<'a> {
     }
 
     /// A topic file's name, unless it only repeats the note's.
-    fn file_name_if_new(&self, note: &Note) -> &str {
+    fn file_name_if_new(&self, note: &Document) -> &str {
         let stem = Path::new(self.path).file_stem().unwrap_or_default();
         let stem = stem.to_str().unwrap_or_default();
         if self.row.source.holds_one_subject() && !letters(stem).eq(letters(&note.name)) {
@@ -101,7 +102,7 @@ impl<'a> ReadFile<'a> {
 pub(super) fn add_document(
     sink: &mut impl DocumentSink,
     row: Row,
-    document: &Note,
+    document: &Document,
     file_name: &str,
     key: &str,
 ) -> Result<(), IndexError> {
@@ -112,7 +113,7 @@ pub(super) fn add_document(
     for text in [document.after_prompt(), &document.extra] {
         lengths[Zone::Body as usize] += sink.add_text(Zone::Body, text);
     }
-    sink.end_document(row.of_note(document, lengths), key)
+    sink.end_document(row.of_document(document, lengths), key)
 }
 
 fn letters(text: &str) -> impl Iterator<Item = u8> {

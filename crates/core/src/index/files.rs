@@ -13,8 +13,8 @@ use rayon::prelude::*;
 use super::documents::Input;
 use super::error::IndexError;
 use super::lifecycle::{Feed, Index};
-use super::plan::{PlacedFile, Plan, Scanned, Unreadable, nothing_has_changed};
-use super::report::{Progress, Report};
+use super::plan::{IndexPlan, PlacedFile, Scanned, UnreadableFile, nothing_has_changed};
+use super::report::{Progress, ScanReport};
 use super::snapshot::Snapshot;
 use super::writer;
 use whydex_sources::platform::Clock;
@@ -38,7 +38,7 @@ pub struct FileFeed<'a> {
     pub clock: Clock,
     pub history: &'a mut ScanHistory,
     pub progress: Progress<'a>,
-    pub report: Report,
+    pub report: ScanReport,
 }
 
 /// What the disk held at one time.
@@ -52,7 +52,7 @@ struct Scan {
 
 impl Feed for FileFeed<'_> {
     fn update(&mut self, index: &mut Index, is_rebuild: bool) -> Result<()> {
-        self.report = Report::default();
+        self.report = ScanReport::default();
         if is_rebuild || self.changed.is_some() && !index.is_as_opened() {
             self.changed = None;
         }
@@ -156,9 +156,9 @@ impl FileFeed<'_> {
 
     fn commit(
         &mut self,
-        plan: &Plan<'_>,
+        plan: &IndexPlan<'_>,
         index: &mut Index,
-    ) -> Result<Vec<Unreadable>, IndexError> {
+    ) -> Result<Vec<UnreadableFile>, IndexError> {
         self.report.is_new_index = !index.is_open();
         self.report.damage = index.damage.take();
         let input = |&PlacedFile { place, file }| {
@@ -183,7 +183,7 @@ impl ScanHistory {
         self.skipped_by_place.values().flatten()
     }
 
-    fn plan<'s>(&self, scan: &'s Scan, snapshot: &Snapshot) -> Result<Plan<'s>, IndexError> {
+    fn plan<'s>(&self, scan: &'s Scan, snapshot: &Snapshot) -> Result<IndexPlan<'s>, IndexError> {
         let mut scanned = Vec::with_capacity(scan.listings.len());
         for (place, listing) in &scan.listings {
             let verified_at = self.place_verified_at.get(place);
@@ -197,9 +197,9 @@ impl ScanHistory {
         if scan.is_complete {
             let rows = || snapshot.rows().map(|(_, row)| row);
             if nothing_has_changed(&scanned, rows()) {
-                return Ok(Plan::default());
+                return Ok(IndexPlan::default());
             }
-            return Ok(Plan::new(&scanned, rows(), read_content));
+            return Ok(IndexPlan::new(&scanned, rows(), read_content));
         }
         let mut rows = Vec::new();
         for Scanned { place, .. } in &scanned {
@@ -208,11 +208,11 @@ impl ScanHistory {
                 .map_err(|error| IndexError::Damaged(error.to_string()))?;
             rows.extend(docs.into_iter().map(|doc| snapshot.row(doc)));
         }
-        Ok(Plan::new(&scanned, rows.into_iter(), read_content))
+        Ok(IndexPlan::new(&scanned, rows.into_iter(), read_content))
     }
 
     /// Records when each scanned place was verified, and what was skipped in it.
-    fn remember(&mut self, scan: &Scan, unreadable: Vec<Unreadable>) {
+    fn remember(&mut self, scan: &Scan, unreadable: Vec<UnreadableFile>) {
         if scan.is_complete {
             self.verified_at = scan.started_at;
             self.place_verified_at.clear();
@@ -228,7 +228,7 @@ impl ScanHistory {
                     .insert(*place, listing.skipped.clone());
             }
         }
-        for Unreadable { place, skipped } in unreadable {
+        for UnreadableFile { place, skipped } in unreadable {
             let of_place = self.skipped_by_place.entry(place).or_default();
             of_place.push(skipped);
         }

@@ -109,7 +109,7 @@ impl Table {
             }
         }
         let lengths_of = |zone: Zone| {
-            let length = |row: &Row| match row.is_note() {
+            let length = |row: &Row| match row.is_searchable() {
                 true => row.lengths[zone as usize],
                 false => NO_NOTE,
             };

@@ -25,18 +25,18 @@ pub(super) struct PlacedFile<'a> {
     pub file: &'a NoteFile,
 }
 
-pub(super) struct Unreadable {
+pub(super) struct UnreadableFile {
     pub place: u64,
     pub skipped: Skipped,
 }
 
 #[derive(Default)]
-pub(super) struct Plan<'a> {
+pub(super) struct IndexPlan<'a> {
     pub add: Vec<PlacedFile<'a>>,
     /// The stamps of the documents to delete.
     pub remove: Vec<u64>,
     /// Files that could not be read before, and still cannot.
-    pub unreadable: Vec<Unreadable>,
+    pub unreadable: Vec<UnreadableFile>,
     /// How many files were read because they were too recent for their stamp to tell.
     pub compared: usize,
 }
@@ -83,7 +83,7 @@ pub(super) fn nothing_has_changed<'r>(
     on_disk == indexed
 }
 
-impl<'a> Plan<'a> {
+impl<'a> IndexPlan<'a> {
     /// `rows` are all that the scan answers for: any whose file it did not find is removed.
     /// `read_content` gives the hash of a file's bytes as they are now.
     pub fn new<'r>(
@@ -134,7 +134,7 @@ impl<'a> Plan<'a> {
         }
         match content {
             Ok(content) if content == doubt.indexed_content => {}
-            Err(error) if was_unreadable => self.unreadable.push(Unreadable {
+            Err(error) if was_unreadable => self.unreadable.push(UnreadableFile {
                 place,
                 skipped: Skipped::of_error(&*file.path, &error),
             }),
@@ -185,7 +185,7 @@ mod tests {
         }]
     }
 
-    fn added(plan: &Plan<'_>) -> Vec<u64> {
+    fn added(plan: &IndexPlan<'_>) -> Vec<u64> {
         plan.add.iter().map(|placed| placed.file.stamp).collect()
     }
 
@@ -202,7 +202,7 @@ mod tests {
         let files = [file(1, LONG_AGO), file(2, LONG_AGO)];
         let rows = [row(2, CONTENT), row(2, CONTENT), row(1, CONTENT)];
         assert!(nothing_has_changed(&scan(&files), rows.iter()));
-        assert!(Plan::new(&scan(&files), rows.iter(), never_read).is_empty());
+        assert!(IndexPlan::new(&scan(&files), rows.iter(), never_read).is_empty());
     }
 
     #[test]
@@ -210,7 +210,7 @@ mod tests {
         let files = [file(1, LONG_AGO), file(5, LONG_AGO)];
         let rows = [row(1, CONTENT), row(2, CONTENT), row(2, CONTENT)];
         assert!(!nothing_has_changed(&scan(&files), rows.iter()));
-        let plan = Plan::new(&scan(&files), rows.iter(), never_read);
+        let plan = IndexPlan::new(&scan(&files), rows.iter(), never_read);
         assert_eq!(added(&plan), [5]);
         assert_eq!(plan.remove, [2]);
     }
@@ -220,11 +220,11 @@ mod tests {
         let files = [file(1, JUST_BEFORE)];
         let rows = [row(1, CONTENT)];
         assert!(!nothing_has_changed(&scan(&files), rows.iter()));
-        let same = Plan::new(&scan(&files), rows.iter(), |_| Ok(CONTENT));
+        let same = IndexPlan::new(&scan(&files), rows.iter(), |_| Ok(CONTENT));
         assert!(same.is_empty());
         assert_eq!(same.compared, 1);
-        let edited = Plan::new(&scan(&files), rows.iter(), |_| Ok(CONTENT + 2));
-        let lost = Plan::new(&scan(&files), rows.iter(), denied);
+        let edited = IndexPlan::new(&scan(&files), rows.iter(), |_| Ok(CONTENT + 2));
+        let lost = IndexPlan::new(&scan(&files), rows.iter(), denied);
         for plan in [edited, lost] {
             assert_eq!(added(&plan), [1]);
             assert_eq!(plan.remove, [1]);
@@ -236,10 +236,10 @@ mod tests {
         let files = [file(1, LONG_AGO)];
         let rows = [row(1, UNREADABLE)];
         assert!(!nothing_has_changed(&scan(&files), rows.iter()));
-        let still = Plan::new(&scan(&files), rows.iter(), denied);
+        let still = IndexPlan::new(&scan(&files), rows.iter(), denied);
         assert!(still.is_empty());
         assert_eq!(still.unreadable[0].skipped.path, "/m/1.md");
-        let mended = Plan::new(&scan(&files), rows.iter(), |_| Ok(CONTENT));
+        let mended = IndexPlan::new(&scan(&files), rows.iter(), |_| Ok(CONTENT));
         assert_eq!(added(&mended), [1]);
         assert_eq!(mended.remove, [1]);
     }
@@ -254,7 +254,7 @@ mod tests {
             verified_at: VERIFIED_AT + 1,
         };
         let rows = [row(1, CONTENT), row(2, CONTENT)];
-        let plan = Plan::new(&[unsure, sure], rows.iter(), |_| Ok(CONTENT + 2));
+        let plan = IndexPlan::new(&[unsure, sure], rows.iter(), |_| Ok(CONTENT + 2));
         assert_eq!(added(&plan), [1]);
     }
 }

@@ -16,7 +16,7 @@ pub struct Undated {
 
 /// What one scan did, and how long each phase took.
 #[derive(Default)]
-pub struct Report {
+pub struct ScanReport {
     pub places_scanned: usize,
     /// Files that were indexed.
     pub files_read: usize,

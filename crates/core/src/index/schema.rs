@@ -10,8 +10,9 @@ use tantivy::schema::{
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::error::IndexError;
+use whydex_text::Document;
 use whydex_text::MASKER_VERSION;
-use whydex_text::note::{Note, Source};
+use whydex_text::note::Source;
 
 /// Raise the first term when the schema, the analyser or the reading of notes changes. A test in
 /// `tests.rs` fails until then. Notes are masked before they are indexed, so the masker counts too.
@@ -76,7 +77,7 @@ pub struct Row {
     pub place: u64,
     /// A hash of the file's bytes, or zero if it could not be read.
     pub content: u64,
-    /// See [`Note::identity`].
+    /// See [`Document::identity`].
     pub identity: u64,
     /// A hash of the path: the id that people see.
     pub id: u64,
@@ -90,7 +91,7 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn is_note(&self) -> bool {
+    pub fn is_searchable(&self) -> bool {
         self.line != 0
     }
 
@@ -147,7 +148,7 @@ impl Row {
             place,
             content: UNREADABLE,
             identity: 0,
-            id: note_id(path),
+            id: document_id(path),
             modified: 0,
             kind: 0,
             source,
@@ -157,7 +158,7 @@ impl Row {
     }
 
     /// The row of one of this file's notes.
-    pub(super) fn of_note(self, note: &Note, lengths: [u32; 2]) -> Self {
+    pub(super) fn of_document(self, note: &Document, lengths: [u32; 2]) -> Self {
         Self {
             identity: note.identity(),
             modified: note.modified.unwrap_or_default().as_second(),
@@ -180,7 +181,7 @@ impl Row {
 }
 
 /// Forty bits, shown as ten hexadecimal digits.
-pub fn note_id(path: &str) -> u64 {
+pub fn document_id(path: &str) -> u64 {
     xxh3_64(path.as_bytes()) >> 24
 }
 

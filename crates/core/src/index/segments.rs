@@ -13,7 +13,7 @@ use tantivy::indexer::{AddOperation, SegmentWriter};
 use super::documents::{DocumentSink, Input, ReadFile};
 use super::error::IndexError;
 use super::inverter::Inverter;
-use super::plan::Unreadable;
+use super::plan::UnreadableFile;
 use super::report::{Progress, Undated};
 use super::schema::{Row, Zone};
 use whydex_sources::{MAX_NOTE_BYTES, Skipped};
@@ -30,7 +30,7 @@ const FILES_PER_REPORT: usize = 64;
 #[derive(Default)]
 pub(super) struct Built {
     pub segments: Vec<SegmentMeta>,
-    pub unreadable: Vec<Unreadable>,
+    pub unreadable: Vec<UnreadableFile>,
     pub undated: Vec<Undated>,
     /// Summed over the threads, as is `indexing`.
     pub reading: Duration,
@@ -121,7 +121,7 @@ impl Built {
         if let Some(error) = file.error
             && error.kind() != std::io::ErrorKind::NotFound
         {
-            self.unreadable.push(Unreadable {
+            self.unreadable.push(UnreadableFile {
                 place: input.place,
                 skipped: Skipped::of_error(&*input.file.path, &error),
             });

@@ -88,7 +88,7 @@ impl Snapshot {
     }
 
     /// How many documents can be searched.
-    pub fn note_count(&self) -> u32 {
+    pub fn document_count(&self) -> u32 {
         self.segments.iter().map(|(_, segment)| segment.notes).sum()
     }
 
@@ -98,7 +98,7 @@ impl Snapshot {
             .iter()
             .map(|(_, segment)| segment.total_lengths[zone as usize])
             .sum();
-        (total as f64 / f64::from(self.note_count().max(1))).max(1.0) as f32
+        (total as f64 / f64::from(self.document_count().max(1))).max(1.0) as f32
     }
 
     pub fn rows(&self) -> impl Iterator<Item = (Doc, &Row)> {
@@ -152,7 +152,7 @@ impl Snapshot {
     }
 
     /// The notes that hold `term` in any zone.
-    pub fn notes_holding(&self, term: &str) -> Result<DocSet> {
+    pub fn docs_holding(&self, term: &str) -> Result<DocSet> {
         let mut docs = DocSet::with_limit(self.doc_limit());
         for zone in Zone::BOTH {
             self.postings(zone, term, |posting| {
@@ -165,18 +165,18 @@ impl Snapshot {
     }
 
     /// The notes that hold every one of `terms`. With no terms there are none.
-    pub fn notes_holding_all(&self, terms: &[String]) -> Result<DocSet> {
+    pub fn docs_holding_all(&self, terms: &[String]) -> Result<DocSet> {
         let terms: std::collections::BTreeSet<&String> = terms.iter().collect();
         let mut terms = terms.into_iter();
         let Some(first) = terms.next() else {
             return Ok(DocSet::default());
         };
-        let mut common = self.notes_holding(first)?;
+        let mut common = self.docs_holding(first)?;
         for term in terms {
             if common.len() == 0 {
                 break;
             }
-            common.intersect(&self.notes_holding(term)?);
+            common.intersect(&self.docs_holding(term)?);
         }
         Ok(common)
     }

@@ -1,6 +1,6 @@
 //! The document that a turn is searched and quoted as.
 
-use whydex_sources::agents::{Part, PartKind, Turn};
+use whydex_sources::agents::{PartKind, Turn, TurnPart};
 use whydex_sources::archive::{Archive, ArchiveError};
 use whydex_text::{Document, PassageRole, tokenize};
 
@@ -48,7 +48,7 @@ fn last_words(answer: &str) -> &str {
 }
 
 /// Codex's app ends an answer with lines such as `::git-push{…}`, which are orders to itself.
-fn message_of(part: &Part) -> (PassageRole, &str) {
+fn message_of(part: &TurnPart) -> (PassageRole, &str) {
     let mut text = &*part.text;
     while let Some((rest, last)) = text.rsplit_once("\n::")
         && part.kind == PartKind::Answer

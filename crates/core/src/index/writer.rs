@@ -9,8 +9,8 @@ use tantivy::{IndexWriter, SegmentMeta, Term};
 use super::documents::Input;
 use super::error::IndexError;
 use super::merge::next_merge;
-use super::plan::Unreadable;
-use super::report::{Progress, Report};
+use super::plan::UnreadableFile;
+use super::report::{Progress, ScanReport};
 use super::schema::STAMP;
 use super::segments::build_segments;
 
@@ -20,8 +20,8 @@ pub(super) fn apply(
     add: &[Input<'_>],
     remove: &[u64],
     progress: Progress<'_>,
-    report: &mut Report,
-) -> Result<Vec<Unreadable>, IndexError> {
+    report: &mut ScanReport,
+) -> Result<Vec<UnreadableFile>, IndexError> {
     let started = Instant::now();
     let built = build_segments(index, add, progress)?;
     let building = started.elapsed();

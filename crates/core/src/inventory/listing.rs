@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Catalog, Filter, NoteInfo, Selection};
+use crate::catalog::{Catalog, DocumentInfo, Filter, Selection};
 use crate::index::Doc;
 use whydex_text::fold;
 use whydex_text::note::Source;
@@ -23,12 +23,12 @@ pub enum Order {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listed {
     #[serde(flatten)]
-    pub note: NoteInfo,
+    pub note: DocumentInfo,
     /// The size of its text.
     pub bytes: usize,
 }
 
-pub struct Listing<'a> {
+pub struct ListOptions<'a> {
     pub filter: &'a Filter,
     pub selection: &'a Selection,
     /// Without one, notes come by project and path, and then turns by project and time.
@@ -36,7 +36,7 @@ pub struct Listing<'a> {
     pub limit: Option<usize>,
 }
 
-impl Listing<'_> {
+impl ListOptions<'_> {
     pub fn of<'a>(&self, catalogs: impl Iterator<Item = &'a Catalog>) -> Vec<Listed> {
         let mut rows: Vec<Listed> = catalogs.flat_map(|catalog| self.rows_of(catalog)).collect();
         match self.order {
@@ -64,7 +64,7 @@ impl Listing<'_> {
             let loaded = catalog.load_file(doc)?;
             Some(Listed {
                 note: catalog.info(&loaded),
-                bytes: loaded.note.file_text().len(),
+                bytes: loaded.document.file_text().len(),
             })
         };
         let mut rows: Vec<Listed> = docs.par_iter().filter_map(listed).collect();
@@ -82,7 +82,7 @@ fn keep_newest(docs: &mut Vec<Doc>, limit: usize, catalog: &Catalog) {
     }
 }
 
-fn position(note: &NoteInfo) -> impl Ord {
+fn position(note: &DocumentInfo) -> impl Ord {
     let time = note.turn.as_ref().map(|_| note.modified);
     (&note.project_id, time, note.path.as_os_str(), note.line)
 }

@@ -5,7 +5,7 @@ mod projects;
 mod shown;
 mod turns;
 
-pub use listing::{Listed, Listing, Order};
+pub use listing::{ListOptions, Listed, Order};
 pub use projects::{ProjectInfo, projects};
 pub use shown::{Shown, show};
 pub use turns::{NamedTurns, turns_named};

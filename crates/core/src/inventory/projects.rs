@@ -8,7 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Access, Catalog};
-use whydex_sources::{INDEX_FILE, Mark, Place, Project, ProjectKind, Repository, Role, read_note};
+use whydex_sources::{
+    INDEX_FILE, Mark, Place, PlaceRole, Project, ProjectKind, Repository, read_note,
+};
 use whydex_text::note::Source;
 use whydex_text::note::load_limit::Load;
 
@@ -54,7 +56,7 @@ pub fn projects(
     for place in layout.places.iter().filter(|place| access.admits(place)) {
         let info = &mut infos[place.project];
         info.locations.push(place.path.clone());
-        info.private |= place.is_private() && place.role != Role::Instructions;
+        info.private |= place.is_private() && place.role != PlaceRole::Instructions;
         if let Some(share) = load_share(place, layout.project_of(place)) {
             info.load_share = Some(info.load_share.map_or(share, |other| other.max(share)));
         }
@@ -100,14 +102,14 @@ fn count_files(catalog: &Catalog, access: &Access, infos: &mut [ProjectInfo]) {
     {
         let row = catalog.snapshot.row(doc);
         let info = &mut infos[catalog.place(doc).project];
-        if row.is_note() && row.source != Source::MemoryIndex {
+        if row.is_searchable() && row.source != Source::MemoryIndex {
             info.modified = info.modified.max(Timestamp::from_second(row.modified).ok());
         }
         info.instruction_files += usize::from(row.source == Source::Instructions);
-        if row.source.counts_as_note() {
+        if row.source.is_memory_note() {
             let name = type_names.entry(row.kind).or_insert_with(|| {
                 let loaded = catalog.load_file(doc);
-                let name = loaded.and_then(|loaded| loaded.note.kind.clone());
+                let name = loaded.and_then(|loaded| loaded.document.kind.clone());
                 name.unwrap_or_else(|| "untyped".into())
             });
             *info.types.entry(name.clone()).or_default() += 1;
@@ -145,7 +147,7 @@ fn empty_info(project: &Project, memory_forced: Option<bool>) -> ProjectInfo {
 
 /// How much of what Claude Code loads of a MEMORY.md is used up.
 fn load_share(place: &Place, project: &Project) -> Option<f64> {
-    let is_its_memory = matches!(place.role, Role::Memory | Role::ConfiguredMemory)
+    let is_its_memory = matches!(place.role, PlaceRole::Memory | PlaceRole::ConfiguredMemory)
         || project.kind == ProjectKind::Agent;
     if !is_its_memory {
         return None;

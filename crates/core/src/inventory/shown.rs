@@ -3,14 +3,14 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Catalog, Loaded, NoteInfo, Selection};
-use whydex_sources::agents::{Part, PartKind, Turn};
+use crate::catalog::{Catalog, DocumentInfo, Loaded, Selection};
+use whydex_sources::agents::{PartKind, Turn, TurnPart};
 use whydex_sources::read_note;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shown {
     #[serde(flatten)]
-    pub note: NoteInfo,
+    pub note: DocumentInfo,
     pub body: String,
     /// The whole file, frontmatter and all. A turn's parts each have a heading.
     pub text: String,
@@ -23,7 +23,7 @@ pub struct Shown {
 pub struct Exchange {
     pub prompt: String,
     pub answer: String,
-    pub parts: Vec<Part>,
+    pub parts: Vec<TurnPart>,
     /// The ids of the turns before and after it.
     pub previous: Option<String>,
     pub next: Option<String>,
@@ -47,8 +47,8 @@ pub fn show<'a>(
                 None if is_raw => raw_file(catalog, &loaded),
                 None => Ok(Shown {
                     note: catalog.info(&loaded),
-                    body: loaded.note.body.clone(),
-                    text: loaded.note.file_text().to_owned(),
+                    body: loaded.document.body.clone(),
+                    text: loaded.document.file_text().to_owned(),
                     exchange: None,
                 }),
             }
@@ -62,7 +62,7 @@ fn raw_file(catalog: &Catalog, loaded: &Loaded) -> Result<Shown> {
     let read = read_note(&loaded.path)?;
     let as_written = read.parse(&loaded.path);
     Ok(Shown {
-        note: NoteInfo {
+        note: DocumentInfo {
             name: as_written.name,
             description: as_written.description,
             ..catalog.info(loaded)
@@ -79,12 +79,12 @@ fn shown_turn(
     turn: &Turn,
     selection: &Selection,
 ) -> Result<Shown> {
-    let section = |part: &Part| format!("# {}\n\n{}\n", part.kind.title(), part.text);
+    let section = |part: &TurnPart| format!("# {}\n\n{}\n", part.kind.title(), part.text);
     let sections: Vec<String> = turn.parts.iter().map(section).collect();
     let id = |neighbour: Option<Loaded>| neighbour.map(|it| catalog.id(it.doc));
     Ok(Shown {
         note: catalog.info(loaded),
-        body: loaded.note.body.clone(),
+        body: loaded.document.body.clone(),
         text: sections.join("\n"),
         exchange: Some(Exchange {
             prompt: turn.prompt().to_owned(),

@@ -63,7 +63,7 @@ pub fn features(ranked: &Ranked, query: &Understood, catalog: &Catalog) -> Featu
     let word_weights = catalog
         .weights
         .section(&format!("ranking.{}", Meaning::mode(None)));
-    let note_count = catalog.snapshot.note_count().max(1) as f32;
+    let document_count = catalog.snapshot.document_count().max(1) as f32;
     let mut features = vec![
         ("score", in_units(word_weights.sum(&by_words))),
         ("asked", in_units(asked)),
@@ -74,7 +74,7 @@ pub fn features(ranked: &Ranked, query: &Understood, catalog: &Catalog) -> Featu
         ("unknown", unknown / asked),
         (
             "small_tree",
-            (FITTED_NOTES / note_count).ln().clamp(0.0, 4.0) / 4.0,
+            (FITTED_NOTES / document_count).ln().clamp(0.0, 4.0) / 4.0,
         ),
     ];
     if let Some(z_score) = ranked.candidate.similarity {

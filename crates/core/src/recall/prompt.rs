@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::judge;
-use crate::catalog::{Catalog, Corpus, Loaded, NoteInfo};
+use crate::catalog::{Catalog, Corpus, DocumentInfo, Loaded};
 use crate::dupes::{self, Overlaps};
 use crate::search::{Collection, Intent, Query, Ranked, Ranking, in_each, passage};
 use crate::weights::Example;
@@ -26,7 +26,7 @@ const MAX_REPLY_CHARS: usize = 200;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recalled {
-    pub note: NoteInfo,
+    pub note: DocumentInfo,
     pub summary: String,
     /// Of a turn, the passage of its outcome that is nearest to the prompt.
     pub reason: Option<String>,
@@ -74,22 +74,23 @@ fn helpful_turn(
         .filter(|(_, helps)| *helps);
     let outcome_of = |document: &Loaded| {
         // A prompt that got no answer has nothing to teach.
-        let outcome = &document.note.body[document.note.messages.get(1)?.span.start..];
+        let outcome = &document.document.body[document.document.messages.get(1)?.span.start..];
         let quoted = passage(outcome, &ranking.query, MAX_OUTCOME_CHARS);
         Some(shorten(quoted, MAX_OUTCOME_CHARS).into_owned())
     };
     // A later turn may have reversed the decision. Of equally late ones, the best is given.
     let given = (helpful.take(MAX_NOTES))
-        .filter_map(|(ranked, _)| Some((&ranked.document, outcome_of(&ranked.document)?)));
-    let Some((turn, outcome)) = given.min_by_key(|(turn, _)| Reverse(turn.note.modified)) else {
+        .filter_map(|(ranked, _)| Some((&ranked.loaded, outcome_of(&ranked.loaded)?)));
+    let Some((turn, outcome)) = given.min_by_key(|(turn, _)| Reverse(turn.document.modified))
+    else {
         return Ok(None);
     };
     let reply =
         (turns.catalog).reply_to(turn, turns.selection, |it| ranking.query.is_touched_by(it))?;
     Ok(Some(Recalled {
-        summary: turn.note.name.clone(),
+        summary: turn.document.name.clone(),
         reason: Some(outcome),
-        reply: reply.map(|reply| shorten(reply.note.prompt(), MAX_REPLY_CHARS).into_owned()),
+        reply: reply.map(|reply| shorten(reply.document.prompt(), MAX_REPLY_CHARS).into_owned()),
         expired: None,
         ..recalled(turns.catalog, turn, [turn], now)
     }))
@@ -98,14 +99,18 @@ fn helpful_turn(
 fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Result<Vec<Recalled>> {
     let (catalog, selection) = (notes.catalog, notes.selection);
     let mut ranking = candidates(notes, prompt)?;
-    ranking.documents.retain(|Ranked { document, .. }| {
-        let is_an_index = catalog.snapshot.row(document.doc).source == Source::MemoryIndex;
-        // The agent has its own project's MEMORY.md already.
-        !(is_an_index
-            && selection
-                .access
-                .works_in(catalog.place(document.doc).project))
-    });
+    ranking.documents.retain(
+        |Ranked {
+             loaded: document, ..
+         }| {
+            let is_an_index = catalog.snapshot.row(document.doc).source == Source::MemoryIndex;
+            // The agent has its own project's MEMORY.md already.
+            !(is_an_index
+                && selection
+                    .access
+                    .works_in(catalog.place(document.doc).project))
+        },
+    );
     let helps = judge::helpful(&ranking, catalog);
     if !helps.contains(&true) {
         return Ok(Vec::new());
@@ -113,7 +118,7 @@ fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Resu
     let found: Vec<&Loaded> = ranking
         .documents
         .iter()
-        .map(|ranked| &ranked.document)
+        .map(|ranked| &ranked.loaded)
         .collect();
     let Overlaps {
         firsts,
@@ -128,7 +133,7 @@ fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Resu
         let mut notes = vec![with_repeats(at)];
         // A note that was replaced comes after its replacement, and its reason no longer holds.
         if let Some(newer) = catalog.replacement_of(found[at], selection)? {
-            notes[0].replaced_by = Some(newer.note.name.clone());
+            notes[0].replaced_by = Some(newer.document.name.clone());
             notes[0].reason = None;
             notes.insert(0, recalled(catalog, &newer, [&newer], now));
         }
@@ -156,7 +161,7 @@ pub fn examples(notes: &Collection<'_>, prompt: &Query) -> Result<Vec<Example>> 
         let features = judge::features(ranked, &ranking.query, notes.catalog);
         Example {
             mode: judge::mode(ranked),
-            ..Example::new(ranked.document.label(), features)
+            ..Example::new(ranked.loaded.label(), features)
         }
     };
     Ok(ranking
@@ -179,7 +184,7 @@ fn recalled<'a>(
     with_repeats: impl IntoIterator<Item = &'a Loaded>,
     now: Timestamp,
 ) -> Recalled {
-    let note = &loaded.note;
+    let note = &loaded.document;
     let keys = |same: &Loaded| {
         [
             catalog.id(same.doc),

@@ -37,10 +37,10 @@ pub fn written(catalog: &Catalog, path: &str, selection: &Selection) -> Result<R
 }
 
 fn secret_lines(file: &Loaded) -> Vec<u32> {
-    let text = file.note.file_text();
+    let text = file.document.file_text();
     let (mut line, mut counted_to) = (1, 0);
     let mut lines = Vec::new();
-    for secret in file.note.secrets() {
+    for secret in file.document.secrets() {
         line += count_newlines(&text[counted_to..secret.span.start]);
         counted_to = secret.span.start;
         lines.push(line);
@@ -51,7 +51,7 @@ fn secret_lines(file: &Loaded) -> Vec<u32> {
 
 /// By words alone, since a note that is a moment old has no vector.
 fn matches(catalog: &Catalog, file: &Loaded, selection: &Selection) -> Result<Vec<Match>> {
-    let note = &file.note;
+    let note = &file.document;
     let description = note.description.as_deref().unwrap_or_default();
     let rule = [description, note.statement().unwrap_or(&note.name)].join(" ");
     let query = Query::plain(&shorten(&rule, QUERY_CHARS), Default::default())?;

@@ -6,21 +6,21 @@ use anyhow::Result;
 use super::collection::Collection;
 use super::concept::Concept;
 use crate::index::{Doc, Posting, Snapshot, Zone};
-use crate::weights::Section;
+use crate::weights::WeightSection;
 
 /// Tables of contents are read from the disk, so only for a rare term, and only a few of them.
 const MAX_FREQUENCY_FOR_CONTENTS: u32 = 20;
 const MAX_CONTENTS_READ: usize = 4;
 
 pub fn idf(document_frequency: u32, index: &Snapshot) -> f32 {
-    let (all, holding) = (index.note_count() as f32, document_frequency as f32);
+    let (all, holding) = (index.document_count() as f32, document_frequency as f32);
     (1.0 + (all - holding + 0.5).max(0.0) / (holding + 0.5)).ln()
 }
 
 /// Scores one concept at a time.
 pub struct Scorer<'a> {
     collection: &'a Collection<'a>,
-    weights: &'a Section,
+    weights: &'a WeightSection,
     term_frequencies: Accumulator,
     best_scores: Accumulator,
 }

@@ -8,7 +8,7 @@ use super::meaning::Meaning;
 use super::steering::Steering;
 use crate::catalog::{Catalog, Selection};
 use crate::index::{Doc, Row, Snapshot};
-use crate::weights::Section;
+use crate::weights::WeightSection;
 use whydex_models::{Embedder, Vector};
 use whydex_text::note::Source;
 use whydex_text::{Stemmer, tokenize};
@@ -60,7 +60,7 @@ impl<'a> Collection<'a> {
         }
     }
 
-    pub(super) fn ranking_weights(&self) -> &'static Section {
+    pub(super) fn ranking_weights(&self) -> &'static WeightSection {
         let mode = Meaning::mode(self.meaning.as_ref());
         self.catalog.weights.section(&format!("ranking.{mode}"))
     }
@@ -77,9 +77,9 @@ impl<'a> Collection<'a> {
     /// Whether another corpus of the same search shows that `term` is spelled right.
     pub(super) fn is_a_word_elsewhere(&self, term: &str) -> Result<bool> {
         for Catalog { snapshot, .. } in &self.others {
-            let holding = snapshot.notes_holding(term)?;
+            let holding = snapshot.docs_holding(term)?;
             let mut admitted = holding.iter().filter(|&doc| self.admits(snapshot.row(doc)));
-            let slips = snapshot.note_count() as usize / DOCUMENTS_PER_SLIP;
+            let slips = snapshot.document_count() as usize / DOCUMENTS_PER_SLIP;
             if admitted.nth(slips).is_some() {
                 return Ok(true);
             }
@@ -113,7 +113,7 @@ impl<'a> Collection<'a> {
             for place in places {
                 docs.extend(snapshot.docs_in(place)?);
             }
-            docs.retain(|&doc| snapshot.row(doc).is_note());
+            docs.retain(|&doc| snapshot.row(doc).is_searchable());
         }
         Ok(docs)
     }

@@ -28,7 +28,7 @@ pub(super) fn explanations(
     let hit_of: HashMap<Doc, usize> = found
         .iter()
         .enumerate()
-        .map(|(at, ranked)| (ranked.document.doc, at))
+        .map(|(at, ranked)| (ranked.loaded.doc, at))
         .collect();
     let mut parts = vec![Vec::new(); found.len()];
     let mut scorer = Scorer::new(collection);

@@ -15,7 +15,7 @@ use super::query::Query;
 use super::rescore::Ranked;
 use super::snippet::snippet;
 use super::understand::{Intent, Understood};
-use crate::catalog::{Catalog, Loaded, NoteInfo};
+use crate::catalog::{Catalog, DocumentInfo, Loaded};
 use crate::index::Doc;
 use crate::weights::Example;
 use whydex_text::{fold, highlight};
@@ -23,7 +23,7 @@ use whydex_text::{fold, highlight};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hit {
     #[serde(flatten)]
-    pub note: NoteInfo,
+    pub note: DocumentInfo,
     pub score: f32,
     pub snippet: String,
     /// Byte ranges within `snippet`.
@@ -86,20 +86,20 @@ pub fn hits_with_notes(
 ) -> Result<Vec<(Hit, Loaded)>> {
     let ranking = notes.rank(query, Intent::Lookup, limit)?;
     let hits = hits(notes, &ranking.query, &ranking.best(limit));
-    let loaded = ranking.documents.into_iter().map(|ranked| ranked.document);
+    let loaded = ranking.documents.into_iter().map(|ranked| ranked.loaded);
     Ok(hits.into_iter().zip(loaded).collect())
 }
 
 /// The rescored documents with their signals, from which `eval/` fits the ranking.
 pub fn ranking_examples(collection: &Collection<'_>, query: &Query) -> Result<Vec<Example>> {
     let ranking = collection.rank(query, Intent::Lookup, 1)?;
-    let example = |ranked: Ranked| Example::new(ranked.document.label(), ranked.signals);
+    let example = |ranked: Ranked| Example::new(ranked.loaded.label(), ranked.signals);
     Ok(ranking.documents.into_iter().map(example).collect())
 }
 
 pub fn hits(notes: &Collection<'_>, query: &Understood, found: &[&Ranked]) -> Vec<Hit> {
     let catalog = notes.catalog;
-    let identity = |ranked: &Ranked| catalog.snapshot.row(ranked.document.doc).identity;
+    let identity = |ranked: &Ranked| catalog.snapshot.row(ranked.loaded.doc).identity;
     let mut copies: HashMap<u64, Vec<Doc>> = found
         .iter()
         .map(|ranked| (identity(ranked), Vec::new()))
@@ -114,16 +114,20 @@ pub fn hits(notes: &Collection<'_>, query: &Understood, found: &[&Ranked]) -> Ve
         }
     }
     let hit = |ranked: &Ranked| {
-        let Loaded { doc, note, .. } = &ranked.document;
+        let Loaded {
+            doc,
+            document: note,
+            ..
+        } = &ranked.loaded;
         let snippet = snippet(note, &ranked.matches.body, query);
         let why = match note.prompt() {
             "" => note.reason_at(snippet.line),
             _ => note.reason().map(str::to_owned),
         };
         Hit {
-            note: NoteInfo {
-                line: ranked.document.reported_line(snippet.line),
-                ..catalog.info(&ranked.document)
+            note: DocumentInfo {
+                line: ranked.loaded.reported_line(snippet.line),
+                ..catalog.info(&ranked.loaded)
             },
             score: ranked.score,
             matches: highlight(
@@ -221,7 +225,7 @@ impl<H> Results<H> {
 
 /// The word by which the note matched a concept, as it is spelled there.
 fn stand_in(ranked: &Ranked, concept: usize) -> Option<(Origin, String)> {
-    let (text, matches) = (&ranked.document.note, &ranked.matches);
+    let (text, matches) = (&ranked.loaded.document, &ranked.matches);
     let fields = [
         (&*text.name, &matches.name),
         (

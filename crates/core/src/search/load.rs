@@ -104,7 +104,10 @@ fn load_holding(
             .load_all(&batch)
             .into_par_iter()
             .with_min_len(16);
-        let holding: Vec<Loaded> = loaded.flatten_iter().filter(|it| holds(&it.note)).collect();
+        let holding: Vec<Loaded> = loaded
+            .flatten_iter()
+            .filter(|it| holds(&it.document))
+            .collect();
         found.extend(holding.into_iter().filter(|it| collapser.accept(it.doc)));
     }
     let is_incomplete = found.len() < wanted && candidates.next().is_some();

@@ -68,7 +68,7 @@ impl Meaning {
     ) -> Result<Similarities> {
         let mut cosines = vec![None; bm25f.len()];
         let mut trust = vec![0.0; bm25f.len()];
-        for (doc, row) in index.rows().filter(|(_, row)| row.is_note()) {
+        for (doc, row) in index.rows().filter(|(_, row)| row.is_searchable()) {
             if let Some(vector) = self.vectors.note(row.identity) {
                 cosines[doc as usize] = Some(vector.cosine(&self.query));
                 trust[doc as usize] = ramp(vector.coverage, DOCUMENT_COVERAGE);

@@ -87,7 +87,7 @@ impl Collection<'_> {
 
 fn lacks_exact_spelling(leading: &[Loaded], query: &Understood) -> bool {
     let spells_one = |document: &Loaded| {
-        let folded = folded(&document.note);
+        let folded = folded(&document.document);
         query
             .identifiers
             .iter()
@@ -114,7 +114,7 @@ fn exact_spellings(
         possible.extend(
             collection
                 .index()
-                .notes_holding_all(&identifier.terms)?
+                .docs_holding_all(&identifier.terms)?
                 .iter(),
         );
     }

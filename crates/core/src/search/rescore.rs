@@ -5,10 +5,10 @@ use super::retrieve::Candidate;
 use super::signals::{Examined, FROM_INDEX, FROM_TEXT};
 use super::understand::Understood;
 use crate::catalog::Loaded;
-use crate::weights::{Features, Section};
+use crate::weights::{Features, WeightSection};
 
 pub struct Ranked {
-    pub document: Loaded,
+    pub loaded: Loaded,
     pub candidate: Candidate,
     pub matches: Matches,
     /// Each signal's value, times the document's prior.
@@ -17,7 +17,7 @@ pub struct Ranked {
 }
 
 /// Gives the score by the signals that need no text.
-pub fn first_score(weights: &Section) -> impl Fn(&Candidate) -> f32 {
+pub fn first_score(weights: &WeightSection) -> impl Fn(&Candidate) -> f32 {
     let weighted = FROM_INDEX.map(|(name, signal)| (weights.get(name), signal));
     move |candidate| {
         let sum: f32 = weighted
@@ -31,26 +31,26 @@ pub fn first_score(weights: &Section) -> impl Fn(&Candidate) -> f32 {
 impl Ranked {
     /// With the signals of the index alone.
     pub fn retrieved(
-        document: Loaded,
+        loaded: Loaded,
         candidate: Candidate,
         query: &Understood,
-        weights: &Section,
+        weights: &WeightSection,
     ) -> Self {
         let of_index =
             |(name, signal): (_, fn(&_) -> f32)| (name, candidate.prior * signal(&candidate));
         let signals = FROM_INDEX.map(of_index).to_vec();
-        let matches = query.matcher.find_in(&document.note);
+        let matches = query.matcher.find_in(&loaded.document);
         Self {
             score: weights.sum(&signals),
-            document,
+            loaded,
             candidate,
             matches,
             signals,
         }
     }
 
-    pub fn rescore(&mut self, query: &Understood, weights: &Section) {
-        let examined = Examined::new(query, &self.document.note, &self.matches);
+    pub fn rescore(&mut self, query: &Understood, weights: &WeightSection) {
+        let examined = Examined::new(query, &self.loaded.document, &self.matches);
         let prior = self.candidate.prior;
         let weighed = FROM_TEXT.into_iter().filter(|(name, _)| weights.has(name));
         self.signals
@@ -59,10 +59,10 @@ impl Ranked {
     }
 
     /// A document that no query found, such as one that a hit links to.
-    pub fn unranked(document: Loaded, query: &Understood) -> Self {
+    pub fn unranked(loaded: Loaded, query: &Understood) -> Self {
         Self {
-            matches: query.matcher.find_in(&document.note),
-            document,
+            matches: query.matcher.find_in(&loaded.document),
+            loaded,
             candidate: Candidate {
                 prior: 1.0,
                 ..Candidate::default()

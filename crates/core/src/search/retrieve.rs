@@ -107,13 +107,13 @@ impl Retrieved<'_> {
         let index = self.collection.index();
         let mut ceilings = self.ceilings(&first_score);
         if !query.required_terms.is_empty() {
-            let holding = index.notes_holding_all(&query.required_terms)?;
+            let holding = index.docs_holding_all(&query.required_terms)?;
             ceilings = only(holding.iter(), &ceilings);
         } else if query.concepts.is_empty() && !query.required.is_empty() {
             ceilings = only(index.rows().map(|(doc, _)| doc), &ceilings);
         }
         for terms in &query.excluded_terms {
-            for doc in index.notes_holding_all(terms)?.iter() {
+            for doc in index.docs_holding_all(terms)?.iter() {
                 ceilings[doc as usize] = LEFT_OUT;
             }
         }

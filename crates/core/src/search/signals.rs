@@ -8,7 +8,7 @@ use super::load::folded;
 use super::matches::{Match, Matches, densest, matched_idf};
 use super::retrieve::Candidate;
 use super::understand::Understood;
-use whydex_text::{Document, Folded, Literal, Role, is_stop_word, lexicon, tokenize};
+use whydex_text::{Document, Folded, Literal, TokenRole, is_stop_word, lexicon, tokenize};
 
 const PASSAGE_WORDS: u32 = 20;
 
@@ -106,7 +106,8 @@ fn name(examined: &Examined<'_>) -> f32 {
     let (query, text, matches) = (examined.query, examined.text, examined.matches);
     let (mut words, mut matched) = (0.0_f32, 0.0);
     tokenize(&text.name, |token| {
-        if matches!(token.role, Role::Word | Role::Character) && !is_stop_word(token.text) {
+        if matches!(token.role, TokenRole::Word | TokenRole::Character) && !is_stop_word(token.text)
+        {
             let here = matches
                 .name
                 .iter()

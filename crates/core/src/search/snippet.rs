@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::matches::{Match, densest};
 use super::understand::Understood;
-use whydex_text::note::Note;
+use whydex_text::Document;
 use whydex_text::{Folded, count_newlines, lines_with_offsets, one_line};
 
 const WIDTH_IN_WORDS: u32 = 28;
@@ -25,7 +25,7 @@ struct Field<'a> {
     is_body: bool,
 }
 
-pub fn snippet(note: &Note, in_body: &[Match], query: &Understood) -> Snippet {
+pub fn snippet(note: &Document, in_body: &[Match], query: &Understood) -> Snippet {
     if note.prompt().is_empty() {
         return best_of_fields(note, in_body, query);
     }
@@ -34,9 +34,9 @@ pub fn snippet(note: &Note, in_body: &[Match], query: &Understood) -> Snippet {
         Some(next) if one_line(note.prompt()) == note.name => next.span.start,
         _ => 0,
     };
-    let rest = Note {
+    let rest = Document {
         body: note.body[start..].to_owned(),
-        ..Note::default()
+        ..Document::default()
     };
     let shifted = |found: &Match| {
         let span = found.span.start.checked_sub(start)?..found.span.end - start;
@@ -49,7 +49,7 @@ pub fn snippet(note: &Note, in_body: &[Match], query: &Understood) -> Snippet {
     best_of_fields(&rest, &in_rest, query)
 }
 
-fn best_of_fields(note: &Note, in_body: &[Match], query: &Understood) -> Snippet {
+fn best_of_fields(note: &Document, in_body: &[Match], query: &Understood) -> Snippet {
     let description = note.description.as_deref().unwrap_or_default();
     let fields = [
         (&*note.body, true),
@@ -115,7 +115,7 @@ pub fn passage<'a>(text: &'a str, query: &Understood, bytes: usize) -> &'a str {
 }
 
 impl Field<'_> {
-    fn snippet(&self, note: &Note, focus: Range<usize>, anchor: usize) -> Snippet {
+    fn snippet(&self, note: &Document, focus: Range<usize>, anchor: usize) -> Snippet {
         let line = if self.is_body {
             note.body_line + count_newlines(&self.text[..anchor])
         } else {

@@ -160,11 +160,16 @@ impl<'a> Guesser<'a> {
         if is_certain || !word.is_ascii() {
             return Ok(true);
         }
-        let holding = self.collection.index().notes_holding(term)?;
+        let holding = self.collection.index().docs_holding(term)?;
         let docs: Vec<_> = holding.iter().take(MAX_GUESSES).collect();
         let mut is_written = false;
         for loaded in self.collection.catalog.load_all(&docs).iter().flatten() {
-            for field in loaded.note.head().into_iter().chain([&*loaded.note.body]) {
+            for field in loaded
+                .document
+                .head()
+                .into_iter()
+                .chain([&*loaded.document.body])
+            {
                 tokenize(field, |token| is_written |= token.text == word);
             }
         }
@@ -178,7 +183,7 @@ impl<'a> Guesser<'a> {
         terms.dedup();
         let mut counted = Vec::new();
         for term in terms.into_iter().take(4 * MAX_COUNTED) {
-            let holding = index.notes_holding(&term)?;
+            let holding = index.docs_holding(&term)?;
             let is_admitted = |doc: &_| self.collection.admits(index.row(*doc));
             if let admitted @ 1.. = holding.iter().filter(is_admitted).count() {
                 counted.push((admitted, term));

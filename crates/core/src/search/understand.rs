@@ -12,10 +12,11 @@ use super::concept::{Concept, Form, Origin};
 use super::matches::{Match, Matcher, matched_idf};
 use super::query::Query;
 use super::spelling::Guesser;
-use crate::weights::Section;
+use crate::weights::WeightSection;
 use whydex_models::is_english;
 use whydex_text::{
-    Literal, Role, Stemmer, StopWords, Token, fold, is_unspaced, lexicon, stem, thesaurus, tokenize,
+    Literal, Stemmer, StopWords, Token, TokenRole, fold, is_unspaced, lexicon, stem, thesaurus,
+    tokenize,
 };
 
 /// A longer query keeps its rarest concepts.
@@ -104,7 +105,7 @@ pub fn understand(
     query: &Query,
     intent: Intent,
     collection: &Collection<'_>,
-    weights: &Section,
+    weights: &WeightSection,
 ) -> Result<Understood> {
     let (index, text) = (collection.index(), &*query.text);
     let mut stemmer = Stemmer::new();
@@ -167,27 +168,27 @@ fn typed_concepts(
     intent: Intent,
     is_about_a_decision: bool,
     is_short: bool,
-    weights: &Section,
+    weights: &WeightSection,
     stemmer: &mut Stemmer,
 ) -> Vec<Concept> {
     let stop_words = StopWords::of(text);
     let names = Names::of(text, &stop_words);
     let (mut concepts, mut stopped) = (Vec::new(), Vec::new());
-    let mut previous: Option<(String, Role, usize)> = None;
+    let mut previous: Option<(String, TokenRole, usize)> = None;
     tokenize(text, |token| {
         let is_deciding = is_about_a_decision && DECIDING.contains(token.text);
         let weight = match token.role {
-            Role::Word if is_deciding => weights.get("deciding_verb"),
-            Role::Word => 1.0,
-            Role::Bigram | Role::Joined | Role::Part => weights.get("piece"),
-            Role::Character => weights.get("character"),
-            Role::NumberedPart => return,
+            TokenRole::Word if is_deciding => weights.get("deciding_verb"),
+            TokenRole::Word => 1.0,
+            TokenRole::Bigram | TokenRole::Joined | TokenRole::Part => weights.get("piece"),
+            TokenRole::Character => weights.get("character"),
+            TokenRole::NumberedPart => return,
         };
-        let is_name = token.role == Role::Word && names.include(&token);
+        let is_name = token.role == TokenRole::Word && names.include(&token);
         let is_asking = intent == Intent::Reason && ASKING.contains(token.text);
         let is_stop_word = !is_name && (is_asking || stop_words.contains(token.text));
         let concept = Concept {
-            is_word: matches!(token.role, Role::Word | Role::Bigram),
+            is_word: matches!(token.role, TokenRole::Word | TokenRole::Bigram),
             is_name,
             is_deciding,
             ..plain_concept(token.text, &token, weight, stemmer)
@@ -199,14 +200,14 @@ fn typed_concepts(
         }
         .push(concept);
 
-        if !matches!(token.role, Role::Word | Role::Character) {
+        if !matches!(token.role, TokenRole::Word | TokenRole::Character) {
             return;
         }
         // Two keywords typed apart may be one in a note, such as `auth token`.
         if let Some((before, role, end)) = previous.take()
             && role == token.role
             && text.get(end..token.span.start) == Some(" ")
-            && (is_short || role == Role::Character)
+            && (is_short || role == TokenRole::Character)
         {
             let weight = weights.get("keyword_pair");
             let joined = format!("{before}{}", token.text);
@@ -297,7 +298,7 @@ fn measure_and_limit(concepts: &mut Vec<Concept>, collection: &Collection<'_>) -
         concepts.truncate(8 * MAX_CONCEPTS);
     }
     for concept in concepts.iter_mut() {
-        let holding = index.notes_holding(concept.term())?;
+        let holding = index.docs_holding(concept.term())?;
         concept.document_frequency = holding.len();
         concept.is_held = holding.iter().any(|doc| collection.admits(index.row(doc)));
         concept.idf = idf(concept.document_frequency, index);
@@ -365,7 +366,7 @@ fn add_guesses(
         }
         if let (0, Some(likeliest)) = (concept.document_frequency, terms.first()) {
             let index = collection.index();
-            concept.idf = idf(index.notes_holding(likeliest)?.len(), index);
+            concept.idf = idf(index.docs_holding(likeliest)?.len(), index);
         }
         let guesses = terms.into_iter().map(|term| Form {
             term,
@@ -407,7 +408,7 @@ fn identifiers(text: &str, concepts: &[Concept], matcher: &Matcher) -> Vec<Ident
 /// Whether it is written in camelCase.
 fn has_parts(word: &str) -> bool {
     let mut has_parts = false;
-    tokenize(word, |token| has_parts |= token.role == Role::Part);
+    tokenize(word, |token| has_parts |= token.role == TokenRole::Part);
     has_parts
 }
 
@@ -415,8 +416,8 @@ fn has_parts(word: &str) -> bool {
 fn terms_of(text: &str, with_joined: bool) -> Vec<String> {
     let mut terms = Vec::new();
     tokenize(text, |token| match token.role {
-        Role::Part | Role::NumberedPart => {}
-        Role::Joined if !with_joined => {}
+        TokenRole::Part | TokenRole::NumberedPart => {}
+        TokenRole::Joined if !with_joined => {}
         _ => terms.push(stem(token.text).into_owned()),
     });
     terms

@@ -16,7 +16,7 @@ use super::sentences::says;
 use super::state::PathState;
 use super::wording::Wording;
 use crate::catalog::{Catalog, Loaded};
-use whydex_sources::{Place, Role};
+use whydex_sources::{Place, PlaceRole};
 use whydex_text::note::links;
 use whydex_text::note::load_limit::Load;
 use whydex_text::{count_newlines, one_line};
@@ -94,7 +94,7 @@ fn check_folders(catalog: &Catalog, notes: &[Loaded]) -> Result<bool> {
             "{path} is private to its project, and {READ_ELSEWHERE}"
         );
         ensure!(
-            place.role != Role::Agent,
+            place.role != PlaceRole::Agent,
             "{path} is a subagent's memory, which is merged only within its own folder"
         );
         ensure!(

@@ -74,7 +74,7 @@ impl<'a> NamedNotes<'a> {
             notes,
         };
         files.retain(|file| {
-            let links = links(file.note.file_text());
+            let links = links(file.document.file_text());
             links.iter().any(|link| named.note_of(link, file).is_some())
         });
         named.linking = files;
@@ -83,7 +83,7 @@ impl<'a> NamedNotes<'a> {
 
     /// Such as "forget queue-choice and 2 other notes".
     pub fn summary(&self, verb: &str) -> String {
-        let first = shorten(&self.notes[0].note.name, MAX_NAME_CHARS);
+        let first = shorten(&self.notes[0].document.name, MAX_NAME_CHARS);
         match self.notes.len() - 1 {
             0 => format!("{verb} {first}"),
             others => format!("{verb} {first} and {}", counted(others, "other note")),
@@ -156,7 +156,7 @@ fn note_named(catalog: &Catalog, name: &str) -> Result<Loaded> {
         indexed.display()
     );
     ensure!(
-        catalog.snapshot.row(note.doc).source.can_be_removed(),
+        catalog.snapshot.row(note.doc).source.is_memory_note(),
         "{} is not a memory note; edit it by hand",
         indexed.display()
     );

@@ -13,7 +13,8 @@ use super::named::NamedNotes;
 use super::relink::{plain_words, relinked};
 use super::sentences::{SUMMARY_LABEL, adds_words, says};
 use crate::catalog::Loaded;
-use whydex_text::note::{BlockKind, Frontmatter, LinkKind, Note, links, typed_blocks};
+use whydex_text::Document;
+use whydex_text::note::{BlockKind, Frontmatter, LinkKind, links, typed_blocks};
 use whydex_text::{decode, find_secrets, mask_secrets, one_line};
 
 /// Keys that say nothing to an agent.
@@ -108,7 +109,7 @@ impl Original {
     pub fn name(&self) -> String {
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
         self.field("name")
-            .unwrap_or_else(|| Note::parse(&self.text, &stem).name)
+            .unwrap_or_else(|| Document::parse(&self.text, &stem).name)
     }
 
     /// The body alone, for a note whose frontmatter stays where it is.
@@ -184,7 +185,7 @@ impl Original {
                 continue;
             }
             let passage = format!("**{key}:** {value}");
-            let is_reason = Note::parse(&passage, "").reason().is_some();
+            let is_reason = Document::parse(&passage, "").reason().is_some();
             if is_reason || word_count(&value) >= MIN_PROSE_WORDS {
                 carried.push(passage);
             } else {

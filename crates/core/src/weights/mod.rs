@@ -10,11 +10,11 @@ pub type Features = Vec<(&'static str, f32)>;
 
 /// The whole table. A section is known by its dotted name, such as `dupes.words`.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Weights(BTreeMap<String, Section>);
+pub struct Weights(BTreeMap<String, WeightSection>);
 
 /// Named numbers: the parameters of a formula, or the coefficients of a linear model.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Section(BTreeMap<String, f32>);
+pub struct WeightSection(BTreeMap<String, f32>);
 
 /// Something that was weighed, with its features, for `eval/` to learn from.
 #[derive(Debug, Serialize)]
@@ -87,14 +87,14 @@ impl Weights {
         }
     }
 
-    pub fn section(&self, name: &str) -> &Section {
+    pub fn section(&self, name: &str) -> &WeightSection {
         self.0
             .get(name)
             .unwrap_or_else(|| panic!("weights.toml has no section {name}"))
     }
 }
 
-impl Section {
+impl WeightSection {
     pub fn has(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }

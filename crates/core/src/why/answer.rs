@@ -70,7 +70,7 @@ fn answer_from(
     let has_answer = choose(&mut judged, &question.steering, &catalog.snapshot);
 
     if has_answer {
-        let answer = judged[0].candidate.ranked.document.clone();
+        let answer = judged[0].candidate.ranked.loaded.clone();
         // The note that replaces the answer answers in its stead, even if it lacks the question's
         // words.
         if let Some(newer) = catalog.replacement_of(&answer, selection)? {
@@ -108,7 +108,7 @@ pub fn examples(
             parts: sentences
                 .map(|(at, features)| Example::new(candidate.text(at), features))
                 .collect(),
-            ..Example::new(candidate.ranked.document.label(), features)
+            ..Example::new(candidate.ranked.loaded.label(), features)
         }
     };
     Ok(judged.into_iter().map(example).collect())
@@ -142,14 +142,14 @@ impl<'a> Judge<'a> {
     }
 
     fn candidate(&self, ranked: Ranked) -> Candidate<'a> {
-        let project = &self.catalog.project(ranked.document.doc).name;
+        let project = &self.catalog.project(ranked.loaded.doc).name;
         Candidate::new(ranked, project, &self.terms, self.query)
     }
 
     /// Gives a document this place among the judged, and the odds of the first of them.
     fn put_at(&self, at: usize, document: Loaded, all: &mut Vec<Judged<'a>>, context: &Context) {
         let best_log_odds = all[0].log_odds;
-        let is_it = |other: &Judged<'_>| other.candidate.ranked.document.doc == document.doc;
+        let is_it = |other: &Judged<'_>| other.candidate.ranked.loaded.doc == document.doc;
         let mut judged = match all.iter().position(is_it) {
             Some(known) => all.remove(known),
             None => {

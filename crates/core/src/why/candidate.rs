@@ -62,8 +62,11 @@ impl<'a> Candidate<'a> {
     pub fn new(ranked: Ranked, project: &'a str, terms: &Terms<'a>, query: &Understood) -> Self {
         let terms = terms.for_project(project);
         let Loaded {
-            note, path, turn, ..
-        } = &ranked.document;
+            document: note,
+            path,
+            turn,
+            ..
+        } = &ranked.loaded;
         let matches = query.matcher.find(&note.body);
         let held_in = |span: &Range<usize>| terms.held_by(within(&matches, span));
         let mut outline = Outline::of(note);
@@ -107,7 +110,7 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn text(&self, sentence: usize) -> &str {
-        &self.ranked.document.note.body[self.outline.sentences[sentence].span.clone()]
+        &self.ranked.loaded.document.body[self.outline.sentences[sentence].span.clone()]
     }
 
     pub fn part(&self, sentence: usize) -> Option<Part> {

@@ -118,7 +118,7 @@ fn rejection(candidate: &Candidate<'_>, context: &Context) -> f32 {
     if !context.asks_about_a_rejection {
         return 0.0;
     }
-    let description = candidate.ranked.document.note.description.as_deref();
+    let description = candidate.ranked.loaded.document.description.as_deref();
     let sentences = candidate.observations.iter().enumerate();
     let texts = sentences
         .map(|(at, seen)| (candidate.text(at), &seen.held))

@@ -70,13 +70,13 @@ impl HitMaker<'_> {
             hit,
             role: Role::Weak,
             connection: None,
-            decision: loaded.note.description.clone(),
+            decision: loaded.document.description.clone(),
             how_to_apply: None,
             passages: Vec::new(),
             why_from: None,
             lacks: Vec::new(),
             confidence: None,
-            replaced_by: newer.map(|newer| self.reference(&newer, newer.note.line)),
+            replaced_by: newer.map(|newer| self.reference(&newer, newer.document.line)),
             understood: self.hints.clone(),
         })
     }
@@ -89,7 +89,7 @@ impl HitMaker<'_> {
         passages: Vec<Passage>,
     ) -> Result<WhyHit> {
         let candidate = &judged.candidate;
-        let (note, outline) = (&candidate.ranked.document.note, &candidate.outline);
+        let (note, outline) = (&candidate.ranked.loaded.document, &candidate.outline);
         let text_of = |run: &Range<usize>| {
             let (first, last) = (
                 &outline.sentences[run.clone().next()?],
@@ -112,7 +112,7 @@ impl HitMaker<'_> {
         lacking.retain(|term| term.is_telling());
         lacking.sort_by(|a, b| b.is_name.cmp(&a.is_name).then(b.idf.total_cmp(&a.idf)));
 
-        let mut hit = self.weak_hit(hit, &candidate.ranked.document)?;
+        let mut hit = self.weak_hit(hit, &candidate.ranked.loaded)?;
         hit.hit.why = text_of(&parts.reason);
         hit.decision = text_of(&parts.decision).or(hit.decision);
         hit.how_to_apply = text_of(&parts.how_to_apply);
@@ -130,8 +130,8 @@ impl HitMaker<'_> {
     }
 
     fn make_answer(&self, hit: &mut WhyHit, judged: &Judged<'_>) -> Result<()> {
-        let answer = &judged.candidate.ranked.document;
-        let note = &answer.note;
+        let answer = &judged.candidate.ranked.loaded;
+        let note = &answer.document;
         hit.role = Role::Answer;
         if answer.turn.is_some() {
             return Ok(());
@@ -170,10 +170,10 @@ impl HitMaker<'_> {
             return Ok(());
         };
         let lines = answer
-            .note
+            .document
             .body
             .lines()
-            .skip((first.line - answer.note.body_line) as usize);
+            .skip((first.line - answer.document.body_line) as usize);
         let paragraph: Vec<&str> = lines.take_while(|line| !line.trim().is_empty()).collect();
         let next_item = paragraph
             .iter()
@@ -191,15 +191,15 @@ impl HitMaker<'_> {
                 .replacement_of(&other, self.notes.selection)?
                 .is_some();
             let is_pointed_at = hit.hit.why.is_some();
-            let reason = match other.note.reason() {
-                None if is_pointed_at => other.note.statement(),
+            let reason = match other.document.reason() {
+                None if is_pointed_at => other.document.statement(),
                 reason => reason,
             };
             if !is_replaced && let Some(reason) = reason {
-                let line = if other.note.body.contains(reason) {
-                    other.note.line_of(reason)
+                let line = if other.document.body.contains(reason) {
+                    other.document.line_of(reason)
                 } else {
-                    other.note.line
+                    other.document.line
                 };
                 hit.passages
                     .retain(|passage| passage.kind != PassageKind::Reason);
@@ -218,7 +218,7 @@ impl HitMaker<'_> {
         others: impl Iterator<Item = &'r Ranked>,
         mut rivals: Vec<WhyHit>,
     ) -> Result<Vec<WhyHit>> {
-        let linked: Vec<_> = linked(self.notes, &answer.document, self.query)?
+        let linked: Vec<_> = linked(self.notes, &answer.loaded, self.query)?
             .into_iter()
             .map(|(loaded, connection)| (Ranked::unranked(loaded, self.query), connection))
             .collect();
@@ -227,10 +227,10 @@ impl HitMaker<'_> {
             .map(|(ranked, connection)| (ranked, *connection))
             .collect();
         let is_new = |other: &&Ranked| {
-            other.document.doc != answer.document.doc
+            other.loaded.doc != answer.loaded.doc
                 && linked
                     .iter()
-                    .all(|(known, _)| known.document.doc != other.document.doc)
+                    .all(|(known, _)| known.loaded.doc != other.loaded.doc)
         };
         let elsewhere = same_subject(self.notes, answer, others.filter(is_new), self.query);
         related.extend(
@@ -250,7 +250,7 @@ impl HitMaker<'_> {
                 .position(|rival| rival.hit.note.id == hit.note.id)
             {
                 Some(at) => rivals.remove(at),
-                None => self.weak_hit(hit, &ranked.document)?,
+                None => self.weak_hit(hit, &ranked.loaded)?,
             };
             hit.connection = Some(connection);
             hits.push(hit);
@@ -260,7 +260,7 @@ impl HitMaker<'_> {
                 .into_iter()
                 .filter(|rival| !rival.passages.is_empty() || rival.replaced_by.is_some()),
         );
-        let answer_id = self.notes.catalog.id(answer.document.doc);
+        let answer_id = self.notes.catalog.id(answer.loaded.doc);
         for hit in &mut hits {
             hit.role = Role::Related;
             if hit
@@ -279,7 +279,7 @@ impl HitMaker<'_> {
         let id = self.notes.catalog.id(loaded.doc);
         Reference {
             id,
-            name: loaded.note.name.clone(),
+            name: loaded.document.name.clone(),
             path: loaded.path.clone(),
             line,
         }

@@ -55,7 +55,7 @@ pub fn choose(
     steering: &Steering,
     index: &crate::index::Snapshot,
 ) -> bool {
-    let row = |judged: &Judged<'_>| index.row(judged.candidate.ranked.document.doc);
+    let row = |judged: &Judged<'_>| index.row(judged.candidate.ranked.loaded.doc);
     let may_answer = |judged: &Judged<'_>| {
         judged.is_convincing
             && (steering.named.is_empty() || steering.named.contains(&row(judged).place))

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use whydex_text::Document;
 use whydex_text::PassageRole;
-use whydex_text::note::{BlockKind, Note, Part};
+use whydex_text::note::{BlockKind, Part};
 use whydex_text::sentences::sentences;
 
 /// A shorter piece, such as a title in bold, is joined to the sentence after it.
@@ -27,7 +28,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn of(note: &Note) -> Self {
+    pub fn of(note: &Document) -> Self {
         let (mut sentences, mut heading) = (Vec::new(), None);
         for passage in note.passages() {
             if passage.role == PassageRole::Heading {
@@ -98,7 +99,7 @@ mod tests {
     fn cuts_sentences_at_labels_and_not_in_code_or_abbreviations() {
         let text = "## Queue\nWe left Kafka, e.g. For jobs. Run `a. B` first. **Why:** no one could run it.\n\n\
                     - 我们放弃了消息队列这个方案。因为没有人会维护它。";
-        let note = Note::parse(text, "");
+        let note = Document::parse(text, "");
         let outline = Outline::of(&note);
         let sentences: Vec<_> = outline
             .sentences

@@ -10,7 +10,7 @@ use super::project::project_in;
 use super::reply::Hints;
 use crate::catalog::{Catalog, Selection};
 use crate::search::{Query, Steering};
-use whydex_text::{Role, StopWords, lexicon, tokenize, words};
+use whydex_text::{StopWords, TokenRole, lexicon, tokenize, words};
 
 pub struct Question {
     /// What is left without the hints, whose words are no evidence.
@@ -70,7 +70,7 @@ impl Question {
         let rest = rest.trim_start_matches([',', ':', ' ']);
         let (stop_words, mut has_subject) = (StopWords::of(text), false);
         tokenize(rest, |token| {
-            let is_whole = matches!(token.role, Role::Word | Role::Character);
+            let is_whole = matches!(token.role, TokenRole::Word | TokenRole::Character);
             has_subject |= is_whole && !stop_words.contains(token.text);
         });
         if has_subject {

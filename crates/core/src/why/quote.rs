@@ -141,8 +141,8 @@ impl Screen<'_> {
 /// Chosen sentences that adjoin and play one part are one passage.
 fn runs(judged: &Judged<'_>, parts: &Parts, chosen: &[bool]) -> Vec<Passage> {
     let sentences = &judged.candidate.outline.sentences;
-    let document = &judged.candidate.ranked.document;
-    let note = &document.note;
+    let document = &judged.candidate.ranked.loaded;
+    let note = &document.document;
     let kind = |at: usize| {
         let known = [
             (&parts.reason, PassageKind::Reason),

@@ -53,7 +53,7 @@ pub fn read(question: &str, candidates: &mut [Candidate<'_>], reader: &dyn Reade
     let question = as_a_question(question);
     let mut passages = Vec::new();
     for (at, candidate) in candidates.iter().enumerate() {
-        let body = &candidate.ranked.document.note.body;
+        let body = &candidate.ranked.loaded.document.body;
         if reader.can_read(&body[..body.floor_char_boundary(4 * PASSAGE_BYTES)]) {
             passages.extend(passages_of(candidate, at));
         }
@@ -163,7 +163,7 @@ fn windows(candidate: &Candidate<'_>) -> Vec<Range<usize>> {
 /// A passage after its project, its note's name and description, and its heading, which say what
 /// it is about.
 fn text_of(candidate: &Candidate<'_>, sentences: Range<usize>) -> String {
-    let note = &candidate.ranked.document.note;
+    let note = &candidate.ranked.loaded.document;
     let title =
         |text: &str| text[..text.floor_char_boundary(MAX_TITLE_BYTES)].replace(['-', '_'], " ");
     let description = note.description.as_deref().unwrap_or_default();

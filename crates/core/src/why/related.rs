@@ -37,7 +37,7 @@ pub fn linked(
             .chain(after.map(|turn| (turn, Connection::TurnAfter)))
             .collect());
     }
-    let outgoing = catalog.linked_from(answer, &answer.note.body, selection)?;
+    let outgoing = catalog.linked_from(answer, &answer.document.body, selection)?;
     let mut linked: Vec<_> = outgoing
         .into_iter()
         .map(|note| (note, Connection::LinkedFromAnswer))
@@ -69,8 +69,8 @@ pub fn same_subject<'a>(
         MIN_SHARE_OF_QUESTION * query.total_idf,
     );
     let in_subject = presence(subject, &query.concepts);
-    let project = |ranked: &Ranked| notes.catalog.place(ranked.document.doc).project;
-    let date = |ranked: &Ranked| ranked.document.note.modified.map(day);
+    let project = |ranked: &Ranked| notes.catalog.place(ranked.loaded.doc).project;
+    let date = |ranked: &Ranked| ranked.loaded.document.modified.map(day);
 
     let mut found: Vec<&Ranked> = Vec::new();
     for other in others {
@@ -89,6 +89,6 @@ pub fn same_subject<'a>(
         found.swap(newest, MAX_ELSEWHERE - 1);
     }
     found.truncate(MAX_ELSEWHERE);
-    found.sort_by_key(|other| other.document.note.modified);
+    found.sort_by_key(|other| other.loaded.document.modified);
     found
 }

@@ -4,5 +4,8 @@ use crate::catalog::{Catalog, Loaded};
 use whydex_sources::agents::ClaudeCode;
 
 pub fn resume_command(catalog: &Catalog, answer: &Loaded) -> Option<String> {
-    ClaudeCode::resume_for_note(catalog.project(answer.doc), answer.note.session.as_deref()?)
+    ClaudeCode::resume_for_note(
+        catalog.project(answer.doc),
+        answer.document.session.as_deref()?,
+    )
 }

@@ -31,7 +31,7 @@ pub fn is_doubtful(question: &str, candidate: &Candidate<'_>) -> bool {
     let counts =
         |&at: &usize| !is_one_common_word || at == 0 || candidate.observations[at].has_cause;
     let sentences = (0..candidate.observations.len()).filter(counts);
-    let description = candidate.ranked.document.note.description.as_deref();
+    let description = candidate.ranked.loaded.document.description.as_deref();
     let mut texts = sentences.map(|at| candidate.text(at)).chain(description);
     if rejects(question) {
         let drops = |before: &str, after: &str| {
@@ -51,7 +51,7 @@ pub fn is_doubtful(question: &str, candidate: &Candidate<'_>) -> bool {
 
 /// Whether it is a turn that asked the same, and whose answer has neither its words nor a reason.
 fn is_only_asked(candidate: &Candidate<'_>) -> bool {
-    let prompt = candidate.ranked.document.prompt();
+    let prompt = candidate.ranked.loaded.prompt();
     let mut sentences = candidate
         .outline
         .sentences

@@ -34,7 +34,7 @@ pub use key::{scoped_key, unscoped_key};
 pub use prompt::typed_words;
 pub(crate) use prompt::{is_observers_folder, repeats_a_session};
 pub use recorder::SeenTurn;
-pub use turn::{Part, PartKind, Turn, TurnExtent};
+pub use turn::{PartKind, Turn, TurnExtent, TurnPart};
 
 pub const AGENTS: &[&dyn Agent] = &[&ClaudeCode, &Codex];
 

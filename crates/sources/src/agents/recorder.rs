@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::TranscriptFile;
 use super::folders::{TurnFolders, is_field};
 use super::prompt::{is_observers_folder, repeats_a_session};
-use super::turn::{Part, PartKind, Turn, TurnExtent};
+use super::turn::{PartKind, Turn, TurnExtent, TurnPart};
 use super::turn_secrets::TurnSecrets;
 use whydex_text::mask_secrets;
 
@@ -129,7 +129,7 @@ impl Recorder {
     /// A turn that would begin here. Without a `key`, one is made that a copy would get too.
     pub fn turn(&self, key: &str, prompt: &str) -> OpenTurn {
         let (session, mut secrets) = (&self.session, TurnSecrets::default());
-        let prompt = Part::new(PartKind::Prompt, prompt, &mut secrets).text;
+        let prompt = TurnPart::new(PartKind::Prompt, prompt, &mut secrets).text;
         let key = if is_field(key) {
             key.to_owned()
         } else {
@@ -152,7 +152,7 @@ impl Recorder {
                         until: session.time,
                         records: 1,
                     },
-                    parts: vec![Part { kind, text }],
+                    parts: vec![TurnPart { kind, text }],
                 },
                 session: session.id.clone(),
                 line: session.line,
@@ -185,7 +185,7 @@ impl Recorder {
         {
             open.close();
             open.advance(self.session.time);
-            let part = Part::new(kind, text, &mut open.secrets);
+            let part = TurnPart::new(kind, text, &mut open.secrets);
             open.seen.turn.add(part, &mut open.secrets);
         }
     }
@@ -196,7 +196,7 @@ impl Recorder {
         {
             // It is masked whole each time, since a label and its secret may come apart.
             let joined = format!("{}\n\n{text}", open.closing);
-            let answer = Part::new(PartKind::Answer, &joined, &mut open.secrets);
+            let answer = TurnPart::new(PartKind::Answer, &joined, &mut open.secrets);
             let question = open.seen.turn.question_for(&answer.kind);
             open.closing = open.secrets.mask_reply(question, &answer.text);
             open.advance(self.session.time);
@@ -248,7 +248,9 @@ impl OpenTurn {
 
     fn close(&mut self) {
         let (kind, text) = (PartKind::Answer, std::mem::take(&mut self.closing));
-        self.seen.turn.add(Part { kind, text }, &mut self.secrets);
+        self.seen
+            .turn
+            .add(TurnPart { kind, text }, &mut self.secrets);
     }
 
     fn advance(&mut self, time: Timestamp) {

@@ -29,7 +29,7 @@ pub enum PartKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Part {
+pub struct TurnPart {
     pub kind: PartKind,
     pub text: String,
 }
@@ -54,7 +54,7 @@ pub struct Turn {
     pub time: Timestamp,
     pub extent: TurnExtent,
     /// The prompt is first.
-    pub parts: Vec<Part>,
+    pub parts: Vec<TurnPart>,
 }
 
 impl PartKind {
@@ -79,7 +79,7 @@ impl PartKind {
     }
 }
 
-impl Part {
+impl TurnPart {
     /// Masks the text, and only then cuts it to its limit. Doing so twice changes nothing more.
     pub(super) fn new(kind: PartKind, text: &str, secrets: &mut TurnSecrets) -> Self {
         let limit = if kind.is_persons() {
@@ -112,9 +112,9 @@ fn both_ends(text: &str, limit: usize) -> String {
 impl Turn {
     /// Agents record some things twice. In a full turn, the newest part replaces those just before
     /// it, so that the opening and the outcome both stay.
-    pub(super) fn add(&mut self, mut part: Part, secrets: &mut TurnSecrets) {
+    pub(super) fn add(&mut self, mut part: TurnPart, secrets: &mut TurnSecrets) {
         part.text = secrets.mask_reply(self.question_for(&part.kind), &part.text);
-        let is_repeat = |known: &Part| {
+        let is_repeat = |known: &TurnPart| {
             known.text == part.text && (known.kind == part.kind || part.kind == PartKind::Aside)
         };
         if part.text.is_empty() || self.parts.iter().any(is_repeat) {
@@ -155,8 +155,8 @@ impl Turn {
     /// Masks and cuts it as if it were read from a transcript, since an export may have been edited.
     pub(crate) fn enforce_limits(&mut self) {
         let mut secrets = TurnSecrets::default();
-        for Part { kind, text } in std::mem::take(&mut self.parts) {
-            self.add(Part::new(kind, &text, &mut secrets), &mut secrets);
+        for TurnPart { kind, text } in std::mem::take(&mut self.parts) {
+            self.add(TurnPart::new(kind, &text, &mut secrets), &mut secrets);
         }
         secrets.mask_repeats(&mut self.parts);
         for time in [&mut self.time, &mut self.extent.until] {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::turn::Part;
+use super::turn::TurnPart;
 use whydex_text::{mask_reply, mask_secrets};
 
 /// Each costs a search of the whole turn.
@@ -26,7 +26,7 @@ impl TurnSecrets {
         self.learn(reply, mask_reply(question, reply))
     }
 
-    pub fn mask_repeats(&self, parts: &mut [Part]) {
+    pub fn mask_repeats(&self, parts: &mut [TurnPart]) {
         for part in parts {
             for (_, value) in &self.0 {
                 part.text = part.text.replace(value, &"x".repeat(value.len()));

@@ -13,7 +13,7 @@ use super::database::Archive;
 use super::error::ArchiveError;
 use super::migration::upgrade;
 use super::record::{Record, tombstones_of};
-use super::writing::{Arrival, Stored};
+use super::writing::{Arrival, StoreCounts};
 use crate::agents::PartKind;
 use crate::{Identity, Restriction, Workplace};
 
@@ -173,8 +173,8 @@ impl Import {
 
     /// Stores the turns, but for those of the `excluded` workplaces. Those that were hidden where a
     /// backup was made are restored, and stay hidden.
-    pub fn store_in(&self, archive: &Archive, excluded: &HashSet<u64>) -> Result<Stored> {
-        let (mut stored, mut batch, mut bytes) = (Stored::default(), Vec::new(), 0);
+    pub fn store_in(&self, archive: &Archive, excluded: &HashSet<u64>) -> Result<StoreCounts> {
+        let (mut stored, mut batch, mut bytes) = (StoreCounts::default(), Vec::new(), 0);
         let is_wanted = |workplace: &Workplace| {
             !excluded.contains(&workplace.id())
                 || workplace

@@ -21,4 +21,4 @@ pub use database::{Archive, Revision, StoredTurn};
 pub use error::ArchiveError;
 pub use exchange::{Exported, Import, LeftOut};
 pub use record::Record;
-pub use writing::{Arrival, Stored};
+pub use writing::{Arrival, StoreCounts};

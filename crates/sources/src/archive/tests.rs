@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::record::Sighting;
 use super::*;
-use crate::agents::{Part, PartKind, Turn, TurnExtent};
+use crate::agents::{PartKind, Turn, TurnExtent, TurnPart};
 use crate::{Setup, Workplace};
 
 /// One reading of a turn, in the session and the folder `place`, after so many `records`.
@@ -26,7 +26,7 @@ fn reading(key: &str, place: &str, records: u32, answer: &str) -> Record {
                 records,
             },
             parts: parts
-                .map(|(kind, text)| Part {
+                .map(|(kind, text)| TurnPart {
                     kind,
                     text: text.into(),
                 })

@@ -26,7 +26,7 @@ pub enum Arrival {
 
 /// What became of the turns that were offered.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Stored {
+pub struct StoreCounts {
     pub added: usize,
     pub updated: usize,
     pub unchanged: usize,
@@ -34,13 +34,13 @@ pub struct Stored {
     pub refused: usize,
 }
 
-impl Stored {
+impl StoreCounts {
     pub fn total(self) -> usize {
         self.added + self.updated + self.unchanged + self.refused
     }
 }
 
-impl std::ops::AddAssign for Stored {
+impl std::ops::AddAssign for StoreCounts {
     fn add_assign(&mut self, other: Self) {
         self.added += other.added;
         self.updated += other.updated;
@@ -50,9 +50,9 @@ impl std::ops::AddAssign for Stored {
 }
 
 impl Archive {
-    pub fn store(&self, records: &[Record], arrival: Arrival) -> Result<Stored, ArchiveError> {
+    pub fn store(&self, records: &[Record], arrival: Arrival) -> Result<StoreCounts, ArchiveError> {
         if records.is_empty() {
-            return Ok(Stored::default());
+            return Ok(StoreCounts::default());
         }
         self.write(|connection| {
             let before = current_revision(connection)?.sequence;
@@ -62,7 +62,7 @@ impl Archive {
                 arrival,
                 sequence: before,
                 has_removed: false,
-                stored: Stored::default(),
+                stored: StoreCounts::default(),
             };
             records.iter().try_for_each(|record| merger.merge(record))?;
             if merger.sequence > before {
@@ -182,7 +182,7 @@ struct TurnMerger<'a> {
     /// The last one that was given out.
     sequence: i64,
     has_removed: bool,
-    stored: Stored,
+    stored: StoreCounts,
 }
 
 impl TurnMerger<'_> {

@@ -9,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::setup::expand_home;
 use crate::discovery::disk::Disk;
 use crate::platform::with_forward_slashes;
-use crate::privacy::{Evidence, Mark, Restriction, Rule};
+use crate::privacy::{Evidence, Mark, PrivacyRule, Restriction};
 use crate::repositories::slug;
 
 /// A glob in any letter case and Unicode form. A path also covers the repositories below it.
@@ -64,7 +64,7 @@ impl Pattern {
     pub fn mark(&self) -> Mark {
         Mark {
             restriction: self.restriction,
-            rule: Rule::Pattern(self.written.clone()),
+            rule: PrivacyRule::Pattern(self.written.clone()),
             evidence: if self.is_lost {
                 Evidence::Remembered
             } else {

@@ -7,10 +7,10 @@ use foldhash::HashSet;
 
 use super::draft::ProjectDraft;
 use super::layout::Layout;
-use super::place::{Place, Role};
+use super::place::{Place, PlaceRole};
 use super::restricted::{FolderOwners, RestrictedPlace};
 use crate::config::patterns::{Pattern, candidates};
-use crate::privacy::{Evidence, Rule};
+use crate::privacy::{Evidence, PrivacyRule};
 use crate::repositories::project::Project;
 use crate::repositories::repository::name_of;
 
@@ -138,8 +138,9 @@ fn restrict(layout: &mut Layout, place: &Place, project: Option<usize>) {
 pub(super) fn drop_guessed_aliases(drafts: &mut [ProjectDraft]) {
     let is_guessed = |project: &Project| {
         let strongest = project.marks.first();
-        strongest
-            .is_some_and(|it| it.evidence == Evidence::Slug || it.rule == Rule::UnknownOwner {})
+        strongest.is_some_and(|it| {
+            it.evidence == Evidence::Slug || it.rule == PrivacyRule::UnknownOwner {}
+        })
     };
     if !drafts.iter().any(|draft| is_guessed(&draft.project)) {
         return;
@@ -148,7 +149,7 @@ pub(super) fn drop_guessed_aliases(drafts: &mut [ProjectDraft]) {
         .iter()
         .filter(|draft| draft.project.repository.is_resolved())
         .flat_map(|draft| &draft.places)
-        .filter(|place| place.role == Role::Memory && !is_alias(place))
+        .filter(|place| place.role == PlaceRole::Memory && !is_alias(place))
         .map(|place| place.real.clone())
         .collect();
     for draft in drafts.iter_mut().filter(|draft| is_guessed(&draft.project)) {

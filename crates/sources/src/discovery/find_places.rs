@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::draft::ProjectDraft;
 use super::imports::imports;
-use super::place::{Bounds, OUT_OF_BOUNDS, Place, Role, Skipped};
+use super::place::{Bounds, OUT_OF_BOUNDS, Place, PlaceRole, Skipped};
 use super::read::MAX_NOTE_BYTES;
 use super::survey::RootSurvey;
 use super::walk::real_files;
@@ -28,7 +28,7 @@ struct PlaceOrigin {
 }
 
 impl PlaceOrigin {
-    fn place(&self, path: PathBuf, real: PathBuf, role: Role) -> Place {
+    fn place(&self, path: PathBuf, real: PathBuf, role: PlaceRole) -> Place {
         Place {
             bounds: self.bounds.clone(),
             launched_in: self.launched_in.clone(),
@@ -54,12 +54,17 @@ impl RootSurvey<'_> {
         let settings = draft.project.settings.clone();
         draft.skipped.extend(settings.broken);
         for name in ["CLAUDE.md", "rules"] {
-            self.add_from(&origin, draft, claude_dir.join(name), Role::Instructions);
+            self.add_from(
+                &origin,
+                draft,
+                claude_dir.join(name),
+                PlaceRole::Instructions,
+            );
         }
         self.add_imports(&origin, draft);
-        self.add(draft, claude_dir.join("memory"), Role::StrayMemory);
+        self.add(draft, claude_dir.join("memory"), PlaceRole::StrayMemory);
         for setting in settings.directories {
-            self.add(draft, setting.value, Role::ConfiguredMemory);
+            self.add(draft, setting.value, PlaceRole::ConfiguredMemory);
         }
     }
 
@@ -136,7 +141,7 @@ impl RootSurvey<'_> {
             for agent in self.agents_in(&dot_claude.join(scope)) {
                 let below = Path::new(scope).join(agent);
                 let path = dot_claude.join(&below);
-                if let Some(mut place) = self.look_at(origin, draft, path, Role::Agent) {
+                if let Some(mut place) = self.look_at(origin, draft, path, PlaceRole::Agent) {
                     place.original = original.map(|original| original.join(&below));
                     self.keep(draft, place);
                 }
@@ -146,7 +151,7 @@ impl RootSurvey<'_> {
         let settings = read("settings.local.json").over(&read("settings.json"));
         draft.skipped.extend_from_slice(&settings.broken);
         for setting in &settings.directories {
-            let (path, role) = (&setting.value, Role::ConfiguredMemory);
+            let (path, role) = (&setting.value, PlaceRole::ConfiguredMemory);
             if let Some(place) = self.look_at(origin, draft, path.clone(), role) {
                 self.keep(draft, place);
             } else if !origin.forbids_share(path)
@@ -161,7 +166,7 @@ impl RootSurvey<'_> {
         for setting in &settings.relative {
             if setting.value.file_name().is_some() && original.is_none() {
                 let folder = dot_claude.with_file_name(&setting.value);
-                self.add_from(origin, draft, plain_path(&folder), Role::StrayMemory);
+                self.add_from(origin, draft, plain_path(&folder), PlaceRole::StrayMemory);
             }
         }
         settings
@@ -175,7 +180,7 @@ impl RootSurvey<'_> {
         dot_claude: Option<&Path>,
     ) {
         let add = |draft: &mut ProjectDraft, path| {
-            self.add_from(origin, draft, path, Role::Instructions);
+            self.add_from(origin, draft, path, PlaceRole::Instructions);
         };
         let before = draft.places.len();
         add(draft, checkout.join("CLAUDE.md"));
@@ -197,8 +202,10 @@ impl RootSurvey<'_> {
         let mut importers = Vec::new();
         for place in &draft.places {
             match (place.role, place.is_file) {
-                (Role::Instructions, true) => importers.push(place.real.clone()),
-                (Role::Instructions, false) => importers.extend(real_files(place, self.run.disk)),
+                (PlaceRole::Instructions, true) => importers.push(place.real.clone()),
+                (PlaceRole::Instructions, false) => {
+                    importers.extend(real_files(place, self.run.disk))
+                }
                 _ => {}
             }
         }
@@ -220,7 +227,7 @@ impl RootSurvey<'_> {
                     {
                         continue;
                     }
-                    let place = self.look_at(origin, draft, real, Role::Instructions);
+                    let place = self.look_at(origin, draft, real, PlaceRole::Instructions);
                     if let Some(mut place) = place.filter(|place| place.is_file) {
                         importers.push(place.real.clone());
                         place.imported_by = Some(importer.clone());
@@ -246,11 +253,17 @@ impl RootSurvey<'_> {
     }
 
     /// Adds a place that the user or Claude Code chose, if it is there.
-    pub fn add(&self, draft: &mut ProjectDraft, path: PathBuf, role: Role) {
+    pub fn add(&self, draft: &mut ProjectDraft, path: PathBuf, role: PlaceRole) {
         self.add_from(&PlaceOrigin::default(), draft, path, role);
     }
 
-    fn add_from(&self, origin: &PlaceOrigin, draft: &mut ProjectDraft, path: PathBuf, role: Role) {
+    fn add_from(
+        &self,
+        origin: &PlaceOrigin,
+        draft: &mut ProjectDraft,
+        path: PathBuf,
+        role: PlaceRole,
+    ) {
         if let Some(place) = self.look_at(origin, draft, path, role) {
             self.keep(draft, place);
         }
@@ -262,7 +275,7 @@ impl RootSurvey<'_> {
         origin: &PlaceOrigin,
         draft: &mut ProjectDraft,
         path: PathBuf,
-        role: Role,
+        role: PlaceRole,
     ) -> Option<Place> {
         if origin.forbids_share(&path) {
             draft.skipped.push(Skipped::new(path, OUT_OF_BOUNDS));
@@ -286,7 +299,7 @@ impl RootSurvey<'_> {
         };
         let mut place = origin.place(path, real, role);
         place.is_file = is_file;
-        if is_file && (role != Role::Instructions || place.settings_exclude(&place.path)) {
+        if is_file && (role != PlaceRole::Instructions || place.settings_exclude(&place.path)) {
             return None;
         }
         if !place.may_lead_to(&place.real, is_file) {

@@ -10,7 +10,7 @@ use super::place::{Place, Skipped};
 use super::restricted::{FolderOwners, RestrictedFiles, RestrictedPlace};
 use crate::agents::TranscriptFolder;
 use crate::archive::workplace::Workplace;
-use crate::privacy::{Caution, Evidence, Mark, Rule};
+use crate::privacy::{Caution, Evidence, Mark, PrivacyRule};
 use crate::repositories::identity::Identity;
 use crate::repositories::project::{Project, ProjectKind};
 use crate::repositories::repository::Repository;
@@ -92,7 +92,10 @@ impl Layout {
     /// For when the marks remembered in `file` are out of reach. Any project whose folder is gone
     /// may have had one, so all become private. If the paths are lost too, so do the unknown ones.
     pub(crate) fn withhold_lost_projects(&mut self, file: &Path, are_paths_lost: bool) {
-        let mark = Mark::private(Rule::LostRecords(file.to_owned()), Evidence::Remembered);
+        let mark = Mark::private(
+            PrivacyRule::LostRecords(file.to_owned()),
+            Evidence::Remembered,
+        );
         for project in &mut self.projects {
             let is_lost = match project.repository {
                 Repository::Resolved(_) => false,
@@ -113,8 +116,9 @@ impl Layout {
     /// The repositories that are private or excluded, for an export to carry their marks.
     pub fn restricted_identities(&self) -> BTreeSet<&Identity> {
         // The other machine finds the other checkouts by itself, and a guess is not passed on.
-        let is_sure =
-            |it: &Mark| it.evidence <= Evidence::Remembered && it.rule != Rule::UnknownOwner {};
+        let is_sure = |it: &Mark| {
+            it.evidence <= Evidence::Remembered && it.rule != PrivacyRule::UnknownOwner {}
+        };
         let projects = self.all_projects().map(|(_, project)| project);
         let marked = projects.filter(|it| it.marks.iter().any(is_sure) && !it.is_contested());
         let identities = marked.filter_map(|project| project.identity.as_ref());

@@ -15,7 +15,7 @@ pub(crate) const OUT_OF_BOUNDS: &str =
     "a repository points here, outside itself; `allow_folders` in config.toml can permit that";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Role {
+pub enum PlaceRole {
     /// `projects/<slug>/memory`
     #[default]
     Memory,
@@ -35,7 +35,7 @@ pub struct Place {
     pub path: PathBuf,
     pub real: PathBuf,
     pub is_file: bool,
-    pub role: Role,
+    pub role: PlaceRole,
     pub project: usize,
     /// An agent is given it only while it works in all of these projects.
     pub private_to: Vec<usize>,
@@ -80,7 +80,7 @@ impl Bounds {
 }
 
 impl Place {
-    pub(crate) fn new(path: PathBuf, real: PathBuf, role: Role) -> Self {
+    pub(crate) fn new(path: PathBuf, real: PathBuf, role: PlaceRole) -> Self {
         let hash = |path: &Path, seed| xxh3_64_with_seed(path.as_os_str().as_encoded_bytes(), seed);
         Self {
             id: hash(&real, hash(&path, role as u64)),
@@ -99,15 +99,15 @@ impl Place {
     pub fn is_team_memory(&self, file: &Path) -> bool {
         let below = file.strip_prefix(&self.path).unwrap_or(file);
         let first = below.parent().and_then(|folder| folder.iter().next());
-        matches!(self.role, Role::Memory | Role::ConfiguredMemory)
+        matches!(self.role, PlaceRole::Memory | PlaceRole::ConfiguredMemory)
             && first.is_some_and(|name| name.eq_ignore_ascii_case("team"))
     }
 
     pub fn source_of(&self, file: &Path) -> Source {
         match self.role {
-            Role::Instructions => Source::Instructions,
+            PlaceRole::Instructions => Source::Instructions,
             _ if is_index_file(file) => Source::MemoryIndex,
-            Role::Agent => Source::Agent,
+            PlaceRole::Agent => Source::Agent,
             _ => Source::Memory,
         }
     }

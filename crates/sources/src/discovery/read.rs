@@ -7,7 +7,7 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use crate::platform;
-use whydex_text::note::Note;
+use whydex_text::Document;
 use whydex_text::{Secret, find_secrets, mask, mask_secrets};
 
 pub const INDEX_FILE: &str = "MEMORY.md";
@@ -23,7 +23,7 @@ pub struct NoteText {
 
 impl NoteText {
     /// Masks the whole text, and only then takes it apart. Also returns what was masked.
-    pub fn mask_and_parse(&mut self, path: &Path) -> (Note, Vec<Secret>) {
+    pub fn mask_and_parse(&mut self, path: &Path) -> (Document, Vec<Secret>) {
         let secrets = find_secrets(&self.text);
         if let Cow::Owned(masked) = mask(&self.text, &secrets) {
             self.text = masked;
@@ -39,8 +39,8 @@ impl NoteText {
     }
 
     /// The note, dated by the file where it gives no date of its own.
-    pub fn parse(&self, path: &Path) -> Note {
-        let mut note = Note::parse(
+    pub fn parse(&self, path: &Path) -> Document {
+        let mut note = Document::parse(
             &self.text,
             &path.file_stem().unwrap_or_default().to_string_lossy(),
         );

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::discover::Discovery;
 use super::draft::ProjectDraft;
 use super::memo::Memo;
-use super::place::{Place, Role, Skipped};
+use super::place::{Place, PlaceRole, Skipped};
 use crate::config::roots::{Root, RootKind};
 use crate::config::settings::{Settings, SwitchedOff};
 use crate::config::setup::Setup;
@@ -134,10 +134,10 @@ impl<'a> RootSurvey<'a> {
             let memory = folder.path.join("memory");
             match (&folder.real, self.run.disk.entry(&memory)) {
                 (Some(real), Some(kind)) if kind.is_dir() && !IGNORES_CASE => {
-                    let place = Place::new(memory, real.join("memory"), Role::Memory);
+                    let place = Place::new(memory, real.join("memory"), PlaceRole::Memory);
                     self.keep(&mut draft, place);
                 }
-                (_, Some(_)) => self.add(&mut draft, memory, Role::Memory),
+                (_, Some(_)) => self.add(&mut draft, memory, PlaceRole::Memory),
                 (_, None) => {}
             }
         }
@@ -206,7 +206,7 @@ impl<'a> RootSurvey<'a> {
         let slug = slug::with_one_drive_spelling(&name);
         let mut draft = self.in_this_root(self.resolver.resolve(&slug, &[named], |_| false));
         self.look_into_git(&mut draft);
-        self.add(&mut draft, memory.clone(), Role::Memory);
+        self.add(&mut draft, memory.clone(), PlaceRole::Memory);
         draft
     }
 
@@ -227,7 +227,7 @@ impl<'a> RootSurvey<'a> {
         let agents = self.root.path.join("agent-memory");
         for name in self.agents_in(&agents) {
             let mut draft = start(&format!("@agent/{name}"), &name, ProjectKind::Agent);
-            self.add(&mut draft, agents.join(name), Role::Agent);
+            self.add(&mut draft, agents.join(name), PlaceRole::Agent);
             drafts.push(draft);
         }
         drafts

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::draft::ProjectDraft;
-use super::place::{Place, Role};
+use super::place::{Place, PlaceRole};
 use super::survey::RootSurvey;
 use crate::agents::project_folder_around;
 use crate::archive::workplace::Workplace;
-use crate::privacy::{Restriction, Rule};
+use crate::privacy::{PrivacyRule, Restriction};
 use crate::repositories::identity::Identity;
 use crate::repositories::project::Project;
 use crate::repositories::repository::{Repository, name_of};
@@ -198,7 +198,7 @@ impl WorkplaceProjects<'_> {
         }
         let is_unknown = |at: usize| {
             let mut marks = project(at).marks.iter();
-            marks.all(|it| it.rule == Rule::UnknownOwner {})
+            marks.all(|it| it.rule == PrivacyRule::UnknownOwner {})
         };
         let first = self.projects[0].1;
         let named_by = all().find(|&at| !is_unknown(at)).unwrap_or(first);
@@ -217,7 +217,7 @@ impl WorkplaceProjects<'_> {
             id: self.workplace.id(),
             project: owner,
             private_to,
-            ..Place::new(path.clone(), path, Role::Conversations)
+            ..Place::new(path.clone(), path, PlaceRole::Conversations)
         })
     }
 

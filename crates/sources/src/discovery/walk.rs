@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::disk::{Aspect, Disk, Scope};
 use super::layout::Layout;
-use super::place::{OUT_OF_BOUNDS, Place, Role, Skipped, is_markdown};
+use super::place::{OUT_OF_BOUNDS, Place, PlaceRole, Skipped, is_markdown};
 use super::read::MAX_NOTE_BYTES;
 use super::restricted::RestrictedFiles;
 use crate::platform::{self, FileState, is_absent};
@@ -207,7 +207,7 @@ impl<'a> Walk<'a> {
     fn leads_into_restricted_repository(&self, target: &Path) -> bool {
         let repositories = &self.layout.restricted_repositories;
         let is_anothers = |path| repositories.is_anothers(self.place.project, path);
-        self.place.role != Role::Instructions
+        self.place.role != PlaceRole::Instructions
             && is_anothers(target)
             && !is_anothers(&self.place.real)
     }

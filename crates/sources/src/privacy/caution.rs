@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::mark::{Evidence, Mark, Restriction, Rule};
+use super::mark::{Evidence, Mark, PrivacyRule, Restriction};
 use crate::config::file::Config;
 use crate::discovery::draft::ProjectDraft;
 use whydex_text::counted;
@@ -23,7 +23,7 @@ impl Caution {
         let marks = || drafts.iter().flat_map(|draft| &draft.project.marks);
         let mut cautions = Vec::from_iter(config.lost.iter().cloned().map(Self::LostConfig));
         for pattern in &config.patterns {
-            let rule = Rule::Pattern(pattern.written.clone());
+            let rule = PrivacyRule::Pattern(pattern.written.clone());
             if !pattern.is_lost && !marks().any(|mark| mark.rule == rule) {
                 cautions.push(Self::IdlePattern(
                     pattern.restriction,
@@ -31,8 +31,9 @@ impl Caution {
                 ));
             }
         }
-        let is_unnamed =
-            |it: &Mark| it.evidence == Evidence::Checkout || it.rule == Rule::UnknownOwner {};
+        let is_unnamed = |it: &Mark| {
+            it.evidence == Evidence::Checkout || it.rule == PrivacyRule::UnknownOwner {}
+        };
         let listed = (drafts.iter()).filter(|it| it.has_notes() || it.project.withholds_turns);
         let unnamed = listed.filter(|draft| draft.project.marks.first().is_some_and(is_unnamed));
         if let count @ 1.. = unnamed.count() {

@@ -9,7 +9,7 @@ pub const IGNORE_MARKER: &str = ".whydexignore";
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
     pub restriction: Restriction,
-    pub rule: Rule,
+    pub rule: PrivacyRule,
     pub evidence: Evidence,
 }
 
@@ -26,7 +26,7 @@ pub enum Restriction {
 /// In JSON each is an object, which is why some have empty braces.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Rule {
+pub enum PrivacyRule {
     /// A pattern of config.toml, as it is written there.
     Pattern(String),
     /// The folder that holds a `.whydexignore`.
@@ -62,12 +62,12 @@ impl Mark {
     pub(super) fn of_marker(folder: impl Into<PathBuf>, evidence: Evidence) -> Self {
         Self {
             restriction: Restriction::Excluded,
-            rule: Rule::Marker(folder.into()),
+            rule: PrivacyRule::Marker(folder.into()),
             evidence,
         }
     }
 
-    pub(crate) fn private(rule: Rule, evidence: Evidence) -> Self {
+    pub(crate) fn private(rule: PrivacyRule, evidence: Evidence) -> Self {
         Self {
             restriction: Restriction::Private,
             rule,
@@ -85,6 +85,6 @@ impl Mark {
 
     /// Whether [`PrivacyRecords::lift`](super::PrivacyRecords::lift) would end it.
     pub fn can_be_lifted(&self) -> bool {
-        self.evidence != Evidence::Seen && !matches!(self.rule, Rule::LostRecords(_))
+        self.evidence != Evidence::Seen && !matches!(self.rule, PrivacyRule::LostRecords(_))
     }
 }

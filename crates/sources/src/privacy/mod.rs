@@ -15,6 +15,6 @@ mod tests;
 
 pub use caution::Caution;
 pub(super) use mark::IGNORE_MARKER;
-pub use mark::{Evidence, Mark, Restriction, Rule};
+pub use mark::{Evidence, Mark, PrivacyRule, Restriction};
 pub use records::PrivacyRecords;
 pub(crate) use records::{GitRecord, ProjectRecord};

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::mark::{IGNORE_MARKER, Rule};
+use super::mark::{IGNORE_MARKER, PrivacyRule};
 use super::records::{GitRecord, PrivacyRecords};
 use super::verdict::{Rules, verdicts};
 use crate::discovery::Discovery;
 use crate::discovery::disk::{Aspect, Scope};
 use crate::discovery::draft::ProjectDraft;
-use crate::discovery::place::Role;
+use crate::discovery::place::PlaceRole;
 use crate::platform::{FileState, FolderId};
 use crate::repositories::identity::Identity;
 use crate::repositories::project::ProjectKind;
@@ -75,7 +75,7 @@ impl Discovery<'_> {
             }
             // The patterns that fit its folders must outlast those.
             for mark in fitting.into_iter().filter(|mark| !mark.can_be_lifted()) {
-                if let Rule::Pattern(written) = mark.rule {
+                if let PrivacyRule::Pattern(written) = mark.rule {
                     seen.patterns.insert(written);
                 }
             }
@@ -212,8 +212,8 @@ impl Discovery<'_> {
         let marked = covering.filter(|folder| self.has_marker(folder));
         // One in the project's memory folder excludes it, and in any other folder of notes only that.
         let own_memory = draft.ignored.iter().filter(|place| match place.role {
-            Role::Memory => true,
-            Role::ConfiguredMemory => place.bounds.is_some() && place.launched_in.is_none(),
+            PlaceRole::Memory => true,
+            PlaceRole::ConfiguredMemory => place.bounds.is_some() && place.launched_in.is_none(),
             _ => false,
         });
         let folders = marked.chain(own_memory.map(|place| &*place.real));

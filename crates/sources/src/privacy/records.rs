@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::mark::Rule;
+use super::mark::PrivacyRule;
 use crate::config::file::WrittenRules;
 use crate::discovery::draft::ProjectDraft;
-use crate::discovery::place::Role;
+use crate::discovery::place::PlaceRole;
 use crate::platform::FolderId;
 use crate::repositories::identity::Identity;
 use crate::repositories::slug::slugs_of;
@@ -49,7 +49,7 @@ pub(crate) struct ProjectRecord {
     pub folders: BTreeSet<PathBuf>,
     /// The rules whose marks the user has lifted.
     #[serde(rename = "cleared", skip_serializing_if = "BTreeSet::is_empty")]
-    pub lifted: BTreeSet<Rule>,
+    pub lifted: BTreeSet<PrivacyRule>,
     /// Its folder, unless that was a part of another repository. A renamed folder keeps it.
     #[serde(rename = "repository")]
     pub folder: Option<FolderId>,
@@ -88,8 +88,8 @@ impl ProjectRecord {
     pub fn merge(&mut self, newer: Self) {
         // A rule that fits again is remembered again, though its mark was once lifted.
         self.lifted.retain(|rule| match rule {
-            Rule::Pattern(written) => !newer.patterns.contains(written),
-            Rule::Marker(folder) => !newer.markers.contains(folder),
+            PrivacyRule::Pattern(written) => !newer.patterns.contains(written),
+            PrivacyRule::Marker(folder) => !newer.markers.contains(folder),
             _ => true,
         });
         self.lifted.extend(newer.lifted);
@@ -127,7 +127,7 @@ impl PrivacyRecords {
     }
 
     /// Ends the marks by which `rules` cover a slug without fitting it.
-    pub fn lift(&mut self, slug: &str, rules: impl IntoIterator<Item = Rule>) {
+    pub fn lift(&mut self, slug: &str, rules: impl IntoIterator<Item = PrivacyRule>) {
         let record = self.projects.entry(slug.to_owned()).or_default();
         record.lifted.extend(rules);
     }
@@ -158,7 +158,7 @@ impl PrivacyRecords {
             let named = draft
                 .places
                 .iter()
-                .filter(|it| it.role == Role::ConfiguredMemory);
+                .filter(|it| it.role == PlaceRole::ConfiguredMemory);
             let seen = ProjectRecord {
                 folders: named.map(|place| place.real.clone()).collect(),
                 ..ProjectRecord::default()

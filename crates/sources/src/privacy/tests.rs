@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::verdict::{Rules, verdicts};
-use super::{Restriction, Rule};
+use super::{PrivacyRule, Restriction};
 use crate::config::patterns::Pattern;
 use crate::discovery::disk::Disk;
 use crate::discovery::draft::ProjectDraft;
@@ -71,7 +71,8 @@ fn verdict_of_last(others: Vec<ProjectDraft>) -> String {
 fn each_kind_of_fact_gives_its_verdict() {
     let (shop, lib) = (|| checkout("shop", "shop"), || checkout("lib", "lib"));
     let clone = || checkout("hr", "payroll");
-    let lift = |it: &mut ProjectDraft| it.record.lifted = [Rule::Pattern("payroll".into())].into();
+    let lift =
+        |it: &mut ProjectDraft| it.record.lifted = [PrivacyRule::Pattern("payroll".into())].into();
     let had_marker =
         |it: &mut ProjectDraft| it.record.markers = it.paths().map(Path::to_owned).collect();
     let synced = |slug| with(lost(slug), |it| it.is_foreign = true);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::mark::{Evidence, Mark, Restriction, Rule};
+use super::mark::{Evidence, Mark, PrivacyRule, Restriction};
 use crate::archive::workplace::MIXED_SLUG;
 use crate::config::patterns::{Pattern, candidates};
 use crate::discovery::draft::ProjectDraft;
@@ -63,9 +63,9 @@ pub(super) fn verdicts(all: &[ProjectDraft], rules: &Rules<'_>) -> Vec<PrivacyVe
         let is_local = !draft.is_foreign && !draft.is_only_imported;
         let is_unknown = draft.is_lost() && is_local && record.lifted.is_empty();
         let rule = if marks.is_empty() {
-            (has_rules && is_unknown).then_some(Rule::UnknownOwner {})
+            (has_rules && is_unknown).then_some(PrivacyRule::UnknownOwner {})
         } else {
-            draft.former_owner().map(Rule::FormerOwner)
+            draft.former_owner().map(PrivacyRule::FormerOwner)
         };
         let mark = rule.map(|rule| Mark::private(rule, Evidence::Remembered));
         marks.extend(mark.filter(|mark| draft.bears(mark)));
@@ -219,14 +219,14 @@ impl Rules<'_> {
         let mut rules = Vec::new();
         // Version 1 of the records has the patterns that fitted, and no copy of the config.
         if !self.has_config {
-            rules.extend(record.patterns.iter().cloned().map(Rule::Pattern));
+            rules.extend(record.patterns.iter().cloned().map(PrivacyRule::Pattern));
         }
         let is_imported = |own: &Identity| self.imported.iter().any(|it| it.may_be_same(own));
         if draft.is_imported_as_private || draft.identities().any(is_imported) {
-            rules.push(Rule::Imported {});
+            rules.push(PrivacyRule::Imported {});
         }
         if draft.project.slug == MIXED_SLUG {
-            rules.push(Rule::Mixed {});
+            rules.push(PrivacyRule::Mixed {});
         }
         let private = |rule| Mark::private(rule, Evidence::Remembered);
         marks.extend(rules.into_iter().map(private));
@@ -291,7 +291,9 @@ impl Rules<'_> {
             let own = own.filter(|it| is_whole && !self.is_home_or_above(it));
             for mark in *marks {
                 let folder = match &mark.rule {
-                    Rule::Marker(folder) if !folder.ends_with("memory") => Some(folder.as_path()),
+                    PrivacyRule::Marker(folder) if !folder.ends_with("memory") => {
+                        Some(folder.as_path())
+                    }
                     _ => None,
                 };
                 let names = folder.into_iter().chain(own).filter_map(name_of);

@@ -7,7 +7,7 @@ use super::repository::Repository;
 use super::slug::is_slug_of;
 use crate::config::settings::Settings;
 use crate::platform::FolderId;
-use crate::privacy::{Mark, Restriction, Rule};
+use crate::privacy::{Mark, PrivacyRule, Restriction};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ProjectKind {
@@ -70,7 +70,7 @@ impl Project {
     pub(crate) fn is_contested(&self) -> bool {
         self.marks
             .iter()
-            .any(|mark| matches!(mark.rule, Rule::FormerOwner(_)))
+            .any(|mark| matches!(mark.rule, PrivacyRule::FormerOwner(_)))
     }
 
     pub(crate) fn has_path(&self, path: &Path) -> bool {

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::calendar::{NamedTime, named_time};
 use crate::lexicon::{self, Language};
-use crate::{Role, tokenize, words};
+use crate::{TokenRole, tokenize, words};
 
 /// Room for a phrase such as "end of the month".
 const MAX_PHRASE_BYTES: usize = 40;
@@ -55,7 +55,7 @@ pub(super) fn deadlines(text: &str, written: Date) -> Vec<(Limit, Deadline)> {
     let mut found = Vec::new();
     let mut pending: Option<Limit> = None;
     tokenize(text, |token| {
-        if token.role != Role::Word {
+        if token.role != TokenRole::Word {
             return;
         }
         let start = token.span.start;

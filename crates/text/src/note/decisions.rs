@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::fields::Note;
 use super::labels::{LabelledBody, Part};
 use super::markdown::{Block, BlockKind};
+use crate::Document;
 use crate::lines_with_offsets;
 
-impl Note {
+impl Document {
     /// The text under every Why and every How to apply, as spans of the body and in order.
     pub fn labelled_parts(&self) -> Vec<(Part, Range<usize>)> {
         let labelled = LabelledBody::of(&self.body);

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::deadline::{Deadline, Limit, deadlines};
-use super::fields::Note;
 use super::markdown::{BlockKind, typed_blocks};
+use crate::Document;
 use crate::lexicon::{PhraseList, list};
 use crate::negation::has_negation;
 use crate::{fold, is_stop_word, one_line, utc_date};
@@ -26,7 +26,7 @@ pub struct Expiry {
     pub ended: Date,
 }
 
-impl Note {
+impl Document {
     /// The first of [`Self::expiries`].
     pub fn expiry(&self, now: Timestamp) -> Option<Expiry> {
         self.expiries(now).into_iter().next()
@@ -219,7 +219,7 @@ mod tests {
     use super::*;
 
     fn ended(body: &str) -> Option<String> {
-        let note = Note::parse(&format!("---\nmodified: 2026-03-01\n---\n{body}"), "note");
+        let note = Document::parse(&format!("---\nmodified: 2026-03-01\n---\n{body}"), "note");
         note.expiries("2026-06-01T00:00:00Z".parse().unwrap())
             .first()
             .map(|expiry| expiry.ended.to_string())

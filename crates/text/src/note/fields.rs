@@ -3,14 +3,14 @@
 use super::frontmatter::{self, Frontmatter};
 use super::labels::{self, LabelledBody, Part};
 use super::markdown::first_heading;
-pub use crate::Document as Note;
+use crate::Document;
 
 pub(super) const MAX_NAME_CHARS: usize = 300;
 const MAX_DESCRIPTION_CHARS: usize = 2000;
 /// For a type, and for a date that is quoted in a warning.
 const MAX_WORD_CHARS: usize = 40;
 
-impl Note {
+impl Document {
     pub fn parse(text: &str, file_stem: &str) -> Self {
         let frontmatter = Frontmatter::find(text);
         let mut note = Self {

@@ -18,7 +18,6 @@ mod targets;
 mod yaml;
 
 pub use expiry::Expiry;
-pub use fields::Note;
 pub use frontmatter::Frontmatter;
 pub use labels::Part;
 pub use links::{Link, LinkKind, link_key, links};

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::fields::Note;
 use super::frontmatter::Frontmatter;
+use crate::Document;
 use crate::lines_with_offsets;
 
 /// A YAML reader stops at its first error, so each round finds one more value.
@@ -57,7 +57,7 @@ fn problem_lines(head: &str) -> Vec<u32> {
 }
 
 fn reads_the_same(before: &str, after: &str) -> bool {
-    let (before, after) = (Note::parse(before, ""), Note::parse(after, ""));
+    let (before, after) = (Document::parse(before, ""), Document::parse(after, ""));
     before.identity() == after.identity()
         && before.kind == after.kind
         && before.modified == after.modified

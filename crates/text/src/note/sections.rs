@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::fields::{MAX_NAME_CHARS, Note};
+use super::fields::MAX_NAME_CHARS;
 use super::links::{Link, links};
 use super::markdown::{Block, BlockKind, typed_blocks};
 use super::source::Source;
+use crate::Document;
 use crate::{count_newlines, lines_with_offsets, shorten};
 
 /// A longer section is searched as several, so that it competes with notes of about its own size.
@@ -20,7 +21,7 @@ struct Section<'a> {
     has_text: bool,
 }
 
-impl Note {
+impl Document {
     /// The notes that a file of this `source` is searched as.
     pub fn into_searchable(self, source: Source) -> Vec<Self> {
         if source.has_sections() {
@@ -32,7 +33,7 @@ impl Note {
 }
 
 /// Splits a file of many subjects at its headings.
-fn split(file: &Note, drop_pointers: bool) -> Vec<Note> {
+fn split(file: &Document, drop_pointers: bool) -> Vec<Document> {
     let body = if drop_pointers {
         without_pointers(&file.body)
     } else {
@@ -47,7 +48,7 @@ fn split(file: &Note, drop_pointers: bool) -> Vec<Note> {
         }
         line += count_newlines(&body[counted_to..section.span.start]);
         counted_to = section.span.start;
-        notes.push(Note {
+        notes.push(Document {
             name: shorten(section.title, MAX_NAME_CHARS).into_owned(),
             kind: file.kind.clone(),
             modified: file.modified,
@@ -55,7 +56,7 @@ fn split(file: &Note, drop_pointers: bool) -> Vec<Note> {
             line,
             description_line: line,
             body_line: line,
-            ..Note::default()
+            ..Document::default()
         });
     }
     if let Some(first) = notes.first_mut() {

@@ -14,8 +14,6 @@ pub enum Source {
     Conversation,
 }
 
-// The four questions below have the same answers today. Each lists every source, so that whoever
-// adds one has to answer all four.
 impl Source {
     pub const ALL: [Self; 5] = [
         Self::Memory,
@@ -46,35 +44,14 @@ impl Source {
         matches!(self, Self::MemoryIndex | Self::Instructions)
     }
 
-    /// Whether the file is searched and compared as one note, and not section by section.
+    /// Whether the file is compared with others as one rule.
     pub fn holds_one_subject(self) -> bool {
-        match self {
-            Self::Memory | Self::Agent => true,
-            Self::MemoryIndex | Self::Instructions | Self::Conversation => false,
-        }
+        matches!(self, Self::Memory | Self::Agent)
     }
 
-    /// Whether `forget`, `merge` and `promote` may take the whole file away.
-    pub fn can_be_removed(self) -> bool {
-        match self {
-            Self::Memory | Self::Agent => true,
-            Self::MemoryIndex | Self::Instructions | Self::Conversation => false,
-        }
-    }
-
-    /// Whether Claude learns of the file through an entry in MEMORY.md or a link in another note.
-    pub fn belongs_in_index(self) -> bool {
-        match self {
-            Self::Memory | Self::Agent => true,
-            Self::MemoryIndex | Self::Instructions | Self::Conversation => false,
-        }
-    }
-
-    /// Whether totals and listings call the file a note.
-    pub fn counts_as_note(self) -> bool {
-        match self {
-            Self::Memory | Self::Agent => true,
-            Self::MemoryIndex | Self::Instructions | Self::Conversation => false,
-        }
+    /// Whether it is a topic file in a memory folder. Only such a file belongs in a MEMORY.md, counts
+    /// as a note in totals, and can be taken away by `forget`, `merge` and `promote`.
+    pub fn is_memory_note(self) -> bool {
+        matches!(self, Self::Memory | Self::Agent)
     }
 }

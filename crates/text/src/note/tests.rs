@@ -1,7 +1,8 @@
 use super::*;
+use crate::Document;
 
-fn parse(text: &str) -> Note {
-    Note::parse(text, "stem")
+fn parse(text: &str) -> Document {
+    Document::parse(text, "stem")
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The candidates below a label: in its column of a table, or in the list that it leads.
 
-use super::label::{Class, Label, names_another_thing};
-use super::score::{Candidate, Tie};
+use super::label::{Class, SecretLabel, names_another_thing};
+use super::score::{Tie, ValueCandidate};
 use super::sentence::pair;
 use super::shape::is_odd;
 use super::value::{REACH, Value, line_from};
@@ -11,7 +11,7 @@ use super::words::{COMPANIONS, PREPOSITIONS};
 const MAX_LINES: usize = 200;
 const SEPARATORS: [&str; 7] = [": ", ":** ", "：", " = ", " - ", " — ", " → "];
 
-pub(super) fn candidates<'a>(text: &'a str, label: &Label<'_>) -> Vec<Candidate<'a>> {
+pub(super) fn candidates<'a>(text: &'a str, label: &SecretLabel<'_>) -> Vec<ValueCandidate<'a>> {
     let mut end = label.end + label.after.len() + 1;
     let below = text.get(end..).unwrap_or_default();
     // Each line comes with the text up to its end, so that no value is read from the next one.
@@ -43,7 +43,7 @@ fn is_delimiter(line: &str) -> bool {
 }
 
 /// The value below `label` in `row`, with which `text` ends.
-fn cell<'a>(text: &'a str, row: &str, label: &Label<'_>) -> Option<Candidate<'a>> {
+fn cell<'a>(text: &'a str, row: &str, label: &SecretLabel<'_>) -> Option<ValueCandidate<'a>> {
     let start = cell_starts(row).nth(cell_starts(label.before).count() - 1)?;
     let start = text.len() - row.len() + start;
     let value = Value::next(text, start)?;
@@ -54,23 +54,26 @@ fn cell<'a>(text: &'a str, row: &str, label: &Label<'_>) -> Option<Candidate<'a>
     // A column may as well name a vault or an owner, so a plain word counts only in quotes.
     let is_telling = value.is_quoted() || is_odd(value.text) || value.text.parse::<u64>().is_ok();
     spaced_pair(text, label.class, value)
-        .or(is_telling.then_some(Candidate::new(Tie::Assigned, value)))
+        .or(is_telling.then_some(ValueCandidate::new(Tie::Assigned, value)))
 }
 
-fn is_csv_heading(label: &Label<'_>) -> bool {
+fn is_csv_heading(label: &SecretLabel<'_>) -> bool {
     let is_of_heading = |c: char| c.is_ascii_alphabetic() || c == ',' || c == '_';
     let mut around = label.before.chars().chain(label.after.chars());
     label.before.ends_with(',') && around.all(is_of_heading)
 }
 
 /// The value below `label` in a `row` of CSV, with which `text` ends.
-fn field<'a>(text: &'a str, row: &str, label: &Label<'_>) -> Option<Candidate<'a>> {
+fn field<'a>(text: &'a str, row: &str, label: &SecretLabel<'_>) -> Option<ValueCandidate<'a>> {
     let (comma, _) = row
         .match_indices(',')
         .nth(label.before.matches(',').count() - 1)?;
     let start = text.len() - row.len() + comma + 1;
     let value = text[start..].split([',', '\n']).next()?;
-    Some(Candidate::new(Tie::Assigned, Value::bare(value, start)))
+    Some(ValueCandidate::new(
+        Tie::Assigned,
+        Value::bare(value, start),
+    ))
 }
 
 /// Where each cell of a row begins. The first border is optional.
@@ -83,7 +86,7 @@ fn cell_starts(row: &str) -> impl Iterator<Item = usize> {
 }
 
 /// Whether the label is the subject of a heading, of an item or of a line that ends in a colon.
-fn leads_list(label: &Label<'_>) -> bool {
+fn leads_list(label: &SecretLabel<'_>) -> bool {
     let qualifier = label.after.trim_matches([' ', '*', '_', '\r', ':', '：']);
     let word = qualifier.split(' ').next().unwrap_or_default();
     let is_lead = label.before.starts_with('#') || ends_as_lead(label.after);
@@ -97,9 +100,9 @@ fn ends_as_lead(line: &str) -> bool {
 }
 
 fn list<'a>(
-    label: &Label<'_>,
+    label: &SecretLabel<'_>,
     lines: impl Iterator<Item = (&'a str, &'a str)>,
-) -> Vec<Candidate<'a>> {
+) -> Vec<ValueCandidate<'a>> {
     let parent = item(label.before).map(|(indent, _)| indent);
     let mut found = Vec::new();
     let has_content = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with("```");
@@ -140,20 +143,20 @@ fn item(line: &str) -> Option<(usize, &str)> {
 }
 
 /// The secret in the `X` or `user / X` at `at`, which may follow a name such as "staging".
-fn listed<'a>(text: &'a str, at: usize, name: &str, class: Class) -> Option<Candidate<'a>> {
+fn listed<'a>(text: &'a str, at: usize, name: &str, class: Class) -> Option<ValueCandidate<'a>> {
     let name = name.trim_matches(['*', '`', ' ']).rsplit(' ').next()?;
     let value = Value::next(text, at)?;
     let rest = text[value.end..].trim_matches(['*', ' ', '\r', '\n', '.']);
     let is_all = rest.is_empty() || rest.starts_with(['(', '#', '—', ',', '-']);
     // What is listed under "users" or "accounts" is more often a name or an id.
     let is_value = is_all && class != Class::Login && !COMPANIONS.has(name);
-    let lone = is_value.then_some(Candidate::new(Tie::Beside, value));
+    let lone = is_value.then_some(ValueCandidate::new(Tie::Beside, value));
     let secret = spaced_pair(text, class, value).or(lone)?;
     (!names_another_thing(name) && secret.is_secret(class)).then_some(secret)
 }
 
 /// Without spaces or an address, a slash in a block is that of a path or of two alternatives.
-fn spaced_pair<'a>(text: &'a str, class: Class, user: Value<'a>) -> Option<Candidate<'a>> {
+fn spaced_pair<'a>(text: &'a str, class: Class, user: Value<'a>) -> Option<ValueCandidate<'a>> {
     let password = pair(text, class, user)?;
     (password.value.start > user.end || user.text.contains('@')).then_some(password)
 }

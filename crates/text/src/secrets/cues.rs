@@ -7,38 +7,38 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::rules::{RULES, Rule};
+use super::rules::{RULES, SecretRule};
 
-pub(super) struct Cue {
+pub(super) struct SecretCue {
     pub spelling: &'static str,
     /// The rule's place in `RULES`.
     pub row: usize,
 }
 
-impl Cue {
-    pub fn rule(&self) -> &'static Rule {
+impl SecretCue {
+    pub fn rule(&self) -> &'static SecretRule {
         &RULES[self.row]
     }
 }
 
-struct Table {
+struct CueTable {
     /// A bit for each four letters, set if some cue may begin with them. A letter is the low five
     /// bits of a byte, which do not depend on case. Three choose the number, and the fourth its bit.
     may_begin: Vec<u32>,
     /// In the order of their openings, and the longest first.
-    cues: Vec<(u16, Cue)>,
+    cues: Vec<(u16, SecretCue)>,
 }
 
 const LETTERS: usize = 32;
 const TRIPLES: usize = LETTERS.pow(3);
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
+static TABLE: LazyLock<CueTable> = LazyLock::new(|| {
     let mut cues = Vec::new();
     let mut may_begin = vec![0; TRIPLES];
     for (row, rule) in RULES.iter().enumerate() {
         for &spelling in rule.cues {
             let bytes = spelling.as_bytes();
-            cues.push((opening(bytes), Cue { spelling, row }));
+            cues.push((opening(bytes), SecretCue { spelling, row }));
             // Any letter may follow a short cue.
             let pair = bytes[..2].iter().copied().fold(0, shifted);
             let fourth = bytes.get(3).map_or(u32::MAX, |&byte| 1 << letter(byte));
@@ -48,7 +48,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         }
     }
     cues.sort_by_key(|(opening, cue)| (*opening, Reverse(cue.spelling.len())));
-    Table { may_begin, cues }
+    CueTable { may_begin, cues }
 });
 
 fn letter(byte: u8) -> usize {
@@ -66,7 +66,7 @@ fn opening(bytes: &[u8]) -> u16 {
 }
 
 /// Each cue in `text`, in any ASCII case. Of two that overlap, the first and longest counts.
-pub(super) fn find(text: &str) -> Vec<(Range<usize>, &'static Cue)> {
+pub(super) fn find(text: &str) -> Vec<(Range<usize>, &'static SecretCue)> {
     let (table, bytes) = (&*TABLE, text.as_bytes());
     let may_begin = &table.may_begin[..TRIPLES];
     let mut found = Vec::new();
@@ -90,12 +90,12 @@ pub(super) fn find(text: &str) -> Vec<(Range<usize>, &'static Cue)> {
     found
 }
 
-impl Table {
+impl CueTable {
     #[inline(never)]
-    fn longest_at(&self, text: &[u8]) -> Option<&Cue> {
+    fn longest_at(&self, text: &[u8]) -> Option<&SecretCue> {
         let wanted = opening(text);
         let from = self.cues.partition_point(|(opening, _)| *opening < wanted);
-        let is_there = |cue: &&Cue| {
+        let is_there = |cue: &&SecretCue| {
             text.get(..cue.spelling.len())
                 .is_some_and(|start| start.eq_ignore_ascii_case(cue.spelling.as_bytes()))
         };

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use regex::Regex;
 
-use super::cues::Cue;
-use super::rules::{FRAGMENTS, Form, RULES};
+use super::cues::SecretCue;
+use super::rules::{FRAGMENTS, RULES, RuleForm};
 use super::shape::{self, has_digit, is_random, is_stand_in, is_token};
 use super::value::{REACH, Secret, line_to, whole};
 
@@ -17,7 +17,7 @@ const MAX_KEY_BYTES: usize = 64 << 10;
 static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
 /// The secrets that belong to `cue`, which stands at `span`.
-pub(super) fn secrets(text: &str, span: Range<usize>, cue: &Cue) -> Vec<Secret> {
+pub(super) fn secrets(text: &str, span: Range<usize>, cue: &SecretCue) -> Vec<Secret> {
     let Some((pattern, window)) = window(text, span, cue) else {
         return Vec::new();
     };
@@ -47,21 +47,21 @@ pub(super) fn secrets(text: &str, span: Range<usize>, cue: &Cue) -> Vec<Secret> 
 }
 
 /// The row's regex and the text that it reads, unless the cue is only the end of another word.
-fn window(text: &str, span: Range<usize>, cue: &Cue) -> Option<(&'static str, Range<usize>)> {
+fn window(text: &str, span: Range<usize>, cue: &SecretCue) -> Option<(&'static str, Range<usize>)> {
     let (before, written) = (&text[..span.start], &text[span.clone()]);
     let starts_word =
         before.ends_with("\\n") || !before.ends_with(|c: char| c.is_ascii_alphanumeric());
     let start = span.start + written.trim_end().len();
     let after = |reach: usize| start..text.floor_char_boundary(start + reach);
     match cue.rule().form {
-        Form::Prefix(pattern) if starts_word && written == cue.spelling => {
+        RuleForm::Prefix(pattern) if starts_word && written == cue.spelling => {
             Some((pattern, after(2 * REACH)))
         }
-        Form::After(pattern) if starts_word || !written.starts_with(char::is_lowercase) => {
+        RuleForm::After(pattern) if starts_word || !written.starts_with(char::is_lowercase) => {
             Some((pattern, after(2 * REACH)))
         }
-        Form::Below(pattern) => Some((pattern, after(MAX_KEY_BYTES))),
-        Form::Before(pattern) => {
+        RuleForm::Below(pattern) => Some((pattern, after(MAX_KEY_BYTES))),
+        RuleForm::Before(pattern) => {
             let line = line_to(text, span.start);
             Some((pattern, span.start - line.len()..span.start))
         }
@@ -69,9 +69,9 @@ fn window(text: &str, span: Range<usize>, cue: &Cue) -> Option<(&'static str, Ra
     }
 }
 
-fn compile(pattern: &str, form: Form) -> Regex {
+fn compile(pattern: &str, form: RuleForm) -> Regex {
     let pattern = match form {
-        Form::Before(_) => format!("(?:{pattern})$"),
+        RuleForm::Before(_) => format!("(?:{pattern})$"),
         _ => format!("^(?:{pattern})"),
     };
     Regex::new(&expand(&pattern, FRAGMENTS)).expect("the tests compile each row")

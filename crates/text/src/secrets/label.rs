@@ -23,7 +23,7 @@ pub(super) enum Class {
     Login,
 }
 
-pub(super) struct Label<'a> {
+pub(super) struct SecretLabel<'a> {
     /// The whole word or identifier that holds the cue.
     pub name: &'a str,
     /// Where the name ends in the text.
@@ -35,7 +35,7 @@ pub(super) struct Label<'a> {
     pub after: &'a str,
 }
 
-impl<'a> Label<'a> {
+impl<'a> SecretLabel<'a> {
     pub fn around(text: &'a str, cue: Range<usize>, class: Class) -> Option<Self> {
         let written = &text[cue.clone()];
         let (before, after) = (line_to(text, cue.start), line_from(text, cue.end));

@@ -20,9 +20,9 @@ mod words;
 use std::borrow::Cow;
 
 use super::safe::{hidden_offsets, is_hidden};
-use label::{Class, Label};
-use rules::Form;
-use score::Candidate;
+use label::{Class, SecretLabel};
+use rules::RuleForm;
+use score::ValueCandidate;
 pub use value::Secret;
 
 /// Raise this whenever the masker finds more, so that archives are masked again.
@@ -80,9 +80,9 @@ pub fn mask<'a>(text: &'a str, secrets: &[Secret]) -> Cow<'a, str> {
 }
 
 /// Gives the secrets in a text, in any order.
-type Scan<'a> = &'a dyn Fn(&str) -> Vec<Secret>;
+type Finder<'a> = &'a dyn Fn(&str) -> Vec<Secret>;
 
-fn find_with(text: &str, scan: Scan<'_>) -> Vec<Secret> {
+fn find_with(text: &str, scan: Finder<'_>) -> Vec<Secret> {
     let mut found = Vec::new();
     // A mask joins the words that it covers, which can bring another value within a label's reach.
     // That value is found now, so that masking the result again changes nothing.
@@ -116,11 +116,11 @@ fn scan(text: &str) -> Vec<Secret> {
         if found.last().is_some_and(is_in_secret) {
             continue;
         }
-        let Form::Label(class) = cue.rule().form else {
+        let RuleForm::Label(class) = cue.rule().form else {
             found.extend(formats::secrets(text, span, cue));
             continue;
         };
-        if let Some(label) = Label::around(text, span, class) {
+        if let Some(label) = SecretLabel::around(text, span, class) {
             let mut candidates = sentence::candidates(text, &label);
             candidates.extend(blocks::candidates(text, &label));
             candidates.extend(replies::candidates(text, &label));
@@ -137,7 +137,7 @@ fn scan(text: &str) -> Vec<Secret> {
 
 fn secrets_among(
     text: &str,
-    candidates: Vec<Candidate<'_>>,
+    candidates: Vec<ValueCandidate<'_>>,
     class: Class,
     kind: &'static str,
 ) -> Vec<Secret> {
@@ -154,7 +154,7 @@ fn has_hidden_in_words(text: &str) -> bool {
 }
 
 /// Scans the text as a reader sees it, and gives the spans in the text as it is.
-fn scan_visible(text: &str, scan: Scan<'_>) -> Vec<Secret> {
+fn scan_visible(text: &str, scan: Finder<'_>) -> Vec<Secret> {
     let mut found = scan(&text.replace(is_hidden, ""));
     if !found.is_empty() {
         let visible = text.char_indices().filter(|&(_, c)| !is_hidden(c));

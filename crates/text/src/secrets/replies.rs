@@ -1,9 +1,9 @@
 //! The candidates in the reply to a request for a secret, in the same text or in the next message.
 
 use super::cues;
-use super::label::{Class, Label, names_another_thing};
-use super::rules::Form;
-use super::score::{Candidate, Tie};
+use super::label::{Class, SecretLabel, names_another_thing};
+use super::rules::RuleForm;
+use super::score::{Tie, ValueCandidate};
 use super::sentence::pair;
 use super::shape::{self, is_odd};
 use super::value::{Value, line_from, run};
@@ -21,10 +21,10 @@ pub(super) fn requests(message: &str) -> Vec<(Class, Tie, &'static str)> {
     let message = message.trim_end();
     let end = &message[message.ceil_char_boundary(message.len().saturating_sub(QUESTION_BYTES))..];
     let requests = cues::find(end).into_iter().filter_map(|(span, cue)| {
-        let Form::Label(class) = cue.rule().form else {
+        let RuleForm::Label(class) = cue.rule().form else {
             return None;
         };
-        let label = Label::around(end, span, class)?;
+        let label = SecretLabel::around(end, span, class)?;
         // As in "[sudo] password for bob:".
         let rest = end[label.end..].trim_matches('*');
         let is_prompt = rest == ":" || rest.starts_with(" for ") && rest.ends_with(':');
@@ -40,7 +40,7 @@ pub(super) fn requests(message: &str) -> Vec<(Class, Tie, &'static str)> {
 }
 
 /// The candidates after a question's mark, and on the line that follows it.
-pub(super) fn candidates<'a>(text: &'a str, label: &Label<'_>) -> Vec<Candidate<'a>> {
+pub(super) fn candidates<'a>(text: &'a str, label: &SecretLabel<'_>) -> Vec<ValueCandidate<'a>> {
     let line_end = label.end + label.after.len();
     let next = Value::next(text, line_end);
     let is_answered =
@@ -60,7 +60,7 @@ pub(super) fn candidates<'a>(text: &'a str, label: &Label<'_>) -> Vec<Candidate<
 }
 
 /// Whether the label's sentence asks for the secret outright, asks about it, or only mentions it.
-fn asks(label: &Label<'_>) -> Option<Tie> {
+fn asks(label: &SecretLabel<'_>) -> Option<Tie> {
     let starts = SENTENCE_ENDS
         .iter()
         .filter_map(|end| label.before.rfind(end));
@@ -104,7 +104,12 @@ fn asks(label: &Label<'_>) -> Option<Tie> {
 }
 
 /// The first words of the reply at `at`. The one after "sure, it's" has the request's own tie.
-pub(super) fn answer(text: &str, mut at: usize, class: Class, asked: Tie) -> Vec<Candidate<'_>> {
+pub(super) fn answer(
+    text: &str,
+    mut at: usize,
+    class: Class,
+    asked: Tie,
+) -> Vec<ValueCandidate<'_>> {
     let mut found = Vec::from_iter(passphrase(text, at, asked));
     let (mut previous, mut is_opening) = ("", true);
     for _ in 0..MAX_WORDS {
@@ -125,7 +130,7 @@ pub(super) fn answer(text: &str, mut at: usize, class: Class, asked: Tie) -> Vec
         if is_opening && let Some(password) = pair(text, class, value) {
             found.push(password);
         } else if !is_lead_in && class != Class::Login && !is_about_work(value.text) {
-            found.push(Candidate { tie, value });
+            found.push(ValueCandidate { tie, value });
         }
         (previous, is_opening) = (value.text, is_opening && is_lead_in);
         at = value.end.max(text.ceil_char_boundary(value.start + 1));
@@ -134,11 +139,11 @@ pub(super) fn answer(text: &str, mut at: usize, class: Class, asked: Tie) -> Vec
 }
 
 /// A reply that is four plain words or more, and nothing else.
-fn passphrase(text: &str, at: usize, tie: Tie) -> Option<Candidate<'_>> {
+fn passphrase(text: &str, at: usize, tie: Tie) -> Option<ValueCandidate<'_>> {
     let reply = text[at..].trim_end();
     let is_plain = reply.bytes().all(|b| b.is_ascii_lowercase() || b == b' ');
     let is_phrase = is_plain && reply.split(' ').count() >= 4 && !is_about_work(reply);
-    is_phrase.then(|| Candidate::new(tie, Value::bare(reply, at)))
+    is_phrase.then(|| ValueCandidate::new(tie, Value::bare(reply, at)))
 }
 
 /// Whether it is an order such as "skip", a branch, or a word that no list could judge.

@@ -14,7 +14,7 @@ use super::value::Value;
 const THRESHOLD: u8 = 10;
 
 /// A value that stands where a label's secret could.
-pub(super) struct Candidate<'a> {
+pub(super) struct ValueCandidate<'a> {
     pub tie: Tie,
     pub value: Value<'a>,
 }
@@ -36,7 +36,7 @@ pub(super) enum Tie {
     Literal,
 }
 
-impl<'a> Candidate<'a> {
+impl<'a> ValueCandidate<'a> {
     pub fn new(tie: Tie, value: Value<'a>) -> Self {
         Self { tie, value }
     }

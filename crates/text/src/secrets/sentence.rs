@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexSet};
 
 use super::formats::expand;
-use super::label::{Class, Label, names_another_thing};
-use super::score::{Candidate, Tie};
+use super::label::{Class, SecretLabel, names_another_thing};
+use super::score::{Tie, ValueCandidate};
 use super::shape::{compile, has_digit, is_odd};
 use super::value::{REACH, Value, line_from, run};
 use super::words::{JOINERS, PREPOSITIONS};
@@ -46,7 +46,7 @@ const FRAGMENTS: [(&str, &str); 10] = [
     ("QUOTE", r#"(["'`]|“|„|‘|«|「|『)"#),
 ];
 
-pub(super) fn candidates<'a>(text: &'a str, label: &Label<'a>) -> Vec<Candidate<'a>> {
+pub(super) fn candidates<'a>(text: &'a str, label: &SecretLabel<'a>) -> Vec<ValueCandidate<'a>> {
     let mut found = after(text, label);
     found.extend(before(text, label));
     found.extend(phrase(label));
@@ -54,8 +54,8 @@ pub(super) fn candidates<'a>(text: &'a str, label: &Label<'a>) -> Vec<Candidate<
 }
 
 /// The words after the label. A sentence may give several secrets: "changed from X to Y".
-fn after<'a>(text: &'a str, label: &Label<'a>) -> Vec<Candidate<'a>> {
-    let mut found: Vec<Candidate<'_>> = Vec::new();
+fn after<'a>(text: &'a str, label: &SecretLabel<'a>) -> Vec<ValueCandidate<'a>> {
+    let mut found: Vec<ValueCandidate<'_>> = Vec::new();
     let mut at = label.end;
     for _ in 0..=MAX_WORDS {
         let Some(value) = Value::next(text, at) else {
@@ -90,9 +90,13 @@ fn after<'a>(text: &'a str, label: &Label<'a>) -> Vec<Candidate<'a>> {
     found
 }
 
-fn candidate<'a>(text: &str, label: &Label<'_>, value: Value<'a>) -> Option<Candidate<'a>> {
+fn candidate<'a>(
+    text: &str,
+    label: &SecretLabel<'_>,
+    value: Value<'a>,
+) -> Option<ValueCandidate<'a>> {
     // Few words could be a secret with even the tightest tie, and only those need the regexes.
-    if !Candidate::new(Tie::Literal, value).reaches_threshold(label.class) {
+    if !ValueCandidate::new(Tie::Literal, value).reaches_threshold(label.class) {
         return None;
     }
     let (bridge, rest) = (&text[label.end..value.start], line_from(text, value.end));
@@ -114,7 +118,7 @@ fn candidate<'a>(text: &str, label: &Label<'_>, value: Value<'a>) -> Option<Cand
             bridge.contains('\n') && bridge.contains(':') && !ends_line(rest) && !value.is_quoted()
         }
     };
-    (!is_next_label && !is_next_setting && !is_too_far).then_some(Candidate { tie, value })
+    (!is_next_label && !is_next_setting && !is_too_far).then_some(ValueCandidate { tie, value })
 }
 
 fn tie(bridge: &str) -> Option<Tie> {
@@ -131,7 +135,7 @@ fn tie(bridge: &str) -> Option<Tie> {
 }
 
 /// Whether a plain word or a number is set apart as a value is, and does not go on into a remark.
-fn stands_apart(label: &Label<'_>, bridge: &str, word: &str, rest: &str) -> bool {
+fn stands_apart(label: &SecretLabel<'_>, bridge: &str, word: &str, rest: &str) -> bool {
     if bridge.ends_with('=') || word.chars().all(|c| c.is_ascii_digit()) {
         return true;
     }
@@ -160,7 +164,7 @@ fn stands_apart(label: &Label<'_>, bridge: &str, word: &str, rest: &str) -> bool
 }
 
 /// As in "user bob and password X".
-fn follows_user(label: &Label<'_>) -> bool {
+fn follows_user(label: &SecretLabel<'_>) -> bool {
     let mut words = label.before.split_whitespace().rev();
     words.next() == Some("and") && words.nth(1).is_some_and(|it| it.starts_with("user"))
 }
@@ -170,7 +174,7 @@ fn ends_line(rest: &str) -> bool {
     rest.is_empty() || rest.starts_with(['|', '}', '#']) || rest.starts_with("</")
 }
 
-fn may_name_user(label: &Label<'_>, bridge: &str, user: Value<'_>) -> bool {
+fn may_name_user(label: &SecretLabel<'_>, bridge: &str, user: Value<'_>) -> bool {
     let is_signing_in = label.name.ends_with("in") && matches!(bridge.trim(), "with" | "using");
     let least = if bridge.contains(':') || user.text.contains('@') {
         Tie::Near
@@ -181,11 +185,11 @@ fn may_name_user(label: &Label<'_>, bridge: &str, user: Value<'_>) -> bool {
 }
 
 /// The password in "admin / X" or `admin:X`, where the label stands for a user and a password.
-pub(super) fn pair<'a>(text: &'a str, class: Class, user: Value<'a>) -> Option<Candidate<'a>> {
+pub(super) fn pair<'a>(text: &'a str, class: Class, user: Value<'a>) -> Option<ValueCandidate<'a>> {
     let is_spaced = text[user.end..].starts_with(" / ") || text[user.end..].starts_with('/');
     let value = match class {
         Class::Password
-            if Candidate::new(Tie::Beside, user).reaches_threshold(class)
+            if ValueCandidate::new(Tie::Beside, user).reaches_threshold(class)
                 && !user.text.contains('@') =>
         {
             return None;
@@ -202,13 +206,13 @@ pub(super) fn pair<'a>(text: &'a str, class: Class, user: Value<'a>) -> Option<C
         }
         _ => return None,
     };
-    let password = Candidate::new(Tie::Paired, value);
+    let password = ValueCandidate::new(Tie::Paired, value);
     let is_path = user.text.starts_with('/') || !is_spaced && value.text.contains('/');
     (!is_path && password.is_secret(class)).then_some(password)
 }
 
 /// The value in "X is the password", "use X as the token" or "use admin/X to log in".
-fn before<'a>(text: &'a str, label: &Label<'a>) -> Option<Candidate<'a>> {
+fn before<'a>(text: &'a str, label: &SecretLabel<'a>) -> Option<ValueCandidate<'a>> {
     let (line, links) = (
         label.before,
         [" is the ", " is our ", " is my ", " as ", " (", " to "],
@@ -231,11 +235,11 @@ fn before<'a>(text: &'a str, label: &Label<'a>) -> Option<Candidate<'a>> {
         Tie::Near
     };
     let is_vague = matches!(label.class, Class::Login | Class::Vague);
-    (!is_vague && value.end < label.end).then_some(Candidate { tie, value })
+    (!is_vague && value.end < label.end).then_some(ValueCandidate { tie, value })
 }
 
 /// The several words without quotes that a colon or an equals sign gives to a password.
-fn phrase<'a>(label: &Label<'a>) -> Option<Candidate<'a>> {
+fn phrase<'a>(label: &SecretLabel<'a>) -> Option<ValueCandidate<'a>> {
     static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
         compile(
             r"^[*\ ]*[:=][*\ ]*
@@ -256,5 +260,5 @@ fn phrase<'a>(label: &Label<'a>) -> Option<Candidate<'a>> {
     let is_made_up = has_digit(value.text) || value.text.ends_with('!');
     let is_long =
         value.text.split(' ').count() >= 4 || label.name.to_lowercase().contains("phrase");
-    (is_made_up || is_long).then_some(Candidate::new(Tie::Assigned, value))
+    (is_made_up || is_long).then_some(ValueCandidate::new(Tie::Assigned, value))
 }

@@ -70,7 +70,7 @@ fn each_rule_masks_its_example_and_not_its_counter_example() {
         for form in [rule.example, rule.counter_example] {
             // The lines of a key are Base64, which not every made-up token is.
             let form = match rule.form {
-                Form::Below(_) => form.replace("TOKEN", TOKENS[0]),
+                RuleForm::Below(_) => form.replace("TOKEN", TOKENS[0]),
                 _ => form.to_owned(),
             };
             forms.push(form.replace("CUE", cue));

@@ -4,29 +4,29 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 
-pub(super) static OTHER_THINGS: List = List::new("[other things]");
-pub(super) static NOT_SECRET: List = List::new("[not secret]");
-pub(super) static SECRET_KEYS: List = List::new("[secret keys]");
-pub(super) static OWNERS: List = List::new("[owners]");
-pub(super) static ORDINALS: List = List::new("[ordinals]");
-pub(super) static COMPANIONS: List = List::new("[companions]");
-pub(super) static JOINERS: List = List::new("[joiners]");
-pub(super) static PREPOSITIONS: List = List::new("[prepositions]");
-pub(super) static DESCRIPTIONS: List = List::new("[descriptions]");
-pub(super) static TECHNICAL: List = List::new("[technical]");
-pub(super) static GRAMMAR: List = List::new("[grammar]");
-pub(super) static PREDICATES: List = List::new("[predicates]");
-pub(super) static ENDINGS: List = List::new("[endings]");
-pub(super) static WORK: List = List::new("[work]");
-pub(super) static ASKING: List = List::new("[asking]");
-pub(super) static LEAD_INS: List = List::new("[lead-ins]");
+pub(super) static OTHER_THINGS: WordList = WordList::new("[other things]");
+pub(super) static NOT_SECRET: WordList = WordList::new("[not secret]");
+pub(super) static SECRET_KEYS: WordList = WordList::new("[secret keys]");
+pub(super) static OWNERS: WordList = WordList::new("[owners]");
+pub(super) static ORDINALS: WordList = WordList::new("[ordinals]");
+pub(super) static COMPANIONS: WordList = WordList::new("[companions]");
+pub(super) static JOINERS: WordList = WordList::new("[joiners]");
+pub(super) static PREPOSITIONS: WordList = WordList::new("[prepositions]");
+pub(super) static DESCRIPTIONS: WordList = WordList::new("[descriptions]");
+pub(super) static TECHNICAL: WordList = WordList::new("[technical]");
+pub(super) static GRAMMAR: WordList = WordList::new("[grammar]");
+pub(super) static PREDICATES: WordList = WordList::new("[predicates]");
+pub(super) static ENDINGS: WordList = WordList::new("[endings]");
+pub(super) static WORK: WordList = WordList::new("[work]");
+pub(super) static ASKING: WordList = WordList::new("[asking]");
+pub(super) static LEAD_INS: WordList = WordList::new("[lead-ins]");
 
-pub(super) struct List {
+pub(super) struct WordList {
     heading: &'static str,
     words: OnceLock<HashSet<&'static str>>,
 }
 
-impl List {
+impl WordList {
     const fn new(heading: &'static str) -> Self {
         let words = OnceLock::new();
         Self { heading, words }

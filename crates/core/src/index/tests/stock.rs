@@ -7,7 +7,7 @@ use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 use crate::index::documents::{DocumentSink, Input, ReadFile};
 use crate::index::error::IndexError;
-use crate::index::report::Report;
+use crate::index::report::ScanReport;
 use crate::index::schema::{Row, Zone};
 use crate::index::segments::thread_count;
 use crate::index::writer;
@@ -30,7 +30,7 @@ impl Indexer {
     ) -> Result<(), IndexError> {
         match self {
             Self::Inverter => {
-                writer::apply(index, inputs, &[], &|_, _| {}, &mut Report::default())?;
+                writer::apply(index, inputs, &[], &|_, _| {}, &mut ScanReport::default())?;
                 Ok(())
             }
             Self::Stock => add_with_stock_writer(index, inputs),
