@@ -103,10 +103,6 @@ impl Loaded {
         }
     }
 
-    pub fn prompt(&self) -> &str {
-        self.document.prompt()
-    }
-
     pub fn is_a_reply(&self) -> bool {
         turn_document::is_a_reply(&self.document)
     }

@@ -3,7 +3,7 @@
 use crate::index::{Doc, kind_hash};
 use whydex_text::Document;
 use whydex_text::note::{Source, links};
-use whydex_text::{fold, is_unspaced, lexicon};
+use whydex_text::{Folded, Literal, fold, lexicon};
 
 use super::{Catalog, Loaded};
 
@@ -59,7 +59,8 @@ impl Catalog {
             note.how_to_apply(),
         ];
         rule.into_iter().flatten().any(|text| {
-            Self::speaks_of_own_project(text) || is_telling && has_phrase(&fold(text), &name)
+            Self::speaks_of_own_project(text)
+                || is_telling && Literal::new(&name).is_in(&Folded::new(text))
         })
     }
 
@@ -69,18 +70,7 @@ impl Catalog {
         (name.contains(".md") || name.contains("[["))
             && links(name).first().is_some_and(|link| {
                 let words = format!("{} {}", &name[..link.span.start], &name[link.span.end..]);
-                let words = fold(&words);
-                lexicon::list("moved")
-                    .iter()
-                    .any(|phrase| has_phrase(&words, phrase))
+                lexicon::list("moved").any_is_in(&Folded::new(&words))
             })
     }
-}
-
-fn has_phrase(text: &str, phrase: &str) -> bool {
-    let joins = |c: char| c.is_alphanumeric() && !is_unspaced(c);
-    text.match_indices(phrase).any(|(start, _)| {
-        phrase.starts_with(is_unspaced)
-            || !text[..start].ends_with(joins) && !text[start + phrase.len()..].starts_with(joins)
-    })
 }

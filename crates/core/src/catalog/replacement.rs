@@ -1,13 +1,12 @@
 //! Whether a note still holds: a later one may say that it "supersedes" this one, or this one that
 //! it was "replaced by" another.
 
-use std::sync::LazyLock;
-
 use anyhow::Result;
 
 use super::filter::Selection;
 use super::{Catalog, Loaded};
 use whydex_text::Document;
+use whydex_text::lexicon::PhraseList;
 use whydex_text::note::{Link, LinkKind, links};
 use whydex_text::{lexicon, negation, words};
 
@@ -16,14 +15,6 @@ const MAX_REPLACEMENTS: usize = 8;
 /// As in "supersedes the earlier note [[db-choice]]".
 const MAX_WORDS_BETWEEN: usize = 4;
 const MAX_BYTES_BEFORE: usize = 160;
-
-static REPLACES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| phrases("replaces"));
-static REPLACED_BY: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| phrases("replaced-by"));
-
-fn phrases(list: &str) -> Vec<Vec<String>> {
-    let texts = |phrase| words(phrase).into_iter().map(|word| word.text).collect();
-    lexicon::list(list).iter().map(texts).collect()
-}
 
 impl Catalog {
     /// The newest note in the chain that replaces this one, if any does.
@@ -44,10 +35,13 @@ impl Catalog {
         if !self.snapshot.row(old.doc).source.holds_one_subject() {
             return Ok(None);
         }
-        let mut newer = self.follow(old, &links_after(&REPLACED_BY, &old.document))?;
+        let mut newer = self.follow(
+            old,
+            &links_after(lexicon::list("replaced-by"), &old.document),
+        )?;
         newer.retain(|note| selection.admits(self.snapshot.row(note.doc)));
         for other in self.mentioning(old, selection)? {
-            if links_after(&REPLACES, &other.document)
+            if links_after(lexicon::list("replaces"), &other.document)
                 .iter()
                 .any(|link| self.leads_to(link, &other, old))
             {
@@ -59,7 +53,7 @@ impl Catalog {
 }
 
 /// The links that one of `phrases` introduces, in the body, the description or a frontmatter key.
-fn links_after(phrases: &[Vec<String>], note: &Document) -> Vec<Link> {
+fn links_after(phrases: &PhraseList, note: &Document) -> Vec<Link> {
     let mut found = Vec::new();
     for text in [
         &*note.body,
@@ -82,8 +76,7 @@ fn links_after(phrases: &[Vec<String>], note: &Document) -> Vec<Link> {
     }
     // A key such as `supersedes: db-choice` needs no brackets.
     for (key, value) in note.extra.lines().filter_map(|line| line.split_once(':')) {
-        let key: Vec<String> = words(key).into_iter().map(|word| word.text).collect();
-        if phrases.contains(&key) {
+        if matches!(phrases.strip_from(&words(key)), Some((_, []))) {
             let names = value
                 .split(',')
                 .map(|name| name.trim_matches([' ', '"', '\'', '[', ']']));
@@ -97,7 +90,7 @@ fn links_after(phrases: &[Vec<String>], note: &Document) -> Vec<Link> {
     found
 }
 
-fn introduces(phrases: &[Vec<String>], text: &str, link_start: usize) -> bool {
+fn introduces(phrases: &PhraseList, text: &str, link_start: usize) -> bool {
     let start = text.ceil_char_boundary(link_start.saturating_sub(MAX_BYTES_BEFORE));
     let before = &text[start..link_start];
     // A semicolon, a bracket or "see" between the two would make the link a mere reference.
@@ -115,13 +108,8 @@ fn introduces(phrases: &[Vec<String>], text: &str, link_start: usize) -> bool {
         .take(MAX_WORDS_BETWEEN)
         .take_while(|word| fillers.contains(&word.text));
     let ends_in_phrase = (0..=skippable.count()).any(|skipped| {
-        let said: Vec<&String> = said[..said.len() - skipped]
-            .iter()
-            .map(|word| &word.text)
-            .collect();
-        phrases
-            .iter()
-            .any(|phrase| said.ends_with(&phrase.iter().collect::<Vec<_>>()))
+        let said = &said[..said.len() - skipped];
+        (0..said.len()).any(|start| matches!(phrases.strip_from(&said[start..]), Some((_, []))))
     });
     ends_in_phrase && !is_hedged && !negation::has_negation(clause)
 }

@@ -1,6 +1,6 @@
 //! The document that a turn is searched and quoted as.
 
-use whydex_sources::agents::{PartKind, Turn, TurnPart};
+use whydex_sources::agents::{PartKind, Turn, TurnPart, agent_named};
 use whydex_sources::archive::{Archive, ArchiveError};
 use whydex_text::{Document, PassageRole, tokenize};
 
@@ -26,7 +26,8 @@ pub fn document_of(
     workplace: u64,
     line: u32,
 ) -> Result<Document, ArchiveError> {
-    let mut document = Document::of_messages(turn.parts.iter().map(message_of), line);
+    let mut document =
+        Document::of_messages(turn.parts.iter().map(|part| message_of(part, turn)), line);
     document.modified = Some(turn.time);
     // Another workplace may be more private, and so lends the turn nothing.
     if let Some(key) = &turn.previous
@@ -47,19 +48,14 @@ fn last_words(answer: &str) -> &str {
     }
 }
 
-/// Codex's app ends an answer with lines such as `::git-push{…}`, which are orders to itself.
-fn message_of(part: &TurnPart) -> (PassageRole, &str) {
-    let mut text = &*part.text;
-    while let Some((rest, last)) = text.rsplit_once("\n::")
-        && part.kind == PartKind::Answer
-        && last.ends_with('}')
-        && !last.contains('\n')
-    {
-        text = rest.trim_end();
-    }
-    if part.kind == PartKind::Prompt || part.kind == PartKind::Aside {
-        (PassageRole::Prompt, text)
-    } else {
-        (PassageRole::Answer, text)
+fn message_of<'a>(part: &'a TurnPart, turn: &Turn) -> (PassageRole, &'a str) {
+    match agent_named(&turn.agent) {
+        _ if part.kind == PartKind::Prompt || part.kind == PartKind::Aside => {
+            (PassageRole::Prompt, &part.text)
+        }
+        Some(agent) if part.kind == PartKind::Answer => {
+            (PassageRole::Answer, agent.without_directives(&part.text))
+        }
+        _ => (PassageRole::Answer, &part.text),
     }
 }

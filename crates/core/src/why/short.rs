@@ -51,7 +51,7 @@ pub fn is_doubtful(question: &str, candidate: &Candidate<'_>) -> bool {
 
 /// Whether it is a turn that asked the same, and whose answer has neither its words nor a reason.
 fn is_only_asked(candidate: &Candidate<'_>) -> bool {
-    let prompt = candidate.ranked.loaded.prompt();
+    let prompt = candidate.ranked.loaded.document.prompt();
     let mut sentences = candidate
         .outline
         .sentences

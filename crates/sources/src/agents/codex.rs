@@ -65,6 +65,17 @@ impl Agent for Codex {
         let request = prompt.split_once(REQUEST_HEADING);
         request.map_or(prompt, |(_, request)| request).trim()
     }
+
+    /// The app ends an answer with lines such as `::git-push{…}`.
+    fn without_directives<'a>(&self, mut answer: &'a str) -> &'a str {
+        while let Some((rest, last)) = answer.rsplit_once("\n::")
+            && last.ends_with('}')
+            && !last.contains('\n')
+        {
+            answer = rest.trim_end();
+        }
+        answer
+    }
 }
 
 /// Enough to tell whether the rest is worth reading.

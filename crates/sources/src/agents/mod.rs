@@ -69,6 +69,16 @@ pub trait Agent: Debug + Sync {
     fn without_context<'a>(&self, prompt: &'a str) -> &'a str {
         prompt
     }
+
+    /// An answer without the lines that this agent writes for its own program to act on.
+    fn without_directives<'a>(&self, answer: &'a str) -> &'a str {
+        answer
+    }
+}
+
+/// `None` for an agent that this release does not know.
+pub fn agent_named(name: &str) -> Option<&'static dyn Agent> {
+    AGENTS.iter().copied().find(|agent| agent.name() == name)
 }
 
 /// It breaks when no more is wanted.
@@ -125,7 +135,7 @@ pub fn transcript_files(folders: &[TranscriptFolder]) -> Vec<TranscriptFile> {
 /// The command that reopens a session, in `folder` if that is still there. An agent that this
 /// release does not know has none.
 pub fn resume_command(agent: &str, session: &str, folder: &str) -> Option<String> {
-    let agent = AGENTS.iter().find(|it| it.name() == agent)?;
+    let agent = agent_named(agent)?;
     let command = is_session_id(session).then(|| agent.resume(session))?;
     if Path::new(folder).is_absolute() && Path::new(folder).is_dir() {
         Some(Shell::NATIVE.in_folder(folder, &command))
