@@ -20,17 +20,26 @@ pub(super) fn is_hidden(c: char) -> bool {
     }
 }
 
+/// In no order.
 pub(super) fn hidden_offsets(text: &str) -> impl Iterator<Item = usize> {
-    // Nearly every block is printable ASCII, which the compiler can test many bytes at a time.
-    const BLOCK: usize = 16;
-    let may_begin =
-        |byte: &u8| (*byte < b' ' && *byte != b'\n') | (*byte == 0x7f) | (*byte >= 0xc2);
-    let blocks = (0..).step_by(BLOCK).zip(text.as_bytes().chunks(BLOCK));
-    blocks
-        .filter(move |(_, block)| block.iter().fold(false, |any, byte| any | may_begin(byte)))
-        .flat_map(move |(start, block)| (start..).zip(block).filter(move |(_, it)| may_begin(it)))
-        .map(|(at, _)| at)
-        .filter(|&at| text[at..].starts_with(is_hidden))
+    // Dashes and arrows begin with the byte E2, as some hidden characters do. The other bytes that
+    // may begin one are in few texts, and the compiler looks for them many bytes at a time.
+    let is_rare = |b: u8| {
+        let is_control = (b < b' ') & (b != b'\n') & (b != b'\t') | (b == 0x7f);
+        is_control
+            | (b == 0xc2)
+            | (b == 0xcd)
+            | (b == 0xd8)
+            | (b == 0xe1)
+            | (b == 0xe3)
+            | (b >= 0xef)
+    };
+    let blocks = (0..).step_by(256).zip(text.as_bytes().chunks(256));
+    let rare = blocks
+        .filter(move |(_, block)| block.iter().fold(0, |any, &b| any | u8::from(is_rare(b))) > 0)
+        .flat_map(move |(start, block)| (start..).zip(block).filter(move |&(_, &b)| is_rare(b)));
+    let starts = memchr::memchr_iter(0xe2, text.as_bytes()).chain(rare.map(|(at, _)| at));
+    starts.filter(|&at| text[at..].starts_with(is_hidden))
 }
 
 /// Text for a terminal. Line ends and tabs stay; other control characters become U+FFFD.

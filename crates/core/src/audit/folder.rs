@@ -12,7 +12,7 @@ use super::finding::{Fault, Finding};
 use super::run::AuditRun;
 use crate::catalog::{Loaded, Masked};
 use crate::index::{Doc, Row};
-use whydex_sources::{Place, PlaceRole, Project};
+use whydex_sources::{Place, Project};
 use whydex_text::lines_with_offsets;
 use whydex_text::note::{Link, Source, Targets, links};
 
@@ -89,7 +89,7 @@ impl<'a> AuditedFolder<'a> {
     pub fn is_claude_memory(&self) -> bool {
         let is_another_agents = self.project.claude_dir.is_none()
             && (self.place.path.iter()).any(|part| OTHER_AGENTS.iter().any(|name| part == *name));
-        self.place.role != PlaceRole::Instructions && !is_another_agents
+        self.place.is_memory() && !is_another_agents
     }
 
     /// The MEMORY.md that Claude Code loads, and not one in a sub-folder.

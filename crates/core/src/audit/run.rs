@@ -14,7 +14,7 @@ use super::{Check, CheckScope, Severity};
 use crate::catalog::{Catalog, Selection, Suggestion};
 use crate::index::Doc;
 use whydex_sources::store::kept::{Kept, finding_key};
-use whydex_sources::{INDEX_FILE, Place, PlaceRole, Project};
+use whydex_sources::{INDEX_FILE, Place, Project};
 
 pub struct Options<'a> {
     /// With none, all are run.
@@ -121,7 +121,7 @@ impl AuditRun<'_> {
     pub fn memories(&self) -> impl Iterator<Item = &Place> {
         let is_searchable = |&doc: &Doc| self.catalog.snapshot.row(doc).is_searchable();
         self.catalog.layout.places.iter().filter(move |place| {
-            place.role != PlaceRole::Instructions && self.files_in(place).iter().any(is_searchable)
+            place.is_memory() && self.files_in(place).iter().any(is_searchable)
         })
     }
 

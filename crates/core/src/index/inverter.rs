@@ -4,7 +4,7 @@
 //! lookup takes a token straight to its term, so each word is stemmed once for each segment, and a
 //! term's repeats within a note are only counted. tantivy then writes the result in its own format.
 //!
-//! `tests.rs` checks the result against tantivy's own writer, and `benches/indexers.rs` the saving.
+//! `tests/` checks the result against tantivy's own writer.
 
 use std::io;
 

@@ -56,7 +56,7 @@ pub fn projects(
     for place in layout.places.iter().filter(|place| access.admits(place)) {
         let info = &mut infos[place.project];
         info.locations.push(place.path.clone());
-        info.private |= place.is_private() && place.role != PlaceRole::Instructions;
+        info.private |= place.is_private() && place.is_memory();
         if let Some(share) = load_share(place, layout.project_of(place)) {
             info.load_share = Some(info.load_share.map_or(share, |other| other.max(share)));
         }

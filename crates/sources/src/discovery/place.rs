@@ -106,10 +106,19 @@ impl Place {
     pub fn source_of(&self, file: &Path) -> Source {
         match self.role {
             PlaceRole::Instructions => Source::Instructions,
+            PlaceRole::Conversations => Source::Conversation,
             _ if is_index_file(file) => Source::MemoryIndex,
             PlaceRole::Agent => Source::Agent,
-            _ => Source::Memory,
+            PlaceRole::Memory | PlaceRole::ConfiguredMemory | PlaceRole::StrayMemory => {
+                Source::Memory
+            }
         }
+    }
+
+    /// Whether it is a folder of notes that an agent saves, which the audit checks as one.
+    pub fn is_memory(&self) -> bool {
+        use PlaceRole::{Agent, ConfiguredMemory, Memory, StrayMemory};
+        matches!(self.role, Memory | Agent | ConfiguredMemory | StrayMemory)
     }
 
     pub(crate) fn may_lead_to(&self, real: &Path, is_file: bool) -> bool {

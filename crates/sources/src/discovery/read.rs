@@ -31,7 +31,7 @@ impl NoteText {
         let mut note = self.parse(path);
         // YAML's escapes and folded lines can spell a secret that the file's own text does not.
         for field in std::iter::once(&mut note.name).chain(&mut note.description) {
-            if !self.text.contains(&**field) {
+            if memchr::memmem::find(self.text.as_bytes(), field.as_bytes()).is_none() {
                 *field = mask_secrets(field).into_owned();
             }
         }

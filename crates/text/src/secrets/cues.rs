@@ -40,10 +40,9 @@ static TABLE: LazyLock<CueTable> = LazyLock::new(|| {
             let bytes = spelling.as_bytes();
             cues.push((opening(bytes), SecretCue { spelling, row }));
             // Any letter may follow a short cue.
-            let pair = bytes[..2].iter().copied().fold(0, shifted);
             let fourth = bytes.get(3).map_or(u32::MAX, |&byte| 1 << letter(byte));
             for third in bytes.get(2).map_or(0..=u8::MAX, |&byte| byte..=byte) {
-                may_begin[shifted(pair, third)] |= fourth;
+                may_begin[triple(bytes[0], bytes[1], third)] |= fourth;
             }
         }
     }
@@ -55,9 +54,8 @@ fn letter(byte: u8) -> usize {
     usize::from(byte) % LETTERS
 }
 
-/// The last three letters, once `byte` has been read.
-fn shifted(triple: usize, byte: u8) -> usize {
-    (triple * LETTERS + letter(byte)) % TRIPLES
+fn triple(first: u8, second: u8, third: u8) -> usize {
+    (letter(first) * LETTERS + letter(second)) * LETTERS + letter(third)
 }
 
 /// The first two bytes, in lower case.
@@ -79,12 +77,10 @@ pub(super) fn find(text: &str) -> Vec<(Range<usize>, &'static SecretCue)> {
             found.push((at..taken_to, cue));
         }
     };
-    let mut triple = bytes.iter().take(3).copied().fold(0, shifted);
-    for (at, &fourth) in bytes.iter().skip(3).enumerate() {
-        if may_begin[triple] >> letter(fourth) & 1 == 1 {
+    for (at, &[first, second, third, fourth]) in bytes.array_windows().enumerate() {
+        if may_begin[triple(first, second, third)] >> letter(fourth) & 1 == 1 {
             look_at(at);
         }
-        triple = shifted(triple, fourth);
     }
     (bytes.len().saturating_sub(3)..bytes.len().saturating_sub(1)).for_each(look_at);
     found

@@ -38,6 +38,12 @@ pub(super) struct SecretLabel<'a> {
 impl<'a> SecretLabel<'a> {
     pub fn around(text: &'a str, cue: Range<usize>, class: Class) -> Option<Self> {
         let written = &text[cue.clone()];
+        // Most cues are only the start of a word, as in "path" and "keyboard".
+        if written.is_ascii()
+            && text[cue.end..].starts_with(|c: char| c.is_ascii_lowercase() && c != 's')
+        {
+            return None;
+        }
         let (before, after) = (line_to(text, cue.start), line_from(text, cue.end));
         let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
         let (head, tail, class) = if written.is_ascii() {

@@ -14,6 +14,8 @@ use crate::fold::is_unspaced;
 const QUESTION_BYTES: usize = 400;
 /// How many words of a reply are read.
 const MAX_WORDS: usize = 24;
+/// As in "> **Assistant:**".
+const MAX_SPEAKER_BYTES: usize = 20;
 const SENTENCE_ENDS: [&str; 7] = [". ", "! ", "?", "。", "！", "？", "؟"];
 
 /// What the end of `message` asks for: its class, the tie of a reply that gives it, and its kind.
@@ -42,10 +44,19 @@ pub(super) fn requests(message: &str) -> Vec<(Class, Tie, &'static str)> {
 /// The candidates after a question's mark, and on the line that follows it.
 pub(super) fn candidates<'a>(text: &'a str, label: &SecretLabel<'_>) -> Vec<ValueCandidate<'a>> {
     let line_end = label.end + label.after.len();
+    let mark = label.after.find(['?', '？']);
+    let below = text.get(line_end..).unwrap_or_default().trim_start();
+    if mark.is_none()
+        && !below
+            .bytes()
+            .take(MAX_SPEAKER_BYTES)
+            .any(|byte| byte == b':')
+    {
+        return Vec::new();
+    }
     let next = Value::next(text, line_end);
     let is_answered =
         next.is_some_and(|it| text[it.end..].starts_with(':') && LEAD_INS.has(it.text));
-    let mark = label.after.find(['?', '？']);
     // Without a question mark or a speaker, "Enter the password" is a step of a manual.
     if (is_answered || mark.is_some())
         && let Some(tie) = asks(label)
