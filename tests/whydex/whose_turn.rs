@@ -107,6 +107,17 @@ fn a_turn_is_private_however_its_tools_name_a_private_path() {
         ("Grep", json!({ "pattern": "x", "path": "../payroll" })),
         ("Read", json!({ "file_path": "../payroll/gone/README" })),
         ("Read", json!({ "file_path": "~/code/payroll/README" })),
+        ("Bash", json!({ "command": "cd .. && cat payroll/README" })),
+        ("Bash", json!({ "command": "cd ..; git -C payroll log" })),
+        ("Bash", json!({ "command": "make -C../payroll" })),
+        (
+            "Bash",
+            json!({ "command": "cat ${HOME}/code/payroll/README" }),
+        ),
+        (
+            "Bash",
+            json!({ "command": "docker run -v ../payroll:/x image" }),
+        ),
         (
             "Read",
             json!({ "file_path": payrolls.join("memory/pay.md") }),

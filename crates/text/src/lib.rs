@@ -31,7 +31,9 @@ pub use literal::{Folded, Literal};
 pub use marks::{highlight, spans_of};
 pub use passage::{Passage, PassageRole};
 pub use safe::{one_line, printable, quoted_for_agent, shorten};
-pub use secrets::{MASKER_VERSION, Secret, find_secrets, mask, mask_reply, mask_secrets};
+pub use secrets::{
+    MASKER_VERSION, Secret, find_secrets, is_distinctive, mask, mask_reply, mask_secrets,
+};
 pub use short_token::ShortToken;
 pub use stem::{Stemmer, stem};
 pub use stop_words::{StopWords, is_stop_word};

@@ -11,7 +11,8 @@ use super::json::list_at;
 const MAX_FIELD_BYTES: usize = 4096;
 
 /// How the names end of the fields of a tool's input, as in `notebook_path`.
-const PATH_FIELDS: [&str; 9] = [
+const PATH_FIELDS: [&str; 10] = [
+    "uri",
     "path",
     "paths",
     "Path",
@@ -61,12 +62,46 @@ impl TurnFolders {
             self.give(start.as_deref().unwrap_or(folder), fixed);
         }
         for path in &paths {
-            self.give(folder, path);
+            match path.strip_prefix("file://") {
+                Some(path) => self.give(folder, path),
+                None if path.contains("://") => {}
+                None => self.give(folder, path),
+            }
         }
         for command in input.strings(&COMMAND_FIELDS) {
-            let command = command.replace("$HOME/", "~/");
-            let paths = paths_in_command(&command).filter_map(|path| seen_from(folder, path));
+            self.note_command(folder, &command);
+        }
+    }
+
+    /// After `cd ..`, the paths that follow are found from there.
+    fn note_command(&mut self, folder: &str, command: &str) {
+        let homes = ["\"$HOME\"/", "${HOME}/", "$HOME/"];
+        let command = homes
+            .iter()
+            .fold(command.to_owned(), |all, it| all.replace(it, "~/"));
+        let mut folder = folder.to_owned();
+        for step in command.split(['&', ';', '\n']) {
+            let paths = paths_in_command(step).filter_map(|path| seen_from(&folder, path));
             self.mentioned.extend(paths);
+            if !["cd ", "pushd ", "-C", "\\ "]
+                .iter()
+                .any(|it| step.contains(it))
+            {
+                continue;
+            }
+            let words = shlex::split(step.trim_start_matches([' ', '('])).unwrap_or_default();
+            for (at, word) in words.iter().enumerate() {
+                let before = at.checked_sub(1).map_or("", |before| &words[before]);
+                let is_folder = matches!(before, "cd" | "pushd" | "-C")
+                    || word.contains(' ') && has_slash(word);
+                let path = word.strip_prefix("-C").or(is_folder.then_some(word));
+                if let Some(path) = path.filter(is_local).and_then(|it| seen_from(&folder, it)) {
+                    self.mentioned.insert(path.clone());
+                    if before == "cd" || before == "pushd" {
+                        folder = path;
+                    }
+                }
+            }
         }
     }
 }
@@ -79,11 +114,15 @@ fn paths_in_command(command: &str) -> impl Iterator<Item = &str> {
     // A path in quotes may have spaces.
     let quoted = command.split(['"', '\'']);
     let quoted = quoted.filter(|text| is_rooted(text) || text.starts_with("../"));
-    // Two slashes begin a comment, or a share that Windows would sign in to if we looked at it.
-    let is_local = |path: &&str| {
-        path.len() - path.trim_start_matches(['/', '\\']).len() < 2 && !path.contains("://")
-    };
-    words.chain(quoted).filter(is_local)
+    words.chain(quoted).filter(is_local).flat_map(|word| {
+        // A colon parts the paths of `-v ../app:/app`, unless it follows a drive's letter.
+        word.splitn(if word.get(1..2) == Some(":") { 1 } else { 8 }, ':')
+    })
+}
+
+/// Two slashes begin a comment, or a share that Windows would sign in to if we looked at it.
+fn is_local(path: &&str) -> bool {
+    path.len() - path.trim_start_matches(['/', '\\']).len() < 2 && !path.contains("://")
 }
 
 /// The fields that hold a string or a list, in JSON or JavaScript. Each is the bytes before its colon

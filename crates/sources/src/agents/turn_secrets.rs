@@ -6,12 +6,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::turn::TurnPart;
-use whydex_text::{mask_reply, mask_secrets};
+use whydex_text::{is_distinctive, mask_reply, mask_secrets};
 
 /// Each costs a search of the whole turn.
 const MAX_VALUES: usize = 1000;
-const MIN_VALUE_BYTES: usize = 4;
-const MAX_PLAIN_WORD_BYTES: usize = 12;
 
 /// The values that have been masked. The longest is first, since it may hold a shorter one.
 #[derive(Clone, Default)]
@@ -48,12 +46,4 @@ impl TurnSecrets {
         }
         masked.into_owned()
     }
-}
-
-/// A password such as "postgres" is also a word, which the rest of the turn may need.
-fn is_distinctive(value: &str) -> bool {
-    let is_plain_word = value.len() <= MAX_PLAIN_WORD_BYTES
-        && value.chars().all(char::is_alphabetic)
-        && !(value.chars().skip(1).any(char::is_uppercase) && value.contains(char::is_lowercase));
-    value.len() >= MIN_VALUE_BYTES && !is_plain_word
 }

@@ -9,6 +9,7 @@ mod blocks;
 mod cues;
 mod formats;
 mod label;
+mod repeats;
 mod replies;
 mod rules;
 mod score;
@@ -21,6 +22,7 @@ use std::borrow::Cow;
 
 use super::safe::{hidden_offsets, is_hidden};
 use label::{Class, SecretLabel};
+pub use repeats::is_distinctive;
 use rules::RuleForm;
 use score::ValueCandidate;
 pub use value::Secret;
@@ -93,6 +95,7 @@ fn find_with(text: &str, scan: Finder<'_>) -> Vec<Secret> {
         if has_hidden_in_words(&masked) {
             more.extend(scan_visible(&masked, scan));
         }
+        more.extend(repeats::repeats(text, &masked, &found));
         if more.is_empty() {
             break;
         }
