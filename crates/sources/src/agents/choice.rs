@@ -12,7 +12,11 @@ pub(super) fn choice_text(question: &Value, answers: &[&str]) -> String {
         return String::new();
     }
     let options = list_at(&question["options"]);
-    let label = |option: &Value| text_at(&option["label"]).trim().to_owned();
+    let label = |option: &Value| {
+        text_at(option.get("label").unwrap_or(option))
+            .trim()
+            .to_owned()
+    };
     // Several choices come as one answer, with commas between them.
     let names = |answer: &str, option: &Value| {
         format!(", {answer}, ").contains(&format!(", {}, ", label(option)))

@@ -1,27 +1,29 @@
 //! Claude Code: where its transcripts are, and what each of their records means for the turn.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read};
-use std::ops::RangeInclusive;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use jiff::Timestamp;
-use memchr::memmem::{self, Finder};
+use memchr::memmem::Finder;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::choice::choice_text;
-use super::folders::{ToolInput, TurnFolders};
+use super::claude_work::{add_work_of_subagents, calls_a_tool, note_calls, settle_calls};
+use super::folders::ToolInput;
+use super::history::Origin;
 use super::json::{
-    ContentBlock, LenientFlag, LenientText, MessageContent, RawRecord, for_each_record, list_at,
-    text_at,
+    ContentBlock, LenientFlag, LenientText, MessageContent, Piece, RawRecord, for_each_piece,
+    holds_any, list_at, strings_at, text_at,
 };
 use super::jsonl::{self, LineParser};
-use super::lines::Lines;
-use super::prompt::{is_from_a_program, is_local_command, own_words, slash_command};
-use super::recorder::{OpenTurn, Recorder, SeenTurn};
+use super::prompt::{
+    element, is_from_a_program, is_from_an_outsider, is_local_command, own_words, slash_command,
+};
+use super::recorder::{LOST_PROMPT, OpenTurn, Recorder};
+use super::session::TitleSource;
 use super::turn::PartKind;
 use super::{Agent, NewsSink, TranscriptFile, TranscriptFolder, is_session_id, resume_command};
 use crate::{Project, has_drive, platform};
@@ -29,13 +31,20 @@ use crate::{Project, has_drive, platform};
 const MAX_QUEUED: usize = 16;
 /// What is still queued after so many turns was lost in a crash, and would hold the cursor back.
 const MAX_TURNS_IN_QUEUE: u8 = 4;
-const MAX_OPEN_QUESTIONS: usize = 16;
+const MAX_AWAITED: usize = 64;
 const REJECTION: &str = "The user doesn't want to proceed";
 const REJECTION_WORDS: &str = "the user said:";
 /// The client's own words, in the places where the person's otherwise stand.
 const CLIENT_REMARKS: [&str; 2] = ["Tool loaded.", "The user wants to clarify these questions."];
-/// A subagent's transcript lies in `subagents/`, or two folders below it if a workflow ran it.
-const SUBAGENT_DEPTH: usize = 3;
+/// What is left of a record that has one of these was no prompt.
+const MARKS_OF_NO_PROMPT: [&str; 6] = [
+    r#":"system""#,
+    r#""attachment""#,
+    r#""tool_use_id""#,
+    r#""tool_result""#,
+    r#":"assistant""#,
+    r#":"progress""#,
+];
 
 #[derive(Debug)]
 pub struct ClaudeCode;
@@ -140,7 +149,15 @@ struct ClaudeRecord {
     #[serde(rename = "type")]
     kind: LenientText,
     uuid: LenientText,
+    parent_uuid: LenientText,
     session_id: LenientText,
+    forked_from: Value,
+    git_branch: LenientText,
+    turn_origin: LenientText,
+    custom_title: LenientText,
+    ai_title: LenientText,
+    summary: LenientText,
+    leaf_uuid: LenientText,
     timestamp: LenientText,
     cwd: LenientText,
     is_sidechain: LenientFlag,
@@ -168,33 +185,51 @@ struct Attachment {
     kind: LenientText,
     command_mode: LenientText,
     prompt: MessageContent,
+    origin: Value,
+    is_meta: LenientFlag,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct ClaudeParser {
-    /// A slash command, which becomes a turn only if the model replies to it.
+    /// A slash command or a lost prompt, which becomes a turn only if the model replies to it.
     #[serde(skip)]
     command: Option<OpenTurn>,
     /// What was typed while the agent was at work. A program's message is an empty text.
     queue: VecDeque<String>,
     /// How many turns have begun since the queue last had no text.
     turns_in_queue: u8,
-    /// The ids of the tool calls whose results hold a decision.
-    open_questions: VecDeque<String>,
+    /// The ids of the tool calls whose results are kept.
+    awaited: VecDeque<(String, Awaited)>,
+    /// Whether the last record was damaged, and may have been a prompt.
+    is_after_damage: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Awaited {
+    Decision,
+    Report,
+    /// A background task's output, which is a report only if the task is a subagent.
+    TaskOutput,
 }
 
 impl LineParser for ClaudeParser {
     fn read_line(&mut self, line: &[u8], recorder: &mut Recorder) {
-        let is_needed = !self.open_questions.is_empty() || recorder.session.launched_in.is_empty();
-        if !is_needed && is_only_tool_output(line) {
+        let is_awaited = |(id, _): &(String, Awaited)| holds_any(line, &[id]);
+        let is_needed = self.is_after_damage || recorder.session.launched_in.is_empty();
+        if !is_needed && is_only_tool_output(line) && !self.awaited.iter().any(is_awaited) {
             if let Some(folders) = recorder.folders() {
                 strings_at(line, r#""cwd""#).for_each(|folder| folders.visit(&folder));
             }
-            return;
+            strings_at(line, r#""uuid""#).for_each(|id| recorder.history.note_record(&id));
+            return note_results(RawRecord(line), recorder);
         }
-        for_each_record(line, |record: ClaudeRecord, raw| {
-            self.read_record(&record, raw, recorder);
-            note_work(&record, raw, recorder);
+        for_each_piece(line, |piece: Piece<'_, ClaudeRecord>| match piece {
+            Piece::Record(record, raw) => {
+                self.read_record(&record, raw, recorder);
+                note_work(&record, raw, recorder);
+                recorder.history.note_record(&record.uuid.0);
+            }
+            Piece::Damage(rest) => self.is_after_damage |= !holds_any(rest, &MARKS_OF_NO_PROMPT),
         });
     }
 
@@ -210,12 +245,23 @@ impl ClaudeParser {
             recorder.session.is_subagent = recorder.session.launched_in.is_empty();
             return;
         }
+        // What was lost was no prompt if the next record follows one that was read.
+        if (record.message.is_some() || !record.uuid.0.is_empty())
+            && std::mem::take(&mut self.is_after_damage)
+            && !(record.message.as_ref()).is_some_and(|it| it.content.has("tool_result"))
+            && !recorder.history.require_record(&record.parent_uuid.0)
+        {
+            recorder.set_time(&record.timestamp.0);
+            self.command = Some(recorder.turn(&record.parent_uuid.0, LOST_PROMPT));
+        }
         if !["user", "assistant", "attachment", "queue-operation"].contains(&kind) {
-            return;
+            return note_title(record, recorder);
         }
         recorder.set_time(&record.timestamp.0);
         recorder.set_session(&record.session_id.0);
         recorder.set_folder(&record.cwd.0);
+        recorder.set_branch(&record.git_branch.0);
+        recorder.set_parent(text_at(&record.forked_from["sessionId"]));
         match (kind, &record.message, &record.attachment) {
             ("user", Some(message), _) if message.content.has("tool_result") => {
                 self.tool_results(&message.content, raw, recorder);
@@ -226,11 +272,8 @@ impl ClaudeParser {
             {
                 self.assistant(&message.content, raw, recorder);
             }
-            ("attachment", _, Some(attachment))
-                if attachment.kind.0 == "queued_command"
-                    && attachment.command_mode.0 == "prompt" =>
-            {
-                recorder.add(PartKind::Aside, &aside_in(&attachment.prompt));
+            ("attachment", _, Some(attachment)) if attachment.kind.0 == "queued_command" => {
+                self.queued_command(record, attachment, recorder);
             }
             ("queue-operation", ..) => self.queue_operation(record, recorder),
             _ => {}
@@ -240,23 +283,60 @@ impl ClaudeParser {
     fn user(&mut self, record: &ClaudeRecord, content: &MessageContent, recorder: &mut Recorder) {
         let text = own_words(content.texts());
         let origin = record.origin["kind"].as_str();
-        if record.is_compact_summary.0
+        if record.turn_origin.0 == "scheduled"
+            || matches!(origin, Some("peer" | "channel"))
+            || is_from_an_outsider(&text)
+        {
+            self.command = None;
+            recorder.leave_turn();
+        } else if record.is_compact_summary.0
             || origin.is_some_and(|kind| kind != "human")
             || is_from_a_program(&text)
         {
             // The agent is woken, and the same turn may close again.
             self.command = None;
             recorder.close();
+            add_notified_reports(&text, recorder);
         } else if record.is_meta.0 {
             recorder.close();
         } else if is_local_command(&text) {
             self.command = None;
         } else if let Some(command) = slash_command(&text) {
-            self.command = Some(recorder.turn(&record.uuid.0, &command));
+            self.command = Some(record.turn(&command, recorder));
         } else if !text.is_empty() || content.has("image") {
             self.command = None;
             let prompt = if text.is_empty() { "[image]" } else { &text };
-            self.begin(recorder.turn(&record.uuid.0, prompt), recorder);
+            self.begin(record.turn(prompt, recorder), recorder);
+        }
+    }
+
+    fn queued_command(
+        &mut self,
+        record: &ClaudeRecord,
+        command: &Attachment,
+        recorder: &mut Recorder,
+    ) {
+        let text = own_words(command.prompt.texts());
+        add_notified_reports(&text, recorder);
+        if command.command_mode.0 != "prompt" {
+            return;
+        }
+        let mut origins = [&command.origin, &record.origin].into_iter();
+        let has_other_origin =
+            origins.any(|it| it["kind"].as_str().is_some_and(|it| it != "human"));
+        if !(has_other_origin
+            || command.is_meta.0
+            || record.is_meta.0
+            || is_from_an_outsider(&text))
+        {
+            return recorder.add(PartKind::Aside, &persons_words(text));
+        }
+        // The queue's own records do not say who sent it.
+        (self.queue.iter_mut().filter(|it| **it == text)).for_each(String::clear);
+        recorder.retract_aside(&text);
+        // An agent that is still at work owes the person an answer.
+        if recorder.has_answered() {
+            recorder.leave_turn();
         }
     }
 
@@ -269,6 +349,7 @@ impl ClaudeParser {
         } else {
             0
         };
+        self.awaited.clear();
         recorder.begin(turn);
     }
 
@@ -289,13 +370,19 @@ impl ClaudeParser {
     }
 
     fn tool_use(&mut self, block: &ContentBlock, raw: RawRecord<'_>, recorder: &mut Recorder) {
-        if !["AskUserQuestion", "ExitPlanMode"].contains(&&*block.name.0) {
+        let awaited = match &*block.name.0 {
+            "AskUserQuestion" | "ExitPlanMode" => Awaited::Decision,
+            "Task" | "Agent" => Awaited::Report,
+            "TaskOutput" => Awaited::TaskOutput,
+            _ => return,
+        };
+        if self.awaited.len() == MAX_AWAITED {
+            self.awaited.pop_front();
+        }
+        self.awaited.push_back((block.id.0.clone(), awaited));
+        if block.name.0 != "ExitPlanMode" {
             return;
         }
-        if self.open_questions.len() == MAX_OPEN_QUESTIONS {
-            self.open_questions.pop_front();
-        }
-        self.open_questions.push_back(block.id.0.clone());
         // A plan that is declined has no result to be read from.
         let record = raw.whole();
         for call in list_at(&record["message"]["content"]) {
@@ -311,11 +398,26 @@ impl ClaudeParser {
         raw: RawRecord<'_>,
         recorder: &mut Recorder,
     ) {
-        let is_decision = |block: &ContentBlock| self.open_questions.contains(&block.tool_use_id.0);
-        if content.0.iter().any(is_decision) {
-            add_decisions(&raw.whole()["toolUseResult"], recorder);
-            let is_answered = |id: &String| content.0.iter().any(|it| it.tool_use_id.0 == *id);
-            self.open_questions.retain(|id| !is_answered(id));
+        for block in &content.0 {
+            let at = self
+                .awaited
+                .iter()
+                .position(|it| it.0 == block.tool_use_id.0);
+            let Some((id, awaited)) = at.and_then(|at| self.awaited.remove(at)) else {
+                continue;
+            };
+            let record = raw.whole();
+            let task = &record["toolUseResult"]["task"];
+            match awaited {
+                Awaited::Decision => add_decisions(&record["toolUseResult"], recorder),
+                Awaited::Report if !block.is_error.0 => {
+                    recorder.add(PartKind::Report, &report_in(&record, &id));
+                }
+                Awaited::TaskOutput if task["task_type"] == "local_agent" => {
+                    recorder.add(PartKind::Report, text_at(&task["result"]));
+                }
+                _ => {}
+            }
         }
         if content.0.iter().any(|block| block.is_error.0) {
             for result in list_at(&raw.whole()["message"]["content"]) {
@@ -352,6 +454,30 @@ impl ClaudeParser {
     }
 }
 
+impl ClaudeRecord {
+    fn turn(&self, prompt: &str, recorder: &Recorder) -> OpenTurn {
+        let mut turn = recorder.turn(&self.uuid.0, prompt);
+        turn.origin = Origin {
+            parent: self.parent_uuid.0.clone(),
+            is_inherited: self.forked_from.is_object(),
+        };
+        turn
+    }
+}
+
+fn note_title(record: &ClaudeRecord, recorder: &mut Recorder) {
+    let (named, current) = (&record.session_id.0, &recorder.session.id);
+    if !named.is_empty() && !current.is_empty() && named != current {
+        return;
+    }
+    match &*record.kind.0 {
+        "custom-title" => recorder.set_title(TitleSource::Person, &record.custom_title.0),
+        "ai-title" => recorder.set_title(TitleSource::Model, &record.ai_title.0),
+        "summary" => recorder.add_summary(&record.leaf_uuid.0, &record.summary.0),
+        _ => {}
+    }
+}
+
 /// Notes the folder of a record and the paths in it, if it is of the open turn's work.
 fn note_work(record: &ClaudeRecord, raw: RawRecord<'_>, recorder: &mut Recorder) {
     let folder = match &*record.cwd.0 {
@@ -372,66 +498,42 @@ fn note_work(record: &ClaudeRecord, raw: RawRecord<'_>, recorder: &mut Recorder)
     if is_call || ["file", "directory"].contains(&attachment) {
         folders.note_input(&folder, &ToolInput::new(raw.0));
     }
+    if is_call && let Some(calls) = recorder.calls() {
+        note_calls(raw, &folder, calls);
+    } else if ["user", "progress"].contains(&&*record.kind.0) {
+        note_results(raw, recorder);
+    }
 }
 
-fn calls_a_tool(record: &[u8]) -> bool {
-    MARKS.call.find(record).is_some()
+fn note_results(raw: RawRecord<'_>, recorder: &mut Recorder) {
+    if let Some(work) = recorder.calls().map(|calls| settle_calls(raw, calls)) {
+        recorder.add_work(work);
+    }
 }
 
-/// A subagent reports what it has read, so each turn during which it ran has worked where it did.
-fn add_work_of_subagents(transcript: &TranscriptFile, turns: &mut [SeenTurn]) {
-    let Some(earliest) = turns.iter().map(|seen| seen.turn.time.as_second()).min() else {
-        return;
+/// A subagent that is launched in the background has nothing to report yet.
+fn report_in(record: &Value, call: &str) -> String {
+    let result = &record["toolUseResult"];
+    let mut blocks = list_at(&record["message"]["content"]).iter();
+    // The client's own copy lacks the remarks that it adds for the model.
+    let content = match blocks.find(|block| block["tool_use_id"] == call) {
+        Some(block) if result.is_null() => &block["content"],
+        _ => &result["content"],
     };
-    let folder = Path::new(&transcript.path)
-        .with_extension("")
-        .join("subagents");
-    for file in jsonl::files_below(&folder, SUBAGENT_DEPTH, &transcript.folder, "") {
-        if file.modified.as_second() >= earliest
-            && let Ok((time, work)) = work_of_subagent(Path::new(&file.path))
-        {
-            let overlaps = |seen: &&mut SeenTurn| {
-                seen.turn.time <= *time.end() && seen.ended.is_none_or(|end| *time.start() <= end)
-            };
-            for seen in turns.iter_mut().filter(overlaps) {
-                seen.folders.given.extend(work.given.clone());
-                seen.folders.mentioned.extend(work.mentioned.clone());
-            }
-        }
-    }
+    let content = MessageContent::deserialize(content).unwrap_or_default();
+    let is_report =
+        |text: &&str| !text.starts_with("Async agent launched") && !text.starts_with("agentId: ");
+    own_words(content.texts().filter(is_report))
 }
 
-/// When it ran, and the paths that it used.
-fn work_of_subagent(transcript: &Path) -> io::Result<(RangeInclusive<Timestamp>, TurnFolders)> {
-    let (file, _) = platform::open_regular(transcript)?;
-    let mut lines = Lines::new(BufReader::with_capacity(jsonl::BUFFER_BYTES, file));
-    let (mut first, mut last, mut work) = (Timestamp::MAX, Timestamp::MIN, TurnFolders::default());
-    while let Some(line) = lines.next_line()? {
-        if let Some(Ok(time)) = strings_at(line.bytes, r#""timestamp""#)
-            .last()
-            .map(|it| it.parse())
-        {
-            (first, last) = (first.min(time), last.max(time));
-        }
-        if calls_a_tool(line.bytes) {
-            let folder = strings_at(line.bytes, r#""cwd""#)
-                .last()
-                .unwrap_or_default();
-            work.give("", &folder);
-            work.note_input(&folder, &ToolInput::new(line.bytes));
+/// The notification of a background command has no result, and that of a subagent has its report.
+fn add_notified_reports(message: &str, recorder: &mut Recorder) {
+    if message.starts_with("<task-notification") {
+        let notifications = message.split("</task-notification>");
+        for report in notifications.filter_map(|it| element(it, "result")) {
+            recorder.add(PartKind::Report, report);
         }
     }
-    Ok((first..=last, work))
-}
-
-/// The strings that follow `key` anywhere in a line, without parsing the rest. Give the key with its
-/// quotes, which inside a string would be escaped.
-fn strings_at<'a>(line: &'a [u8], key: &'a str) -> impl Iterator<Item = String> {
-    memmem::find_iter(line, key).filter_map(|at| {
-        let rest = line[at + key.len()..].trim_ascii_start();
-        let values = serde_json::Deserializer::from_slice(rest.strip_prefix(b":")?);
-        values.into_iter().next()?.ok()
-    })
 }
 
 fn add_decisions(result: &Value, recorder: &mut Recorder) {
@@ -480,9 +582,9 @@ fn persons_words(text: String) -> String {
 }
 
 struct LineMarks {
-    call: Finder<'static>,
     result: Finder<'static>,
     user: Finder<'static>,
+    message: Finder<'static>,
     /// The client's own copy of the result, which follows the message.
     copy: Finder<'static>,
     /// Words of the person's, beside the result or in place of it.
@@ -492,9 +594,9 @@ struct LineMarks {
 }
 
 static MARKS: LazyLock<LineMarks> = LazyLock::new(|| LineMarks {
-    call: Finder::new(r#""tool_use""#),
     result: Finder::new(r#""type":"tool_result""#),
     user: Finder::new(r#""role":"user""#),
+    message: Finder::new(r#""message":{"#),
     copy: Finder::new(r#","toolUseResult":"#),
     words: [r#""type":"text""#, REJECTION].map(Finder::new),
     another_record: [r#"}{""#, r#"{"parentUuid":"#].map(Finder::new),
@@ -515,5 +617,9 @@ pub(super) fn is_only_tool_output(line: &[u8]) -> bool {
     };
     let copy = marks.copy.find(&line[result..]);
     let message = &line[..copy.map_or(line.len(), |length| result + length)];
-    !holds_any(&marks.words, message) && !holds_any(&marks.another_record, &line[1..])
+    // A line that is cut short may have lost the flag of an error.
+    line.trim_ascii_end().ends_with(b"}")
+        && marks.message.find_iter(line).nth(1).is_none()
+        && !holds_any(&marks.words, message)
+        && !holds_any(&marks.another_record, &line[1..])
 }

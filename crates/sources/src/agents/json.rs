@@ -1,5 +1,6 @@
 //! The records in one line of a transcript, however the line was damaged.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use memchr::memmem;
@@ -9,8 +10,16 @@ use serde_json::Value;
 
 use whydex_text::without_lone_surrogates;
 
-/// How each agent's records begin. A crash can leave half of one in front of the next.
-const RECORD_OPENINGS: [&[u8]; 2] = [b"{\"parentUuid\":", b"{\"timestamp\":"];
+/// Each agent's records have one of these keys, which the objects within them lack.
+const RECORD_KEYS: [&str; 3] = ["parentUuid", "sessionId", "payload"];
+/// Each costs a reading of the rest of the line.
+const MAX_FALSE_STARTS: usize = 64;
+
+pub(super) enum Piece<'a, R> {
+    Record(R, RawRecord<'a>),
+    /// What is left of a record.
+    Damage(&'a [u8]),
+}
 
 /// A record's own bytes, for the few records of which more must be read.
 #[derive(Clone, Copy)]
@@ -22,33 +31,76 @@ impl RawRecord<'_> {
     }
 }
 
-/// Visits each record of the line that has the shape of `R`. Two may be glued together.
-pub(super) fn for_each_record<R: DeserializeOwned>(
+/// Visits what the line holds, in order. Records may be glued together, and a crash can leave half
+/// of one in front of the next.
+pub(super) fn for_each_piece<R: DeserializeOwned>(
     line: &[u8],
-    mut visit: impl FnMut(R, RawRecord<'_>),
+    mut visit: impl FnMut(Piece<'_, R>),
 ) {
     let rest = visit_until_error(line, &mut visit);
     if rest.is_empty() {
         return;
     }
     let mended = mended(rest);
-    let rest = visit_until_error(mended.as_bytes(), &mut visit);
-    let openings = RECORD_OPENINGS.iter();
-    if let Some(start @ 1..) = openings.filter_map(|it| memmem::rfind(rest, it)).max() {
-        visit_until_error(&rest[start..], &mut visit);
+    let mut rest = visit_until_error(mended.as_bytes(), &mut visit);
+    let mut false_starts = 0;
+    while !rest.is_empty() && !rest.trim_ascii_start().starts_with(b"//") {
+        let start = next_record(rest, &mut false_starts).unwrap_or(rest.len());
+        let (damage, next) = rest.split_at(start);
+        // A whole record of a shape that we do not know is no loss, unless it is the person's.
+        if !is_whole(damage) || holds_any(damage, &[r#""user""#, "user_message", "UserMessage"]) {
+            visit(Piece::Damage(damage));
+        }
+        rest = visit_until_error(next, &mut visit);
     }
+}
+
+/// Where the first whole record begins, after the one that `bytes` begin with.
+fn next_record(bytes: &[u8], false_starts: &mut usize) -> Option<usize> {
+    let mut start = 1;
+    while *false_starts < MAX_FALSE_STARTS {
+        start += memmem::find(&bytes[start..], b"{\"")?;
+        let mut objects = serde_json::Deserializer::from_slice(&bytes[start..])
+            .into_iter::<BTreeMap<String, IgnoredAny>>();
+        match objects.next()? {
+            Ok(keys) if RECORD_KEYS.iter().any(|key| keys.contains_key(*key)) => {
+                return Some(start);
+            }
+            Ok(_) => start += objects.byte_offset(),
+            Err(_) => (start, *false_starts) = (start + 1, *false_starts + 1),
+        }
+    }
+    None
+}
+
+pub(super) fn holds_any(bytes: &[u8], marks: &[&str]) -> bool {
+    let mut marks = marks.iter();
+    marks.any(|mark| memmem::find(bytes, mark.as_bytes()).is_some())
+}
+
+/// The strings that follow `key` anywhere in a line, without parsing the rest. Give the key with its
+/// quotes, which inside a string would be escaped.
+pub(super) fn strings_at<'a>(line: &'a [u8], key: &'a str) -> impl Iterator<Item = String> {
+    memmem::find_iter(line, key).filter_map(|at| {
+        let rest = line[at + key.len()..].trim_ascii_start();
+        let values = serde_json::Deserializer::from_slice(rest.strip_prefix(b":")?);
+        values.into_iter().next()?.ok()
+    })
 }
 
 /// Returns what could not be read.
 fn visit_until_error<'a, R: DeserializeOwned>(
     line: &'a [u8],
-    visit: &mut impl FnMut(R, RawRecord<'_>),
+    visit: &mut impl FnMut(Piece<'_, R>),
 ) -> &'a [u8] {
     let mut records = serde_json::Deserializer::from_slice(line).into_iter();
     loop {
         let start = records.byte_offset();
         match records.next() {
-            Some(Ok(record)) => visit(record, RawRecord(&line[start..records.byte_offset()])),
+            Some(Ok(record)) => visit(Piece::Record(
+                record,
+                RawRecord(&line[start..records.byte_offset()]),
+            )),
             Some(Err(_)) => return &line[start..],
             None => return &[],
         }

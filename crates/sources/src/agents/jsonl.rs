@@ -76,6 +76,8 @@ struct JsonlCursor<P> {
     restart: LineStart<P>,
     /// The turns that begin before this line are finished, and have been handed over.
     open_line: u32,
+    /// A rewind reaches back past the restart, so a reading that would meet one begins at the start.
+    rewind_line: u32,
     /// How much has been read, and a hash of both ends of that, by which a rewritten file shows.
     end: u64,
     fingerprint: u64,
@@ -105,6 +107,7 @@ pub(super) fn follow<P: LineParser>(
         recorder: Recorder::new(transcript),
         reported: 0,
     };
+    follower.cursor.restart.session = follower.recorder.session.clone();
     let saved = cursor.and_then(|json| serde_json::from_str(json).ok());
     let error = match follower.read(saved, sink) {
         Ok(ControlFlow::Break(())) => return,
@@ -135,13 +138,27 @@ impl<P: LineParser> Follower<'_, P> {
         if let Some(saved) = saved.filter(|saved| saved.size != Some(self.transcript.size))
             && fingerprint(&file, saved.end).is_ok_and(|found| found == saved.fingerprint)
         {
-            self.recorder.session = saved.restart.session.clone();
             self.cursor.open_line = saved.open_line;
-            self.cursor.restart = saved.restart;
+            self.cursor.rewind_line = saved.rewind_line;
+            if saved.rewind_line <= saved.restart.session.line {
+                self.recorder
+                    .resume(saved.restart.session.clone(), saved.open_line);
+                self.cursor.restart = saved.restart;
+            }
         }
-        file.seek(SeekFrom::Start(self.cursor.restart.offset))?;
         self.plain = Some(file.try_clone()?);
-        self.read_lines(BufReader::with_capacity(BUFFER_BYTES, file), sink)
+        loop {
+            file.seek(SeekFrom::Start(self.cursor.restart.offset))?;
+            let flow = self.read_lines(BufReader::with_capacity(BUFFER_BYTES, &file), sink)?;
+            if flow.is_break() || !self.recorder.history.needs_whole_transcript {
+                return Ok(flow);
+            }
+            self.recorder = Recorder::new(self.transcript);
+            self.cursor.restart = LineStart {
+                session: self.recorder.session.clone(),
+                ..LineStart::default()
+            };
+        }
     }
 
     fn read_lines(
@@ -167,6 +184,9 @@ impl<P: LineParser> Follower<'_, P> {
             }
             self.recorder.start_line();
             parser.read_line(line.bytes, &mut self.recorder);
+            if self.recorder.history.needs_whole_transcript {
+                break;
+            }
             if !self.recorder.needs_earlier_lines() {
                 self.cursor.restart = last_without_text.clone();
             }
@@ -188,8 +208,14 @@ impl<P: LineParser> Follower<'_, P> {
         let mut turns = self.recorder.take_finished();
         turns.retain(|seen| seen.line >= self.cursor.open_line);
         self.cursor.open_line = self.cursor.open_line.max(self.recorder.open_line());
-        let done = done.min(self.transcript.size);
+        self.cursor.rewind_line = self
+            .cursor
+            .rewind_line
+            .max(self.recorder.history.rewind_line);
+        let done = done.min(self.transcript.size).max(self.reported);
         TranscriptNews {
+            sessions: self.recorder.sessions(),
+            rewound: self.recorder.history.rewound.clone(),
             turns,
             session_folders: self.recorder.session_folders(),
             cursor: self.cursor_as_json(),

@@ -7,9 +7,7 @@ const SCOPE_DIGITS: usize = 12;
 /// An agent may number its turns, so that many sessions have a `rollout-7`. An id that is no UUID is
 /// followed by a hash of its session.
 pub fn scoped_key(id: &str, session: &str, launched_in: &str) -> String {
-    let digits = id.bytes().filter(u8::is_ascii_hexdigit).count();
-    let is_uuid = digits == 32 && id.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-');
-    if is_uuid || id.is_empty() {
+    if is_uuid(id) || id.is_empty() {
         return id.to_owned();
     }
     let scope = xxh3_64(format!("{session}\0{launched_in}").as_bytes()) >> (64 - 4 * SCOPE_DIGITS);
@@ -20,4 +18,9 @@ pub fn scoped_key(id: &str, session: &str, launched_in: &str) -> String {
 pub fn unscoped_key(key: &str) -> Option<&str> {
     let (id, scope) = key.rsplit_once('@')?;
     (scope.len() == SCOPE_DIGITS).then_some(id)
+}
+
+pub(super) fn is_uuid(id: &str) -> bool {
+    let digits = id.bytes().filter(u8::is_ascii_hexdigit).count();
+    digits == 32 && id.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-')
 }

@@ -7,8 +7,10 @@ use memchr::{memchr, memchr2};
 /// A longer line has its strings cut as it is read. It most likely holds an image or a tool's
 /// output, and what stands around that still counts.
 const MAX_WHOLE_LINE_BYTES: usize = 4 << 20;
-const MAX_STRING_BYTES: usize = 256 << 10;
-/// A line that is longer than this even then is given as an empty one.
+/// So much is kept of the start and of the end of each string.
+const HEAD_BYTES: usize = 192 << 10;
+const TAIL_BYTES: usize = 64 << 10;
+/// A line that is longer than this even then is cut short, as if it were damaged.
 const MAX_LINE_BYTES: usize = 8 << 20;
 
 pub(super) struct Lines<R> {
@@ -75,7 +77,7 @@ impl<R: BufRead> Lines<R> {
             length += taken as u64;
         }
         if self.spanning.len() > MAX_LINE_BYTES {
-            self.spanning.clear();
+            self.spanning.truncate(HEAD_BYTES);
         }
         Ok((length > 0).then_some(TranscriptLine {
             bytes: &self.spanning,
@@ -85,7 +87,7 @@ impl<R: BufRead> Lines<R> {
     }
 }
 
-/// Copies JSON that arrives in pieces, leaving out the end of each overlong string.
+/// Copies JSON that arrives in pieces, leaving out the middle of each overlong string.
 #[derive(Default)]
 struct StringCutter {
     /// Where the open string begins in the output.
@@ -111,22 +113,31 @@ impl StringCutter {
             };
             self.is_escaped = !self.is_escaped && piece.ends_with(b"\\");
             let text = &piece[..piece.len() - usize::from(is_quote)];
-            let room = (start + MAX_STRING_BYTES).saturating_sub(output.len());
-            output.extend_from_slice(&text[..text.len().min(room)]);
+            output.extend_from_slice(text);
+            let head_end = start + HEAD_BYTES;
+            let excess = output.len().saturating_sub(head_end + TAIL_BYTES);
             if is_quote {
-                if output.len() == start + MAX_STRING_BYTES {
-                    cut_at_a_space(output, start);
+                if excess > 0 {
+                    leave_out_middle(output, start);
                 }
                 output.push(b'"');
                 self.string_start = None;
+            } else if excess > TAIL_BYTES {
+                // One byte too many stays, by which the string's end knows that it is overlong.
+                output.drain(head_end..head_end + excess - 1);
             }
         }
     }
 }
 
-/// No character, escape or token is left in half. A string with no space is no prose.
-fn cut_at_a_space(output: &mut Vec<u8>, start: usize) {
-    let space = memchr::memrchr(b' ', &output[start..]);
+/// No character, escape or token is left in half. A string with no place to cut it is no prose.
+fn leave_out_middle(output: &mut Vec<u8>, start: usize) {
+    let tail = output.split_off(output.len() - TAIL_BYTES);
+    let space = memchr::memrchr(b' ', &output[start..start + HEAD_BYTES]);
     output.truncate(start + space.unwrap_or(0));
-    output.extend_from_slice(" […]".as_bytes());
+    output.extend_from_slice(" […] ".as_bytes());
+    let begins_a_word = |&at: &usize| {
+        tail[at] >= 0xc0 || tail[..at].ends_with(b" ") || tail[..at].ends_with(br"\n")
+    };
+    output.extend_from_slice(&tail[(0..TAIL_BYTES).find(begins_a_word).unwrap_or(TAIL_BYTES)..]);
 }

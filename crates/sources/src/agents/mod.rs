@@ -3,20 +3,29 @@
 //!
 //! No agent documents its format, and all drift, so whatever is not understood is passed over.
 
+mod calls;
 mod choice;
 mod claude_code;
+mod claude_work;
 mod codex;
+mod codex_fork;
+mod codex_work;
+mod edits;
 mod folders;
+mod history;
 mod json;
 mod jsonl;
 mod key;
 mod lines;
 mod prompt;
 mod recorder;
+mod session;
+mod subagent;
 #[cfg(test)]
 mod tests;
 mod turn;
 mod turn_secrets;
+mod work;
 
 use std::fmt::Debug;
 use std::ops::ControlFlow;
@@ -34,12 +43,14 @@ pub use key::{scoped_key, unscoped_key};
 pub use prompt::typed_words;
 pub(crate) use prompt::{is_observers_folder, repeats_a_session};
 pub use recorder::SeenTurn;
+pub use session::Session;
 pub use turn::{PartKind, Turn, TurnExtent, TurnPart};
+pub use work::{Work, line_hash};
 
 pub const AGENTS: &[&dyn Agent] = &[&ClaudeCode, &Codex];
 
 /// Raise it when the same transcript would give other turns, so that all are read again.
-pub(crate) const READER_VERSION: u64 = 3;
+pub(crate) const READER_VERSION: u32 = 4;
 
 pub trait Agent: Debug + Sync {
     /// As it is stored with each turn.
@@ -87,6 +98,10 @@ pub type NewsSink<'a> = &'a mut dyn FnMut(TranscriptNews) -> ControlFlow<()>;
 /// Some of a transcript's turns. A long transcript is handed over in several of these.
 pub struct TranscriptNews {
     pub turns: Vec<SeenTurn>,
+    /// What has been learned of its sessions. A fact that is `None` stays as it was.
+    pub sessions: Vec<Session>,
+    /// The keys of the turns that the person has taken back, among these or earlier ones.
+    pub rewound: Vec<String>,
     /// Where the session began.
     pub session_folders: TurnFolders,
     /// Where to go on once these turns are stored. Only the agent reads it. It must hold nothing that

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::AGENTS;
 
 /// How a message begins when a program, and no person, has sent it.
-const PROGRAM_OPENINGS: [&str; 7] = [
+const PROGRAM_OPENINGS: [&str; 12] = [
     "<task-notification",
     "<ci-monitor-event",
     "<teammate-message",
@@ -16,6 +16,19 @@ const PROGRAM_OPENINGS: [&str; 7] = [
     "<user-prompt-submit-hook",
     "Stop hook feedback:",
     "[Request interrupted by user",
+    "[Your previous response had no visible output",
+    "Output token limit hit. Resume",
+    "Your tool call was malformed and could not be parsed",
+    "<subagent_notification",
+    "<turn_aborted",
+];
+/// How a message begins that starts an exchange of its own, in which the person has no part.
+const OUTSIDER_OPENINGS: [&str; 5] = [
+    "<cross-session-message",
+    "Another Claude session sent a message",
+    "<channel source=",
+    "<codex_delegation",
+    "<heartbeat>",
 ];
 const LOCAL_COMMAND_OPENINGS: [&str; 4] = [
     "<local-command-",
@@ -53,6 +66,11 @@ pub fn typed_words(prompt: &str) -> Option<String> {
 
 pub(super) fn is_from_a_program(message: &str) -> bool {
     let mut openings = PROGRAM_OPENINGS.iter();
+    openings.any(|opening| message.starts_with(opening)) || is_from_an_outsider(message)
+}
+
+pub(super) fn is_from_an_outsider(message: &str) -> bool {
+    let mut openings = OUTSIDER_OPENINGS.iter();
     openings.any(|opening| message.starts_with(opening))
 }
 
@@ -114,12 +132,15 @@ pub(super) fn slash_command(message: &str) -> Option<String> {
     if !message.starts_with("<command-name>") && !message.starts_with("<command-message>") {
         return None;
     }
-    let inside = |name: &str| {
-        let (_, rest) = message.split_once(&format!("<{name}>"))?;
-        Some(rest.rsplit_once(&format!("</{name}>"))?.0.trim())
-    };
+    let inside = |name| element(message, name);
     let name = inside("command-name").or_else(|| inside("command-message"));
     let arguments = inside("command-args").unwrap_or_default();
     let name = name.unwrap_or_default().trim_start_matches('/');
     Some(format!("/{name} {arguments}"))
+}
+
+/// What stands between the tags of that name.
+pub(super) fn element<'a>(message: &'a str, name: &str) -> Option<&'a str> {
+    let (_, rest) = message.split_once(&format!("<{name}>"))?;
+    Some(rest.rsplit_once(&format!("</{name}>"))?.0.trim())
 }

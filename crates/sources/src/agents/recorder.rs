@@ -1,15 +1,26 @@
 //! Builds turns from what happens in a conversation, whichever agent recorded it.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
+use serde_json::Value;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::TranscriptFile;
+use super::calls::WaitingCalls;
 use super::folders::{TurnFolders, is_field};
+use super::history::{History, Origin, Step};
 use super::prompt::{is_observers_folder, repeats_a_session};
+use super::session::{Session, TitleSource};
 use super::turn::{PartKind, Turn, TurnExtent, TurnPart};
 use super::turn_secrets::TurnSecrets;
+use super::work::Work;
 use whydex_text::mask_secrets;
+
+/// Stands for a prompt whose line is damaged, so that its answer joins no other turn.
+pub(super) const LOST_PROMPT: &str = "[unreadable]";
+const MAX_TITLE_CHARS: usize = 200;
 
 /// A turn, with where it was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,13 +32,23 @@ pub struct SeenTurn {
     pub folders: TurnFolders,
     /// The time of the next prompt, once there is one.
     pub ended: Option<Timestamp>,
+    /// The ids of the subagents that it names, where only an id leads to a subagent's transcript.
+    pub(super) subagents: BTreeSet<String>,
+}
+
+impl SeenTurn {
+    /// It has worked wherever it has written.
+    pub(super) fn add_work(&mut self, work: Work) {
+        self.folders.given.extend(work.files.keys().cloned());
+        self.turn.work.add(work);
+    }
 }
 
 /// What carries over from one turn to the next. Cursors hold it, so it has nothing that was said.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct SessionState {
-    line: u32,
-    time: Timestamp,
+    pub line: u32,
+    pub time: Timestamp,
     pub id: String,
     pub folder: String,
     pub launched_in: String,
@@ -36,6 +57,9 @@ pub(super) struct SessionState {
     /// Whether a tool runs the session to read other sessions, so that it gives no turns.
     is_observer: bool,
     last_key: Option<String>,
+    has_turns: bool,
+    /// Who gave the title, and a hash of it that is too short to tell what it says.
+    title: (TitleSource, Option<u16>),
 }
 
 /// A turn that more may be added to.
@@ -47,11 +71,23 @@ pub(super) struct OpenTurn {
     secrets: TurnSecrets,
     /// Whether its prompt has a secret that shows only by the question in the turn before.
     answers_a_request: bool,
+    /// Whether the agent has gone on to an exchange that no person began.
+    is_left: bool,
+    calls: WaitingCalls,
+    /// What the agent has asked without waiting for the reply.
+    questions: Vec<Value>,
+    pub origin: Origin,
 }
 
 pub(super) struct Recorder {
     agent: &'static str,
     pub session: SessionState,
+    pub history: History,
+    /// What this reading has learned of the session, and of those that came before it in the file.
+    facts: Session,
+    earlier_sessions: Vec<Session>,
+    /// Summaries, each with the id of the last record that it covers. Many are of other sessions.
+    summaries: Vec<(String, String)>,
     open: Option<OpenTurn>,
     /// Whether this line has begun a turn that can be read without the one before it.
     has_fresh_start: bool,
@@ -68,6 +104,10 @@ impl Recorder {
                 time: transcript.modified,
                 ..SessionState::default()
             },
+            history: History::default(),
+            facts: Session::default(),
+            earlier_sessions: Vec::new(),
+            summaries: Vec::new(),
             open: None,
             has_fresh_start: false,
             finished: Vec::new(),
@@ -75,14 +115,23 @@ impl Recorder {
         }
     }
 
+    /// Goes on from a cursor, whose last turn began at `open_line`.
+    pub fn resume(&mut self, session: SessionState, open_line: u32) {
+        self.history.resumed_after = (session.line > 0).then_some(open_line);
+        self.session = session;
+    }
+
     pub fn start_line(&mut self) {
         self.session.line = self.session.line.saturating_add(1);
         self.has_fresh_start = false;
     }
 
-    /// Whether the open turn would come out otherwise if reading began at this line.
+    /// Whether the open turn would come out otherwise if reading began at this line, or a fact be lost
+    /// that waits for the session's id or its first turn.
     pub fn needs_earlier_lines(&self) -> bool {
+        let has_facts = self.facts != Session::default() || !self.summaries.is_empty();
         self.open.is_some() && !self.has_fresh_start
+            || has_facts && (self.lacks_turns() || self.session.id.is_empty())
     }
 
     pub fn set_time(&mut self, time: &str) {
@@ -92,9 +141,72 @@ impl Recorder {
     }
 
     pub fn set_session(&mut self, id: &str) {
-        if is_field(id) {
+        if is_field(id) && id != self.session.id {
+            if !self.session.id.is_empty() {
+                self.earlier_sessions.extend(self.known_session());
+                (self.facts, self.session.title) = Default::default();
+            }
             id.clone_into(&mut self.session.id);
         }
+    }
+
+    /// The client repeats a title, but only the turn that it was made in knows the secrets in it.
+    pub fn set_title(&mut self, source: TitleSource, title: &str) {
+        let given = (source, Some(xxh3_64(title.as_bytes()) as u16));
+        if source >= self.session.title.0 && given != self.session.title && !title.trim().is_empty()
+        {
+            self.session.title = given;
+            self.facts.title = Some(self.masked_title(title));
+        }
+    }
+
+    pub fn add_summary(&mut self, last_record: &str, summary: &str) {
+        if last_record.is_empty() {
+            self.set_title(TitleSource::Summary, summary);
+        } else if self.session.title.0 == TitleSource::Summary && !summary.trim().is_empty() {
+            self.history.require_record(last_record);
+            (self.summaries).push((last_record.to_owned(), self.masked_title(summary)));
+        }
+    }
+
+    fn masked_title(&self, title: &str) -> String {
+        let secrets = self.open.as_ref().map(|open| open.secrets.clone());
+        let mut secrets = secrets.unwrap_or_default();
+        let mut parts = [TurnPart::new(PartKind::Prompt, title, &mut secrets)];
+        secrets.mask_repeats(&mut parts);
+        let line = Vec::from_iter(parts[0].text.split_whitespace()).join(" ");
+        line.chars().take(MAX_TITLE_CHARS).collect()
+    }
+
+    /// `HEAD` is what the agents record outside of any branch.
+    pub fn set_branch(&mut self, branch: &str) {
+        if is_field(branch) && branch != "HEAD" {
+            self.facts.branch = Some(branch.to_owned());
+        }
+    }
+
+    pub fn set_parent(&mut self, id: &str) {
+        if is_field(id) && id != self.session.id {
+            self.facts.parent = Some(id.to_owned());
+        }
+    }
+
+    fn known_session(&self) -> Option<Session> {
+        let mut summaries = self.summaries.iter();
+        let summary = summaries.rfind(|(record, _)| self.history.has_record(record));
+        let summary = summary.filter(|_| self.session.title.0 == TitleSource::Summary);
+        let is_kept = self.session.has_turns && !self.session.is_observer;
+        (is_kept && !self.session.id.is_empty()).then(|| Session {
+            id: self.session.id.clone(),
+            title: (summary.map(|it| it.1.clone())).or_else(|| self.facts.title.clone()),
+            branch: (self.facts.branch.as_deref()).map(|it| mask_secrets(it).into_owned()),
+            parent: self.facts.parent.clone(),
+        })
+    }
+
+    pub fn sessions(&self) -> Vec<Session> {
+        let earlier = self.earlier_sessions.iter().cloned();
+        earlier.chain(self.known_session()).collect()
     }
 
     pub fn set_folder(&mut self, folder: &str) {
@@ -114,6 +226,20 @@ impl Recorder {
     /// Those of the open turn.
     pub fn folders(&mut self) -> Option<&mut TurnFolders> {
         self.open.as_mut().map(|open| &mut open.seen.folders)
+    }
+
+    pub fn calls(&mut self) -> Option<&mut WaitingCalls> {
+        self.open.as_mut().map(|open| &mut open.calls)
+    }
+
+    pub fn add_subagent(&mut self, id: &str) {
+        if let Some(open) = self.open.as_mut().filter(|it| !it.is_left) {
+            open.seen.subagents.insert(id.to_owned());
+        }
+    }
+
+    pub fn questions(&mut self) -> Option<&mut Vec<Value>> {
+        self.open.as_mut().map(|open| &mut open.questions)
     }
 
     /// Where a turn would be that began and stayed where the session did.
@@ -142,9 +268,16 @@ impl Recorder {
             answers_a_request: text != prompt,
             closing: String::new(),
             secrets,
+            is_left: false,
+            calls: WaitingCalls::default(),
+            questions: Vec::new(),
+            origin: Origin::default(),
             seen: SeenTurn {
                 turn: Turn {
-                    previous: session.last_key.clone().filter(|last| *last != key),
+                    reader: super::READER_VERSION,
+                    is_rewound: false,
+                    work: Work::default(),
+                    previous: None,
                     key,
                     agent: self.agent.into(),
                     time: session.time,
@@ -161,11 +294,16 @@ impl Recorder {
                     ..self.session_folders()
                 },
                 ended: None,
+                subagents: BTreeSet::new(),
             },
         }
     }
 
-    pub fn begin(&mut self, next: OpenTurn) {
+    pub fn begin(&mut self, mut next: OpenTurn) {
+        let key = next.seen.turn.key.clone();
+        let replaced = (self.history).replaced_by(&key, &next.origin.parent, next.seen.line);
+        self.take_back(replaced);
+        next.seen.turn.previous = self.session.last_key.clone().filter(|last| *last != key);
         if let Some(mut seen) = self.open.take().map(OpenTurn::finish) {
             seen.ended = Some(next.seen.turn.time);
             self.finished_bytes += seen.turn.bytes();
@@ -173,20 +311,92 @@ impl Recorder {
         }
         self.session.is_observer |= repeats_a_session(next.seen.turn.prompt());
         if !self.session.is_observer {
-            self.session.last_key = Some(next.seen.turn.key.clone());
+            self.history.push(Step {
+                key: Some(key.clone()),
+                previous: self.session.last_key.replace(key),
+                origin: next.origin.clone(),
+            });
+            self.session.has_turns = true;
             self.has_fresh_start |= !next.answers_a_request;
             self.open = Some(next);
         }
+    }
+
+    /// Takes back the last `count` turns.
+    pub fn take_back(&mut self, count: usize) {
+        if let Some(first) = self.history.take_back(count, self.session.line) {
+            self.session.last_key = first.previous;
+        }
+    }
+
+    /// Someone else has addressed the agent. What it says and does from here on joins no turn.
+    pub fn leave_turn(&mut self) {
+        self.history.push(Step {
+            key: None,
+            previous: self.session.last_key.clone(),
+            origin: Origin::default(),
+        });
+        if let Some(open) = &mut self.open {
+            open.close();
+            open.is_left = true;
+        }
+    }
+
+    /// Whether the last thing that the agent did was to answer.
+    pub fn has_answered(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| {
+            let last = open.seen.turn.parts.last();
+            !open.closing.is_empty() || last.is_some_and(|it| it.kind == PartKind::Answer)
+        })
     }
 
     pub fn add(&mut self, kind: PartKind, text: &str) {
         if let Some(open) = &mut self.open
             && !text.trim().is_empty()
         {
-            open.close();
-            open.advance(self.session.time);
             let part = TurnPart::new(kind, text, &mut open.secrets);
+            if open.is_left && !part.kind.is_persons() {
+                open.closing = part.text;
+                return;
+            }
+            if part.kind != PartKind::Report {
+                open.close();
+            }
+            open.advance(self.session.time);
             open.seen.turn.add(part, &mut open.secrets);
+        }
+    }
+
+    /// Removes the last part if it is this aside, which has turned out to be no person's.
+    pub fn retract_aside(&mut self, text: &str) {
+        if let Some(open) = &mut self.open {
+            let aside = TurnPart::new(PartKind::Aside, text, &mut open.secrets);
+            open.seen.turn.parts.pop_if(|last| *last == aside);
+        }
+    }
+
+    pub fn add_work(&mut self, work: Work) {
+        if let Some(open) = self
+            .open
+            .as_mut()
+            .filter(|it| !it.is_left && !work.is_empty())
+        {
+            open.seen.add_work(work);
+            open.advance(self.session.time);
+        }
+    }
+
+    /// The agent's last message was its answer, though it may have been taken for narration.
+    pub fn conclude(&mut self, text: &str) {
+        self.use_tool();
+        self.say(text);
+        if let Some(open) = self.open.as_mut().filter(|it| !it.is_left)
+            && let Some(last) = open.seen.turn.parts.last_mut()
+            && last.kind == PartKind::Narration
+            && let Some(before) = last.text.strip_suffix(&open.closing)
+        {
+            last.text = before.trim_end().to_owned();
+            open.seen.turn.parts.pop_if(|last| last.text.is_empty());
         }
     }
 
@@ -206,7 +416,7 @@ impl Recorder {
     /// What was said before a tool is narration, and no answer.
     pub fn use_tool(&mut self) {
         if let Some(open) = self.open.as_mut().filter(|it| !it.closing.is_empty()) {
-            open.closing.clear();
+            open.keep_closing_as(PartKind::Narration);
             open.advance(self.session.time);
         }
     }
@@ -220,7 +430,7 @@ impl Recorder {
 
     /// Whether it has given no turn, and is no subagent's or tool's, which is meant to give none.
     pub fn lacks_turns(&self) -> bool {
-        self.session.last_key.is_none() && !self.session.is_subagent && !self.session.is_observer
+        !self.session.has_turns && !self.session.is_subagent && !self.session.is_observer
     }
 
     /// The line of the open turn's prompt, or 0.
@@ -246,14 +456,24 @@ impl OpenTurn {
         }
     }
 
+    /// What is said after the turn was left stays at hand, since the next prompt may reply to it.
     fn close(&mut self) {
-        let (kind, text) = (PartKind::Answer, std::mem::take(&mut self.closing));
-        self.seen
-            .turn
-            .add(TurnPart { kind, text }, &mut self.secrets);
+        if !self.is_left {
+            self.keep_closing_as(PartKind::Answer);
+        }
+    }
+
+    fn keep_closing_as(&mut self, kind: PartKind) {
+        let text = std::mem::take(&mut self.closing);
+        if !self.is_left && !text.is_empty() {
+            (self.seen.turn).add(TurnPart { kind, text }, &mut self.secrets);
+        }
     }
 
     fn advance(&mut self, time: Timestamp) {
+        if self.is_left {
+            return;
+        }
         let extent = &mut self.seen.turn.extent;
         extent.until = extent.until.max(time);
         extent.records = extent.records.saturating_add(1);

@@ -1,3 +1,6 @@
+mod sessions;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufReader;
 
 use jiff::Timestamp;
@@ -47,11 +50,20 @@ fn bytes_of(records: &[Value]) -> Vec<u8> {
     lines.collect::<String>().into_bytes()
 }
 
+/// All that the news of a transcript add up to.
+#[derive(Debug, Default, PartialEq)]
+struct Reading {
+    turns: Vec<SeenTurn>,
+    sessions: BTreeMap<String, Session>,
+    rewound: BTreeSet<String>,
+}
+
 /// Reads as the archive does: the file grows up to each cut in turn, and only the cursor is kept.
-/// Returns the turns, and every cursor.
-fn follow(agent: &'static dyn Agent, bytes: &[u8], cuts: &[usize]) -> (Vec<SeenTurn>, Vec<String>) {
+/// Returns what was read, and every cursor.
+fn follow(agent: &'static dyn Agent, bytes: &[u8], cuts: &[usize]) -> (Reading, Vec<String>) {
     let file = tempfile::NamedTempFile::new().unwrap();
     let (mut turns, mut cursors) = (Vec::<SeenTurn>::new(), Vec::<String>::new());
+    let (mut sessions, mut rewound) = (BTreeMap::<String, Session>::new(), BTreeSet::new());
     for &end in cuts.iter().chain([&bytes.len()]) {
         std::fs::write(&file, &bytes[..end]).unwrap();
         let transcript = TranscriptFile {
@@ -79,16 +91,30 @@ fn follow(agent: &'static dyn Agent, bytes: &[u8], cuts: &[usize]) -> (Vec<SeenT
                         None => turns.push(seen),
                     }
                 }
+                for new in news.sessions {
+                    let known = sessions.entry(new.id).or_default();
+                    known.title = new.title.or(known.title.take());
+                    known.branch = new.branch.or(known.branch.take());
+                    known.parent = new.parent.or(known.parent.take());
+                }
+                rewound.extend(news.rewound);
                 cursors.extend(news.cursor);
                 ControlFlow::Continue(())
             },
         );
     }
-    (turns, cursors)
+    (
+        Reading {
+            turns,
+            sessions,
+            rewound,
+        },
+        cursors,
+    )
 }
 
 fn read_in_pieces(agent: &'static dyn Agent, bytes: &[u8], cuts: &[usize]) -> Vec<SeenTurn> {
-    follow(agent, bytes, cuts).0
+    follow(agent, bytes, cuts).0.turns
 }
 
 fn line_ends(bytes: &[u8]) -> Vec<usize> {
@@ -129,7 +155,10 @@ fn the_answer_is_what_follows_the_last_tool() {
             says("two"),
             user("b", "next"),
         ],
-        &["a Prompt: go Answer: one\n\ntwo", "b Prompt: next"],
+        &[
+            "a Prompt: go Narration: looking Answer: one\n\ntwo",
+            "b Prompt: next",
+        ],
     );
 }
 
@@ -145,6 +174,10 @@ fn only_a_person_begins_a_turn() {
         user("x", "<task-notification>done</task-notification>"),
         user("x", "Stop hook feedback: go on"),
         user("x", "[Request interrupted by user]"),
+        user(
+            "x",
+            "[Your previous response had no visible output. Go on.]",
+        ),
         user("x", "<bash-input>ls</bash-input>"),
         user("x", "<command-name>/clear</command-name>"),
         user("x", "<system-reminder>be brief</system-reminder>"),
@@ -271,7 +304,7 @@ fn damage_costs_only_the_damaged_record() {
 
 #[test]
 fn a_huge_prompt_keeps_both_ends_and_a_huge_line_its_turn() {
-    let prompt = format!("first {} last", "word ".repeat(600_000));
+    let prompt = format!("first {} last", "wörd \"\n".repeat(600_000));
     let image = json!([{ "type": "image", "source": "A".repeat(9 << 20) }, { "type": "text", "text": "look" }]);
     let turns = read_in_pieces(
         &ClaudeCode,
@@ -336,7 +369,7 @@ fn a_cursor_holds_nothing_that_was_said_and_loses_no_secret() {
         user("c", "<command-name>/walrus</command-name>"),
         says("walrus"),
     ]);
-    let (turns, cursors) = follow(&ClaudeCode, &bytes, &line_ends(&bytes));
+    let (Reading { turns, .. }, cursors) = follow(&ClaudeCode, &bytes, &line_ends(&bytes));
     assert_eq!(turns[1].turn.text_of(PartKind::Answer), "xxxxxxxxxx works");
     for word in ["walrus", "password", "Marz", "works"] {
         assert!(!cursors.concat().contains(word), "{word}");
@@ -380,7 +413,7 @@ fn both_of_codexs_formats_are_read_and_its_subagents_are_not() {
     assert_eq!(
         outline(&Codex, &bytes_of(&records)),
         [
-            "a@4fa8510ae7d1 Prompt: go Aside: and tests Answer: done",
+            "a@4fa8510ae7d1 Prompt: go Narration: looking Aside: and tests Answer: done",
             "b@4fa8510ae7d1 Prompt: next Plan: Steps. Answer: ok"
         ]
     );
@@ -406,11 +439,17 @@ fn any_transcript() -> impl Strategy<Value = (&'static dyn Agent, Vec<u8>)> {
         json!({ "type": "queue-operation", "operation": "enqueue", "content": "aside" }),
         json!({ "type": "queue-operation", "operation": "remove" }),
     ];
+    let claude = [claude, sessions::claude_records()].concat();
+    let codex = [codex_records(), sessions::codex_records()].concat();
     let of = |agent: &'static dyn Agent, records: Vec<Value>| {
         let records = prop::collection::vec(prop::sample::select(records), 0..25);
         records.prop_map(move |records| (agent, bytes_of(&records)))
     };
-    prop_oneof![of(&ClaudeCode, claude), of(&Codex, codex_records())]
+    prop_oneof![
+        of(&ClaudeCode, claude),
+        of(&Codex, codex),
+        sessions::any_tree()
+    ]
 }
 
 proptest! {
@@ -427,7 +466,21 @@ proptest! {
     ) {
         let mut cuts: Vec<usize> = cuts.iter().map(|cut| cut.index(bytes.len() + 1)).collect();
         cuts.sort_unstable();
-        prop_assert_eq!(read_in_pieces(agent, &bytes, &cuts), read_in_pieces(agent, &bytes, &[]));
+        prop_assert_eq!(follow(agent, &bytes, &cuts).0, follow(agent, &bytes, &[]).0);
+    }
+
+    #[test]
+    fn a_transcript_with_cut_lines_reads_the_same_as_it_grows(
+        (agent, mut bytes) in any_transcript(),
+        damage in prop::collection::vec(any::<(prop::sample::Index, bool)>(), 1..4),
+    ) {
+        for (at, keeps_line_end) in damage {
+            let at = at.index(bytes.len() + 1);
+            if let Some(length) = memchr::memchr(b'\n', &bytes[at..]).filter(|&it| it > 0) {
+                bytes.drain(at..at + length + usize::from(!keeps_line_end));
+            }
+        }
+        prop_assert_eq!(follow(agent, &bytes, &line_ends(&bytes)).0, follow(agent, &bytes, &[]).0);
     }
 
     #[test]

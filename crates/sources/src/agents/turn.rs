@@ -1,15 +1,18 @@
 //! One prompt and what came of it. Parts are stored and exported as they are serialised here.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::turn_secrets::TurnSecrets;
+use super::work::Work;
 
 const MAX_PROMPT_BYTES: usize = 32 << 10;
 const MAX_ANSWER_BYTES: usize = 64 << 10;
-const MAX_TURN_BYTES: usize = 256 << 10;
-const MAX_PARTS: usize = 200;
+const MAX_TURN_BYTES: usize = 1 << 20;
+const MAX_PARTS: usize = 2000;
 const MAX_TITLE_CHARS: usize = 40;
 const ELISION: &str = "\n\n[…]\n\n";
 
@@ -23,6 +26,10 @@ pub enum PartKind {
     Choice,
     Plan,
     Answer,
+    /// What the agent said between tools.
+    Narration,
+    /// What a subagent reported when it was done.
+    Report,
     /// One that a later release has stored.
     #[serde(untagged)]
     Other(String),
@@ -55,10 +62,22 @@ pub struct Turn {
     pub extent: TurnExtent,
     /// The prompt is first.
     pub parts: Vec<TurnPart>,
+    /// The version of the reader that read it. The first release's is 0.
+    #[serde(default)]
+    pub reader: u32,
+    /// Whether the person rewound the conversation to before it.
+    #[serde(
+        default,
+        rename = "rewound",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub is_rewound: bool,
+    #[serde(flatten)]
+    pub work: Work,
 }
 
 impl PartKind {
-    fn is_persons(&self) -> bool {
+    pub(super) fn is_persons(&self) -> bool {
         matches!(self, Self::Prompt | Self::Aside | Self::Choice)
     }
 
@@ -70,6 +89,8 @@ impl PartKind {
             Self::Choice => "choice",
             Self::Plan => "plan",
             Self::Answer => "answer",
+            Self::Narration => "narration",
+            Self::Report => "report",
             Self::Other(name) => name,
         };
         let mut letters = name.chars().filter(|&c| c.is_alphanumeric() || c == '-');
@@ -110,27 +131,45 @@ fn both_ends(text: &str, limit: usize) -> String {
 }
 
 impl Turn {
-    /// Agents record some things twice. In a full turn, the newest part replaces those just before
-    /// it, so that the opening and the outcome both stay.
+    /// Agents record some things twice. Narration may well repeat itself, though not at once.
     pub(super) fn add(&mut self, mut part: TurnPart, secrets: &mut TurnSecrets) {
         part.text = secrets.mask_reply(self.question_for(&part.kind), &part.text);
-        let is_repeat = |known: &TurnPart| {
-            known.text == part.text && (known.kind == part.kind || part.kind == PartKind::Aside)
+        let is_repeat = match part.kind {
+            PartKind::Narration => self.parts.last() == Some(&part),
+            PartKind::Aside => {
+                (self.parts.iter()).any(|it| it.kind.is_persons() && it.text == part.text)
+            }
+            _ => self.parts.contains(&part),
         };
-        if part.text.is_empty() || self.parts.iter().any(is_repeat) {
+        if part.text.is_empty() || is_repeat {
             return;
         }
-        while self.parts.len() > 1
-            && (self.parts.len() >= MAX_PARTS || self.bytes() + part.text.len() > MAX_TURN_BYTES)
-        {
-            self.parts.pop();
-        }
         self.parts.push(part);
+        while (self.parts.len() > MAX_PARTS || self.bytes() > MAX_TURN_BYTES)
+            && let Some(at) = self.least_needed_part()
+        {
+            self.parts.remove(at);
+        }
+    }
+
+    /// Among equals it is the latest but for the newest, so that the opening and the end both stay.
+    fn least_needed_part(&self) -> Option<usize> {
+        let outcome = (self.parts.iter()).rposition(|part| part.kind == PartKind::Answer);
+        (1..self.parts.len()).min_by_key(|&at| {
+            let need = match self.parts[at].kind {
+                PartKind::Narration => 0,
+                PartKind::Report => 1,
+                _ if Some(at) == outcome => 4,
+                PartKind::Answer | PartKind::Other(_) => 2,
+                _ => 3,
+            };
+            (need, at + 1 == self.parts.len(), Reverse(at))
+        })
     }
 
     /// What a next part of this kind replies to: the last thing that the other side said.
     pub fn question_for(&self, kind: &PartKind) -> &str {
-        let mut parts = self.parts.iter().rev();
+        let mut parts = (self.parts.iter().rev()).filter(|part| part.kind != PartKind::Report);
         let others = parts.find(|part| part.kind.is_persons() != kind.is_persons());
         others.map_or("", |part| &part.text)
     }
@@ -159,6 +198,8 @@ impl Turn {
             self.add(TurnPart::new(kind, &text, &mut secrets), &mut secrets);
         }
         secrets.mask_repeats(&mut self.parts);
+        let work = std::mem::take(&mut self.work);
+        self.work.add(work);
         for time in [&mut self.time, &mut self.extent.until] {
             *time = Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(*time);
         }

@@ -24,8 +24,7 @@ const APPLICATION_ID: i64 = 0x7768_7978;
 const VERSION: i64 = 2;
 /// Erasing rewrites the whole file, and others wait for that.
 const PATIENCE: Duration = Duration::from_secs(30);
-pub(super) const TURN_COLUMNS: &str =
-    "key, previous, agent, time, until, records, digest, parts, workplace, sequence";
+pub(super) const TURN_COLUMNS: &str = "key, previous, agent, time, until, records, digest, parts, workplace, sequence, reader, is_rewound, work";
 
 pub struct Archive {
     path: PathBuf,
@@ -349,6 +348,9 @@ pub(super) fn turn_in(row: &Row<'_>) -> rusqlite::Result<StoredTurn> {
             records: row.get(5)?,
         },
         parts: json_in(row, 7)?,
+        reader: row.get(10)?,
+        is_rewound: row.get(11)?,
+        work: json_in(row, 12)?,
     };
     if turn.digest().cast_signed() != row.get::<_, i64>(6)? {
         return Err(malformed(7, "a turn's checksum is wrong"));

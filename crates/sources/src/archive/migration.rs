@@ -21,6 +21,10 @@ const NEW_TABLES: &str = "
     ALTER TABLE state ADD COLUMN masker INTEGER NOT NULL DEFAULT 0;
     CREATE TABLE consent (account TEXT PRIMARY KEY, is_capturing INTEGER NOT NULL) STRICT;
     CREATE TABLE skipped (account TEXT, turn TEXT, PRIMARY KEY (account, turn)) STRICT, WITHOUT ROWID;
+    ALTER TABLE turns ADD COLUMN reader INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE turns ADD COLUMN is_rewound INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE turns ADD COLUMN work TEXT NOT NULL DEFAULT '{}';
+    CREATE TABLE sessions (id TEXT PRIMARY KEY, title TEXT, branch TEXT, parent TEXT) STRICT, WITHOUT ROWID;
     PRAGMA user_version = 2";
 
 impl Archive {

@@ -10,6 +10,7 @@ mod exchange;
 mod masking;
 mod migration;
 mod record;
+mod sessions;
 #[cfg(test)]
 mod tests;
 pub(crate) mod workplace;

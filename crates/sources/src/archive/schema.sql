@@ -47,7 +47,11 @@ CREATE TABLE turns (
     records INTEGER NOT NULL,
     -- Of the parts, since SQLite does not notice a changed byte.
     digest INTEGER NOT NULL,
-    parts TEXT NOT NULL
+    parts TEXT NOT NULL,
+    reader INTEGER NOT NULL,
+    is_rewound INTEGER NOT NULL,
+    -- The files that it edited with the hashes of their lines, and its commits, as JSON.
+    work TEXT NOT NULL
 ) STRICT;
 CREATE INDEX turns_by_previous ON turns (previous);
 
@@ -68,4 +72,11 @@ CREATE INDEX sightings_by_transcript ON sightings (transcript);
 
 CREATE TABLE forgotten (
     tombstone TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY,
+    title TEXT,
+    branch TEXT,
+    parent TEXT
 ) STRICT, WITHOUT ROWID;

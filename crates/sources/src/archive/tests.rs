@@ -17,6 +17,9 @@ fn reading(key: &str, place: &str, records: u32, answer: &str) -> Record {
     let (time, folder) = (Timestamp::UNIX_EPOCH, format!("/{place}"));
     Record {
         turn: Turn {
+            reader: 1,
+            is_rewound: false,
+            work: Default::default(),
             key: key.into(),
             agent: "claude-code".into(),
             previous: None,

@@ -255,7 +255,7 @@ impl TurnMerger<'_> {
 
     fn put(&mut self, turn: &Turn, workplace: u64) -> rusqlite::Result<()> {
         self.sequence += 1;
-        let sql = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.connection.prepare_cached(sql)?.execute(params![
             self.sequence,
             turn.key,
@@ -267,6 +267,9 @@ impl TurnMerger<'_> {
             turn.extent.records,
             turn.digest().cast_signed(),
             to_json(&turn.parts),
+            turn.reader,
+            turn.is_rewound,
+            to_json(&turn.work),
         ])?;
         self.renumber_followers(&turn.key)
     }
