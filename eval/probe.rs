@@ -17,6 +17,7 @@ use whydex_core::search::{self, Collection, Query};
 use whydex_core::weights::Weights;
 use whydex_core::why::{self, Length, Question, Reader};
 use whydex_sources::{Setup, Viewer};
+use whydex_text::calendar::period_in;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -125,7 +126,8 @@ impl Probe {
             &Access::of(&Viewer::Owner, &catalog.layout),
         );
         let query = Query::plain(text, Filter::default())?;
-        let question = Question::understand(&query, None, catalog, &selection, now);
+        let time = period_in(text, &now.to_zoned_datetime(jiff::tz::TimeZone::UTC));
+        let question = Question::understand(&query, None, catalog, &selection, time);
         let is_why = matches!(task, Task::Why | Task::WhyExamples);
         let text = if is_why { &question.subject.text } else { text };
 

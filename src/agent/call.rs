@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 
 use super::quote;
@@ -11,6 +11,8 @@ use crate::daemon::DaemonClient;
 use whydex_core::catalog::Filter;
 use whydex_core::engine::{Question, Warning};
 use whydex_sources::Viewer;
+use whydex_text::calendar::Period;
+use whydex_text::local;
 
 const MAX_WARNINGS: usize = 3;
 const MAX_WARNING_CHARS: usize = 300;
@@ -71,5 +73,21 @@ impl<'a> ToolCall<'a> {
             kinds: given(kind),
             ..Filter::default()
         }
+    }
+
+    /// Adds a tool's `since` and `until`, which are read as the command line's flags are.
+    pub fn dated(
+        &self,
+        filter: Filter,
+        since: Option<String>,
+        until: Option<String>,
+    ) -> Result<Filter> {
+        let period = |name: &str, given: Option<String>| match given.as_deref().map(str::trim) {
+            None | Some("" | "null") => Ok(None),
+            Some(text) => Period::parse(text, &local(self.now))
+                .map(Some)
+                .map_err(|forms| anyhow!("`{name}` is not a time; {forms}")),
+        };
+        Ok(filter.between(period("since", since)?, period("until", until)?))
     }
 }

@@ -12,6 +12,7 @@ use whydex_text::counted;
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub(super) struct DigestInput {
     /// Which page, counted from 1. Each page says how many there are.
     #[serde(default, deserialize_with = "lenient::count")]
@@ -20,10 +21,15 @@ pub(super) struct DigestInput {
     r#type: Option<String>,
     /// Only this project: a name, or "." for the current one.
     project: Option<String>,
+    /// Only from this time on: 2026-03-01, yesterday, monday, march, last week, or an age such as 2w.
+    since: Option<String>,
+    /// Only up to the end of this time, given like `since`.
+    until: Option<String>,
 }
 
 pub(super) fn digest(call: &mut ToolCall<'_>, input: DigestInput) -> Result<String> {
     let filter = call.filter(input.project, input.r#type);
+    let filter = call.dated(filter, input.since, input.until)?;
     let words_only = false;
     let all = call.ask(engine::Digest { filter, words_only })?;
     if all.is_empty() {

@@ -68,8 +68,8 @@ pub(super) fn origin(note: &DocumentInfo, now: Timestamp) -> String {
         "project {}, {}, {}, {}",
         inline(&note.project, 60),
         inline(kind, 20),
-        day(note.modified),
-        age(note.modified, now)
+        day(note.time()),
+        age(note.time(), now)
     )
 }
 

@@ -27,6 +27,7 @@ const PAGE_CHARS: usize = 8000;
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub(super) struct SearchInput {
     /// Plain words. A "quoted phrase" must match exactly.
     #[serde(deserialize_with = "lenient::text")]
@@ -35,6 +36,10 @@ pub(super) struct SearchInput {
     project: Option<String>,
     /// Only this type: feedback, project, user, reference or conversation.
     r#type: Option<String>,
+    /// Only from this time on: 2026-03-01, yesterday, monday, march, last week, or an age such as 2w.
+    since: Option<String>,
+    /// Only up to the end of this time, given like `since`.
+    until: Option<String>,
     /// How many notes to return: 5 unless given, 20 at most.
     #[serde(default, deserialize_with = "lenient::count")]
     limit: Option<usize>,
@@ -42,6 +47,7 @@ pub(super) struct SearchInput {
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub(super) struct ReadInput {
     /// The id or the absolute path that another tool gave.
     #[serde(deserialize_with = "lenient::text")]
@@ -53,6 +59,7 @@ pub(super) struct ReadInput {
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub(super) struct SimilarInput {
     /// The rule or note that is about to be saved.
     text: String,
@@ -60,6 +67,7 @@ pub(super) struct SimilarInput {
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub(super) struct AuditInput {
     /// Only this project: a name, or "." for the current one.
     project: Option<String>,
@@ -71,7 +79,8 @@ pub(super) struct AuditInput {
 
 pub(super) fn search(call: &mut ToolCall<'_>, input: SearchInput) -> Result<String> {
     anyhow::ensure!(!input.query.trim().is_empty(), "the query is empty");
-    let mut filter = call.filter(input.project, input.r#type);
+    let filter = call.filter(input.project, input.r#type);
+    let mut filter = call.dated(filter, input.since, input.until)?;
     // A hit shows this where a note's type stands.
     if filter.kinds == [Source::Conversation.name()] {
         (filter.kinds, filter.sources) = (Vec::new(), vec![Source::Conversation]);

@@ -12,28 +12,35 @@ use super::scope::of_agent;
 use whydex_core::engine;
 use whydex_core::search::Query;
 use whydex_core::why::{Connection, Length, PassageKind, Role, WhyHit};
+use whydex_text::calendar::period_in;
+use whydex_text::local;
 
 const MAX_PASSAGE_CHARS: usize = 1300;
 
 #[derive(Deserialize, schemars::JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
 pub(super) struct WhyInput {
     /// The question, in plain words.
     question: String,
     /// Only this project: a name, or "." for the current one.
     project: Option<String>,
+    /// Only from this time on: 2026-03-01, yesterday, monday, march, last week, or an age such as 2w.
+    since: Option<String>,
+    /// Only up to the end of this time, given like `since`.
+    until: Option<String>,
 }
 
 pub(super) fn why(call: &mut ToolCall<'_>, input: WhyInput) -> Result<String> {
     ensure!(!input.question.trim().is_empty(), "the question is empty");
-    let query = of_agent(Query::plain(
-        &input.question,
-        call.filter(input.project, None),
-    )?);
+    let filter = call.dated(call.filter(input.project, None), input.since, input.until)?;
+    let query = of_agent(Query::plain(&input.question, filter)?);
+    let time = period_in(&query.text, &local(call.now));
     let asked_in = Some(call.folder.clone());
     let reply = call.ask(engine::Why {
         query,
         asked_in,
+        time,
         length: Length::OneScreen,
     })?;
     let now = call.now;

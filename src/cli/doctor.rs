@@ -1,11 +1,19 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::archive::ArchivePart;
 use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit, Format, example};
-use super::parts::{Check, PartState, all_parts};
+use super::daemon::DaemonPart;
+use super::parts::{Check, PartState, SetupPart, all_parts};
+use crate::clients::{CLIENTS, HOOK_RUNS_TWICE};
+use crate::daemon::LoginService;
 use whydex_core::engine::{self, RootInfo};
 use whydex_text::counted;
+
+const NOTHING_CATCHES_UP: &str = "the archive is on, but only catches up when you run whydex, and \
+    Claude Code deletes transcripts after `cleanupPeriodDays`, 30 by default. Run `whydex setup \
+    claude-code` for the plugin and its hooks, or `whydex setup daemon`.";
 
 /// Check the notes and all that `setup` sets up, and say how to mend what is wrong
 ///
@@ -28,9 +36,17 @@ impl DoctorArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let notes = check_notes(cx);
         let mut is_well = self.report("notes", notes, &mut cx.console)?;
+        let (mut is_archiving, mut is_caught_up) = (false, daemon_starts_at_login(cx));
         for part in all_parts() {
             let check = part.check(cx);
+            if let Ok(check) = &check {
+                is_archiving |= part.name() == ArchivePart.name() && check.state == PartState::Ok;
+                is_caught_up |= catches_up(part, check);
+            }
             is_well &= self.report(part.name(), check, &mut cx.console)?;
+        }
+        if is_archiving && !is_caught_up {
+            cx.console.warn(NOTHING_CATCHES_UP);
         }
         Ok(Exit::found(is_well))
     }
@@ -53,6 +69,17 @@ impl DoctorArgs {
         console.flush()?;
         Ok(row.check.state != PartState::Problem)
     }
+}
+
+/// Whether the part archives new turns without being asked.
+fn catches_up(part: &dyn SetupPart, check: &Check) -> bool {
+    let is_plugin = CLIENTS.iter().any(|client| client.name() == part.name());
+    let works = check.state == PartState::Ok || check.message == HOOK_RUNS_TWICE;
+    works && (is_plugin || part.name() == DaemonPart.name())
+}
+
+fn daemon_starts_at_login(cx: &Context) -> bool {
+    LoginService::of(&cx.client.setup).is_ok_and(|it| it.is_enabled() && it.runs_this_program())
 }
 
 fn check_notes(cx: &mut Context) -> Result<Check> {

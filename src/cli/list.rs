@@ -42,7 +42,7 @@ impl ListArgs {
             };
             let mut cells = vec![
                 note.id.clone(),
-                day(note.modified),
+                day(note.time()),
                 note.project.clone(),
                 kind.to_owned(),
                 note.name.clone(),

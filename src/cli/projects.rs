@@ -10,7 +10,7 @@ use whydex_core::engine;
 use whydex_core::inventory::ProjectInfo;
 use whydex_sources::platform::{Shell, real_path};
 use whydex_sources::{Evidence, Mark, PrivacyRule, Restriction, expand_home, memory_forced};
-use whydex_text::{day, fold};
+use whydex_text::{day, fold, note_time};
 
 /// List projects: their paths and notes, and why any is private or excluded
 #[derive(clap::Args)]
@@ -204,7 +204,10 @@ fn row(project: &ProjectInfo, console: &Console) -> Vec<String> {
     vec![
         project.project.clone(),
         project.notes.to_string(),
-        project.modified.map_or_else(|| "-".into(), day),
+        project
+            .modified
+            .map(note_time)
+            .map_or_else(|| "-".into(), day),
         project.load_share.map_or_else(|| "-".into(), percent),
         memory,
         path,

@@ -16,7 +16,7 @@ impl Console {
         format!(
             "{}  {}",
             self.paint(BOLD, &note.name),
-            self.provenance(note, &age(note.modified, self.clock.now()))
+            self.provenance(note, &age(note.time(), self.clock.now()))
         )
     }
 

@@ -8,7 +8,7 @@ use super::progress::Bar;
 use whydex_core::engine::Refresh;
 use whydex_core::tidy::{self, Journal, SavedChange};
 use whydex_sources::Viewer;
-use whydex_text::counted;
+use whydex_text::{counted, local};
 
 /// Take back the last change to your files, or a named one
 #[derive(clap::Args)]
@@ -133,7 +133,7 @@ fn row(change: &SavedChange) -> Vec<String> {
     };
     vec![
         change.id.to_string(),
-        change.time.strftime("%F %R UTC").to_string(),
+        local(change.time).strftime("%F %R %Z").to_string(),
         state.into(),
         change.summary.clone(),
     ]

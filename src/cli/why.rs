@@ -8,7 +8,8 @@ use whydex_core::engine;
 use whydex_core::search::Query;
 use whydex_core::why::{Connection, Length, Passage, PassageKind, Role, WhyHit, WhyReply};
 use whydex_sources::platform::Clock;
-use whydex_text::{age, day, shorten};
+use whydex_text::calendar::period_in;
+use whydex_text::{age, day, local, shorten};
 
 const LABEL_WIDTH: usize = 10;
 /// On one screen, so many notes are listed for each kind of connection.
@@ -58,6 +59,7 @@ impl WhyArgs {
         let reply = cx.ask(engine::Why {
             query,
             asked_in: std::env::current_dir().ok(),
+            time: period_in(&text, &local(cx.client.setup.clock.now())),
             length,
         })?;
         let hits = &reply.results.hits;
@@ -161,7 +163,7 @@ impl Screen<'_> {
             self.passages(&self.label(label), passages);
         }
         let note = &answer.hit.note;
-        let when = format!("{}, {}", day(note.modified), age(note.modified, self.now));
+        let when = format!("{}, {}", day(note.time()), age(note.time(), self.now));
         let origin = format!(
             "{}  {}",
             self.console.plain(&note.name),
@@ -243,7 +245,7 @@ impl Screen<'_> {
                 self.console.line(self.console.paint(BOLD, wanted));
             }
             for hit in group {
-                let is_later = day(hit.hit.note.modified) > day(answer.hit.note.modified);
+                let is_later = day(hit.hit.note.time()) > day(answer.hit.note.time());
                 self.other_note(
                     hit,
                     is_later && hit.connection == Some(Connection::SameSubject),
@@ -280,7 +282,7 @@ impl Screen<'_> {
         let note = &hit.hit.note;
         let when = format!(
             "{}{}",
-            day(note.modified),
+            day(note.time()),
             if is_later { ", later" } else { "" }
         );
         let heading = format!(

@@ -13,7 +13,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use launch::Launch;
-pub use obstacles::Obstacle;
+pub use obstacles::{HOOK_RUNS_TWICE, Obstacle};
 pub use plugin::{Plugin, PluginState};
 use program::Program;
 use whydex_sources::agents::Agent;

@@ -8,6 +8,8 @@ use whydex_sources::platform;
 use whydex_text::decode;
 
 const MAX_SETTINGS_BYTES: u64 = 8 << 20;
+/// The one obstacle that leaves the hook working.
+pub const HOOK_RUNS_TWICE: &str = "The hook runs twice, since it was also added by hand.";
 
 pub struct Obstacle {
     pub problem: &'static str,
@@ -21,10 +23,7 @@ pub(super) fn obstacle_in_settings(file: &Path) -> Option<Obstacle> {
     let (problem, cause) = if settings["disableAllHooks"] == true {
         ("All hooks are turned off.", "disableAllHooks")
     } else if names_our_hook(&settings["hooks"]) {
-        (
-            "The hook runs twice, since it was also added by hand.",
-            "whydex hook",
-        )
+        (HOOK_RUNS_TWICE, "whydex hook")
     } else {
         return None;
     };

@@ -28,6 +28,13 @@ pub(super) struct Combination {
 
 impl App {
     pub fn act_on_row(&mut self, letter: char, screen: &mut FullScreen) -> Result<()> {
+        if let ('e' | 'f' | 'p', Some(turn)) = (letter, self.turn()) {
+            if let ('e', Some(command)) = (letter, &turn.resume) {
+                bail!("To resume it: {command}");
+            }
+            let id = &turn.id;
+            bail!("A turn cannot be changed. `whydex archive forget {id}` erases it.");
+        }
         let Some(row) = self.row() else {
             return Ok(());
         };
@@ -35,13 +42,6 @@ impl App {
         let (path, chosen) = (path.to_owned(), path.display().to_string());
         let now = self.client.setup.clock.now();
         match (letter, row) {
-            ('e' | 'f' | 'p', BrowserRow::Note { note, .. }) if note.turn.is_some() => {
-                if let ('e', Some(command)) = (letter, &note.resume) {
-                    bail!("To resume it: {command}");
-                }
-                let id = &note.id;
-                bail!("A turn cannot be changed. `whydex archive forget {id}` erases it.");
-            }
             ('e', _) => {
                 self.reload();
                 screen.suspended(|| platform::edit_file(&path, Some(line)))?;

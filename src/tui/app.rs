@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
+
+use super::loader::show_turn;
 use super::overlay::Overlay;
 use super::view::{BrowserRow, LoadedView, Tab, View};
 use crate::daemon::DaemonClient;
-use whydex_core::catalog::Filter;
-use whydex_core::inventory::ProjectInfo;
+use whydex_core::catalog::{DocumentInfo, Filter};
+use whydex_core::inventory::{ProjectInfo, Shown};
 
 pub(super) struct App {
     pub client: Arc<DaemonClient>,
@@ -15,6 +18,8 @@ pub(super) struct App {
     pub selected: usize,
     /// Which note of the selected group.
     pub member: usize,
+    /// Another turn of the selected turn's session, which is shown in its place.
+    stepped_to: Option<DocumentInfo>,
     /// How far the list is scrolled.
     pub first_row: usize,
     /// Lines of the preview, from where it opens.
@@ -46,6 +51,7 @@ impl App {
             rows: Vec::new(),
             selected: 0,
             member: 0,
+            stepped_to: None,
             first_row: 0,
             scroll: 0,
             overlay: None,
@@ -79,7 +85,30 @@ impl App {
     pub fn select(&mut self, row: usize) {
         self.selected = row.min(self.rows.len().saturating_sub(1));
         self.member = 0;
+        self.stepped_to = None;
         self.scroll = 0;
+    }
+
+    /// The turn in the preview, if a turn is selected.
+    pub fn turn(&self) -> Option<&DocumentInfo> {
+        match self.row()? {
+            BrowserRow::Note { note, .. } if note.turn.is_some() => {
+                Some(self.stepped_to.as_ref().unwrap_or(note))
+            }
+            _ => None,
+        }
+    }
+
+    /// Shows a neighbour of the turn in the preview, if it has one on that side.
+    pub fn step(&mut self, neighbour: fn(Shown) -> Option<String>) -> Result<()> {
+        let show = |id: &str| show_turn(&self.client, id)?.context("That turn is gone.");
+        if let Some(turn) = self.turn()
+            && let Some(id) = neighbour(show(&turn.id)?)
+        {
+            self.stepped_to = Some(show(&id)?.note);
+            self.scroll = 0;
+        }
+        Ok(())
     }
 
     pub fn show(&mut self, loaded: LoadedView) {

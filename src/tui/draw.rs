@@ -10,12 +10,12 @@ use ratatui::widgets::{Clear, Paragraph, Row, Table, TableState, Wrap};
 
 use super::app::App;
 use super::keys::key_for;
-use super::pages::Pages;
+use super::pages::{Page, Pages};
 use super::preview::Preview;
 use super::view::{BrowserRow, Tab};
 use whydex_core::audit::{Finding, Severity};
 use whydex_core::dupes::{Group, Relation};
-use whydex_text::{age, counted, one_line};
+use whydex_text::{age, counted, local, one_line};
 
 /// From this width, the preview goes beside the list.
 const WIDE: u16 = 110;
@@ -52,6 +52,9 @@ pub(super) fn draw(frame: &mut Frame<'_>, app: &mut App, pages: &mut Pages) {
 fn draw_footer(frame: &mut Frame<'_>, area: Rect, app: &App) {
     if app.status.is_empty() {
         let keys = match app.view.tab {
+            Tab::Notes if app.turn().is_some() => {
+                "← previous turn  → next turn  Enter resume  ^R ^T filter  Tab next  ? keys"
+            }
             Tab::Notes => {
                 "Enter edit  ^F forget  ^P promote  ^U undo  ^R ^T filter  Tab next  ? keys"
             }
@@ -147,7 +150,7 @@ fn cells(row: &BrowserRow, now: Timestamp) -> [Span<'static>; 3] {
         BrowserRow::Note { note, .. } => [
             one_line(&note.name).into(),
             one_line(&note.project).cyan(),
-            age(note.modified, now).replace(" ago", "").dim(),
+            age(note.time(), now).replace(" ago", "").dim(),
         ],
         BrowserRow::Group(group) => {
             let color = match group.relation {
@@ -193,13 +196,17 @@ fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &App, pages: &mut Pages) 
     };
     match row {
         BrowserRow::Note { note, words } => {
+            let note = app.turn().unwrap_or(note);
+            (preview.path, preview.line) = (&note.path, note.line);
             preview.words = words;
             preview.note = Some(note);
-            let page = match &note.turn {
-                Some(turn) => pages.of_turn(&turn.turn),
-                None => pages.get(path),
+            let Some(turn) = &note.turn else {
+                return preview.draw(frame, area, pages.get(path), app.scroll);
             };
-            preview.draw(frame, area, page, app.scroll)
+            let page = pages.of_turn(&turn.turn);
+            let [above, below] = Layout::vertical([Length(1), Fill(1)]).areas(area);
+            frame.render_widget(place_in_session(note.modified, &turn.session, page), above);
+            preview.draw(frame, below, page, app.scroll)
         }
         BrowserRow::Group(group) => draw_side_by_side(frame, area, group, app, pages),
         BrowserRow::Finding(finding) => {
@@ -208,6 +215,18 @@ fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &App, pages: &mut Pages) 
             preview.draw(frame, below, pages.get(path), app.scroll)
         }
     }
+}
+
+fn place_in_session(time: Timestamp, session: &str, page: &Page) -> Line<'static> {
+    let place = match (page.has_previous, page.has_next) {
+        (false, false) => "The only turn",
+        (false, true) => "The first turn →",
+        (true, true) => "← A turn in the middle →",
+        (true, false) => "← The last turn",
+    };
+    let time = local(time).strftime("%R").to_string();
+    let rest = format!(" at {time}, in session {}", one_line(session));
+    Line::from(vec![" ".into(), place.bold(), rest.dim()])
 }
 
 /// Returns the area that is left below it.

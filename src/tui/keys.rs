@@ -12,10 +12,14 @@ use whydex_core::catalog::Suggestion;
 
 const PAGE: isize = 8;
 
-pub(super) const HELP: [(&str, &str); 16] = [
+pub(super) const HELP: [(&str, &str); 17] = [
     ("any text", "search, on the Notes tab"),
     ("↑ ↓ Home End", "choose a row"),
     ("← →", "choose a note within a group of duplicates"),
+    (
+        "← → on a turn",
+        "the previous and the next turn of its session",
+    ),
     ("PgUp PgDn", "scroll the preview"),
     ("Tab Shift-Tab", "Notes, Duplicates, Audit"),
     ("Enter", "open it in $EDITOR, at the line"),
@@ -87,6 +91,8 @@ impl App {
             KeyCode::End => self.select(usize::MAX),
             KeyCode::PageUp => self.scroll -= PAGE,
             KeyCode::PageDown => self.scroll += PAGE,
+            KeyCode::Left if is_searching => self.step(|turn| turn.exchange?.previous)?,
+            KeyCode::Right if is_searching => self.step(|turn| turn.exchange?.next)?,
             KeyCode::Left => self.member = self.member.saturating_sub(1),
             KeyCode::Right => {
                 if let Some(BrowserRow::Group(group)) = self.row() {

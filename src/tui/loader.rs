@@ -11,7 +11,7 @@ use crate::daemon::DaemonClient;
 use whydex_core::audit::Severity;
 use whydex_core::dupes::DEFAULT_THRESHOLD;
 use whydex_core::engine::{self, Question};
-use whydex_core::inventory::{Order, ProjectInfo};
+use whydex_core::inventory::{Order, ProjectInfo, Shown};
 use whydex_core::search::{Hit, Query};
 use whydex_sources::{Viewer, memory_forced};
 
@@ -56,6 +56,11 @@ fn serve(client: &DaemonClient, wanted: &Receiver<View>, done: &Sender<LoadedVie
 
 pub(super) fn ask<Q: Question>(client: &DaemonClient, question: Q) -> Result<Q::Reply> {
     Ok(client.ask(&Viewer::Owner, question, &|_, _| {})?.reply)
+}
+
+pub(super) fn show_turn(client: &DaemonClient, name: &str) -> Result<Option<Shown>> {
+    let (note, raw) = (name.to_owned(), false);
+    ask(client, engine::Show { note, raw })
 }
 
 fn projects(client: &DaemonClient) -> Option<Vec<ProjectInfo>> {

@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::loader::ask;
+use super::loader::show_turn;
 use crate::daemon::DaemonClient;
 use whydex_core::catalog::Masked;
-use whydex_core::engine::Show;
 use whydex_text::note::Part;
 
 /// Walking down a long list must not keep every file that it has passed.
@@ -23,6 +22,9 @@ pub(super) struct Page {
     pub body_line: u32,
     /// The numbers of the lines on which the note gives its reasons.
     pub reasons: Vec<Range<u32>>,
+    /// Whether its session has turns before and after it, if it is a turn.
+    pub has_previous: bool,
+    pub has_next: bool,
 }
 
 pub(super) struct Pages {
@@ -45,10 +47,12 @@ impl Pages {
 
     pub fn of_turn(&mut self, key: &str) -> &Page {
         self.remembered(Path::new(key), |client| {
-            let (note, raw) = (key.to_owned(), false);
-            let shown = ask(client, Show { note, raw }).ok()??;
+            let shown = show_turn(client, key).ok()??;
+            let exchange = shown.exchange?;
             Some(Page {
                 lines: shown.text.lines().map(str::to_owned).collect(),
+                has_previous: exchange.previous.is_some(),
+                has_next: exchange.next.is_some(),
                 ..Page::default()
             })
         })
@@ -82,6 +86,7 @@ impl Page {
             description: note.description.clone(),
             body_line: note.body_line,
             reasons: reasons.collect(),
+            ..Self::default()
         }
     }
 }

@@ -128,9 +128,9 @@ impl Preview<'_> {
         let location = format!(" {}{} ", if cut > 0 { "…" } else { "" }, &location[cut..]);
         let title = self.note.map(|note| {
             let facts = match &note.kind {
-                Some(kind) => format!("{} · {}", one_line(kind), day(note.modified)),
-                None if note.turn.is_some() => format!("conversation · {}", day(note.modified)),
-                None => day(note.modified),
+                Some(kind) => format!("{} · {}", one_line(kind), day(note.time())),
+                None if note.turn.is_some() => format!("conversation · {}", day(note.time())),
+                None => day(note.time()),
             };
             let project = one_line(&note.project);
             Line::from(vec![

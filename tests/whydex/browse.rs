@@ -227,3 +227,26 @@ fn undoing_a_keep_selects_its_row_again() {
     terminal.press("u").shows("2 findings");
     terminal.press("x").shows("-- [One](one.md)");
 }
+
+#[test]
+#[cfg_attr(wine, ignore = "Wine's pseudo-console stays blank")]
+fn a_turn_opens_in_its_session() {
+    let world = World::new();
+    crate::talk::Talk::in_repository(&world, "shop")
+        .turn("a", "Which queue should we use?", "Postgres is enough.")
+        .turn("b", "What about the walrus cache?", "It stays in memory.")
+        .turn("c", "How do we deploy it all?", "With one container.");
+    world.enable_archive();
+    browse(&world)
+        .press("walrus")
+        .shows("It stays in memory.")
+        .shows("A turn in the middle → at 10:00, in session shop")
+        .press("\x1b[C\x1b[C")
+        .shows("With one container.")
+        .shows("The last turn")
+        .press("\x1b[D\x1b[D")
+        .shows("Postgres is enough.")
+        .shows("The first turn")
+        .press("?")
+        .shows("the previous and the next turn");
+}

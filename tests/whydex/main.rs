@@ -10,6 +10,7 @@ mod combining;
 mod compatibility;
 mod conversations;
 mod daemon;
+mod dates;
 // It changes permissions, which Windows keeps in another way.
 #[cfg(unix)]
 mod disk_model;

@@ -438,6 +438,27 @@ fn the_daemon_is_started_mended_and_removed() {
 }
 
 #[test]
+fn doctor_warns_when_nothing_would_archive_a_transcript_before_it_expires() {
+    let warns = |world: &World| world.run(&["doctor"]).err.contains("cleanupPeriodDays");
+    let scene = Scene::new();
+    assert!(!warns(&scene.world));
+    let doctor = scene.world.enable_archive().run(&["doctor"]).ok();
+    assert_has(&doctor.err, "whydex setup daemon");
+    let _daemon = scene.world.daemon();
+    assert!(!warns(&scene.world));
+
+    let scene = Scene::new();
+    scene.setup(&["claude-code", "archive"]).ok();
+    scene.list_in_claude(json!({}));
+    assert!(!warns(&scene.world));
+    let settings = scene.world.claude.join("settings.json");
+    write(&settings, r#"{"hooks": "whydex hook"}"#);
+    assert!(!warns(&scene.world));
+    write(&settings, r#"{"disableAllHooks": true}"#);
+    assert!(warns(&scene.world));
+}
+
+#[test]
 fn doctor_says_when_notes_have_moved_to_cloud_memory() {
     let world = World::sample();
     assert_lacks(&world.run(&["doctor"]).out, "cloud memory");

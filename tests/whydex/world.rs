@@ -286,6 +286,7 @@ impl World {
         let mut variables = variables_of(&self.home);
         variables.push(("CLAUDE_CONFIG_DIR".into(), arg(&self.claude).into()));
         variables.push(("PATH".into(), path.into_string().unwrap()));
+        variables.push(("TZ".into(), "UTC".into()));
         variables.extend(self.env.clone());
         variables
     }

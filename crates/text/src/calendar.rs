@@ -3,11 +3,15 @@
 //! A date is often named only in part. A question then means the last such date and a deadline the
 //! next one, so each caller fills in the rest.
 
+mod period;
+
 use jiff::civil::{Date, Weekday};
 
-use super::dates::{parse_date, utc_date, without_ordinal};
+use super::dates::{parse_date, without_ordinal};
 use super::fold::{fold, is_unspaced};
 use super::lexicon::{self, PhraseList};
+use super::zone::utc_date;
+pub use period::{Mention, Period, period_in};
 
 #[derive(Clone, Copy)]
 pub enum NamedTime {

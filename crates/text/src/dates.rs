@@ -5,6 +5,8 @@ use jiff::civil::{Date, DateTime};
 use jiff::fmt::{rfc2822, strtime};
 use jiff::tz::TimeZone;
 
+use super::zone::day;
+
 const DAY_FORMATS: [&str; 14] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
@@ -30,26 +32,45 @@ const TIME_FORMATS: [&str; 6] = [
     " %H:%M:%S%.f %z",
 ];
 
+#[derive(PartialEq)]
+pub(super) enum Spelled {
+    Instant(Timestamp),
+    WithoutZone(DateTime),
+}
+
 /// A time without a zone is UTC. A date that can be read in two ways, like 01/02/2026, is `None`.
 pub fn parse_date(text: &str) -> Option<Timestamp> {
-    let text = text.trim();
-    let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
-    if let Ok(time) = text.parse::<Timestamp>() {
-        return Some(time);
+    match spelled(text)? {
+        Spelled::Instant(time) => Some(time),
+        Spelled::WithoutZone(time) => TimeZone::UTC.to_timestamp(time).ok(),
     }
-    if let Ok(time) = text.trim_end_matches(" UTC").parse::<DateTime>() {
-        return in_utc(time);
+}
+
+pub(super) fn spelled(text: &str) -> Option<Spelled> {
+    let text = text.trim();
+    if let Ok(time) = text.parse() {
+        return Some(Spelled::Instant(time));
+    }
+    if let Ok(time) = text.parse() {
+        return Some(Spelled::WithoutZone(time));
+    }
+    if let Some(Ok(time)) = text.strip_suffix(" UTC").map(str::parse) {
+        return TimeZone::UTC.to_timestamp(time).ok().map(Spelled::Instant);
     }
     if text.len() > 60 {
         return None;
     }
     match (text.len(), text.parse()) {
-        (10, Ok(seconds)) => return Timestamp::from_second(seconds).ok(),
-        (13, Ok(milliseconds)) => return Timestamp::from_millisecond(milliseconds).ok(),
+        (10, Ok(seconds)) => return Timestamp::from_second(seconds).ok().map(Spelled::Instant),
+        (13, Ok(milliseconds)) => {
+            return Timestamp::from_millisecond(milliseconds)
+                .ok()
+                .map(Spelled::Instant);
+        }
         _ => {}
     }
     if let Ok(time) = rfc2822::parse(text) {
-        return Some(time.timestamp());
+        return Some(Spelled::Instant(time.timestamp()));
     }
     let plain = text
         .replace(',', "")
@@ -61,10 +82,12 @@ pub fn parse_date(text: &str) -> Option<Timestamp> {
         TIME_FORMATS.iter().find_map(|time| {
             let parsed = strtime::parse(format!("{day}{time}"), &plain).ok()?;
             let date: Date = parsed.to_date().ok().filter(|date| date.year() >= 1970)?;
-            parsed
-                .to_timestamp()
-                .ok()
-                .or_else(|| in_utc(date.to_datetime(parsed.to_time().unwrap_or_default())))
+            Some(match parsed.to_timestamp() {
+                Ok(time) => Spelled::Instant(time),
+                Err(_) => {
+                    Spelled::WithoutZone(date.to_datetime(parsed.to_time().unwrap_or_default()))
+                }
+            })
         })
     });
     let first = readings.next()?;
@@ -89,15 +112,6 @@ pub fn age(of: Timestamp, now: Timestamp) -> String {
         None if seconds < -86_400 => format!("dated {}", day(of)),
         None => "just now".into(),
     }
-}
-
-/// "2026-03-01", in UTC.
-pub fn day(of: Timestamp) -> String {
-    of.strftime("%F").to_string()
-}
-
-pub fn utc_date(of: Timestamp) -> Date {
-    TimeZone::UTC.to_datetime(of).date()
 }
 
 /// "20" for "20th".

@@ -1,4 +1,5 @@
-//! Turns bytes into masked documents and passages, with no I/O. It holds the one analyser.
+//! Turns bytes into masked documents and passages, with no I/O but to look up the time zone. It
+//! holds the one analyser.
 
 pub mod calendar;
 mod dates;
@@ -19,12 +20,13 @@ mod stop_words;
 mod surrogates;
 pub mod thesaurus;
 mod tokens;
+mod zone;
 
 use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
-pub use dates::{age, day, parse_date, utc_date};
+pub use dates::{age, parse_date};
 pub use document::Document;
 pub use fold::{fold, is_unspaced};
 pub use literal::{Folded, Literal};
@@ -39,6 +41,7 @@ pub use stem::{Stemmer, stem};
 pub use stop_words::{StopWords, is_stop_word};
 pub use surrogates::without_lone_surrogates;
 pub use tokens::{Token, TokenRole, Word, tokenize, words};
+pub use zone::{day, is_bare_date, local, note_time, utc_date};
 
 /// A file's bytes as text with `\n` line ends. A byte order mark chooses the encoding.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {

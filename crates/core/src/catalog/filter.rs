@@ -1,12 +1,18 @@
 //! Which notes a request is about, among those that its viewer may be given.
 
+use std::ops::RangeInclusive;
+
 use foldhash::HashSet;
 use jiff::Timestamp;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::access::Access;
 use crate::index::{Row, kind_hash, turn_stamp};
 use whydex_sources::{Layout, Place, PlaceRole};
+use whydex_text::calendar::Period;
+use whydex_text::is_bare_date;
 use whydex_text::note::Source;
 
 /// A note must pass every part, and passes a part by matching any of its values.
@@ -18,6 +24,27 @@ pub struct Filter {
     pub sources: Vec<Source>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
+    /// The asker's days on which `since` and `until` fall. [`Self::between`] sets all four.
+    pub first_day: Option<Date>,
+    pub last_day: Option<Date>,
+}
+
+/// The dates that a filter admits, in Unix seconds.
+#[derive(Clone)]
+pub struct Dates {
+    times: RangeInclusive<i64>,
+    /// The same days in UTC, in which bare dates are kept.
+    bare_dates: RangeInclusive<i64>,
+}
+
+impl Dates {
+    pub fn for_row(&self, row: &Row) -> &RangeInclusive<i64> {
+        if row.source != Source::Conversation && is_bare_date(row.modified) {
+            &self.bare_dates
+        } else {
+            &self.times
+        }
+    }
 }
 
 /// A filter made ready for one layout and one viewer.
@@ -25,7 +52,7 @@ pub struct Selection {
     pub access: Access,
     kinds: Vec<u64>,
     sources: Vec<Source>,
-    seconds: std::ops::RangeInclusive<i64>,
+    dates: Dates,
     places: Option<HashSet<u64>>,
     /// The index of turns holds those of excluded projects too, so these are always named.
     turn_places: HashSet<u64>,
@@ -54,8 +81,29 @@ impl Filter {
             && (self.sources.is_empty() || self.sources.contains(&Source::Conversation))
     }
 
-    /// The dates that pass, in Unix seconds.
-    pub fn seconds(&self) -> std::ops::RangeInclusive<i64> {
+    /// From the start of one period to the end of the other.
+    pub fn between(self, since: Option<Period>, until: Option<Period>) -> Self {
+        Self {
+            since: since.map(|period| period.since),
+            until: until.map(|period| period.until),
+            first_day: since.map(|period| period.first_day),
+            last_day: until.map(|period| period.last_day),
+            ..self
+        }
+    }
+
+    pub fn dates(&self) -> Dates {
+        let in_utc = |time: DateTime| Some(TimeZone::UTC.to_timestamp(time).ok()?.as_second());
+        let first = self.first_day.and_then(|day| in_utc(day.into()));
+        let last = self.last_day.and_then(|day| in_utc(day.at(23, 59, 59, 0)));
+        Dates {
+            times: self.seconds(),
+            bare_dates: first.unwrap_or(i64::MIN)..=last.unwrap_or(i64::MAX),
+        }
+    }
+
+    /// The times of the turns that pass, in Unix seconds.
+    pub fn seconds(&self) -> RangeInclusive<i64> {
         self.since.map_or(i64::MIN, Timestamp::as_second)
             ..=self.until.map_or(i64::MAX, Timestamp::as_second)
     }
@@ -93,7 +141,7 @@ impl Filter {
                 .map(|kind| kind_hash(&kind.to_lowercase()))
                 .collect(),
             sources: self.sources.clone(),
-            seconds: self.seconds(),
+            dates: self.dates(),
             places: picks_places.then(|| places.iter().map(|place| place.id).collect()),
             unknown_projects,
         }
@@ -106,7 +154,7 @@ impl Selection {
             && self.may_see(row)
             && (self.kinds.is_empty() || self.kinds.contains(&row.kind))
             && (self.sources.is_empty() || self.sources.contains(&row.source))
-            && self.seconds.contains(&row.modified)
+            && self.dates.for_row(row).contains(&row.modified)
     }
 
     /// Whether the document is in a place that is admitted, whatever its kind and date.
@@ -146,6 +194,8 @@ impl Selection {
 
     /// Whether it picks among the notes of a place, and not only among places.
     pub fn picks_notes(&self) -> bool {
-        !self.kinds.is_empty() || !self.sources.is_empty() || self.seconds != (i64::MIN..=i64::MAX)
+        !self.kinds.is_empty()
+            || !self.sources.is_empty()
+            || self.dates.times != (i64::MIN..=i64::MAX)
     }
 }

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::index::{Doc, Row, Snapshot, turn_document};
 use crate::weights::Weights;
 pub use access::Access;
-pub use filter::{Filter, Selection};
+pub use filter::{Dates, Filter, Selection};
 pub use masked::Masked;
 pub use suggestion::Suggestion;
 use turns::load_turn;
@@ -89,6 +89,14 @@ pub struct DocumentInfo {
 }
 
 impl DocumentInfo {
+    /// The time to show for it, which differs from `modified` if that is a bare date.
+    pub fn time(&self) -> Timestamp {
+        match self.turn {
+            Some(_) => self.modified,
+            None => whydex_text::note_time(self.modified),
+        }
+    }
+
     pub fn noun(&self) -> &'static str {
         if self.turn.is_some() { "turn" } else { "note" }
     }

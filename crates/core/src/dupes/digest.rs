@@ -46,7 +46,7 @@ impl DigestLine {
             _ => "",
         };
         let project = shorten(&note.project, PROJECT_CHARS);
-        let date = day(note.modified);
+        let date = day(note.time());
         let line = format!("{} {project} {date} {mark}{}", note.id, self.rule);
         quoted_for_agent(&one_line(&line))
     }

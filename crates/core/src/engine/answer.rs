@@ -247,8 +247,8 @@ impl Answering<'_> {
     fn why(&mut self, asked: &request::Why) -> Result<why::WhyReply> {
         let (catalog, engine) = (self.notes, self.engine);
         let selection = asked.query.filter.select(&catalog.layout, &self.access);
-        let (asked_in, now) = (asked.asked_in.as_deref(), engine.setup.clock.now());
-        let question = why::Question::understand(&asked.query, asked_in, catalog, &selection, now);
+        let (asked_in, time) = (asked.asked_in.as_deref(), asked.time.clone());
+        let question = why::Question::understand(&asked.query, asked_in, catalog, &selection, time);
         let mut failure = None;
         let reply = self.ranked(&question.subject, |all| {
             let answer =

@@ -15,6 +15,7 @@ use crate::inventory::{Listed, Order, ProjectInfo, Shown};
 use crate::recall::{LikeHit, Recalled, Remarks};
 use crate::search::{Query, Results};
 use crate::why::{Length, WhyReply};
+use whydex_text::calendar::Mention;
 
 /// A request that knows the type of its reply.
 pub trait Question: Into<Request> {
@@ -55,8 +56,9 @@ macro_rules! requests {
 
 requests! {
     Search { query: Query, limit: usize, explain: bool } -> Results;
-    /// `asked_in` is the folder that the asker works in.
-    Why { query: Query, asked_in: Option<PathBuf>, length: Length } -> WhyReply;
+    /// `asked_in` is the folder that the asker works in. The asker finds the `time` in the query's
+    /// text, since the daemon may be in another zone.
+    Why { query: Query, asked_in: Option<PathBuf>, time: Option<Mention>, length: Length } -> WhyReply;
     List { filter: Filter, order: Option<Order>, limit: Option<usize> } -> Vec<Listed>;
     /// `note` is an id, an absolute path, a name, or a turn's key. With `raw`, a note is not masked.
     Show { note: String, raw: bool } -> Option<Shown>;

@@ -1,9 +1,8 @@
 //! Where and when the asker expects the answer to be. It reorders documents and hides none.
 
-use std::ops::RangeInclusive;
-
 use foldhash::HashSet;
 
+use crate::catalog::Dates;
 use crate::index::Row;
 
 #[derive(Clone, Default)]
@@ -12,8 +11,8 @@ pub struct Steering {
     pub named: HashSet<u64>,
     /// The places of the repository that the asker is in.
     pub own: HashSet<u64>,
-    /// The time that the question names, in Unix seconds.
-    pub period: Option<RangeInclusive<i64>>,
+    /// The time that the question names.
+    pub period: Option<Dates>,
 }
 
 impl Steering {
@@ -45,7 +44,7 @@ impl Steering {
 
     /// One within the period, and a half at one period's length from it. People misremember dates.
     pub fn nearness_in_time(&self, row: &Row) -> f32 {
-        let Some(period) = &self.period else {
+        let Some(period) = self.period.as_ref().map(|dates| dates.for_row(row)) else {
             return 0.0;
         };
         let (start, end) = (*period.start(), *period.end());

@@ -8,7 +8,6 @@ mod hits;
 mod judge;
 mod merge;
 mod outline;
-mod period;
 mod project;
 mod question;
 mod quote;

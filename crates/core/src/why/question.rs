@@ -3,13 +3,11 @@
 use std::ops::Range;
 use std::path::Path;
 
-use jiff::Timestamp;
-
-use super::period::period_in;
 use super::project::project_in;
 use super::reply::Hints;
-use crate::catalog::{Catalog, Selection};
+use crate::catalog::{Catalog, Filter, Selection};
 use crate::search::{Query, Steering};
+use whydex_text::calendar::Mention;
 use whydex_text::{StopWords, TokenRole, lexicon, tokenize, words};
 
 pub struct Question {
@@ -26,7 +24,7 @@ impl Question {
         asked_in: Option<&Path>,
         catalog: &Catalog,
         selection: &Selection,
-        now: Timestamp,
+        time: Option<Mention>,
     ) -> Self {
         let layout = &catalog.layout;
         let places_of = |projects: &[usize]| {
@@ -41,12 +39,13 @@ impl Question {
             hints: Hints::default(),
         };
 
-        if let Some(period) = period_in(&asked.text, now)
-            && !is_a_recurring_time(&asked.text, period.span.clone())
-            && question.take_out(period.span.clone())
+        if let Some(Mention { span, period }) = time
+            && !is_a_recurring_time(&asked.text, span.clone())
+            && question.take_out(span.clone())
         {
-            question.steering.period = Some(period.since.as_second()..=period.until.as_second());
-            question.hints.time = Some(asked.text[period.span].to_owned());
+            let within = Filter::default().between(Some(period), Some(period));
+            question.steering.period = Some(within.dates());
+            question.hints.time = Some(asked.text[span].to_owned());
             question.hints.since = Some(period.since);
             question.hints.until = Some(period.until);
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::reply::Connection;
 use crate::catalog::Loaded;
 use crate::search::{Collection, Ranked, Understood, presence};
-use whydex_text::day;
+use whydex_text::utc_date;
 
 const MAX_LINKED: usize = 5;
 const MAX_ELSEWHERE: usize = 3;
@@ -70,7 +70,7 @@ pub fn same_subject<'a>(
     );
     let in_subject = presence(subject, &query.concepts);
     let project = |ranked: &Ranked| notes.catalog.place(ranked.loaded.doc).project;
-    let date = |ranked: &Ranked| ranked.loaded.document.modified.map(day);
+    let date = |ranked: &Ranked| ranked.loaded.document.modified.map(utc_date);
 
     let mut found: Vec<&Ranked> = Vec::new();
     for other in others {
