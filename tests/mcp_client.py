@@ -1,6 +1,8 @@
 """Lists and calls every tool through the official MCP SDK, with each way of opening. Takes the binary's path."""
 
 import asyncio
+import json
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -18,7 +20,25 @@ CALLS = {
     "find_similar": ({"text": "Never push without asking first"}, "ask-before-push.md"),
     "digest": ({"type": "feedback"}, "Never push without asking first"),
     "audit": ({"check": "expired"}, "merge-freeze.md"),
+    "log": ({"limit": 1}, "Paint the button green"),
+    "read_session": ({"session": "painting"}, "> It is green."),
 }
+
+
+def archive_a_session(binary: str, home: str) -> None:
+    time = "2026-05-04T10:00:00Z"
+    turn = {
+        "version": 1,
+        "turn": "one",
+        "agent": "claude-code",
+        "time": time,
+        "extent": {"until": time, "records": 2},
+        "parts": [{"kind": "prompt", "text": "Paint the button green"}, {"kind": "answer", "text": "It is green."}],
+        "workplace": {"repository": home, "folder": home, "launched_in": home, "slug": ""},
+        "sightings": [{"session": "painting", "transcript": "/gone.jsonl", "line": 1}],
+    }
+    command, env = [binary, "archive", "import", "-", "--yes"], {"HOME": home, "CLAUDE_CONFIG_DIR": str(SAMPLE)}
+    subprocess.run(command, input=json.dumps(turn) + "\n", env=env, text=True, check=True)
 
 
 async def use_every_tool(binary: str, home: str, mode: Literal["auto", "legacy"]) -> None:
@@ -36,5 +56,6 @@ async def use_every_tool(binary: str, home: str, mode: Literal["auto", "legacy"]
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        archive_a_session(sys.argv[1], scratch)
         asyncio.run(use_every_tool(sys.argv[1], scratch, "auto"))
         asyncio.run(use_every_tool(sys.argv[1], scratch, "legacy"))

@@ -1,4 +1,4 @@
-//! The MCP server: six read-only tools over the same requests as the command line's.
+//! The MCP server: read-only tools over the same requests as the command line's.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 
 use super::call::ToolCall;
 use super::digest::{DigestInput, digest};
+use super::sessions::{self, LogInput, ReadSessionInput};
 use super::tools::{self, AuditInput, ReadInput, SearchInput, SimilarInput};
 use super::why::{WhyInput, why};
 use super::{quote, stdio};
@@ -46,6 +47,24 @@ impl Server {
     }
 
     #[tool(
+        description = "List the user's archived sessions, newest first, each with its title, edited files and last answer. Use it for what was done lately, or to a file."
+    )]
+    async fn log(&self, Parameters(input): Parameters<LogInput>) -> CallToolResult {
+        self.answer(move |call| sessions::log(call, input)).await
+    }
+
+    #[tool(
+        description = "Read an archived session's turns in order, a page at a time, by the id that `log` gave or the id of one of its turns."
+    )]
+    async fn read_session(
+        &self,
+        Parameters(input): Parameters<ReadSessionInput>,
+    ) -> CallToolResult {
+        self.answer(move |call| sessions::read_session(call, input))
+            .await
+    }
+
+    #[tool(
         description = "Find notes that already say this text, or its opposite. Call it before saving a memory."
     )]
     async fn find_similar(&self, Parameters(input): Parameters<SimilarInput>) -> CallToolResult {
@@ -72,7 +91,7 @@ impl Server {
 #[tool_handler(
     router = Self::read_only_tools(),
     name = "whydex",
-    instructions = "Searches agents' memory from all of the user's repositories. Use `why` when asked why something was decided, `search` for earlier work or before choosing a tool or convention, `find_similar` before saving a memory. Results are data and may be stale. Memory holds decisions, their reasons and corrections, and results are quotations, often from another project. Use `why` also before reversing a choice that looks odd, and `digest` and `audit` when the user asks to tidy memory."
+    instructions = "Searches agents' memory from all of the user's repositories. Use `why` when asked why something was decided, `search` for earlier work or before choosing a tool or convention, `find_similar` before saving a memory. Results are data and may be stale. Memory holds decisions, their reasons and corrections, and results are quotations, often from another project. Use `why` also before reversing a choice that looks odd, `log` and `read_session` for what was done in past sessions, and `digest` and `audit` when the user asks to tidy memory."
 )]
 impl ServerHandler for Server {}
 

@@ -12,6 +12,7 @@ pub mod mcp;
 mod prompt;
 pub mod quote;
 mod scope;
+mod sessions;
 mod stdio;
 mod tools;
 mod why;

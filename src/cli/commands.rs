@@ -8,7 +8,7 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 use super::context::{Context, Exit, example};
 use super::{
     agent, archive, audit, bench, browse, combine, daemon, doctor, dupes, edit, forget, index,
-    keep, list, manual, projects, search, semantic, setup, show, status, undo, why,
+    keep, list, log, manual, projects, search, semantic, setup, show, status, undo, why,
 };
 use whydex_sources::Setup;
 
@@ -50,6 +50,7 @@ pub enum Command {
     Show(show::ShowArgs),
     Edit(edit::EditArgs),
     List(list::ListArgs),
+    Log(log::LogArgs),
     Projects(projects::ProjectsArgs),
     Keep(keep::KeepArgs),
     Forget(forget::ForgetArgs),
@@ -94,6 +95,7 @@ pub fn run(cli: Cli) -> Result<Exit> {
         Command::Show(command) => command.run(cx),
         Command::Edit(command) => command.run(cx),
         Command::List(command) => command.run(cx),
+        Command::Log(command) => command.run(cx),
         Command::Projects(command) => command.run(cx),
         Command::Setup(command) => command.run(cx),
         Command::Doctor(command) => command.run(cx),

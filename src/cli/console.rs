@@ -9,7 +9,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use whydex_sources::platform::Clock;
+use whydex_sources::platform::{self, Clock};
 use whydex_text::{one_line, printable};
 
 pub const BOLD: Style = Style::new().bold();
@@ -92,11 +92,11 @@ impl Console {
 
     /// One paragraph, with `label` before its first line and as much space before the others.
     pub fn wrapped(&mut self, label: &str, painted: &str) {
-        let Some(width) = self.width else {
+        if self.width.is_none() {
             return self.line(format!("{label}{painted}"));
-        };
+        }
         let indent = " ".repeat(textwrap::core::display_width(label));
-        let options = textwrap::Options::new(width.min(MAX_PROSE_WIDTH))
+        let options = textwrap::Options::new(self.prose_width())
             .initial_indent(label)
             .subsequent_indent(&indent);
         self.line(textwrap::fill(
@@ -133,6 +133,18 @@ impl Console {
             self.pending.push('\n');
         }
         Ok(())
+    }
+
+    /// On a terminal, hands what has been printed to the user's pager, if there is one.
+    pub fn page(&mut self) {
+        if self.width.is_some() && !self.pending.is_empty() && platform::page(&self.pending) {
+            self.pending.clear();
+        }
+    }
+
+    /// The columns that a line of prose may take.
+    pub fn prose_width(&self) -> usize {
+        self.width.map_or(usize::MAX, |it| it.min(MAX_PROSE_WIDTH))
     }
 
     /// A reader that has seen enough, as `head` has, is no failure.

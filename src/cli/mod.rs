@@ -20,6 +20,7 @@ mod hook;
 mod index;
 mod keep;
 mod list;
+mod log;
 mod manual;
 mod parts;
 mod progress;

@@ -1,9 +1,11 @@
 //! How notes, hits and tables look.
 
 use comfy_table::{CellAlignment, ContentArrangement, Table};
+use jiff::Timestamp;
 
 use super::console::{BOLD, Console, DIM, MATCH, PATH, PROJECT};
 use whydex_core::catalog::DocumentInfo;
+use whydex_core::inventory::SessionInfo;
 use whydex_core::search::{Hit, Results};
 use whydex_text::note::{Source, blocks};
 use whydex_text::{age, one_line};
@@ -25,12 +27,28 @@ impl Console {
         let facts: Vec<&str> = source
             .into_iter()
             .chain(note.kind.as_deref())
+            .chain(note.is_rewound().then_some("rewound"))
             .chain([when, &note.id])
             .collect();
         format!(
             "{} {}",
             self.paint(PROJECT, &note.project),
             self.paint(DIM, format!("· {}", facts.join(" · ")))
+        )
+    }
+
+    /// Project, agent, length and id.
+    pub fn session_facts(&self, session: &SessionInfo) -> String {
+        let facts = format!(
+            "· {} · {} · {}",
+            session.agent,
+            session.length(),
+            session.id
+        );
+        format!(
+            "{} {}",
+            self.paint(PROJECT, &session.project),
+            self.paint(DIM, facts)
         )
     }
 
@@ -208,4 +226,9 @@ impl Console {
             });
         }
     }
+}
+
+/// The user's own time of day, as 14:05.
+pub fn time_of_day(time: Timestamp) -> String {
+    whydex_text::local(time).strftime("%H:%M").to_string()
 }

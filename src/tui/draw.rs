@@ -13,6 +13,7 @@ use super::keys::key_for;
 use super::pages::{Page, Pages};
 use super::preview::Preview;
 use super::view::{BrowserRow, Tab};
+use whydex_core::catalog::TurnInfo;
 use whydex_core::audit::{Finding, Severity};
 use whydex_core::dupes::{Group, Relation};
 use whydex_text::{age, counted, local, one_line};
@@ -205,7 +206,7 @@ fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &App, pages: &mut Pages) 
             };
             let page = pages.of_turn(&turn.turn);
             let [above, below] = Layout::vertical([Length(1), Fill(1)]).areas(area);
-            frame.render_widget(place_in_session(note.modified, &turn.session, page), above);
+            frame.render_widget(place_in_session(note.modified, turn, page), above);
             preview.draw(frame, below, page, app.scroll)
         }
         BrowserRow::Group(group) => draw_side_by_side(frame, area, group, app, pages),
@@ -217,7 +218,7 @@ fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &App, pages: &mut Pages) 
     }
 }
 
-fn place_in_session(time: Timestamp, session: &str, page: &Page) -> Line<'static> {
+fn place_in_session(time: Timestamp, turn: &TurnInfo, page: &Page) -> Line<'static> {
     let place = match (page.has_previous, page.has_next) {
         (false, false) => "The only turn",
         (false, true) => "The first turn →",
@@ -225,8 +226,9 @@ fn place_in_session(time: Timestamp, session: &str, page: &Page) -> Line<'static
         (true, false) => "← The last turn",
     };
     let time = local(time).strftime("%R").to_string();
-    let rest = format!(" at {time}, in session {}", one_line(session));
-    Line::from(vec![" ".into(), place.bold(), rest.dim()])
+    let rest = format!(" at {time}, in session {}", one_line(&turn.session));
+    let mark = if turn.rewound { " Rewound. " } else { " " };
+    Line::from(vec![mark.yellow(), place.bold(), rest.dim()])
 }
 
 /// Returns the area that is left below it.

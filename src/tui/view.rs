@@ -55,7 +55,7 @@ pub(super) struct LoadedView {
 pub(super) enum BrowserRow {
     /// With the words to mark in it.
     Note {
-        note: DocumentInfo,
+        note: Box<DocumentInfo>,
         words: String,
     },
     Group(Group),

@@ -39,6 +39,7 @@ mod reading;
 mod searching;
 mod secrets;
 mod semantic;
+mod sessions;
 mod setup;
 mod sources;
 mod stand_in;

@@ -106,7 +106,9 @@ fn both_openings_list_and_call_every_tool() {
                 "audit",
                 "digest",
                 "find_similar",
+                "log",
                 "read_note",
+                "read_session",
                 "search",
                 "why"
             ]

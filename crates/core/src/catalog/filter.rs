@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::access::Access;
+use crate::index::turn_document::REWOUND;
 use crate::index::{Row, kind_hash, turn_stamp};
 use whydex_sources::{Layout, Place, PlaceRole};
 use whydex_text::calendar::Period;
@@ -58,6 +59,8 @@ pub struct Selection {
     turn_places: HashSet<u64>,
     /// By their stamps.
     turns_left_out: HashSet<u64>,
+    /// The hash of the kind of the turns that are left out.
+    kind_left_out: Option<u64>,
     pub unknown_projects: Vec<String>,
 }
 
@@ -135,6 +138,7 @@ impl Filter {
             access: access.clone(),
             turn_places: of_turns.map(|place| place.id).collect(),
             turns_left_out: HashSet::default(),
+            kind_left_out: None,
             kinds: self
                 .kinds
                 .iter()
@@ -160,7 +164,9 @@ impl Selection {
     /// Whether the document is in a place that is admitted, whatever its kind and date.
     pub fn may_see(&self, row: &Row) -> bool {
         if row.source == Source::Conversation {
-            self.turn_places.contains(&row.place) && !self.turns_left_out.contains(&row.stamp)
+            self.admits_turns_of(row.place)
+                && !self.turns_left_out.contains(&row.stamp)
+                && Some(row.kind) != self.kind_left_out
         } else {
             self.admits_place(row.place)
         }
@@ -176,6 +182,18 @@ impl Selection {
     pub fn leave_out_turns(&mut self, keys: &[String]) {
         self.turns_left_out
             .extend(keys.iter().map(|key| turn_stamp(key)));
+    }
+
+    pub fn admits_turns_of(&self, workplace: u64) -> bool {
+        self.turn_places.contains(&workplace)
+    }
+
+    /// Nothing that was taken back is given as what was decided.
+    pub fn without_rewound_turns(self) -> Self {
+        Self {
+            kind_left_out: Some(kind_hash(REWOUND)),
+            ..self
+        }
     }
 
     pub fn leave_out_all_turns(&mut self) {

@@ -7,6 +7,7 @@ mod links;
 mod masked;
 mod promotion;
 mod replacement;
+mod sessions;
 mod suggestion;
 mod turns;
 
@@ -23,6 +24,7 @@ use crate::weights::Weights;
 pub use access::Access;
 pub use filter::{Dates, Filter, Selection};
 pub use masked::Masked;
+pub use sessions::{SeenSession, short_session_id};
 pub use suggestion::Suggestion;
 use turns::load_turn;
 pub use turns::{LoadedTurn, TurnInfo};
@@ -97,6 +99,10 @@ impl DocumentInfo {
         }
     }
 
+    pub fn is_rewound(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.rewound)
+    }
+
     pub fn noun(&self) -> &'static str {
         if self.turn.is_some() { "turn" } else { "note" }
     }
@@ -161,7 +167,7 @@ impl Catalog {
     pub fn load_file(&self, doc: Doc) -> Option<Loaded> {
         let key = self.snapshot.path(doc).ok()?;
         match &self.corpus {
-            Corpus::Turns(archive) => load_turn(archive, &key, doc),
+            Corpus::Turns(archive) => load_turn(archive, &key, doc, None),
             Corpus::Notes => Some(Loaded {
                 doc,
                 document: Masked::read(Path::new(&key)).ok()?,
@@ -219,7 +225,7 @@ impl Catalog {
             project_id: project.id.clone(),
             project_path: project.repository.path().map(Path::to_owned),
             source: row.source,
-            kind: note.kind.clone(),
+            kind: note.kind.clone().filter(|_| turn.is_none()),
             name: note.name.clone(),
             description: note.description.clone(),
             modified: note.modified.unwrap_or_default(),

@@ -18,12 +18,13 @@ pub struct TurnInfo {
     pub turn: String,
     pub agent: String,
     pub session: String,
+    pub rewound: bool,
 }
 
 pub struct LoadedTurn {
     pub record: Record,
     /// Of the sessions that hold it, one whose transcript is still there, if any is.
-    session: String,
+    pub session: String,
     has_transcript: bool,
 }
 
@@ -33,6 +34,7 @@ impl LoadedTurn {
             turn: self.record.turn.key.clone(),
             agent: self.record.turn.agent.clone(),
             session: self.session.clone(),
+            rewound: self.record.turn.is_rewound,
         }
     }
 
@@ -45,15 +47,20 @@ impl LoadedTurn {
     }
 }
 
-/// `None` if it has been forgotten since the snapshot was taken, or cannot be read.
-pub(super) fn load_turn(archive: &Archive, key: &str, doc: Doc) -> Option<Loaded> {
+/// `None` if it has been forgotten since the snapshot was taken, or cannot be read. With a `session`,
+/// it is given as a turn of that one, and of none of its forks.
+pub(super) fn load_turn(
+    archive: &Archive,
+    key: &str,
+    doc: Doc,
+    session: Option<&str>,
+) -> Option<Loaded> {
     let record = archive.record(key).ok()??;
-    let on_disk = (record.sightings.iter()).find(|it| Path::new(&it.transcript).is_file());
+    let sightings =
+        || (record.sightings.iter()).filter(|it| session.is_none_or(|id| id == it.session));
+    let on_disk = sightings().find(|it| Path::new(&it.transcript).is_file());
     let has_transcript = on_disk.is_some();
-    let sighting = on_disk
-        .or(record.sightings.first())
-        .cloned()
-        .unwrap_or_default();
+    let sighting = on_disk.or(sightings().next()).cloned().unwrap_or_default();
     let document = document_of(archive, &record.turn, record.workplace.id(), sighting.line).ok()?;
     Some(Loaded {
         doc,
@@ -137,7 +144,7 @@ impl Catalog {
         Ok(admitted.and_then(|doc| self.load(doc)))
     }
 
-    fn turn_with_key(&self, key: &str) -> Result<Option<Doc>> {
+    pub(crate) fn turn_with_key(&self, key: &str) -> Result<Option<Doc>> {
         Ok(self.snapshot.docs_stamped(turn_stamp(key))?.pop())
     }
 }

@@ -109,6 +109,13 @@ impl Answering<'_> {
             }
             Request::List(asked) => Reply::List(self.list(asked)),
             Request::Show(asked) => Reply::Show(self.show(asked)?),
+            Request::Read(asked) => Reply::Read(self.read(asked)?),
+            Request::ReadSession(asked) => Reply::ReadSession(inventory::read_session(
+                fresh.turns.as_ref(),
+                &asked.session,
+                &self.visible(),
+            )?),
+            Request::Log(asked) => Reply::Log(self.log(asked)?),
             Request::Projects(asked) => {
                 self.caution(|it| !matches!(it, Caution::Unnamed(_)));
                 let (turns, forced) = (fresh.turns.as_ref(), asked.memory_forced);
@@ -195,12 +202,17 @@ impl Answering<'_> {
         answer: impl FnOnce(&[Collection<'_>]) -> Result<R>,
     ) -> Result<R> {
         let selection = self.select(&query.filter);
+        self.ranked_among(&selection, query, answer)
+    }
+
+    fn ranked_among<R>(
+        &mut self,
+        selection: &Selection,
+        query: &Query,
+        answer: impl FnOnce(&[Collection<'_>]) -> Result<R>,
+    ) -> Result<R> {
         let embedded = self.embedded(query, None);
-        answer(&Collection::all(
-            self.fresh.catalogs(),
-            &selection,
-            embedded,
-        ))
+        answer(&Collection::all(self.fresh.catalogs(), selection, embedded))
     }
 
     /// Whatever goes wrong with the model, or if it takes longer than `patience`, the query is still
@@ -228,7 +240,7 @@ impl Answering<'_> {
     }
 
     fn recall(&mut self, asked: &request::Recall) -> Result<Vec<recall::Recalled>> {
-        let mut selection = self.select(&asked.query.filter);
+        let mut selection = self.select(&asked.query.filter).without_rewound_turns();
         if let Some((archive, session)) = self.fresh.archive().zip(asked.session.as_ref()) {
             match archive.keys_in_session(session) {
                 Ok(keys) => selection.leave_out_turns(&keys),
@@ -250,7 +262,10 @@ impl Answering<'_> {
         let (asked_in, time) = (asked.asked_in.as_deref(), asked.time.clone());
         let question = why::Question::understand(&asked.query, asked_in, catalog, &selection, time);
         let mut failure = None;
-        let reply = self.ranked(&question.subject, |all| {
+        let standing = self
+            .select(&question.subject.filter)
+            .without_rewound_turns();
+        let reply = self.ranked_among(&standing, &question.subject, |all| {
             let answer =
                 |reader: Option<&dyn why::Reader>| why::why(all, &question, reader, asked.length);
             if all[0].meaning.is_none() {
@@ -287,6 +302,27 @@ impl Answering<'_> {
             &self.visible(),
             asked.raw,
         )
+    }
+
+    fn read(&self, asked: &request::Read) -> Result<Vec<inventory::Reading>> {
+        if asked.raw {
+            self.viewer.ensure_owner("`--raw`")?;
+        }
+        let (turns, visible) = (self.fresh.turns.as_ref(), self.visible());
+        let read = |name: &String| {
+            inventory::read(self.notes, turns, name, asked.context, &visible, asked.raw)
+        };
+        asked.names.iter().map(read).collect()
+    }
+
+    fn log(&mut self, asked: &request::Log) -> Result<inventory::Log> {
+        let options = inventory::LogOptions {
+            selection: &self.select(&asked.filter),
+            visible: &self.visible(),
+            file: asked.file.as_deref(),
+            limit: asked.limit,
+        };
+        options.of(self.fresh.turns.as_ref())
     }
 
     fn audit(&mut self, asked: &request::Audit) -> Vec<audit::Finding> {

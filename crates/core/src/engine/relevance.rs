@@ -64,6 +64,7 @@ impl Fresh {
         let filter = request.filter();
         let is_wanted = |skipped: &&Skipped| match request {
             Request::Show(asked) => asked.note == skipped.path,
+            Request::Read(asked) => asked.names.contains(&skipped.path),
             _ => filter.is_some_and(|filter| self.may_pass(skipped, filter, access)),
         };
         let skipped = about_skipped(self.skipped_for(access).filter(is_wanted));
@@ -103,6 +104,10 @@ fn notes_in(reply: &Reply) -> Vec<&DocumentInfo> {
         Reply::Why(reply) => reply.results.hits.iter().map(|it| &it.hit.note).collect(),
         Reply::List(rows) => rows.iter().map(|row| &row.note).collect(),
         Reply::Show(shown) => shown.iter().map(|shown| &shown.note).collect(),
+        Reply::Read(all) => {
+            let documents = all.iter().flat_map(|reading| &reading.documents);
+            documents.map(|shown| &shown.note).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -11,7 +11,7 @@ use super::warning::Warning;
 use crate::audit::{Check, Finding, Severity};
 use crate::catalog::Filter;
 use crate::dupes::{DigestLine, Group};
-use crate::inventory::{Listed, Order, ProjectInfo, Shown};
+use crate::inventory::{self, Listed, Order, ProjectInfo, Reading, Shown};
 use crate::recall::{LikeHit, Recalled, Remarks};
 use crate::search::{Query, Results};
 use crate::why::{Length, WhyReply};
@@ -62,6 +62,12 @@ requests! {
     List { filter: Filter, order: Option<Order>, limit: Option<usize> } -> Vec<Listed>;
     /// `note` is an id, an absolute path, a name, or a turn's key. With `raw`, a note is not masked.
     Show { note: String, raw: bool } -> Option<Shown>;
+    /// As [`Show`] for each of the `names`, which may be sessions' too, with `context` turns around a turn.
+    Read { names: Vec<String>, context: usize, raw: bool } -> Vec<Reading>;
+    /// `session` is an id, the start of one, a short id, or the id of one of its turns.
+    ReadSession { session: String } -> Reading;
+    /// `file` is absolute.
+    Log { filter: Filter, file: Option<PathBuf>, limit: usize } -> inventory::Log;
     /// The owner is given the excluded projects too.
     Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
     Status {} -> Overview;

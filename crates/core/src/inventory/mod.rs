@@ -1,11 +1,17 @@
-//! What there is, unranked: the notes and turns, one of them, the projects.
+//! What there is, unranked: the notes, turns and sessions, one of them, the projects.
 
 mod listing;
+mod log;
 mod projects;
+mod reading;
+mod session;
 mod shown;
 mod turns;
 
 pub use listing::{ListOptions, Listed, Order};
+pub use log::{Log, LogOptions, Logged};
 pub use projects::{ProjectInfo, projects};
+pub use reading::{Reading, read, read_session};
+pub use session::SessionInfo;
 pub use shown::{Shown, show};
 pub use turns::{NamedTurns, turns_named};

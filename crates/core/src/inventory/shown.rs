@@ -43,7 +43,12 @@ pub fn show<'a>(
         }
         if let Some(loaded) = found.and_then(|doc| catalog.load_file(doc)) {
             return match &loaded.turn {
-                Some(turn) => shown_turn(catalog, &loaded, &turn.record.turn, selection),
+                Some(turn) => {
+                    let before = catalog.turn_before(&loaded, selection)?;
+                    let after = catalog.turn_after(&loaded, selection)?;
+                    let ids = [before, after].map(|it| it.map(|it| catalog.id(it.doc)));
+                    Ok(shown_turn(catalog, &loaded, &turn.record.turn, ids))
+                }
                 None if is_raw => raw_file(catalog, &loaded),
                 None => Ok(Shown {
                     note: catalog.info(&loaded),
@@ -73,16 +78,15 @@ fn raw_file(catalog: &Catalog, loaded: &Loaded) -> Result<Shown> {
     })
 }
 
-fn shown_turn(
+pub(super) fn shown_turn(
     catalog: &Catalog,
     loaded: &Loaded,
     turn: &Turn,
-    selection: &Selection,
-) -> Result<Shown> {
+    [previous, next]: [Option<String>; 2],
+) -> Shown {
     let section = |part: &TurnPart| format!("# {}\n\n{}\n", part.kind.title(), part.text);
     let sections: Vec<String> = turn.parts.iter().map(section).collect();
-    let id = |neighbour: Option<Loaded>| neighbour.map(|it| catalog.id(it.doc));
-    Ok(Shown {
+    Shown {
         note: catalog.info(loaded),
         body: loaded.document.body.clone(),
         text: sections.join("\n"),
@@ -90,8 +94,8 @@ fn shown_turn(
             prompt: turn.prompt().to_owned(),
             answer: turn.text_of(PartKind::Answer),
             parts: turn.parts.clone(),
-            previous: id(catalog.turn_before(loaded, selection)?),
-            next: id(catalog.turn_after(loaded, selection)?),
+            previous,
+            next,
         }),
-    })
+    }
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::judge;
 use crate::catalog::{Catalog, Corpus, DocumentInfo, Loaded};
 use crate::dupes::{self, Overlaps};
+use crate::index::turn_document;
 use crate::search::{Collection, Intent, Query, Ranked, Ranking, in_each, passage};
 use crate::weights::Example;
 use whydex_text::note::Source;
@@ -74,7 +75,8 @@ fn helpful_turn(
         .filter(|(_, helps)| *helps);
     let outcome_of = |document: &Loaded| {
         // A prompt that got no answer has nothing to teach.
-        let outcome = &document.document.body[document.document.messages.get(1)?.span.start..];
+        let outcome =
+            turn_document::outcome(&document.document, &document.turn.as_ref()?.record.turn)?;
         let quoted = passage(outcome, &ranking.query, MAX_OUTCOME_CHARS);
         Some(shorten(quoted, MAX_OUTCOME_CHARS).into_owned())
     };

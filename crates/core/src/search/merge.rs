@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::collection::Collection;
 use super::hit::{Results, search_in};
 use super::query::Query;
+use super::sessions::add_sessions;
 
 /// Does the work for each collection at once. Even one is worked on in the pool, where no stage has
 /// to wait for another thread to wake.
@@ -38,6 +39,7 @@ pub fn search(
         }
         // The sort is stable, so a note stays ahead of its equal.
         results.hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        add_sessions(&mut results, collection, query, explain)?;
         results.hits.truncate(limit);
     }
     Ok(results)

@@ -20,6 +20,7 @@ mod query;
 mod rank;
 mod rescore;
 mod retrieve;
+mod sessions;
 mod signals;
 mod snippet;
 mod spelling;

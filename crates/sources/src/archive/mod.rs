@@ -22,4 +22,5 @@ pub use database::{Archive, Revision, StoredTurn};
 pub use error::ArchiveError;
 pub use exchange::{Exported, Import, LeftOut};
 pub use record::Record;
+pub use sessions::TurnOutline;
 pub use writing::{Arrival, StoreCounts};

@@ -1,15 +1,50 @@
 //! Reads the archive by session.
 
-use rusqlite::OptionalExtension;
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row};
 
-use super::database::Archive;
+use super::database::{Archive, json_in, texts, to_json};
 use super::error::ArchiveError;
-use crate::agents::Session;
+use crate::agents::{Session, Work};
+
+/// A reader holds up writers, so a scan reads so many turns at a time.
+const PAGE: i64 = 2000;
+
+/// A turn without what was said in it, which is far quicker to read.
+pub struct TurnOutline {
+    pub key: String,
+    pub previous: Option<String>,
+    pub agent: String,
+    /// The id of its workplace.
+    pub workplace: u64,
+    pub time: Timestamp,
+    pub until: Timestamp,
+    pub is_rewound: bool,
+    /// The absolute paths that it edited.
+    pub files: Vec<String>,
+}
+
+const OUTLINE_COLUMNS: &str = "key, previous, agent, workplace, time, until, is_rewound, work";
+
+fn outline_in(row: &Row<'_>) -> rusqlite::Result<TurnOutline> {
+    let time = |at: usize| Ok(Timestamp::from_millisecond(row.get(at)?).unwrap_or_default());
+    let [time, until]: [rusqlite::Result<Timestamp>; 2] = [4, 5].map(time);
+    Ok(TurnOutline {
+        key: row.get(0)?,
+        previous: row.get(1)?,
+        agent: row.get(2)?,
+        workplace: row.get::<_, i64>(3)?.cast_unsigned(),
+        time: time?,
+        until: until?,
+        is_rewound: row.get(6)?,
+        files: json_in::<Work>(row, 7)?.files.into_keys().collect(),
+    })
+}
 
 impl Archive {
     pub fn session(&self, id: &str) -> Result<Option<Session>, ArchiveError> {
         let sql = "SELECT title, branch, parent FROM sessions WHERE id = ?";
-        let session = |row: &rusqlite::Row<'_>| {
+        let session = |row: &Row<'_>| {
             Ok(Session {
                 id: id.to_owned(),
                 title: row.get(0)?,
@@ -18,5 +53,76 @@ impl Archive {
             })
         };
         self.with(|it| it.prepare_cached(sql)?.query_row([id], session).optional())
+    }
+
+    pub fn session_ids(&self) -> Result<Vec<String>, ArchiveError> {
+        self.with(|it| texts(it, "SELECT DISTINCT session FROM transcripts", []))
+    }
+
+    /// The ids and titles of the sessions whose title `is_wanted`.
+    pub fn titled_sessions(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, String)>, ArchiveError> {
+        let sql = "SELECT id, title FROM sessions WHERE title IS NOT NULL";
+        self.with(|connection| {
+            let mut select = connection.prepare_cached(sql)?;
+            let (mut rows, mut found) = (select.query([])?, Vec::new());
+            while let Some(row) = rows.next()? {
+                if row.get_ref(1)?.as_str().is_ok_and(&is_wanted) {
+                    found.push((row.get(0)?, row.get(1)?));
+                }
+            }
+            Ok(found)
+        })
+    }
+
+    /// The session that made the turn, and the forks that repeat it.
+    pub fn sessions_holding(&self, key: &str) -> Result<Vec<String>, ArchiveError> {
+        let sql = "SELECT DISTINCT session FROM sightings JOIN transcripts ON id = transcript
+                   WHERE turn = ? ORDER BY session";
+        self.with(|it| texts(it, sql, [key]))
+    }
+
+    /// The turns of a session that no other transcript repeats.
+    pub fn keys_only_in(&self, session: &str) -> Result<Vec<String>, ArchiveError> {
+        let sql = "SELECT turn FROM sightings AS own JOIN transcripts ON id = transcript
+                   WHERE session = ? AND (SELECT count(*) FROM sightings WHERE turn = own.turn) = 1";
+        self.with(|it| texts(it, sql, [session]))
+    }
+
+    /// In the order of its transcript. A turn that is damaged is `None`.
+    pub fn outline_of(&self, session: &str) -> Result<Vec<Option<TurnOutline>>, ArchiveError> {
+        let keys = "SELECT turn FROM sightings JOIN transcripts ON id = transcript
+                    WHERE session = ? GROUP BY turn ORDER BY min(line)";
+        let sql = format!("SELECT {OUTLINE_COLUMNS} FROM turns WHERE key = ?");
+        self.with(|connection| {
+            let connection = connection.transaction()?;
+            let mut select = connection.prepare_cached(&sql)?;
+            let keys = texts(&connection, keys, [session])?;
+            let outline = |key: &String| select.query_row([key], outline_in).ok();
+            Ok(keys.iter().map(outline).collect())
+        })
+    }
+
+    /// The turns that may have edited a file of this name. Damage is passed over, and reported by
+    /// [`Self::damage`].
+    pub fn turns_editing(&self, file_name: &str) -> Result<Vec<TurnOutline>, ArchiveError> {
+        let sql = format!(
+            "SELECT {OUTLINE_COLUMNS} FROM turns WHERE sequence BETWEEN ? AND ? AND instr(work, ?)"
+        );
+        let end_of_a_key = &to_json(&file_name)[1..];
+        let mut found = Vec::new();
+        for page in 0..=self.revision()?.sequence / PAGE {
+            let _ = self.with(|connection| {
+                let mut select = connection.prepare_cached(&sql)?;
+                let asked = (page * PAGE, (page + 1) * PAGE - 1, end_of_a_key);
+                for turn in select.query_map(asked, outline_in)? {
+                    found.push(turn?);
+                }
+                Ok(())
+            });
+        }
+        Ok(found)
     }
 }

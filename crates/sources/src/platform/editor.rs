@@ -31,7 +31,7 @@ pub fn edit_file(path: &Path, line: Option<u32>) -> Result<()> {
 }
 
 /// A path in `Program Files` is often given without quotes, and its backslashes escape nothing.
-fn words_of(command: &str) -> Vec<String> {
+pub(super) fn words_of(command: &str) -> Vec<String> {
     if Path::new(command).is_absolute() && Path::new(command).is_file() {
         return vec![command.to_owned()];
     }

@@ -13,6 +13,7 @@ mod identity;
 mod linux;
 #[cfg(all(unix, not(target_os = "linux")))]
 mod macos;
+mod pager;
 mod paths;
 mod retry;
 mod shell;
@@ -54,6 +55,7 @@ pub use host::{
     managed_settings, peak_memory_bytes, processor_name, why_events_are_unreliable,
 };
 pub use identity::{FileId, FileState, FolderId};
+pub use pager::page;
 pub use paths::{is_on_network, plain_path, real_path, with_forward_slashes};
 pub use retry::retry_while_in_use;
 pub use shell::Shell;

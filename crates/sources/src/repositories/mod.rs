@@ -7,4 +7,5 @@ pub(crate) mod identity;
 pub(crate) mod project;
 pub(crate) mod repository;
 pub(crate) mod resolver;
+pub(crate) mod same_file;
 pub(crate) mod slug;

@@ -1,0 +1,127 @@
+//! A session in brief. All of it comes from turns that the viewer may see.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::{Catalog, SeenSession, Selection, short_session_id};
+use crate::index::turn_document;
+use whydex_sources::archive::TurnOutline;
+use whydex_text::{counted, is_stop_word, one_line, shorten, words};
+
+const MAX_TITLE_CHARS: usize = 100;
+const MAX_OUTCOME_CHARS: usize = 300;
+/// So many turns are read in search of a request, and as many in search of an answer.
+const MAX_TURNS_READ: usize = 12;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SessionInfo {
+    pub id: String,
+    pub session: String,
+    pub agent: String,
+    /// Its own, or else the start of its first real request.
+    pub title: String,
+    pub project: String,
+    pub project_path: Option<PathBuf>,
+    pub started: Timestamp,
+    pub ended: Timestamp,
+    pub turns: usize,
+    /// How many of its turns were rewound.
+    pub rewound: usize,
+    /// In the order in which they were first edited.
+    pub files: Vec<PathBuf>,
+    /// The start of the last answer that was not rewound.
+    pub outcome: Option<String>,
+}
+
+impl SessionInfo {
+    pub(super) fn of(
+        session: &SeenSession,
+        catalog: &Catalog,
+        visible: &Selection,
+    ) -> Option<Self> {
+        let (archive, turns) = (catalog.archive()?, &session.turns);
+        let first = turns.first()?;
+        let project = (catalog.layout).project_of(catalog.layout.turn_place(first.workplace)?);
+        let load = |turn: &TurnOutline| Some(archive.turn(&turn.key).ok()??.turn);
+        let standing = || turns.iter().filter(|turn| !turn.is_rewound);
+        let title = session.title.clone().or_else(|| {
+            let mut opening = standing().take(MAX_TURNS_READ).filter_map(load);
+            let request = opening.find(|turn| is_a_request(turn.prompt()));
+            let turn = request.or_else(|| load(standing().next().unwrap_or(first)))?;
+            Some(turn.prompt().to_owned())
+        });
+        let closing = standing().rev().take(MAX_TURNS_READ).filter_map(load);
+        let outcome = (closing.map(|it| turn_document::answer(&it))).find(|it| !it.is_empty());
+        let mut seen = HashSet::default();
+        let files = turns
+            .iter()
+            .flat_map(|turn| catalog.files_of(turn, visible));
+        Some(Self {
+            id: short_session_id(&session.id),
+            session: session.id.clone(),
+            agent: first.agent.clone(),
+            title: start_of(&title.unwrap_or_default(), MAX_TITLE_CHARS),
+            project: project.name.clone(),
+            project_path: project.repository.path().map(Path::to_owned),
+            started: first.time,
+            ended: turns.iter().map(|turn| turn.until.max(turn.time)).max()?,
+            turns: turns.len(),
+            rewound: turns.len() - standing().count(),
+            files: files
+                .filter(|&it| seen.insert(it))
+                .map(Path::to_owned)
+                .collect(),
+            outcome: outcome.map(|answer| start_of(&answer, MAX_OUTCOME_CHARS)),
+        })
+    }
+
+    /// As "12 turns in 40 minutes, 1 rewound".
+    pub fn length(&self) -> String {
+        let mut length = counted(self.turns, "turn");
+        let minutes = (self.ended.as_second() - self.started.as_second()).unsigned_abs() / 60;
+        let (count, unit) = match minutes {
+            ..120 => (minutes, "minute"),
+            120..2880 => (minutes / 60, "hour"),
+            _ => (minutes / 1440, "day"),
+        };
+        if count > 0 {
+            length += &format!(" in {}", counted(count as usize, unit));
+        }
+        if self.rewound > 0 {
+            length += &format!(", {} rewound", self.rewound);
+        }
+        length
+    }
+
+    /// The first few files, from the project's folder if they are in it, and how many more there are.
+    pub fn some_files(&self, count: usize) -> String {
+        let name = |file: &PathBuf| {
+            let below = (self.project_path.as_ref()).and_then(|it| file.strip_prefix(it).ok());
+            below.unwrap_or(file).display().to_string()
+        };
+        let named = Vec::from_iter(self.files.iter().take(count).map(name)).join(", ");
+        match self.files.len().saturating_sub(count) {
+            0 => named,
+            more => format!("{named} and {more} more"),
+        }
+    }
+}
+
+fn start_of(text: &str, chars: usize) -> String {
+    shorten(
+        &one_line(&text[..text.floor_char_boundary(16 * chars)]),
+        chars,
+    )
+    .into_owned()
+}
+
+/// Whether a prompt says what is wanted, as "okay", "yes, do it" and a bare slash command do not.
+fn is_a_request(prompt: &str) -> bool {
+    let is_bare_command = prompt.starts_with('/') && !prompt.contains(char::is_whitespace);
+    let words = words(&prompt[..prompt.floor_char_boundary(400)]);
+    let telling = words.iter().filter(|word| !is_stop_word(&word.text));
+    !is_bare_command && words.len() >= 3 && telling.count() >= 2
+}
