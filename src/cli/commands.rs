@@ -78,6 +78,10 @@ pub fn run(cli: Cli) -> Result<Exit> {
     let setup = Setup::from_environment(&cli.root)?;
     let mut context = Context::new(setup, cli.color);
     let cx = &mut context;
+    let is_for_a_program = matches!(
+        cli.command,
+        Command::Mcp(_) | Command::Daemon(_) | Command::Completions(_) | Command::Man(_)
+    );
     let exit = match cli.command {
         Command::Search(command) => command.run(cx),
         Command::Why(command) => command.run(cx),
@@ -108,6 +112,9 @@ pub fn run(cli: Cli) -> Result<Exit> {
         Command::Man(command) => command.run(&Cli::command(), cx),
     };
     context.console.flush()?;
+    if !is_for_a_program {
+        super::archive::tell_once_what_is_kept(&context);
+    }
     // The process is about to end, and taking an index apart piece by piece would only delay that.
     std::mem::forget(context);
     exit

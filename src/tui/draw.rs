@@ -13,8 +13,8 @@ use super::keys::key_for;
 use super::pages::{Page, Pages};
 use super::preview::Preview;
 use super::view::{BrowserRow, Tab};
-use whydex_core::catalog::TurnInfo;
 use whydex_core::audit::{Finding, Severity};
+use whydex_core::catalog::TurnInfo;
 use whydex_core::dupes::{Group, Relation};
 use whydex_text::{age, counted, local, one_line};
 

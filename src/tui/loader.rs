@@ -102,7 +102,10 @@ fn rows(client: &DaemonClient, view: &View) -> Result<Vec<BrowserRow>> {
 }
 
 fn notes(client: &DaemonClient, query: Query) -> Result<Vec<BrowserRow>> {
-    let row = |note, words| BrowserRow::Note { note: Box::new(note), words };
+    let row = |note, words| BrowserRow::Note {
+        note: Box::new(note),
+        words,
+    };
     if query.text.is_empty() {
         let newest = engine::List {
             filter: query.filter,

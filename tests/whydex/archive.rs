@@ -274,7 +274,10 @@ fn a_damaged_archive_is_reported_and_left_as_it_is() {
         assert_eq!(fs::read(world.archive_file()).unwrap(), damaged);
     }
     let saved = world.run(&["archive", "export"]);
-    assert_eq!((saved.code, saved.out.lines().count()), (2, 4));
+    assert_eq!(
+        (saved.code, saved.out.matches("\"parts\":").count()),
+        (2, 4)
+    );
 }
 
 #[test]
@@ -297,7 +300,9 @@ fn the_first_version_opens_whole_and_a_later_one_is_left_alone() {
     let (world, other) = (World::new(), World::new());
     let mut bytes = fixture("archive-v1.db");
     write(&world.archive_file(), &bytes);
-    let upgraded = lines.replace("{\"version\":1,", "{\"version\":2,");
+    let upgraded = (lines.replace("{\"version\":1,", "{\"version\":2,"))
+        .replace(",\"workplace\":", ",\"reader\":0,\"workplace\":")
+        + &format!("{{\"version\":2,\"end\":{}}}\n", lines.lines().count());
     assert_eq!(world.export(&[]), upgraded);
     other.import(&lines).ok();
     assert_eq!(other.export(&[]), upgraded);
@@ -392,7 +397,7 @@ fn a_project_that_is_excluded_later_is_hidden_even_with_its_folders_gone() {
         }
         assert_eq!(
             (world.export(&[]), &status(world)["hidden"]),
-            (String::new(), &json!(1))
+            ("{\"version\":2,\"end\":0}\n".into(), &json!(1))
         );
         world
             .run(&["archive", "forget", "--project", "payroll", "--yes"])
@@ -545,7 +550,7 @@ fn an_export_is_read_as_people_save_it_or_refused_whole() {
     let lines = source.enable_archive().export(&[]);
     world
         .import(&format!("{lines}{{\"version\":1,\"turn\":"))
-        .fails_with("line 6");
+        .fails_with(&format!("line {}", lines.lines().count() + 1));
     world
         .import(&lines.replace("\"version\":2", "\"version\":3"))
         .fails_with("newer whydex");

@@ -2,6 +2,7 @@
 
 mod advice;
 mod archive;
+mod archive_damage;
 mod audit;
 mod audit_fix;
 mod bench;

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 
+use super::repair::tell_of_damaged_copies;
 use super::switch::catch_up;
 use crate::cli::consent::Consent;
 use crate::cli::context::{Context, Exit, example};
@@ -36,14 +37,7 @@ impl ExportArgs {
             cx.viewer.ensure_owner("`--private`")?;
         }
         let fresh = catch_up(cx)?;
-        let setup = &cx.client.setup;
-        // Damage may keep an archive from being migrated, and must not keep it from being saved.
-        let opened = if self.private {
-            Archive::open_as_it_is(setup)?
-        } else {
-            Archive::open(setup)?
-        };
-        let Some(archive) = opened else {
+        let Some(archive) = Archive::open(&cx.client.setup)? else {
             cx.console
                 .remark("There is no archive. `whydex archive enable` starts one.");
             return Ok(Exit::Negative);
@@ -70,9 +64,14 @@ impl ExportArgs {
             let turns = counted(count, "turn");
             cx.console.remark(&format!("Left out {turns} of {whose}."));
         }
-        if let Some(damage) = exported.damage {
-            let (saved, lost) = (counted(exported.turns, "turn"), exported.damaged);
-            bail!("exported {saved}, but {lost} could not be read: {damage}");
+        if let Some(damage) = archive.damage() {
+            let (saved, lost) = (counted(exported.turns, "turn"), archive.lost_turns());
+            if lost > 0 || exported.turns == 0 {
+                bail!("exported {saved}, but {lost} or more could not be read: {damage}");
+            }
+            if fresh.archive_problem.is_none() {
+                cx.console.warn(damage);
+            }
         }
         Ok(Exit::Done)
     }
@@ -115,7 +114,12 @@ impl ImportArgs {
         .with_context(|| format!("nothing was imported from {}", self.file.display()))?;
         catch_up(cx)?;
         let known = Archive::open(&cx.client.setup)?;
-        let doomed = known.map_or(Ok(Vec::new()), |archive| import.keys_to_forget(&archive))?;
+        let doomed = known
+            .as_ref()
+            .map_or(Ok(Vec::new()), |it| import.keys_to_forget(it))?;
+        if let Some(archive) = known.filter(|_| !doomed.is_empty()) {
+            tell_of_damaged_copies(&cx.console, &archive);
+        }
         let question = format!(
             "{} here were forgotten where this was exported. Erase them for good, and import?",
             counted(doomed.len(), "turn")

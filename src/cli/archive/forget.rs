@@ -3,6 +3,7 @@
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 
+use super::repair::tell_of_damaged_copies;
 use super::switch::catch_up;
 use crate::cli::consent::{Consent, note_names};
 use crate::cli::console::Console;
@@ -56,6 +57,9 @@ impl ForgetArgs {
         }
         if !json {
             print_plan(&mut cx.console, &named, &turns);
+        }
+        if let Some(archive) = turns.archive() {
+            tell_of_damaged_copies(&cx.console, archive);
         }
         let count = counted(named.keys.len(), "turn");
         let agreed = self

@@ -2,13 +2,14 @@
 
 mod exchange;
 mod forget;
+mod repair;
 mod switch;
 
 use anyhow::Result;
 
 use super::consent::Consent;
 use super::context::{Context, Exit, example};
-pub use switch::{ArchivePart, describe};
+pub use switch::{ArchivePart, describe, tell_once_what_is_kept};
 
 /// Keep conversations, so that they can be searched after their transcripts expire
 #[derive(clap::Args)]
@@ -41,6 +42,7 @@ enum ArchiveAction {
     Export(exchange::ExportArgs),
     Import(exchange::ImportArgs),
     Forget(forget::ForgetArgs),
+    Repair(repair::RepairArgs),
 }
 
 impl ArchiveArgs {
@@ -54,6 +56,7 @@ impl ArchiveArgs {
             ArchiveAction::Export(export) => export.run(cx),
             ArchiveAction::Import(import) => import.run(cx, self.json),
             ArchiveAction::Forget(forget) => forget.run(cx, self.json),
+            ArchiveAction::Repair(repair) => repair.run(cx, self.json),
         }
     }
 }

@@ -14,10 +14,22 @@ use whydex_sources::transcript_files;
 use whydex_text::counted;
 
 const WHAT_IS_KEPT: &str = "whydex will keep each turn of your conversations: your prompt and the final answer, with plans, \
-    answered questions and your asides. It keeps no tool output and no thinking, masks secrets, and leaves excluded \
+    answered questions, your asides, what the agent said between tools, and subagents' reports. With those go the \
+    sessions' titles and branches, the paths of edited files, the commits, and a short hash of each written line. \
+    It keeps no tool output, file contents or thinking, masks secrets, and leaves excluded \
     projects out. The turns stay on this machine after their transcripts expire, and agents that use whydex are given \
     those of projects that are not private.";
+const WHAT_IS_KEPT_TOO: &str = "The archive now also keeps what the agent said between tools, subagents' reports, sessions' \
+    titles and branches, the paths of edited files, commits, and a short hash of each written line. \
+    `whydex archive disable` stops it, and `whydex archive forget` erases.";
 const UNREADABLE_LISTED: usize = 10;
+
+/// For an owner who agreed to what an earlier release kept.
+pub fn tell_once_what_is_kept(cx: &Context) {
+    if !cx.viewer.is_agent() && Archive::take_notice(&cx.client.setup) {
+        cx.console.remark(WHAT_IS_KEPT_TOO);
+    }
+}
 
 pub fn enable(cx: &mut Context, backfills: bool, consent: &Consent, json: bool) -> Result<Exit> {
     if backfills {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,7 @@ use super::refresh::Engine;
 use crate::catalog::{Access, Filter};
 use crate::index::Progress;
 use whydex_sources::archive::{Archive, Arrival, Cursors, Exported, LeftOut, Record, Unreadable};
+use whydex_sources::platform::erase_file;
 use whydex_sources::{Disk, Viewer, Workplace};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -123,8 +124,7 @@ impl Engine {
         output: &mut impl Write,
     ) -> Result<Exported> {
         let mut locator = Locator::new(&self.setup, Disk::UNWATCHED, None);
-        // In a damaged archive the list may be lost, and each workplace is judged as it comes.
-        let layout = locator.layout_with(&archive.workplaces().unwrap_or_default())?;
+        let layout = locator.layout_with(&archive.workplaces()?)?;
         let selection = filter.select(&layout, &Access::of(viewer, &layout));
         if let Some(name) = selection.unknown_projects.first() {
             anyhow::bail!("no project matches {name}; `whydex projects` lists them");
@@ -160,6 +160,12 @@ impl Engine {
         keys: &[String],
         tombstones: &[String],
     ) -> Result<()> {
+        // No turn can be taken out of a damaged file, so those go whole, and first.
+        if !keys.is_empty() {
+            for copy in archive.damaged_copies() {
+                erase_file(&copy).with_context(|| format!("cannot erase {}", copy.display()))?;
+            }
+        }
         archive.forget(keys, tombstones)?;
         if keys.is_empty() {
             return Ok(());

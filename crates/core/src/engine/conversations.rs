@@ -33,21 +33,28 @@ impl Conversations {
                 return Ok(());
             };
             found.is_capturing = archive.is_capturing()?;
+            let was_empty = archive.revision()?.sequence == 0;
             if let Err(error) = archive.mask_again_if_outdated() {
                 found.problem = Some(format!("secrets in old turns are not erased yet: {error}"));
             }
             if archive.needs_scrubbing()?
+                && archive.damage().is_none()
                 && let Err(error) = finish_erasing(&archive, setup)
             {
                 found.problem = Some(format!("{error:#}"));
             }
             if found.is_capturing
+                && archive.damage().is_none()
                 && let Err(error) = capture(&archive, Arrival::Captured, setup, locator, progress)
             {
                 found.problem = Some(format!("new turns are not archived yet: {error:#}"));
             }
-            let snapshot = index.follow(&mut TurnFeed::new(&archive, progress)?, is_rebuild)?;
+            let mut feed = TurnFeed::new(&archive, was_empty, progress)?;
+            let snapshot = index.follow(&mut feed, is_rebuild)?;
             locator.layout_with(&archive.workplaces()?)?;
+            if let Some(damage) = archive.damage() {
+                found.problem = Some(format!("new turns are not archived, since {damage}"));
+            }
             found.turns = Some((Corpus::Turns(archive.into()), snapshot));
             Ok(())
         };

@@ -66,6 +66,10 @@ impl From<TantivyError> for IndexError {
             TantivyError::OpenWriteError(_) | TantivyError::OpenDirectoryError(_) => {
                 Self::Unwritable(error.to_string())
             }
+            // Where it writes a segment's columns, tantivy keeps only the text of an I/O error.
+            TantivyError::InternalError(text) if text.contains("(os error ") => {
+                Self::Unwritable(text.clone())
+            }
             TantivyError::OpenReadError(_)
             | TantivyError::DataCorruption(_)
             | TantivyError::DeserializeError(_)
@@ -104,6 +108,8 @@ mod tests {
             let chosen = recovery(io::Error::from(kind), false);
             assert!(matches!(chosen, Recovery::UseMemory(_)), "{kind}");
         }
+        let full = TantivyError::InternalError("No space left on device (os error 28)".into());
+        assert!(matches!(recovery(full, false), Recovery::UseMemory(_)));
         let no_thread = TantivyError::SystemError("cannot spawn".into());
         assert_eq!(recovery(no_thread, false), Recovery::Fail);
     }

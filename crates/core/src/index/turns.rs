@@ -30,6 +30,8 @@ pub struct TurnFeed<'a> {
     archive: &'a Archive,
     /// It is taken before any turn is read, so whatever is forgotten meanwhile invalidates it.
     target: Revision,
+    /// Whether all of its turns have just been written, so that none can be damaged.
+    is_new: bool,
     progress: Progress<'a>,
 }
 
@@ -39,6 +41,9 @@ struct Position {
     revision: Revision,
     /// The index holds every turn up to this one.
     sequence: i64,
+    /// Whether it was made of what is left of a damaged archive.
+    #[serde(default)]
+    is_salvaged: bool,
 }
 
 /// It is the `stamp` of the turn's row.
@@ -58,6 +63,10 @@ impl Feed for TurnFeed<'_> {
         if is_rebuild || indexed.is_none() {
             index.close();
             indexed = None;
+            if !self.is_new {
+                // From here on the archive reads around any damage, and reports it.
+                let _ = self.archive.verify_pages();
+            }
         }
         while !is_current(indexed) {
             indexed = Some(self.add_batch(index, indexed.unwrap_or(0))?);
@@ -67,10 +76,11 @@ impl Feed for TurnFeed<'_> {
 }
 
 impl<'a> TurnFeed<'a> {
-    pub fn new(archive: &'a Archive, progress: Progress<'a>) -> Result<Self> {
+    pub fn new(archive: &'a Archive, is_new: bool, progress: Progress<'a>) -> Result<Self> {
         Ok(Self {
             target: archive.revision()?,
             archive,
+            is_new,
             progress,
         })
     }
@@ -83,7 +93,12 @@ impl<'a> TurnFeed<'a> {
         let Ok(position) = serde_json::from_str::<Position>(index.position().unwrap_or("")) else {
             return Ok(None);
         };
+        if position.is_salvaged {
+            // Meeting the damage again, if it is still there, gives the same copy.
+            let _ = self.archive.verify();
+        }
         let is_valid = position.version == turn_document::VERSION
+            && position.is_salvaged == self.archive.damage().is_some()
             && self.archive.descends_from(position.revision)?;
         Ok(is_valid.then_some(position.sequence))
     }
@@ -115,10 +130,16 @@ impl<'a> TurnFeed<'a> {
         let added: HashSet<u64> = documents.iter().map(|(_, row, _)| row.stamp).collect();
         let mut replaced = Vec::from_iter(index.snapshot().rows().map(|(_, row)| row.stamp));
         replaced.retain(|stamp| added.contains(stamp));
+        let is_salvaged = self.archive.damage().is_some();
         let position = serde_json::to_string(&Position {
             version: turn_document::VERSION,
-            revision: self.target,
+            revision: if is_salvaged {
+                self.archive.revision()?
+            } else {
+                self.target
+            },
             sequence,
+            is_salvaged,
         })?;
         let threads = bytes.div_ceil(MIN_BATCH_BYTES).clamp(1, thread_count());
         index.commit(|index| {

@@ -6,14 +6,14 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError, mpsc};
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::cursors::{CursorUpdate, Cursors};
 use super::database::Archive;
 use super::record::{Record, Sighting};
 use super::workplace::{Workplace, WorkplaceFinder};
-use super::writing::Arrival;
-use crate::agents::{TranscriptFile, TranscriptNews};
+use super::writing::{Arrival, Batch};
+use crate::agents::{Session, TranscriptFile, TranscriptNews};
 use crate::fault;
 
 const MAX_THREADS: usize = 8;
@@ -25,6 +25,32 @@ const BATCH_TRANSCRIPTS: usize = 500;
 pub type ExclusionTest<'a> = &'a mut dyn FnMut(&[Workplace]) -> Result<HashSet<u64>>;
 
 type NewsOf<'a> = (&'a TranscriptFile, TranscriptNews);
+
+/// What a transcript that is being read has told so far. A session's facts may come before the turn
+/// without which they are not stored, so they are offered again with each batch.
+#[derive(Default)]
+struct Told {
+    sessions: Vec<Session>,
+    has_turns: bool,
+}
+
+#[derive(Default)]
+struct Reading {
+    by_transcript: HashMap<String, Told>,
+    /// The sessions with an excluded turn, of which their titles and branches may tell.
+    partly_excluded: HashSet<String>,
+}
+
+impl Told {
+    fn learn(&mut self, new: Session) {
+        let Some(known) = self.sessions.iter_mut().find(|it| it.id == new.id) else {
+            return self.sessions.push(new);
+        };
+        known.title = new.title.or(known.title.take());
+        known.branch = new.branch.or(known.branch.take());
+        known.parent = new.parent.or(known.parent.take());
+    }
+}
 
 pub struct Capture<'a> {
     pub archive: &'a Archive,
@@ -84,23 +110,37 @@ impl Capture<'_> {
 
     fn store_all(&mut self, arriving: mpsc::Receiver<NewsOf<'_>>, total: u64) -> Result<()> {
         let (mut batch, mut batch_bytes, mut done) = (Vec::new(), 0, 0);
+        let reading = &mut Reading::default();
         for (file, news) in arriving {
             done += news.bytes;
             (self.progress)(done, total);
             batch_bytes += news.turns.iter().map(|it| it.turn.bytes()).sum::<usize>();
             batch.push((file, news));
             if batch_bytes >= BATCH_BYTES || batch.len() >= BATCH_TRANSCRIPTS {
-                self.store(std::mem::take(&mut batch))?;
+                self.store(std::mem::take(&mut batch), reading)?;
                 batch_bytes = 0;
             }
         }
-        self.store(batch)
+        self.store(batch, reading)
     }
 
-    fn store(&mut self, batch: Vec<NewsOf<'_>>) -> Result<()> {
+    fn store(&mut self, batch: Vec<NewsOf<'_>>, reading: &mut Reading) -> Result<()> {
         let finder = WorkplaceFinder::new(self.home);
         let (mut records, mut updates) = (Vec::new(), Vec::new());
+        let mut admitted = Batch::default();
         for (file, news) in batch {
+            let told = reading.by_transcript.entry(file.path.clone()).or_default();
+            news.sessions.into_iter().for_each(|it| told.learn(it));
+            told.has_turns |= !news.turns.is_empty();
+            // Facts that no turn has followed yet are read again when one does.
+            let is_waiting = !told.has_turns && !told.sessions.is_empty();
+            if self.arrival != Arrival::WhileOff {
+                admitted.sessions.extend(told.sessions.iter().cloned());
+            }
+            if news.is_complete {
+                reading.by_transcript.remove(&file.path);
+            }
+            admitted.rewound.extend(news.rewound);
             let mut workplaces = BTreeSet::from([finder.find(file, &news.session_folders)]);
             for seen in news.turns {
                 let workplace = finder.find(file, &seen.folders);
@@ -119,7 +159,7 @@ impl Capture<'_> {
             updates.push(CursorUpdate {
                 path: &file.path,
                 stamp: news.is_complete.then_some(file.stamp),
-                cursor: news.cursor,
+                cursor: news.cursor.filter(|_| !is_waiting),
                 problem: news.problem,
                 withheld: workplaces,
             });
@@ -129,16 +169,20 @@ impl Capture<'_> {
         for update in &mut updates {
             update.withheld.retain(|it| excluded.contains(&it.id()));
         }
-        let mut admitted = Vec::new();
         for record in records {
             if self.arrival == Arrival::WhileOff || !excluded.contains(&record.workplace.id()) {
-                admitted.push(record);
-            } else if let Some(known) = self.archive.turn(&record.turn.key)? {
-                // What was stored before the turn went into an excluded folder is hidden with it.
+                admitted.records.push(record);
+                continue;
+            }
+            let sessions = record.sightings.iter().map(|it| it.session.clone());
+            reading.partly_excluded.extend(sessions);
+            // What was stored before the turn went into an excluded folder is hidden with it.
+            if let Some(known) = self.archive.turn(&record.turn.key)? {
                 let turn = known.turn;
-                admitted.push(Record { turn, ..record });
+                admitted.records.push(Record { turn, ..record });
             }
         }
+        (admitted.sessions).retain(|it| !reading.partly_excluded.contains(&it.id));
         self.archive.store(&admitted, self.arrival)?;
         fault::archive_step()?;
         self.cursors.save(&updates, self.archive.revision()?)

@@ -5,6 +5,7 @@ use rusqlite::OptionalExtension;
 use super::database::{Archive, texts, value};
 use super::error::ArchiveError;
 use super::writing::{invalidate_caches, skip};
+use crate::Setup;
 
 impl Archive {
     /// `None` if this account has never enabled the archive.
@@ -20,6 +21,22 @@ impl Archive {
     pub fn set_capturing(&self, is_capturing: bool) -> Result<(), ArchiveError> {
         let sql = "REPLACE INTO consent VALUES (?, ?)";
         self.write(|it| it.execute(sql, (&self.account, is_capturing)).map(drop))
+    }
+
+    /// Whether this account agreed to less than is kept now. It is true only once, and the caller
+    /// must then tell the owner. Every command asks, so this neither migrates nor looks for damage.
+    pub fn take_notice(setup: &Setup) -> bool {
+        let Ok(Some(archive)) = Self::connect(setup) else {
+            return false;
+        };
+        let (connection, account) = (archive.connection(), [&archive.account]);
+        let sql = "SELECT 1 FROM untold WHERE account = ?";
+        let is_untold = value(&connection, sql, account).unwrap_or(false);
+        if is_untold {
+            // On a full disk it is told again.
+            let _ = connection.execute("DELETE FROM untold WHERE account = ?", account);
+        }
+        is_untold
     }
 
     /// How many turns took place while the archive was off.

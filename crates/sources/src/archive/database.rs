@@ -1,38 +1,47 @@
 //! Opens the archive and reads it.
 //!
 //! It uses SQLite's rollback journal, so it is one file at rest and can be read on a full disk. A
-//! reader holds up a writer there, so no statement here reads much.
+//! reader holds up a writer there, so no statement here reads much. Once damage is met, reading goes
+//! on in a salvaged copy, and writing stops.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::types::{FromSql, Type};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::error::ArchiveError;
-use super::record::{Record, Sighting, tombstones_of};
+use super::record::{Record, Sighting, TITLE_PREFIX, tombstones_of};
+use super::salvage::salvage;
 use crate::agents::{PartKind, Turn, TurnExtent};
 use crate::platform::{self, Durability, StagedFile};
 use crate::{Setup, Workplace};
 use whydex_text::MASKER_VERSION;
 
 const APPLICATION_ID: i64 = 0x7768_7978;
-const VERSION: i64 = 2;
+pub(super) const VERSION: i64 = 2;
 /// Erasing rewrites the whole file, and others wait for that.
 const PATIENCE: Duration = Duration::from_secs(30);
 pub(super) const TURN_COLUMNS: &str = "key, previous, agent, time, until, records, digest, parts, workplace, sequence, reader, is_rewound, work";
 
 pub struct Archive {
-    path: PathBuf,
+    pub(super) setup: Setup,
     /// Who has opened it.
     pub(super) account: String,
-    pub(super) is_outdated: bool,
     connection: Mutex<Connection>,
-    damage: OnceLock<String>,
+    /// It is set once the connection is to a salvaged copy.
+    salvaged: OnceLock<Salvaged>,
+}
+
+struct Salvaged {
+    cause: ArchiveError,
+    message: String,
+    lost_turns: u32,
 }
 
 /// The archive as of one commit.
@@ -59,8 +68,8 @@ pub struct ArchiveTotals {
 }
 
 impl Archive {
-    /// Opens it in the version that it has. Only an export can use one that is outdated.
-    pub fn open_as_it_is(setup: &Setup) -> Result<Option<Self>, ArchiveError> {
+    /// Opens the file, and reads nothing of it.
+    pub(super) fn connect(setup: &Setup) -> Result<Option<Self>, ArchiveError> {
         let path = &setup.archive_file();
         match path.symlink_metadata() {
             Err(error) if platform::is_absent(&error) => return Ok(None),
@@ -72,51 +81,105 @@ impl Archive {
         }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags);
-        let mut archive = Self {
+        Ok(Some(Self {
+            setup: setup.clone(),
             account: setup.account(),
-            is_outdated: false,
             connection: Mutex::new(connection.map_err(|it| ArchiveError::of_sqlite(path, &it))?),
-            path: path.to_owned(),
-            damage: OnceLock::new(),
-        };
-        let header = archive.with(|connection| {
+            salvaged: OnceLock::new(),
+        }))
+    }
+
+    /// Prepares the connection, and returns the version of the archive.
+    pub(super) fn read_header(&self) -> Result<i64, ArchiveError> {
+        let header = self.with(|connection| {
             connection.busy_timeout(PATIENCE)?;
             connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")?;
             // On macOS a plain sync leaves the bytes in the drive's cache.
             connection.execute_batch("PRAGMA fullfsync = ON")?;
             let number = |name| connection.pragma_query_value(None, name, |row| row.get(0));
-            Ok((number("application_id")?, number("user_version")?))
-        })?;
-        match header {
-            (APPLICATION_ID, version @ 1..=VERSION) => {
-                archive.is_outdated = version < VERSION;
-                Ok(Some(archive))
+            match (number("application_id")?, number("user_version")?) {
+                // No release will have a higher one, so that is a changed bit.
+                (APPLICATION_ID, version @ 1..=255) => Ok(version),
+                _ => Err(malformed(0, "it is empty, or is no archive")),
             }
-            (APPLICATION_ID, version) if version > VERSION => {
-                Err(ArchiveError::Newer(archive.path))
-            }
-            _ => Err(ArchiveError::damaged(path, "it is empty, or is no archive")),
+        });
+        match header? {
+            version @ ..=VERSION => Ok(version),
+            _ => Err(ArchiveError::Newer(self.setup.archive_file())),
         }
     }
 
+    pub(super) fn connection(&self) -> MutexGuard<'_, Connection> {
+        let connection = self.connection.lock();
+        connection.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For reading. If `work` meets damage, it is done again on what can be salvaged.
     pub(super) fn with<T>(
+        &self,
+        mut work: impl FnMut(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, ArchiveError> {
+        let connection = &mut *self.connection();
+        match self.attempt(connection, &mut work) {
+            Err(ArchiveError::Damaged { .. }) => self.attempt(connection, work),
+            outcome => outcome,
+        }
+    }
+
+    /// For writing, which a salvaged copy would only seem to take.
+    pub(super) fn with_the_file<T>(
         &self,
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, ArchiveError> {
-        let mut connection = self
-            .connection
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let outcome = work(&mut connection).map_err(|it| ArchiveError::of_sqlite(&self.path, &it));
+        let connection = &mut *self.connection();
+        self.ensure_sound()?;
+        self.attempt(connection, work)
+    }
+
+    fn attempt<T>(
+        &self,
+        connection: &mut Connection,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, ArchiveError> {
+        let outcome = work(connection);
+        let outcome =
+            outcome.map_err(|it| ArchiveError::of_sqlite(&self.setup.archive_file(), &it));
         if let Err(damage @ ArchiveError::Damaged { .. }) = &outcome {
-            self.damage.get_or_init(|| damage.to_string());
+            self.turn_to_salvage(connection, damage)?;
         }
         outcome
     }
 
-    /// The first damage that was met, which a search passes over and must still report.
+    pub(super) fn turn_to_salvage(
+        &self,
+        connection: &mut Connection,
+        cause: &ArchiveError,
+    ) -> Result<(), ArchiveError> {
+        if self.salvaged.get().is_none() {
+            let file = std::fs::read(self.setup.archive_file()).map_err(|_| cause.clone())?;
+            let (copy, lost_turns) = salvage(&file, &self.setup).map_err(|_| cause.clone())?;
+            *connection = copy;
+            self.salvaged.get_or_init(|| Salvaged {
+                cause: cause.clone(),
+                message: cause.to_string(),
+                lost_turns,
+            });
+        }
+        Ok(())
+    }
+
+    fn ensure_sound(&self) -> Result<(), ArchiveError> {
+        (self.salvaged.get()).map_or(Ok(()), |it| Err(it.cause.clone()))
+    }
+
+    /// Why a salvaged copy is read instead of the file, which whoever reads it must report.
     pub fn damage(&self) -> Option<&String> {
-        self.damage.get()
+        Some(&self.salvaged.get()?.message)
+    }
+
+    /// How many turns the damage is known to have cost.
+    pub fn lost_turns(&self) -> u32 {
+        self.salvaged.get().map_or(0, |it| it.lost_turns)
     }
 
     pub fn revision(&self) -> Result<Revision, ArchiveError> {
@@ -134,8 +197,9 @@ impl Archive {
 
     pub fn workplaces(&self) -> Result<Vec<Workplace>, ArchiveError> {
         self.with(|connection| {
-            let mut select = connection.prepare_cached("SELECT json FROM workplaces")?;
-            select.query_map([], |row| json_in(row, 0))?.collect()
+            let mut select =
+                connection.prepare_cached("SELECT id, json FROM workplaces NOT INDEXED")?;
+            select.query_map([], workplace_in)?.collect()
         })
     }
 
@@ -166,7 +230,16 @@ impl Archive {
         );
         self.with(|connection| {
             let mut select = connection.prepare_cached(&sql)?;
-            select.query_map((sequence, limit), turn_in)?.collect()
+            let turns = select.query_map((sequence, limit), turn_in)?;
+            let turns = turns.collect::<Result<Vec<_>, _>>()?;
+            // A wrong number would make the caller pass over turns, or read the same ones for ever.
+            let last = current_revision(connection)?.sequence;
+            let numbers = turns.iter().map(|it| it.sequence);
+            let numbers = [sequence].into_iter().chain(numbers).chain([last + 1]);
+            if !turns.is_empty() && !numbers.is_sorted_by(|one, next| one < next) {
+                return Err(malformed(9, "the turns are out of order"));
+            }
+            Ok(turns)
         })
     }
 
@@ -190,7 +263,7 @@ impl Archive {
         self.with(|it| texts(it, sql, [session]))
     }
 
-    /// In order. It reads only an index, which may be whole where the turns are not.
+    /// In order.
     pub(super) fn keys(&self) -> Result<Vec<String>, ArchiveError> {
         self.with(|it| texts(it, "SELECT key FROM turns ORDER BY key", []))
     }
@@ -206,28 +279,49 @@ impl Archive {
 
     pub fn totals(&self) -> Result<ArchiveTotals, ArchiveError> {
         self.with(|connection| {
-            let count =
-                |table| value::<u32>(connection, &format!("SELECT count(*) FROM {table}"), []);
+            let count = |table: &str| {
+                value::<u32>(connection, &format!("SELECT count(*) FROM {table}"), [])
+            };
             Ok(ArchiveTotals {
                 turns: count("turns")? as usize,
-                forgotten: count("forgotten")? as usize,
-                bytes: self.path.metadata().map_or(0, |metadata| metadata.len()),
+                forgotten: count(&format!(
+                    "forgotten WHERE tombstone NOT LIKE '{TITLE_PREFIX}%'"
+                ))? as usize,
+                bytes: self
+                    .setup
+                    .archive_file()
+                    .metadata()
+                    .map_or(0, |metadata| metadata.len()),
             })
+        })
+    }
+
+    /// Compares every table with its indexes, which finds damage that a query passes over in silence.
+    pub fn verify_pages(&self) -> Result<(), ArchiveError> {
+        self.with_the_file(|connection| {
+            match &*value::<String>(connection, "PRAGMA integrity_check(1)", [])? {
+                "ok" => Ok(()),
+                verdict => Err(malformed(0, &verdict.replace('\n', " "))),
+            }
         })
     }
 
     /// Reads every page and every turn.
     pub fn verify(&self) -> Result<(), ArchiveError> {
-        let verdict: String = self.with(|it| value(it, "PRAGMA quick_check(1)", []))?;
-        if verdict != "ok" {
-            let cause = verdict.replace('\n', " ");
-            return Err(ArchiveError::damaged(&self.path, cause));
-        }
+        self.verify_pages()?;
+        self.workplaces()?;
+        let sql = "SELECT 1 FROM turns WHERE workplace NOT IN (SELECT id FROM workplaces)";
+        self.with_the_file(|connection| {
+            if connection.prepare(sql)?.exists([])? {
+                return Err(malformed(0, "a turn's workplace is missing"));
+            }
+            Ok(())
+        })?;
         let mut sequence = 0;
         while let Some(last) = self.turns_after(sequence, 1000)?.pop() {
             sequence = last.sequence;
         }
-        Ok(())
+        self.ensure_sound()
     }
 }
 
@@ -278,13 +372,19 @@ pub(super) fn current_revision(connection: &Connection) -> rusqlite::Result<Revi
 }
 
 pub(super) fn is_forgotten(connection: &Connection, key: &str) -> rusqlite::Result<bool> {
-    let mut select = connection.prepare_cached("SELECT 1 FROM forgotten WHERE tombstone = ?")?;
     for tombstone in tombstones_of(key) {
-        if select.exists([tombstone])? {
+        if has_tombstone(connection, &tombstone)? {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// It asks both copies, since a changed bit in one would bring a forgotten turn back.
+pub(super) fn has_tombstone(connection: &Connection, tombstone: &str) -> rusqlite::Result<bool> {
+    let sql = "SELECT 1 FROM forgotten INDEXED BY sqlite_autoindex_forgotten_1 WHERE tombstone = ?1
+               UNION ALL SELECT 1 FROM forgotten INDEXED BY forgotten_copy WHERE tombstone = ?1";
+    connection.prepare_cached(sql)?.exists([tombstone])
 }
 
 pub(super) fn record(connection: &Connection, key: &str) -> rusqlite::Result<Option<Record>> {
@@ -333,8 +433,37 @@ pub(super) fn stored_turn(
 }
 
 pub(super) fn workplace(connection: &Connection, id: u64) -> rusqlite::Result<Workplace> {
-    let mut select = connection.prepare_cached("SELECT json FROM workplaces WHERE id = ?")?;
-    select.query_row([id.cast_signed()], |row| json_in(row, 0))
+    let mut select = connection.prepare_cached("SELECT id, json FROM workplaces WHERE id = ?")?;
+    select.query_row([id.cast_signed()], workplace_in)
+}
+
+/// A changed letter in the name of a folder could make a private turn public.
+fn workplace_in(row: &Row<'_>) -> rusqlite::Result<Workplace> {
+    if !is_id_of_workplace(row.get(0)?, row.get_ref(1)?.as_str()?) {
+        return Err(malformed(1, "a workplace's checksum is wrong"));
+    }
+    json_in(row, 1)
+}
+
+pub(super) fn is_id_of_workplace(id: i64, json: &str) -> bool {
+    let is_hash_of = |text: &str| xxh3_64(text.as_bytes()).cast_signed() == id;
+    let as_in_version_1 = |it: Workplace| {
+        let root = it.root.unwrap_or_default();
+        [it.repository, it.folder, it.launched_in, it.slug, root].join("\0")
+    };
+    is_hash_of(json) || serde_json::from_str(json).is_ok_and(|it| is_hash_of(&as_in_version_1(it)))
+}
+
+/// That of a turn as version 1 stored it covers only the parts.
+pub(super) fn checksum(turn: &Turn) -> i64 {
+    if turn.reader == 0 && !turn.is_rewound && turn.work.is_empty() {
+        return turn.digest().cast_signed();
+    }
+    let names = (&turn.key, &turn.previous, &turn.agent);
+    let times = [turn.time, turn.extent.until].map(Timestamp::as_millisecond);
+    let reading = (turn.extent.records, turn.reader, turn.is_rewound);
+    let facts = to_json(&(names, times, reading, &turn.work));
+    xxh3_64_with_seed(facts.as_bytes(), turn.digest()).cast_signed()
 }
 
 pub(super) fn turn_in(row: &Row<'_>) -> rusqlite::Result<StoredTurn> {
@@ -352,7 +481,7 @@ pub(super) fn turn_in(row: &Row<'_>) -> rusqlite::Result<StoredTurn> {
         is_rewound: row.get(11)?,
         work: json_in(row, 12)?,
     };
-    if turn.digest().cast_signed() != row.get::<_, i64>(6)? {
+    if checksum(&turn) != row.get::<_, i64>(6)? {
         return Err(malformed(7, "a turn's checksum is wrong"));
     }
     Ok(StoredTurn {

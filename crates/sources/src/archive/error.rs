@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::ErrorCode;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum ArchiveError {
     #[error(
         "the archive {} is damaged ({cause}) and is left as it is; restore it from a backup, or \
-         save what can be read with `whydex archive export --private` under each account, move it \
-         away, import that, and run `whydex archive enable`",
+         run `whydex archive repair` to save all that can be read",
         path.display()
     )]
     Damaged { path: PathBuf, cause: String },
@@ -42,9 +41,12 @@ impl ArchiveError {
         match error.sqlite_error_code() {
             // With no code, a row or a value is not what we wrote. `Unknown` is a missing table.
             None
-            | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) => {
-                Self::damaged(path, error)
-            }
+            | Some(
+                ErrorCode::DatabaseCorrupt
+                | ErrorCode::NotADatabase
+                | ErrorCode::ConstraintViolation
+                | ErrorCode::Unknown,
+            ) => Self::damaged(path, error),
             Some(_) => Self::unavailable(path, error),
         }
     }

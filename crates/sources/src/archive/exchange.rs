@@ -1,5 +1,5 @@
-//! Export and import, as JSON Lines. A line is a turn, the tombstone of a forgotten one, the key of
-//! one from while the archive was off, or the mark of a private repository.
+//! Export and import, as JSON Lines. A line is a turn, a session, the tombstone of a forgotten turn,
+//! the key of one from while the archive was off, the mark of a private repository, or the end.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -10,11 +10,11 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::database::Archive;
-use super::error::ArchiveError;
 use super::migration::upgrade;
 use super::record::{Record, tombstones_of};
-use super::writing::{Arrival, StoreCounts};
-use crate::agents::PartKind;
+use super::session_facts::stored_session;
+use super::writing::{Arrival, Batch, StoreCounts};
+use crate::agents::{PartKind, Session};
 use crate::{Identity, Restriction, Workplace};
 
 const VERSION: u32 = 2;
@@ -35,6 +35,10 @@ enum ExportLine {
     Forgotten(String),
     Skipped(String),
     Private(Identity),
+    /// How many lines came before it.
+    End(usize),
+    #[serde(untagged)]
+    Session(Session),
     #[serde(untagged)]
     Turn(Box<Record>),
 }
@@ -52,13 +56,10 @@ pub enum LeftOut {
 pub struct Exported {
     pub turns: usize,
     pub left_out: BTreeMap<LeftOut, usize>,
-    /// How many could not be read, and why the last could not.
-    pub damaged: usize,
-    pub damage: Option<ArchiveError>,
 }
 
 impl Archive {
-    /// In order of key, so that equal archives give equal bytes. It goes on past a damaged turn.
+    /// In order of key, so that equal archives give equal bytes. Of a damaged one it gives what is left.
     /// `choose` gives the workplace that a turn is exported with.
     pub fn export(
         &self,
@@ -67,41 +68,58 @@ impl Archive {
         is_backup: bool,
         output: &mut impl Write,
     ) -> Result<Exported> {
-        let mut exported = Exported::default();
+        // Damage is the caller's to report. It is looked for first, so that it hides no turn.
+        if let Err(error) = self.verify()
+            && self.damage().is_none()
+        {
+            return Err(error.into());
+        }
+        let (mut exported, mut lines) = (Exported::default(), 0);
+        let mut write = |line| {
+            lines += 1;
+            write_line(line, output)
+        };
+        let (mut sessions, mut partly_left_out) = (BTreeSet::new(), HashSet::default());
         for key in self.keys()? {
-            let mut record = match self.record(&key) {
-                Ok(Some(record)) => record,
-                Ok(None) => continue,
-                Err(damage @ ArchiveError::Damaged { .. }) => {
-                    exported.damaged += 1;
-                    exported.damage = Some(damage);
-                    continue;
-                }
-                Err(error) => return Err(error.into()),
+            let Some(mut record) = self.record(&key)? else {
+                continue;
             };
-            if self.is_outdated {
-                upgrade(&mut record);
-            }
+            let its_sessions = record.sightings.iter().map(|it| it.session.clone());
             match choose(&record)? {
                 Ok(workplace) => {
+                    sessions.extend(its_sessions);
                     record.workplace = workplace;
-                    write_line(ExportLine::Turn(record.into()), output)?;
+                    write(ExportLine::Turn(record.into()))?;
                     exported.turns += 1;
                 }
-                Err(reason) => *exported.left_out.entry(reason).or_default() += 1,
+                Err(reason) => {
+                    partly_left_out.extend(its_sessions);
+                    *exported.left_out.entry(reason).or_default() += 1;
+                }
+            }
+        }
+        for id in sessions {
+            let mut session = self.with(|it| stored_session(it, &id))?;
+            // These two may tell of the turns that are left out.
+            if partly_left_out.contains(&id) {
+                (session.title, session.branch) = (None, None);
+            }
+            if session.title.is_some() || session.branch.is_some() || session.parent.is_some() {
+                write(ExportLine::Session(session))?;
             }
         }
         for identity in private {
-            write_line(ExportLine::Private(identity), output)?;
+            write(ExportLine::Private(identity))?;
         }
         for tombstone in self.tombstones()? {
-            write_line(ExportLine::Forgotten(tombstone), output)?;
+            write(ExportLine::Forgotten(tombstone))?;
         }
-        if is_backup && !self.is_outdated {
+        if is_backup {
             for key in self.skipped_keys()? {
-                write_line(ExportLine::Skipped(key), output)?;
+                write(ExportLine::Skipped(key))?;
             }
         }
+        write_line(ExportLine::End(lines), output)?;
         output.flush()?;
         Ok(exported)
     }
@@ -128,6 +146,7 @@ pub struct Import {
     pub tombstones: Vec<String>,
     pub private: BTreeSet<Identity>,
     skipped: Vec<String>,
+    sessions: Vec<Session>,
 }
 
 impl Import {
@@ -141,6 +160,7 @@ impl Import {
             tombstones: Vec::new(),
             private: BTreeSet::new(),
             skipped: Vec::new(),
+            sessions: Vec::new(),
         };
         let mut workplaces = BTreeSet::new();
         let oldest = for_each_line(&import.file, &import.account, |entry| {
@@ -152,6 +172,8 @@ impl Import {
                 ExportLine::Forgotten(tombstone) => import.tombstones.push(tombstone),
                 ExportLine::Skipped(key) => import.skipped.push(key),
                 ExportLine::Private(identity) => drop(import.private.insert(identity)),
+                ExportLine::Session(session) => import.sessions.push(session),
+                ExportLine::End(_) => {}
             }
             Ok(())
         })?;
@@ -174,7 +196,8 @@ impl Import {
     /// Stores the turns, but for those of the `excluded` workplaces. Those that were hidden where a
     /// backup was made are restored, and stay hidden.
     pub fn store_in(&self, archive: &Archive, excluded: &HashSet<u64>) -> Result<StoreCounts> {
-        let (mut stored, mut batch, mut bytes) = (StoreCounts::default(), Vec::new(), 0);
+        let (mut stored, mut batch, mut bytes) = (StoreCounts::default(), Batch::default(), 0);
+        let mut partly_excluded = HashSet::default();
         let is_wanted = |workplace: &Workplace| {
             !excluded.contains(&workplace.id())
                 || workplace
@@ -183,12 +206,16 @@ impl Import {
                     .any(|it| *it == Restriction::Excluded)
         };
         for_each_line(&self.file, &self.account, |entry| {
-            if let ExportLine::Turn(mut record) = entry
-                && is_wanted(&record.workplace)
-            {
-                bytes += record.turn.bytes();
-                record.turn.enforce_limits();
-                batch.push(*record);
+            match entry {
+                ExportLine::Turn(mut record) if is_wanted(&record.workplace) => {
+                    bytes += record.turn.bytes();
+                    record.turn.enforce_limits();
+                    batch.records.push(*record);
+                }
+                ExportLine::Turn(record) => {
+                    partly_excluded.extend(record.sightings.into_iter().map(|it| it.session));
+                }
+                _ => {}
             }
             if bytes >= BATCH_BYTES {
                 stored += archive.store(&std::mem::take(&mut batch), Arrival::Imported)?;
@@ -196,6 +223,10 @@ impl Import {
             }
             Ok(())
         })?;
+        batch.sessions.clone_from(&self.sessions);
+        batch
+            .sessions
+            .retain(|it| !partly_excluded.contains(&it.id));
         stored += archive.store(&batch, Arrival::Imported)?;
         archive.skip(&self.skipped)?;
         // A reply is masked by the turn before it, which may have come later in the file.
@@ -219,6 +250,8 @@ fn for_each_line(
         bail!("it is UTF-16; save it as UTF-8");
     }
     let (mut line, mut oldest) = (Vec::new(), VERSION);
+    // Exports may be joined, so this counts from the last end. Version 1 marked none.
+    let mut unended = 0;
     for number in 1.. {
         line.clear();
         if (&mut input)
@@ -241,10 +274,22 @@ fn for_each_line(
                 record.workplace.accounts = Some(BTreeSet::from([account.to_owned()]));
                 record.workplace.is_imported = true;
             }
+            if let ExportLine::End(lines) = entry {
+                ensure!(
+                    std::mem::take(&mut unended) == lines,
+                    "it is cut short, or has been edited: line {number} ends an export of {lines} lines"
+                );
+            } else if version == VERSION {
+                unended += 1;
+            }
             oldest = oldest.min(version);
             visit(entry)?;
         }
     }
+    ensure!(
+        unended == 0,
+        "it is cut short: the line that ends an export is missing"
+    );
     Ok(oldest)
 }
 
@@ -255,6 +300,8 @@ fn parse_line(line: &str) -> Result<(u32, ExportLine)> {
         forgotten: Option<String>,
         skipped: Option<String>,
         private: Option<Identity>,
+        end: Option<usize>,
+        session: Option<String>,
     }
     const FOREIGN: &str = "it is not from `whydex archive export`, or is cut short";
     let header: Header = serde_json::from_str(line).context(FOREIGN)?;
@@ -264,9 +311,14 @@ fn parse_line(line: &str) -> Result<(u32, ExportLine)> {
     );
     let other = (header.forgotten.map(ExportLine::Forgotten))
         .or(header.skipped.map(ExportLine::Skipped))
-        .or(header.private.map(ExportLine::Private));
+        .or(header.private.map(ExportLine::Private))
+        .or(header.end.map(ExportLine::End));
     if let Some(entry) = other {
         return Ok((header.version, entry));
+    }
+    if header.session.is_some() {
+        let session = serde_json::from_str(line).context(FOREIGN)?;
+        return Ok((header.version, ExportLine::Session(session)));
     }
     let mut record: Record = serde_json::from_str(line).context(FOREIGN)?;
     let first = record.turn.parts.first();

@@ -1,11 +1,12 @@
-//! Masks the stored turns again once the masker knows more than it did.
+//! Masks the stored turns and titles again once the masker knows more than it did.
 
 use rayon::prelude::*;
 use rusqlite::Connection;
 
-use super::database::{Archive, TURN_COLUMNS, question_before, to_json, turn_in, value};
+use super::database::{Archive, TURN_COLUMNS, checksum, question_before, to_json, turn_in, value};
 use super::error::ArchiveError;
-use super::writing::invalidate_caches;
+use super::session_facts::mask_titles;
+use super::writing::erase_traces_later;
 use crate::agents::Turn;
 use whydex_text::MASKER_VERSION;
 
@@ -32,7 +33,16 @@ impl Archive {
     }
 }
 
-/// Returns the last sequence number that it read, if it read any.
+/// In the caller's transaction.
+pub(super) fn mask_everything(connection: &Connection) -> rusqlite::Result<()> {
+    let mut after = Some(0);
+    while let Some(sequence) = after {
+        after = mask_page(connection, sequence)?;
+    }
+    Ok(())
+}
+
+/// The titles go with the first page. Returns the last sequence number that it read, if it read any.
 fn mask_page(connection: &Connection, after: i64) -> rusqlite::Result<Option<i64>> {
     let sql =
         format!("SELECT {TURN_COLUMNS} FROM turns WHERE sequence > ? ORDER BY sequence LIMIT ?");
@@ -53,14 +63,10 @@ fn mask_page(connection: &Connection, after: i64) -> rusqlite::Result<Option<i64
     let changed: Vec<Turn> = turns.into_par_iter().filter_map(if_changed).collect();
     for turn in &changed {
         let sql = "UPDATE turns SET parts = ?, digest = ? WHERE key = ?";
-        connection.execute(
-            sql,
-            (to_json(&turn.parts), turn.digest().cast_signed(), &turn.key),
-        )?;
+        connection.execute(sql, (to_json(&turn.parts), checksum(turn), &turn.key))?;
     }
-    if !changed.is_empty() {
-        connection.execute_batch("UPDATE state SET needs_scrubbing = TRUE")?;
-        invalidate_caches(connection)?;
+    if after == 0 && mask_titles(connection)? || !changed.is_empty() {
+        erase_traces_later(connection)?;
     }
     Ok(last)
 }

@@ -9,33 +9,38 @@ use std::path::Path;
 use foldhash::HashMap;
 use rusqlite::Connection;
 
-use super::database::{Archive, create, record, texts, value};
+use super::database::{Archive, VERSION, create, record, texts, value};
 use super::error::ArchiveError;
 use super::record::Record;
 use super::writing::{add_workplace, invalidate_caches, remove_unused_rows};
 use crate::Setup;
 use crate::agents::{Agent, Codex, is_observers_folder, repeats_a_session, scoped_key};
 
-const NEW_TABLES: &str = "
-    ALTER TABLE state DROP COLUMN is_capturing;
-    ALTER TABLE state ADD COLUMN masker INTEGER NOT NULL DEFAULT 0;
-    CREATE TABLE consent (account TEXT PRIMARY KEY, is_capturing INTEGER NOT NULL) STRICT;
-    CREATE TABLE skipped (account TEXT, turn TEXT, PRIMARY KEY (account, turn)) STRICT, WITHOUT ROWID;
-    ALTER TABLE turns ADD COLUMN reader INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE turns ADD COLUMN is_rewound INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE turns ADD COLUMN work TEXT NOT NULL DEFAULT '{}';
-    CREATE TABLE sessions (id TEXT PRIMARY KEY, title TEXT, branch TEXT, parent TEXT) STRICT, WITHOUT ROWID;
-    PRAGMA user_version = 2";
+const OLD_TABLES: [&str; 7] = [
+    "state",
+    "revisions",
+    "forgotten",
+    "workplaces",
+    "turns",
+    "transcripts",
+    "sightings",
+];
 
 impl Archive {
-    /// `None` if there is no archive. An outdated one is migrated in one transaction.
+    /// `None` if there is no archive. An outdated one is migrated in one transaction, or else, as on
+    /// a full disk, in a copy that is only read.
     pub fn open(setup: &Setup) -> Result<Option<Self>, ArchiveError> {
-        let mut archive = Self::open_as_it_is(setup)?;
-        if let Some(archive) = archive.as_mut().filter(|it| it.is_outdated) {
-            archive.write(|connection| migrate(connection, setup))?;
-            archive.is_outdated = false;
+        let Some(archive) = Self::connect(setup)? else {
+            return Ok(None);
+        };
+        if archive.read_header()? < VERSION {
+            match archive.write(|connection| migrate(connection, setup)) {
+                // This only gives back the room that the old tables took, so it may fail.
+                Ok(()) => drop(archive.with_the_file(|it| it.execute_batch("VACUUM"))),
+                Err(cause) => archive.turn_to_salvage(&mut archive.connection(), &cause)?,
+            }
         }
-        Ok(archive)
+        Ok(Some(archive))
     }
 
     /// A new archive does not capture. It appears whole or not at all, so an empty file is damage.
@@ -59,8 +64,31 @@ fn migrate(connection: &Connection, setup: &Setup) -> rusqlite::Result<()> {
         return Ok(());
     }
     let is_capturing: bool = value(connection, "SELECT is_capturing FROM state", [])?;
-    connection.execute_batch(NEW_TABLES)?;
+    // The tables are made anew, since their order in the file decides what a cut end costs.
+    connection.execute_batch("DROP INDEX turns_by_previous; DROP INDEX sightings_by_transcript")?;
+    for table in OLD_TABLES {
+        connection.execute_batch(&format!("ALTER TABLE {table} RENAME TO old_{table}"))?;
+    }
+    connection.execute_batch(include_str!("schema.sql"))?;
+    for table in OLD_TABLES {
+        let columns = match table {
+            "state" => "needs_scrubbing, 0",
+            "turns" => "*, 0, FALSE, '{}'",
+            _ => "*",
+        };
+        connection.execute_batch(&format!(
+            "INSERT INTO {table} SELECT {columns} FROM old_{table}; DROP TABLE old_{table}"
+        ))?;
+    }
+    upgrade_rows(connection, setup, is_capturing)
+}
 
+/// For the rows of version 1, once they are in the tables of this one.
+pub(super) fn upgrade_rows(
+    connection: &Connection,
+    setup: &Setup,
+    is_capturing: bool,
+) -> rusqlite::Result<()> {
     let (known, mut consenting) = (HashMap::default(), BTreeSet::new());
     let mut accounts = AccountFinder { setup, known };
     for key in texts(connection, "SELECT key FROM turns", [])? {
@@ -89,8 +117,13 @@ fn migrate(connection: &Connection, setup: &Setup) -> rusqlite::Result<()> {
         consenting.insert(setup.account());
     }
     for account in consenting {
-        connection.execute("INSERT INTO consent VALUES (?, ?)", (account, is_capturing))?;
+        connection.execute(
+            "INSERT OR IGNORE INTO consent VALUES (?, ?)",
+            (account, is_capturing),
+        )?;
     }
+    connection
+        .execute_batch("INSERT INTO untold SELECT account FROM consent WHERE is_capturing")?;
     remove_unused_rows(connection)?;
     invalidate_caches(connection)
 }

@@ -9,7 +9,11 @@ mod error;
 mod exchange;
 mod masking;
 mod migration;
+mod pages;
 mod record;
+mod repair;
+mod salvage;
+mod session_facts;
 mod sessions;
 #[cfg(test)]
 mod tests;
@@ -23,4 +27,4 @@ pub use error::ArchiveError;
 pub use exchange::{Exported, Import, LeftOut};
 pub use record::Record;
 pub use sessions::TurnOutline;
-pub use writing::{Arrival, StoreCounts};
+pub use writing::{Arrival, Batch, StoreCounts};

@@ -8,6 +8,8 @@ use crate::Workplace;
 use crate::agents::{Turn, unscoped_key};
 use whydex_text::sha256;
 
+pub(super) const TITLE_PREFIX: &str = "title:";
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
     #[serde(flatten)]
@@ -28,6 +30,16 @@ pub struct Sighting {
 /// All that is kept of a forgotten turn, so that it is known when it comes again.
 pub(super) fn tombstone(key: &str) -> String {
     sha256(key)
+}
+
+/// Keeps a session from having a title again, which might repeat a turn of it that was forgotten.
+pub(super) fn title_tombstone(session: &str) -> String {
+    format!("{TITLE_PREFIX}{}", sha256(session))
+}
+
+pub(super) fn is_tombstone(text: &str) -> bool {
+    let hash = text.strip_prefix(TITLE_PREFIX).unwrap_or(text);
+    hash.len() == 64 && hash.bytes().all(|it| it.is_ascii_hexdigit())
 }
 
 /// Any of these says that the turn was forgotten, under its key or under the one that it once had.

@@ -1,4 +1,8 @@
 -- Version 2 of the archive. A change to it needs a new version, a migration and a fixture.
+--
+-- No query needs an index that is named a copy. It keeps its table's rows on other pages, so that one
+-- bad page loses none. `salvage.rs` tells rows apart by their shapes, which must therefore differ.
+PRAGMA page_size = 4096;
 PRAGMA application_id = 0x77687978;
 PRAGMA user_version = 2;
 
@@ -14,6 +18,18 @@ CREATE TABLE consent (
     account TEXT PRIMARY KEY,
     is_capturing INTEGER NOT NULL
 ) STRICT;
+CREATE INDEX consent_copy ON consent (is_capturing, account);
+
+-- The accounts that agreed to less than is kept now, and have not been told.
+CREATE TABLE untold (
+    account TEXT NOT NULL
+) STRICT;
+
+-- It stands before the turns, so that it is far from the end of a file that was written anew.
+CREATE TABLE forgotten (
+    tombstone TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+CREATE INDEX forgotten_copy ON forgotten (tombstone);
 
 -- The keys of the turns that took place while an account had the archive off.
 CREATE TABLE skipped (
@@ -21,6 +37,7 @@ CREATE TABLE skipped (
     turn TEXT,
     PRIMARY KEY (account, turn)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX skipped_copy ON skipped (account, turn);
 
 -- One for each commit. A cache is valid while the revision that it was made from is here, which it
 -- is not in an older backup, or after anything has been forgotten.
@@ -30,9 +47,11 @@ CREATE TABLE revisions (
 ) STRICT;
 
 CREATE TABLE workplaces (
+    -- A hash of the JSON.
     id INTEGER PRIMARY KEY,
     json TEXT NOT NULL
 ) STRICT;
+CREATE INDEX workplaces_copy ON workplaces (json);
 
 CREATE TABLE turns (
     -- A turn gets a new one whenever it changes.
@@ -45,7 +64,7 @@ CREATE TABLE turns (
     time INTEGER NOT NULL,
     until INTEGER NOT NULL,
     records INTEGER NOT NULL,
-    -- Of the parts, since SQLite does not notice a changed byte.
+    -- A checksum, since SQLite does not notice a changed byte.
     digest INTEGER NOT NULL,
     parts TEXT NOT NULL,
     reader INTEGER NOT NULL,
@@ -70,10 +89,7 @@ CREATE TABLE sightings (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX sightings_by_transcript ON sightings (transcript);
 
-CREATE TABLE forgotten (
-    tombstone TEXT PRIMARY KEY
-) STRICT, WITHOUT ROWID;
-
+-- Only those that have a turn here.
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,
     title TEXT,

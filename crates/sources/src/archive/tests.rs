@@ -5,9 +5,10 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::pages::PAGE_BYTES;
 use super::record::Sighting;
 use super::*;
-use crate::agents::{PartKind, Turn, TurnExtent, TurnPart};
+use crate::agents::{PartKind, Session, Turn, TurnExtent, TurnPart};
 use crate::{Setup, Workplace};
 
 /// One reading of a turn, in the session and the folder `place`, after so many `records`.
@@ -55,19 +56,37 @@ fn following(previous: &str, mut record: Record) -> Record {
 
 /// Runs `fill` on a new archive, and returns what that then holds.
 fn records_after(fill: impl FnOnce(&Archive)) -> Vec<Record> {
+    let (_folder, archive) = new_archive();
+    fill(&archive);
+    records_in(&archive)
+}
+
+fn new_archive() -> (tempfile::TempDir, Archive) {
     let folder = tempfile::tempdir().unwrap();
     let setup = Setup::from_environment(&[folder.path().join("root")]).unwrap();
     let archive = Archive::open_or_create(&setup.with_own_files_in(folder.path())).unwrap();
     archive
         .with(|it| it.execute_batch("PRAGMA synchronous = OFF"))
         .unwrap();
-    fill(&archive);
+    (folder, archive)
+}
+
+fn records_in(archive: &Archive) -> Vec<Record> {
     let record = |key: String| archive.record(&key).unwrap().unwrap();
     archive.keys().unwrap().into_iter().map(record).collect()
 }
 
 fn store(archive: &Archive, records: &[Record]) {
-    archive.store(records, Arrival::Captured).unwrap();
+    archive
+        .store(&batch_of(records), Arrival::Captured)
+        .unwrap();
+}
+
+fn batch_of(records: &[Record]) -> Batch {
+    Batch {
+        records: records.to_vec(),
+        ..Batch::default()
+    }
 }
 
 fn check(fill: impl FnOnce(&Archive), expected: Expect) {
@@ -127,7 +146,9 @@ fn what_was_forgotten_or_said_while_off_is_refused() {
         |archive| {
             store(archive, &[whole[0].clone(), reading("off", "shop", 1, "")]);
             archive.forget(&["forgotten".into()], &[]).unwrap();
-            archive.store(&whole[2..], Arrival::WhileOff).unwrap();
+            archive
+                .store(&batch_of(&whole[2..]), Arrival::WhileOff)
+                .unwrap();
             store(archive, &whole);
         },
         expect![[r#"
@@ -135,6 +156,92 @@ fn what_was_forgotten_or_said_while_off_is_refused() {
             off after None: "" in {"/shop"}, seen in ["shop"]
         "#]],
     );
+}
+
+#[test]
+fn a_later_reader_wins_and_a_rewind_stays() {
+    let mut later = reading("a", "shop", 2, "Done.");
+    later.turn.reader = 2;
+    let records = records_after(|archive| {
+        let mut batch = batch_of(&[reading("a", "shop", 2, "Done, and more.")]);
+        batch.rewound.push("a".into());
+        archive.store(&batch, Arrival::Captured).unwrap();
+        store(archive, &[later]);
+    });
+    assert_eq!(records[0].turn.text_of(PartKind::Answer), "Done.");
+    assert!(records[0].turn.is_rewound);
+}
+
+#[test]
+fn a_title_needs_a_turn_renumbers_the_first_and_goes_with_any() {
+    let (_folder, archive) = new_archive();
+    let title_after = |title: &str| {
+        let mut batch = Batch::default();
+        batch.sessions.push(Session {
+            id: "shop".into(),
+            title: Some(title.into()),
+            ..Session::default()
+        });
+        archive.store(&batch, Arrival::Captured).unwrap();
+        archive.session("shop").unwrap().and_then(|it| it.title)
+    };
+    assert_eq!(title_after("Queues"), None);
+    store(&archive, &["a", "b"].map(|key| reading(key, "shop", 1, "")));
+    assert_eq!(title_after("Queues").unwrap(), "Queues");
+    assert_eq!(archive.turns_after(2, 9).unwrap()[0].turn.key, "a");
+    archive.forget(&["b".into()], &[]).unwrap();
+    assert_eq!(title_after("Queues again"), None);
+}
+
+/// Every kind of table spans several pages, and some turns overflow theirs.
+#[test]
+fn damage_anywhere_costs_only_the_turns_that_lay_there() {
+    let (_folder, archive) = new_archive();
+    let key = |nth: usize| format!("{nth:036}");
+    let turn = |nth: usize| {
+        let answer = format!("<{nth}> ").repeat(if nth % 60 == 1 { 1500 } else { 8 });
+        reading(&key(nth), &format!("{:040}", nth % 30), 1, &answer)
+    };
+    store(&archive, &Vec::from_iter((0..200).map(turn)));
+    archive.set_capturing(true).unwrap();
+    archive
+        .forget(&Vec::from_iter((130..200).map(key)), &[])
+        .unwrap();
+    archive.scrub().unwrap();
+    let (setup, tombstones) = (archive.setup.clone(), archive.tombstones().unwrap());
+    drop(archive);
+    let whole = std::fs::read(setup.archive_file()).unwrap();
+    let mut random = fastrand::Rng::with_seed(24);
+    for (number, page) in whole.chunks(PAGE_BYTES).enumerate() {
+        let (mut bytes, start) = (whole.clone(), number * PAGE_BYTES);
+        match random.u8(..3) {
+            _ if start + PAGE_BYTES == whole.len() => bytes.truncate(start),
+            0 => bytes[start..][..PAGE_BYTES].fill(0),
+            1 => random.fill(&mut bytes[start..][..PAGE_BYTES]),
+            _ => bytes[start + random.usize(PAGE_BYTES / 2..PAGE_BYTES)] ^= 1 << random.u8(..8),
+        }
+        std::fs::write(setup.archive_file(), bytes).unwrap();
+        let archive = Archive::open(&setup).unwrap().unwrap();
+        let _ = archive.verify();
+        for nth in 0..130 {
+            let lay_there = memchr::memmem::find(page, format!("<{nth}>").as_bytes()).is_some();
+            let found = archive.with(|it| database::stored_turn(it, &key(nth)));
+            match found.unwrap() {
+                Some(found) => {
+                    let expected = turn(nth);
+                    assert_eq!(found.turn, expected.turn, "page {number}");
+                    assert_eq!(found.workplace, expected.workplace.id(), "page {number}");
+                }
+                None => assert!(lay_there, "turn {nth}, page {number}"),
+            }
+        }
+        let left = archive.tombstones().unwrap();
+        assert!(
+            tombstones.iter().all(|it| left.contains(it)),
+            "page {number}"
+        );
+        assert!(archive.is_capturing().unwrap(), "page {number}");
+    }
 }
 
 fn any_reading() -> impl Strategy<Value = Record> {
@@ -146,16 +253,25 @@ fn any_reading() -> impl Strategy<Value = Record> {
         1..3u32,
         one_of(&["", "Done.", "Doxx.", "Gone."]),
         1..3u32,
+        (
+            0..2u32,
+            any::<bool>(),
+            prop::option::of(one_of(&["abc", "def"])),
+        ),
     );
-    facts.prop_map(|(key, previous, place, records, answer, line)| {
-        let mut record = reading(key, place, records, answer);
-        record.turn.previous = previous.map(str::to_owned);
-        let sightings = std::mem::take(&mut record.sightings).into_iter();
-        record
-            .sightings
-            .extend(sightings.map(|it| Sighting { line, ..it }));
-        record
-    })
+    facts.prop_map(
+        |(key, previous, place, records, answer, line, (reader, is_rewound, commit))| {
+            let mut record = reading(key, place, records, answer);
+            record.turn.previous = previous.map(str::to_owned);
+            (record.turn.reader, record.turn.is_rewound) = (reader, is_rewound);
+            record.turn.work.commits.extend(commit.map(str::to_owned));
+            let sightings = std::mem::take(&mut record.sightings).into_iter();
+            record
+                .sightings
+                .extend(sightings.map(|it| Sighting { line, ..it }));
+            record
+        },
+    )
 }
 
 proptest! {

@@ -3,15 +3,18 @@
 //! Storing is a merge that gives the same result in any order and any number of times. So a kill, a
 //! second process or a repeated import needs no care of its own.
 
+use foldhash::HashSet;
 use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
 use super::database::{
-    Archive, current_revision, is_forgotten, record, stored_turn, to_json, value, workplace,
+    Archive, checksum, current_revision, is_forgotten, record, stored_turn, texts, to_json, value,
+    workplace,
 };
 use super::error::ArchiveError;
-use super::record::{Record, tombstone};
-use crate::agents::{Turn, unscoped_key};
+use super::record::{Record, title_tombstone, tombstone};
+use super::session_facts::{merge_session, remove_buried_titles, stored_session};
+use crate::agents::{Session, Turn, unscoped_key};
 use crate::fault;
 use crate::{MIXED_SLUG, Workplace};
 
@@ -22,6 +25,16 @@ pub enum Arrival {
     /// They took place while the archive was off, so only their keys are kept, to refuse them by.
     WhileOff,
     Imported,
+}
+
+/// What is stored in one transaction.
+#[derive(Default)]
+pub struct Batch {
+    pub records: Vec<Record>,
+    /// One that has no turn in the archive is passed over.
+    pub sessions: Vec<Session>,
+    /// The keys of turns that were taken back.
+    pub rewound: Vec<String>,
 }
 
 /// What became of the turns that were offered.
@@ -50,8 +63,8 @@ impl std::ops::AddAssign for StoreCounts {
 }
 
 impl Archive {
-    pub fn store(&self, records: &[Record], arrival: Arrival) -> Result<StoreCounts, ArchiveError> {
-        if records.is_empty() {
+    pub fn store(&self, batch: &Batch, arrival: Arrival) -> Result<StoreCounts, ArchiveError> {
+        if batch.records.is_empty() && batch.sessions.is_empty() && batch.rewound.is_empty() {
             return Ok(StoreCounts::default());
         }
         self.write(|connection| {
@@ -62,9 +75,12 @@ impl Archive {
                 arrival,
                 sequence: before,
                 has_removed: false,
+                partly_skipped: HashSet::default(),
                 stored: StoreCounts::default(),
             };
-            records.iter().try_for_each(|record| merger.merge(record))?;
+            batch.records.iter().try_for_each(|it| merger.merge(it))?;
+            batch.rewound.iter().try_for_each(|it| merger.rewind(it))?;
+            (batch.sessions.iter()).try_for_each(|it| merger.merge_session(it))?;
             if merger.sequence > before {
                 add_revision(connection, merger.sequence)?;
             }
@@ -80,20 +96,21 @@ impl Archive {
     /// are gone from the file only after [`Self::scrub`].
     pub fn forget(&self, keys: &[String], tombstones: &[String]) -> Result<(), ArchiveError> {
         self.write(|connection| {
-            let mut bury = connection.prepare("INSERT OR IGNORE INTO forgotten VALUES (?)")?;
-            for tombstone in tombstones {
-                bury.execute([tombstone])?;
-            }
+            tombstones.iter().try_for_each(|it| bury(connection, it))?;
+            let sql = "SELECT session FROM sightings JOIN transcripts ON id = transcript
+                       WHERE turn = ?";
             for key in keys {
-                bury.execute([tombstone(key)])?;
+                bury(connection, &tombstone(key))?;
+                for session in texts(connection, sql, [key])? {
+                    bury(connection, &title_tombstone(&session))?;
+                }
                 remove_turn(connection, key)?;
             }
-            if keys.is_empty() {
-                return Ok(());
+            if remove_buried_titles(connection)? || !keys.is_empty() {
+                remove_unused_rows(connection)?;
+                erase_traces_later(connection)?;
             }
-            remove_unused_rows(connection)?;
-            connection.execute_batch("UPDATE state SET needs_scrubbing = TRUE")?;
-            invalidate_caches(connection)
+            Ok(())
         })
     }
 
@@ -104,7 +121,7 @@ impl Archive {
     /// Writes the file anew. Deleting zeroes a row, but not the stale copies of it that SQLite
     /// leaves in pages as it balances its trees.
     pub fn scrub(&self) -> Result<(), ArchiveError> {
-        self.with(|connection| connection.execute_batch("VACUUM"))?;
+        self.with_the_file(|connection| connection.execute_batch("VACUUM"))?;
         self.write(|it| it.execute_batch("UPDATE state SET needs_scrubbing = FALSE"))
     }
 
@@ -112,7 +129,7 @@ impl Archive {
         &self,
         change: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>,
     ) -> Result<T, ArchiveError> {
-        self.with(|connection| {
+        self.with_the_file(|connection| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let outcome = change(&transaction)?;
@@ -138,6 +155,17 @@ pub(super) fn invalidate_caches(connection: &Connection) -> rusqlite::Result<()>
     add_revision(connection, sequence)
 }
 
+/// For when text has been removed, which a cache or an unused part of a page may still hold.
+pub(super) fn erase_traces_later(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch("UPDATE state SET needs_scrubbing = TRUE")?;
+    invalidate_caches(connection)
+}
+
+fn bury(connection: &Connection, tombstone: &str) -> rusqlite::Result<()> {
+    let mut insert = connection.prepare_cached("INSERT OR IGNORE INTO forgotten VALUES (?)")?;
+    insert.execute([tombstone]).map(drop)
+}
+
 fn is_skipped(connection: &Connection, account: &str, key: &str) -> rusqlite::Result<bool> {
     let sql = "SELECT 1 FROM skipped WHERE account = ? AND turn = ?";
     connection.prepare_cached(sql)?.exists((account, key))
@@ -161,7 +189,8 @@ fn remove_turn(connection: &Connection, key: &str) -> rusqlite::Result<()> {
 pub(super) fn remove_unused_rows(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch(
         "DELETE FROM workplaces WHERE id NOT IN (SELECT workplace FROM turns);
-         DELETE FROM transcripts WHERE id NOT IN (SELECT transcript FROM sightings)",
+         DELETE FROM transcripts WHERE id NOT IN (SELECT transcript FROM sightings);
+         DELETE FROM sessions WHERE id NOT IN (SELECT session FROM transcripts)",
     )
 }
 
@@ -175,6 +204,31 @@ pub(super) fn add_workplace(
     Ok(id)
 }
 
+pub(super) fn put_turn(
+    connection: &Connection,
+    sequence: i64,
+    turn: &Turn,
+    workplace: u64,
+) -> rusqlite::Result<()> {
+    let sql = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    connection.prepare_cached(sql)?.execute(params![
+        sequence,
+        turn.key,
+        turn.previous,
+        turn.agent,
+        workplace.cast_signed(),
+        turn.time.as_millisecond(),
+        turn.extent.until.as_millisecond(),
+        turn.extent.records,
+        checksum(turn),
+        to_json(&turn.parts),
+        turn.reader,
+        turn.is_rewound,
+        to_json(&turn.work),
+    ])?;
+    Ok(())
+}
+
 struct TurnMerger<'a> {
     connection: &'a Connection,
     account: &'a str,
@@ -182,6 +236,8 @@ struct TurnMerger<'a> {
     /// The last one that was given out.
     sequence: i64,
     has_removed: bool,
+    /// The sessions with a turn from while the archive was off, which their titles may repeat.
+    partly_skipped: HashSet<String>,
     stored: StoreCounts,
 }
 
@@ -189,10 +245,14 @@ impl TurnMerger<'_> {
     fn merge(&mut self, record: &Record) -> rusqlite::Result<()> {
         let (connection, turn) = (self.connection, &record.turn);
         let is_captured = self.arrival == Arrival::Captured;
-        if is_forgotten(connection, &turn.key)?
-            || is_captured && is_skipped(connection, self.account, &turn.key)?
-        {
+        let mut sessions = record.sightings.iter().map(|it| &it.session);
+        if is_forgotten(connection, &turn.key)? {
             self.stored.refused += 1;
+            return sessions.try_for_each(|it| self.bury_title(it));
+        }
+        if is_captured && is_skipped(connection, self.account, &turn.key)? {
+            self.stored.refused += 1;
+            self.partly_skipped.extend(sessions.cloned());
             return Ok(());
         }
         let known = stored_turn(connection, &turn.key)?;
@@ -214,6 +274,7 @@ impl TurnMerger<'_> {
         let mut merged = std::cmp::max_by_key(&known.turn, turn, |it| fullness(it)).clone();
         // A fork may begin in the middle of a conversation, and not know what came before.
         merged.previous = known.turn.previous.clone().max(turn.previous.clone());
+        merged.is_rewound = known.turn.is_rewound || turn.is_rewound;
         let joined = workplace(connection, known.workplace)?.joined(&record.workplace);
         if merged == known.turn && joined.id() == known.workplace {
             self.stored.unchanged += 1;
@@ -221,6 +282,36 @@ impl TurnMerger<'_> {
         }
         self.stored.updated += 1;
         self.put(&merged, add_workplace(connection, &joined)?)
+    }
+
+    fn rewind(&mut self, key: &str) -> rusqlite::Result<()> {
+        match stored_turn(self.connection, key)? {
+            Some(mut stored) if !stored.turn.is_rewound => {
+                stored.turn.is_rewound = true;
+                self.put(&stored.turn, stored.workplace)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A title is indexed with its session's first turn.
+    fn merge_session(&mut self, session: &Session) -> rusqlite::Result<()> {
+        let mut session = session.clone();
+        session
+            .title
+            .take_if(|_| self.partly_skipped.contains(&session.id));
+        let retitled = merge_session(self.connection, &session, self.arrival)?;
+        retitled.map_or(Ok(()), |first_turn| self.renumber(first_turn))
+    }
+
+    /// For a session that was not known to hold the turn when that was forgotten.
+    fn bury_title(&self, session: &str) -> rusqlite::Result<()> {
+        bury(self.connection, &title_tombstone(session))?;
+        if stored_session(self.connection, session)?.title.is_some() {
+            remove_buried_titles(self.connection)?;
+            erase_traces_later(self.connection)?;
+        }
+        Ok(())
     }
 
     /// The withheld turn in which version 1 mixed this one up with another session's of the same id.
@@ -255,22 +346,7 @@ impl TurnMerger<'_> {
 
     fn put(&mut self, turn: &Turn, workplace: u64) -> rusqlite::Result<()> {
         self.sequence += 1;
-        let sql = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        self.connection.prepare_cached(sql)?.execute(params![
-            self.sequence,
-            turn.key,
-            turn.previous,
-            turn.agent,
-            workplace.cast_signed(),
-            turn.time.as_millisecond(),
-            turn.extent.until.as_millisecond(),
-            turn.extent.records,
-            turn.digest().cast_signed(),
-            to_json(&turn.parts),
-            turn.reader,
-            turn.is_rewound,
-            to_json(&turn.work),
-        ])?;
+        put_turn(self.connection, self.sequence, turn, workplace)?;
         self.renumber_followers(&turn.key)
     }
 
@@ -279,26 +355,37 @@ impl TurnMerger<'_> {
         let sql = "SELECT sequence FROM turns WHERE previous = ?";
         let mut select = self.connection.prepare_cached(sql)?;
         let followers = select.query_map([key], |row| row.get(0))?;
-        for follower in followers.collect::<Result<Vec<i64>, _>>()? {
-            self.sequence += 1;
-            let sql = "UPDATE turns SET sequence = ? WHERE sequence = ?";
-            let mut update = self.connection.prepare_cached(sql)?;
-            update.execute((self.sequence, follower))?;
-        }
-        Ok(())
+        let followers = followers.collect::<Result<Vec<i64>, _>>()?;
+        followers.into_iter().try_for_each(|it| self.renumber(it))
+    }
+
+    fn renumber(&mut self, sequence: i64) -> rusqlite::Result<()> {
+        self.sequence += 1;
+        let sql = "UPDATE turns SET sequence = ? WHERE sequence = ?";
+        let mut update = self.connection.prepare_cached(sql)?;
+        update.execute((self.sequence, sequence)).map(drop)
     }
 }
 
 /// Orders two readings of one turn. A mask is `x`s and keeps the length, so the better masked one has
-/// more of those. The last three keys only make the choice the same everywhere.
+/// more of those. The last four keys only make the choice the same everywhere.
 fn fullness(turn: &Turn) -> impl Ord + use<> {
     let masks = turn.parts.iter().map(|it| it.text.matches('x').count());
     let masks: usize = masks.sum();
     (
         turn.extent,
+        turn.reader,
         turn.bytes(),
         masks,
+        turn.work.commits.len()
+            + turn
+                .work
+                .files
+                .values()
+                .map(|it| it.len() + 1)
+                .sum::<usize>(),
         turn.digest(),
+        to_json(&turn.work),
         turn.time,
         turn.agent.clone(),
     )
