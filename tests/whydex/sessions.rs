@@ -60,7 +60,9 @@ impl Lines {
         }
     }
 
-    fn import(self, world: &World) {
+    fn import(mut self, world: &World) {
+        let end = json!({ "version": 2, "end": self.lines.len() });
+        self.lines.push(end);
         world
             .import(&String::from_iter(
                 self.lines.iter().map(|it| format!("{it}\n")),

@@ -1,5 +1,6 @@
 //! What a catalog of turns does where one of notes reads files.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -61,7 +62,8 @@ pub(super) fn load_turn(
     let on_disk = sightings().find(|it| Path::new(&it.transcript).is_file());
     let has_transcript = on_disk.is_some();
     let sighting = on_disk.or(sightings().next()).cloned().unwrap_or_default();
-    let document = document_of(archive, &record.turn, record.workplace.id(), sighting.line).ok()?;
+    let stored = |key: &str| Ok(archive.turn(key)?.map(Cow::Owned));
+    let document = document_of(&record.turn, record.workplace.id(), sighting.line, stored).ok()?;
     Some(Loaded {
         doc,
         path: sighting.transcript.into(),

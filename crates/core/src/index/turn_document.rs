@@ -1,7 +1,9 @@
 //! The document that a turn is searched and quoted as.
 
+use std::borrow::Cow;
+
 use whydex_sources::agents::{PartKind, Turn, TurnPart, agent_named};
-use whydex_sources::archive::{Archive, ArchiveError};
+use whydex_sources::archive::{ArchiveError, StoredTurn};
 use whydex_text::{Document, PassageRole, tokenize};
 
 /// Raise it when the same turn would give another document, so that the index of turns is built anew.
@@ -50,11 +52,11 @@ pub fn answer(turn: &Turn) -> String {
 }
 
 /// `line` is that of the prompt in its transcript.
-pub fn document_of(
-    archive: &Archive,
+pub fn document_of<'a>(
     turn: &Turn,
     workplace: u64,
     line: u32,
+    turn_with_key: impl FnOnce(&str) -> Result<Option<Cow<'a, StoredTurn>>, ArchiveError>,
 ) -> Result<Document, ArchiveError> {
     let mut document = Document::of_messages(
         searched_parts(turn).map(|part| message_of(part, turn)),
@@ -65,7 +67,7 @@ pub fn document_of(
     // Another workplace may be more private, and so lends the turn nothing.
     if let Some(key) = &turn.previous
         && is_a_reply(&document)
-        && let Some(previous) = archive.turn(key)?
+        && let Some(previous) = turn_with_key(key)?
         && previous.workplace == workplace
         && (turn.is_rewound || !previous.turn.is_rewound)
     {

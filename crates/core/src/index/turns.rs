@@ -1,8 +1,10 @@
 //! Feeds an index from the archive. It follows the turns by sequence number, and each commit records
 //! how far it has come.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tantivy::SegmentMeta;
@@ -111,22 +113,7 @@ impl<'a> TurnFeed<'a> {
             self.target.sequence.cast_unsigned(),
         );
         let bytes: usize = turns.iter().map(|stored| stored.turn.bytes()).sum();
-        let documents = turns.into_par_iter().map(
-            |StoredTurn {
-                 turn, workplace, ..
-             }| {
-                let document = document_of(self.archive, &turn, workplace, 1)?;
-                let mut row = Row::of_file(
-                    &turn.key,
-                    turn_stamp(&turn.key),
-                    workplace,
-                    Source::Conversation,
-                );
-                row.content = document.identity() | 1;
-                Ok((turn.key, row, document))
-            },
-        );
-        let documents: Vec<_> = documents.collect::<Result<_>>()?;
+        let documents = self.documents_of(turns)?;
         let added: HashSet<u64> = documents.iter().map(|(_, row, _)| row.stamp).collect();
         let mut replaced = Vec::from_iter(index.snapshot().rows().map(|(_, row)| row.stamp));
         replaced.retain(|stamp| added.contains(stamp));
@@ -156,6 +143,24 @@ impl<'a> TurnFeed<'a> {
             )?)
         })?;
         Ok(sequence)
+    }
+
+    fn documents_of(&self, turns: Vec<StoredTurn>) -> Result<Vec<(String, Row, Document)>> {
+        let by_key: HashMap<&str, &StoredTurn> =
+            turns.iter().map(|it| (&*it.turn.key, it)).collect();
+        // The turn before is nearly always in the same batch.
+        let stored = |key: &str| match by_key.get(key) {
+            Some(&stored) => Ok(Some(Cow::Borrowed(stored))),
+            None => Ok(self.archive.turn(key)?.map(Cow::Owned)),
+        };
+        let document = |it: &StoredTurn| {
+            let key = &it.turn.key;
+            let document = document_of(&it.turn, it.workplace, 1, stored)?;
+            let mut row = Row::of_file(key, turn_stamp(key), it.workplace, Source::Conversation);
+            row.content = document.identity() | 1;
+            Ok((key.clone(), row, document))
+        };
+        turns.par_iter().map(document).collect()
     }
 
     /// Each turn is given once, in its latest state.

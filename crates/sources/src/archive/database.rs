@@ -410,8 +410,16 @@ pub(super) fn record(connection: &Connection, key: &str) -> rusqlite::Result<Opt
 
 /// The file may have been written by a release that knew fewer secrets, and be read-only now.
 fn masked(connection: &Connection, turn: Turn) -> Turn {
+    if is_masked(connection).unwrap_or(false) {
+        return turn;
+    }
     let question = question_before(connection, &turn);
     turn.masked(&question)
+}
+
+/// Whether every turn has been through this release's masker.
+pub(super) fn is_masked(connection: &Connection) -> rusqlite::Result<bool> {
+    Ok(value::<u32>(connection, "SELECT masker FROM state", [])? >= MASKER_VERSION)
 }
 
 /// What the agent last said in the turn before, which may have asked for a password.

@@ -3,7 +3,9 @@
 use rayon::prelude::*;
 use rusqlite::Connection;
 
-use super::database::{Archive, TURN_COLUMNS, checksum, question_before, to_json, turn_in, value};
+use super::database::{
+    Archive, TURN_COLUMNS, checksum, is_masked, question_before, to_json, turn_in,
+};
 use super::error::ArchiveError;
 use super::session_facts::mask_titles;
 use super::writing::erase_traces_later;
@@ -16,8 +18,7 @@ const PAGE: i64 = 2000;
 impl Archive {
     /// If a turn changes, the file needs scrubbing afterwards.
     pub fn mask_again_if_outdated(&self) -> Result<(), ArchiveError> {
-        let masker: u32 = self.with(|it| value(it, "SELECT masker FROM state", []))?;
-        if masker >= MASKER_VERSION {
+        if self.with(|it| is_masked(it))? {
             return Ok(());
         }
         let mut after = Some(0);

@@ -2,21 +2,19 @@
 
 use rusqlite::{Connection, OptionalExtension};
 
-use super::database::{has_tombstone, texts, value};
+use super::database::{has_tombstone, texts};
 use super::record::title_tombstone;
 use super::writing::Arrival;
 use crate::agents::Session;
 
 const MAX_FACT_BYTES: usize = 1 << 10;
 
-/// Returns the sequence number of the session's first turn, if the title has changed.
-///
 /// A transcript's latest word counts. Imports have no order, so among them the greater does.
 pub(super) fn merge_session(
     connection: &Connection,
     new: &Session,
     arrival: Arrival,
-) -> rusqlite::Result<Option<i64>> {
+) -> rusqlite::Result<()> {
     let known = stored_session(connection, &new.id)?;
     let merge = |known: &Option<String>, new: &Option<String>| {
         let new = new.as_deref().map(masked);
@@ -32,17 +30,13 @@ pub(super) fn merge_session(
         branch: merge(&known.branch, &new.branch),
         parent: merge(&known.parent, &new.parent),
     };
-    if merged == known {
-        return Ok(None);
+    if merged != known {
+        let sql = "REPLACE INTO sessions SELECT ?1, ?2, ?3, ?4
+                   WHERE EXISTS (SELECT 1 FROM transcripts WHERE session = ?1)";
+        let mut replace = connection.prepare_cached(sql)?;
+        replace.execute((&merged.id, &merged.title, &merged.branch, &merged.parent))?;
     }
-    let sql = "SELECT sequence FROM transcripts JOIN sightings ON id = transcript
-               JOIN turns ON key = turn WHERE session = ? ORDER BY time, line, key LIMIT 1";
-    let Some(first_turn) = value(connection, sql, [&new.id]).optional()? else {
-        return Ok(None);
-    };
-    let mut replace = connection.prepare_cached("REPLACE INTO sessions VALUES (?, ?, ?, ?)")?;
-    replace.execute((&merged.id, &merged.title, &merged.branch, &merged.parent))?;
-    Ok((merged.title != known.title).then_some(first_turn))
+    Ok(())
 }
 
 /// One with no facts, if none are stored.

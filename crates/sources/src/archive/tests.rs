@@ -173,7 +173,7 @@ fn a_later_reader_wins_and_a_rewind_stays() {
 }
 
 #[test]
-fn a_title_needs_a_turn_renumbers_the_first_and_goes_with_any() {
+fn a_title_needs_a_turn_and_goes_with_any() {
     let (_folder, archive) = new_archive();
     let title_after = |title: &str| {
         let mut batch = Batch::default();
@@ -188,7 +188,6 @@ fn a_title_needs_a_turn_renumbers_the_first_and_goes_with_any() {
     assert_eq!(title_after("Queues"), None);
     store(&archive, &["a", "b"].map(|key| reading(key, "shop", 1, "")));
     assert_eq!(title_after("Queues").unwrap(), "Queues");
-    assert_eq!(archive.turns_after(2, 9).unwrap()[0].turn.key, "a");
     archive.forget(&["b".into()], &[]).unwrap();
     assert_eq!(title_after("Queues again"), None);
 }

@@ -17,6 +17,7 @@ use super::session_facts::{merge_session, remove_buried_titles, stored_session};
 use crate::agents::{Session, Turn, unscoped_key};
 use crate::fault;
 use crate::{MIXED_SLUG, Workplace};
+use whydex_text::MASKER_VERSION;
 
 /// How turns come to the archive.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,6 +84,8 @@ impl Archive {
             (batch.sessions.iter()).try_for_each(|it| merger.merge_session(it))?;
             if merger.sequence > before {
                 add_revision(connection, merger.sequence)?;
+                // A later release may have masked the rest, and must look at these turns too.
+                connection.execute("UPDATE state SET masker = min(masker, ?)", [MASKER_VERSION])?;
             }
             if merger.has_removed {
                 remove_unused_rows(connection)?;
@@ -294,14 +297,12 @@ impl TurnMerger<'_> {
         }
     }
 
-    /// A title is indexed with its session's first turn.
     fn merge_session(&mut self, session: &Session) -> rusqlite::Result<()> {
         let mut session = session.clone();
         session
             .title
             .take_if(|_| self.partly_skipped.contains(&session.id));
-        let retitled = merge_session(self.connection, &session, self.arrival)?;
-        retitled.map_or(Ok(()), |first_turn| self.renumber(first_turn))
+        merge_session(self.connection, &session, self.arrival)
     }
 
     /// For a session that was not known to hold the turn when that was forgotten.
