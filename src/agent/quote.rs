@@ -42,11 +42,19 @@ pub fn whole(shown: &Shown) -> String {
     let mark = shown.note.is_rewound().then(|| format!("{REWOUND}\n"));
     let parts = exchange.parts.iter();
     let parts = parts.map(|it| format!("{}:\n{}", it.kind.title(), block(&it.text)));
-    mark.into_iter().chain(parts).collect()
+    let work = exchange
+        .work()
+        .map(|(heading, list)| format!("{heading}:\n{}", block(&list)));
+    mark.into_iter().chain(parts).chain(work).collect()
 }
 
 /// Whole notes or turns, each below a line of our own, and all below their session's.
 pub fn reading(reading: &Reading) -> String {
+    sections(reading).join("\n")
+}
+
+/// The session's line, if there is one, and then each document.
+pub(super) fn sections(reading: &Reading) -> Vec<String> {
     let document = |shown: &Shown| {
         let note = &shown.note;
         format!(
@@ -57,18 +65,21 @@ pub fn reading(reading: &Reading) -> String {
             whole(shown)
         )
     };
-    let heading = reading.session.iter().map(|it| session(it) + "\n");
-    Vec::from_iter(heading.chain(reading.documents.iter().map(document))).join("\n")
+    let heading = reading
+        .session
+        .iter()
+        .map(|it| session(it, it.ended) + "\n");
+    Vec::from_iter(heading.chain(reading.documents.iter().map(document)))
 }
 
-/// Title, project, agent, last day, length and id.
-pub(super) fn session(session: &SessionInfo) -> String {
+/// Title, project, agent, day, length and id.
+pub(super) fn session(session: &SessionInfo, time: Timestamp) -> String {
     format!(
         "\"{}\" (project {}, {}, {}, {}, session {})",
         inline(&session.title, 120),
         inline(&session.project, 60),
         inline(&session.agent, 20),
-        day(session.ended),
+        day(time),
         session.length(),
         session.id
     )

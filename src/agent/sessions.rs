@@ -8,7 +8,7 @@ use super::call::ToolCall;
 use super::listing::listing;
 use super::{lenient, quote};
 use whydex_core::engine;
-use whydex_core::inventory::Logged;
+use whydex_core::inventory::{Logged, Reading};
 
 const MAX_SESSIONS: usize = 30;
 const FILES_NAMED: usize = 6;
@@ -20,7 +20,7 @@ const PAGE_CHARS: usize = 8000;
 pub(super) struct LogInput {
     /// Only this project: a name, or "." for the current one.
     project: Option<String>,
-    /// Only sessions that edited this file: an absolute path, or one from the working folder.
+    /// Only sessions that edited this file or folder: an absolute path, or one from the working folder or the project's top.
     file: Option<String>,
     /// Only sessions with a turn on or after this: 2026-03-01, yesterday, or an age such as 2w.
     since: Option<String>,
@@ -38,7 +38,7 @@ pub(super) struct ReadSessionInput {
     /// The session's id, as `log` gave it, or the id of any turn in it.
     #[serde(deserialize_with = "lenient::text")]
     session: String,
-    /// The character to start at, for a long session.
+    /// The character to start at, for a long session. A turn's id starts at that turn.
     #[serde(default, deserialize_with = "lenient::count")]
     offset: Option<usize>,
 }
@@ -49,23 +49,26 @@ pub(super) fn log(call: &mut ToolCall<'_>, input: LogInput) -> Result<String> {
     let file = input.file.filter(|file| !file.is_empty());
     let log = call.ask(engine::Log {
         filter,
-        file: file.map(|file| call.folder.join(file)),
+        file: file.map(Into::into),
+        folder: call.folder.clone(),
         limit: input.limit.unwrap_or(10).clamp(1, MAX_SESSIONS),
     })?;
-    let mut text = listing(
-        log.sessions.iter().map(entry),
-        "No archived session matches.",
-    );
+    let otherwise = if call.client.setup.archive_file().exists() {
+        "No archived session matches."
+    } else {
+        "There is no archive. The user can start one with `whydex archive enable`."
+    };
+    let mut text = listing(log.sessions.iter().map(entry), otherwise);
     if log.has_more {
         text += "\nThere are more. `until` gives earlier ones.";
     }
     Ok(text)
 }
 
-fn entry(Logged { session, .. }: &Logged) -> String {
-    let mut entry = quote::session(session) + "\n";
+fn entry(Logged { session, active }: &Logged) -> String {
+    let mut entry = quote::session(session, *active) + "\n";
     let fields = [
-        ("Files", session.some_files(FILES_NAMED)),
+        ("Files", session.edited.first(FILES_NAMED)),
         ("Last answer", session.outcome.clone().unwrap_or_default()),
     ];
     for (name, text) in fields.iter().filter(|(_, text)| !text.is_empty()) {
@@ -81,7 +84,11 @@ pub(super) fn read_session(call: &mut ToolCall<'_>, input: ReadSessionInput) -> 
         !reading.documents.is_empty(),
         "that is not the id of an archived session"
     );
-    let (text, offset) = (quote::reading(&reading), input.offset.unwrap_or(0));
+    let sections = quote::sections(&reading);
+    let offset = input
+        .offset
+        .unwrap_or_else(|| first_offset(&reading, &sections));
+    let text = sections.join("\n");
     let Some((start, _)) = text.char_indices().nth(offset) else {
         anyhow::bail!("the session ends before offset {offset}");
     };
@@ -96,7 +103,11 @@ pub(super) fn read_session(call: &mut ToolCall<'_>, input: ReadSessionInput) -> 
     }
     let begins_line = before.is_empty() || before.ends_with('\n');
     let mark = if begins_line { "" } else { "> " };
-    let mut result = format!("{}\n\n{mark}{page}", quote::PREAMBLE);
+    let heading = match (input.offset, offset) {
+        (None, 1..) => format!("{}Its earlier turns begin at offset 0.\n\n", sections[0]),
+        _ => String::new(),
+    };
+    let mut result = format!("{}\n\n{heading}{mark}{page}", quote::PREAMBLE);
     if page.len() < rest.len() {
         let next = offset + page.chars().count();
         result = format!(
@@ -105,4 +116,20 @@ pub(super) fn read_session(call: &mut ToolCall<'_>, input: ReadSessionInput) -> 
         );
     }
     Ok(result)
+}
+
+/// Where the turn that was asked for begins, unless the first page holds all of it.
+fn first_offset(reading: &Reading, sections: &[String]) -> usize {
+    let mut ids = reading.documents.iter().map(|it| &it.note.id);
+    let chars = |count: usize| {
+        sections
+            .iter()
+            .take(count)
+            .map(|it| it.chars().count() + 1)
+            .sum()
+    };
+    match ids.position(|id| Some(id) == reading.asked_turn.as_ref()) {
+        Some(at @ 1..) if chars(at + 2) > PAGE_CHARS => chars(at + 1),
+        _ => 0,
+    }
 }

@@ -24,7 +24,7 @@ const INDENT: &str = "         ";
     "whydex log --since 1w\nwhydex log --project . --limit 5\nwhydex log --file src/main.rs"
 ))]
 pub struct LogArgs {
-    /// Only sessions that edited this file, in any worktree of its repository
+    /// Only sessions that edited this file or folder, in any worktree of its repository
     #[arg(long, value_name = "PATH")]
     file: Option<PathBuf>,
     /// Show at most this many sessions
@@ -40,7 +40,8 @@ impl LogArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let log = cx.ask(engine::Log {
             filter: self.filters.into(),
-            file: self.file.map(std::path::absolute).transpose()?,
+            file: self.file,
+            folder: std::env::current_dir().unwrap_or_default(),
             limit: self.limit as usize,
         })?;
         let console = &mut cx.console;
@@ -71,7 +72,7 @@ impl LogArgs {
         let otherwise = if cx.client.setup.archive_file().exists() {
             "No session matches."
         } else {
-            "No session matches. Conversations are kept only after `whydex archive enable`."
+            "There is no archive. `whydex archive enable` starts one."
         };
         Ok(cx.found(!log.sessions.is_empty(), otherwise))
     }
@@ -85,7 +86,7 @@ fn cells(Logged { session, active }: &Logged) -> Vec<String> {
         session.agent.clone(),
         session.length(),
         session.title.clone(),
-        session.some_files(FILES_NAMED),
+        session.edited.first(FILES_NAMED),
         session.outcome.clone().unwrap_or_default(),
     ]
 }
@@ -100,9 +101,9 @@ fn by_day(console: &mut Console, sessions: &[Logged]) {
             let title = console.paint(BOLD, fitted(&session.title, room));
             console.line(format!("  {time}  {title}"));
             console.wrapped(INDENT, &console.session_facts(session));
-            let mut fewer = (1..=FILES_NAMED).rev().map(|it| session.some_files(it));
+            let mut fewer = (1..=FILES_NAMED).rev().map(|it| session.edited.first(it));
             let files = fewer.find(|it| display_width(it) <= room);
-            let files = files.unwrap_or_else(|| session.some_files(1));
+            let files = files.unwrap_or_else(|| session.edited.first(1));
             if !files.is_empty() {
                 console.wrapped(INDENT, &console.paint(PATH, files));
             }

@@ -8,7 +8,7 @@ use super::render::time_of_day;
 use crate::agent::quote;
 use whydex_core::catalog::short_session_id;
 use whydex_core::engine;
-use whydex_core::inventory::{Reading, Shown};
+use whydex_core::inventory::{Exchange, Reading, Shown};
 use whydex_text::{day, printable};
 
 /// Print notes, archived turns or whole sessions, with secrets masked
@@ -106,6 +106,7 @@ fn print_alone(console: &mut Console, shown: &Shown, is_agent: bool) {
         console.line(console.paint(MATCH, quote::REWOUND) + "\n");
     }
     print_text(console, &shown.text);
+    (shown.exchange.iter()).for_each(|it| print_work(console, it));
     if let (Some(_), Some(exchange)) = (console.width, &shown.exchange) {
         for (side, id) in [("Before", &exchange.previous), ("After", &exchange.next)] {
             if let Some(id) = id {
@@ -124,8 +125,8 @@ fn print_in_order(console: &mut Console, reading: &Reading) {
     if let Some(session) = &reading.session {
         console.wrapped("", &console.paint(BOLD, &session.title));
         console.wrapped("", &console.session_facts(session));
-        if !session.files.is_empty() {
-            console.wrapped("", &console.paint(PATH, session.some_files(usize::MAX)));
+        if !session.edited.files.is_empty() {
+            console.wrapped("", &console.paint(PATH, session.edited.first(usize::MAX)));
         }
         if let Some(command) = reading
             .documents
@@ -164,13 +165,22 @@ fn print_in_order(console: &mut Console, reading: &Reading) {
             console.line(console.paint(MATCH, quote::REWOUND));
         }
         for part in &exchange.parts {
-            console.line(format!(
-                "\n{}\n",
-                console.paint(BOLD, format!("# {}", part.kind.title()))
-            ));
-            print_text(console, &part.text);
+            print_section(console, &part.kind.title(), &part.text);
         }
+        print_work(console, exchange);
     }
+}
+
+fn print_work(console: &mut Console, exchange: &Exchange) {
+    for (heading, list) in exchange.work() {
+        print_section(console, heading, &list);
+    }
+}
+
+fn print_section(console: &mut Console, heading: &str, text: &str) {
+    let heading = console.paint(BOLD, format!("# {heading}"));
+    console.line(format!("\n{heading}\n"));
+    print_text(console, text);
 }
 
 fn print_text(console: &mut Console, text: &str) {

@@ -561,3 +561,57 @@ fn an_export_is_read_as_people_save_it_or_refused_whole() {
     assert_eq!(world.export(&[]), lines);
     assert_eq!(status(&world)["enabled"], false);
 }
+
+#[test]
+fn an_empty_input_is_called_so_and_ones_own_export_updates_nothing() {
+    let world = World::new();
+    assert_has(&world.import("\n").ok().err, "the input is empty");
+    assert!(!world.archive_file().exists());
+    Talk::in_repository(&world, "app").turn("a", "one", "1");
+    world.config("private = ['app']");
+    let backup = world.enable_archive().export(&["--private"]);
+    assert_has(&world.import(&backup).ok().out, "1 turn, 1 already here");
+}
+
+#[test]
+fn a_secret_is_masked_in_the_paths_that_a_turn_and_its_subagents_wrote() {
+    let (world, token, password) = (World::new(), made_up_token(), "Xk29fjq0Zp81Lm");
+    let [talk, mut subagent] = ["app"; 2].map(|it| Talk::in_repository(&world, it));
+    subagent.path = talk.path.with_extension("").join("subagents/agent-1.jsonl");
+    talk.prompt("a", &format!("use DB_PASSWORD={password}"));
+    let names = [
+        format!("{password}.txt"),
+        token.clone(),
+        format!("{password}.md"),
+    ];
+    for (writer, name) in [&talk, &talk, &subagent].into_iter().zip(names) {
+        let input = json!({ "file_path": world.home.join("app").join(name), "content": "" });
+        let result = json!([{ "type": "tool_result", "tool_use_id": "1", "content": "ok" }]);
+        writer.append(writer.call("Write", &input) + &writer.record("user", "result", result));
+    }
+    let shown = world.enable_archive().row(&["show", "a"]);
+    assert_eq!(shown["files"].as_array().unwrap().len(), 3);
+    let other = World::new();
+    let edited = (world.export(&[])).replace(&"x".repeat(password.len()), password);
+    other.import(&edited).ok();
+    assert!(!world.has_stored(password) && !world.has_stored(&token[4..]));
+    assert!(!other.has_stored(password));
+}
+
+#[test]
+fn a_session_is_forgotten_by_its_short_id_and_no_cursor_names_it() {
+    let world = World::new();
+    let app = world.repository("app").0;
+    let talk = Talk::new(&world, &app, "zqxsession");
+    talk.turn("a", "one", "1").turn("b", "two", "2");
+    let id = world.enable_archive().row(&["log"])["id"].clone();
+    Talk::new(&world, &app, "zqxsecond").turn("c", "three", "3");
+    world
+        .run(&["archive", "forget", "zqxse", "--yes"])
+        .fails_with("more than one session");
+    world.run(&["archive", "forget", text(&id), "--yes"]).ok();
+    assert_eq!(world.turns(), ["c"]);
+    assert!(!world.has_stored("zqxsession"));
+    talk.turn("d", "four", "4");
+    assert_eq!(world.turns(), ["c", "d"]);
+}

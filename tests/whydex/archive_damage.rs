@@ -156,3 +156,40 @@ fn an_export_carries_sessions_work_and_rewinds_and_says_where_it_ends() {
     world.import(&exported).ok();
     assert!(!world.has_stored("Zqxwalrus") && !world.has_stored("zqxwalrus"));
 }
+
+#[test]
+fn a_repair_says_what_is_lost_and_that_the_archive_is_off() {
+    let (world, mut bytes) = archived();
+    let flipped = memchr::memmem::find(&bytes, b"is grey").unwrap();
+    bytes[flipped] ^= 1;
+    write(&world.archive_file(), bytes);
+    let repaired = world.run(&["archive", "repair", "--yes"]).ok();
+    assert_has(&repaired.out, "Known to be lost: 1 turn.");
+    assert_lacks(&repaired.err, "is off");
+    write(&world.archive_file(), "");
+    assert_has(
+        &world.run(&["archive", "repair", "--yes"]).ok().err,
+        "is off now",
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn failing_writes_keep_no_remembered_project_out_of_an_export() {
+    let world = World::new();
+    write(&world.archive_file(), fixture("archive-v1.db"));
+    let whole = world.export(&[]);
+    let export = || {
+        write(&world.archive_file(), fixture("archive-v1.db"));
+        // There is a new repository to remember.
+        Talk::in_repository(&world, "new").turn("a", "one", "1");
+        let limited = "trap '' XFSZ; ulimit -f 0; exec \"$0\" archive export";
+        let arguments = ["-c", limited, env!("CARGO_BIN_EXE_whydex")];
+        let ran = finish(&mut world.program("sh", &arguments), b"").ok();
+        assert_has(&ran.err, "cannot remember");
+        ran
+    };
+    assert_eq!(export().out, whole);
+    fs::remove_file(world.data().join("repositories.json")).unwrap();
+    assert_has(&export().err, "marks cannot be read or saved");
+}

@@ -180,6 +180,18 @@ fn a_file_is_found_in_every_worktree_of_its_repository_and_nowhere_else() {
     );
     assert_eq!(logged(&world, &["--file", "other/../shop/src/a.rs"]), all);
     assert_eq!(world.run(&["log", "--file", "shop/a.rs"]).code, 1);
+    for folder in ["shop/src", "live/src/"] {
+        assert_eq!(logged(&world, &["--file", folder]), all);
+    }
+    assert_eq!(logged(&world, &["--file", "live"]).len(), 5);
+    for printed in ["src/a.rs", "src"] {
+        assert_eq!(logged(&world, &["--file", printed])[1..], all);
+    }
+    let in_other = world.run_in(&other, &["log", "--json", "--file", "src/a.rs"]);
+    assert_eq!(in_other.rows().len(), 1);
+    for row in &world.rows(&["log"])[2..] {
+        assert_eq!(row["file_names"], json!([Path::new("src").join("a.rs")]));
+    }
 }
 
 #[test]
@@ -188,7 +200,7 @@ fn show_prints_sessions_several_ids_and_the_turns_around_one() {
     let shop = two_sessions(&world);
     let shown = |arguments: &[&str]| keys(&world.rows(&[&["show"], arguments].concat()));
     let short = world.row(&["log", "--limit", "1"])["id"].clone();
-    for name in ["0199aaaa-bb", "0199aaaa", text(&short)] {
+    for name in ["0199aaaa-bb", "0199aaaa", text(&short), &text(&short)[..6]] {
         assert_eq!(shown(&[name]), ["0199aaaa-bb-1", "0199aaaa-bb-2"]);
     }
     assert_eq!(
@@ -443,4 +455,74 @@ fn an_agent_lists_the_sessions_of_some_days() {
     );
     assert_has(&listed, "receipts");
     assert_lacks(&listed, "green");
+}
+
+#[test]
+fn a_day_of_a_session_has_its_own_answer_and_files() {
+    let world = World::new();
+    let shop = world.repository("shop").0;
+    Lines::new("long", &shop, 4)
+        .turn("paint the button green", "It is green.")
+        .editing(&shop.join("green.rs"))
+        .turn("paint the button red", "It is red.")
+        .with(&["time"], json!("2026-05-09T10:00:00Z"))
+        .editing(&shop.join("red.rs"))
+        .import(&world);
+    let row = world.row(&["log", "--since", "2026-05-04", "--until", "2026-05-04"]);
+    assert_eq!(row["outcome"], "It is green.");
+    assert_eq!(row["file_names"], json!(["green.rs"]));
+    let listed = (world.tools_in(&shop)).call("log", json!({ "until": "2026-05-04" }));
+    assert_has(&listed, "2026-05-04");
+    assert_lacks(&listed, "red");
+}
+
+#[test]
+fn an_agent_that_names_a_turn_reads_on_from_there() {
+    let world = World::new();
+    let shop = world.repository("shop").0;
+    Lines::new("long", &shop, 4)
+        .turn("write at length", &"line\n".repeat(3000))
+        .turn("paint the button green", "It is green.")
+        .import(&world);
+    let mut tools = world.tools_in(&shop);
+    let page = tools.call("read_session", json!({ "session": "long-2" }));
+    assert_has(&page, "begin at offset 0.\n\nThe turn ");
+    assert_has(&page, "It is green.");
+    let first = tools.call("read_session", json!({ "session": "long-2", "offset": 0 }));
+    assert_lacks(&first, "It is green.");
+}
+
+#[test]
+fn a_plan_gives_its_heading_and_a_turn_its_commits_and_the_projects_files_first() {
+    let world = World::new();
+    assert_has(&world.run(&["log"]).err, "archive enable");
+    assert_lacks(&world.run(&["log"]).err, "No memory");
+    let (shop, scratch) = (world.repository("shop").0, world.home.join("a.txt"));
+    Lines::new("plan", &shop, 4)
+        .turn(
+            "Implement the following plan:\n\n# Plan: Green buttons\n\n## Context",
+            "Done.",
+        )
+        .editing(&scratch)
+        .editing(&shop.join(".claude/settings.json"))
+        .editing(&shop.join("green.rs"))
+        .with(&["commits"], json!(["abc1234"]))
+        .import(&world);
+    let (session, turn) = (world.row(&["log"]), world.row(&["show", "plan-1"]));
+    assert_eq!(session["title"], "Green buttons");
+    assert_eq!(
+        session["file_names"],
+        json!(["green.rs", ".claude/settings.json", scratch])
+    );
+    assert_eq!(
+        (&turn["files"], &turn["commits"]),
+        (&session["files"], &json!(["abc1234"]))
+    );
+    for name in ["plan", "plan-1"] {
+        assert_has(&world.run(&["show", name]).out, "# Files\n\ngreen.rs\n");
+        assert_has(
+            &world.run_as_agent(&shop, &["show", name]).out,
+            "Commits:\n> abc1234",
+        );
+    }
 }

@@ -26,5 +26,5 @@ pub use repositories::drives::has_drive;
 pub(crate) use repositories::identity::Identity;
 pub use repositories::project::{Project, ProjectKind};
 pub use repositories::repository::Repository;
-pub use repositories::same_file::RepositoryFile;
+pub use repositories::same_file::{RepositoryFile, path_in_project};
 pub use repositories::slug::slug;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 
 use super::repair::tell_of_damaged_copies;
@@ -57,6 +57,9 @@ impl ExportArgs {
         for (reason, &count) in &exported.left_out {
             let whose = match reason {
                 LeftOut::Private => "private projects; `--private` takes them too",
+                LeftOut::MaybePrivate => {
+                    "projects whose folders are gone, since their marks cannot be read or saved; `--private` takes them too"
+                }
                 LeftOut::Excluded => "excluded projects; `--private` takes them too",
                 LeftOut::OtherAccount => "other accounts; export under each CLAUDE_CONFIG_DIR",
                 LeftOut::Filtered => continue,
@@ -65,10 +68,15 @@ impl ExportArgs {
             cx.console.remark(&format!("Left out {turns} of {whose}."));
         }
         if let Some(damage) = archive.damage() {
-            let (saved, lost) = (counted(exported.turns, "turn"), archive.lost_turns());
-            if lost > 0 || exported.turns == 0 {
-                bail!("exported {saved}, but {lost} or more could not be read: {damage}");
-            }
+            let (saved, lost) = (counted(exported.turns, "turn"), archive.losses().turns);
+            ensure!(
+                lost == 0,
+                "exported {saved}, but {lost} or more could not be read: {damage}"
+            );
+            ensure!(
+                archive.totals()?.turns > 0,
+                "no turn could be read: {damage}"
+            );
             if fresh.archive_problem.is_none() {
                 cx.console.warn(damage);
             }
@@ -112,6 +120,12 @@ impl ImportArgs {
             .open()
             .and_then(|file| archive::Import::check(file, cx.client.setup.account())))
         .with_context(|| format!("nothing was imported from {}", self.file.display()))?;
+        // Release 0.2.0 exports an empty archive so, which makes it no error.
+        if import.is_empty {
+            cx.console.warn(
+                "the input is empty, so nothing is imported; check that the export succeeded",
+            );
+        }
         catch_up(cx)?;
         let known = Archive::open(&cx.client.setup)?;
         let doomed = known
@@ -138,7 +152,7 @@ impl ImportArgs {
             excluded: 0,
             erased: doomed.len(),
         };
-        if report.applied {
+        if report.applied && !import.is_empty {
             let (engine, setup) = (cx.client.engine(), &cx.client.setup);
             if !import.private.is_empty() {
                 let private = import.private.iter().cloned();

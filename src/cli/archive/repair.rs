@@ -9,7 +9,7 @@ use super::switch::catch_up;
 use crate::cli::consent::Consent;
 use crate::cli::console::Console;
 use crate::cli::context::{Context, Exit, example};
-use whydex_sources::archive::{Archive, ArchiveError};
+use whydex_sources::archive::{Archive, ArchiveError, Losses};
 use whydex_text::counted;
 
 /// Make a sound archive of all that can be read in a damaged one
@@ -28,7 +28,9 @@ struct RepairReport {
     damaged: bool,
     /// Turns, of all accounts.
     saved: usize,
-    lost: u32,
+    lost: usize,
+    lost_titles: usize,
+    sessionless: usize,
     /// Where the damaged file is now.
     kept: Option<PathBuf>,
 }
@@ -42,18 +44,20 @@ impl RepairArgs {
             Err(ArchiveError::Damaged { .. }) if archive.damage().is_some() => true,
             Err(error) => return Err(error.into()),
         };
-        let (saved, lost) = (archive.totals()?.turns, archive.lost_turns());
+        let (saved, losses) = (archive.totals()?.turns, archive.losses());
         let turns = counted(saved, "turn");
         if damaged && !json {
             let plan = format!(
-                "The archive is damaged. {turns} can be saved, and {lost} are known to be lost."
+                "The archive is damaged. {turns} can be saved. {}",
+                describe(losses)
             );
             cx.console.wrapped("", &plan);
         }
         let applied = damaged && self.consent.agrees(cx, "Repair it?")?;
         let kept = applied.then(|| archive.repair()).transpose()?;
-        if applied {
-            catch_up(cx)?;
+        if applied && !catch_up(cx)?.is_capturing {
+            cx.console
+                .remark("The archive is off now. `whydex archive enable` turns it on.");
         }
         let console = &mut cx.console;
         if json {
@@ -61,7 +65,9 @@ impl RepairArgs {
                 applied,
                 damaged,
                 saved,
-                lost,
+                lost: losses.turns,
+                lost_titles: losses.titles,
+                sessionless: losses.sessionless,
                 kept,
             }])?;
         } else if let Some(kept) = kept {
@@ -76,6 +82,21 @@ impl RepairArgs {
         }
         Ok(Exit::found(applied || !damaged || self.consent.dry_run))
     }
+}
+
+fn describe(losses: Losses) -> String {
+    let kinds = [
+        ("", losses.turns, "turn"),
+        ("any title of ", losses.titles, "session"),
+        ("the session of ", losses.sessionless, "saved turn"),
+    ];
+    let lost = kinds.into_iter().filter(|&(_, count, _)| count > 0);
+    let lost =
+        Vec::from_iter(lost.map(|(what, count, noun)| what.to_owned() + &counted(count, noun)));
+    if lost.is_empty() {
+        return "What is left of it names nothing that is lost.".into();
+    }
+    format!("Known to be lost: {}.", lost.join(", "))
 }
 
 pub(super) fn tell_of_damaged_copies(console: &Console, archive: &Archive) {

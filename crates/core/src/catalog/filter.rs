@@ -188,6 +188,10 @@ impl Selection {
         self.turn_places.contains(&workplace)
     }
 
+    pub fn admits_turns_at(&self, time: Timestamp) -> bool {
+        self.dates.times.contains(&time.as_second())
+    }
+
     /// Nothing that was taken back is given as what was decided.
     pub fn without_rewound_turns(self) -> Self {
         Self {

@@ -24,7 +24,7 @@ use crate::weights::Weights;
 pub use access::Access;
 pub use filter::{Dates, Filter, Selection};
 pub use masked::Masked;
-pub use sessions::{SeenSession, short_session_id};
+pub use sessions::{SeenSession, short_session_id, starts_session_id};
 pub use suggestion::Suggestion;
 use turns::load_turn;
 pub use turns::{LoadedTurn, TurnInfo};

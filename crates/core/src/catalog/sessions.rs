@@ -1,7 +1,5 @@
 //! A session, as far as one viewer may see it.
 
-use std::path::Path;
-
 use anyhow::{Result, bail};
 use foldhash::HashSet;
 
@@ -24,6 +22,12 @@ pub struct SeenSession {
 /// The start of an id would not do, since Codex's ids begin with the time.
 pub fn short_session_id(session: &str) -> String {
     format!("{:010x}", short_number(session))
+}
+
+/// Whether `start` is that of the session's id, or of its short id.
+pub fn starts_session_id(start: &str, session: &str) -> bool {
+    start.len() >= MIN_START_OF_AN_ID
+        && (session.starts_with(start) || short_session_id(session).starts_with(start))
 }
 
 fn short_number(session: &str) -> u64 {
@@ -87,10 +91,7 @@ impl Catalog {
         start: &str,
         visible: &Selection,
     ) -> Result<Option<SeenSession>> {
-        if start.len() < MIN_START_OF_AN_ID {
-            return Ok(None);
-        }
-        self.only_session(start, visible, |id| id.starts_with(start))
+        self.only_session(start, visible, |id| starts_session_id(start, id))
     }
 
     fn only_session(
@@ -118,11 +119,5 @@ impl Catalog {
         // The turn may have moved to another workplace since the snapshot was taken, or back.
         let loaded = load_turn(self.archive()?, &turn.key, doc, Some(&session.id));
         loaded.filter(|_| self.snapshot.row(doc).place == turn.workplace)
-    }
-
-    /// The files that the turn edited, and that the viewer may be told of.
-    pub fn files_of<'a>(&self, turn: &'a TurnOutline, visible: &Selection) -> Vec<&'a Path> {
-        let files = turn.files.iter().map(Path::new);
-        Vec::from_iter(files.filter(|file| visible.access.shows(file, &self.layout)))
     }
 }

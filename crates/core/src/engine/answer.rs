@@ -316,10 +316,15 @@ impl Answering<'_> {
     }
 
     fn log(&mut self, asked: &request::Log) -> Result<inventory::Log> {
+        // Where notes are looked for has no bearing on sessions.
+        self.warnings
+            .retain(|it| !matches!(it, Warning::NoMemory(_)));
         let options = inventory::LogOptions {
             selection: &self.select(&asked.filter),
             visible: &self.visible(),
+            names_projects: !asked.filter.projects.is_empty(),
             file: asked.file.as_deref(),
+            folder: &asked.folder,
             limit: asked.limit,
         };
         options.of(self.fresh.turns.as_ref())

@@ -15,7 +15,7 @@ use crate::catalog::{Access, Filter};
 use crate::index::Progress;
 use whydex_sources::archive::{Archive, Arrival, Cursors, Exported, LeftOut, Record, Unreadable};
 use whydex_sources::platform::erase_file;
-use whydex_sources::{Disk, Viewer, Workplace};
+use whydex_sources::{Disk, PrivacyRule, Viewer, Workplace};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ArchiveStatus {
@@ -141,7 +141,19 @@ impl Engine {
                 _ if !passes => Err(LeftOut::Filtered),
                 (None, _) => Err(LeftOut::OtherAccount),
                 (_, None) if !with_private => Err(LeftOut::Excluded),
-                (_, Some(place)) if !with_private && place.is_private() => Err(LeftOut::Private),
+                (_, Some(place)) if !with_private && place.is_private() => {
+                    let mut marks = place
+                        .private_to
+                        .iter()
+                        .flat_map(|&at| &layout.projects[at].marks);
+                    Err(
+                        if marks.all(|it| matches!(it.rule, PrivacyRule::LostRecords(_))) {
+                            LeftOut::MaybePrivate
+                        } else {
+                            LeftOut::Private
+                        },
+                    )
+                }
                 (Some(workplace), _) => Ok(workplace.clone()),
             })
         };

@@ -66,8 +66,8 @@ requests! {
     Read { names: Vec<String>, context: usize, raw: bool } -> Vec<Reading>;
     /// `session` is an id, the start of one, a short id, or the id of one of its turns.
     ReadSession { session: String } -> Reading;
-    /// `file` is absolute.
-    Log { filter: Filter, file: Option<PathBuf>, limit: usize } -> inventory::Log;
+    /// `file` may be relative, and `folder` is where the asker works.
+    Log { filter: Filter, file: Option<PathBuf>, folder: PathBuf, limit: usize } -> inventory::Log;
     /// The owner is given the excluded projects too.
     Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
     Status {} -> Overview;

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::session::SessionInfo;
 use crate::catalog::{Catalog, Selection};
 use crate::index::{Doc, turn_stamp};
-use whydex_sources::RepositoryFile;
 use whydex_sources::archive::Archive;
+use whydex_sources::{RepositoryFile, Workplace, path_in_project};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Log {
@@ -28,11 +28,14 @@ pub struct Logged {
     pub active: Timestamp,
 }
 
-/// A session is listed if any of its turns is selected and edited the file, and is described whole.
+/// A session is listed if any of its turns is selected and edited the file.
 pub struct LogOptions<'a> {
     pub selection: &'a Selection,
     pub visible: &'a Selection,
+    pub names_projects: bool,
     pub file: Option<&'a Path>,
+    /// The asker's working folder.
+    pub folder: &'a Path,
     pub limit: usize,
 }
 
@@ -70,7 +73,7 @@ impl LogOptions<'_> {
                 let own = archive.keys_only_in(&id)?;
                 covered.extend(own.iter().map(|key| turn_stamp(key)));
                 let active = Timestamp::from_second(second)?;
-                let session = SessionInfo::of(&seen, catalog, self.visible);
+                let session = SessionInfo::of(&seen, catalog, self.visible, self.selection);
                 log.sessions
                     .extend(session.map(|session| Logged { session, active }));
             }
@@ -78,21 +81,37 @@ impl LogOptions<'_> {
         Ok(log)
     }
 
-    /// The stamps of the turns that edited the file.
+    /// The stamps of the turns that edited the file or folder. A relative path is taken from the working
+    /// folder, or else as the log prints it, from the top of any project.
     fn editing(&self, path: &Path, catalog: &Catalog, archive: &Archive) -> Result<HashSet<u64>> {
-        let (file, name) = (
-            RepositoryFile::at(path),
-            path.file_name().unwrap_or_default(),
-        );
-        let mut stamps = HashSet::default();
-        for turn in archive.turns_editing(&name.to_string_lossy())? {
-            if self.selection.admits_turns_of(turn.workplace)
-                && let Some(workplace) = catalog.layout.workplaces.get(&turn.workplace)
-                && (catalog.files_of(&turn, self.visible).iter()).any(|it| file.is(it, workplace))
-            {
-                stamps.insert(turn_stamp(&turn.key));
+        let stamps = |name: &str, is_it: &dyn Fn(&str, &Workplace) -> bool| {
+            let is_shown = |it: &str| self.visible.access.shows(Path::new(it), &catalog.layout);
+            let mut stamps = HashSet::default();
+            for turn in archive.turns_editing(name)? {
+                if self.selection.admits_turns_of(turn.workplace)
+                    && let Some(workplace) = catalog.layout.workplaces.get(&turn.workplace)
+                    && turn
+                        .files
+                        .iter()
+                        .any(|it| is_it(it, workplace) && is_shown(it))
+                {
+                    stamps.insert(turn_stamp(&turn.key));
+                }
             }
+            anyhow::Ok(stamps)
+        };
+        let here = RepositoryFile::at(&self.folder.join(path));
+        let found = stamps(here.name(), &|edited, workplace| {
+            here.covers(Path::new(edited), workplace)
+        })?;
+        let is_meant_here =
+            path.is_absolute() || here.exists_in_a_repository() && !self.names_projects;
+        if is_meant_here || !found.is_empty() {
+            return Ok(found);
         }
-        Ok(stamps)
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        stamps(&name, &|edited, workplace| {
+            path_in_project(edited, workplace).is_some_and(|it| Path::new(it).starts_with(path))
+        })
     }
 }

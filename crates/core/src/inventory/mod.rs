@@ -1,5 +1,6 @@
 //! What there is, unranked: the notes, turns and sessions, one of them, the projects.
 
+mod edited;
 mod listing;
 mod log;
 mod projects;
@@ -13,5 +14,5 @@ pub use log::{Log, LogOptions, Logged};
 pub use projects::{ProjectInfo, projects};
 pub use reading::{Reading, read, read_session};
 pub use session::SessionInfo;
-pub use shown::{Shown, show};
+pub use shown::{Exchange, Shown, show};
 pub use turns::{NamedTurns, turns_named};

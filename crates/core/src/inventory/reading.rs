@@ -18,6 +18,8 @@ pub struct Reading {
     pub session: Option<SessionInfo>,
     /// In order. There are none if the name stands for nothing.
     pub documents: Vec<Shown>,
+    /// The id of the turn by which the session was asked for.
+    pub asked_turn: Option<String>,
 }
 
 /// `context` is how many turns are given on each side of a turn.
@@ -31,8 +33,8 @@ pub fn read(
 ) -> Result<Reading> {
     let one_of = |catalog| show(std::iter::once(catalog), name, visible, is_raw);
     let of = |documents| Reading {
-        session: None,
         documents,
+        ..Reading::default()
     };
     let note = one_of(notes)?;
     let (None, Some(turns)) = (&note, turns) else {
@@ -57,23 +59,27 @@ pub fn read_session(turns: Option<&Catalog>, name: &str, visible: &Selection) ->
     let Some(turns) = turns else {
         return Ok(Reading::default());
     };
-    let mut session = turns.session_called(name, visible)?;
+    let (mut session, mut asked_turn) = (turns.session_called(name, visible)?, None);
     if session.is_none() {
         let doc = turns.find(name, |doc| visible.may_see(turns.snapshot.row(doc)))?;
+        asked_turn = doc.map(|doc| turns.id(doc));
         session = match doc.and_then(|doc| turns.load(doc)?.turn) {
             Some(turn) => turns.session(&turn.session, visible)?,
             None => turns.session_starting(name, visible)?,
         };
     }
-    Ok(session
-        .map(|it| whole(&it, turns, visible))
-        .unwrap_or_default())
+    let reading = session.map(|it| whole(&it, turns, visible));
+    Ok(Reading {
+        asked_turn,
+        ..reading.unwrap_or_default()
+    })
 }
 
 fn whole(session: &SeenSession, catalog: &Catalog, visible: &Selection) -> Reading {
     Reading {
-        session: SessionInfo::of(session, catalog, visible),
-        documents: shown_turns(session, 0..session.turns.len(), catalog),
+        session: SessionInfo::of(session, catalog, visible, visible),
+        documents: shown_turns(session, 0..session.turns.len(), catalog, visible),
+        asked_turn: None,
     }
 }
 
@@ -92,12 +98,18 @@ fn around(
             &session,
             at.saturating_sub(context)..end,
             catalog,
+            visible,
         ));
     }
     Ok(vec![turn])
 }
 
-fn shown_turns(session: &SeenSession, range: Range<usize>, catalog: &Catalog) -> Vec<Shown> {
+fn shown_turns(
+    session: &SeenSession,
+    range: Range<usize>,
+    catalog: &Catalog,
+    visible: &Selection,
+) -> Vec<Shown> {
     let mut previous = HashMap::from_iter(session.turns.iter().map(|it| (&it.key, None)));
     let mut next = HashMap::default();
     for turn in &session.turns {
@@ -115,12 +127,13 @@ fn shown_turns(session: &SeenSession, range: Range<usize>, catalog: &Catalog) ->
     let shown = turns.filter_map(|turn| {
         let neighbours = [previous[&turn.key], next.get(&turn.key).copied()];
         let loaded = catalog.load_in(session, turn)?;
-        let turn = &loaded.turn.as_ref()?.record.turn;
+        let record = &loaded.turn.as_ref()?.record;
         Some(shown_turn(
             catalog,
             &loaded,
-            turn,
+            record,
             neighbours.map(|it| it.map(id)),
+            visible,
         ))
     });
     shown.collect()

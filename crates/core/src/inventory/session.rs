@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::edited::Edited;
 use crate::catalog::{Catalog, SeenSession, Selection, short_session_id};
 use crate::index::turn_document;
 use whydex_sources::archive::TurnOutline;
@@ -30,17 +30,19 @@ pub struct SessionInfo {
     pub turns: usize,
     /// How many of its turns were rewound.
     pub rewound: usize,
-    /// In the order in which they were first edited.
-    pub files: Vec<PathBuf>,
+    #[serde(flatten)]
+    pub edited: Edited,
     /// The start of the last answer that was not rewound.
     pub outcome: Option<String>,
 }
 
 impl SessionInfo {
+    /// Its files and its outcome are those of the turns that are `selected`.
     pub(super) fn of(
         session: &SeenSession,
         catalog: &Catalog,
         visible: &Selection,
+        selected: &Selection,
     ) -> Option<Self> {
         let (archive, turns) = (catalog.archive()?, &session.turns);
         let first = turns.first()?;
@@ -53,27 +55,30 @@ impl SessionInfo {
             let turn = request.or_else(|| load(standing().next().unwrap_or(first)))?;
             Some(turn.prompt().to_owned())
         });
-        let closing = standing().rev().take(MAX_TURNS_READ).filter_map(load);
+        let passing = || {
+            turns.iter().filter(|it| {
+                selected.admits_turns_of(it.workplace) && selected.admits_turns_at(it.time)
+            })
+        };
+        let closing = passing()
+            .filter(|turn| !turn.is_rewound)
+            .rev()
+            .take(MAX_TURNS_READ)
+            .filter_map(load);
         let outcome = (closing.map(|it| turn_document::answer(&it))).find(|it| !it.is_empty());
-        let mut seen = HashSet::default();
-        let files = turns
-            .iter()
-            .flat_map(|turn| catalog.files_of(turn, visible));
+        let edits = passing().flat_map(|turn| turn.files.iter().map(|it| (it, turn.workplace)));
         Some(Self {
             id: short_session_id(&session.id),
             session: session.id.clone(),
             agent: first.agent.clone(),
-            title: start_of(&title.unwrap_or_default(), MAX_TITLE_CHARS),
+            title: start_of(subject_of(&title.unwrap_or_default()), MAX_TITLE_CHARS),
             project: project.name.clone(),
             project_path: project.repository.path().map(Path::to_owned),
             started: first.time,
             ended: turns.iter().map(|turn| turn.until.max(turn.time)).max()?,
             turns: turns.len(),
             rewound: turns.len() - standing().count(),
-            files: files
-                .filter(|&it| seen.insert(it))
-                .map(Path::to_owned)
-                .collect(),
+            edited: Edited::of(edits, first.workplace, &catalog.layout, visible),
             outcome: outcome.map(|answer| start_of(&answer, MAX_OUTCOME_CHARS)),
         })
     }
@@ -95,19 +100,16 @@ impl SessionInfo {
         }
         length
     }
+}
 
-    /// The first few files, from the project's folder if they are in it, and how many more there are.
-    pub fn some_files(&self, count: usize) -> String {
-        let name = |file: &PathBuf| {
-            let below = (self.project_path.as_ref()).and_then(|it| file.strip_prefix(it).ok());
-            below.unwrap_or(file).display().to_string()
-        };
-        let named = Vec::from_iter(self.files.iter().take(count).map(name)).join(", ");
-        match self.files.len().saturating_sub(count) {
-            0 => named,
-            more => format!("{named} and {more} more"),
-        }
-    }
+/// The heading of the plan with which Claude Code begins a session, or else the whole request.
+fn subject_of(request: &str) -> &str {
+    let plan = request.strip_prefix("Implement the following plan:");
+    let heading = plan.and_then(|plan| plan.trim_start().lines().next());
+    heading.map_or(request, |it| {
+        it.trim_start_matches(['#', ' '])
+            .trim_start_matches("Plan: ")
+    })
 }
 
 fn start_of(text: &str, chars: usize) -> String {

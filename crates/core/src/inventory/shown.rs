@@ -3,8 +3,10 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::edited::Edited;
 use crate::catalog::{Catalog, DocumentInfo, Loaded, Selection};
-use whydex_sources::agents::{PartKind, Turn, TurnPart};
+use whydex_sources::agents::{PartKind, TurnPart};
+use whydex_sources::archive::Record;
 use whydex_sources::read_note;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,9 +26,24 @@ pub struct Exchange {
     pub prompt: String,
     pub answer: String,
     pub parts: Vec<TurnPart>,
+    #[serde(flatten)]
+    pub edited: Edited,
+    pub commits: Vec<String>,
     /// The ids of the turns before and after it.
     pub previous: Option<String>,
     pub next: Option<String>,
+}
+
+impl Exchange {
+    /// Its files and its commits, each under a heading, if it has any.
+    pub fn work(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let lists = [
+            ("Files", &self.edited.file_names),
+            ("Commits", &self.commits),
+        ];
+        let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
+        lists.map(|(heading, list)| (heading, list.join("\n")))
+    }
 }
 
 pub fn show<'a>(
@@ -47,7 +64,7 @@ pub fn show<'a>(
                     let before = catalog.turn_before(&loaded, selection)?;
                     let after = catalog.turn_after(&loaded, selection)?;
                     let ids = [before, after].map(|it| it.map(|it| catalog.id(it.doc)));
-                    Ok(shown_turn(catalog, &loaded, &turn.record.turn, ids))
+                    Ok(shown_turn(catalog, &loaded, &turn.record, ids, selection))
                 }
                 None if is_raw => raw_file(catalog, &loaded),
                 None => Ok(Shown {
@@ -81,9 +98,14 @@ fn raw_file(catalog: &Catalog, loaded: &Loaded) -> Result<Shown> {
 pub(super) fn shown_turn(
     catalog: &Catalog,
     loaded: &Loaded,
-    turn: &Turn,
+    Record {
+        turn, workplace, ..
+    }: &Record,
     [previous, next]: [Option<String>; 2],
+    visible: &Selection,
 ) -> Shown {
+    let workplace = workplace.id();
+    let edits = turn.work.files.keys().map(|path| (path, workplace));
     let section = |part: &TurnPart| format!("# {}\n\n{}\n", part.kind.title(), part.text);
     let sections: Vec<String> = turn.parts.iter().map(section).collect();
     Shown {
@@ -94,6 +116,8 @@ pub(super) fn shown_turn(
             prompt: turn.prompt().to_owned(),
             answer: turn.text_of(PartKind::Answer),
             parts: turn.parts.clone(),
+            edited: Edited::of(edits, workplace, &catalog.layout, visible),
+            commits: turn.work.commits.iter().cloned().collect(),
             previous,
             next,
         }),

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use foldhash::HashSet;
 
-use crate::catalog::{Access, Catalog, Filter};
+use crate::catalog::{Access, Catalog, Filter, starts_session_id};
 use crate::index::Doc;
 use whydex_sources::platform::real_path;
 use whydex_sources::{Layout, Workplace, expand_home};
@@ -35,11 +35,30 @@ pub fn turns_named(
         Some(place) => access.admits(place),
         None => access.is_owners() && layout.exported.contains_key(&id),
     };
+    let within_reach = |mut docs: Vec<Doc>| {
+        docs.retain(|&doc| is_within_reach(snapshot.row(doc).place));
+        docs
+    };
+    let sessions = turns.archive().map(|it| it.session_ids()).transpose()?;
     let mut docs = Vec::new();
     for id in ids {
         let mut found = turns.turns_in_session(id)?;
         found.extend(turns.find(id, |_| true)?);
-        found.retain(|&doc| is_within_reach(snapshot.row(doc).place));
+        found = within_reach(found);
+        if found.is_empty() {
+            for session in sessions
+                .iter()
+                .flatten()
+                .filter(|it| starts_session_id(id, it))
+            {
+                let its_turns = within_reach(turns.turns_in_session(session)?);
+                ensure!(
+                    found.is_empty() || its_turns.is_empty(),
+                    "more than one session's id starts with {id}; give more of it"
+                );
+                found.extend(its_turns);
+            }
+        }
         ensure!(
             !found.is_empty(),
             "{id} is not the id of an archived turn or session"

@@ -34,6 +34,8 @@ pub struct SeenTurn {
     pub ended: Option<Timestamp>,
     /// The ids of the subagents that it names, where only an id leads to a subagent's transcript.
     pub(super) subagents: BTreeSet<String>,
+    /// They outlast its end, since its subagents' work is added later.
+    secrets: TurnSecrets,
 }
 
 impl SeenTurn {
@@ -41,6 +43,10 @@ impl SeenTurn {
     pub(super) fn add_work(&mut self, work: Work) {
         self.folders.given.extend(work.files.keys().cloned());
         self.turn.work.add(work);
+    }
+
+    pub(super) fn mask_throughout(&mut self) {
+        self.secrets.mask_throughout(&mut self.turn);
     }
 }
 
@@ -68,7 +74,6 @@ pub(super) struct OpenTurn {
     seen: SeenTurn,
     /// What the agent has said since it last used a tool. It is the answer unless a tool follows.
     closing: String,
-    secrets: TurnSecrets,
     /// Whether its prompt has a secret that shows only by the question in the turn before.
     answers_a_request: bool,
     /// Whether the agent has gone on to an exchange that no person began.
@@ -170,11 +175,11 @@ impl Recorder {
     }
 
     fn masked_title(&self, title: &str) -> String {
-        let secrets = self.open.as_ref().map(|open| open.secrets.clone());
+        let secrets = self.open.as_ref().map(|open| open.seen.secrets.clone());
         let mut secrets = secrets.unwrap_or_default();
-        let mut parts = [TurnPart::new(PartKind::Prompt, title, &mut secrets)];
-        secrets.mask_repeats(&mut parts);
-        let line = Vec::from_iter(parts[0].text.split_whitespace()).join(" ");
+        let mut title = TurnPart::new(PartKind::Prompt, title, &mut secrets).text;
+        secrets.mask_repeats(&mut title);
+        let line = Vec::from_iter(title.split_whitespace()).join(" ");
         line.chars().take(MAX_TITLE_CHARS).collect()
     }
 
@@ -267,7 +272,6 @@ impl Recorder {
         OpenTurn {
             answers_a_request: text != prompt,
             closing: String::new(),
-            secrets,
             is_left: false,
             calls: WaitingCalls::default(),
             questions: Vec::new(),
@@ -295,6 +299,7 @@ impl Recorder {
                 },
                 ended: None,
                 subagents: BTreeSet::new(),
+                secrets,
             },
         }
     }
@@ -354,7 +359,7 @@ impl Recorder {
         if let Some(open) = &mut self.open
             && !text.trim().is_empty()
         {
-            let part = TurnPart::new(kind, text, &mut open.secrets);
+            let part = TurnPart::new(kind, text, &mut open.seen.secrets);
             if open.is_left && !part.kind.is_persons() {
                 open.closing = part.text;
                 return;
@@ -363,14 +368,14 @@ impl Recorder {
                 open.close();
             }
             open.advance(self.session.time);
-            open.seen.turn.add(part, &mut open.secrets);
+            open.seen.turn.add(part, &mut open.seen.secrets);
         }
     }
 
     /// Removes the last part if it is this aside, which has turned out to be no person's.
     pub fn retract_aside(&mut self, text: &str) {
         if let Some(open) = &mut self.open {
-            let aside = TurnPart::new(PartKind::Aside, text, &mut open.secrets);
+            let aside = TurnPart::new(PartKind::Aside, text, &mut open.seen.secrets);
             open.seen.turn.parts.pop_if(|last| *last == aside);
         }
     }
@@ -406,9 +411,9 @@ impl Recorder {
         {
             // It is masked whole each time, since a label and its secret may come apart.
             let joined = format!("{}\n\n{text}", open.closing);
-            let answer = TurnPart::new(PartKind::Answer, &joined, &mut open.secrets);
+            let answer = TurnPart::new(PartKind::Answer, &joined, &mut open.seen.secrets);
             let question = open.seen.turn.question_for(&answer.kind);
-            open.closing = open.secrets.mask_reply(question, &answer.text);
+            open.closing = open.seen.secrets.mask_reply(question, &answer.text);
             open.advance(self.session.time);
         }
     }
@@ -466,7 +471,7 @@ impl OpenTurn {
     fn keep_closing_as(&mut self, kind: PartKind) {
         let text = std::mem::take(&mut self.closing);
         if !self.is_left && !text.is_empty() {
-            (self.seen.turn).add(TurnPart { kind, text }, &mut self.secrets);
+            (self.seen.turn).add(TurnPart { kind, text }, &mut self.seen.secrets);
         }
     }
 
@@ -481,7 +486,7 @@ impl OpenTurn {
 
     fn finish(mut self) -> SeenTurn {
         self.close();
-        self.secrets.mask_repeats(&mut self.seen.turn.parts);
+        self.seen.mask_throughout();
         self.seen
     }
 }

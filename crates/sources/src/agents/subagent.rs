@@ -62,5 +62,6 @@ impl SubagentRun {
                 seen.add_work(work.clone());
             }
         }
+        seen.mask_throughout();
     }
 }

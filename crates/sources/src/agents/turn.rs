@@ -187,7 +187,7 @@ impl Turn {
             part.text = secrets.mask_reply(asked, &masked);
             self.parts.push(part);
         }
-        secrets.mask_repeats(&mut self.parts);
+        secrets.mask_throughout(&mut self);
         self
     }
 
@@ -197,9 +197,9 @@ impl Turn {
         for TurnPart { kind, text } in std::mem::take(&mut self.parts) {
             self.add(TurnPart::new(kind, &text, &mut secrets), &mut secrets);
         }
-        secrets.mask_repeats(&mut self.parts);
         let work = std::mem::take(&mut self.work);
         self.work.add(work);
+        secrets.mask_throughout(self);
         for time in [&mut self.time, &mut self.extent.until] {
             *time = Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(*time);
         }

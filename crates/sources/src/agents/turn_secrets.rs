@@ -5,14 +5,14 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::turn::TurnPart;
+use super::turn::Turn;
 use whydex_text::{is_distinctive, mask_reply, mask_secrets};
 
 /// Each costs a search of the whole turn.
 const MAX_VALUES: usize = 1000;
 
 /// The values that have been masked. The longest is first, since it may hold a shorter one.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct TurnSecrets(BTreeSet<(Reverse<usize>, String)>);
 
 impl TurnSecrets {
@@ -24,12 +24,21 @@ impl TurnSecrets {
         self.learn(reply, mask_reply(question, reply))
     }
 
-    pub fn mask_repeats(&self, parts: &mut [TurnPart]) {
-        for part in parts {
-            for (_, value) in &self.0 {
-                part.text = part.text.replace(value, &"x".repeat(value.len()));
-            }
+    pub fn mask_repeats(&self, text: &mut String) {
+        for (_, value) in &self.0 {
+            *text = text.replace(value, &"x".repeat(value.len()));
         }
+    }
+
+    /// Masks the paths of its files, and every repeat in those and in its parts.
+    pub fn mask_throughout(&mut self, turn: &mut Turn) {
+        let files = std::mem::take(&mut turn.work.files).into_iter();
+        let files = Vec::from_iter(files.map(|(path, hashes)| (self.mask(&path), hashes)));
+        for (mut path, hashes) in files {
+            self.mask_repeats(&mut path);
+            turn.work.files.entry(path).or_default().extend(hashes);
+        }
+        (turn.parts.iter_mut()).for_each(|part| self.mask_repeats(&mut part.text));
     }
 
     /// A mask keeps every offset, so the values are what `text` has where `masked` has runs of `x`.

@@ -142,7 +142,9 @@ impl Capture<'_> {
             }
             admitted.rewound.extend(news.rewound);
             let mut workplaces = BTreeSet::from([finder.find(file, &news.session_folders)]);
+            let mut is_forgotten = !news.turns.is_empty();
             for seen in news.turns {
+                is_forgotten = is_forgotten && self.archive.is_forgotten(&seen.turn.key)?;
                 let workplace = finder.find(file, &seen.folders);
                 workplaces.insert(workplace.clone());
                 let sighting = Sighting {
@@ -162,6 +164,7 @@ impl Capture<'_> {
                 cursor: news.cursor.filter(|_| !is_waiting),
                 problem: news.problem,
                 withheld: workplaces,
+                is_forgotten,
             });
         }
         let met = BTreeSet::from_iter(updates.iter().flat_map(|it| it.withheld.clone()));

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use foldhash::HashMap;
+use rusqlite::types::Null;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,7 @@ use super::database::{Archive, Revision, json_in, texts, to_json, value};
 use crate::Workplace;
 use crate::agents::{READER_VERSION, TranscriptFile};
 use crate::platform;
+use whydex_text::sha256;
 
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS revision (only INTEGER PRIMARY KEY, json TEXT);
@@ -36,6 +38,8 @@ pub(super) struct CursorUpdate<'a> {
     pub problem: Option<String>,
     /// The excluded workplaces whose turns were passed over.
     pub withheld: BTreeSet<Workplace>,
+    /// Whether it gave turns, and all of them are forgotten.
+    pub is_forgotten: bool,
 }
 
 /// How much of what is on disk has been understood.
@@ -99,7 +103,8 @@ impl Cursors {
             .collect::<Result<_, _>>()?;
         let mut changed = Vec::new();
         for file in files {
-            if stamps.remove(&file.path) != Some(Some(file.stamp.cast_signed())) {
+            let stamp = (stamps.remove(&file.path)).or_else(|| stamps.remove(&sha256(&file.path)));
+            if stamp != Some(Some(file.stamp.cast_signed())) {
                 let sql = "SELECT cursor FROM cursors WHERE path = ?";
                 changed.push((file, value(&self.0, sql, [&file.path]).ok()));
             }
@@ -140,6 +145,12 @@ impl Cursors {
         for update in updates {
             let (path, stamp) = (update.path, update.stamp.map(u64::cast_signed));
             let mut replace = change.prepare_cached("REPLACE INTO cursors VALUES (?, ?, ?, ?)")?;
+            // A path and a cursor name the session and its folder, so they go with its last turn.
+            let sql = "SELECT 1 FROM cursors WHERE path = ?";
+            if update.is_forgotten && !change.prepare_cached(sql)?.exists([path])? {
+                replace.execute((sha256(path), stamp, Null, Null))?;
+                continue;
+            }
             replace.execute((path, stamp, &update.problem, &update.cursor))?;
             for workplace in &update.withheld {
                 let sql = "REPLACE INTO withheld VALUES (?, ?)";

@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::error::ArchiveError;
 use super::record::{Record, Sighting, TITLE_PREFIX, tombstones_of};
-use super::salvage::salvage;
+use super::salvage::{Losses, salvage};
 use crate::agents::{PartKind, Turn, TurnExtent};
 use crate::platform::{self, Durability, StagedFile};
 use crate::{Setup, Workplace};
@@ -41,7 +41,7 @@ pub struct Archive {
 struct Salvaged {
     cause: ArchiveError,
     message: String,
-    lost_turns: u32,
+    losses: Losses,
 }
 
 /// The archive as of one commit.
@@ -157,12 +157,12 @@ impl Archive {
     ) -> Result<(), ArchiveError> {
         if self.salvaged.get().is_none() {
             let file = std::fs::read(self.setup.archive_file()).map_err(|_| cause.clone())?;
-            let (copy, lost_turns) = salvage(&file, &self.setup).map_err(|_| cause.clone())?;
+            let (copy, losses) = salvage(&file, &self.setup).map_err(|_| cause.clone())?;
             *connection = copy;
             self.salvaged.get_or_init(|| Salvaged {
                 cause: cause.clone(),
                 message: cause.to_string(),
-                lost_turns,
+                losses,
             });
         }
         Ok(())
@@ -177,9 +177,8 @@ impl Archive {
         Some(&self.salvaged.get()?.message)
     }
 
-    /// How many turns the damage is known to have cost.
-    pub fn lost_turns(&self) -> u32 {
-        self.salvaged.get().map_or(0, |it| it.lost_turns)
+    pub fn losses(&self) -> Losses {
+        self.salvaged.get().map(|it| it.losses).unwrap_or_default()
     }
 
     pub fn revision(&self) -> Result<Revision, ArchiveError> {
@@ -197,8 +196,7 @@ impl Archive {
 
     pub fn workplaces(&self) -> Result<Vec<Workplace>, ArchiveError> {
         self.with(|connection| {
-            let mut select =
-                connection.prepare_cached("SELECT id, json FROM workplaces NOT INDEXED")?;
+            let mut select = connection.prepare_cached("SELECT id, json FROM workplaces")?;
             select.query_map([], workplace_in)?.collect()
         })
     }
@@ -271,6 +269,10 @@ impl Archive {
     /// Those that [`scoped_key`](crate::agents::scoped_key) has made.
     pub fn scoped_keys(&self) -> Result<Vec<String>, ArchiveError> {
         self.with(|it| texts(it, "SELECT key FROM turns WHERE key LIKE '%@%'", []))
+    }
+
+    pub(super) fn is_forgotten(&self, key: &str) -> Result<bool, ArchiveError> {
+        self.with(|it| is_forgotten(it, key))
     }
 
     pub(super) fn tombstones(&self) -> Result<Vec<String>, ArchiveError> {

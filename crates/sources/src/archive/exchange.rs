@@ -47,6 +47,8 @@ enum ExportLine {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LeftOut {
     Private,
+    /// It is withheld only since the marks are out of reach.
+    MaybePrivate,
     Excluded,
     OtherAccount,
     Filtered,
@@ -141,6 +143,8 @@ pub struct Import {
     account: String,
     /// Whether a release that knew fewer secrets wrote it.
     is_outdated: bool,
+    /// Whether it has no line at all, not even an end.
+    pub is_empty: bool,
     pub turns: usize,
     pub workplaces: Vec<Workplace>,
     pub tombstones: Vec<String>,
@@ -155,6 +159,7 @@ impl Import {
             file,
             account,
             is_outdated: false,
+            is_empty: true,
             turns: 0,
             workplaces: Vec::new(),
             tombstones: Vec::new(),
@@ -164,6 +169,7 @@ impl Import {
         };
         let mut workplaces = BTreeSet::new();
         let oldest = for_each_line(&import.file, &import.account, |entry| {
+            import.is_empty = false;
             match entry {
                 ExportLine::Turn(record) => {
                     import.turns += 1;

@@ -63,8 +63,9 @@ fn mask_page(connection: &Connection, after: i64) -> rusqlite::Result<Option<i64
     };
     let changed: Vec<Turn> = turns.into_par_iter().filter_map(if_changed).collect();
     for turn in &changed {
-        let sql = "UPDATE turns SET parts = ?, digest = ? WHERE key = ?";
-        connection.execute(sql, (to_json(&turn.parts), checksum(turn), &turn.key))?;
+        let sql = "UPDATE turns SET parts = ?, work = ?, digest = ? WHERE key = ?";
+        let (parts, work) = (to_json(&turn.parts), to_json(&turn.work));
+        connection.execute(sql, (parts, work, checksum(turn), &turn.key))?;
     }
     if after == 0 && mask_titles(connection)? || !changed.is_empty() {
         erase_traces_later(connection)?;

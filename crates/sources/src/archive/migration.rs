@@ -12,7 +12,8 @@ use rusqlite::Connection;
 use super::database::{Archive, VERSION, create, record, texts, value};
 use super::error::ArchiveError;
 use super::record::Record;
-use super::writing::{add_workplace, invalidate_caches, remove_unused_rows};
+use super::session_facts::add_missing_sessions;
+use super::writing::{FIRST_SESSION, add_workplace, invalidate_caches, remove_unused_rows};
 use crate::Setup;
 use crate::agents::{Agent, Codex, is_observers_folder, repeats_a_session, scoped_key};
 
@@ -73,7 +74,7 @@ fn migrate(connection: &Connection, setup: &Setup) -> rusqlite::Result<()> {
     for table in OLD_TABLES {
         let columns = match table {
             "state" => "needs_scrubbing, 0",
-            "turns" => "*, 0, FALSE, '{}'",
+            "turns" => "*, 0, FALSE, '{}', NULL, NULL",
             _ => "*",
         };
         connection.execute_batch(&format!(
@@ -105,9 +106,12 @@ pub(super) fn upgrade_rows(
         }
         upgrade(&mut record);
         let workplace = add_workplace(connection, &record.workplace)?.cast_signed();
-        let sql = "UPDATE turns SET key = ?, previous = ?, workplace = ? WHERE key = ?";
+        let sql = format!(
+            "UPDATE turns SET key = ?1, previous = ?3, workplace = ?4, first_session = {FIRST_SESSION},
+             workplace_json = (SELECT json FROM workplaces WHERE id = ?4) WHERE key = ?2"
+        );
         let Record { turn, .. } = &record;
-        (connection.prepare_cached(sql)?).execute((&turn.key, &turn.previous, workplace, &key))?;
+        (connection.prepare_cached(&sql)?).execute((&turn.key, &key, &turn.previous, workplace))?;
         if turn.key != key {
             let sql = "UPDATE sightings SET turn = ? WHERE turn = ?";
             connection.execute(sql, (&turn.key, &key))?;
@@ -125,6 +129,7 @@ pub(super) fn upgrade_rows(
     connection
         .execute_batch("INSERT INTO untold SELECT account FROM consent WHERE is_capturing")?;
     remove_unused_rows(connection)?;
+    add_missing_sessions(connection)?;
     invalidate_caches(connection)
 }
 

@@ -26,5 +26,6 @@ pub use database::{Archive, Revision, StoredTurn};
 pub use error::ArchiveError;
 pub use exchange::{Exported, Import, LeftOut};
 pub use record::Record;
+pub use salvage::Losses;
 pub use sessions::TurnOutline;
 pub use writing::{Arrival, Batch, StoreCounts};

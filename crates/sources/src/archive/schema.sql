@@ -25,7 +25,6 @@ CREATE TABLE untold (
     account TEXT NOT NULL
 ) STRICT;
 
--- It stands before the turns, so that it is far from the end of a file that was written anew.
 CREATE TABLE forgotten (
     tombstone TEXT PRIMARY KEY
 ) STRICT, WITHOUT ROWID;
@@ -51,8 +50,32 @@ CREATE TABLE workplaces (
     id INTEGER PRIMARY KEY,
     json TEXT NOT NULL
 ) STRICT;
-CREATE INDEX workplaces_copy ON workplaces (json);
 
+CREATE TABLE transcripts (
+    id INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,
+    path TEXT NOT NULL,
+    UNIQUE (session, path)
+) STRICT;
+
+CREATE TABLE sightings (
+    turn TEXT NOT NULL,
+    transcript INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    PRIMARY KEY (turn, transcript)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX sightings_by_transcript ON sightings (transcript);
+
+-- One for each session that has a turn here, so that one which is missing is known to be lost.
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY,
+    title TEXT,
+    branch TEXT,
+    parent TEXT
+) STRICT;
+CREATE INDEX sessions_copy ON sessions (id, title, branch, parent);
+
+-- It stands last, so that the end of a file that was written anew holds nothing else.
 CREATE TABLE turns (
     -- A turn gets a new one whenever it changes.
     sequence INTEGER PRIMARY KEY,
@@ -70,29 +93,9 @@ CREATE TABLE turns (
     reader INTEGER NOT NULL,
     is_rewound INTEGER NOT NULL,
     -- The files that it edited with the hashes of their lines, and its commits, as JSON.
-    work TEXT NOT NULL
+    work TEXT NOT NULL,
+    -- These two are copies that only a salvage reads, so that a turn needs no page but its own.
+    first_session TEXT,
+    workplace_json TEXT
 ) STRICT;
 CREATE INDEX turns_by_previous ON turns (previous);
-
-CREATE TABLE transcripts (
-    id INTEGER PRIMARY KEY,
-    session TEXT NOT NULL,
-    path TEXT NOT NULL,
-    UNIQUE (session, path)
-) STRICT;
-
-CREATE TABLE sightings (
-    turn TEXT NOT NULL,
-    transcript INTEGER NOT NULL,
-    line INTEGER NOT NULL,
-    PRIMARY KEY (turn, transcript)
-) STRICT, WITHOUT ROWID;
-CREATE INDEX sightings_by_transcript ON sightings (transcript);
-
--- Only those that have a turn here.
-CREATE TABLE sessions (
-    id TEXT PRIMARY KEY,
-    title TEXT,
-    branch TEXT,
-    parent TEXT
-) STRICT, WITHOUT ROWID;

@@ -39,6 +39,12 @@ pub(super) fn merge_session(
     Ok(())
 }
 
+/// Gives every session a row, and returns how many had none.
+pub(super) fn add_missing_sessions(connection: &Connection) -> rusqlite::Result<usize> {
+    let sql = "INSERT OR IGNORE INTO sessions (id) SELECT session FROM transcripts";
+    connection.execute(sql, [])
+}
+
 /// One with no facts, if none are stored.
 pub(super) fn stored_session(connection: &Connection, id: &str) -> rusqlite::Result<Session> {
     let sql = "SELECT title, branch, parent FROM sessions WHERE id = ?";

@@ -105,18 +105,19 @@ impl Archive {
         })
     }
 
-    /// The turns that may have edited a file of this name. Damage is passed over, and reported by
+    /// The turns that may have edited a path with this name in it. Damage is passed over, and reported by
     /// [`Self::damage`].
-    pub fn turns_editing(&self, file_name: &str) -> Result<Vec<TurnOutline>, ArchiveError> {
+    pub fn turns_editing(&self, name: &str) -> Result<Vec<TurnOutline>, ArchiveError> {
         let sql = format!(
             "SELECT {OUTLINE_COLUMNS} FROM turns WHERE sequence BETWEEN ? AND ? AND instr(work, ?)"
         );
-        let end_of_a_key = &to_json(&file_name)[1..];
+        let quoted = to_json(&name);
+        let escaped = &quoted[1..quoted.len() - 1];
         let mut found = Vec::new();
         for page in 0..=self.revision()?.sequence / PAGE {
             let _ = self.with(|connection| {
                 let mut select = connection.prepare_cached(&sql)?;
-                let asked = (page * PAGE, (page + 1) * PAGE - 1, end_of_a_key);
+                let asked = (page * PAGE, (page + 1) * PAGE - 1, escaped);
                 for turn in select.query_map(asked, outline_in)? {
                     found.push(turn?);
                 }

@@ -243,6 +243,72 @@ fn damage_anywhere_costs_only_the_turns_that_lay_there() {
     }
 }
 
+/// A file that has only grown has pages of every table at its end.
+#[test]
+fn a_cut_end_leaves_each_saved_turn_its_workplace_and_its_session() {
+    for is_rewritten in [false, true] {
+        let (_folder, archive) = new_archive();
+        let place = |nth: usize| format!("{:0100}", nth / 2);
+        let turn = |nth: usize| reading(&format!("{nth:036}"), &place(nth), 1, &format!("<{nth}>"));
+        for nth in 0..80 {
+            let mut batch = batch_of(&[turn(nth)]);
+            batch.sessions.push(Session {
+                id: place(nth),
+                title: Some("Queues".into()),
+                ..Session::default()
+            });
+            archive.store(&batch, Arrival::Captured).unwrap();
+        }
+        if is_rewritten {
+            archive.scrub().unwrap();
+        }
+        let setup = archive.setup.clone();
+        drop(archive);
+        let whole = std::fs::read(setup.archive_file()).unwrap();
+        for end in (PAGE_BYTES..whole.len()).step_by(PAGE_BYTES) {
+            std::fs::write(setup.archive_file(), &whole[..end]).unwrap();
+            let archive = Archive::open(&setup).unwrap().unwrap();
+            assert!(archive.verify().is_err());
+            let is_left = |nth: &usize| {
+                memchr::memmem::find(&whole[..end], format!("<{nth}>").as_bytes()).is_some()
+            };
+            let left = Vec::from_iter((0..80).filter(is_left));
+            let records = records_in(&archive);
+            assert_eq!(records.len(), left.len(), "cut at {end}");
+            for (record, &nth) in records.iter().zip(&left) {
+                assert_eq!(record.workplace, turn(nth).workplace);
+                assert_eq!(
+                    archive.sessions_holding(&record.turn.key).unwrap(),
+                    [place(nth)]
+                );
+            }
+            let (sessions, losses) = (archive.session_ids().unwrap().len(), archive.losses());
+            let untitled = sessions - archive.titled_sessions(|_| true).unwrap().len();
+            assert_eq!(
+                (losses.titles, losses.sessionless),
+                (untitled, 0),
+                "cut at {end}"
+            );
+            assert!(!is_rewritten || untitled <= 1, "cut at {end}");
+        }
+    }
+}
+
+#[test]
+fn a_replay_dates_no_turn_anew() {
+    let lasting = |from: i64, to: i64| {
+        let mut record = reading("a", "shop", 2, "Done.");
+        [record.turn.time, record.turn.extent.until] =
+            [from, to].map(|it| Timestamp::from_second(it).unwrap());
+        record
+    };
+    for replay in [lasting(900, 900), lasting(900, 905)] {
+        for readings in [[lasting(0, 5), replay.clone()], [replay, lasting(0, 5)]] {
+            assert_eq!(records_after(|it| store(it, &readings)), [lasting(0, 5)]);
+        }
+    }
+}
+
 fn any_reading() -> impl Strategy<Value = Record> {
     let one_of = |choices: &'static [&'static str]| prop::sample::select(choices);
     let facts = (
@@ -254,15 +320,18 @@ fn any_reading() -> impl Strategy<Value = Record> {
         1..3u32,
         (
             0..2u32,
+            prop::array::uniform2(0..3i64),
             any::<bool>(),
             prop::option::of(one_of(&["abc", "def"])),
         ),
     );
     facts.prop_map(
-        |(key, previous, place, records, answer, line, (reader, is_rewound, commit))| {
+        |(key, previous, place, records, answer, line, (reader, times, is_rewound, commit))| {
             let mut record = reading(key, place, records, answer);
             record.turn.previous = previous.map(str::to_owned);
             (record.turn.reader, record.turn.is_rewound) = (reader, is_rewound);
+            [record.turn.time, record.turn.extent.until] =
+                times.map(|it| Timestamp::from_second(it).unwrap());
             record.turn.work.commits.extend(commit.map(str::to_owned));
             let sightings = std::mem::take(&mut record.sightings).into_iter();
             record

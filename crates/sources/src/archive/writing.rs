@@ -4,6 +4,7 @@
 //! second process or a repeated import needs no care of its own.
 
 use foldhash::HashSet;
+use jiff::SignedDuration;
 use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
@@ -12,12 +13,16 @@ use super::database::{
     workplace,
 };
 use super::error::ArchiveError;
-use super::record::{Record, title_tombstone, tombstone};
+use super::record::{Record, Sighting, title_tombstone, tombstone};
 use super::session_facts::{merge_session, remove_buried_titles, stored_session};
 use crate::agents::{Session, Turn, unscoped_key};
 use crate::fault;
 use crate::{MIXED_SLUG, Workplace};
 use whydex_text::MASKER_VERSION;
+
+/// The session in which the turn with the key `?2` was first seen.
+pub(super) const FIRST_SESSION: &str = "(SELECT session FROM sightings
+    JOIN transcripts ON id = transcript WHERE turn = ?2 ORDER BY transcript LIMIT 1)";
 
 /// How turns come to the archive.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,9 +84,14 @@ impl Archive {
                 partly_skipped: HashSet::default(),
                 stored: StoreCounts::default(),
             };
-            batch.records.iter().try_for_each(|it| merger.merge(it))?;
-            batch.rewound.iter().try_for_each(|it| merger.rewind(it))?;
+            let mut admitted = Vec::new();
+            for record in &batch.records {
+                admitted.extend(merger.admit(record)?.then_some(record));
+            }
             (batch.sessions.iter()).try_for_each(|it| merger.merge_session(it))?;
+            // The turns are written last, so that a cut end hits nothing that older ones share.
+            admitted.into_iter().try_for_each(|it| merger.merge(it))?;
+            batch.rewound.iter().try_for_each(|it| merger.rewind(it))?;
             if merger.sequence > before {
                 add_revision(connection, merger.sequence)?;
                 // A later release may have masked the rest, and must look at these turns too.
@@ -207,14 +217,33 @@ pub(super) fn add_workplace(
     Ok(id)
 }
 
+/// Returns whether its transcript is new.
+pub(super) fn add_sighting(
+    connection: &Connection,
+    key: &str,
+    sighting: &Sighting,
+) -> rusqlite::Result<bool> {
+    let (session, path) = (&sighting.session, &sighting.transcript);
+    let sql = "INSERT OR IGNORE INTO transcripts (session, path) VALUES (?, ?)";
+    let added = connection.prepare_cached(sql)?.execute((session, path))?;
+    let sql = "INSERT INTO sightings
+        SELECT ?3, id, ?4 FROM transcripts WHERE session = ?1 AND path = ?2
+        ON CONFLICT DO UPDATE SET line = ?4 WHERE line > ?4";
+    (connection.prepare_cached(sql)?).execute((session, path, key, sighting.line))?;
+    Ok(added > 0)
+}
+
 pub(super) fn put_turn(
     connection: &Connection,
     sequence: i64,
     turn: &Turn,
     workplace: u64,
 ) -> rusqlite::Result<()> {
-    let sql = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    connection.prepare_cached(sql)?.execute(params![
+    let sql = format!(
+        "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+         {FIRST_SESSION}, (SELECT json FROM workplaces WHERE id = ?5))"
+    );
+    connection.prepare_cached(&sql)?.execute(params![
         sequence,
         turn.key,
         turn.previous,
@@ -245,45 +274,68 @@ struct TurnMerger<'a> {
 }
 
 impl TurnMerger<'_> {
-    fn merge(&mut self, record: &Record) -> rusqlite::Result<()> {
+    /// Whether the turn is to be stored. If so, where it was seen is stored now.
+    fn admit(&mut self, record: &Record) -> rusqlite::Result<bool> {
         let (connection, turn) = (self.connection, &record.turn);
         let is_captured = self.arrival == Arrival::Captured;
         let mut sessions = record.sightings.iter().map(|it| &it.session);
         if is_forgotten(connection, &turn.key)? {
             self.stored.refused += 1;
-            return sessions.try_for_each(|it| self.bury_title(it));
+            sessions.try_for_each(|it| self.bury_title(it))?;
+            return Ok(false);
         }
         if is_captured && is_skipped(connection, self.account, &turn.key)? {
             self.stored.refused += 1;
             self.partly_skipped.extend(sessions.cloned());
-            return Ok(());
+            return Ok(false);
         }
-        let known = stored_turn(connection, &turn.key)?;
-        let collided = self.collided_with(record)?;
-        let is_new = known.as_ref().is_none_or(|it| it.turn.extent < turn.extent);
-        if self.arrival == Arrival::WhileOff && is_new && collided.is_none() {
-            return skip(connection, self.account, &turn.key);
+        if self.arrival == Arrival::WhileOff
+            && self.collided_with(record)?.is_none()
+            && stored_turn(connection, &turn.key)?.is_none_or(|it| reach(&it.turn) < reach(turn))
+        {
+            skip(connection, self.account, &turn.key)?;
+            return Ok(false);
         }
+        for sighting in &record.sightings {
+            if add_sighting(connection, &turn.key, sighting)? {
+                let sql = "INSERT OR IGNORE INTO sessions (id) VALUES (?)";
+                connection
+                    .prepare_cached(sql)?
+                    .execute([&sighting.session])?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn merge(&mut self, record: &Record) -> rusqlite::Result<()> {
+        let (connection, turn) = (self.connection, &record.turn);
         let holds = |it: &Turn| it.prompt() == turn.prompt() && it.extent <= turn.extent;
-        if let Some(collided) = collided.filter(holds) {
+        if let Some(collided) = self.collided_with(record)?.filter(holds) {
             remove_turn(connection, &collided.key)?;
             self.has_removed = true;
         }
-        self.add_sightings(record)?;
-        let Some(known) = known else {
+        let Some(known) = stored_turn(connection, &turn.key)? else {
             self.stored.added += 1;
             return self.put(turn, add_workplace(connection, &record.workplace)?);
         };
         let mut merged = std::cmp::max_by_key(&known.turn, turn, |it| fullness(it)).clone();
+        // A fork may replay a turn with its own times.
+        let (time, until) = (known.turn.time.min(turn.time), merged.extent.until);
+        merged.extent.until = time.checked_add(reach(&merged).0).unwrap_or(until);
+        merged.time = time;
         // A fork may begin in the middle of a conversation, and not know what came before.
         merged.previous = known.turn.previous.clone().max(turn.previous.clone());
         merged.is_rewound = known.turn.is_rewound || turn.is_rewound;
         let joined = workplace(connection, known.workplace)?.joined(&record.workplace);
-        if merged == known.turn && joined.id() == known.workplace {
+        // An export says more of a workplace than the archive that it came from, which changes no turn.
+        if merged != known.turn {
+            self.stored.updated += 1;
+        } else {
             self.stored.unchanged += 1;
-            return Ok(());
+            if joined.id() == known.workplace {
+                return Ok(());
+            }
         }
-        self.stored.updated += 1;
         self.put(&merged, add_workplace(connection, &joined)?)
     }
 
@@ -330,21 +382,6 @@ impl TurnMerger<'_> {
         Ok(old.map(|old| old.turn))
     }
 
-    fn add_sightings(&self, record: &Record) -> rusqlite::Result<()> {
-        let add_transcript = "INSERT OR IGNORE INTO transcripts (session, path) VALUES (?, ?)";
-        let add_sighting = "INSERT INTO sightings
-            SELECT ?3, id, ?4 FROM transcripts WHERE session = ?1 AND path = ?2
-            ON CONFLICT DO UPDATE SET line = ?4 WHERE line > ?4";
-        for sighting in &record.sightings {
-            let (session, path) = (&sighting.session, &sighting.transcript);
-            let mut insert = self.connection.prepare_cached(add_transcript)?;
-            insert.execute((session, path))?;
-            let mut insert = self.connection.prepare_cached(add_sighting)?;
-            insert.execute((session, path, &record.turn.key, sighting.line))?;
-        }
-        Ok(())
-    }
-
     fn put(&mut self, turn: &Turn, workplace: u64) -> rusqlite::Result<()> {
         self.sequence += 1;
         put_turn(self.connection, self.sequence, turn, workplace)?;
@@ -368,13 +405,21 @@ impl TurnMerger<'_> {
     }
 }
 
-/// Orders two readings of one turn. A mask is `x`s and keeps the length, so the better masked one has
-/// more of those. The last four keys only make the choice the same everywhere.
-fn fullness(turn: &Turn) -> impl Ord + use<> {
-    let masks = turn.parts.iter().map(|it| it.text.matches('x').count());
-    let masks: usize = masks.sum();
+/// How far a reading of a turn goes, whenever it is dated.
+fn reach(turn: &Turn) -> (SignedDuration, u32) {
     (
-        turn.extent,
+        turn.extent.until.duration_since(turn.time),
+        turn.extent.records,
+    )
+}
+
+/// Orders two readings of one turn. A mask is `x`s and keeps the length, so the better masked one has
+/// more of those. The last three keys only make the choice the same everywhere.
+fn fullness(turn: &Turn) -> impl Ord + use<> {
+    let texts = (turn.parts.iter().map(|it| &it.text)).chain(turn.work.files.keys());
+    let masks: usize = texts.map(|it| it.matches('x').count()).sum();
+    (
+        reach(turn),
         turn.reader,
         turn.bytes(),
         masks,
@@ -387,7 +432,6 @@ fn fullness(turn: &Turn) -> impl Ord + use<> {
                 .sum::<usize>(),
         turn.digest(),
         to_json(&turn.work),
-        turn.time,
         turn.agent.clone(),
     )
 }

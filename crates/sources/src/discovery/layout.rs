@@ -89,9 +89,14 @@ impl Layout {
         with_notes.map(|(project, _)| project)
     }
 
-    /// For when the marks remembered in `file` are out of reach. Any project whose folder is gone
-    /// may have had one, so all become private. If the paths are lost too, so do the unknown ones.
-    pub(crate) fn withhold_lost_projects(&mut self, file: &Path, are_paths_lost: bool) {
+    /// For when the marks remembered in `file` are out of reach. A project whose folder is gone
+    /// becomes private if it `may_have_had_one`. If the paths are lost too, so does an unknown one.
+    pub(crate) fn withhold_lost_projects(
+        &mut self,
+        file: &Path,
+        are_paths_lost: bool,
+        may_have_had_one: impl Fn(&Project) -> bool,
+    ) {
         let mark = Mark::private(
             PrivacyRule::LostRecords(file.to_owned()),
             Evidence::Remembered,
@@ -102,7 +107,7 @@ impl Layout {
                 Repository::Missing(_) | Repository::Ambiguous(_) => true,
                 Repository::Unknown => are_paths_lost && project.kind == ProjectKind::Repository,
             };
-            if is_lost {
+            if is_lost && may_have_had_one(project) {
                 project.add_marks([mark.clone()]);
             }
         }

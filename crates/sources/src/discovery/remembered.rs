@@ -16,6 +16,7 @@ use super::layout::Layout;
 use crate::archive::workplace::Workplace;
 use crate::config::setup::Setup;
 use crate::privacy::PrivacyRecords;
+use crate::repositories::project::Project;
 use crate::repositories::slug::key;
 use crate::store::SharedFile;
 
@@ -66,10 +67,14 @@ pub fn discover(
     let damaged = marks_file.damaged_copy();
     if damaged.is_some() || !are_marks_read {
         let are_paths_lost = !are_paths_read || paths_file.damaged_copy().is_some();
-        layout.withhold_lost_projects(&damaged.unwrap_or(marks_file.path), are_paths_lost);
+        layout.withhold_lost_projects(&damaged.unwrap_or(marks_file.path), are_paths_lost, |_| {
+            true
+        });
     } else if !is_saved {
         // If the data folder cannot be written, an earlier run may have failed to save a mark too.
-        layout.withhold_lost_projects(&marks_file.path, false);
+        // A project whose path is remembered was judged by a run that could save its marks.
+        let is_new = |it: &Project| remembered.paths.of(&it.slug).next().is_none();
+        layout.withhold_lost_projects(&marks_file.path, false, is_new);
     }
     Ok(layout)
 }
