@@ -13,7 +13,7 @@ from mcp.types import TextContent
 
 SAMPLE = Path(__file__).resolve().parent.parent / "sample"
 NOTE = SAMPLE / "projects/-home-dev-checkout/memory/queue-choice.md"
-CALLS = {
+CALLS: dict[str, tuple[dict[str, str | int], str]] = {
     "search": ({"query": "kafka"}, "queue-choice.md"),
     "why": ({"question": "why did we drop kafka"}, "nobody on call"),
     "read_note": ({"note": str(NOTE)}, "SKIP LOCKED"),
