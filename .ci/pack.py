@@ -43,7 +43,7 @@ def pack(wheel: Path, target: str) -> str:
         save_output([binary, "man"], folder / "man/whydex.1")
         for shell, file in COMPLETIONS.items():
             save_output([binary, "completions", shell], folder / "completions" / file)
-        for file in ["CHANGELOG.md", "LICENSE", "README.md"]:
+        for file in ["CHANGELOG.md", "LICENSE", "LICENSE-SCOWL", "README.md"]:
             shutil.copy(PACKAGE / file, folder)
         for subfolder in ["docs", "sample"]:
             shutil.copytree(PACKAGE / subfolder, folder / subfolder)

@@ -93,7 +93,7 @@ class TurnLabels(Labels):
 
     def take_turns(self, export: str) -> None:
         """Clones of one repository are one project, so that no fold is fitted on its own subject."""
-        for turn in map(json.loads, export.split("\n")[:-1]):
+        for turn in (line for line in map(json.loads, export.split("\n")[:-1]) if "turn" in line):
             name = re.split(r"[/\\]", turn["workplace"]["repository"])[-1]
             text = "\n".join(part["text"] for part in turn["parts"])
             self._turns[turn["turn"]] = letters(name), text

@@ -1,83 +1,96 @@
-"""`why`: whether the reason is shown, the answer right, and nothing invented."""
+"""`why` with no judge: whether the reason is in the evidence and is shown, the answer right, and nothing invented."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
 
-from engine import Engine, Example
+from engine import Engine
 from labels import Query, letters
-from regression import logistic, probability, softmax
-from table import Weights
+from regression import Features, logistic, probability, softmax
+from table import Weights, changed
 from task import Outcomes
 
 FIRST_SCREEN = 1500
 # The threshold is the lowest at which the training projects stay within these rates.
-MAX_WRONG = {"words": 0.15, "english": 0.08, "multilingual": 0.08}
-MAX_INVENTED = {"words": 0.22, "english": 0.2, "multilingual": 0.2}
-# What is invented from turns adds to what is from notes.
-MAX_INVENTED_FROM_TURNS = 0.08
-# One model of sentences serves both embedders, and it is fitted with the default one.
-SENTENCE_SECTIONS = {"words": "why.sentence.words", "english": "why.sentence.reader"}
-
-
-@dataclass
-class Asked:
-    question: Query
-    tree: str
-    candidates: list[Example]
+MAX_WRONG = 0.055
+MAX_INVENTED = 0.13
+# The passages that are least likely under the present weights teach nothing.
+PASSAGES_FITTED = 200
+UNFITTED = ("bias", "threshold", "narration")
 
 
 class Why:
     def __init__(self, engine: Engine) -> None:
-        # The reader takes too long to be asked everything again for each size of tree.
-        self.engine, self.with_small_trees = engine, engine.model == "words"
+        self.engine = engine
         self.questions = engine.labels.questions + engine.labels.unanswered
-        self.sections = {"note": f"{engine.labels.prefix}why.note.{engine.model}"}
-        if engine.model in SENTENCE_SECTIONS and not engine.of_turns:
-            self.sections["sentence"] = SENTENCE_SECTIONS[engine.model]
-        self._asked: list[Asked] = []
+        self.sections = {level: f"{engine.labels.prefix}why.{level}" for level in ("passage", "answer")}
+        self._passages: dict[Query, tuple[list[Features], int]] = {}
 
     def signals(self, weights: Weights) -> list[str]:
-        names = [f"{level}.{name}" for level, section in self.sections.items() for name in weights[section]]
-        return [name for name in names if not name.endswith((".bias", ".threshold"))]
+        return [f"{level}.{name}" for level in self.sections for name in self._names(weights, level, ())]
 
-    def asked(self, weights: Weights) -> list[Asked]:
-        """The features do not depend on the weights that are fitted here, so they are got once."""
-        if self._asked:
-            return self._asked
-        self.engine.use(weights)
-        # Questions that only name their note's subject are easier, and as real.
-        others = [query for query in self.engine.labels.queries if query.kind in ("why", "cross")]
-        others = [query for query in others if query.kind == "why" or self.engine.model == "multilingual"]
-        others = [] if self.engine.of_turns else others
-        for tree, projects in self.engine.trees(self.with_small_trees):
-            for question in self.questions + others:
-                if self.engine.project(question) in projects:
-                    # Many people type no capitals, and then nothing shows which words are names.
-                    text = question.text.lower() if tree == "150 notes" else question.text
-                    examples = self.engine.examples("why", text)
-                    self._asked.append(Asked(question, tree, examples))
-        return self._asked
+    def _names(self, weights: Weights, level: str, without: Collection[str]) -> list[str]:
+        names = weights[self.sections[level]]
+        return [name for name in names if name not in UNFITTED and f"{level}.{name}" not in without]
 
     def fit(self, weights: Weights, projects: set[str], without: Collection[str] = ()) -> Weights:
-        fitted: Weights = {}
-        asked = [one for one in self.asked(weights) if self.engine.project(one.question) in projects]
-        for level, section in self.sections.items():
-            names = [name for name in weights[section] if name not in ("bias", "threshold")]
-            kept = [name for name in names if f"{level}.{name}" not in without]
-            if level == "note":
-                model = fit_notes(asked, self.engine.model, kept, self.engine.prior(weights, section))
-            else:
-                model = fit_sentences(asked, self.engine.model, kept)
-            fitted[section] = dict.fromkeys(names, 0.0) | model
+        """One set of weights serves with every model, and it is fitted by words."""
+        if self.engine.model != "words":
+            return {}
+        fitted = {section: dict.fromkeys(self._names(weights, level, ()), 0.0) for level, section in self.sections.items()}
+        known = [one for question, one in self.passages(weights).items() if self.engine.project(question) in projects]
+        lists, chosen = [features for features, _ in known], [at for _, at in known]
+        fitted[self.sections["passage"]] |= softmax(lists, chosen, self._names(weights, "passage", without))
+        # The features of an answer depend on the weights of its passages.
+        self.engine.use(changed(weights, fitted))
+        fitted[self.sections["answer"]] |= self._fit_answers(weights, projects, without)
         return fitted
+
+    def passages(self, weights: Weights) -> dict[Query, tuple[list[Features], int]]:
+        """For each question whose reason was retrieved, its passages, and which of them holds the reason."""
+        if self._passages:
+            return self._passages
+        self.engine.use(weights)
+        present = weights[self.sections["passage"]]
+        for question in self.engine.labels.questions:
+            # A reason may run over the end of a passage, so its middle is looked for.
+            reason = letters(question.reason)
+            middle = reason[len(reason) // 4 : len(reason) - len(reason) // 4]
+            rows = [
+                (document.name in question.relevant and middle in letters(part.name), part.features)
+                for document in self.engine.examples("passage", question.text)
+                for part in document.parts
+                if not part.features["narration"]
+            ]
+            rows.sort(key=lambda row: (row[0], sum(present[name] * x for name, x in row[1].items())), reverse=True)
+            if rows and rows[0][0]:
+                self._passages[question] = [features for _, features in rows[:PASSAGES_FITTED]], 0
+        return self._passages
+
+    def _fit_answers(self, weights: Weights, projects: set[str], without: Collection[str]) -> Features:
+        asked = []
+        for tree, present in self.engine.trees():
+            for question in self.questions:
+                if self.engine.project(question) in projects & present:
+                    # Many people type no capitals, and then nothing shows which words are names.
+                    text = question.text.lower() if tree == "150 notes" else question.text
+                    for best in self.engine.examples("answer", text)[:1]:
+                        asked.append((tree, question, best.features, best.name in question.relevant))
+        prior = self.engine.prior(weights, self.sections["answer"])
+        names = self._names(weights, "answer", without)
+        model = logistic([row[2] for row in asked], [row[3] for row in asked], names, prior=prior)
+        wrong, invented = [], []
+        for tree, question, features, is_right in asked:
+            if tree == "whole":
+                odds = 0.0 if is_right else probability(defaultdict(float, model), features)
+                (wrong if question.relevant else invented).append(odds)
+        return model | {"threshold": max(quantile(wrong, MAX_WRONG), quantile(invented, MAX_INVENTED))}
 
     def measure(self, weights: Weights, projects: set[str]) -> Outcomes:
         self.engine.use(weights)
         outcomes: Outcomes = defaultdict(list)
-        for tree, present in self.engine.trees(self.with_small_trees):
+        for tree, present in self.engine.trees(self.engine.model == "words"):
             suffix = "" if tree == "whole" else f", {tree}"
             for question in self.questions:
                 project = self.engine.project(question)
@@ -87,15 +100,17 @@ class Why:
                         outcomes[f"{figure}{suffix} {baseline}".strip()].append((project, value))
         return outcomes
 
-    def _outcome(self, question: Query, with_baseline: bool) -> dict[str, bool]:
+    def _outcome(self, question: Query, is_whole_tree: bool) -> dict[str, bool]:
         """The baseline calls FTS5's first hit the answer, and prints the start of its file."""
         reply = self.engine.run("why", question.text)
         answers = [self.engine.name(hit) for hit in reply["hits"] if hit["role"] == "answer"]
         outcome = judged(question, answers, reply["screen"])
-        if with_baseline:
+        if is_whole_tree:
             first = self.engine.baseline(question.text)[:1]
             text = "".join(map(self.engine.labels.text, first))
             outcome |= {f"{name} baseline": value for name, value in judged(question, first, text).items()}
+        if is_whole_tree and question.relevant:
+            outcome["evidence"] = letters(question.reason) in letters(self.engine.run("evidence", question.text))
         return outcome
 
 
@@ -108,39 +123,5 @@ def judged(question: Query, answers: list[str], screen: str) -> dict[str, bool]:
     return {"shown": is_shown, "right": is_right, "wrong": bool(answers) and not is_right}
 
 
-def fit_notes(asked: list[Asked], mode: str, names: list[str], prior: dict[str, float] | None) -> dict[str, float]:
-    notes = [(one, note) for one in asked for note in one.candidates if note.mode == mode]
-    outcomes = [note.name in one.question.relevant for one, note in notes]
-    weights = logistic([note.features for _, note in notes], outcomes, names, prior=prior)
-    full = defaultdict(float, weights)
-
-    answerable, unanswerable = [], []
-    for one in asked:
-        judged_notes = [(probability(full, n.features), n.name) for n in one.candidates if n.mode == mode]
-        if one.tree == "whole" and judged_notes:
-            best, name = max(judged_notes)
-            if one.question.reason:
-                answerable.append(0.0 if name in one.question.relevant else best)
-            elif not one.question.relevant:
-                unanswerable.append(best)
-    max_invented = MAX_INVENTED_FROM_TURNS if prior else MAX_INVENTED[mode]
-    threshold = max(quantile(answerable, MAX_WRONG[mode]), quantile(unanswerable, max_invented))
-    return weights | {"threshold": threshold}
-
-
 def quantile(values: list[float], share_above: float) -> float:
     return sorted(values, reverse=True)[int(share_above * len(values))] if values else 0.0
-
-
-def fit_sentences(asked: list[Asked], mode: str, names: list[str]) -> dict[str, float]:
-    lists, chosen = [], []
-    for one in asked:
-        reason = letters(one.question.reason)
-        for note in one.candidates if reason and one.tree == "whole" else []:
-            # A reason may run over the end of a sentence, so its middle is looked for.
-            middle = reason[len(reason) // 4 : len(reason) - len(reason) // 4]
-            holding = [at for at, sentence in enumerate(note.parts) if middle in letters(sentence.name)]
-            if holding and note.mode == mode and note.name in one.question.relevant:
-                lists.append([sentence.features for sentence in note.parts])
-                chosen.append(holding[0])
-    return softmax(lists, chosen, names)

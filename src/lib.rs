@@ -8,6 +8,7 @@ mod bench;
 mod cli;
 mod clients;
 mod daemon;
+mod judge;
 mod tui;
 
 /// Made-up notes, for `benches/`.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::clients::CLIENTS;
+use crate::clients::{CLIENTS, Client, sender_of};
 use whydex_text::{decode, without_lone_surrogates};
 
 const MAX_EVENT_BYTES: u64 = 16 << 20;
@@ -23,9 +23,16 @@ pub(super) struct Event {
     /// Each tool gives it a shape of its own.
     #[serde(default)]
     tool_input: serde_json::Value,
+    /// These tell one client from another.
+    #[serde(flatten)]
+    other_fields: serde_json::Map<String, serde_json::Value>,
 }
 
 impl Event {
+    pub fn client(&self) -> &'static dyn Client {
+        sender_of(&self.other_fields)
+    }
+
     /// The Markdown file that the event's tool has changed, if it has changed one.
     pub fn written_markdown(&self) -> Option<PathBuf> {
         let (tool, mut clients) = (self.tool_name.as_deref()?, CLIENTS.iter());

@@ -20,11 +20,11 @@ use super::written;
 use crate::daemon::DaemonClient;
 use whydex_core::catalog::Filter;
 use whydex_core::engine::{CatchUp, Recall, Written};
+use whydex_core::recall::Listener;
 use whydex_core::search::Query;
 use whydex_sources::fault;
 use whydex_sources::platform;
 use whydex_sources::{Setup, Viewer};
-use whydex_text::note::Source;
 
 /// Leaves time to start and to end within 500 ms.
 const DEADLINE: Duration = Duration::from_millis(440);
@@ -133,21 +133,20 @@ fn handle_event(setup: &Setup, event: Event) -> Result<Option<Errand>> {
             let Some(request) = event.prompt.as_deref().and_then(request_in) else {
                 return Ok(None);
             };
-            let filter = Filter {
-                sources: vec![
-                    Source::Memory,
-                    Source::Agent,
-                    Source::MemoryIndex,
-                    Source::Conversation,
-                ],
-                ..Filter::default()
+            let query = of_agent(Query::plain(&request, Filter::default())?);
+            let (client, cwd) = (event.client(), event.cwd);
+            let cwd = cwd
+                .or_else(|| std::env::current_dir().ok())
+                .unwrap_or_default();
+            let started_in = client.started_in().filter(|it| cwd.starts_with(it));
+            let listener = Listener {
+                session: event.session_id,
+                agent: client.agent().name().to_owned(),
+                folder: started_in.unwrap_or(cwd),
+                given: conversation.iter().flat_map(Conversation::given).collect(),
             };
-            let query = of_agent(Query::plain(&request, filter)?);
-            let session = event.session_id;
-            Ok(Some(Errand::Prompt(
-                Box::new(Recall { query, session }),
-                conversation,
-            )))
+            let request = Box::new(Recall { query, listener });
+            Ok(Some(Errand::Prompt(request, conversation)))
         }
         Some("PostToolUse") => Ok(event.written_markdown().map(|path| {
             Errand::Written(Written {
@@ -172,12 +171,8 @@ fn search(setup: Setup, viewer: &Viewer, errand: Errand) -> Result<Option<HookTe
     // The process is about to end, and taking the index apart would count against the deadline.
     let client = ManuallyDrop::new(DaemonClient::with_patience(setup, DAEMON_PATIENCE));
     match errand {
-        Errand::Prompt(request, conversation) => {
-            let mut notes = client.ask(viewer, *request, &|_, _| {})?.reply;
-            if let Some(conversation) = conversation {
-                let given = conversation.given();
-                notes.retain(|note| !note.keys.iter().any(|key| given.contains(key)));
-            }
+        Errand::Prompt(request, _) => {
+            let notes = client.ask(viewer, *request, &|_, _| {})?.reply;
             Ok(HookText::of(&notes, now))
         }
         Errand::Written(request) => {

@@ -28,3 +28,12 @@ pub(super) fn text<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Err
         other => String::deserialize(other).map_err(Error::custom),
     }
 }
+
+/// A list of texts, whether it is written as one, as a single text, or as JSON within a text.
+pub(super) fn texts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    match Value::deserialize(input)? {
+        Value::Null => Ok(Vec::new()),
+        Value::String(text) => Ok(serde_json::from_str(&text).unwrap_or_else(|_| vec![text])),
+        other => Vec::deserialize(other).map_err(Error::custom),
+    }
+}

@@ -5,6 +5,7 @@ mod context;
 mod conversation;
 mod digest;
 mod event;
+pub mod evidence;
 pub mod hook;
 mod lenient;
 mod listing;

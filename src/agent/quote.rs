@@ -14,7 +14,7 @@ pub const REWOUND: &str = "This turn was rewound: it was taken back, and is not 
 const QUOTES: [char; 8] = ['"', '“', '”', '„', '‟', '＂', '″', '〞'];
 
 /// Text to stand between quotes, or among our own words. It can end no quotation and begin none.
-pub(super) fn inline(text: &str, limit: usize) -> String {
+pub fn inline(text: &str, limit: usize) -> String {
     shorten(&escaped(&line(text, limit)), limit).into_owned()
 }
 

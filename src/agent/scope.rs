@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::conversation::Conversation;
+use crate::clients::CLIENTS;
 use whydex_core::search::Query;
 use whydex_sources::{Setup, Viewer};
 
 fn launched_in() -> Option<PathBuf> {
-    let folder = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-    folder.filter(|folder| folder.is_absolute())
+    CLIENTS.iter().find_map(|client| client.started_in())
 }
 
 /// The state that one running Claude Code shares with its hooks and its MCP server. The server keeps

@@ -8,7 +8,7 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 use super::context::{Context, Exit, example};
 use super::{
     agent, archive, audit, bench, browse, combine, daemon, doctor, dupes, edit, forget, index,
-    keep, list, log, manual, projects, search, semantic, setup, show, status, undo, why,
+    judge, keep, list, log, manual, projects, search, semantic, setup, show, status, undo, why,
 };
 use whydex_sources::Setup;
 
@@ -43,6 +43,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     Search(search::SearchArgs),
+    #[command(visible_alias = "ask")]
     Why(why::WhyArgs),
     Dupes(dupes::DupesArgs),
     Audit(audit::AuditArgs),
@@ -65,6 +66,7 @@ pub enum Command {
     Bench(bench::BenchArgs),
     Daemon(daemon::DaemonArgs),
     Semantic(semantic::SemanticArgs),
+    Judge(judge::JudgeArgs),
     Mcp(agent::McpArgs),
     Hook(agent::Hook),
     Completions(manual::CompletionsArgs),
@@ -108,6 +110,7 @@ pub fn run(cli: Cli) -> Result<Exit> {
         Command::Index(command) => command.run(cx),
         Command::Daemon(command) => command.run(cx),
         Command::Semantic(command) => command.run(cx),
+        Command::Judge(command) => command.run(cx),
         Command::Completions(command) => command.run(Cli::command(), cx),
         Command::Man(command) => command.run(&Cli::command(), cx),
     };

@@ -71,6 +71,12 @@ impl Context {
         Ok(answer.reply)
     }
 
+    /// For a step on the way to a request whose answer will bring the same warnings.
+    pub fn ask_quietly<Q: Question>(&self, question: Q) -> Result<Q::Reply> {
+        let progress = Bar::files("Indexing").updater();
+        Ok(self.client.ask(&self.viewer, question, &progress)?.reply)
+    }
+
     pub fn access(&self, layout: &Layout) -> Access {
         Access::of(&self.viewer, layout)
     }

@@ -18,6 +18,7 @@ mod filters;
 mod forget;
 mod hook;
 mod index;
+mod judge;
 mod keep;
 mod list;
 mod log;

@@ -13,9 +13,7 @@ use super::parts::{Check, PartState, SetupPart};
 use super::progress::Bar;
 use whydex_core::catalog::Catalog;
 use whydex_core::engine::{Fresh, SemanticStatus};
-use whydex_models::{
-    EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, ModelOrigin, Models, READER,
-};
+use whydex_models::{EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, ModelOrigin, Models};
 use whydex_text::counted;
 
 /// An error page is shorter than this, and gets only its error message.
@@ -36,10 +34,10 @@ pub struct SemanticArgs {
 
 #[derive(clap::Subcommand)]
 enum SemanticAction {
-    /// Download the models, embed the notes, and rank by meaning as well as by words
+    /// Download the model, embed the notes, and rank by meaning as well as by words
     ///
-    /// It brings an embedding model, and a reader of 92 MB with which `why` chooses passages. Only
-    /// this download uses the network. HF_ENDPOINT names a mirror of Hugging Face.
+    /// Only this download uses the network. HF_ENDPOINT names a mirror of Hugging Face, and HF_TOKEN and
+    /// HF_HUB_OFFLINE are honoured.
     #[command(after_help = example(
         "whydex semantic enable\n\
          whydex semantic enable --model multilingual\n\
@@ -97,12 +95,6 @@ impl SemanticArgs {
             return Ok(Exit::Done);
         }
         let mut lines = vec![format!("Search by meaning is {}", describe(&status))];
-        if status.enabled {
-            lines.push(match &status.reader {
-                Some(reader) => format!("`why` reads passages with {reader}"),
-                None => reader_offer(),
-            });
-        }
         if status.pending_turns > 0 {
             lines.push(format!(
                 "{} older turns are found by their words only until the daemon, the plugin or `whydex index` embeds them",
@@ -142,25 +134,19 @@ impl SetupPart for SemanticPart {
             );
         };
         let name = embedder.model().name;
-        let on = format!("Search by meaning is on, with the {name} model");
-        match embedder.load().and_then(|()| models.reader()) {
+        match embedder.load() {
             Err(error) => problem(format!("Search by meaning is on, but {error:#}.")),
-            // It is whole without the reader, which some leave out on purpose.
-            Ok(None) => {
-                Ok(Check::new(PartState::Ok, format!("{on} and no reader.")).mended_by_setup(self))
-            }
-            Ok(Some(_)) => Ok(Check::new(PartState::Ok, format!("{on} and the reader."))),
+            Ok(()) => Ok(Check::new(
+                PartState::Ok,
+                format!("Search by meaning is on, with the {name} model."),
+            )),
         }
     }
 
     fn offer(&self, cx: &Context) -> String {
         let chosen = Models::new(&cx.client.setup).chosen().model();
-        let bytes = chosen.model.download_bytes() + READER.download_bytes();
-        format!(
-            "Download two models from Hugging Face, at most {}, to find notes by meaning and to \
-             answer `why` better",
-            megabytes(bytes)
-        )
+        let size = megabytes(chosen.model.download_bytes());
+        format!("Download a model of {size} from Hugging Face, to find notes by meaning")
     }
 
     fn turn_on(&self, cx: &mut Context) -> Result<String> {
@@ -183,7 +169,7 @@ impl SetupPart for SemanticPart {
     }
 }
 
-/// Installs the models and embeds the notes. It is on before they are embedded, so `index` and the
+/// Installs the model and embeds the notes. It is on before they are embedded, so `index` and the
 /// daemon carry on after an interruption.
 fn enable(
     cx: &Context,
@@ -194,14 +180,6 @@ fn enable(
     let model = model.unwrap_or_else(|| models.chosen().model());
     let origin = model_dir.map_or(ModelOrigin::Hub, ModelOrigin::Folder);
     models.enable(model, origin, &progress_of(cx, &model.model, origin))?;
-    if origin.offers(&READER) {
-        // Search by meaning needs no reader, so failing to fetch it is only worth a warning.
-        let installed = models.install_reader(origin, &progress_of(cx, &READER, origin));
-        if let Err(error) = installed {
-            cx.console
-                .warn(&format!("going on without the reader: {error:#}"));
-        }
-    }
     let fresh = cx.refresh()?;
     embed_backlog(cx, &fresh, TURNS_EMBEDDED_AT_ONCE)?;
     Ok(fresh)
@@ -229,13 +207,6 @@ fn progress_of(cx: &Context, model: &Model, origin: ModelOrigin<'_>) -> impl Fn(
 
 fn megabytes(bytes: u64) -> String {
     format!("{:.0}", ByteSize::b(bytes).display().si())
-}
-
-fn reader_offer() -> String {
-    format!(
-        "`why` answers better with the reader, a model of {}: `whydex semantic enable` fetches it",
-        megabytes(READER.download_bytes())
-    )
 }
 
 fn multilingual_offer(foreign_share: f32) -> String {

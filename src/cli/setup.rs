@@ -7,7 +7,7 @@ use super::console::{BOLD, Console};
 use super::context::{Context, Exit, Format, example};
 use super::parts::{PartState, SetupPart, all_parts};
 
-/// Offer the plugin to Claude Code and Codex, and offer the archive, the models and the daemon
+/// Offer the plugin to Claude Code and Codex, and offer the archive, the models, a judge and the daemon
 ///
 /// It asks about each part that is off or needs mending, so run it again after an upgrade.
 #[derive(clap::Args)]
@@ -98,7 +98,8 @@ impl SetupArgs {
         let has_work = if self.remove {
             check.state != PartState::Off || part.has_leftovers(cx)
         } else {
-            check.needs_setup
+            let is_unasked = self.consent.yes && !self.names(part);
+            check.needs_setup && !(is_unasked && part.needs_own_consent())
         };
         if !has_work {
             let message = match check.fix {

@@ -6,7 +6,8 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 
 use super::commands::Cli;
-use whydex_text::{is_stop_word, lexicon, words};
+use whydex_core::why::is_a_question;
+use whydex_text::is_stop_word;
 
 /// A word of this length may be two slips away from a command, and a shorter one only one.
 const LONG_WORD: usize = 8;
@@ -21,7 +22,7 @@ pub fn parse(mut arguments: Vec<OsString>) -> Cli {
     let at = first_word(&arguments);
     let typed = arguments.get(at).and_then(|word| word.to_str());
     let typed = typed.unwrap_or_default();
-    if ["search", "why"].contains(&typed) {
+    if ["search", "why", "ask"].contains(&typed) {
         with_tip_on_dashes(error).exit();
     }
     let names_a_command = Cli::command().find_subcommand(typed).is_some() || typed == "help";
@@ -32,16 +33,17 @@ pub fn parse(mut arguments: Vec<OsString>) -> Cli {
     if names_a_command {
         with_tip_on_searching(error, typed).exit();
     }
-    let opening = words(typed).into_iter().next();
-    let asks_why = opening.is_some_and(|word| lexicon::list("asking-why").contains(&word.text));
+    let rest = arguments[at..].iter().map(|word| word.to_string_lossy());
+    let text = Vec::from_iter(rest.take_while(|word| !word.starts_with("--"))).join(" ");
+    let asks = is_a_question(&text);
     let opens_a_sentence = arguments.len() > at + 2 && is_stop_word(&typed.to_lowercase());
-    if !asks_why
+    if !asks
         && !opens_a_sentence
         && let Some(command) = mistyped_command(typed)
     {
         suggesting(&command, typed).exit();
     }
-    arguments.insert(1, if asks_why { "why" } else { "search" }.into());
+    arguments.insert(1, if asks { "why" } else { "search" }.into());
     Cli::try_parse_from(arguments).unwrap_or_else(|error| with_tip_on_dashes(error).exit())
 }
 

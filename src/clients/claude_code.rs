@@ -1,12 +1,34 @@
 //! Claude Code as a client.
 
+use std::path::PathBuf;
+use std::process::Command;
+
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::launch::Launch;
-use super::{Client, PLUGIN_ID};
+use super::{Client, PLUGIN_ID, Sandbox, transcript_in};
 use whydex_sources::agents::{Agent, ClaudeCode};
 use whydex_sources::platform::Shell;
+
+const JUDGE_ARGUMENTS: [&str; 7] = [
+    "-p",
+    "--tools=",
+    "--strict-mcp-config",
+    "--no-session-persistence",
+    "--disable-slash-commands",
+    "--setting-sources=user",
+    r#"--settings={"disableAllHooks":true}"#,
+];
+const JUDGE_VARIABLES: [(&str, &str); 5] = [
+    ("CLAUDE_CODE_SAFE_MODE", "1"),
+    ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1"),
+    ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
+    // `@~/.netrc` in a passage would otherwise attach that file.
+    ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
+    // Its usual retries outlast the timeout, and would hide a refusal or a rate limit.
+    ("CLAUDE_CODE_MAX_RETRIES", "1"),
+];
 
 pub(super) struct ClaudeCodeClient;
 
@@ -50,6 +72,27 @@ impl Client for ClaudeCodeClient {
 
     fn removal_verb(&self) -> &'static str {
         "uninstall"
+    }
+
+    fn judge_command(&self, sandbox: &Sandbox, instructions: &str) -> Result<Command> {
+        // On Windows the program may be a batch file, whose arguments cannot hold a line end.
+        let file = sandbox.files.join("instructions.md");
+        std::fs::write(&file, instructions)?;
+        let mut command = sandbox.command();
+        command.args(JUDGE_ARGUMENTS).envs(JUDGE_VARIABLES);
+        command.arg("--system-prompt-file").arg(file);
+        Ok(command)
+    }
+
+    /// A transcript is `projects/<slug>/<id>.jsonl`.
+    fn has_sent(&self, event: &Map<String, Value>) -> bool {
+        let above = transcript_in(event).and_then(|path| path.ancestors().nth(2));
+        above.is_some_and(|folder| folder.ends_with("projects"))
+    }
+
+    fn started_in(&self) -> Option<PathBuf> {
+        let folder = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+        folder.filter(|folder| folder.is_absolute())
     }
 
     fn file_written<'a>(&self, tool: &str, input: &'a Value) -> Option<&'a str> {

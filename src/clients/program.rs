@@ -1,8 +1,10 @@
 //! Runs a client's command line, and never waits on it for ever.
 
+use std::env;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::thread;
@@ -11,7 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use whydex_sources::Setup;
+use whydex_sources::{Setup, expand_home};
 use whydex_text::{decode, one_line};
 
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -27,11 +29,10 @@ pub struct Program {
 }
 
 impl Program {
-    /// `which` also finds the `.cmd` files that npm makes on Windows, and `Command` does not.
     pub fn find(name: &'static str, setup: &Setup) -> Option<Self> {
         Some(Self {
             name,
-            path: std::path::absolute(which::which(name).ok()?).ok()?,
+            path: find_program(name, setup)?,
             folder: setup.home.clone(),
         })
     }
@@ -48,7 +49,7 @@ impl Program {
             .stderr(stderr.try_clone()?)
             .spawn()
             .with_context(|| format!("cannot run {}", self.path.display()))?;
-        let Some(status) = wait_or_kill(&mut child, PATIENCE)? else {
+        let Some(status) = wait_or_kill(&mut child, after(PATIENCE))? else {
             bail!("{line} did not end in {} seconds", PATIENCE.as_secs());
         };
         let printed = text_of(stdout)?;
@@ -85,7 +86,7 @@ impl Program {
         });
         let reply = replies.recv_timeout(PATIENCE);
         drop(input);
-        wait_or_kill(&mut child, GRACE)?;
+        wait_or_kill(&mut child, after(GRACE))?;
         reply.with_context(|| format!("{} gave no reply", self.name))
     }
 
@@ -97,10 +98,31 @@ impl Program {
     }
 }
 
-/// `None` if it had to be killed.
-fn wait_or_kill(child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>> {
+/// `which` also finds the `.cmd` files that npm makes on Windows, and `Command` does not.
+pub fn find_program(name: &str, setup: &Setup) -> Option<PathBuf> {
+    let name = expand_home(Path::new(name), &setup.home);
+    let found = which::which_in(name, Some(trusted_path(setup)), &setup.home);
+    found.ok().filter(|path| path.is_absolute())
+}
+
+/// The PATH without entries such as `.`, by which a repository could supply a program.
+pub(super) fn trusted_path(setup: &Setup) -> OsString {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&path).map(|it| expand_home(&it, &setup.home));
+    env::join_paths(folders.filter(|it| it.is_absolute())).unwrap_or_default()
+}
+
+fn after(patience: Duration) -> impl Fn() -> bool {
     let started = Instant::now();
-    while started.elapsed() < patience {
+    move || started.elapsed() > patience
+}
+
+/// `None` if it had to be killed.
+pub(super) fn wait_or_kill(
+    child: &mut Child,
+    gives_up: impl Fn() -> bool,
+) -> io::Result<Option<ExitStatus>> {
+    while !gives_up() {
         if let Some(status) = child.try_wait()? {
             return Ok(Some(status));
         }
@@ -111,7 +133,7 @@ fn wait_or_kill(child: &mut Child, patience: Duration) -> io::Result<Option<Exit
     Ok(None)
 }
 
-fn text_of(mut file: File) -> io::Result<String> {
+pub(super) fn text_of(mut file: File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;

@@ -1,5 +1,6 @@
 //! Asks for what the screen shows, off the thread that reads keys, and again when a note changes.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
@@ -13,6 +14,7 @@ use whydex_core::dupes::DEFAULT_THRESHOLD;
 use whydex_core::engine::{self, Question};
 use whydex_core::inventory::{Order, ProjectInfo, Shown};
 use whydex_core::search::{Hit, Query};
+use whydex_core::why::{Inquiry, is_a_question};
 use whydex_sources::{Viewer, memory_forced};
 
 const HITS: usize = 60;
@@ -116,6 +118,19 @@ fn notes(client: &DaemonClient, query: Query) -> Result<Vec<BrowserRow>> {
         return Ok(listed.map(|it| row(it.note, String::new())).collect());
     }
     let typed = query.text.clone();
+    if is_a_question(&typed) {
+        let here = std::env::current_dir().ok();
+        let inquiry = Inquiry::new(query, Vec::new(), here, client.setup.clock.now())?;
+        let pages = ask(client, engine::Evidence { inquiry, pages: 1 })?
+            .results
+            .hits;
+        let mut seen = HashSet::new();
+        let firsts = pages
+            .into_iter()
+            .flatten()
+            .filter(|it| seen.insert(it.note.id.clone()));
+        return Ok(firsts.map(|it| row(it.note, typed.clone())).collect());
+    }
     // What matched may differ from what was typed, as after a correction, and both are marked.
     let with_words = |hit: Hit| {
         let mut words = typed.clone();

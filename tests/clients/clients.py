@@ -147,7 +147,7 @@ class Codex(Client):
         hooks = self.ask_app_server("hooks/list", {})["data"][0]["hooks"]
         self.configure("hooks.state", {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks})
 
-    def configure(self, key: str, value: Json) -> None:
+    def configure(self, key: str, value: object) -> None:
         edit = {"keyPath": key, "value": value, "mergeStrategy": "upsert"}
         self.ask_app_server("config/batchWrite", {"edits": [edit]})
 

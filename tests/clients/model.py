@@ -68,6 +68,10 @@ class Model(ThreadingHTTPServer):
         self.numbers = itertools.count(1)
         self.steps: list[Step] = []
         self.requests: list[Json] = []
+        # The key or token of the last request.
+        self.credential = ""
+        # While it is set, every request gets this HTTP status.
+        self.error: int | None = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def play(self, steps: Sequence[Step]) -> None:
@@ -89,6 +93,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path == "/oauth/token":
+            self.send_json(200, {"access_token": "renewed-access", "refresh_token": "renewed-refresh"})
+            return
+        self.server.credential = self.headers["X-Api-Key"] or self.headers["Authorization"]
+        if self.server.error:
+            self.send_json(self.server.error, {"type": "error", "error": {"type": "error", "message": "Not now."}})
+            return
         events_of = APIS.get(self.path.partition("?")[0])
         if events_of is None:
             self.send_error(404)
@@ -99,6 +110,12 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for event in events_of(reply, next(self.server.numbers)):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    def send_json(self, status: int, body: Json) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
 
     def log_message(self, format: str, *args: Any) -> None:
         """A line for each request would bury the tests' own output."""

@@ -5,7 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
-from clients import ClaudeCode, Client
+from clients import ClaudeCode, Client, Codex
 from home import PROMPT, REASON, Home, note, write
 from model import Call, Json, Step
 
@@ -48,6 +48,26 @@ def test_the_hooks_text_reaches_the_model(home: Home, client: Client) -> None:
     ferry = home.repository("ferry")
     assert REASON in client.turn(ferry, PROMPT).sent
     assert REASON not in client.turn(ferry, "rename this variable").sent
+
+
+def test_each_client_is_given_the_instructions_that_only_the_other_loads(home: Home, client: Client) -> None:
+    client.set_up()
+    ferry = home.repository("ferry")
+    of_claude = {
+        home.claude / "rules/timetables.md": "Harbour timetables are printed in landscape, on yellow paper.",
+        ferry / "CLAUDE.md": "Kiosk firmware is flashed only after the midnight sailing.",
+        home.memory_of(ferry) / "MEMORY.md": "Gangway sensors report through the Modbus relay on deck two.",
+    }
+    of_codex = {ferry / "AGENTS.md": "Lifeboat drills are logged in the purser's green ledger."}
+    for path, rule in (of_claude | of_codex).items():
+        write(path, rule)
+
+    for path, rule in (of_claude | of_codex).items():
+        subject = " ".join(rule.split()[:4])
+        sent = client.turn(ferry, f"remind me how {subject}").sent
+        assert sent.count(rule) == 1, rule
+        is_loaded = path in (of_codex if isinstance(client, Codex) else of_claude)
+        assert (f'- \\"{rule}' in sent) != is_loaded, rule
 
 
 def test_each_tool_answers(home: Home, client: Client) -> None:

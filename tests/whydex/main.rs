@@ -16,6 +16,7 @@ mod dates;
 #[cfg(unix)]
 mod disk_model;
 mod dupes;
+mod evidence;
 mod faults;
 mod freshness;
 #[cfg(unix)]
@@ -23,8 +24,12 @@ mod freshness_model;
 #[cfg(not(wine))]
 mod git;
 mod hook;
+mod hub;
 #[cfg(not(wine))]
 mod identity;
+#[cfg(not(wine))]
+mod instructions;
+mod judge;
 mod judging;
 mod keep;
 mod manners;
@@ -42,6 +47,7 @@ mod secrets;
 mod semantic;
 mod sessions;
 mod setup;
+mod small_inputs;
 mod sources;
 mod stand_in;
 mod system;

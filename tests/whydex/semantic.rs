@@ -12,7 +12,7 @@ use crate::world::*;
 
 const IN_OTHER_WORDS: &str = "puppy or kitten";
 const PETS: &str = "Dogs and cats are welcome in the office.";
-const READER: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
+
 const RELEASED_FILES: [&str; 2] = ["model_quantized.onnx", "tokenizer.json"];
 
 fn models() -> PathBuf {
@@ -60,7 +60,7 @@ fn real_file(path: &str) -> (u16, Vec<u8>) {
     (200, file.or(fs::read(models().join(name))).unwrap())
 }
 
-/// With the English model and no reader, which is the quickest to install.
+/// With the English model, which is the quickest to install.
 fn enable(world: &World) {
     let folder = world.home.join("downloads");
     copy_released_files(&folder);
@@ -230,9 +230,7 @@ fn downloads_and_then_finds_a_note_in_other_words() {
 
     let ran = world.run(&["semantic", "enable", "--json"]).ok();
     assert_has(&ran.err, "Xenova/all-MiniLM-L6-v2 (24 MB)");
-    assert_has(&ran.err, &format!("{READER} (92 MB)"));
     assert_eq!(ran.rows()[0]["pending"], 0);
-    assert_eq!(ran.rows()[0]["reader"], READER);
     assert_eq!(ran.rows()[0]["problem"], Value::Null);
 
     assert_eq!(world.found(IN_OTHER_WORDS)[0], "pets");
@@ -288,10 +286,8 @@ fn whoever_enabled_it_under_the_release_keeps_it_offline() {
     let first = world.run(&["search", "--json", IN_OTHER_WORDS]).ok();
     assert_eq!(stem(&first.rows()[0]), "pets");
     assert_eq!(first.err, "");
-    assert_has(&world.run(&["semantic", "status"]).out, "with the reader");
 
-    let again = world.run(&["semantic", "enable"]).ok();
-    assert_has(&again.err, "without the reader");
+    assert_eq!(world.run(&["semantic", "enable"]).ok().err, "");
     assert_eq!(world.found(IN_OTHER_WORDS)[0], "pets");
 }
 
@@ -360,22 +356,19 @@ fn damage_is_mended_offline_or_reported_and_enable_mends_the_rest() {
         let path = world.cache().join("model").join(name);
         let whole = fs::read(&path).unwrap();
         let mut bytes = whole.clone();
-        bytes[500_000] ^= 1;
+        bytes[50_000] ^= 1;
         write(&path, bytes);
         move || fs::read(&path).unwrap() == whole
     };
 
-    let is_whole = damage("ms-marco-MiniLM-L6-v2/int8.onnx");
+    let is_whole = damage("pieces.fst");
     assert_eq!(status(&world)["problem"], Value::Null);
     assert!(is_whole());
 
-    let is_reader_whole = damage("ms-marco-MiniLM-L6-v2/tokenizer.json");
-    assert_has(text(&status(&world)["problem"]), "the reader is");
-    assert_eq!(world.found(IN_OTHER_WORDS)[0], "pets");
     let is_model_whole = damage("model_quantized.onnx");
     assert_has(&world.run(&["search", "friday"]).ok().err, "damaged");
 
     world.run(&enable).ok();
-    assert!(is_reader_whole() && is_model_whole());
+    assert!(is_model_whole());
     assert_eq!(world.run(&["search", "friday"]).ok().err, "");
 }

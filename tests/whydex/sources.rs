@@ -253,10 +253,6 @@ fn every_source_is_found_and_labelled() {
                 (arg(&native(path)), *source)
             );
         }
-        assert!(
-            world.found("word7x").is_empty(),
-            "AGENTS.md counts only where there is no CLAUDE.md"
-        );
     });
 }
 
@@ -349,7 +345,7 @@ fn imports_are_followed_within_the_folders_allowed() {
             write(&repository.join(file), "text");
         }
         write(&repository.join("CLAUDE.md"), "nothing yet");
-        assert_eq!(world.listed(), ["CLAUDE"]);
+        assert_eq!(world.listed(), ["AGENTS", "CLAUDE"]);
         write(&repository.join("CLAUDE.md"), "\u{feff}@AGENTS.md\r\n");
         assert_eq!(world.listed(), ["AGENTS", "CLAUDE", "style"]);
         assert_has(&world.run(&["list"]).err, "allow_folders");

@@ -7,8 +7,6 @@ pub struct Model {
     pub repository: &'static str,
     /// A commit, so that a change upstream cannot break the pinned hashes.
     pub revision: &'static str,
-    /// What a message calls it.
-    pub(super) role: &'static str,
     /// The name of its folder among the installed models.
     pub(super) folder: &'static str,
     pub(super) weights: PinnedFile,
@@ -34,20 +32,9 @@ pub(super) enum WeightsFormat {
 }
 
 pub(super) struct Bert {
-    /// What the names of the encoder's tensors begin with.
-    pub prefix: &'static str,
     pub heads: i64,
     /// RoBERTa counts positions from two.
     pub first_position: i32,
-    pub output: Output,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Output {
-    /// The hidden state of the first token, which is called CLS pooling.
-    FirstState,
-    /// The logit that a classifier makes of that state.
-    Logit,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +68,6 @@ pub(super) static ENGLISH: EmbeddingModel = EmbeddingModel {
     model: Model {
         repository: "Xenova/all-MiniLM-L6-v2",
         revision: "751bff37182d3f1213fa05d7196b954e230abad9",
-        role: "model",
         // Version 0.1 put these files at the top of the folder, and they stay there.
         folder: "",
         weights: PinnedFile {
@@ -114,7 +100,6 @@ pub static MULTILINGUAL: EmbeddingModel = EmbeddingModel {
     model: Model {
         repository: "ibm-granite/granite-embedding-107m-multilingual",
         revision: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
-        role: "model",
         folder: "granite-embedding-107m-multilingual",
         weights: PinnedFile {
             path: "model.safetensors",
@@ -127,10 +112,8 @@ pub static MULTILINGUAL: EmbeddingModel = EmbeddingModel {
             sha256: "7fc9e475f2ac473f070052d92b0c46ec2b91d9cd672935feb6fd837a65d33f78",
         },
         format: WeightsFormat::Safetensors(Bert {
-            prefix: "",
             heads: 12,
             first_position: 2,
-            output: Output::FirstState,
         }),
         segmentation: Segmentation::Unigram,
         max_tokens: 256,
@@ -146,32 +129,6 @@ pub static MULTILINGUAL: EmbeddingModel = EmbeddingModel {
         mean: 0.61,
         deviation: 0.048,
     },
-};
-
-/// The cross-encoder. It knows only English.
-pub static READER: Model = Model {
-    repository: "cross-encoder/ms-marco-MiniLM-L6-v2",
-    revision: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
-    role: "reader",
-    folder: "ms-marco-MiniLM-L6-v2",
-    weights: PinnedFile {
-        path: "model.safetensors",
-        bytes: 90_870_598,
-        sha256: "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
-    },
-    tokenizer: PinnedFile {
-        path: "tokenizer.json",
-        bytes: 711_396,
-        sha256: "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
-    },
-    format: WeightsFormat::Safetensors(Bert {
-        prefix: "bert.",
-        heads: 12,
-        first_position: 0,
-        output: Output::Logit,
-    }),
-    segmentation: Segmentation::WordPiece,
-    max_tokens: 320,
 };
 
 impl Model {

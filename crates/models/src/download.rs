@@ -1,16 +1,14 @@
 //! How a model's files arrive, and proof that they are the pinned ones.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use super::descriptions::{Model, PinnedFile};
-use super::proxy::proxy_for;
+use super::hub;
 use whydex_sources::platform;
 
 #[derive(Clone, Copy)]
@@ -21,19 +19,6 @@ pub enum ModelOrigin<'a> {
 }
 
 impl ModelOrigin<'_> {
-    /// Whether there is any sign of the model there. The hub is taken to have every model.
-    pub fn offers(self, model: &Model) -> bool {
-        match self {
-            Self::Hub => true,
-            Self::Folder(folder) => {
-                let in_own_folder = |path: &PathBuf| path.parent() != Some(folder) && path.exists();
-                local_paths(folder, model, &model.weights)
-                    .iter()
-                    .any(|path| in_own_folder(path) || has_size_of(&model.weights, path))
-            }
-        }
-    }
-
     /// Puts one file into `folder`. Nothing gets its name there that is not whole and right.
     pub(super) fn fetch(
         self,
@@ -44,12 +29,9 @@ impl ModelOrigin<'_> {
     ) -> Result<()> {
         match self {
             Self::Hub => {
-                let url = url_of(model, file);
-                let download = || {
-                    let body = client(proxy_for(&url)?).get(&url).call()?.into_body();
-                    save(file, body.into_reader(), folder, progress)
-                };
-                download().with_context(|| format!("cannot download {url}"))
+                let url = hub::url_of(model, file);
+                download(&url, file, folder, progress)
+                    .with_context(|| format!("cannot download {url}"))
             }
             Self::Folder(local) => {
                 let paths = local_paths(local, model, file);
@@ -88,31 +70,43 @@ fn has_size_of(file: &PinnedFile, path: &Path) -> bool {
     path.metadata().is_ok_and(|found| found.len() == file.bytes)
 }
 
-fn url_of(model: &Model, file: &PinnedFile) -> String {
-    let mirror = std::env::var("HF_ENDPOINT").unwrap_or_default();
-    let endpoint = match mirror.trim_end_matches('/') {
-        "" => "https://huggingface.co",
-        mirror => mirror,
-    };
-    let (repository, revision) = (model.repository, model.revision);
-    format!("{endpoint}/{repository}/resolve/{revision}/{}", file.path)
+/// What a download has got so far stays for the next one, unless it turns out to be wrong.
+fn download(url: &str, file: &PinnedFile, folder: &Path, progress: &dyn Fn(u64)) -> Result<()> {
+    let partial = partial_path(file, folder);
+    let mut target = platform::private_file().open(&partial)?;
+    let is_left_over = target.metadata()?.len() > 0;
+    hub::download(url, file.bytes, &mut target, progress)?;
+    let written = platform::open_regular(&partial)?.0;
+    let checked = copy_checked(file, written, io::sink(), &|_| {});
+    if checked.is_err() && is_left_over {
+        target.set_len(0)?;
+        drop(target);
+        return download(url, file, folder, progress);
+    }
+    finish(checked, target, file, folder)
 }
 
 fn save(file: &PinnedFile, source: impl Read, folder: &Path, progress: &dyn Fn(u64)) -> Result<()> {
-    // Under a fixed name, what an interrupted download leaves is replaced by the next one.
-    let partial = folder.join(file.name()).with_added_extension("partial");
+    let partial = partial_path(file, folder);
     let mut target = platform::private_file().truncate(true).open(&partial)?;
-    if let Err(error) = copy_checked(file, source, &mut target, progress) {
+    let checked = copy_checked(file, source, &mut target, progress);
+    finish(checked, target, file, folder)
+}
+
+fn partial_path(file: &PinnedFile, folder: &Path) -> PathBuf {
+    folder.join(file.name()).with_added_extension("partial")
+}
+
+fn finish(checked: Result<()>, target: File, file: &PinnedFile, folder: &Path) -> Result<()> {
+    let (partial, whole) = (partial_path(file, folder), folder.join(file.name()));
+    if checked.is_err() {
         let _ = std::fs::remove_file(&partial);
-        return Err(error);
+        return checked;
     }
     // From here on the file is trusted for as long as `stat` says the same of it.
     target.sync_all()?;
     drop(target);
-    Ok(platform::rename_over_mapped(
-        &partial,
-        &folder.join(file.name()),
-    )?)
+    Ok(platform::rename_over_mapped(&partial, &whole)?)
 }
 
 fn copy_checked(
@@ -141,23 +135,4 @@ fn copy_checked(
     let found: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
     ensure!(found == file.sha256, "its SHA-256 is not the pinned one");
     Ok(())
-}
-
-#[expect(
-    deprecated,
-    reason = "ring has no post-quantum key exchange, which public, pinned files do not need"
-)]
-fn client(proxy: Option<ureq::Proxy>) -> ureq::Agent {
-    let cryptography = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(cryptography)
-        .build();
-    let config = ureq::Agent::config_builder()
-        .tls_config(tls)
-        .proxy(proxy)
-        .timeout_connect(Some(Duration::from_secs(20)))
-        .timeout_recv_response(Some(Duration::from_secs(60)))
-        .timeout_recv_body(Some(Duration::from_hours(1)));
-    config.build().new_agent()
 }

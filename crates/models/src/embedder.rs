@@ -133,7 +133,7 @@ impl Embedder {
     fn embed_start(&self, text: &str, max_tokens: usize) -> Result<Vector> {
         let loaded = self.installed.load()?;
         let pieces = loaded.tokenizer.pieces(text, max_tokens - SPECIAL_TOKENS)?;
-        let tokens = loaded.tokenizer.delimited(&pieces, None);
+        let tokens = loaded.tokenizer.delimited(&pieces);
         let states = loaded.network.run(&tokens)?;
         // The sum points the same way as the mean, and only the direction is kept.
         let mut sum = [0.0; DIMENSIONS];

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rten_onnx::onnx::DataType;
 
 use super::checkpoint::{self, Checkpoint};
-use super::descriptions::{Bert, Output};
+use super::descriptions::Bert;
 use super::onnx::{GraphBuilder, TensorName, float_attribute, integer_attribute};
 
 /// Without VNNI, x86 adds pairs of products in 16 bits, which weights of eight bits would overflow.
@@ -35,24 +35,19 @@ pub(super) fn build(checkpoint: &Checkpoint, bert: &Bert) -> Result<Vec<u8>> {
         bert,
     };
     let layers: Vec<String> = (0..)
-        .map(|layer| format!("{}encoder.layer.{layer}", bert.prefix))
+        .map(|layer| format!("encoder.layer.{layer}"))
         .take_while(|layer| checkpoint.has(&format!("{layer}.output.dense.weight")))
         .collect();
     let mut states = encoder.embeddings()?;
     for layer in &layers {
         states = encoder.layer(layer, &states, Some(layer) == layers.last())?;
     }
-    if bert.output == Output::Logit {
-        let pooled = encoder.exact_dense(&format!("{}pooler.dense", bert.prefix), &states)?;
-        let pooled = encoder.graph.apply("Tanh", &[&pooled]);
-        states = encoder.exact_dense("classifier", &pooled)?;
-    }
     encoder.graph.finish(&states)
 }
 
 impl Encoder<'_> {
     fn embeddings(&mut self) -> Result<TensorName> {
-        let name = format!("{}embeddings", self.bert.prefix);
+        let name = "embeddings";
         let mut sum = self.graph.input("word_embeddings");
         for kind in ["position", "token_type"] {
             let ids = self.graph.input(&format!("{kind}_ids"));
@@ -60,7 +55,7 @@ impl Encoder<'_> {
             let rows = self.graph.apply("Gather", &[&table, &ids]);
             sum = self.graph.apply("Add", &[&rows, &sum]);
         }
-        self.layer_norm(&name, &sum)
+        self.layer_norm(name, &sum)
     }
 
     /// Only the first token's state is used in the end, so the last layer computes no other.
@@ -162,15 +157,6 @@ impl Encoder<'_> {
         let [product] = graph.node("Cast", &[&product], vec![to_float]);
         let product = graph.apply("Mul", &[&product, &scales]);
         Ok(graph.apply("Add", &[&product, &bias]))
-    }
-
-    /// A linear layer in floating point, for the head, which sees one token.
-    fn exact_dense(&mut self, name: &str, input: &TensorName) -> Result<TensorName> {
-        let weights = self.constant(&format!("{name}.weight"))?;
-        let bias = self.constant(&format!("{name}.bias"))?;
-        let transposed = self.graph.apply("Transpose", &[&weights]);
-        let product = self.graph.apply("MatMul", &[input, &transposed]);
-        Ok(self.graph.apply("Add", &[&product, &bias]))
     }
 
     fn constant(&mut self, name: &str) -> Result<TensorName> {

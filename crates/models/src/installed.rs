@@ -56,10 +56,6 @@ impl InstalledModel {
         }
     }
 
-    pub fn is_present(&self) -> bool {
-        self.folder.join(self.model.weights.name()).exists()
-    }
-
     /// Fetches the files that are missing or damaged. `progress` is told the bytes done and due.
     pub fn install(&self, origin: ModelOrigin<'_>, progress: &dyn Fn(u64, u64)) -> Result<()> {
         platform::create_private_dir_and_parent(&self.folder)
@@ -94,8 +90,7 @@ impl InstalledModel {
         });
         attempt.outcome.clone().map_err(|cause| {
             anyhow!(
-                "the {} is missing or damaged ({cause}); `whydex semantic enable` fetches it again",
-                self.model.role
+                "the model is missing or damaged ({cause}); `whydex semantic enable` fetches it again"
             )
         })
     }

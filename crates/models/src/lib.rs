@@ -1,20 +1,20 @@
 //! The local models and their vectors. This crate is given keys and texts, and knows no notes.
 //!
-//! An [`Embedder`] turns a text into a [`Vector`], and the [`Reader`] scores passages as answers to
-//! a question. Both run in this process, on the int8 kernels of `rten`.
+//! An [`Embedder`] turns a text into a [`Vector`]. It runs in this process, on the int8 kernels of
+//! `rten`.
 
 mod checkpoint;
 mod descriptions;
 mod download;
 mod embedder;
 mod graph;
+mod hub;
 mod installed;
 mod language;
 mod mapped;
 mod network;
 mod onnx;
 mod proxy;
-mod reader;
 mod registry;
 mod switch;
 mod tokenizer;
@@ -24,12 +24,13 @@ mod vectors;
 mod vocabulary;
 mod word_piece;
 
-pub use descriptions::{EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model, READER};
+pub use descriptions::{EMBEDDING_MODELS, EmbeddingModel, MULTILINGUAL, Model};
 pub use download::ModelOrigin;
 pub use embedder::Embedder;
+pub use hub::http_config;
 pub use language::is_english;
 pub use network::in_parallel;
-pub use reader::Reader;
+pub use proxy::proxy_for;
 pub use registry::Models;
 pub use vector::Vector;
 pub use vectors::{Key, Vectors};

@@ -11,7 +11,6 @@ use rten_tensor::prelude::*;
 
 use super::checkpoint::{self, Checkpoint};
 use super::descriptions::Bert;
-use super::tokenizer::Tokens;
 
 thread_local! {
     /// Each text is run on one thread, since texts side by side use the cores better than one text
@@ -39,23 +38,21 @@ impl Network {
     }
 
     /// The graph's output, row after row.
-    pub fn run(&self, tokens: &Tokens) -> Result<Vec<f32>> {
-        let count = tokens.ids.len();
+    pub fn run(&self, tokens: &[u32]) -> Result<Vec<f32>> {
+        let count = tokens.len();
         let integers = |values: Vec<i32>| Value::from(NdTensor::from_data([1, count], values));
-        let token_types = (0..count).map(|at| i32::from(at >= tokens.first_text_length));
-        let mut inputs = vec![("token_type_ids", integers(token_types.collect()))];
+        let mut inputs = vec![("token_type_ids", integers(vec![0; count]))];
         match &self.input {
             GraphInput::TokenIds => {
-                let ids = tokens.ids.iter().map(|id| id.cast_signed());
+                let ids = tokens.iter().map(|id| id.cast_signed());
                 inputs.push(("input_ids", integers(ids.collect())));
                 inputs.push(("attention_mask", integers(vec![1; count])));
             }
             GraphInput::WordEmbeddings(checkpoint, bert) => {
-                let name = format!("{}embeddings.word_embeddings.weight", bert.prefix);
-                let table = checkpoint.tensor(&name)?;
+                let table = checkpoint.tensor("embeddings.word_embeddings.weight")?;
                 let width = table.shape()[1];
                 let mut rows = Vec::with_capacity(count * width);
-                for &id in &tokens.ids {
+                for &id in tokens {
                     rows.append(&mut checkpoint::row(&table, id as usize)?);
                 }
                 let rows = NdTensor::from_data([1, count, width], rows);

@@ -1,4 +1,4 @@
-//! The proxy that the environment asks for. A download goes through it, or does not happen.
+//! The proxy that the environment asks for. A request goes through it, or does not happen.
 
 use anyhow::{Result, anyhow};
 use ureq::Proxy;
@@ -8,7 +8,7 @@ const FOR_HTTPS: [&str; 3] = ["HTTPS_PROXY", "ALL_PROXY", "HTTP_PROXY"];
 const FOR_HTTP: [&str; 3] = ["HTTP_PROXY", "ALL_PROXY", "HTTPS_PROXY"];
 
 /// ureq's own choice passes over a value that it cannot use, and then connects directly.
-pub(super) fn proxy_for(url: &str) -> Result<Option<Proxy>> {
+pub fn proxy_for(url: &str) -> Result<Option<Proxy>> {
     let names = if url.starts_with("http:") {
         FOR_HTTP
     } else {

@@ -5,11 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::descriptions::{EMBEDDING_MODELS, EmbeddingModel, READER};
+use super::descriptions::{EMBEDDING_MODELS, EmbeddingModel};
 use super::download::ModelOrigin;
 use super::embedder::Embedder;
-use super::installed::InstalledModel;
-use super::reader::Reader;
 use super::switch::SemanticSwitch;
 use whydex_sources::Setup;
 
@@ -17,7 +15,6 @@ pub struct Models {
     switch_file: PathBuf,
     folder: PathBuf,
     embedders: Vec<Arc<Embedder>>,
-    reader: InstalledModel,
 }
 
 impl Models {
@@ -28,7 +25,6 @@ impl Models {
             embedders: EMBEDDING_MODELS
                 .map(|model| Embedder::new(model, &folder, setup).into())
                 .into(),
-            reader: InstalledModel::new(&READER, &folder),
             folder,
         }
     }
@@ -47,9 +43,6 @@ impl Models {
                 embedder.installed.unload();
             }
         }
-        if !switch.enabled {
-            self.reader.unload();
-        }
         switch
             .enabled
             .then(|| self.embedder_of(switch.model).clone())
@@ -58,18 +51,6 @@ impl Models {
     /// The embedder that is in use, or that was when search by meaning was last on.
     pub fn chosen(&self) -> &Arc<Embedder> {
         self.embedder_of(SemanticSwitch::read(&self.switch_file, &mut Vec::new()).model)
-    }
-
-    /// Loads the reader, if it is installed. Ask only while there is an [`Self::embedder`].
-    pub fn reader(&self) -> Result<Option<Arc<Reader>>> {
-        if !self.reader.is_present() {
-            return Ok(None);
-        }
-        Ok(Some(Reader(self.reader.load()?).into()))
-    }
-
-    pub fn has_reader(&self) -> bool {
-        self.reader.is_present()
     }
 
     /// Installs what the model lacks, and turns search by meaning on with it.
@@ -83,14 +64,6 @@ impl Models {
         embedder.installed.install(origin, progress)?;
         embedder.load()?;
         SemanticSwitch::write(&self.switch_file, true, model)
-    }
-
-    pub fn install_reader(
-        &self,
-        origin: ModelOrigin<'_>,
-        progress: &dyn Fn(u64, u64),
-    ) -> Result<()> {
-        self.reader.install(origin, progress)
     }
 
     pub fn disable(&self) -> Result<()> {

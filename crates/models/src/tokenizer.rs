@@ -23,12 +23,6 @@ pub(super) struct Pieces {
     pub coverage: f32,
 }
 
-/// What a network is run on: one text or two, with their special tokens.
-pub(super) struct Tokens {
-    pub ids: Vec<u32>,
-    pub first_text_length: usize,
-}
-
 impl Tokenizer {
     /// Writes the files of its vocabulary into `folder`.
     pub fn compile(segmentation: Segmentation, tokenizer_json: &[u8], folder: &Path) -> Result<()> {
@@ -62,21 +56,13 @@ impl Tokenizer {
         Ok(Pieces { ids, coverage })
     }
 
-    /// Puts the special tokens around one text, or around a question and a passage.
-    pub fn delimited(&self, first: &Pieces, second: Option<&Pieces>) -> Tokens {
+    /// What a network is run on: the pieces between their special tokens.
+    pub fn delimited(&self, pieces: &Pieces) -> Vec<u32> {
         let (start, end) = match self.segmentation {
             Segmentation::WordPiece => (word_piece::START, word_piece::END),
             Segmentation::Unigram => (unigram::START, unigram::END),
         };
-        let mut ids = [&[start], &first.ids[..], &[end]].concat();
-        let first_text_length = ids.len();
-        if let Some(second) = second {
-            ids.extend(second.ids.iter().chain([&end]));
-        }
-        Tokens {
-            ids,
-            first_text_length,
-        }
+        [&[start], &pieces.ids[..], &[end]].concat()
     }
 }
 

@@ -12,6 +12,7 @@ pub mod store;
 
 pub use agents::transcript_files;
 pub use archive::workplace::{MIXED_SLUG, Workplace};
+pub use config::judge::{JudgeKind, JudgeSettings};
 pub use config::settings::memory_forced;
 pub use config::setup::{Setup, expand_home};
 pub use discovery::disk::{Aspect, Disk, DiskObserver, Scope};

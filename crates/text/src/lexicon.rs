@@ -5,6 +5,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
 
 use super::literal::Folded;
@@ -34,6 +35,7 @@ pub(super) fn languages() -> [Language; 9] {
 pub struct PhraseList {
     entries: Vec<(Language, &'static str)>,
     phrases: OnceLock<Vec<Phrase>>,
+    finder: OnceLock<AhoCorasick>,
 }
 
 /// An entry, cut into words as any text is.
@@ -58,6 +60,7 @@ pub fn list(name: &str) -> &'static PhraseList {
     list.get_or_init(|| PhraseList {
         entries: LANGUAGES.into_iter().flat_map(entries_in).collect(),
         phrases: OnceLock::new(),
+        finder: OnceLock::new(),
     })
 }
 
@@ -79,7 +82,12 @@ impl PhraseList {
     }
 
     pub fn any_is_in(&self, text: &Folded) -> bool {
-        self.iter().any(|entry| text.has(entry))
+        let build = || AhoCorasick::new(self.iter()).expect("a list is far below the limits");
+        let mut found = self
+            .finder
+            .get_or_init(build)
+            .find_overlapping_iter(text.as_str());
+        found.any(|it| text.has_whole_words_at(it.range()))
     }
 
     /// The longest come first.

@@ -3,6 +3,7 @@
 
 pub mod calendar;
 mod dates;
+mod dictionary;
 mod document;
 mod fold;
 pub mod lexicon;
@@ -27,6 +28,7 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 
 pub use dates::{age, parse_date};
+pub use dictionary::{Rarity, rarity};
 pub use document::Document;
 pub use fold::{fold, is_unspaced};
 pub use literal::{Folded, Literal};

@@ -1,5 +1,7 @@
 //! Exact matching, for phrases and identifiers: no stemming, and punctuation counts.
 
+use std::ops::Range;
+
 use super::fold::{fold_into, is_unspaced};
 
 /// Text with case and accents folded, runs of white space as one space, and no Markdown emphasis.
@@ -22,15 +24,16 @@ impl Folded {
         Self(folded)
     }
 
-    /// Whether the folded `phrase` stands in it without starting or ending in the middle of a word.
-    pub(super) fn has(&self, phrase: &str) -> bool {
-        let text = &self.0;
+    pub(super) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether the span neither starts nor ends in the middle of a word.
+    pub(super) fn has_whole_words_at(&self, span: Range<usize>) -> bool {
         let in_word = |c: char| c.is_alphanumeric() && !is_unspaced(c);
-        let (open_start, open_end) = (phrase.starts_with(in_word), phrase.ends_with(in_word));
-        memchr::memmem::find_iter(text.as_bytes(), phrase).any(|at| {
-            !(open_start && text[..at].ends_with(in_word)
-                || open_end && text[at + phrase.len()..].starts_with(in_word))
-        })
+        let splits_a_word =
+            |at| self.0[..at].ends_with(in_word) && self.0[at..].starts_with(in_word);
+        !splits_a_word(span.start) && !splits_a_word(span.end)
     }
 }
 
@@ -47,7 +50,8 @@ impl Literal {
     }
 
     pub fn is_in(&self, text: &Folded) -> bool {
-        text.has(&self.0)
+        let mut starts = memchr::memmem::find_iter(text.0.as_bytes(), &self.0);
+        starts.any(|at| text.has_whole_words_at(at..at + self.0.len()))
     }
 }
 

@@ -81,6 +81,33 @@ fn without_label(line: &str) -> &str {
     rest.unwrap_or(line)
 }
 
+/// The whole sentences of `text` in which `quotation` stands. Only letters and digits are compared,
+/// since whoever copies a sentence drops its Markdown.
+pub fn around_quotation<'a>(text: &'a str, quotation: &str) -> Option<&'a str> {
+    /// Fewer letters than this may stand anywhere, and count only as a whole sentence.
+    const MIN_BYTES: usize = 12;
+    let letters = |text: &str| {
+        text.to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric(), "")
+    };
+    let wanted = letters(quotation);
+    // The ends of the sentences, among the letters and in the text.
+    let (mut all, mut ends) = (String::new(), vec![(0, 0)]);
+    for block in typed_blocks(text) {
+        let mut end = block.span.start;
+        for sentence in sentences(&text[block.span]) {
+            end += sentence.len();
+            all += &letters(sentence);
+            ends.push((all.len(), end));
+        }
+    }
+    let start = all.find(&wanted).filter(|_| !wanted.is_empty())?;
+    let first = ends[ends.partition_point(|it| it.0 <= start) - 1];
+    let last = ends[ends.partition_point(|it| it.0 < start + wanted.len())];
+    let is_telling = wanted.len() >= MIN_BYTES.min(last.0 - first.0);
+    is_telling.then(|| without_label(text[first.1..last.1].trim()).trim_start())
+}
+
 /// Equal for texts that differ only in their bullet, wrapping, first capital or final stop.
 /// Other capitals count, since `-d` and `-D` are different flags.
 pub fn key(text: &str) -> String {
@@ -156,6 +183,24 @@ mod tests {
         assert!(sentences("").is_empty());
         let endless = format!("See.{}", "*".repeat(300_000));
         assert_eq!(sentences(&endless).concat(), endless);
+    }
+
+    #[test]
+    fn a_quotation_is_found_without_its_markdown_and_given_in_whole_sentences() {
+        let text = "We left `Kafka`.\n\n**Why:** it was *too* heavy. Nobody ran it.\n- Cost.";
+        for (quotation, expected) in [
+            ("It was too heavy", Some("it was *too* heavy.")),
+            (
+                "too heavy; nobody ran",
+                Some("it was *too* heavy. Nobody ran it."),
+            ),
+            ("cost", Some("- Cost.")),
+            ("Kafka", None),
+            ("it was too slow", None),
+            ("", None),
+        ] {
+            assert_eq!(around_quotation(text, quotation), expected, "{quotation}");
+        }
     }
 
     #[test]

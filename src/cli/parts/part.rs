@@ -19,6 +19,11 @@ pub trait SetupPart {
         None
     }
 
+    /// Whether `--yes` turns it on only where it is named, so that no older script does.
+    fn needs_own_consent(&self) -> bool {
+        false
+    }
+
     /// Turns it on, or mends it if it is on. Returns what to tell the user.
     fn turn_on(&self, cx: &mut Context) -> Result<String>;
 

@@ -201,11 +201,15 @@ fn is_missing(folder: &AuditedFolder<'_>, index: &AuditedFile, link: &Link) -> b
         return false;
     }
     let path = folder.targets().path_of(link, &index.path);
-    // A link out of the folder may mean a repository that is not known, or not on this machine.
-    let Ok(relative) = path.strip_prefix(&folder.place.path) else {
-        return false;
-    };
     let is_pattern = link.target.contains(['{', '<', '*', '$']);
+    // What cannot be looked at may well be there.
+    let is_absent = || !is_pattern && matches!(path.try_exists(), Ok(false));
+    let Ok(relative) = path.strip_prefix(&folder.place.path) else {
+        // Any other link out of the folder may mean a repository that is not on this machine.
+        let projects = (folder.project.claude_dir.as_ref()).map(|it| it.join("projects"));
+        let below = projects.as_ref().and_then(|it| path.strip_prefix(it).ok());
+        return below.is_some_and(|it| it.iter().nth(1) == Some("memory".as_ref())) && is_absent();
+    };
     let exists_in = |base: &Path| base.join(relative).exists();
     let repository = folder.project.repository.path();
     let is_a_rule = || {
@@ -213,9 +217,7 @@ fn is_missing(folder: &AuditedFolder<'_>, index: &AuditedFile, link: &Link) -> b
         let mut claude_dirs = in_repository.iter().chain(&folder.project.claude_dir);
         link.kind != LinkKind::Markdown && claude_dirs.any(|dir| exists_in(&dir.join("rules")))
     };
-    // What cannot be looked at may well be there.
-    let is_absent = matches!(path.try_exists(), Ok(false));
-    !is_pattern && is_absent && !repository.is_some_and(exists_in) && !is_a_rule()
+    is_absent() && !repository.is_some_and(exists_in) && !is_a_rule()
 }
 
 /// Whether the index itself says that the file is not in this folder.

@@ -1,22 +1,25 @@
 //! What one viewer may be given of one layout.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use whydex_sources::platform::real_path;
 use whydex_sources::{Layout, Place, Viewer};
 
 #[derive(Clone)]
 pub struct Access {
     /// The projects that an agent works in. `None` for the owner.
     own: Option<Vec<usize>>,
+    /// The real path of the folder where an agent works.
+    folder: Option<PathBuf>,
 }
 
 impl Access {
     pub fn of(viewer: &Viewer, layout: &Layout) -> Self {
-        let own = match viewer {
-            Viewer::Owner => None,
-            Viewer::Agent(folder) => Some(layout.projects_at(folder)),
+        let (own, folder) = match viewer {
+            Viewer::Owner => (None, None),
+            Viewer::Agent(folder) => (Some(layout.projects_at(folder)), real_path(folder).ok()),
         };
-        Self { own }
+        Self { own, folder }
     }
 
     pub fn is_owners(&self) -> bool {
@@ -29,7 +32,15 @@ impl Access {
     }
 
     pub fn admits(&self, place: &Place) -> bool {
-        self.is_owners() || place.private_to.iter().all(|&it| self.works_in(it))
+        self.is_owners()
+            || place.private_to.iter().all(|&it| self.works_in(it))
+            || self.inherits(place)
+    }
+
+    /// Whether the place holds the instructions of a folder that an agent works in or below.
+    pub fn inherits(&self, place: &Place) -> bool {
+        let both = self.folder.as_ref().zip(place.instructs.as_ref());
+        place.is_inherited && both.is_some_and(|(own, above)| own.starts_with(above))
     }
 
     pub fn withholds_any(&self, layout: &Layout) -> bool {

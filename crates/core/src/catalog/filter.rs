@@ -204,6 +204,12 @@ impl Selection {
         self.turn_places.clear();
     }
 
+    /// Narrows the places of notes to those that pass `test`.
+    pub fn keep_places(&mut self, layout: &Layout, mut test: impl FnMut(&Place) -> bool) {
+        let admitted = layout.all_places().filter(|it| self.admits_place(it.id));
+        self.places = Some(admitted.filter(|it| test(it)).map(|it| it.id).collect());
+    }
+
     pub fn admits_place(&self, place: u64) -> bool {
         self.places
             .as_ref()

@@ -2,11 +2,10 @@
 //! is read whole, and [`Targets`] then tells where each link really leads.
 
 use anyhow::Result;
-use foldhash::HashSet;
 
 use super::filter::Selection;
 use super::{Catalog, Loaded};
-use crate::index::{Doc, Posting, Zone};
+use crate::index::{Doc, Zone};
 use whydex_text::note::{Link, Targets, link_key, links};
 use whydex_text::{lines_with_offsets, stem, words};
 
@@ -29,7 +28,7 @@ impl Catalog {
 
     /// The notes of its folder that link to `target`, in order of path.
     pub fn linking_to(&self, target: &Loaded, selection: &Selection) -> Result<Vec<Loaded>> {
-        let mut found = self.mentioning(target, selection)?;
+        let mut found = self.load_newest(self.mentioning(target, selection)?);
         found.retain(|other| {
             links(&other.document.body)
                 .iter()
@@ -62,8 +61,8 @@ impl Catalog {
         !self.targets([target]).of(link, &from.path).is_empty()
     }
 
-    /// The notes of its folder that hold the words of its name or of its file's, in order of path.
-    pub(super) fn mentioning(&self, target: &Loaded, selection: &Selection) -> Result<Vec<Loaded>> {
+    /// The notes of its folder that hold the words of its name or of its file's, in order.
+    pub(super) fn mentioning(&self, target: &Loaded, selection: &Selection) -> Result<Vec<Doc>> {
         let file_name = target
             .path
             .file_name()
@@ -74,12 +73,19 @@ impl Catalog {
             docs.extend(self.neighbours_holding(target, name, Zone::Body)?);
         }
         docs.retain(|&doc| selection.admits(self.snapshot.row(doc)));
+        docs.sort_unstable();
+        docs.dedup();
+        Ok(docs)
+    }
+
+    /// As many as are worth reading for a link, in order of path.
+    pub(super) fn load_newest(&self, mut docs: Vec<Doc>) -> Vec<Loaded> {
         docs.sort_unstable_by_key(|&doc| (std::cmp::Reverse(self.snapshot.row(doc).modified), doc));
         docs.dedup();
         docs.truncate(MAX_READ_FOR_BACKLINKS);
         let mut notes: Vec<Loaded> = self.load_all(&docs).into_iter().flatten().collect();
         notes.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(notes)
+        notes
     }
 
     pub(super) fn follow(&self, from: &Loaded, links: &[Link]) -> Result<Vec<Loaded>> {
@@ -119,25 +125,19 @@ impl Catalog {
     /// The other notes of its folder that have all the words of `name` in `zone`.
     fn neighbours_holding(&self, note: &Loaded, name: &str, zone: Zone) -> Result<Vec<Doc>> {
         let own = self.snapshot.row(note.doc);
-        let mut common: Option<HashSet<Doc>> = None;
-        for word in words(&link_key(name)) {
-            let mut holding = HashSet::default();
-            self.snapshot
-                .postings(zone, &stem(&word.text), |Posting { doc, .. }| {
-                    let row = self.snapshot.row(doc);
-                    let is_neighbour = row.place == own.place && row.stamp != own.stamp;
-                    if is_neighbour
-                        && row.is_searchable()
-                        && row.source.is_memory_note()
-                        && common.as_ref().is_none_or(|common| common.contains(&doc))
-                    {
-                        holding.insert(doc);
-                    }
-                })?;
-            common = Some(holding);
+        let (mut docs, words) = (self.snapshot.docs_in(own.place)?, words(&link_key(name)));
+        docs.retain(|&doc| {
+            let row = self.snapshot.row(doc);
+            !words.is_empty()
+                && row.stamp != own.stamp
+                && row.is_searchable()
+                && row.source.is_memory_note()
+        });
+        for word in words {
+            docs = self
+                .snapshot
+                .holding_among(&docs, zone, &stem(&word.text))?;
         }
-        let mut docs: Vec<Doc> = common.into_iter().flatten().collect();
-        docs.sort_unstable();
         Ok(docs)
     }
 }

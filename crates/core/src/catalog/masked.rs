@@ -57,6 +57,20 @@ impl Masked {
         &self.file.secrets
     }
 
+    /// Makes the description of a note with no body its body, so that it has passages.
+    pub fn fill_empty_body(&mut self) -> bool {
+        let Some(description) = self
+            .note
+            .description
+            .as_ref()
+            .filter(|_| self.note.body.trim().is_empty())
+        else {
+            return false;
+        };
+        (self.note.body, self.note.body_line) = (description.clone(), self.note.description_line);
+        true
+    }
+
     /// The notes that a file of this `source` is searched as.
     pub(super) fn into_searchable(self, source: Source) -> Vec<Self> {
         let Self { note, file } = self;

@@ -5,10 +5,11 @@ use anyhow::Result;
 
 use super::filter::Selection;
 use super::{Catalog, Loaded};
+use crate::index::Zone;
 use whydex_text::Document;
 use whydex_text::lexicon::PhraseList;
 use whydex_text::note::{Link, LinkKind, links};
-use whydex_text::{lexicon, negation, words};
+use whydex_text::{lexicon, negation, stem, words};
 
 /// A longer chain of replacements is most likely a circle.
 const MAX_REPLACEMENTS: usize = 8;
@@ -40,7 +41,21 @@ impl Catalog {
             &links_after(lexicon::list("replaced-by"), &old.document),
         )?;
         newer.retain(|note| selection.admits(self.snapshot.row(note.doc)));
-        for other in self.mentioning(old, selection)? {
+        let (mentioning, mut replacing) = (self.mentioning(old, selection)?, Vec::new());
+        for phrase in lexicon::list("replaces")
+            .phrases()
+            .iter()
+            .take_while(|_| !mentioning.is_empty())
+        {
+            for zone in Zone::BOTH {
+                replacing.extend(self.snapshot.holding_among(
+                    &mentioning,
+                    zone,
+                    &stem(&phrase.words[0]),
+                )?);
+            }
+        }
+        for other in self.load_newest(replacing) {
             if links_after(lexicon::list("replaces"), &other.document)
                 .iter()
                 .any(|link| self.leads_to(link, &other, old))

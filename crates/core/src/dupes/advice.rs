@@ -2,6 +2,7 @@
 //! sentence, and `forget` is advised only where what remains says all that the note says, and loads
 //! wherever the note did.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -14,7 +15,8 @@ use super::group::{Action, Advice, Member, Relation};
 use super::listed::listed;
 use crate::catalog::{Catalog, Loaded, Suggestion};
 use crate::index::Doc;
-use whydex_sources::ProjectKind;
+use whydex_sources::agents::{ClaudeCode, LoadedFiles};
+use whydex_sources::{Place, ProjectKind};
 use whydex_text::Document;
 use whydex_text::note::Source;
 use whydex_text::sentences::SaidSentences;
@@ -22,8 +24,10 @@ use whydex_text::sentences::SaidSentences;
 pub(super) struct Adviser<'a> {
     catalog: &'a Catalog,
     listed: HashSet<Doc>,
-    /// By id, what each instruction file says, or `None` if it does not always load.
+    /// By id, what each instruction file says, or `None` if it names the paths that it loads for.
     instructions: HashMap<u64, Option<SaidSentences>>,
+    /// By project, what Claude Code loads there.
+    loaded: RefCell<HashMap<usize, LoadedFiles>>,
 }
 
 /// One way to resolve a group.
@@ -53,6 +57,7 @@ impl<'a> Adviser<'a> {
             catalog,
             listed: listed(catalog, members),
             instructions,
+            loaded: RefCell::default(),
         }
     }
 
@@ -178,7 +183,28 @@ impl<'a> Adviser<'a> {
             .get(&catalog.snapshot.row(instruction).id)?
             .as_ref()?;
         let is_main_memory = catalog.snapshot.row(note).source == Source::Memory;
-        (is_main_memory && (is_everywhere || is_own)).then_some(said)
+        (is_main_memory && (is_everywhere || is_own) && self.claude_loads(instruction, note))
+            .then_some(said)
+    }
+
+    /// The file may be only another agent's, or be switched off in the note's project alone.
+    fn claude_loads(&self, instruction: Doc, note: Doc) -> bool {
+        let (catalog, project) = (self.catalog, self.catalog.project(note));
+        // A bare repository's instructions are in one of its worktrees.
+        let of_project = |place: &&Place| place.project == catalog.place(note).project;
+        let look = || {
+            let own = catalog.layout.places.iter().filter(of_project);
+            let mut at_top = own.filter(|place| place.launched_in.is_none());
+            let top = at_top.find_map(|place| place.instructs.as_deref());
+            let folder = top.or(project.repository.path());
+            catalog.layout.loaded_by(&ClaudeCode, folder, project)
+        };
+        let mut loaded = self.loaded.borrow_mut();
+        let loaded = loaded
+            .entry(catalog.place(note).project)
+            .or_insert_with(look);
+        let path = catalog.snapshot.path(instruction);
+        path.is_ok_and(|path| loaded.always_loads(path.as_ref()))
     }
 
     /// The note that stays is the one that MEMORY.md lists. Failing that it is the original of a
@@ -239,15 +265,10 @@ impl<'a> Adviser<'a> {
     }
 }
 
-/// A rule with `paths:` loads only beside the files that it names, and an imported file only with
-/// its importer. The memory of a project is shared by all its worktrees and sub-folders, and
-/// CLAUDE.local.md and a sub-folder's instructions are not.
+/// A rule with `paths:` loads only beside the files that it names.
 fn always_loaded(catalog: &Catalog, instruction: Doc) -> Option<SaidSentences> {
-    let (place, file) = (catalog.place(instruction), catalog.load_file(instruction)?);
-    let is_conditional = has_key(&file.document, "paths")
-        || place.imported_by.is_some()
-        || place.launched_in.is_some()
-        || file.path.ends_with("CLAUDE.local.md");
+    let file = catalog.load_file(instruction)?;
+    let is_conditional = has_key(&file.document, "paths");
     // Only the body of an instruction file loads.
     (!is_conditional).then(|| SaidSentences::of([&*file.document.body]))
 }

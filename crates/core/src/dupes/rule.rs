@@ -234,10 +234,14 @@ fn states_before_reason(paragraph: &str) -> bool {
     note.reason().is_some() && note.statement().is_some()
 }
 
-/// Whether a document is the user's own, such as ~/.claude/CLAUDE.md, and not one project's.
+/// Whether a document is the user's own, such as ~/.claude/CLAUDE.md, and neither one project's nor
+/// another agent's.
 pub(super) fn is_users(catalog: &Catalog, row: &Row) -> bool {
     let place = catalog.layout.place(row.place);
-    place.is_some_and(|place| catalog.layout.project_of(place).kind == ProjectKind::User)
+    place.is_some_and(|place| {
+        let is_users = catalog.layout.project_of(place).kind == ProjectKind::User;
+        is_users && !catalog.layout.is_another_agents(place)
+    })
 }
 
 pub(super) fn quoted(text: &str) -> String {

@@ -102,7 +102,20 @@ impl Answering<'_> {
             Request::Like(asked) => Reply::Like(self.ranked(&asked.query, |all| {
                 recall::like(&all[0], &asked.query, asked.threshold)
             })?),
-            Request::Why(asked) => Reply::Why(self.why(asked)?),
+            Request::Why(asked) => Reply::Why(self.with_evidence(&asked.inquiry, |evidence| {
+                why::why(evidence, asked.length, asked.verdict.as_ref())
+            })?),
+            Request::Evidence(asked) => Reply::Evidence(
+                self.with_evidence(&asked.inquiry, |it| why::pages(it, asked.pages))?,
+            ),
+            Request::Languages(asked) => {
+                let (question, selection) = self.understand(&asked.inquiry)?;
+                Reply::Languages(why::languages(
+                    fresh.catalogs(),
+                    &selection,
+                    &question.allowed,
+                ))
+            }
             Request::Recall(asked) => Reply::Recall(self.recall(asked)?),
             Request::Written(asked) => {
                 Reply::Written(recall::written(notes, &asked.path, &self.visible())?)
@@ -241,7 +254,9 @@ impl Answering<'_> {
 
     fn recall(&mut self, asked: &request::Recall) -> Result<Vec<recall::Recalled>> {
         let mut selection = self.select(&asked.query.filter).without_rewound_turns();
-        if let Some((archive, session)) = self.fresh.archive().zip(asked.session.as_ref()) {
+        let known = recall::Known::of(&asked.listener, &self.notes.layout, &mut selection);
+        let session = asked.listener.session.as_ref();
+        if let Some((archive, session)) = self.fresh.archive().zip(session) {
             match archive.keys_in_session(session) {
                 Ok(keys) => selection.leave_out_turns(&keys),
                 Err(_) => selection.leave_out_all_turns(),
@@ -252,34 +267,27 @@ impl Answering<'_> {
         let patience = HOOK_PATIENCE.min(HOOK_PATIENCE_WITH_REFRESH.saturating_sub(refreshing));
         let embedded = self.embedded(&asked.query, Some(patience));
         let collections = Collection::all(self.fresh.catalogs(), &selection, embedded);
-        recall::recall(&collections, &asked.query, self.engine.setup.clock.now())
+        let now = self.engine.setup.clock.now();
+        recall::recall_beyond(&known, &collections, &asked.query, now)
     }
 
-    /// If the reader fails, the other evidence decides.
-    fn why(&mut self, asked: &request::Why) -> Result<why::WhyReply> {
-        let (catalog, engine) = (self.notes, self.engine);
-        let selection = asked.query.filter.select(&catalog.layout, &self.access);
-        let (asked_in, time) = (asked.asked_in.as_deref(), asked.time.clone());
-        let question = why::Question::understand(&asked.query, asked_in, catalog, &selection, time);
-        let mut failure = None;
-        let standing = self
-            .select(&question.subject.filter)
-            .without_rewound_turns();
-        let reply = self.ranked_among(&standing, &question.subject, |all| {
-            let answer =
-                |reader: Option<&dyn why::Reader>| why::why(all, &question, reader, asked.length);
-            if all[0].meaning.is_none() {
-                return answer(None);
-            }
-            let reader = engine.semantic.models.reader();
-            let answered = reader.and_then(|reader| answer(reader.as_deref().map(|it| it as _)));
-            answered.or_else(|error| {
-                failure = Some(format!("answering without the reader: {error}"));
-                answer(None)
-            })
-        });
-        self.warnings.extend(failure.map(Warning::Model));
-        reply
+    fn understand(&mut self, inquiry: &why::Inquiry) -> Result<(why::Question, Selection)> {
+        let selection = self.select(&inquiry.query.filter).without_rewound_turns();
+        Ok((
+            why::Question::understand(inquiry, self.notes, &selection)?,
+            selection,
+        ))
+    }
+
+    fn with_evidence<R>(
+        &mut self,
+        inquiry: &why::Inquiry,
+        answer: impl FnOnce(why::Evidence<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (question, selection) = self.understand(inquiry)?;
+        self.ranked_among(&selection, &question.subject, |all| {
+            answer(why::Evidence::gather(all, &question)?)
+        })
     }
 
     fn list(&mut self, asked: &request::List) -> Vec<inventory::Listed> {

@@ -102,6 +102,13 @@ fn notes_in(reply: &Reply) -> Vec<&DocumentInfo> {
     match reply {
         Reply::Search(results) => results.hits.iter().map(|hit| &hit.note).collect(),
         Reply::Why(reply) => reply.results.hits.iter().map(|it| &it.hit.note).collect(),
+        Reply::Evidence(pages) => pages
+            .results
+            .hits
+            .iter()
+            .flatten()
+            .map(|it| &it.note)
+            .collect(),
         Reply::List(rows) => rows.iter().map(|row| &row.note).collect(),
         Reply::Show(shown) => shown.iter().map(|shown| &shown.note).collect(),
         Reply::Read(all) => {

@@ -12,10 +12,9 @@ use crate::audit::{Check, Finding, Severity};
 use crate::catalog::Filter;
 use crate::dupes::{DigestLine, Group};
 use crate::inventory::{self, Listed, Order, ProjectInfo, Reading, Shown};
-use crate::recall::{LikeHit, Recalled, Remarks};
+use crate::recall::{LikeHit, Listener, Recalled, Remarks};
 use crate::search::{Query, Results};
-use crate::why::{Length, WhyReply};
-use whydex_text::calendar::Mention;
+use crate::why::{Inquiry, Length, Pages, ProjectLanguages, Verdict, WhyReply};
 
 /// A request that knows the type of its reply.
 pub trait Question: Into<Request> {
@@ -56,9 +55,9 @@ macro_rules! requests {
 
 requests! {
     Search { query: Query, limit: usize, explain: bool } -> Results;
-    /// `asked_in` is the folder that the asker works in. The asker finds the `time` in the query's
-    /// text, since the daemon may be in another zone.
-    Why { query: Query, asked_in: Option<PathBuf>, time: Option<Mention>, length: Length } -> WhyReply;
+    Why { inquiry: Inquiry, length: Length, verdict: Option<Verdict> } -> WhyReply;
+    Evidence { inquiry: Inquiry, pages: usize } -> Pages;
+    Languages { inquiry: Inquiry } -> Vec<ProjectLanguages>;
     List { filter: Filter, order: Option<Order>, limit: Option<usize> } -> Vec<Listed>;
     /// `note` is an id, an absolute path, a name, or a turn's key. With `raw`, a note is not masked.
     Show { note: String, raw: bool } -> Option<Shown>;
@@ -81,7 +80,7 @@ requests! {
     /// kept findings.
     Audit { filter: Filter, checks: Vec<Check>, severity: Severity, all: bool, memory_forced: Option<bool> } -> Vec<Finding>;
     /// The turns of the asking `session` are left out.
-    Recall { query: Query, session: Option<String> } -> Vec<Recalled>;
+    Recall { query: Query, listener: Listener } -> Vec<Recalled>;
     /// `path` is absolute, and names the file that an agent has just written.
     Written { path: String } -> Remarks;
     /// Asks for nothing but the refresh that precedes every answer. Says whether a model is on.
@@ -102,9 +101,11 @@ impl Request {
     pub(super) fn query(&self) -> Option<&Query> {
         match self {
             Self::Search(Search { query, .. })
-            | Self::Why(Why { query, .. })
             | Self::Like(Like { query, .. })
             | Self::Recall(Recall { query, .. }) => Some(query),
+            Self::Why(Why { inquiry, .. }) | Self::Evidence(Evidence { inquiry, .. }) => {
+                Some(&inquiry.query)
+            }
             _ => None,
         }
     }

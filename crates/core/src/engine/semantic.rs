@@ -12,7 +12,7 @@ use super::fresh::Fresh;
 use super::warning::Warning;
 use crate::catalog::Catalog;
 use crate::index::{Doc, Progress, Row};
-use whydex_models::{Embedder, Key, Models, READER, in_parallel, is_english};
+use whydex_models::{Embedder, Key, Models, in_parallel, is_english};
 use whydex_sources::Setup;
 use whydex_text::Document;
 use whydex_text::note::Source;
@@ -39,8 +39,8 @@ pub struct SemanticStatus {
     pub revision: String,
     pub languages: Vec<String>,
     pub model_path: PathBuf,
-    /// The reader's repository, if it is installed.
-    pub reader: Option<String>,
+    /// Always null. Programs were promised the field.
+    reader: (),
     /// Why a model cannot be used, if it is enabled and cannot.
     pub problem: Option<String>,
     pub embedded: usize,
@@ -142,11 +142,7 @@ impl Semantic {
         let catalog = &fresh.catalog;
         let enabled = self.is_enabled(warnings);
         let embedder = self.models.chosen();
-        let problem = if enabled {
-            embedder.load().and_then(|()| self.models.reader()).err()
-        } else {
-            None
-        };
+        let problem = if enabled { embedder.load().err() } else { None };
         let docs: Vec<Doc> = notes(catalog).collect();
         let unembedded = self.count_unembedded(catalog, &docs);
         let chosen = embedder.model();
@@ -157,7 +153,7 @@ impl Semantic {
             revision: chosen.model.revision.to_owned(),
             languages: chosen.languages.iter().map(|&code| code.into()).collect(),
             model_path: self.models.folder().to_owned(),
-            reader: (self.models.has_reader()).then(|| READER.repository.to_owned()),
+            reader: (),
             problem: problem.map(|error| error.to_string()),
             embedded: docs.len() - unembedded,
             pending: if enabled { unembedded } else { 0 },

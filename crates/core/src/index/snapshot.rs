@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use tantivy::DocSet as _;
 use tantivy::directory::error::OpenReadError;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{IndexMeta, Term};
@@ -162,6 +163,24 @@ impl Snapshot {
             })?;
         }
         Ok(docs)
+    }
+
+    /// Those of a few `docs`, which are in order, that hold `term` in `zone`.
+    pub fn holding_among(&self, docs: &[Doc], zone: Zone, term: &str) -> Result<Vec<Doc>> {
+        let (term, mut holding) = (Term::from_field_text(zone.field(), term), Vec::new());
+        for (first, segment) in &self.segments {
+            let own = *first..first + segment.reader.max_doc();
+            let mut docs = docs.iter().filter(|doc| own.contains(doc)).peekable();
+            if docs.peek().is_some()
+                && let Some(mut postings) =
+                    segment.zones[zone as usize].read_postings(&term, IndexRecordOption::Basic)?
+            {
+                holding.extend(docs.filter(|&doc| {
+                    postings.doc() <= doc - first && postings.seek(doc - first) == doc - first
+                }));
+            }
+        }
+        Ok(holding)
     }
 
     /// The notes that hold every one of `terms`. With no terms there are none.

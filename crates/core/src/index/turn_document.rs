@@ -92,6 +92,7 @@ fn message_of<'a>(part: &'a TurnPart, turn: &Turn) -> (PassageRole, &'a str) {
         Some(agent) if part.kind == PartKind::Answer => {
             (PassageRole::Answer, agent.without_directives(&part.text))
         }
+        _ if is_along_the_way(part) => (PassageRole::Narration, &part.text),
         _ => (PassageRole::Answer, &part.text),
     }
 }

@@ -1,27 +1,25 @@
 //! The few notes that are worth an agent's attention before it reads a prompt. Usually there are
 //! none.
 
-use std::cmp::Reverse;
-
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::judge;
+use super::known::Known;
 use crate::catalog::{Catalog, Corpus, DocumentInfo, Loaded};
 use crate::dupes::{self, Overlaps};
 use crate::index::turn_document;
-use crate::search::{Collection, Intent, Query, Ranked, Ranking, in_each, passage};
+use crate::search::{
+    Collection, Intent, Query, Ranked, Ranking, Understood, in_each, last_word, passage,
+};
 use crate::weights::Example;
-use whydex_text::note::Source;
 use whydex_text::shorten;
 
 const MAX_NOTES: usize = 3;
 /// Enough for the best few to be left when their repeats are taken out.
 const CANDIDATES: usize = 10;
-/// A shorter prompt, such as "sounds good", has been typed before about something else. Stop words
-/// are not counted.
-const MIN_WORDS_FOR_A_TURN: usize = 3;
+const MAX_PASSAGE_BYTES: usize = 400;
 const MAX_OUTCOME_CHARS: usize = 700;
 const MAX_REPLY_CHARS: usize = 200;
 
@@ -41,16 +39,29 @@ pub struct Recalled {
     pub keys: Vec<String>,
 }
 
-/// Notes come first, and one turn at most follows them. It is judged more strictly than they are,
-/// so it keeps its place.
+/// For an agent that knows nothing yet.
 pub fn recall(
     collections: &[Collection<'_>],
     prompt: &Query,
     now: Timestamp,
 ) -> Result<Vec<Recalled>> {
+    recall_beyond(&Known::default(), collections, prompt, now)
+}
+
+/// Notes come first, and one turn at most follows them. It is judged more strictly than they are,
+/// so it keeps its place.
+pub fn recall_beyond(
+    known: &Known,
+    collections: &[Collection<'_>],
+    prompt: &Query,
+    now: Timestamp,
+) -> Result<Vec<Recalled>> {
     let mut found = in_each(collections, |collection| match collection.catalog.corpus {
-        Corpus::Notes => helpful_notes(collection, prompt, now),
-        Corpus::Turns(_) => Ok(Vec::from_iter(helpful_turn(collection, prompt, now)?)),
+        Corpus::Notes => helpful_notes(collection, prompt, known, now),
+        Corpus::Turns(_) => {
+            let turn = helpful_turn(collection, prompt, now)?;
+            Ok(Vec::from_iter(turn.filter(|it| !known.was_given(it))))
+        }
     })?;
     let others: usize = found[1..].iter().map(Vec::len).sum();
     found[0].truncate(MAX_NOTES.saturating_sub(others));
@@ -63,12 +74,11 @@ fn helpful_turn(
     now: Timestamp,
 ) -> Result<Option<Recalled>> {
     let ranking = candidates(turns, prompt)?;
-    let words = ranking.query.concepts.iter().filter(|it| it.is_word);
-    if words.count() < MIN_WORDS_FOR_A_TURN {
+    if !judge::has_a_subject(&ranking.query) {
         return Ok(None);
     }
     let helps = judge::helpful(&ranking, turns.catalog);
-    let helpful = ranking
+    let mut helpful = ranking
         .documents
         .iter()
         .zip(helps)
@@ -80,39 +90,31 @@ fn helpful_turn(
         let quoted = passage(outcome, &ranking.query, MAX_OUTCOME_CHARS);
         Some(shorten(quoted, MAX_OUTCOME_CHARS).into_owned())
     };
-    // A later turn may have reversed the decision. Of equally late ones, the best is given.
-    let given = (helpful.take(MAX_NOTES))
-        .filter_map(|(ranked, _)| Some((&ranked.loaded, outcome_of(&ranked.loaded)?)));
-    let Some((turn, outcome)) = given.min_by_key(|(turn, _)| Reverse(turn.document.modified))
-    else {
+    let Some((best, _)) = helpful.find(|(it, _)| outcome_of(&it.loaded).is_some()) else {
         return Ok(None);
     };
+    let last = last_word(best, ranking.documents.iter(), turns.catalog);
+    let turn = &last.unwrap_or(best).loaded;
     let reply =
         (turns.catalog).reply_to(turn, turns.selection, |it| ranking.query.is_touched_by(it))?;
     Ok(Some(Recalled {
         summary: turn.document.name.clone(),
-        reason: Some(outcome),
+        reason: outcome_of(turn),
         reply: reply.map(|reply| shorten(reply.document.prompt(), MAX_REPLY_CHARS).into_owned()),
         expired: None,
         ..recalled(turns.catalog, turn, [turn], now)
     }))
 }
 
-fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Result<Vec<Recalled>> {
+fn helpful_notes(
+    notes: &Collection<'_>,
+    prompt: &Query,
+    known: &Known,
+    now: Timestamp,
+) -> Result<Vec<Recalled>> {
     let (catalog, selection) = (notes.catalog, notes.selection);
     let mut ranking = candidates(notes, prompt)?;
-    ranking.documents.retain(
-        |Ranked {
-             loaded: document, ..
-         }| {
-            let is_an_index = catalog.snapshot.row(document.doc).source == Source::MemoryIndex;
-            // The agent has its own project's MEMORY.md already.
-            !(is_an_index
-                && selection
-                    .access
-                    .works_in(catalog.place(document.doc).project))
-        },
-    );
+    (ranking.documents).retain(|it| !known.has_loaded(&it.loaded, catalog, &selection.access));
     let helps = judge::helpful(&ranking, catalog);
     if !helps.contains(&true) {
         return Ok(Vec::new());
@@ -128,7 +130,11 @@ fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Resu
     } = dupes::overlaps(catalog, &found);
     let with_repeats = |at: usize| {
         let repeats = (0..found.len()).filter(|&other| firsts[other] == at);
-        recalled(catalog, found[at], repeats.map(|other| found[other]), now)
+        let mut note = recalled(catalog, found[at], repeats.map(|other| found[other]), now);
+        if note.note.source.has_sections() {
+            quote_nearest_passage(&mut note, found[at], &ranking.query);
+        }
+        note
     };
     let mut given: Vec<Recalled> = Vec::new();
     for at in (0..found.len()).filter(|&at| helps[at] && firsts[at] == at) {
@@ -144,7 +150,7 @@ fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Resu
             notes.insert(0, with_repeats(firsts[newer]));
         }
         for note in notes {
-            if given.iter().all(|known| known.note.id != note.note.id) {
+            if !known.was_given(&note) && given.iter().all(|it| it.note.id != note.note.id) {
                 given.push(note);
             }
         }
@@ -154,6 +160,18 @@ fn helpful_notes(notes: &Collection<'_>, prompt: &Query, now: Timestamp) -> Resu
     }
     given.truncate(MAX_NOTES);
     Ok(given)
+}
+
+/// A section may hold many rules, and its first need not be the one that bears on the prompt.
+fn quote_nearest_passage(recalled: &mut Recalled, section: &Loaded, prompt: &Understood) {
+    let (body, reason) = (&section.document.body, recalled.reason.as_deref());
+    let weight = |text: &str| prompt.matched_idf(&prompt.matcher.find(text));
+    let is_whole = recalled.summary.len() <= MAX_PASSAGE_BYTES;
+    let summed_up = weight(&[&recalled.summary, reason.unwrap_or_default()].join("\n"));
+    let nearest = shorten(passage(body, prompt, MAX_PASSAGE_BYTES), MAX_PASSAGE_BYTES);
+    if !is_whole || weight(&nearest) > summed_up {
+        (recalled.summary, recalled.reason) = (nearest.into_owned(), None);
+    }
 }
 
 /// The best notes with their features, from which `eval/` fits the judgement.
@@ -176,7 +194,10 @@ pub fn examples(notes: &Collection<'_>, prompt: &Query) -> Result<Vec<Example>> 
 
 fn candidates(collection: &Collection<'_>, prompt: &Query) -> Result<Ranking> {
     let mut ranking = collection.rank(prompt, Intent::Lookup, CANDIDATES)?;
-    ranking.documents.truncate(CANDIDATES);
+    // The last word on a subject may be far down among the turns.
+    if !collection.catalog.holds_turns() {
+        ranking.documents.truncate(CANDIDATES);
+    }
     Ok(ranking)
 }
 
@@ -188,10 +209,13 @@ fn recalled<'a>(
 ) -> Recalled {
     let note = &loaded.document;
     let keys = |same: &Loaded| {
-        [
-            catalog.id(same.doc),
-            format!("{:016x}", catalog.snapshot.row(same.doc).identity),
-        ]
+        let row = catalog.snapshot.row(same.doc);
+        // The sections of a file share its id.
+        let id = match row.source.has_sections() {
+            true => format!("{}:{}", catalog.id(same.doc), row.line),
+            false => catalog.id(same.doc),
+        };
+        [id, format!("{:016x}", row.identity)]
     };
     Recalled {
         note: catalog.info(loaded),

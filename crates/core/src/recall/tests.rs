@@ -24,7 +24,7 @@ fn check(notes: &[(&str, &str)], prompt: &str, expected: Expect) {
         &viewer,
         Recall {
             query,
-            session: None,
+            listener: Default::default(),
         },
     );
     let line = |it: &super::Recalled| {

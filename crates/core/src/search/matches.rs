@@ -9,7 +9,7 @@ use super::concept::{Concept, Origin};
 use whydex_text::{Document, Stemmer, tokenize};
 
 /// How much of a very long body is read for rescoring. All of it is indexed.
-const EXAMINED_BYTES: usize = 64 * 1024;
+pub const EXAMINED_BYTES: usize = 64 * 1024;
 const OPENINGS: usize = 4096;
 
 #[derive(Clone)]

@@ -15,8 +15,8 @@ use super::spelling::Guesser;
 use crate::weights::WeightSection;
 use whydex_models::is_english;
 use whydex_text::{
-    Literal, Stemmer, StopWords, Token, TokenRole, fold, is_unspaced, lexicon, stem, thesaurus,
-    tokenize,
+    Literal, Rarity, Stemmer, StopWords, Token, TokenRole, fold, is_unspaced, lexicon, rarity,
+    stem, thesaurus, tokenize,
 };
 
 /// A longer query keeps its rarest concepts.
@@ -357,7 +357,10 @@ fn add_guesses(
             if may_be_a_slip && may_be_unfinished {
                 terms.extend(guesser.completions(word)?);
             }
-            if may_be_a_slip && (intent == Intent::Lookup || !concept.is_name) {
+            if may_be_a_slip
+                && (intent == Intent::Lookup || !concept.is_name)
+                && rarity(concept.term()) == Rarity::Unlisted
+            {
                 terms.extend(guesser.corrections(word)?);
             }
             if word_count <= MAX_KEYWORDS {

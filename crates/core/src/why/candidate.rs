@@ -1,210 +1,219 @@
-//! A note that may answer, with where the question's words stand among its sentences.
+//! A document that may answer, cut into passages, with what each passage shows of the question.
 
 use std::ops::Range;
 
-use super::outline::Outline;
-use super::terms::{Held, Terms};
-use crate::catalog::Loaded;
-use crate::search::{Match, Ranked, Understood};
-use whydex_text::Folded;
-use whydex_text::lexicon::{self, PhraseList};
-use whydex_text::note::Part;
+use super::reply::Connection;
+use crate::search::{Concept, EXAMINED_BYTES, Match, Ranked, Understood, presence};
+use crate::weights::Features;
+use whydex_text::note::{BlockKind, Part};
+use whydex_text::{Folded, Passage, PassageRole, lexicon};
 
-/// Of a longer note, only so many sentences around its best matches are considered.
-const MAX_SENTENCES: usize = 400;
-const NEIGHBOURS: usize = 3;
+/// What a word of the question still counts for with each passage after it, and before it. A reason
+/// mostly follows its subject.
+const FADING_AFTER: f32 = 0.7;
+const FADING_BEFORE: f32 = 0.6;
+/// How far from a thing the word stands that says that it was dropped.
+const REJECTION_BYTES: usize = 30;
 
-/// Whether the text says that something was dropped or turned down.
-pub fn rejects(text: &str) -> bool {
-    lexicon::list("rejecting").any_is_in(&Folded::new(text))
+pub struct Candidate {
+    /// The number of its collection.
+    pub corpus: usize,
+    pub ranked: Ranked,
+    pub passages: Vec<Passage>,
+    pub signs: Vec<Signs>,
+    /// For each passage, the probability that the answer is there, if it is anywhere.
+    pub probabilities: Vec<f32>,
+    /// Its own estimate that it answers the question, if the question's words found it.
+    pub confidence: Option<f32>,
+    /// The candidate that replaces it, or that has the last word on its subject.
+    pub overtaken_by: Option<usize>,
+    pub connection: Option<Connection>,
 }
 
-/// Whether a sentence opens as "This is" or "Because" does, and so is about the one before it.
-fn refers_back(sentence: &str) -> bool {
-    let opening = &sentence[..sentence.floor_char_boundary(40)];
-    let words = whydex_text::words(opening);
-    let opening: Vec<&str> = words.iter().map(|word| &*word.text).collect();
-    let (spaced, unspaced) = (opening.join(" ") + " ", opening.concat());
-    lexicon::list("refers-back").iter().any(|phrase| {
-        spaced.starts_with(&format!("{phrase} "))
-            || (!phrase.is_ascii() && unspaced.starts_with(phrase))
-    })
-}
-
-/// What is known of one sentence.
-#[derive(Default)]
-pub struct Observation {
-    pub held: Held,
-    pub held_by_block: Held,
-    pub held_by_heading: Held,
+/// What one passage shows.
+pub struct Signs {
+    /// For each concept of the question, the weight of its best form there.
+    pub held: Vec<f32>,
+    /// The share of the question that it holds.
+    pub matched: f32,
     /// Whether it has a word such as "because", which always brings a reason.
     pub has_cause: bool,
-    /// Whether it has a word such as "breaks" or "would", which often does.
+    /// Whether it has a word such as "breaks" or "never", which often does.
     pub has_consequence: bool,
-    /// The reader's logit for the passage that it is in, if that was read.
-    pub read: Option<f32>,
 }
 
-pub struct Candidate<'a> {
-    pub ranked: Ranked,
-    pub project: &'a str,
-    pub terms: Terms<'a>,
-    pub outline: Outline,
-    /// One for each sentence of the outline.
-    pub observations: Vec<Observation>,
-    pub held_by_head: Held,
-    pub held_by_note: Held,
-    /// The reader's logit for the description alone.
-    pub read_head: Option<f32>,
-}
+impl Candidate {
+    pub fn new(corpus: usize, mut ranked: Ranked, query: &Understood) -> Self {
+        if ranked.loaded.document.fill_empty_body()
+            || ranked.loaded.document.body.len() > EXAMINED_BYTES
+        {
+            ranked.matches.body = query.matcher.find(&ranked.loaded.document.body);
+        }
+        let passages = ranked.loaded.document.passages();
+        let signs = |passage: &Passage| {
+            let matches = within(&ranked.matches.body, &passage.span);
+            let folded = Folded::new(&ranked.loaded.document.body[passage.span.clone()]);
+            let has =
+                |list| passage.kind != BlockKind::Code && lexicon::list(list).any_is_in(&folded);
+            Signs {
+                held: presence(matches, &query.concepts),
+                matched: query.matched_idf(matches) / query.total_idf,
+                has_cause: has("cause"),
+                has_consequence: has("consequence"),
+            }
+        };
+        Self {
+            corpus,
+            signs: passages.iter().map(signs).collect(),
+            probabilities: vec![0.0; passages.len()],
+            passages,
+            ranked,
+            confidence: None,
+            overtaken_by: None,
+            connection: None,
+        }
+    }
 
-impl<'a> Candidate<'a> {
-    pub fn new(ranked: Ranked, project: &'a str, terms: &Terms<'a>, query: &Understood) -> Self {
-        let terms = terms.for_project(project);
-        let Loaded {
-            document: note,
-            path,
-            turn,
-            ..
-        } = &ranked.loaded;
-        let matches = query.matcher.find(&note.body);
-        let held_in = |span: &Range<usize>| terms.held_by(within(&matches, span));
-        let mut outline = Outline::of(note);
-        keep_best_sentences(&mut outline, |span| terms.coverage(&held_in(span)));
+    pub fn body(&self) -> &str {
+        &self.ranked.loaded.document.body
+    }
 
-        let mut observations = Vec::new();
-        for block in outline.sentences.chunk_by(|a, b| a.block == b.block) {
-            let held_by_block = held_in(&(block[0].span.start..block[block.len() - 1].span.end));
-            for sentence in block {
-                let folded = Folded::new(&note.body[sentence.span.clone()]);
-                let has = |phrases: &PhraseList| !sentence.is_code && phrases.any_is_in(&folded);
-                observations.push(Observation {
-                    held: held_in(&sentence.span),
-                    held_by_block: held_by_block.clone(),
-                    held_by_heading: sentence.heading.as_ref().map(held_in).unwrap_or_default(),
-                    has_cause: has(lexicon::list("cause")),
-                    has_consequence: has(lexicon::list("consequence")),
-                    read: None,
-                });
+    pub fn text(&self, passage: usize) -> &str {
+        &self.body()[self.passages[passage].span.clone()]
+    }
+
+    pub fn probability(&self) -> f32 {
+        self.probabilities.iter().sum()
+    }
+
+    /// The first of its likeliest passages.
+    pub fn likeliest(&self) -> Option<usize> {
+        let all = (0..self.passages.len()).rev();
+        all.max_by(|&a, &b| self.probabilities[a].total_cmp(&self.probabilities[b]))
+    }
+
+    /// The share of the question in its name and description.
+    pub fn matched_in_head(&self, query: &Understood) -> f32 {
+        query.matched_idf(self.ranked.matches.in_head()) / query.total_idf
+    }
+
+    /// If the question is why something was dropped, the share of it that stands beside such a word.
+    pub fn rejection(&self, query: &Understood) -> f32 {
+        if !asks_about_a_rejection(query) {
+            return 0.0;
+        }
+        let (document, matches) = (&self.ranked.loaded.document, &self.ranked.matches);
+        let description = document.description.as_deref().unwrap_or_default();
+        let fields = [
+            (description, &matches.description),
+            (&document.body, &matches.body),
+        ];
+        let rejected = fields.into_iter().flat_map(|(text, matches)| {
+            matches.iter().filter(move |found| {
+                let start =
+                    text.floor_char_boundary(found.span.start.saturating_sub(REJECTION_BYTES));
+                let around =
+                    &text[start..text.ceil_char_boundary(found.span.end + REJECTION_BYTES)];
+                !is_a_rejecting_word(&query.concepts[found.concept])
+                    && lexicon::list("rejecting").any_is_in(&Folded::new(around))
+            })
+        });
+        let subject = query
+            .concepts
+            .iter()
+            .filter(|it| it.is_word && !is_a_rejecting_word(it));
+        let whole: f32 = subject.map(Concept::weighted_idf).sum();
+        (query.matched_idf(rejected) / whole.max(f32::MIN_POSITIVE)).min(1.0)
+    }
+
+    /// The features of each passage, which the `why.passage` sections of weights.toml weigh. The
+    /// document has this `rank` in a search whose first has the `best_score`.
+    pub fn features(&self, query: &Understood, rank: usize, best_score: f32) -> Vec<Features> {
+        let (nearby, in_head) = (self.nearby(query), self.matched_in_head(query));
+        let most_nearby = nearby.iter().copied().fold(0.05, f32::max);
+        let rejection = self.rejection(query);
+        let of_passage = |(at, passage): (usize, &Passage)| {
+            let (signs, is_why) = (
+                &self.signs[at],
+                f32::from(passage.part() == Some(Part::Why)),
+            );
+            vec![
+                ("behind", (self.ranked.score / best_score).max(0.01).ln()),
+                ("rank", (rank as f32).ln_1p()),
+                ("rejection", rejection),
+                ("match", signs.matched),
+                ("nearby", nearby[at] / most_nearby),
+                ("cause", f32::from(signs.has_cause)),
+                ("consequence", f32::from(signs.has_consequence)),
+                ("why_label", is_why),
+                ("why_label_of_head", is_why * in_head),
+                (
+                    "how_label",
+                    f32::from(passage.part() == Some(Part::HowToApply)),
+                ),
+                ("code", share_of_code(self.text(at), passage.kind)),
+                (
+                    "length",
+                    (passage.span.len().clamp(20, 500) as f32 / 100.0).ln(),
+                ),
+                ("passages", (self.passages.len() as f32).ln()),
+                ("depth", (at as f32).ln_1p()),
+                (
+                    "narration",
+                    f32::from(passage.role == PassageRole::Narration),
+                ),
+            ]
+        };
+        self.passages.iter().enumerate().map(of_passage).collect()
+    }
+
+    /// How much of the question stands in each passage, in its heading, or near it.
+    fn nearby(&self, query: &Understood) -> Vec<f32> {
+        let count = self.passages.len();
+        let mut nearby = vec![0.0; count];
+        let in_heading = |passage: &Passage| {
+            let span = passage.heading.clone().unwrap_or_default();
+            presence(within(&self.ranked.matches.body, &span), &query.concepts)
+        };
+        let headings: Vec<Vec<f32>> = self.passages.iter().map(in_heading).collect();
+        for (nth, concept) in query.concepts.iter().enumerate() {
+            let mut held: Vec<f32> = self.signs.iter().map(|it| it.held[nth]).collect();
+            // A word that stands all over a document does not tell its passages apart.
+            let holding = held.iter().filter(|&&weight| weight > 0.0).count().max(1);
+            let rarity = (count as f32 / holding as f32).ln_1p() / (count as f32).ln_1p();
+            for at in 1..count {
+                held[at] = held[at].max(FADING_AFTER * held[at - 1]);
+            }
+            for at in (1..count).rev() {
+                held[at - 1] = held[at - 1].max(FADING_BEFORE * held[at]);
+            }
+            for at in 0..count {
+                let weight = rarity * concept.weighted_idf() / query.total_idf;
+                nearby[at] += weight * held[at].max(headings[at][nth]);
             }
         }
-        // A transcript's name is an id.
-        let file_name = match turn {
-            Some(_) => Default::default(),
-            None => path.file_stem().unwrap_or_default(),
-        };
-        let in_file_name = query.matcher.find(&file_name.to_string_lossy());
-        let held_by_head = terms.held_by(ranked.matches.in_head().chain(&in_file_name));
-        let in_rest = terms.held_by(matches.iter().chain(&query.matcher.find(&note.extra)));
-        let held_by_note = held_by_head.union(&in_rest);
-        Self {
-            ranked,
-            project,
-            terms,
-            outline,
-            observations,
-            held_by_head,
-            held_by_note,
-            read_head: None,
-        }
-    }
-
-    pub fn text(&self, sentence: usize) -> &str {
-        &self.ranked.loaded.document.body[self.outline.sentences[sentence].span.clone()]
-    }
-
-    pub fn part(&self, sentence: usize) -> Option<Part> {
-        self.outline.part_of(&self.outline.sentences[sentence])
-    }
-
-    /// The sentences for which `key` is the same as for `sentence`, as far as they adjoin it.
-    pub fn run_around<K: PartialEq>(
-        &self,
-        sentence: usize,
-        key: impl Fn(usize) -> K,
-    ) -> Range<usize> {
-        let differs = |&other: &usize| key(other) != key(sentence);
-        let start = (0..sentence).rfind(differs).map_or(0, |before| before + 1);
-        let end = (sentence..self.observations.len()).find(differs);
-        start..end.unwrap_or(self.observations.len())
-    }
-
-    /// The sentences that a label explains: those of the nearest block above it that has no label.
-    pub fn explained_by_label(&self, sentence: usize) -> Range<usize> {
-        let sentences = &self.outline.sentences;
-        let Some(above) = (0..sentence).rfind(|&at| sentences[at].label.is_none()) else {
-            return 0..0;
-        };
-        self.run_around(above, |at| (sentences[at].block, sentences[at].label))
-    }
-
-    pub fn held_by_run(&self, sentences: Range<usize>) -> Held {
-        let observations = self.observations[sentences].iter();
-        observations.fold(Held::default(), |all, seen| {
-            all.union(&seen.held).union(&seen.held_by_heading)
-        })
-    }
-
-    /// What a sentence's passage holds. That is its block, or a label with the block above it and
-    /// the opening that they follow. A sentence such as "Because…" leans on the one before.
-    pub fn held_around(&self, at: usize) -> Held {
-        let (sentences, seen) = (&self.outline.sentences, &self.observations[at]);
-        let held = seen.held_by_block.union(&seen.held_by_heading);
-        if self.part(at) == Some(Part::Why) {
-            let label = self.run_around(at, |other| sentences[other].label);
-            let (opening, above) = (self.opening_above(at), self.explained_by_label(at));
-            let runs = [label, opening, above].into_iter();
-            runs.fold(held, |held, run| held.union(&self.held_by_run(run)))
-        } else if at > 0 && seen.has_cause && refers_back(self.text(at)) {
-            held.union(&self.observations[at - 1].held_by_block)
-        } else {
-            held
-        }
-    }
-
-    /// The first sentence of the unlabelled text above a label, which states the decision.
-    fn opening_above(&self, label: usize) -> Range<usize> {
-        let sentences = &self.outline.sentences;
-        let Some(above) = self.explained_by_label(label).next() else {
-            return 0..0;
-        };
-        let section = self.run_around(above, |at| (&sentences[at].heading, sentences[at].label));
-        section.start..section.start + 1
-    }
-
-    pub fn best_read(&self) -> Option<f32> {
-        let logits = self.observations.iter().filter_map(|seen| seen.read);
-        logits.chain(self.read_head).reduce(f32::max)
+        nearby
     }
 }
 
-fn within<'m>(matches: &'m [Match], span: &Range<usize>) -> &'m [Match] {
-    let start = matches.partition_point(|found| found.span.end <= span.start);
-    let length = matches[start..]
-        .iter()
-        .take_while(|found| found.span.start < span.end)
-        .count();
-    &matches[start..start + length]
+pub fn asks_about_a_rejection(query: &Understood) -> bool {
+    query.concepts.iter().any(is_a_rejecting_word)
 }
 
-fn keep_best_sentences(outline: &mut Outline, coverage: impl Fn(&Range<usize>) -> f32) {
-    let count = outline.sentences.len();
-    if count <= MAX_SENTENCES {
-        return;
+pub fn is_a_rejecting_word(concept: &Concept) -> bool {
+    concept.is_word && lexicon::list("rejecting").contains(&concept.typed)
+}
+
+fn within<'a>(matches: &'a [Match], span: &Range<usize>) -> &'a [Match] {
+    let rest = &matches[matches.partition_point(|found| found.span.end <= span.start)..];
+    let inside = rest.iter().take_while(|found| found.span.start < span.end);
+    &rest[..inside.count()]
+}
+
+fn share_of_code(text: &str, kind: BlockKind) -> f32 {
+    if matches!(kind, BlockKind::Code | BlockKind::TableRow) {
+        return 1.0;
     }
-    let mut best: Vec<(f32, usize)> = outline
-        .sentences
-        .iter()
-        .map(|sentence| coverage(&sentence.span))
-        .zip(0..)
-        .collect();
-    best.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut is_kept = vec![false; count];
-    for &(_, at) in &best[..MAX_SENTENCES / (2 * NEIGHBOURS + 1)] {
-        is_kept[at.saturating_sub(NEIGHBOURS)..count.min(at + NEIGHBOURS + 1)].fill(true);
-    }
-    let mut is_kept = is_kept.into_iter();
-    outline
-        .sentences
-        .retain(|_| is_kept.next().unwrap_or(false));
+    let in_backticks: usize = text.split('`').skip(1).step_by(2).map(str::len).sum();
+    in_backticks as f32 / text.len() as f32
 }

@@ -1,216 +1,243 @@
-//! The features by which notes and sentences are judged. Each has a weight of the same name in the
-//! `why` sections of `weights.toml`.
+//! The best documents of all corpora, for all wordings of a question, with one probability for each
+//! of their passages.
 
-use super::candidate::{Candidate, rejects};
-use super::terms::{Held, Term};
-use crate::search::Meaning;
-use crate::weights::Features;
-use whydex_text::note::Part;
+use anyhow::Result;
+use rayon::prelude::*;
 
-/// The reader's logits run from about -11 to 11.
-const READER_SCALE: f32 = 5.0;
-/// On that scale, a passage that was not read counts as this far behind the best.
-const UNREAD: f32 = -2.0;
-/// The questions that the weights were fitted on had so many terms. Others are not extrapolated to.
-const FITTED_TERMS: [usize; 2] = [4, 10];
-/// The z-score from which a cosine begins to say something.
-const TELLING_Z_SCORE: f32 = 3.0;
+use super::candidate::Candidate;
+use super::confidence;
+use super::question::Question;
+use crate::catalog::{Catalog, Loaded};
+use crate::search::{Collection, Intent, Query, Ranked, Steering, Understood, in_each, last_word};
+use crate::weights::{Example, Features};
 
-/// What a note is compared with.
-pub struct Context {
-    /// The kind of evidence that there is, which names the section of the weights.
-    pub mode: &'static str,
-    best_score: f32,
-    second_score: f32,
-    best_coverage: f32,
-    best_read: Option<f32>,
-    asks_about_a_rejection: bool,
+/// So many of the best documents of each corpus are cut into passages.
+const DOCUMENTS: usize = 24;
+/// A project or a time that the question names chooses among corpora as strongly as within one.
+const STEERING_POWER: i32 = 4;
+/// A document that is less likely than this is not worth cutting again for the question's own words.
+const MIN_PROBABILITY: f32 = 0.001;
+
+pub struct Evidence<'a> {
+    pub collections: &'a [Collection<'a>],
+    pub question: &'a Question,
+    /// The question as each collection understood it.
+    pub queries: Vec<Understood>,
+    pub candidates: Vec<Candidate>,
 }
 
-impl Context {
-    /// `candidates` are in the order of their scores.
-    pub fn new(subject: &str, candidates: &[Candidate<'_>], meaning: Option<&Meaning>) -> Self {
-        let score = |nth: usize| candidates.get(nth).map_or(0.0, |note| note.ranked.score);
-        let logits = candidates.iter().filter_map(Candidate::best_read);
-        let best_read = logits.reduce(f32::max);
-        Self {
-            mode: match Meaning::mode(meaning) {
-                // Without the reader, the English embedder helps to rank and adds nothing here.
-                "english" if best_read.is_none() => "words",
-                mode => mode,
-            },
-            best_score: score(0).max(f32::MIN_POSITIVE),
-            second_score: score(1).max(f32::MIN_POSITIVE),
-            best_coverage: candidates.iter().map(coverage).fold(0.0, f32::max),
-            best_read,
-            asks_about_a_rejection: rejects(subject),
-        }
-    }
+/// What one wording finds in one collection.
+struct Found {
+    query: Understood,
+    /// In the order of the search. Their probabilities add up to one.
+    candidates: Vec<Candidate>,
+    /// How much the collection counts beside the others.
+    weight: f32,
 }
 
-/// Whether this note answers the question.
-pub fn of_note(candidate: &Candidate<'_>, context: &Context) -> Features {
-    let Candidate { terms, ranked, .. } = candidate;
-    let rarest_lacking = |is_of_kind: fn(&Term) -> bool| {
-        let lacking = terms.lacking(&candidate.held_by_note);
-        let of_kind = lacking.filter(|term| is_of_kind(term));
-        of_kind.map(|term| term.idf).fold(0.0, f32::max)
-    };
-    let [fewest, most] = FITTED_TERMS;
-    let mut features = vec![
-        ("behind", (ranked.score / context.best_score).max(0.1).ln()),
-        (
-            "ahead",
-            (ranked.score / context.second_score).ln().clamp(0.0, 1.0),
-        ),
-        (
-            "coverage_behind",
-            coverage(candidate) - context.best_coverage,
-        ),
-        ("head", terms.coverage(&candidate.held_by_head)),
-        ("marked", coverage_by_a_reason(candidate)),
-        ("asks_rejection", f32::from(context.asks_about_a_rejection)),
-        ("rejection", rejection(candidate, context)),
-        ("lacks_word", rarest_lacking(|term| !term.is_ordinary)),
-        ("lacks_name", rarest_lacking(|term| term.is_name)),
-        ("lacks_option", rarest_lacking(|term| term.is_option)),
-        ("terms", (terms.all.len().clamp(fewest, most) as f32).ln()),
-    ];
-    if let ("multilingual", Some(z_score)) = (context.mode, ranked.candidate.similarity) {
-        let is_across = f32::from(ranked.candidate.is_in_other_language);
-        features.push(("similarity", z_score - TELLING_Z_SCORE));
-        features.push(("across", is_across));
-        features.push(("similarity_across", is_across * (z_score - TELLING_Z_SCORE)));
-    }
-    if let (Some(read), Some(best)) = (candidate.best_read(), context.best_read) {
-        features.push(("is_read", 1.0));
-        features.push(("reader", read / READER_SCALE));
-        features.push(("reader_behind", (read - best) / READER_SCALE));
-        features.push(("reader_of_reason", reading_of_a_reason(candidate, read)));
-    }
-    features
-}
-
-fn coverage(candidate: &Candidate<'_>) -> f32 {
-    candidate.terms.coverage(&candidate.held_by_note)
-}
-
-/// The most of the question that stands in the head and around a sentence that is marked as a
-/// reason.
-fn coverage_by_a_reason(candidate: &Candidate<'_>) -> f32 {
-    let mut best = 0.0_f32;
-    for (at, seen) in candidate.observations.iter().enumerate() {
-        if seen.has_cause || candidate.part(at) == Some(Part::Why) {
-            let around = candidate.held_around(at);
-            best = best.max(
-                candidate
-                    .terms
-                    .coverage(&around.union(&candidate.held_by_head)),
-            );
-        }
-    }
-    best
-}
-
-/// If the question is why something was dropped: the most of it that stands with a word of that
-/// kind.
-fn rejection(candidate: &Candidate<'_>, context: &Context) -> f32 {
-    if !context.asks_about_a_rejection {
-        return 0.0;
-    }
-    let description = candidate.ranked.loaded.document.description.as_deref();
-    let sentences = candidate.observations.iter().enumerate();
-    let texts = sentences
-        .map(|(at, seen)| (candidate.text(at), &seen.held))
-        .chain([(description.unwrap_or_default(), &candidate.held_by_head)]);
-    let mut best = 0.0;
-    for (text, held) in texts {
-        let coverage = candidate.terms.coverage(held);
-        if coverage > best && rejects(text) {
-            best = coverage;
-        }
-    }
-    best
-}
-
-/// How far the best passage that sounds like a reason is behind the note's best passage of all.
-fn reading_of_a_reason(candidate: &Candidate<'_>, best_read: f32) -> f32 {
-    let observations = candidate.observations.iter().enumerate();
-    let reasons = observations.filter(|(at, seen)| {
-        seen.has_cause || seen.has_consequence || candidate.part(*at) == Some(Part::Why)
-    });
-    let logits = reasons.filter_map(|(_, seen)| seen.read);
-    logits
-        .map(|read| (read - best_read) / READER_SCALE)
-        .fold(UNREAD, f32::max)
-}
-
-/// Which of this note's sentences gives the reason.
-pub fn of_sentences(candidate: &Candidate<'_>) -> Vec<Features> {
-    let observations = &candidate.observations;
-    let weights = local_weights(candidate);
-    let share = |held: &Held| held.share_of(&weights);
-    let best = observations
-        .iter()
-        .map(|seen| share(&seen.held_by_block))
-        .fold(0.05, f32::max);
-    let relative = |held: &Held| (share(held) / best).min(1.0);
-    let head = candidate.terms.coverage(&candidate.held_by_head);
-    let best_read = candidate.best_read();
-
-    let of_sentence = |at: usize| {
-        let (seen, sentence) = (&observations[at], &candidate.outline.sentences[at]);
-        let neighbour = |other: Option<usize>| {
-            let other = other.filter(|&other| other < observations.len());
-            let other = other
-                .filter(|&other| candidate.outline.sentences[other].heading == sentence.heading);
-            other.map_or(0.0, |other| relative(&observations[other].held))
+impl<'a> Evidence<'a> {
+    pub fn gather(collections: &'a [Collection<'a>], question: &'a Question) -> Result<Self> {
+        let mut evidence = Self {
+            collections,
+            question,
+            queries: Vec::new(),
+            candidates: Vec::new(),
         };
-        let is_why = f32::from(candidate.part(at) == Some(Part::Why));
-        let mut features = vec![
-            ("match", relative(&seen.held)),
-            ("previous", neighbour(at.checked_sub(1))),
-            ("before_previous", neighbour(at.checked_sub(2))),
-            ("next", neighbour(Some(at + 1))),
-            (
-                "block",
-                relative(&seen.held_by_block.union(&seen.held_by_heading)),
-            ),
-            ("cause", f32::from(seen.has_cause)),
-            ("consequence", f32::from(seen.has_consequence)),
-            ("why_label", is_why),
-            ("why_label_of_head", is_why * head),
-            (
-                "how_label",
-                f32::from(candidate.part(at) == Some(Part::HowToApply)),
-            ),
-            ("code", f32::from(sentence.is_code)),
-            (
-                "length",
-                (candidate.text(at).len().clamp(20, 300) as f32 / 100.0).ln(),
-            ),
-        ];
-        if let Some(best) = best_read {
-            let behind = seen
-                .read
-                .map_or(UNREAD, |read| (read - best) / READER_SCALE);
-            features.push(("reader", behind.max(UNREAD)));
+        for found in evidence.search(&question.subject)? {
+            evidence.queries.push(found.query);
+            evidence.candidates.extend(found.candidates);
         }
-        features
-    };
-    (0..observations.len()).map(of_sentence).collect()
+        for wording in &question.also {
+            let found = evidence.search(wording)?.into_iter();
+            let others = found.flat_map(|it| it.candidates);
+            for other in others.filter(|it| it.probability() >= MIN_PROBABILITY) {
+                let at = evidence.include(other.corpus, other.ranked.loaded);
+                let known = evidence.candidates[at].probabilities.iter_mut();
+                known
+                    .zip(other.probabilities)
+                    .for_each(|(sum, more)| *sum += more);
+            }
+        }
+        Ok(evidence)
+    }
+
+    pub fn catalog(&self, candidate: &Candidate) -> &'a Catalog {
+        self.collections[candidate.corpus].catalog
+    }
+
+    /// The numbers of the candidates, likeliest first.
+    pub fn in_order(&self) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..self.candidates.len());
+        let probability = |&at: &usize| self.candidates[at].probability();
+        order.sort_by(|a, b| probability(b).total_cmp(&probability(a)));
+        order
+    }
+
+    /// Whether the question names no project, or that of the candidate.
+    pub fn is_where_asked(&self, candidate: &Candidate) -> bool {
+        let named = &self.question.steering.named;
+        named.is_empty()
+            || named.contains(
+                &self
+                    .catalog(candidate)
+                    .place(candidate.ranked.loaded.doc)
+                    .id,
+            )
+    }
+
+    /// The likeliest candidate whose words make it nearly sure to answer.
+    pub fn sure_answer(&self) -> Option<usize> {
+        self.in_order().into_iter().find(|&at| {
+            let candidate = &self.candidates[at];
+            let threshold = self
+                .catalog(candidate)
+                .weights
+                .section("why.answer")
+                .get("threshold");
+            candidate.confidence >= Some(threshold) && self.is_where_asked(candidate)
+        })
+    }
+
+    /// The number of a document among the candidates, to which it is added if no search found it.
+    pub fn include(&mut self, corpus: usize, loaded: Loaded) -> usize {
+        let is_it = |it: &Candidate| it.corpus == corpus && it.ranked.loaded.doc == loaded.doc;
+        self.candidates.iter().position(is_it).unwrap_or_else(|| {
+            self.candidates.push(self.unranked(corpus, loaded));
+            self.candidates.len() - 1
+        })
+    }
+
+    /// Its passages are far less likely than any that were found, and in order among themselves.
+    pub fn unranked(&self, corpus: usize, loaded: Loaded) -> Candidate {
+        let query = &self.queries[corpus];
+        let mut candidate = Candidate::new(corpus, Ranked::unranked(loaded, query), query);
+        candidate.probabilities = odds(&candidate, query, DOCUMENTS, 1.0, self.catalog(&candidate));
+        candidate
+    }
+
+    /// The note that replaces a candidate, or the turn that has the last word on its subject.
+    pub fn overtaker(&mut self, at: usize) -> Result<Option<usize>> {
+        let Candidate { corpus, ranked, .. } = &self.candidates[at];
+        let Collection {
+            catalog, selection, ..
+        } = &self.collections[*corpus];
+        let later = if catalog.holds_turns() {
+            let turns = self.candidates.iter().filter(|it| it.corpus == *corpus);
+            last_word(ranked, turns.map(|it| &it.ranked), catalog).map(|it| it.loaded.clone())
+        } else {
+            catalog.replacement_of(&ranked.loaded, selection)?
+        };
+        let corpus = *corpus;
+        self.candidates[at].overtaken_by = later.map(|it| self.include(corpus, it));
+        Ok(self.candidates[at].overtaken_by)
+    }
+
+    /// The probabilities of all that one wording finds add up to one.
+    fn search(&self, wording: &Query) -> Result<Vec<Found>> {
+        let mut all = in_each(self.collections, |it| {
+            search_in(it, wording, &self.question.steering)
+        })?;
+        let total: f32 = all.iter().map(|found| found.weight).sum();
+        for (corpus, found) in all.iter_mut().enumerate() {
+            for candidate in &mut found.candidates {
+                candidate.corpus = corpus;
+                candidate
+                    .probabilities
+                    .iter_mut()
+                    .for_each(|it| *it *= found.weight / total);
+            }
+        }
+        Ok(all)
+    }
 }
 
-/// A word that stands all over a note does not tell its sentences apart.
-fn local_weights(candidate: &Candidate<'_>) -> Vec<f32> {
-    let count = candidate.observations.len() as f32;
-    let weight = |(at, term): (usize, &Term)| {
-        let holding = candidate
-            .observations
-            .iter()
-            .filter(|seen| seen.held.0[at] > 0.0)
-            .count();
-        term.idf * (1.0 + count / holding.max(1) as f32).ln()
+fn search_in(collection: &Collection<'_>, wording: &Query, steering: &Steering) -> Result<Found> {
+    let catalog = collection.catalog;
+    let mut steered = collection.clone();
+    steered.steering = steering.clone();
+    steered.meaning.take_if(|_| wording.words_only);
+    let mut ranking = steered.rank(wording, Intent::Reason, DOCUMENTS)?;
+    ranking.documents.truncate(DOCUMENTS);
+    let (query, best_score) = (ranking.query, ranking.documents.first().map(|it| it.score));
+    let weighed = |(rank, ranked)| {
+        let mut candidate = Candidate::new(0, ranked, &query);
+        candidate.probabilities =
+            odds(&candidate, &query, rank, best_score.unwrap_or(1.0), catalog);
+        candidate
     };
-    candidate.terms.all.iter().enumerate().map(weight).collect()
+    let documents = ranking
+        .documents
+        .into_par_iter()
+        .enumerate()
+        .with_min_len(4);
+    let mut candidates: Vec<Candidate> = documents.map(weighed).collect();
+
+    let total: f32 = candidates.iter().map(Candidate::probability).sum();
+    let mut weight = 0.0_f32;
+    for candidate in &mut candidates {
+        candidate
+            .probabilities
+            .iter_mut()
+            .for_each(|it| *it /= total);
+        let features = answer_features(candidate, &wording.text, &query, catalog);
+        let confidence = catalog.weights.section("why.answer").probability(&features);
+        let factor = steering.factor(catalog.snapshot.row(candidate.ranked.loaded.doc));
+        weight += confidence * candidate.probability() * factor.powi(STEERING_POWER);
+        candidate.confidence = Some(confidence);
+    }
+    Ok(Found {
+        query,
+        candidates,
+        weight,
+    })
+}
+
+/// What `eval/` fits the weights on: the documents of one collection, likeliest first, with
+/// their features and those of their passages.
+pub fn examples(
+    collection: &Collection<'_>,
+    question: &Question,
+    with_passages: bool,
+) -> Result<Vec<Example>> {
+    let subject = &question.subject;
+    let Found {
+        query, candidates, ..
+    } = search_in(collection, subject, &question.steering)?;
+    let mut examples = Vec::new();
+    for (rank, candidate) in candidates.iter().enumerate() {
+        let features = answer_features(candidate, &subject.text, &query, collection.catalog);
+        let mut example = Example::new(candidate.ranked.loaded.label(), features);
+        if with_passages {
+            let passages = candidate
+                .features(&query, rank, candidates[0].ranked.score)
+                .into_iter();
+            let part = |(at, features)| Example::new(candidate.text(at), features);
+            example.parts = passages.enumerate().map(part).collect();
+        }
+        examples.push((candidate.probability(), example));
+    }
+    examples.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Ok(examples.into_iter().map(|(_, example)| example).collect())
+}
+
+fn odds(
+    candidate: &Candidate,
+    query: &Understood,
+    rank: usize,
+    best_score: f32,
+    catalog: &Catalog,
+) -> Vec<f32> {
+    let weights = catalog.weights.section("why.passage");
+    let features = candidate.features(query, rank, best_score.max(f32::MIN_POSITIVE));
+    features.iter().map(|it| weights.sum(it).exp()).collect()
+}
+
+fn answer_features(
+    candidate: &Candidate,
+    subject: &str,
+    query: &Understood,
+    catalog: &Catalog,
+) -> Features {
+    let project = &catalog.project(candidate.ranked.loaded.doc).name;
+    confidence::features(candidate, project, subject, query)
 }

@@ -1,336 +1,310 @@
-//! Judged notes as the hits that are reported.
+//! The evidence as the hits of `why`: the answer if there is one, and a screen of passages.
 
 use std::ops::Range;
 
 use anyhow::Result;
 
-use super::judge::Judged;
-use super::quote::passages;
-use super::reason::{Parts, parts};
-use super::related::{linked, same_subject};
-use super::reply::{Connection, Hints, Passage, PassageKind, Reference, Role, WhyHit};
-use super::resume::resume_command;
+use super::candidate::Candidate;
+use super::evidence::Evidence;
+use super::pages::{Pick, Room};
+use super::parts::Parts;
+use super::related::{borrowed_reason, connect};
+use super::reply::{
+    Choice, Connection, Quotation, QuotationKind, Reference, Role, Verdict, WhyHit, WhyReply,
+};
+use super::terms::terms;
 use crate::catalog::Loaded;
-use crate::search::{self, Collection, Hit, Ranked, Results, Understood};
-use whydex_text::note::links;
-use whydex_text::{shorten, words};
+use crate::search::{self, Results, presence};
+use whydex_sources::agents::ClaudeCode;
+use whydex_text::shorten;
 
-const MAX_WEAK: usize = 3;
 const MAX_LACKING_NAMED: usize = 3;
-/// A reason with no more words than this besides its link only points at the reason.
-const MAX_WORDS_IN_A_POINTER: usize = 4;
-const MAX_LINKED_REASON_CHARS: usize = 600;
+const MAX_BORROWED_CHARS: usize = 600;
+/// A passage that is less likely than this is not worth its lines on a screen.
+const MIN_PROBABILITY: f32 = 0.004;
 
-pub struct HitMaker<'a> {
-    pub notes: &'a Collection<'a>,
-    pub query: &'a Understood,
-    pub hints: &'a Hints,
+/// How much is quoted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Length {
+    OneScreen,
+    Full,
 }
 
-impl HitMaker<'_> {
-    /// `others` are the ranked notes that were not judged, and `room` is for all quotations.
-    pub fn results(
-        &self,
-        judged: &[Judged<'_>],
-        others: &[Ranked],
-        has_answer: bool,
-        room: usize,
-    ) -> Result<Results<WhyHit>> {
-        let quoted = &judged[..judged.len().min(MAX_WEAK)];
-        let parts: Vec<Parts> = quoted.iter().map(parts).collect();
-        let ranked: Vec<&Ranked> = quoted.iter().map(|note| &note.candidate.ranked).collect();
-        let plain = search::hits(self.notes, self.query, &ranked);
-        let mut hits = Vec::new();
-        for (nth, (hit, passages)) in plain
-            .into_iter()
-            .zip(passages(quoted, &parts, has_answer, room))
-            .enumerate()
-        {
-            hits.push(self.judged_hit(hit, &quoted[nth], &parts[nth], passages)?);
-        }
-        if has_answer {
-            let rivals = hits.split_off(1);
-            self.make_answer(&mut hits[0], &judged[0])?;
-            let others = judged[1..]
-                .iter()
-                .map(|note| &note.candidate.ranked)
-                .chain(others);
-            hits.extend(self.related(ranked[0], others, rivals)?);
-            take_reason_from_the_turn_before(&mut hits);
-        }
-        Ok(Results::new(hits, self.query, &ranked))
-    }
-
-    fn weak_hit(&self, hit: Hit, loaded: &Loaded) -> Result<WhyHit> {
-        let newer = self
-            .notes
-            .catalog
-            .replacement_of(loaded, self.notes.selection)?;
-        Ok(WhyHit {
-            hit,
-            role: Role::Weak,
-            connection: None,
-            decision: loaded.document.description.clone(),
-            how_to_apply: None,
-            passages: Vec::new(),
-            why_from: None,
-            lacks: Vec::new(),
-            confidence: None,
-            replaced_by: newer.map(|newer| self.reference(&newer, newer.document.line)),
-            understood: self.hints.clone(),
-        })
-    }
-
-    fn judged_hit(
-        &self,
-        hit: Hit,
-        judged: &Judged<'_>,
-        parts: &Parts,
-        passages: Vec<Passage>,
-    ) -> Result<WhyHit> {
-        let candidate = &judged.candidate;
-        let (note, outline) = (&candidate.ranked.loaded.document, &candidate.outline);
-        let text_of = |run: &Range<usize>| {
-            let (first, last) = (
-                &outline.sentences[run.clone().next()?],
-                &outline.sentences[run.end - 1],
-            );
-            // A labelled part is whole with its sub-headings, which are no sentences.
-            let span = match first.label {
-                Some(label)
-                    if *run != parts.decision
-                        && candidate.run_around(run.start, |at| outline.sentences[at].label)
-                            == *run =>
-                {
-                    outline.labels[label].1.clone()
-                }
-                _ => first.span.start..last.span.end,
-            };
-            Some(note.body[span].to_owned())
-        };
-        let mut lacking: Vec<_> = candidate.terms.lacking(&candidate.held_by_note).collect();
-        lacking.retain(|term| term.is_telling());
-        lacking.sort_by(|a, b| b.is_name.cmp(&a.is_name).then(b.idf.total_cmp(&a.idf)));
-
-        let mut hit = self.weak_hit(hit, &candidate.ranked.loaded)?;
-        hit.hit.why = text_of(&parts.reason);
-        hit.decision = text_of(&parts.decision).or(hit.decision);
-        hit.how_to_apply = text_of(&parts.how_to_apply);
-        hit.hit.note.line = passages
-            .first()
-            .map_or(hit.hit.note.line, |first| first.line);
-        hit.passages = passages;
-        hit.lacks = lacking
-            .iter()
-            .take(MAX_LACKING_NAMED)
-            .map(|term| term.written.clone())
-            .collect();
-        hit.confidence = Some(judged.probability());
-        Ok(hit)
-    }
-
-    fn make_answer(&self, hit: &mut WhyHit, judged: &Judged<'_>) -> Result<()> {
-        let answer = &judged.candidate.ranked.loaded;
-        let note = &answer.document;
-        hit.role = Role::Answer;
-        if answer.turn.is_some() {
-            return Ok(());
-        }
-        hit.hit.note.resume = resume_command(self.notes.catalog, answer);
-        if hit.hit.why.is_none() && judged.candidate.outline.labels.is_empty() {
-            // With no label in the body, this is a reason from the frontmatter.
-            if let Some(reason) = note.reason() {
-                set_reason(hit, reason, note.line);
-            }
-        }
-        if hit.hit.why.as_deref().is_none_or(is_a_pointer) {
-            self.take_reason_from_a_link(hit, answer)?;
-        }
-        let has = |kind| hit.passages.iter().any(|passage| passage.kind == kind);
-        if let (false, Some(description)) = (has(PassageKind::Decision), &note.description) {
-            let text = shorten(description, MAX_LINKED_REASON_CHARS / 3).into_owned();
-            let at = hit
-                .passages
-                .partition_point(|passage| passage.kind < PassageKind::Decision);
-            hit.passages.insert(
-                at,
-                Passage {
-                    kind: PassageKind::Decision,
-                    text,
-                    line: note.description_line,
-                },
-            );
-        }
-        Ok(())
-    }
-
-    /// Follows a link that stands in for the reason, or that stands with a decision that has none.
-    fn take_reason_from_a_link(&self, hit: &mut WhyHit, answer: &Loaded) -> Result<()> {
-        let Some(first) = hit.passages.first() else {
-            return Ok(());
-        };
-        let lines = answer
-            .document
-            .body
-            .lines()
-            .skip((first.line - answer.document.body_line) as usize);
-        let paragraph: Vec<&str> = lines.take_while(|line| !line.trim().is_empty()).collect();
-        let next_item = paragraph
-            .iter()
-            .skip(1)
-            .position(|line| whydex_text::note::without_marker(line) != line.trim_start());
-        let text = paragraph[..next_item.map_or(paragraph.len(), |at| at + 1)].join("\n");
-        for other in self
-            .notes
-            .catalog
-            .linked_from(answer, &text, self.notes.selection)?
-        {
-            let is_replaced = self
-                .notes
-                .catalog
-                .replacement_of(&other, self.notes.selection)?
-                .is_some();
-            let is_pointed_at = hit.hit.why.is_some();
-            let reason = match other.document.reason() {
-                None if is_pointed_at => other.document.statement(),
-                reason => reason,
-            };
-            if !is_replaced && let Some(reason) = reason {
-                let line = if other.document.body.contains(reason) {
-                    other.document.line_of(reason)
-                } else {
-                    other.document.line
-                };
-                hit.passages
-                    .retain(|passage| passage.kind != PassageKind::Reason);
-                set_reason(hit, reason, line);
-                hit.why_from = Some(self.reference(&other, line));
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// `rivals` are the judged notes after the answer. Those with a passage worth reading stay.
-    fn related<'r>(
-        &self,
-        answer: &Ranked,
-        others: impl Iterator<Item = &'r Ranked>,
-        mut rivals: Vec<WhyHit>,
-    ) -> Result<Vec<WhyHit>> {
-        let linked: Vec<_> = linked(self.notes, &answer.loaded, self.query)?
-            .into_iter()
-            .map(|(loaded, connection)| (Ranked::unranked(loaded, self.query), connection))
-            .collect();
-        let mut related: Vec<_> = linked
-            .iter()
-            .map(|(ranked, connection)| (ranked, *connection))
-            .collect();
-        let is_new = |other: &&Ranked| {
-            other.loaded.doc != answer.loaded.doc
-                && linked
-                    .iter()
-                    .all(|(known, _)| known.loaded.doc != other.loaded.doc)
-        };
-        let elsewhere = same_subject(self.notes, answer, others.filter(is_new), self.query);
-        related.extend(
-            elsewhere
-                .into_iter()
-                .map(|ranked| (ranked, Connection::SameSubject)),
-        );
-
-        let ranked: Vec<&Ranked> = related.iter().map(|(ranked, _)| *ranked).collect();
-        let mut hits = Vec::new();
-        for (hit, (ranked, connection)) in search::hits(self.notes, self.query, &ranked)
-            .into_iter()
-            .zip(related)
-        {
-            let mut hit = match rivals
-                .iter()
-                .position(|rival| rival.hit.note.id == hit.note.id)
-            {
-                Some(at) => rivals.remove(at),
-                None => self.weak_hit(hit, &ranked.loaded)?,
-            };
-            hit.connection = Some(connection);
-            hits.push(hit);
-        }
-        hits.extend(
-            rivals
-                .into_iter()
-                .filter(|rival| !rival.passages.is_empty() || rival.replaced_by.is_some()),
-        );
-        let answer_id = self.notes.catalog.id(answer.loaded.doc);
-        for hit in &mut hits {
-            hit.role = Role::Related;
-            if hit
-                .replaced_by
-                .as_ref()
-                .is_some_and(|newer| newer.id == answer_id)
-            {
-                hit.connection = Some(Connection::Replaced);
-            }
-            hit.connection.get_or_insert(Connection::SameSubject);
-        }
-        Ok(hits)
-    }
-
-    fn reference(&self, loaded: &Loaded, line: u32) -> Reference {
-        let id = self.notes.catalog.id(loaded.doc);
-        Reference {
-            id,
-            name: loaded.document.name.clone(),
-            path: loaded.path.clone(),
-            line,
-        }
-    }
+struct Answer {
+    candidate: usize,
+    parts: Parts,
+    /// The reason and its document, if it does not stand in the body.
+    borrowed: Option<(Loaded, String)>,
 }
 
-/// A reply such as "yes, do 2" gives no reason of its own.
-fn take_reason_from_the_turn_before(hits: &mut [WhyHit]) {
-    let [answer, related @ ..] = hits else { return };
-    let mut before = related
-        .iter_mut()
-        .filter(|it| it.connection == Some(Connection::TurnBefore));
-    if answer.hit.why.is_none()
-        && let Some(before) = before.next()
-        && let Some(reason) = before.hit.why.clone()
-    {
-        let note = &before.hit.note;
-        set_reason(answer, &reason, note.line);
-        answer.why_from = Some(Reference {
-            id: note.id.clone(),
-            name: note.name.clone(),
-            path: note.path.clone(),
-            line: note.line,
+/// With no `verdict` of a judge's, the words decide.
+pub fn why(
+    mut evidence: Evidence<'_>,
+    length: Length,
+    verdict: Option<&Verdict>,
+) -> Result<WhyReply> {
+    let answer = answer(&mut evidence, verdict)?;
+    let picked = quoted(&mut evidence, answer.as_ref(), length, verdict.is_some())?;
+    let mut shown = Vec::from_iter(
+        answer
+            .iter()
+            .map(|it| it.candidate)
+            .chain(picked.iter().map(|it| it.candidate)),
+    );
+    if let Some(answer) = &answer {
+        shown.extend(connect(&mut evidence, answer.candidate)?);
+    }
+    let mut hits: Vec<WhyHit> = Vec::new();
+    for (nth, &at) in shown.iter().enumerate() {
+        if shown[..nth].contains(&at) {
+            continue;
+        }
+        evidence.overtaker(at)?;
+        let candidate = &evidence.candidates[at];
+        let mut hit = match &answer {
+            Some(answer) if nth == 0 => answer_hit(&evidence, answer, &picked),
+            _ => hit(&evidence, at, &Parts::of(candidate, None), &picked),
+        };
+        let overtakes = |&other: &usize| evidence.candidates[other].overtaken_by == Some(at);
+        if hit.role != Role::Answer {
+            let is_later = shown[..nth]
+                .iter()
+                .any(overtakes)
+                .then_some(Connection::Later);
+            let is_rival = answer.is_some().then_some(Connection::SameSubject);
+            hit.connection = candidate.connection.or(is_later).or(is_rival);
+            hit.role = if answer.is_some() {
+                Role::Related
+            } else {
+                Role::Weak
+            };
+        }
+        let judged = verdict.filter(|_| !evidence.is_kept_from_the_judge(candidate));
+        hit.judged_by = judged.map(|verdict| verdict.judge.clone());
+        hits.push(hit);
+    }
+    Ok(WhyReply {
+        results: evidence.results(hits),
+        understood: evidence.question.hints.clone(),
+        judge: verdict.map(|it| it.judge.clone()),
+    })
+}
+
+fn answer(evidence: &mut Evidence<'_>, verdict: Option<&Verdict>) -> Result<Option<Answer>> {
+    let choice = verdict.and_then(|it| it.choice.as_ref());
+    let pointed_at = choice.and_then(|Choice { id, text }| {
+        let position = evidence.candidates.iter().position(|it| {
+            let Loaded { doc, document, .. } = &it.ranked.loaded;
+            let mut texts = document.description.iter().chain([&document.body]);
+            evidence.catalog(it).id(*doc) == *id && texts.any(|it| it.contains(text))
         });
-        before
-            .passages
-            .retain(|passage| passage.kind != PassageKind::Reason);
+        Some((position?, Some(text)))
+    });
+    // A judge that finds nothing has not ruled out what it was not sent.
+    let is_open = |&at: &usize| {
+        verdict.is_none() || evidence.is_kept_from_the_judge(&evidence.candidates[at])
+    };
+    let sure = || Some((evidence.sure_answer().filter(is_open)?, None));
+    let Some((mut candidate, mut reason)) = pointed_at.or_else(sure) else {
+        return Ok(None);
+    };
+    // The note that replaces the answer answers in its stead, even if it lacks the question's words.
+    if let Some(newer) = evidence.overtaker(candidate)?
+        && evidence.candidates[candidate].ranked.loaded.turn.is_none()
+    {
+        evidence.candidates[candidate].connection = Some(Connection::Replaced);
+        (candidate, reason) = (newer, None);
     }
+    let chosen = &evidence.candidates[candidate];
+    let span = reason.and_then(|text| {
+        chosen
+            .body()
+            .find(text)
+            .map(|start| start..start + text.len())
+    });
+    let in_description = reason.filter(|_| span.is_none());
+    let parts = Parts::of(chosen, span);
+    let borrowed = match in_description {
+        Some(text) => Some((chosen.ranked.loaded.clone(), text.clone())),
+        None => borrowed_reason(evidence, chosen, &parts)?,
+    };
+    Ok(Some(Answer {
+        candidate,
+        parts,
+        borrowed,
+    }))
 }
 
-fn set_reason(hit: &mut WhyHit, reason: &str, line: u32) {
-    let text = shorten(reason, MAX_LINKED_REASON_CHARS).into_owned();
-    hit.passages.insert(
-        0,
-        Passage {
-            kind: PassageKind::Reason,
-            text,
-            line,
+/// The answer's own parts come before all else, and each may take a share of the room.
+fn quoted(
+    evidence: &mut Evidence<'_>,
+    answer: Option<&Answer>,
+    length: Length,
+    is_judged: bool,
+) -> Result<Vec<Pick>> {
+    let chars = match length {
+        Length::OneScreen => 1420,
+        Length::Full => 6000,
+    };
+    let (mut picked, mut room) = (
+        Vec::new(),
+        Room {
+            chars,
+            has_headings: true,
         },
     );
-    hit.hit.why = Some(reason.to_owned());
+    let mut offered = evidence.by_worth();
+    let is_where_asked = |it: &Pick| evidence.is_where_asked(&evidence.candidates[it.candidate]);
+    if offered.iter().any(is_where_asked) {
+        offered.retain(is_where_asked);
+    }
+    if let Some(&Answer {
+        candidate,
+        ref parts,
+        ..
+    }) = answer
+    {
+        for (kind, part) in parts.with_kinds() {
+            let passages = evidence.candidates[candidate].passages.iter().enumerate();
+            let inside =
+                passages.filter(|(_, it)| it.span.start < part.end && part.start < it.span.end);
+            let picks = Vec::from_iter(inside.map(|(passage, _)| Pick { candidate, passage }));
+            let spared = if kind == QuotationKind::HowToApply {
+                room.chars / 2
+            } else {
+                room.chars / 4
+            };
+            room.chars -= spared;
+            evidence.fill(&mut picked, &picks, &mut room)?;
+            room.chars += spared;
+        }
+    }
+    // After a judge has chosen, only what it has not read is still a rival.
+    let is_settled = answer.is_some() && is_judged && length == Length::OneScreen;
+    offered.retain(|it| {
+        let rival = &evidence.candidates[it.candidate];
+        rival.probabilities[it.passage] >= MIN_PROBABILITY
+            && (!is_settled || evidence.is_kept_from_the_judge(rival))
+    });
+    evidence.fill(&mut picked, &offered, &mut room)?;
+    Ok(picked)
 }
 
-/// As in "see [[on-call-rota]]".
-fn is_a_pointer(reason: &str) -> bool {
-    let links = links(reason);
-    let is_outside = |word: &whydex_text::Word| {
-        links
-            .iter()
-            .all(|link| !link.span.contains(&word.span.start))
+fn hit(evidence: &Evidence<'_>, at: usize, parts: &Parts, picked: &[Pick]) -> WhyHit {
+    let candidate = &evidence.candidates[at];
+    let (query, document) = (
+        &evidence.queries[candidate.corpus],
+        &candidate.ranked.loaded.document,
+    );
+    let text = |span: &Option<Range<usize>>| Some(document.body[span.clone()?].to_owned());
+    let mut hit = search::hits(
+        &evidence.collections[candidate.corpus],
+        query,
+        &[&candidate.ranked],
+    )
+    .remove(0);
+    let passages = quotations(
+        candidate,
+        parts,
+        picked.iter().filter(|it| it.candidate == at),
+    );
+    hit.why = text(&parts.reason);
+    hit.note.line = passages.first().map_or(hit.note.line, |first| first.line);
+
+    let subject = &evidence.question.subject.text;
+    let held = presence(candidate.ranked.matches.all(), &query.concepts);
+    let mut lacking = terms(subject, &hit.note.project, query);
+    lacking.retain(|term| term.is_telling && held[term.concept] == 0.0);
+    lacking.sort_by(|a, b| b.is_name.cmp(&a.is_name).then(b.idf.total_cmp(&a.idf)));
+    let written = lacking
+        .iter()
+        .map(|term| subject[query.concepts[term.concept].span.clone()].to_owned());
+    WhyHit {
+        hit,
+        role: Role::Weak,
+        connection: None,
+        decision: text(&parts.decision).or_else(|| document.description.clone()),
+        how_to_apply: text(&parts.how_to_apply),
+        passages,
+        why_from: None,
+        lacks: written.take(MAX_LACKING_NAMED).collect(),
+        confidence: candidate.confidence,
+        judged_by: None,
+        replaced_by: evidence.replacement(candidate),
+        understood: evidence.question.hints.clone(),
+    }
+}
+
+fn answer_hit(evidence: &Evidence<'_>, answer: &Answer, picked: &[Pick]) -> WhyHit {
+    let candidate = &evidence.candidates[answer.candidate];
+    let (loaded, catalog) = (&candidate.ranked.loaded, evidence.catalog(candidate));
+    let mut hit = hit(evidence, answer.candidate, &answer.parts, picked);
+    hit.role = Role::Answer;
+    hit.passages.sort_by_key(|it| it.kind);
+    hit.hit.note.line = hit
+        .passages
+        .first()
+        .map_or(hit.hit.note.line, |first| first.line);
+    if let Some(session) = &loaded.document.session {
+        hit.hit.note.resume = ClaudeCode::resume_for_note(catalog.project(loaded.doc), session);
+    }
+    if let Some((source, reason)) = answer.borrowed.clone() {
+        let start = source.document.body.find(&reason);
+        let line = source
+            .reported_line(start.map_or(source.document.line, |it| source.document.line_at(it)));
+        let text = shorten(&reason, MAX_BORROWED_CHARS).into_owned();
+        hit.passages.retain(|it| it.kind != QuotationKind::Reason);
+        hit.passages.insert(
+            0,
+            Quotation {
+                kind: QuotationKind::Reason,
+                text,
+                line,
+            },
+        );
+        hit.why_from = (source.doc != loaded.doc).then(|| Reference::to(&source, line, catalog));
+        hit.hit.why = Some(reason);
+    }
+    hit
+}
+
+/// Pieces that adjoin and play one part are one quotation.
+fn quotations<'a>(
+    candidate: &Candidate,
+    parts: &Parts,
+    picks: impl Iterator<Item = &'a Pick>,
+) -> Vec<Quotation> {
+    let (loaded, body) = (&candidate.ranked.loaded, candidate.body());
+    let mut pieces =
+        Vec::from_iter(picks.flat_map(|it| parts.cut(candidate.passages[it.passage].span.clone())));
+    pieces.retain(|(_, span)| body[span.clone()].contains(char::is_alphanumeric));
+    pieces.sort_by_key(|(_, span)| span.start);
+    let runs = pieces.chunk_by(|a, b| a.0 == b.0 && body[a.1.end..b.1.start].trim().is_empty());
+    let quotation = |run: &[(QuotationKind, Range<usize>)]| Quotation {
+        kind: run[0].0,
+        text: body[run[0].1.start..run[run.len() - 1].1.end]
+            .trim()
+            .to_owned(),
+        line: loaded.reported_line(loaded.document.line_at(run[0].1.start)),
     };
-    !links.is_empty()
-        && words(reason).into_iter().filter(is_outside).count() <= MAX_WORDS_IN_A_POINTER
+    runs.map(quotation).collect()
+}
+
+impl Evidence<'_> {
+    /// The hits, with what the searches learned of the question's words.
+    pub fn results<H>(&self, hits: Vec<H>) -> Results<H> {
+        let of_corpus = |corpus: usize, hits| {
+            let found = self.candidates.iter().filter(|it| it.corpus == corpus);
+            Results::new(
+                hits,
+                &self.queries[corpus],
+                &Vec::from_iter(found.map(|it| &it.ranked)),
+            )
+        };
+        let mut results = of_corpus(0, hits);
+        for corpus in 1..self.queries.len() {
+            results.reconcile_with(&of_corpus(corpus, Vec::new()));
+        }
+        results
+    }
 }

@@ -1,25 +1,24 @@
-//! Chooses and quotes the reason for a decision, or says that no note gives it. Everything here is
-//! quoted, never composed. `docs/why.md` explains the method.
+//! Gathers the evidence for a question, and quotes the reason in it or says that none is known.
+//! Everything here is quoted, never composed. `docs/why.md` explains the method.
 
-mod answer;
 mod candidate;
+mod confidence;
 mod evidence;
 mod hits;
-mod judge;
-mod merge;
-mod outline;
+mod languages;
+mod pages;
+mod parts;
 mod project;
 mod question;
-mod quote;
-mod reading;
-mod reason;
 mod related;
 mod reply;
-mod resume;
-mod short;
 mod terms;
 
-pub use answer::{Length, examples, why};
-pub use question::Question;
-pub use reading::Reader;
-pub use reply::{Connection, Passage, PassageKind, Role, WhyHit, WhyReply};
+pub use evidence::{Evidence, examples};
+pub use hits::{Length, why};
+pub use languages::{ProjectLanguages, languages};
+pub use pages::{Excerpt, NAME_CHARS, PAGE_CHARS, Pages, pages};
+pub use question::{Inquiry, Question, is_a_question};
+pub use reply::{
+    Choice, Connection, Hints, Quotation, QuotationKind, Reference, Role, Verdict, WhyHit, WhyReply,
+};

@@ -1,31 +1,82 @@
 //! Splits a question into its subject, and the hints of where and when to look.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::project::project_in;
 use super::reply::Hints;
 use crate::catalog::{Catalog, Filter, Selection};
 use crate::search::{Query, Steering};
-use whydex_text::calendar::Mention;
-use whydex_text::{StopWords, TokenRole, lexicon, tokenize, words};
+use whydex_text::calendar::{Mention, period_in};
+use whydex_text::{Folded, StopWords, TokenRole, lexicon, local, tokenize, words};
+
+/// Each costs a search.
+const MAX_REWORDINGS: usize = 8;
+
+/// A question as it is put.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Inquiry {
+    pub query: Query,
+    /// Other wordings of it.
+    pub also: Vec<String>,
+    /// The folder that the asker works in.
+    pub asked_in: Option<PathBuf>,
+    /// The time that it names, which only the asker's own process can read in the asker's zone.
+    pub time: Option<Mention>,
+    /// The private projects that a judge may read, by whole name, id or path.
+    pub allowed: Vec<String>,
+}
 
 pub struct Question {
     /// What is left without the hints, whose words are no evidence.
     pub subject: Query,
+    pub also: Vec<Query>,
     pub steering: Steering,
     pub hints: Hints,
+    pub allowed: Vec<usize>,
+}
+
+impl Inquiry {
+    pub fn new(
+        query: Query,
+        also: Vec<String>,
+        asked_in: Option<PathBuf>,
+        now: Timestamp,
+    ) -> Result<Self> {
+        ensure!(!query.text.trim().is_empty(), "the question is empty");
+        ensure!(
+            also.len() <= MAX_REWORDINGS,
+            "there are more than {MAX_REWORDINGS} other wordings"
+        );
+        Ok(Self {
+            time: period_in(&query.text, &local(now)),
+            query,
+            also,
+            asked_in,
+            allowed: Vec::new(),
+        })
+    }
+}
+
+/// Whether words that were typed with no command are a question, and no keywords.
+pub fn is_a_question(text: &str) -> bool {
+    let asked = words(text);
+    let opens_with = |list| lexicon::list(list).strip_from(&asked).is_some();
+    opens_with("asking-why")
+        || asked.len() > 2 && (opens_with("asking-what") || text.trim_end().ends_with(['?', '？']))
 }
 
 impl Question {
-    /// `asked_in` is the folder that the asker works in.
-    pub fn understand(
-        asked: &Query,
-        asked_in: Option<&Path>,
-        catalog: &Catalog,
-        selection: &Selection,
-        time: Option<Mention>,
-    ) -> Self {
+    pub fn understand(inquiry: &Inquiry, catalog: &Catalog, selection: &Selection) -> Result<Self> {
+        let (asked, asked_in, time) = (
+            &inquiry.query,
+            inquiry.asked_in.as_deref(),
+            inquiry.time.clone(),
+        );
         let layout = &catalog.layout;
         let places_of = |projects: &[usize]| {
             let places = layout
@@ -33,11 +84,35 @@ impl Question {
                 .filter(|place| projects.contains(&place.project));
             places.map(|place| place.id).collect()
         };
+        let reworded = |text: &String| {
+            let query = Query::plain(text, asked.filter.clone())?;
+            Ok(Query {
+                words_only: true,
+                has_whole_words: true,
+                ..query
+            })
+        };
         let mut question = Self {
             subject: asked.clone(),
+            also: inquiry
+                .also
+                .iter()
+                .filter(|it| !it.trim().is_empty())
+                .map(reworded)
+                .collect::<Result<_>>()?,
             steering: Steering::default(),
             hints: Hints::default(),
+            allowed: inquiry
+                .allowed
+                .iter()
+                .flat_map(|name| layout.projects_called_exactly(name))
+                .collect(),
         };
+        let opening = lexicon::list("asking-what")
+            .strip_from(&words(&asked.text))
+            .is_some();
+        question.hints.asks_for_a_fact =
+            opening && !lexicon::list("why-label").any_is_in(&Folded::new(&asked.text));
 
         if let Some(Mention { span, period }) = time
             && !is_a_recurring_time(&asked.text, span.clone())
@@ -58,7 +133,7 @@ impl Question {
             question.steering.own = places_of(&own);
             question.hints.own_project = own.first().map(|&at| layout.projects[at].name.clone());
         }
-        question
+        Ok(question)
     }
 
     /// Takes the words out of the subject, unless that would leave nothing to look for.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::{Catalog, Loaded};
 use crate::search::{Hit, Results};
 use whydex_text::note::Source;
 
@@ -12,11 +13,29 @@ use whydex_text::note::Source;
 pub struct WhyReply {
     pub results: Results<WhyHit>,
     pub understood: Hints,
+    /// Who read the evidence, if anyone did.
+    pub judge: Option<String>,
 }
 
-/// How the question's where and when were understood.
+/// What a judge made of the evidence.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub judge: String,
+    pub choice: Option<Choice>,
+}
+
+/// The words of a document that a judge has pointed at.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Choice {
+    pub id: String,
+    pub text: String,
+}
+
+/// How the question was understood.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Hints {
+    /// Whether it asks what, when, which or how, and not for a reason.
+    pub asks_for_a_fact: bool,
     /// The project that the question names.
     pub project: Option<String>,
     /// The project that the asker is in, if the question names none.
@@ -47,6 +66,8 @@ pub enum Connection {
     TurnBefore,
     /// The turn whose prompt replies to the answer.
     TurnAfter,
+    /// It has the last word on what an earlier hit says.
+    Later,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,13 +79,15 @@ pub struct WhyHit {
     pub decision: Option<String>,
     pub how_to_apply: Option<String>,
     /// What is quoted from the note: the reason, the decision, how to apply it, and then the rest.
-    pub passages: Vec<Passage>,
+    pub passages: Vec<Quotation>,
     /// The linked note, or the turn before, that `why` is quoted from, if it is not from this one.
     pub why_from: Option<Reference>,
     /// The question's rare words and names that the note lacks, rarest first.
     pub lacks: Vec<String>,
-    /// The estimated probability that the note answers the question, if it was judged.
+    /// The probability, going by its own words, that it answers the question.
     pub confidence: Option<f32>,
+    /// The judge that read the evidence, unless this was kept from it.
+    pub judged_by: Option<String>,
     pub replaced_by: Option<Reference>,
     pub understood: Hints,
 }
@@ -78,15 +101,15 @@ pub struct Reference {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Passage {
-    pub kind: PassageKind,
+pub struct Quotation {
+    pub kind: QuotationKind,
     pub text: String,
     pub line: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum PassageKind {
+pub enum QuotationKind {
     Reason,
     Decision,
     HowToApply,
@@ -101,24 +124,15 @@ impl WhyHit {
             _ => "Decision",
         }
     }
+}
 
-    /// What to say of an answer in which no reason was found. A reason may stand unmarked in any
-    /// passage that says more than the decision, so only a bare decision is said to have none.
-    pub fn remark_on_missing_reason(&self) -> Option<&'static str> {
-        let is_bare = |passage: &Passage| {
-            let text = passage.text.trim_end_matches(['.', '。']);
-            passage.kind == PassageKind::Decision
-                && !text.contains(['.', ',', ';', ':', '(', '—', '–', '|', '，', '。'])
-        };
-        match &self.hit.why {
-            Some(_) => None,
-            None if self.passages.iter().all(is_bare) => Some(match self.hit.note.turn {
-                Some(_) => "The turn does not say.",
-                None => "The note does not say.",
-            }),
-            None => {
-                Some("No sentence is marked as the reason. These are the likeliest to hold it.")
-            }
+impl Reference {
+    pub(super) fn to(loaded: &Loaded, line: u32, catalog: &Catalog) -> Self {
+        Self {
+            id: catalog.id(loaded.doc),
+            name: loaded.document.name.clone(),
+            path: loaded.path.clone(),
+            line,
         }
     }
 }
@@ -138,33 +152,12 @@ impl WhyReply {
         ))
     }
 
-    /// Names the words for want of which the best of the weak matches is no answer.
-    pub fn remark_on_lacking_words(&self) -> Option<String> {
-        let best = self.results.hits.first()?;
-        let quoted = |words: &[&String]| {
-            words
-                .iter()
-                .map(|word| format!("\"{word}\""))
-                .collect::<Vec<_>>()
-                .join(" or ")
-        };
-        let is_absent = |word: &&String| self.results.absent.contains(&whydex_text::fold(word));
-        let (absent, lacking): (Vec<_>, Vec<_>) = best.lacks.iter().partition(is_absent);
-        if !absent.is_empty() {
-            Some(format!(
-                "{} mentions {}.",
-                self.results.no_document(),
-                quoted(&absent)
-            ))
-        } else if !lacking.is_empty() {
-            Some(format!(
-                "The closest {} does not mention {}.",
-                best.hit.note.noun(),
-                quoted(&lacking)
-            ))
-        } else {
-            None
-        }
+    /// Names the telling words of the question that no document has.
+    pub fn remark_on_absent_words(&self) -> Option<String> {
+        let lacking = self.results.hits.first()?.lacks.iter();
+        let absent = lacking.filter(|word| self.results.absent.contains(&whydex_text::fold(word)));
+        let quoted = Vec::from_iter(absent.map(|word| format!("\"{word}\""))).join(" or ");
+        (!quoted.is_empty()).then(|| format!("{} mentions {quoted}.", self.results.no_document()))
     }
 }
 

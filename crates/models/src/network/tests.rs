@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::super::descriptions::{MULTILINGUAL, Model, Output, READER, WeightsFormat};
+use super::super::descriptions::{MULTILINGUAL, Model, WeightsFormat};
 use super::super::graph;
 use super::*;
 
@@ -88,20 +88,19 @@ impl Plain<'_> {
         queries.iter().map(attend).collect()
     }
 
-    fn run(&self, tokens: &Tokens) -> Vec<f32> {
-        let prefix = self.1.prefix;
+    fn run(&self, tokens: &[u32]) -> Vec<f32> {
         let row = |kind: &str, row: usize| {
-            let name = format!("{prefix}embeddings.{kind}_embeddings.weight");
+            let name = format!("embeddings.{kind}_embeddings.weight");
             checkpoint::row(&self.0.tensor(&name).unwrap(), row).unwrap()
         };
         let embed = |(at, &id): (usize, &u32)| {
             let position = row("position", at + self.1.first_position as usize);
-            let kind = row("token_type", usize::from(at >= tokens.first_text_length));
+            let kind = row("token_type", 0);
             let sum = add(&add(&row("word", id as usize), &position), &kind);
-            self.layer_norm(&format!("{prefix}embeddings"), &sum)
+            self.layer_norm("embeddings", &sum)
         };
-        let mut states: Rows = tokens.ids.iter().enumerate().map(embed).collect();
-        for layer in (0..).map(|layer| format!("{prefix}encoder.layer.{layer}")) {
+        let mut states: Rows = tokens.iter().enumerate().map(embed).collect();
+        for layer in (0..).map(|layer| format!("encoder.layer.{layer}")) {
             if !self.0.has(&format!("{layer}.output.dense.bias")) {
                 break;
             }
@@ -113,18 +112,12 @@ impl Plain<'_> {
             }
             states = self.residual(&format!("{layer}.output"), &widened, &states);
         }
-        states.truncate(1);
-        if self.1.output == Output::Logit {
-            let pooled = self.dense(&format!("{prefix}pooler.dense"), &states);
-            let pooled = pooled[0].iter().map(|value| value.tanh()).collect();
-            states = self.dense("classifier", &vec![pooled]);
-        }
         states.remove(0)
     }
 }
 
 /// The outputs of the graph and of the plain computation.
-fn both(weights: &Path, bert: &'static Bert, tokens: &Tokens) -> [Vec<f32>; 2] {
+fn both(weights: &Path, bert: &'static Bert, tokens: &[u32]) -> [Vec<f32>; 2] {
     let checkpoint = Checkpoint::open(weights).unwrap();
     let plain = Plain(&checkpoint, bert).run(tokens);
     let folder = tempfile::tempdir().unwrap();
@@ -142,7 +135,7 @@ fn bert_of(model: &'static Model) -> &'static Bert {
 }
 
 /// A safetensors file of two narrow layers with random weights.
-fn small_checkpoint(prefix: &str, seed: u64) -> tempfile::NamedTempFile {
+fn small_checkpoint(seed: u64) -> tempfile::NamedTempFile {
     const WIDTH: usize = 48;
     let mut shapes = BTreeMap::new();
     let mut layer = |name: String, shape: &[usize]| {
@@ -150,13 +143,10 @@ fn small_checkpoint(prefix: &str, seed: u64) -> tempfile::NamedTempFile {
         shapes.insert(format!("{name}.bias"), vec![shape[0]]);
     };
     for kind in ["word", "position", "token_type"] {
-        layer(
-            format!("{prefix}embeddings.{kind}_embeddings"),
-            &[20, WIDTH],
-        );
+        layer(format!("embeddings.{kind}_embeddings"), &[20, WIDTH]);
     }
-    layer(format!("{prefix}embeddings.LayerNorm"), &[WIDTH]);
-    for name in (0..2).map(|layer| format!("{prefix}encoder.layer.{layer}")) {
+    layer("embeddings.LayerNorm".into(), &[WIDTH]);
+    for name in (0..2).map(|layer| format!("encoder.layer.{layer}")) {
         for part in ["self.query", "self.key", "self.value", "output.dense"] {
             layer(format!("{name}.attention.{part}"), &[WIDTH, WIDTH]);
         }
@@ -165,8 +155,6 @@ fn small_checkpoint(prefix: &str, seed: u64) -> tempfile::NamedTempFile {
         layer(format!("{name}.output.dense"), &[WIDTH, 2 * WIDTH]);
         layer(format!("{name}.output.LayerNorm"), &[WIDTH]);
     }
-    layer(format!("{prefix}pooler.dense"), &[WIDTH, WIDTH]);
-    layer("classifier".to_owned(), &[1, WIDTH]);
 
     let mut random = fastrand::Rng::with_seed(seed);
     let mut header = BTreeMap::new();
@@ -190,18 +178,11 @@ fn small_checkpoint(prefix: &str, seed: u64) -> tempfile::NamedTempFile {
 
 #[test]
 fn a_small_random_encoder_agrees_with_floating_point() {
-    let tokens = Tokens {
-        ids: vec![1, 7, 19, 2, 4, 4, 11, 2],
-        first_text_length: 4,
-    };
+    let tokens = [1, 7, 19, 2, 4, 4, 11, 2];
     for seed in 0..4 {
         let bert = bert_of(&MULTILINGUAL.model);
-        let [ours, plain] = both(small_checkpoint(bert.prefix, seed).path(), bert, &tokens);
+        let [ours, plain] = both(small_checkpoint(seed).path(), bert, &tokens);
         assert!(cosine(&ours, &plain) > 0.999, "{ours:?} {plain:?}");
-
-        let bert = bert_of(&READER);
-        let [ours, plain] = both(small_checkpoint(bert.prefix, seed).path(), bert, &tokens);
-        assert!((ours[0] - plain[0]).abs() < 0.03, "{ours:?} {plain:?}");
     }
 }
 
@@ -214,26 +195,9 @@ fn real_weights(model: &Model) -> std::path::PathBuf {
 
 #[test]
 #[ignore = "needs the models"]
-fn the_reader_agrees_with_floating_point() {
-    // "why is the sky blue" and "air scatter blue light."
-    let tokens = Tokens {
-        ids: vec![
-            101, 2339, 2003, 1996, 3712, 2630, 102, 2250, 8040, 20097, 2630, 2422, 1012, 102,
-        ],
-        first_text_length: 7,
-    };
-    let [ours, plain] = both(&real_weights(&READER), bert_of(&READER), &tokens);
-    assert!((ours[0] - plain[0]).abs() < 0.4, "{ours:?} {plain:?}");
-}
-
-#[test]
-#[ignore = "needs the models"]
 fn the_multilingual_model_agrees_with_floating_point() {
     // "Hello world, this is a test."
-    let tokens = Tokens {
-        ids: vec![0, 35378, 8999, 4, 903, 83, 10, 3034, 5, 2],
-        first_text_length: 10,
-    };
+    let tokens = [0, 35378, 8999, 4, 903, 83, 10, 3034, 5, 2];
     let model = &MULTILINGUAL.model;
     let [ours, plain] = both(&real_weights(model), bert_of(model), &tokens);
     assert!(cosine(&ours, &plain) > 0.99, "{}", cosine(&ours, &plain));

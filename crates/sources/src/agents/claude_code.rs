@@ -11,9 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::choice::choice_text;
+use super::claude_instructions::{self, AGENTS_FILES, CLAUDE_FILES, RULES, USER_FILES};
 use super::claude_work::{add_work_of_subagents, calls_a_tool, note_calls, settle_calls};
 use super::folders::ToolInput;
 use super::history::Origin;
+use super::instructions::{LoadedFiles, Start};
 use super::json::{
     ContentBlock, LenientFlag, LenientText, MessageContent, Piece, RawRecord, for_each_piece,
     holds_any, list_at, strings_at, text_at,
@@ -91,6 +93,26 @@ impl Agent for ClaudeCode {
 
     fn resume(&self, session: &str) -> String {
         format!("claude --resume {session}")
+    }
+
+    fn instruction_names(&self) -> Vec<&'static str> {
+        [&CLAUDE_FILES[..], &AGENTS_FILES, &[RULES]].concat()
+    }
+
+    fn user_instruction_names(&self) -> &'static [&'static str] {
+        &USER_FILES
+    }
+
+    fn loaded_at(&self, start: &Start<'_>) -> LoadedFiles {
+        claude_instructions::loaded_at(start)
+    }
+
+    fn loads_on_demand(&self) -> bool {
+        true
+    }
+
+    fn loads_memory_index(&self) -> bool {
+        true
     }
 }
 

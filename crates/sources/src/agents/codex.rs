@@ -1,5 +1,7 @@
 //! Codex: where its rollouts are, and what each of their records means for the turn.
 
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
@@ -7,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::choice::choice_text;
 use super::codex_fork::Fork;
 use super::codex_work::{add_work_of_subagents, changes_in, read_call, settle_call};
+use super::instructions::{LoadedFiles, Loading, Start};
 use super::json::{
     LenientText, MessageContent, Piece, RawRecord, for_each_piece, holds_any, list_at, strings_at,
     text_at,
@@ -18,7 +21,11 @@ use super::recorder::{LOST_PROMPT, Recorder};
 use super::session::TitleSource;
 use super::turn::PartKind;
 use super::{Agent, NewsSink, TranscriptFile, TranscriptFolder};
+use crate::discovery::disk::{Disk, Scope};
+use crate::platform::real_path;
 
+/// In each folder it loads only the first of these that is there.
+const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
 /// A rollout is filed by year, month and day.
 const ROLLOUT_DEPTH: usize = 4;
 /// The editor extension lists the open files first, and then this heading.
@@ -75,6 +82,44 @@ impl Agent for Codex {
 
     fn resume(&self, session: &str) -> String {
         format!("codex resume {session}")
+    }
+
+    fn instruction_names(&self) -> Vec<&'static str> {
+        INSTRUCTION_FILES.into()
+    }
+
+    fn user_instruction_names(&self) -> &'static [&'static str] {
+        &INSTRUCTION_FILES
+    }
+
+    /// It reads its own folder, and those from the top of the repository down to where it starts.
+    fn loaded_at(&self, start: &Start<'_>) -> LoadedFiles {
+        let above = start.folder.into_iter().flat_map(Path::ancestors);
+        let top = above.clone().position(|it| it.join(".git").exists());
+        let mut loaded = LoadedFiles::default();
+        for folder in above.take(1 + top.unwrap_or(0)).chain(start.agent_home) {
+            let mut loading = Loading::Always;
+            for name in INSTRUCTION_FILES {
+                if let Ok(real) = real_path(folder.join(name)) {
+                    // In its own folder, an empty file overrides nothing.
+                    let is_empty = real.metadata().is_ok_and(|it| it.len() == 0);
+                    loaded.add(real, loading);
+                    if !(is_empty && start.agent_home == Some(folder)) {
+                        loading = Loading::SetAside;
+                    }
+                }
+            }
+        }
+        loaded
+    }
+
+    /// It records each folder that the user was asked to trust.
+    fn known_folders(&self, home: &Path, disk: Disk<'_>) -> Vec<PathBuf> {
+        let text = disk.within(Scope::Clues).read(&home.join("config.toml"));
+        let config: toml::Table = text.unwrap_or_default().parse().unwrap_or_default();
+        let projects = config.get("projects").and_then(toml::Value::as_table);
+        let folders = projects.into_iter().flat_map(toml::Table::keys);
+        folders.map(PathBuf::from).collect()
     }
 
     fn without_context<'a>(&self, prompt: &'a str) -> &'a str {

@@ -6,6 +6,7 @@
 mod calls;
 mod choice;
 mod claude_code;
+pub(crate) mod claude_instructions;
 mod claude_work;
 mod codex;
 mod codex_fork;
@@ -13,6 +14,7 @@ mod codex_work;
 mod edits;
 mod folders;
 mod history;
+mod instructions;
 mod json;
 mod jsonl;
 mod key;
@@ -34,11 +36,13 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
+use crate::discovery::disk::Disk;
 use crate::platform::Shell;
 pub use claude_code::ClaudeCode;
 pub(crate) use claude_code::{project_folder_around, transcript_folder};
 pub use codex::Codex;
 pub use folders::TurnFolders;
+pub use instructions::{LoadedFiles, Start};
 pub use key::{scoped_key, unscoped_key};
 pub use prompt::typed_words;
 pub(crate) use prompt::{is_observers_folder, repeats_a_session};
@@ -75,6 +79,30 @@ pub trait Agent: Debug + Sync {
 
     /// The command that reopens a session, whose id needs no quoting.
     fn resume(&self, session: &str) -> String;
+
+    /// The instruction files, and folders of them, that it looks for in a folder where it works.
+    fn instruction_names(&self) -> Vec<&'static str>;
+
+    /// The same in its own folder.
+    fn user_instruction_names(&self) -> &'static [&'static str];
+
+    fn loaded_at(&self, start: &Start<'_>) -> LoadedFiles;
+
+    /// Whether it loads a sub-folder's instructions by itself once it works there.
+    fn loads_on_demand(&self) -> bool {
+        false
+    }
+
+    /// Whether it loads the MEMORY.md of its project.
+    fn loads_memory_index(&self) -> bool {
+        false
+    }
+
+    /// The folders that the settings in its own folder show it to have been started in. Claude
+    /// Code's are found through the roots.
+    fn known_folders(&self, _home: &Path, _disk: Disk<'_>) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// A prompt without the context that only this agent puts around it.
     fn without_context<'a>(&self, prompt: &'a str) -> &'a str {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::judge::JudgeSettings;
 use super::patterns::Pattern;
 use super::setup::{Setup, expand_home};
 use crate::discovery::disk::Disk;
@@ -19,7 +20,14 @@ use crate::platform::{is_absent, plain_path};
 use crate::privacy::Restriction;
 use whydex_text::count_newlines;
 
-const KEYS: [&str; 5] = ["exclude", "private", "shared", "allow_folders", "roots"];
+const KEYS: [&str; 6] = [
+    "exclude",
+    "private",
+    "shared",
+    "allow_folders",
+    "roots",
+    "judge",
+];
 const NO_ROOT: &str =
     "each line below [roots] must be a label and a folder in quotes; other settings go above it";
 
@@ -60,14 +68,8 @@ impl Config {
     ) -> Result<Self> {
         let (mut config, home) = (Self::default(), &*setup.home);
         for file in setup.config_files() {
-            let added = match disk.read(&file) {
-                Ok(text) => config.add(&file, &text, home, disk),
-                Err(error) if !is_absent(&error) => Err(error.into()),
-                Err(_) if is_behind_broken_symlink(&file, disk) => {
-                    Err(anyhow!("a symlink on the way to it is broken"))
-                }
-                Err(_) => Ok(()),
-            };
+            let added = read_if_present(&file, disk)
+                .and_then(|text| text.map_or(Ok(()), |text| config.add(&file, &text, home, disk)));
             added.with_context(|| format!("cannot use {}", file.display()))?;
         }
         for (file, last) in remembered {
@@ -100,24 +102,19 @@ impl Config {
     }
 
     fn add(&mut self, file: &Path, text: &str, home: &Path, disk: Disk<'_>) -> Result<()> {
-        let mistake_at = |span: Range<usize>, mistake: &str| {
-            let line = 1 + count_newlines(&text[..text.floor_char_boundary(span.start)]);
-            anyhow!("line {line}: {mistake}")
-        };
-        // At this stage only the syntax can be wrong, and those messages hold none of the text.
-        let table = DeTable::parse(text)
-            .map_err(|error| mistake_at(error.span().unwrap_or_default(), error.message()))?;
+        let table = parse(text)?;
+        JudgeSettings::among(table.get_ref(), text, home)?;
         for (key, value) in table.get_ref() {
             match value.get_ref().as_table() {
                 Some(roots) if key.get_ref() == "roots" => {
                     for (label, path) in roots {
                         let path = root(path.get_ref(), home)
-                            .map_err(|it| mistake_at(label.span(), &it))?;
+                            .map_err(|it| mistake_at(text, label.span(), &it))?;
                         self.roots.insert(label.get_ref().to_string(), path);
                     }
                 }
                 _ => (self.set(key.get_ref(), value.get_ref(), home, disk))
-                    .map_err(|mistake| mistake_at(key.span(), &mistake))?,
+                    .map_err(|mistake| mistake_at(text, key.span(), &mistake))?,
             }
         }
         (self.rules_by_file).insert(file.to_owned(), toml::from_str(text)?);
@@ -138,10 +135,33 @@ impl Config {
                 (self.allow_folders).extend(list(key, value, |it| folder(it, home))?)
             }
             "roots" => return Err(NO_ROOT.into()),
+            "judge" => {}
             _ => return Err(unknown_key(key)),
         }
         Ok(())
     }
+}
+
+pub(super) fn read_if_present(file: &Path, disk: Disk<'_>) -> Result<Option<String>> {
+    match disk.read(file) {
+        Ok(text) => Ok(Some(text)),
+        Err(error) if !is_absent(&error) => Err(error.into()),
+        Err(_) if is_behind_broken_symlink(file, disk) => {
+            Err(anyhow!("a symlink on the way to it is broken"))
+        }
+        Err(_) => Ok(None),
+    }
+}
+
+/// At this stage only the syntax can be wrong, and those messages hold none of the text.
+pub(super) fn parse(text: &str) -> Result<Spanned<DeTable<'_>>> {
+    DeTable::parse(text)
+        .map_err(|error| mistake_at(text, error.span().unwrap_or_default(), error.message()))
+}
+
+pub(super) fn mistake_at(text: &str, span: Range<usize>, mistake: &str) -> anyhow::Error {
+    let line = 1 + count_newlines(&text[..text.floor_char_boundary(span.start)]);
+    anyhow!("line {line}: {mistake}")
 }
 
 /// A config that is kept with the user's dotfiles may be out of reach. That is not an empty one.
@@ -152,7 +172,7 @@ fn is_behind_broken_symlink(file: &Path, disk: Disk<'_>) -> bool {
     file.ancestors().take(2).any(is_broken)
 }
 
-fn list<T>(
+pub(super) fn list<T>(
     key: &str,
     value: &DeValue<'_>,
     parse: impl Fn(&str) -> Result<T, String>,

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
+use serde::Deserialize;
 
 use super::setup::expand_home;
 use crate::discovery::disk::Disk;
@@ -26,8 +27,32 @@ pub struct Settings {
     pub enabled: Option<Setting<bool>>,
     /// The globs of `claudeMdExcludes`, from every scope.
     pub(crate) instructions_off: Vec<String>,
+    pub(crate) instruction_files: Option<InstructionFiles>,
     /// The files that would set one of these keys if they were JSON, each with what is wrong.
     pub(crate) broken: Vec<Skipped>,
+}
+
+/// The option that `/config` calls "Project instructions".
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum InstructionFiles {
+    #[default]
+    ClaudeMdOrAgentsMd,
+    ClaudeMdAndAgentsMd,
+    ClaudeMd,
+    ManagedOnly,
+}
+
+impl InstructionFiles {
+    fn set_in(settings: &serde_json::Value) -> Option<Self> {
+        let plugins = ["cc-plugin-agents-md@builtin", "agents-md@builtin"];
+        let option = |id| &settings["pluginConfigs"][id]["options"]["instructionFiles"];
+        (plugins.into_iter()).find_map(|id| Self::deserialize(option(id)).ok())
+    }
+
+    pub fn reads_agents_md(self, has_claude_md: bool) -> bool {
+        self == Self::ClaudeMdAndAgentsMd || self == Self::ClaudeMdOrAgentsMd && !has_claude_md
+    }
 }
 
 /// The instruction files that `claudeMdExcludes` keeps from loading.
@@ -98,6 +123,7 @@ impl Settings {
             directories,
             relative,
             enabled,
+            instruction_files: InstructionFiles::set_in(&json),
             broken: Vec::new(),
             instructions_off: excludes
                 .filter_map(|glob| glob.as_str().map(expanded))
@@ -111,6 +137,7 @@ impl Settings {
         self.instructions_off
             .extend_from_slice(&weaker.instructions_off);
         self.broken.extend_from_slice(&weaker.broken);
+        self.instruction_files = self.instruction_files.or(weaker.instruction_files);
         self.enabled = self.enabled.or_else(|| weaker.enabled.clone());
         self
     }

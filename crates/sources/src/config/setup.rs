@@ -7,6 +7,7 @@ use std::path::{self, Component, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::agents::{AGENTS, Agent, ClaudeCode, other_agents};
+use crate::fault;
 use crate::platform::{self, Clock, Folders, plain_path, real_path};
 
 #[derive(Clone, Debug)]
@@ -55,7 +56,8 @@ impl Setup {
             agent_homes: agent_homes.collect::<Result<_>>()?,
             roots,
             scratch_root: None,
-            managed_settings: platform::managed_settings(),
+            managed_settings: fault::injected("managed-settings")
+                .map_or_else(platform::managed_settings, PathBuf::from),
             config_file: config_in(&folders.config_home),
             config_home: folders.config_home,
             data_dir: folders.data,
@@ -65,6 +67,12 @@ impl Setup {
             home,
             clock: Clock::from_environment()?,
         })
+    }
+
+    /// Where an organisation keeps Claude Code's policy.
+    pub(crate) fn managed_folder(&self) -> &Path {
+        let file = &self.managed_settings;
+        file.parent().unwrap_or(file)
     }
 
     pub fn home_of(&self, agent: &dyn Agent) -> &Path {

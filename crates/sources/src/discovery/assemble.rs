@@ -36,7 +36,10 @@ pub(super) fn assemble(
     for (at, mut draft) in drafts.into_iter().enumerate() {
         positions.push(layout.projects.len());
         // A folder that a turn only passed through, such as `app/src`, is no project of its own.
-        let is_needed = draft.has_turns || draft.project.is_restricted() || holders.contains(&at);
+        let is_needed = draft.has_notes()
+            || !draft.skipped.is_empty()
+            || draft.project.is_restricted()
+            || holders.contains(&at);
         if draft.is_from_a_turn && !is_needed {
             continue;
         }
@@ -64,6 +67,9 @@ pub(super) fn assemble(
             }
             if draft.project.is_restricted() {
                 restrict(layout, &place, Some(place.project));
+                place.is_inherited &= place.imported_by.is_none()
+                    && !draft.project.is_closed_to_agents
+                    && !draft.project.is_contested();
             }
             candidates.push(place);
         }
@@ -173,6 +179,7 @@ fn drop_intruders(candidates: &mut Vec<Place>, layout: &Layout) {
         let around = place.real.parent().unwrap_or(&place.real);
         !owners.keep_out(place.project, around)
     });
+    candidates.retain(|place| !lies_in_restricted_part(place, layout));
     // What an import or a setting only points at must also stay out of restricted repositories.
     let is_borrowed = |place: &Place| place.imported_by.is_some() || !place.is_owned_outright();
     if !candidates.iter().any(is_borrowed) {
@@ -190,6 +197,20 @@ fn drop_intruders(candidates: &mut Vec<Place>, layout: &Layout) {
         let intrudes = || !is_own && restricted.keep_out(place.project, &place.real);
         !is_borrowed(place) || !(is_walked() || intrudes())
     });
+}
+
+/// A repository's bounds take in the repositories and the sub-folders within it, which may have
+/// stricter rules than it has.
+fn lies_in_restricted_part(place: &Place, layout: &Layout) -> bool {
+    let (Some(bounds), Some(_)) = (&place.bounds, &place.instructs) else {
+        return false;
+    };
+    let is_open = !layout.project_of(place).is_restricted();
+    let is_part =
+        |folder: &&Path| bounds.is_own(folder) && !bounds.own.iter().any(|it| it == folder);
+    let parts = place.real.ancestors().take_while(is_part);
+    let mut owners = parts.filter_map(|folder| layout.restricted_repositories.0.get(folder));
+    owners.any(|owners| is_open || owners.contains(&None))
 }
 
 fn restricted_repositories(layout: &Layout) -> FolderOwners {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -9,6 +10,7 @@ use rayon::prelude::*;
 use super::assemble::{assemble, drop_guessed_aliases, take_back_nested_memory};
 use super::disk::Disk;
 use super::draft::ProjectDraft;
+use super::further_folders::settle_further_folders;
 use super::layout::Layout;
 use super::memo::{PathMemo, RealFolders};
 use super::remembered::Remembered;
@@ -20,7 +22,7 @@ use crate::config::file::Config;
 use crate::config::roots::{Root, transcript_folders};
 use crate::config::setup::Setup;
 use crate::privacy::{Caution, GitRecord, PrivacyRecords};
-use crate::repositories::git::Git;
+use crate::repositories::git::{Checkout, Git};
 
 /// What every step of one discovery shares.
 pub(crate) struct Discovery<'a> {
@@ -56,6 +58,8 @@ impl<'a> Discovery<'a> {
         let mut layout = Layout {
             home: setup.home.clone(),
             real_home: self.real_home.clone(),
+            agent_homes: setup.agent_homes.clone(),
+            managed_folder: setup.managed_folder().to_owned(),
             transcript_folders: transcript_folders(setup, &roots),
             workplaces: workplaces.iter().map(|it| (it.id(), it.clone())).collect(),
             ..Layout::default()
@@ -73,16 +77,19 @@ impl<'a> Discovery<'a> {
                 std::ptr::eq(named.unwrap_or(&roots[0]), root)
                     && workplace.is_of_any(&layout.accounts)
             }));
+            let worked_in = survey.worked_in(&own);
             if !own.is_empty() {
                 let mut matcher = WorkplaceMatcher::new(&survey, &mut drafts, first);
                 turns.extend(own.into_iter().map(|it| matcher.projects_of(it)));
             }
+            survey.add_further_instructions(&mut drafts, first, worked_in);
             drafts.extend(survey.user_and_agents());
             guarded_roots.extend(survey.guarded_root);
             layout.roots.push((root.path.clone(), root.label.clone()));
         }
         identify_lost_folders(&mut drafts);
         let privacy = self.mark_all(setup, &mut drafts, guarded_roots);
+        settle_further_folders(&mut drafts);
 
         layout.turn_places = Vec::from_iter(turns.iter().filter_map(|it| it.place(&mut drafts)));
         for turn in &turns {
@@ -124,6 +131,13 @@ impl<'a> Discovery<'a> {
     /// `None` unless `path` leads to a folder.
     pub fn real_folder(&self, path: &Path) -> Option<PathBuf> {
         self.real_folders.of(path, self.disk)
+    }
+
+    /// A home folder in git lends its memory to plain folders, which still have their own
+    /// instructions and are still projects apart.
+    pub fn own_checkout_of(&self, folder: &Path) -> Option<Arc<Checkout>> {
+        let checkout = self.git.checkout_of(folder);
+        checkout.filter(|checkout| !self.is_home_or_above(&checkout.top))
     }
 
     /// The home folder and those above it hold every project, and so say nothing of any one.

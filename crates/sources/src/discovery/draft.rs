@@ -34,8 +34,12 @@ pub(crate) struct ProjectDraft {
     pub skipped: Vec<Skipped>,
     /// Whether its slug is that of no folder which this machine can have had.
     pub is_foreign: bool,
+    /// Whether the instructions at the top of its repository have been looked for.
+    pub has_been_searched: bool,
+    /// Whether it is a plain folder that is known only for being above other projects.
+    pub is_only_above: bool,
     pub has_turns: bool,
-    /// Whether only a conversation tells of it.
+    /// Whether only a conversation or an instruction file tells of it.
     pub is_from_a_turn: bool,
     /// Whether all of those conversations were imported.
     pub is_only_imported: bool,

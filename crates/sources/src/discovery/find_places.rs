@@ -6,18 +6,18 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::draft::ProjectDraft;
-use super::imports::imports;
+use super::imports::{MAX_IMPORT_HOPS, imported_by};
 use super::place::{Bounds, OUT_OF_BOUNDS, Place, PlaceRole, Skipped};
-use super::read::MAX_NOTE_BYTES;
 use super::survey::RootSurvey;
-use super::walk::real_files;
+use super::walk::files_of;
+use crate::agents::claude_instructions::{
+    AGENTS_FILES, CLAUDE_FILES, MANAGED_FILES, RULES, USER_FILES,
+};
+use crate::agents::other_agents;
 use crate::config::settings::{Settings, SwitchedOff};
-use crate::config::setup::expand_home;
-use crate::platform::{IGNORES_CASE, is_on_network, plain_path};
+use crate::platform::{IGNORES_CASE, is_on_network, plain_path, real_path};
+use crate::repositories::project::Project;
 use crate::repositories::repository::Repository;
-
-/// Claude Code follows a chain of imports this far.
-const MAX_IMPORT_HOPS: usize = 5;
 
 /// What holds for every place that one settings file or instruction file names.
 #[derive(Clone, Default)]
@@ -53,15 +53,16 @@ impl RootSurvey<'_> {
         };
         let settings = draft.project.settings.clone();
         draft.skipped.extend(settings.broken);
-        for name in ["CLAUDE.md", "rules"] {
-            self.add_from(
-                &origin,
-                draft,
-                claude_dir.join(name),
-                PlaceRole::Instructions,
-            );
+        let unconditional = PlaceOrigin::default();
+        self.add_named(&origin, draft, claude_dir, &USER_FILES);
+        if self.is_default_root {
+            let managed = self.setup.managed_folder();
+            self.add_named(&unconditional, draft, managed, &MANAGED_FILES);
         }
         self.add_imports(&origin, draft);
+        for (agent, home) in self.other_agents() {
+            self.add_named(&unconditional, draft, home, agent.user_instruction_names());
+        }
         self.add(draft, claude_dir.join("memory"), PlaceRole::StrayMemory);
         for setting in settings.directories {
             self.add(draft, setting.value, PlaceRole::ConfiguredMemory);
@@ -88,7 +89,8 @@ impl RootSurvey<'_> {
         let mut own = checkouts.clone();
         // A sub-folder may point anywhere in its repository.
         own.extend(draft.checkouts.iter().map(|checkout| checkout.top.clone()));
-        let mut origin = PlaceOrigin {
+        draft.has_been_searched = true;
+        let origin = PlaceOrigin {
             bounds: Some(Arc::new(Bounds {
                 own,
                 allowed: self.allowed.clone(),
@@ -100,7 +102,7 @@ impl RootSurvey<'_> {
             let settings = self.add_memory_in(&origin, draft, dot_claude, None);
             draft.project.settings = self.managed.clone().over(&settings).over(&self.user);
         }
-        let launch_folders = std::mem::take(&mut draft.launch_folders);
+        let launch_folders = draft.launch_folders.clone();
         for folder in worktrees.iter().chain(&launch_folders) {
             let Some(its_own) = self.dot_claude_in(folder) else {
                 continue;
@@ -117,8 +119,7 @@ impl RootSurvey<'_> {
             };
             self.add_memory_in(&origin, draft, &its_own, original);
         }
-        origin.switched_off = self.switched_off_by(&draft.project.settings);
-        self.add_instructions(&origin, draft, main, dot_claude.as_deref());
+        self.add_instructions(&origin, draft, main, dot_claude.is_some());
     }
 
     fn dot_claude_in(&self, folder: &Path) -> Option<PathBuf> {
@@ -148,7 +149,9 @@ impl RootSurvey<'_> {
             }
         }
         let read = |name| Settings::read(&dot_claude.join(name), self.home, self.run.disk);
-        let settings = read("settings.local.json").over(&read("settings.json"));
+        let mut settings = read("settings.local.json").over(&read("settings.json"));
+        // Claude Code lets no repository choose this.
+        settings.instruction_files = None;
         draft.skipped.extend_from_slice(&settings.broken);
         for setting in &settings.directories {
             let (path, role) = (&setting.value, PlaceRole::ConfiguredMemory);
@@ -172,29 +175,86 @@ impl RootSurvey<'_> {
         settings
     }
 
+    /// The instructions in a folder that is not the top of one of Claude Code's repositories. They
+    /// may point anywhere below `top`.
+    pub fn instructions_in(
+        &self,
+        folder: &Path,
+        top: &Path,
+        repository: Option<&Project>,
+    ) -> ProjectDraft {
+        let mut draft = ProjectDraft::default();
+        draft.project.settings = match repository {
+            Some(repository) => repository.settings.clone(),
+            None => self.managed.clone().over(&self.user),
+        };
+        let origin = PlaceOrigin {
+            bounds: Some(Arc::new(Bounds {
+                own: vec![top.to_owned()],
+                allowed: self.allowed.clone(),
+            })),
+            ..PlaceOrigin::default()
+        };
+        // The `.claude` in the home folder may be another account's.
+        let has_dot_claude = folder != self.run.real_home && self.dot_claude_in(folder).is_some();
+        self.add_instructions(&origin, &mut draft, folder, has_dot_claude);
+        draft
+    }
+
     fn add_instructions(
         &self,
         origin: &PlaceOrigin,
         draft: &mut ProjectDraft,
-        checkout: &Path,
-        dot_claude: Option<&Path>,
+        folder: &Path,
+        has_dot_claude: bool,
     ) {
-        let add = |draft: &mut ProjectDraft, path| {
-            self.add_from(origin, draft, path, PlaceRole::Instructions);
+        let of_claude = PlaceOrigin {
+            switched_off: self.switched_off_by(&draft.project.settings),
+            ..origin.clone()
         };
-        let before = draft.places.len();
-        add(draft, checkout.join("CLAUDE.md"));
-        if let Some(dot_claude) = dot_claude {
-            add(draft, dot_claude.join("CLAUDE.md"));
+        let add = |draft: &mut ProjectDraft, names: &[&str]| {
+            let is_there = |name: &&&str| has_dot_claude || !name.starts_with(".claude");
+            self.add_named(&of_claude, draft, folder, names.iter().filter(is_there));
+        };
+        let first = draft.places.len();
+        let mode = (draft.project.settings.instruction_files).unwrap_or_default();
+        add(draft, &CLAUDE_FILES);
+        let reads_agents_md = mode.reads_agents_md(draft.places.len() > first);
+        add(draft, &[RULES]);
+        // Only Claude Code follows imports, and so only those of the files that it reads.
+        if reads_agents_md {
+            add(draft, &AGENTS_FILES);
         }
-        add(draft, checkout.join("CLAUDE.local.md"));
-        if draft.places.len() == before {
-            add(draft, checkout.join("AGENTS.md"));
+        self.add_imports(&of_claude, draft);
+        if !reads_agents_md {
+            add(draft, &AGENTS_FILES);
         }
-        if let Some(dot_claude) = dot_claude {
-            add(draft, dot_claude.join("rules"));
+        for agent in other_agents() {
+            self.add_named(origin, draft, folder, &agent.instruction_names());
         }
-        self.add_imports(origin, draft);
+        let top_of = |path: &Path| self.run.own_checkout_of(path).map(|it| it.top.clone());
+        for place in &mut draft.places[first..] {
+            place.instructs = Some(folder.to_owned());
+            // An import from `~/code` into one repository is not for the agents of the others.
+            place.is_inherited = place.imported_by.is_none()
+                || place.real.parent().and_then(top_of) == top_of(folder);
+        }
+    }
+
+    fn add_named<'n>(
+        &self,
+        origin: &PlaceOrigin,
+        draft: &mut ProjectDraft,
+        folder: &Path,
+        names: impl IntoIterator<Item = &'n &'n str>,
+    ) {
+        for name in names {
+            let path = plain_path(&folder.join(name));
+            let is_listed = |it: &Place| it.path == path && it.imported_by.is_none();
+            if !draft.places.iter().any(is_listed) {
+                self.add_from(origin, draft, path, PlaceRole::Instructions);
+            }
+        }
     }
 
     /// Adds the files that the project's instructions import, and those that these import in turn.
@@ -204,7 +264,7 @@ impl RootSurvey<'_> {
             match (place.role, place.is_file) {
                 (PlaceRole::Instructions, true) => importers.push(place.real.clone()),
                 (PlaceRole::Instructions, false) => {
-                    importers.extend(real_files(place, self.run.disk))
+                    importers.extend(files_of(place, self.run.disk).flat_map(real_path))
                 }
                 _ => {}
             }
@@ -212,9 +272,10 @@ impl RootSurvey<'_> {
         let mut seen: HashSet<PathBuf> = importers.iter().cloned().collect();
         for _ in 0..MAX_IMPORT_HOPS {
             for importer in std::mem::take(&mut importers) {
-                let text = self.run.disk.read_at_most(&importer, MAX_NOTE_BYTES);
-                for written in imports(&text.unwrap_or_default()) {
-                    let path = importer.with_file_name(expand_home(Path::new(&written), self.home));
+                for path in imported_by(&importer, self.home, self.run.disk) {
+                    if (origin.switched_off.as_ref()).is_some_and(|it| it.covers(&path)) {
+                        continue;
+                    }
                     if origin.forbids_share(&path) {
                         draft.skipped.push(Skipped::new(path, OUT_OF_BOUNDS));
                         continue;

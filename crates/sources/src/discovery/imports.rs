@@ -1,14 +1,30 @@
 //! The files that an instruction file brings in with `@path`.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{Event, Parser, Tag};
 
+use super::disk::Disk;
+use super::read::MAX_NOTE_BYTES;
+use crate::config::setup::expand_home;
+
+/// Claude Code follows a chain of imports this far.
+pub(crate) const MAX_IMPORT_HOPS: usize = 4;
 /// Claude Code imports any text, such as `package.json`, but only prose is worth searching.
 const PROSE_ENDINGS: [&str; 5] = [".md", ".markdown", ".mdc", ".mdx", ".txt"];
 
+pub(crate) fn imported_by(importer: &Path, home: &Path, disk: Disk<'_>) -> Vec<PathBuf> {
+    let text = disk.read_at_most(importer, MAX_NOTE_BYTES);
+    let path = |written| importer.with_file_name(expand_home(Path::new(written), home));
+    imports(&text.unwrap_or_default())
+        .iter()
+        .map(path)
+        .collect()
+}
+
 /// The paths as written, in order. Code and comments import nothing.
-pub(crate) fn imports(text: &str) -> Vec<String> {
+fn imports(text: &str) -> Vec<String> {
     let mut found: Vec<(usize, String)> = text
         .match_indices('@')
         .filter(|(at, _)| starts_a_word(&text[..*at]))

@@ -1,6 +1,6 @@
 //! What discovery finds: the projects, and the places in which each keeps notes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -40,6 +40,9 @@ pub struct Layout {
     /// Changes whenever a walk could give another result for a reason outside the place walked.
     pub digest: u64,
     pub(crate) real_home: PathBuf,
+    /// As in [`crate::Setup`].
+    pub(crate) agent_homes: BTreeMap<&'static str, PathBuf>,
+    pub(crate) managed_folder: PathBuf,
     /// Each with whether it has notes.
     pub(crate) excluded: Vec<(Project, bool)>,
     pub(crate) place_by_id: HashMap<u64, usize>,

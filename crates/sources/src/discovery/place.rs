@@ -43,6 +43,10 @@ pub struct Place {
     pub imported_by: Option<PathBuf>,
     /// The sub-folder or worktree that has this place, if the repository as a whole does not.
     pub launched_in: Option<PathBuf>,
+    /// For instructions other than the user's: the folder at and below which they apply.
+    pub instructs: Option<PathBuf>,
+    /// Whether every agent below that folder is given it, as Claude Code loads it for them anyway.
+    pub is_inherited: bool,
     /// Whether a symlink leads to it from a Claude Code folder, into its project's repository.
     pub(crate) is_linked_into_repository: bool,
     /// Whether it lies in a root that may be any folder, and so may be in another project's.

@@ -11,6 +11,7 @@ use super::discover::Discovery;
 use super::draft::ProjectDraft;
 use super::memo::Memo;
 use super::place::{Place, PlaceRole, Skipped};
+use crate::agents::{Agent, other_agents};
 use crate::config::roots::{Root, RootKind};
 use crate::config::settings::{Settings, SwitchedOff};
 use crate::config::setup::Setup;
@@ -24,8 +25,9 @@ use crate::repositories::slug;
 /// What is the same for every project under one root.
 pub(super) struct RootSurvey<'a> {
     pub run: &'a Discovery<'a>,
-    root: &'a Root,
-    is_default_root: bool,
+    pub setup: &'a Setup,
+    pub root: &'a Root,
+    pub is_default_root: bool,
     /// The real path of a root that may be any folder, and so may lie in a project or hold some.
     pub guarded_root: Option<PathBuf>,
     pub resolver: Resolver<'a>,
@@ -61,6 +63,7 @@ impl<'a> RootSurvey<'a> {
         Self {
             guarded_root: is_guarded.then(|| real(&root.path)).flatten(),
             run,
+            setup,
             root,
             is_default_root,
             resolver: Resolver::new(run, root),
@@ -160,10 +163,7 @@ impl<'a> RootSurvey<'a> {
             .filter(|path| !by_path.contains_key(*path) && self.resolver.is_real_dir(path))
             .collect();
         for folder in visited {
-            // A home folder in git lends its memory to plain folders, which still have their own
-            // instructions and are still projects apart.
-            let checkout = self.run.git.checkout_of(folder);
-            let checkout = checkout.filter(|checkout| !self.run.is_home_or_above(&checkout.top));
+            let checkout = self.run.own_checkout_of(folder);
             let main = checkout.as_ref().map_or(folder, |checkout| &checkout.main);
             let at = *by_path.entry(main.to_owned()).or_insert(drafts.len());
             if at == drafts.len() {
@@ -231,6 +231,13 @@ impl<'a> RootSurvey<'a> {
             drafts.push(draft);
         }
         drafts
+    }
+
+    /// The other agents' folders go with the default root, unless `--root` takes their place.
+    pub fn other_agents(&self) -> impl Iterator<Item = (&'static dyn Agent, &Path)> {
+        let are_read = self.is_default_root && self.setup.roots.is_empty();
+        let agents = other_agents().filter(move |_| are_read);
+        agents.map(|agent| (agent, self.setup.home_of(agent)))
     }
 
     pub fn start_from_a_turn(&self, slug: String, folder: Option<&Path>) -> ProjectDraft {

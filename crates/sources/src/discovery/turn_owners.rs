@@ -80,6 +80,13 @@ impl<'a> WorkplaceMatcher<'a> {
         }
     }
 
+    /// The draft of a folder that is on this machine, which is started if there is none.
+    pub fn local_folder(&mut self, folder: &Path) -> &mut ProjectDraft {
+        let at = self.at_folder(&folder.to_string_lossy());
+        self.drafts[at].is_only_imported = false;
+        &mut self.drafts[at]
+    }
+
     fn whole(&mut self, folder: &str, said: Option<&Identity>) -> usize {
         let at = self.at_folder(folder);
         let (Some(said), draft) = (said, &mut self.drafts[at]) else {

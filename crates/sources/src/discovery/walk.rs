@@ -38,10 +38,10 @@ pub fn walk(place: &Place, layout: &Layout, disk: Disk<'_>) -> Listing {
     list(place, layout, disk.within(Scope::Place(place.id)))
 }
 
-/// The real paths of a place's files, before it is known which other places there are.
-pub(super) fn real_files(place: &Place, disk: Disk<'_>) -> impl Iterator<Item = PathBuf> {
+/// A place's files, before it is known which other places there are.
+pub(crate) fn files_of(place: &Place, disk: Disk<'_>) -> impl Iterator<Item = PathBuf> {
     let files = list(place, &Layout::default(), disk).files.into_iter();
-    files.filter_map(|file| platform::real_path(&*file.path).ok())
+    files.map(|file| PathBuf::from(&*file.path))
 }
 
 fn list(place: &Place, layout: &Layout, disk: Disk<'_>) -> Listing {
@@ -182,6 +182,9 @@ impl<'a> Walk<'a> {
         }
         if is_dir && self.is_loop(path, &real) {
             return self.skip(path, "symlink loop");
+        }
+        if self.place.settings_exclude(&real) {
+            return;
         }
         if !self.place.may_lead_to(&real, !is_dir) {
             return self.skip(path, OUT_OF_BOUNDS);

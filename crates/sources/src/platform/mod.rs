@@ -48,6 +48,7 @@ pub use family::process::{
     survive_file_size_limit, terminate, user_id,
 };
 pub use family::socket::{Listener, Stream, connect, listen};
+pub use family::tether::Tether;
 pub use files::{create_private_dir_and_parent, is_absent, open_regular, read_bytes, read_opened};
 pub use folders::{FOLDER_VARIABLES, Folders, HOME_VARIABLE, second_config_home};
 pub use host::{

@@ -48,6 +48,15 @@ impl Layout {
         }
     }
 
+    /// As [`Self::projects_called`], for what a part of a name must not grant.
+    pub fn projects_called_exactly(&self, wanted: &str) -> Vec<usize> {
+        let path = expand_home(Path::new(wanted), &self.home);
+        let named = self.projects_where(|it| {
+            fold(&it.name) == fold(wanted) || it.id == wanted || it.repository.path() == Some(&path)
+        });
+        self.with_checkouts(&named, Project::has_folder_of)
+    }
+
     /// The `named`, the projects that are one with any of them, and the parts of all those.
     pub fn with_checkouts(
         &self,

@@ -161,7 +161,7 @@ fn normalised(url: &str) -> String {
 }
 
 /// The lines that git prints, which are none if it fails. It fetches nothing and runs no hook.
-fn git(git_dir: &Path, arguments: &[&str]) -> Option<Vec<String>> {
+pub(super) fn git(git_dir: &Path, arguments: &[&str]) -> Option<Vec<String>> {
     let mut command = Command::new("git");
     for (name, _) in std::env::vars_os() {
         // Inside a git hook these name another repository.

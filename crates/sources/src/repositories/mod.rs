@@ -9,3 +9,4 @@ pub(crate) mod repository;
 pub(crate) mod resolver;
 pub(crate) mod same_file;
 pub(crate) mod slug;
+pub(crate) mod tracked;

@@ -2,6 +2,7 @@
 
 use super::frontmatter::{self, Frontmatter};
 use super::labels::{self, LabelledBody, Part};
+use super::links::TYPE_PREFIXES;
 use super::markdown::first_heading;
 use crate::Document;
 
@@ -28,6 +29,7 @@ impl Document {
                 note.modified = note.modified.max(earlier_date);
             }
         }
+        note.kind = note.kind.or_else(|| type_in_node_type(&frontmatter));
         let body = &text[frontmatter.body_start..];
         let blank = body.len() - body.trim_start().len();
         let start = frontmatter.body_start + body[..blank].rfind('\n').map_or(0, |at| at + 1);
@@ -92,4 +94,12 @@ impl Document {
     pub fn statement(&self) -> Option<&str> {
         LabelledBody::of(&self.body).statement()
     }
+}
+
+/// Claude Code writes `node_type: memory`, and Claude sometimes puts the type there instead.
+fn type_in_node_type(frontmatter: &Frontmatter<'_>) -> Option<String> {
+    let mut entries = frontmatter.entries().into_iter();
+    let entry = entries.rfind(|entry| entry.key.eq_ignore_ascii_case("node_type"))?;
+    let kind = entry.value.trim().trim_matches(['"', '\'']).to_lowercase();
+    TYPE_PREFIXES.contains(&kind.as_str()).then_some(kind)
 }

@@ -9,7 +9,7 @@ use crate::fold;
 /// Bounds the search for the ends of a link that the parser did not take for one.
 const MAX_LOOSE_LINK_BYTES: usize = 400;
 /// Claude Code starts a file's name with its note's type, and leaves that out of most wikilinks.
-const TYPE_PREFIXES: [&str; 4] = ["user", "feedback", "project", "reference"];
+pub(super) const TYPE_PREFIXES: [&str; 4] = ["user", "feedback", "project", "reference"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LinkKind {

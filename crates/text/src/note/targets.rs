@@ -98,9 +98,17 @@ impl Targets {
             let name = without_extension(&link.target).unwrap_or(&link.target);
             self.by_name.get(&fold(name))
         };
+        // Behind a type, as in `project_412_retry_budget`, a number is a part of the key.
+        let by_key = || {
+            let keys = [
+                link_key(&format!("project {}", link.target)),
+                link_key(&link.target),
+            ];
+            keys.iter().find_map(|key| self.by_key.get(key))
+        };
         match link.kind {
             LinkKind::Wiki if has_folder => by_name().or_else(by_tail),
-            LinkKind::Wiki => by_name().or_else(|| self.by_key.get(&link_key(&link.target))),
+            LinkKind::Wiki => by_name().or_else(by_key),
             // `[Plan](plan.md)` is an exact path, and is broken once the file is in a sub-folder.
             LinkKind::Markdown if !has_folder => None,
             LinkKind::Markdown | LinkKind::Bare => by_tail(),

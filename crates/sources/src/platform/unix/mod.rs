@@ -5,3 +5,4 @@ pub mod lock;
 pub mod process;
 pub mod socket;
 pub mod status;
+pub mod tether;

@@ -9,3 +9,4 @@ pub mod process;
 mod security;
 pub mod socket;
 pub mod status;
+pub mod tether;
