@@ -36,7 +36,9 @@ pub(super) fn entry(label: &str, hit: &Hit, fields: &[QuotedField<'_>], now: Tim
     let note = &hit.note;
     let name = quote::inline(&note.name, 100);
     let origin = quote::origin(note, now);
-    let place = if note.path.exists() {
+    let place = if let Some(commit) = &note.commit {
+        format!("Commit {} in {}", commit.commit, quote::path(&note.path))
+    } else if note.path.exists() {
         format!("{}:{}", quote::path(&note.path), note.line)
     } else {
         "Its file is gone; read_note takes its id.".to_owned()

@@ -106,7 +106,11 @@ fn harmless(text: &str) -> String {
 /// Project, type, date and age.
 pub(super) fn origin(note: &DocumentInfo, now: Timestamp) -> String {
     let kind = note.kind.as_deref().unwrap_or(note.source.name());
-    let mark = if note.is_rewound() { ", rewound" } else { "" };
+    let mark = note
+        .status
+        .as_deref()
+        .or(note.is_rewound().then_some("rewound"));
+    let mark = mark.map_or_else(String::new, |it| format!(", {}", inline(it, 30)));
     format!(
         "project {}, {}{mark}, {}, {}",
         inline(&note.project, 60),

@@ -34,7 +34,7 @@ pub(super) struct SearchInput {
     query: String,
     /// Only this project: a name, or "." for the current one.
     project: Option<String>,
-    /// Only this type: feedback, project, user, reference or conversation.
+    /// Only this type: feedback, project, user, reference, conversation, adr or commit.
     r#type: Option<String>,
     /// Only from this time on: 2026-03-01, yesterday, monday, march, last week, or an age such as 2w.
     since: Option<String>,
@@ -82,8 +82,9 @@ pub(super) fn search(call: &mut ToolCall<'_>, input: SearchInput) -> Result<Stri
     let filter = call.filter(input.project, input.r#type);
     let mut filter = call.dated(filter, input.since, input.until)?;
     // A hit shows this where a note's type stands.
-    if filter.kinds == [Source::Conversation.name()] {
-        (filter.kinds, filter.sources) = (Vec::new(), vec![Source::Conversation]);
+    let mut untyped = [Source::Conversation, Source::Adr, Source::Commit].into_iter();
+    if let Some(source) = untyped.find(|it| filter.kinds == [it.name()]) {
+        (filter.kinds, filter.sources) = (Vec::new(), vec![source]);
     }
     let limit = input.limit.unwrap_or(5).clamp(1, MAX_HITS);
     let results = call.ask(engine::Search {

@@ -26,9 +26,13 @@ impl EditArgs {
             return Ok(cx.found(false, &no_such_note(&self.note)));
         };
         ensure!(
-            shown.note.turn.is_none(),
-            "{} is a turn of a conversation, which cannot be edited; `whydex show` prints it",
-            self.note
+            shown.note.source.has_files(),
+            "{} is a {}, which cannot be edited; `whydex show` prints it",
+            self.note,
+            match shown.note.turn {
+                Some(_) => "turn of a conversation",
+                None => shown.note.noun(),
+            }
         );
         let line = match name.rsplit_once(':') {
             Some((path, line)) if std::path::Path::new(path).is_absolute() => line.parse().ok(),

@@ -57,6 +57,17 @@ impl IndexArgs {
         if let Some(failure) = fresh.cache_failure() {
             bail!("{failure}");
         }
+        let (engine, bar) = (cx.client.engine(), Bar::files("Reading commits").updater());
+        let all = engine.read_some_histories(&fresh.catalog.layout, self.rebuild)?;
+        // Each step reads at least one, so a history that keeps changing cannot hold this up.
+        for _ in 0..all {
+            let left = engine.read_some_histories(&fresh.catalog.layout, false)?;
+            bar(all.saturating_sub(left) as u64, all as u64);
+            if left == 0 {
+                break;
+            }
+        }
+        drop(bar);
         let mut warnings = [
             fresh.general_warnings(),
             fresh.warnings_about_files(&cx.access(&fresh.catalog.layout)),

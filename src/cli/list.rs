@@ -35,7 +35,7 @@ impl ListArgs {
         let is_piped = cx.console.width.is_none();
         let shows_size = !is_piped && self.sort == Some(Order::Size);
         let cells = |Listed { note, bytes }: &Listed| {
-            let kind = match &note.kind {
+            let kind = match note.kind.as_ref().or(note.status.as_ref()) {
                 Some(kind) => kind.as_str(),
                 None if note.source.is_memory_note() => "-",
                 None => note.source.name(),

@@ -27,6 +27,7 @@ impl Console {
         let facts: Vec<&str> = source
             .into_iter()
             .chain(note.kind.as_deref())
+            .chain(note.status.as_deref())
             .chain(note.is_rewound().then_some("rewound"))
             .chain([when, &note.id])
             .collect();
@@ -54,6 +55,12 @@ impl Console {
 
     /// Where a note is, or how to get back to a turn. Its transcript is nothing to open.
     pub fn whereabouts(&self, note: &DocumentInfo) -> String {
+        if let Some(commit) = &note.commit {
+            return self.paint(
+                PATH,
+                format!("By {}, in {}", commit.author, self.path(&note.path)),
+            );
+        }
         match (&note.turn, &note.resume) {
             (None, _) => self.location(&note.path, note.line),
             (Some(_), Some(command)) => self.paint(PATH, command),

@@ -67,8 +67,8 @@ impl SearchArgs {
             otherwise += " Conversations are kept only after `whydex archive enable`.";
         }
         if (self.vimgrep || self.paths) && !results.hits.is_empty() {
-            results.hits.retain(|hit| hit.note.path.exists());
-            otherwise = "Only turns match, and their transcripts are gone.".into();
+            results.hits.retain(|hit| hit.note.path.is_file());
+            otherwise = "Only commits match, or turns whose transcripts are gone.".into();
         }
         if self.format.json {
             cx.console.json_lines(&results.hits)?;

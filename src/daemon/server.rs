@@ -23,7 +23,7 @@ use super::protocol::{
     self, CLIENT_TIMEOUT, Call, CallError, Declined, HEARTBEAT, Health, Response,
 };
 use super::watcher::Watcher;
-use whydex_core::engine::{Answer, Embedding, Engine, Fresh, Refresh, Request};
+use whydex_core::engine::{Answer, Embedding, Engine, Fresh, Refresh, Request, Warning};
 use whydex_sources::fault;
 use whydex_sources::platform::{self, FileId, Listener, Stream};
 use whydex_sources::{Setup, Viewer};
@@ -43,6 +43,7 @@ struct Daemon {
     embedder: BackgroundEmbedder,
     started: Timestamp,
     is_ready: AtomicBool,
+    has_unread_histories: AtomicBool,
     /// How often a build has reported progress.
     progress: AtomicU64,
     connections: AtomicUsize,
@@ -77,6 +78,8 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
     fault::hang_if_injected("hang-in-first-build");
     let built = daemon.refresh().inspect_err(|_| socket.remove())?;
     let files = counted(built.catalog.files().count(), "file");
+    let has_histories = !built.catalog.layout.commit_places.is_empty();
+    (daemon.has_unread_histories).store(has_histories, Ordering::SeqCst);
     drop(built);
     log::info!("whydex {} is ready, with {files}", Build::current());
     daemon.is_ready.store(true, Ordering::SeqCst);
@@ -93,6 +96,9 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
             thread::sleep(SETTLE);
             // A failure has been logged, and the next query scans everything.
             let _ = panic::catch_unwind(AssertUnwindSafe(|| daemon.refresh()));
+        }
+        if daemon.has_unread_histories.swap(false, Ordering::SeqCst) {
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| daemon.read_some_histories()));
         }
     }
     log::info!("stopped, because its socket was removed");
@@ -138,6 +144,7 @@ impl Daemon {
             watcher,
             embedder: BackgroundEmbedder::default(),
             is_ready: AtomicBool::new(false),
+            has_unread_histories: AtomicBool::new(false),
             progress: AtomicU64::new(0),
             connections: AtomicUsize::new(0),
             answered: AtomicU64::new(0),
@@ -157,6 +164,19 @@ impl Daemon {
             .fetch_add(fresh.report.places_scanned as u64, Ordering::Relaxed);
         self.embedder.offer(fresh.catalogs().cloned().collect());
         Ok(fresh)
+    }
+
+    /// A few at a time, so that queries get in between.
+    fn read_some_histories(&self) {
+        let read = |fresh: Fresh| {
+            self.engine
+                .read_some_histories(&fresh.catalog.layout, false)
+        };
+        match self.refresh().and_then(read) {
+            Ok(0) => {}
+            Ok(_) => self.has_unread_histories.store(true, Ordering::SeqCst),
+            Err(error) => log::warn!("cannot read commit messages: {error:#}"),
+        }
     }
 
     fn accept_all(self: &Arc<Self>, mut listener: Listener) {
@@ -256,6 +276,9 @@ impl Daemon {
             .engine
             .answer(viewer, request, &fresh, Embedding::InBackground)
             .map_err(|_| Declined::RequestFailed)?;
+        if (answer.warnings.iter()).any(|it| matches!(it, Warning::UnreadHistories(_))) {
+            self.has_unread_histories.store(true, Ordering::SeqCst);
+        }
         self.answered.fetch_add(1, Ordering::Relaxed);
         log::debug!(
             "answered in {:.1?}, of which {refreshing:.1?} went into catching up",

@@ -42,6 +42,9 @@ impl App {
         let (path, chosen) = (path.to_owned(), path.display().to_string());
         let now = self.client.setup.clock.now();
         match (letter, row) {
+            ('e' | 'f' | 'p', BrowserRow::Note { note, .. }) if note.commit.is_some() => {
+                bail!("A commit cannot be changed here.")
+            }
             ('e', _) => {
                 self.reload();
                 screen.suspended(|| platform::edit_file(&path, Some(line)))?;

@@ -202,9 +202,14 @@ fn draw_detail(frame: &mut Frame<'_>, area: Rect, app: &App, pages: &mut Pages) 
             preview.words = words;
             preview.note = Some(note);
             let Some(turn) = &note.turn else {
-                return preview.draw(frame, area, pages.get(path), app.scroll);
+                let page = if note.source.has_files() {
+                    pages.get(path)
+                } else {
+                    pages.of_stored(&note.id)
+                };
+                return preview.draw(frame, area, page, app.scroll);
             };
-            let page = pages.of_turn(&turn.turn);
+            let page = pages.of_stored(&turn.turn);
             let [above, below] = Layout::vertical([Length(1), Fill(1)]).areas(area);
             frame.render_widget(place_in_session(note.modified, turn, page), above);
             preview.draw(frame, below, page, app.scroll)

@@ -45,14 +45,15 @@ impl Pages {
         self.remembered(path, |_| Masked::read(path).ok().map(Page::of))
     }
 
-    pub fn of_turn(&mut self, key: &str) -> &Page {
+    /// That of a turn or a commit, which is no file.
+    pub fn of_stored(&mut self, key: &str) -> &Page {
         self.remembered(Path::new(key), |client| {
             let shown = show_turn(client, key).ok()??;
-            let exchange = shown.exchange?;
+            let exchange = shown.exchange.as_ref();
             Some(Page {
                 lines: shown.text.lines().map(str::to_owned).collect(),
-                has_previous: exchange.previous.is_some(),
-                has_next: exchange.next.is_some(),
+                has_previous: exchange.is_some_and(|it| it.previous.is_some()),
+                has_next: exchange.is_some_and(|it| it.next.is_some()),
                 ..Page::default()
             })
         })

@@ -52,6 +52,8 @@ mod sources;
 mod stand_in;
 mod system;
 mod talk;
+#[cfg(not(wine))]
+mod team_writing;
 mod terminal;
 mod tidy;
 mod tidy_faults;

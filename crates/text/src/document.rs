@@ -16,6 +16,10 @@ pub struct Document {
     pub description: Option<String>,
     /// A note's `type`, in lower case.
     pub kind: Option<String>,
+    /// Whether it is a decision record, whose context is a reason.
+    pub is_record: bool,
+    /// A record's, in lower case, such as `accepted`.
+    pub status: Option<String>,
     pub modified: Option<Timestamp>,
     /// A `modified` value that is no date, or that can be read as two.
     pub unreadable_date: Option<String>,

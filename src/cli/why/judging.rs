@@ -48,9 +48,6 @@ pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result
     let projects = cx.ask_quietly(Languages {
         inquiry: inquiry.clone(),
     })?;
-    if projects.is_empty() {
-        return Ok(None);
-    }
     let question = format!(
         "Question: \"{}\"",
         quote::inline(&inquiry.query.text, MAX_QUESTION_CHARS)

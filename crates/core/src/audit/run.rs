@@ -14,7 +14,7 @@ use super::{Check, CheckScope, Severity};
 use crate::catalog::{Catalog, Selection, Suggestion};
 use crate::index::Doc;
 use whydex_sources::store::kept::{Kept, finding_key};
-use whydex_sources::{INDEX_FILE, Place, Project};
+use whydex_sources::{INDEX_FILE, Place, PlaceRole, Project};
 
 pub struct Options<'a> {
     /// With none, all are run.
@@ -108,6 +108,7 @@ impl AuditRun<'_> {
             findings
         };
         let places = self.catalog.layout.places.par_iter();
+        let places = places.filter(|place| place.role != PlaceRole::Records);
         let admitted = places.filter(|place| self.selection.admits_place(place.id));
         findings.par_extend(admitted.flat_map_iter(check_place));
         findings

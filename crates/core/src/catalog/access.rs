@@ -43,8 +43,10 @@ impl Access {
         place.is_inherited && both.is_some_and(|(own, above)| own.starts_with(above))
     }
 
+    /// Other repositories' commits do not count, as nobody expects to be given those.
     pub fn withholds_any(&self, layout: &Layout) -> bool {
-        !layout.all_places().all(|place| self.admits(place))
+        let mut places = layout.places.iter().chain(&layout.turn_places);
+        !places.all(|place| self.admits(place))
     }
 
     /// Whether a file may be named or changed, whether or not it is indexed or exists.

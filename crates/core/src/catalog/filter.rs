@@ -40,7 +40,7 @@ pub struct Dates {
 
 impl Dates {
     pub fn for_row(&self, row: &Row) -> &RangeInclusive<i64> {
-        if row.source != Source::Conversation && is_bare_date(row.modified) {
+        if row.source.has_files() && is_bare_date(row.modified) {
             &self.bare_dates
         } else {
             &self.times
@@ -49,6 +49,7 @@ impl Dates {
 }
 
 /// A filter made ready for one layout and one viewer.
+#[derive(Clone)]
 pub struct Selection {
     pub access: Access,
     kinds: Vec<u64>,
@@ -174,9 +175,12 @@ impl Selection {
 
     /// Whether it could admit any turn.
     pub fn admits_turns(&self) -> bool {
-        !self.turn_places.is_empty()
-            && self.kinds.is_empty()
-            && (self.sources.is_empty() || self.sources.contains(&Source::Conversation))
+        !self.turn_places.is_empty() && self.admits_untyped(Source::Conversation)
+    }
+
+    /// Whether it could admit anything of a source whose documents have no type.
+    pub fn admits_untyped(&self, source: Source) -> bool {
+        self.kinds.is_empty() && (self.sources.is_empty() || self.sources.contains(&source))
     }
 
     pub fn leave_out_turns(&mut self, keys: &[String]) {

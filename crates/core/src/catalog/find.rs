@@ -17,6 +17,9 @@ impl Catalog {
     /// Among those `admitted`, the file or the turn that `name` stands for. It is an id, the start of
     /// one, an absolute path, a turn's key, or a name that only one note has.
     pub fn find(&self, name: &str, admitted: impl Fn(Doc) -> bool) -> Result<Option<Doc>> {
+        if let Corpus::Commits = self.corpus {
+            return self.find_commit(name, admitted);
+        }
         if let Some(doc) = self.with_id(name, &admitted)? {
             return Ok(Some(doc));
         }
@@ -24,8 +27,8 @@ impl Catalog {
             Corpus::Turns(archive) => {
                 Ok(self.find_turn(archive, name)?.filter(|&doc| admitted(doc)))
             }
-            Corpus::Notes if Path::new(name).is_absolute() => Ok(self.at_path(name, &admitted)),
-            Corpus::Notes => self.with_name(name, &admitted),
+            _ if Path::new(name).is_absolute() => Ok(self.at_path(name, &admitted)),
+            _ => self.with_name(name, &admitted),
         }
     }
 

@@ -1,12 +1,12 @@
 //! A note whose secrets are masked. The only ways to get one are to read a file through here, and
-//! to take a turn from the archive.
+//! to take a turn or a commit, which come masked.
 
 use std::io;
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use whydex_sources::read_note;
+use whydex_sources::{Commit, read_note};
 use whydex_text::Document;
 use whydex_text::Secret;
 use whydex_text::note::Source;
@@ -44,6 +44,15 @@ impl Masked {
                 secrets: Vec::new(),
             }),
             note,
+        }
+    }
+
+    pub(super) fn of_commit(commit: &Commit) -> Self {
+        let text = format!("{}\n\n{}\n", commit.subject, commit.body);
+        let secrets = Vec::new();
+        Self {
+            note: commit.document(),
+            file: Arc::new(MaskedFile { text, secrets }),
         }
     }
 

@@ -1,11 +1,13 @@
 //! A corpus with its layout and a snapshot of its index: all that a request needs to be answered.
 
 mod access;
+mod commits;
 mod filter;
 mod find;
 mod links;
 mod masked;
 mod promotion;
+mod records;
 mod replacement;
 mod sessions;
 mod suggestion;
@@ -22,6 +24,7 @@ use serde::{Deserialize, Serialize};
 use crate::index::{Doc, Row, Snapshot, turn_document};
 use crate::weights::Weights;
 pub use access::Access;
+pub use commits::{CommitInfo, may_be_a_hash};
 pub use filter::{Dates, Filter, Selection};
 pub use masked::Masked;
 pub use sessions::{SeenSession, short_session_id, starts_session_id};
@@ -29,7 +32,7 @@ pub use suggestion::Suggestion;
 use turns::load_turn;
 pub use turns::{LoadedTurn, TurnInfo};
 use whydex_sources::archive::Archive;
-use whydex_sources::{Layout, Place, Project};
+use whydex_sources::{Commit, Layout, Place, Project};
 use whydex_text::note::Source;
 
 #[derive(Clone)]
@@ -40,12 +43,15 @@ pub struct Catalog {
     pub corpus: Corpus,
 }
 
-/// Documents that are indexed and ranked together. Turns outnumber notes a hundredfold, and in one
+/// Documents that are ranked together. Turns outnumber notes a hundredfold, and in one
 /// index with them they would decide which words are rare.
 #[derive(Clone)]
 pub enum Corpus {
     Notes,
     Turns(Arc<Archive>),
+    /// Decision records. They are files, and so share the index of notes.
+    Records,
+    Commits,
 }
 
 impl Corpus {
@@ -54,6 +60,8 @@ impl Corpus {
         match self {
             Self::Notes => "notes",
             Self::Turns(_) => "turns",
+            Self::Records => "records",
+            Self::Commits => "commits",
         }
     }
 }
@@ -65,6 +73,7 @@ pub struct Loaded {
     pub path: PathBuf,
     pub document: Masked,
     pub turn: Option<Arc<LoadedTurn>>,
+    pub commit: Option<Arc<Commit>>,
 }
 
 /// The fields that every command reports of a note, with secrets masked.
@@ -84,6 +93,10 @@ pub struct DocumentInfo {
     pub modified: Timestamp,
     #[serde(flatten)]
     pub turn: Option<TurnInfo>,
+    #[serde(flatten)]
+    pub commit: Option<CommitInfo>,
+    /// That of a decision record.
+    pub status: Option<String>,
     /// A shell command that reopens the conversation of a turn, or of the note that answers `why`.
     pub resume: Option<String>,
     #[serde(skip)]
@@ -93,9 +106,9 @@ pub struct DocumentInfo {
 impl DocumentInfo {
     /// The time to show for it, which differs from `modified` if that is a bare date.
     pub fn time(&self) -> Timestamp {
-        match self.turn {
-            Some(_) => self.modified,
-            None => whydex_text::note_time(self.modified),
+        match self.source.has_files() {
+            true => whydex_text::note_time(self.modified),
+            false => self.modified,
         }
     }
 
@@ -104,7 +117,12 @@ impl DocumentInfo {
     }
 
     pub fn noun(&self) -> &'static str {
-        if self.turn.is_some() { "turn" } else { "note" }
+        match self.source {
+            Source::Conversation => "turn",
+            Source::Adr => "record",
+            Source::Commit => "commit",
+            _ => "note",
+        }
     }
 }
 
@@ -123,7 +141,7 @@ impl Loaded {
 
     /// The line to report for one of the note's. All of a turn is at the line of its prompt.
     pub fn reported_line(&self, line: u32) -> u32 {
-        if self.turn.is_some() {
+        if self.turn.is_some() || self.commit.is_some() {
             self.document.line
         } else {
             line
@@ -144,7 +162,7 @@ impl Catalog {
     pub fn archive(&self) -> Option<&Arc<Archive>> {
         match &self.corpus {
             Corpus::Turns(archive) => Some(archive),
-            Corpus::Notes => None,
+            _ => None,
         }
     }
 
@@ -168,12 +186,28 @@ impl Catalog {
         let key = self.snapshot.path(doc).ok()?;
         match &self.corpus {
             Corpus::Turns(archive) => load_turn(archive, &key, doc, None),
-            Corpus::Notes => Some(Loaded {
-                doc,
-                document: Masked::read(Path::new(&key)).ok()?,
-                path: key.into(),
-                turn: None,
-            }),
+            Corpus::Commits => self.load_commit(&key, doc),
+            Corpus::Notes | Corpus::Records => {
+                let file = Masked::read(Path::new(&key)).ok()?;
+                Some(Loaded {
+                    doc,
+                    document: match self.snapshot.row(doc).source {
+                        Source::Adr => file.into_searchable(Source::Adr).pop()?,
+                        _ => file,
+                    },
+                    path: key.into(),
+                    turn: None,
+                    commit: None,
+                })
+            }
+        }
+    }
+
+    /// Where a document is, without loading it. A commit is in its repository's folder.
+    pub fn path(&self, doc: Doc) -> anyhow::Result<PathBuf> {
+        match self.corpus {
+            Corpus::Commits => Ok(self.place(doc).path.clone()),
+            _ => Ok(self.snapshot.path(doc)?.into()),
         }
     }
 
@@ -197,6 +231,7 @@ impl Catalog {
                 path: file.path.clone(),
                 document: sections.get(before).or(sections.last())?.clone(),
                 turn: None,
+                commit: None,
             })
         };
         docs.iter().map(section).collect()
@@ -231,6 +266,11 @@ impl Catalog {
             modified: note.modified.unwrap_or_default(),
             unreadable_date: note.unreadable_date.clone(),
             turn: turn.as_deref().map(LoadedTurn::info),
+            commit: loaded.commit.as_deref().map(|it| CommitInfo {
+                commit: it.hash.clone(),
+                author: it.author.clone(),
+            }),
+            status: note.status.clone(),
             resume: turn.as_deref().and_then(LoadedTurn::resume_command),
         }
     }

@@ -33,12 +33,15 @@ impl Catalog {
     }
 
     fn successor(&self, old: &Loaded, selection: &Selection) -> Result<Option<Loaded>> {
+        if old.document.is_record {
+            return self.next_record(old, selection);
+        }
         if !self.snapshot.row(old.doc).source.holds_one_subject() {
             return Ok(None);
         }
         let mut newer = self.follow(
             old,
-            &links_after(lexicon::list("replaced-by"), &old.document),
+            &links_after(lexicon::list("replaced-by"), &old.document, links),
         )?;
         newer.retain(|note| selection.admits(self.snapshot.row(note.doc)));
         let (mentioning, mut replacing) = (self.mentioning(old, selection)?, Vec::new());
@@ -56,7 +59,7 @@ impl Catalog {
             }
         }
         for other in self.load_newest(replacing) {
-            if links_after(lexicon::list("replaces"), &other.document)
+            if links_after(lexicon::list("replaces"), &other.document, links)
                 .iter()
                 .any(|link| self.leads_to(link, &other, old))
             {
@@ -68,7 +71,11 @@ impl Catalog {
 }
 
 /// The links that one of `phrases` introduces, in the body, the description or a frontmatter key.
-fn links_after(phrases: &PhraseList, note: &Document) -> Vec<Link> {
+pub(super) fn links_after(
+    phrases: &PhraseList,
+    note: &Document,
+    links: fn(&str) -> Vec<Link>,
+) -> Vec<Link> {
     let mut found = Vec::new();
     for text in [
         &*note.body,

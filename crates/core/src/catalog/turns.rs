@@ -68,6 +68,7 @@ pub(super) fn load_turn(
         doc,
         path: sighting.transcript.into(),
         document: Masked::of_turn(document),
+        commit: None,
         turn: Some(Arc::new(LoadedTurn {
             record,
             session: sighting.session,

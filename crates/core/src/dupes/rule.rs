@@ -258,7 +258,7 @@ pub(super) fn collect<'a>(
 ) -> Vec<Rule<'a>> {
     let rows = catalog.snapshot.rows();
     let docs: Vec<Doc> = rows
-        .filter(|(_, row)| row.is_searchable() && admitted(row))
+        .filter(|(_, row)| row.is_searchable() && !row.source.is_team_writing() && admitted(row))
         .map(|(doc, _)| doc)
         .collect();
     let read = |stemmer: &mut Stemmer, loaded: Loaded| -> Vec<Rule<'a>> {

@@ -9,13 +9,14 @@ use super::fresh::Fresh;
 use super::refresh::{Engine, Refresh};
 use super::request::{self, Answer, Reply, Request};
 use super::warning::Warning;
-use crate::catalog::{Access, Catalog, Filter, Selection};
+use crate::catalog::{Access, Catalog, Filter, Selection, may_be_a_hash};
 use crate::index::{Progress, kind_hash};
 use crate::search::{self, Collection, Query};
 use crate::{audit, dupes, inventory, recall, why};
 use whydex_models::{Embedder, Vector, Vectors};
 use whydex_sources::store::kept::Kept;
 use whydex_sources::{Caution, Viewer};
+use whydex_text::note::Source;
 
 /// How many new notes a query embeds when there is no daemon to do it.
 const EMBEDDED_PER_QUERY: usize = 4;
@@ -99,9 +100,7 @@ impl Answering<'_> {
             Request::Search(asked) => Reply::Search(self.ranked(&asked.query, |all| {
                 search::search(all, &asked.query, asked.limit, asked.explain)
             })?),
-            Request::Like(asked) => Reply::Like(self.ranked(&asked.query, |all| {
-                recall::like(&all[0], &asked.query, asked.threshold)
-            })?),
+            Request::Like(asked) => Reply::Like(self.like(asked)?),
             Request::Why(asked) => Reply::Why(self.with_evidence(&asked.inquiry, |evidence| {
                 why::why(evidence, asked.length, asked.verdict.as_ref())
             })?),
@@ -111,7 +110,7 @@ impl Answering<'_> {
             Request::Languages(asked) => {
                 let (question, selection) = self.understand(&asked.inquiry)?;
                 Reply::Languages(why::languages(
-                    fresh.catalogs(),
+                    fresh.ranked_catalogs(),
                     &selection,
                     &question.allowed,
                 ))
@@ -120,7 +119,7 @@ impl Answering<'_> {
             Request::Written(asked) => {
                 Reply::Written(recall::written(notes, &asked.path, &self.visible())?)
             }
-            Request::List(asked) => Reply::List(self.list(asked)),
+            Request::List(asked) => Reply::List(self.list(asked)?),
             Request::Show(asked) => Reply::Show(self.show(asked)?),
             Request::Read(asked) => Reply::Read(self.read(asked)?),
             Request::ReadSession(asked) => Reply::ReadSession(inventory::read_session(
@@ -225,7 +224,21 @@ impl Answering<'_> {
         answer: impl FnOnce(&[Collection<'_>]) -> Result<R>,
     ) -> Result<R> {
         let embedded = self.embedded(query, None);
-        answer(&Collection::all(self.fresh.catalogs(), selection, embedded))
+        let mut selection = selection.clone();
+        let commits = self.commits(&mut selection)?;
+        let catalogs = self.fresh.ranked_catalogs().chain(&commits);
+        answer(&Collection::all(catalogs, &selection, embedded))
+    }
+
+    fn commits(&mut self, selection: &mut Selection) -> Result<Option<Catalog>> {
+        (self.engine).commits(&self.notes.layout, selection, &mut self.warnings)
+    }
+
+    fn like(&mut self, asked: &request::Like) -> Result<Vec<recall::LikeHit>> {
+        let selection = self.select(&asked.query.filter);
+        let embedded = self.embedded(&asked.query, None);
+        let all = Collection::all(self.fresh.catalogs(), &selection, embedded);
+        recall::like(&all[0], &asked.query, asked.threshold)
     }
 
     /// Whatever goes wrong with the model, or if it takes longer than `patience`, the query is still
@@ -266,7 +279,7 @@ impl Answering<'_> {
         let refreshing = report.walk + report.read + report.index + report.commit;
         let patience = HOOK_PATIENCE.min(HOOK_PATIENCE_WITH_REFRESH.saturating_sub(refreshing));
         let embedded = self.embedded(&asked.query, Some(patience));
-        let collections = Collection::all(self.fresh.catalogs(), &selection, embedded);
+        let collections = Collection::all(self.fresh.ranked_catalogs(), &selection, embedded);
         let now = self.engine.setup.clock.now();
         recall::recall_beyond(&known, &collections, &asked.query, now)
     }
@@ -290,35 +303,57 @@ impl Answering<'_> {
         })
     }
 
-    fn list(&mut self, asked: &request::List) -> Vec<inventory::Listed> {
+    fn list(&mut self, asked: &request::List) -> Result<Vec<inventory::Listed>> {
+        let mut selection = self.select(&asked.filter);
+        let commits = match asked.filter.sources.contains(&Source::Commit) {
+            true => self.commits(&mut selection)?,
+            false => None,
+        };
         let listing = inventory::ListOptions {
             filter: &asked.filter,
-            selection: &self.select(&asked.filter),
+            selection: &selection,
             order: asked.order,
             limit: asked.limit,
         };
-        listing.of(self.fresh.catalogs())
+        Ok(listing.of(self.fresh.catalogs().chain(&commits)))
     }
 
-    fn show(&self, asked: &request::Show) -> Result<Option<inventory::Shown>> {
+    fn show(&mut self, asked: &request::Show) -> Result<Option<inventory::Shown>> {
         if asked.raw {
             self.viewer.ensure_owner("`--raw`")?;
         }
-        inventory::show(
+        match inventory::show(
             self.fresh.catalogs(),
             &asked.note,
             &self.visible(),
             asked.raw,
-        )
+        )? {
+            None => self.show_commit(&asked.note),
+            shown => Ok(shown),
+        }
     }
 
-    fn read(&self, asked: &request::Read) -> Result<Vec<inventory::Reading>> {
+    fn show_commit(&mut self, name: &str) -> Result<Option<inventory::Shown>> {
+        if !may_be_a_hash(name) {
+            return Ok(None);
+        }
+        let mut visible = self.visible();
+        let commits = self.commits(&mut visible)?;
+        inventory::show(commits.iter(), name, &visible, false)
+    }
+
+    fn read(&mut self, asked: &request::Read) -> Result<Vec<inventory::Reading>> {
         if asked.raw {
             self.viewer.ensure_owner("`--raw`")?;
         }
         let (turns, visible) = (self.fresh.turns.as_ref(), self.visible());
         let read = |name: &String| {
-            inventory::read(self.notes, turns, name, asked.context, &visible, asked.raw)
+            let mut read =
+                inventory::read(self.notes, turns, name, asked.context, &visible, asked.raw)?;
+            if read.documents.is_empty() {
+                read.documents.extend(self.show_commit(name)?);
+            }
+            Ok(read)
         };
         asked.names.iter().map(read).collect()
     }

@@ -13,6 +13,8 @@ pub struct Fresh {
     pub catalog: Catalog,
     /// `None` unless there is an archive that can be read.
     pub turns: Option<Catalog>,
+    /// `None` unless some repository has decision records.
+    pub records: Option<Catalog>,
     pub is_capturing: bool,
     pub archive_problem: Option<String>,
     pub report: ScanReport,
@@ -24,6 +26,11 @@ impl Fresh {
     /// That of the notes, and that of the turns if there is one.
     pub fn catalogs(&self) -> impl Iterator<Item = &Catalog> {
         std::iter::once(&self.catalog).chain(&self.turns)
+    }
+
+    /// Those that a query is ranked in, but for that of the commits, which only the engine has.
+    pub fn ranked_catalogs(&self) -> impl Iterator<Item = &Catalog> {
+        self.catalogs().chain(&self.records)
     }
 
     pub fn archive(&self) -> Option<&Arc<Archive>> {

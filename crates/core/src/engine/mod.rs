@@ -3,6 +3,7 @@
 
 mod answer;
 mod archiving;
+mod commits;
 mod conversations;
 mod fresh;
 mod overview;

@@ -53,9 +53,7 @@ impl Engine {
         warnings: &mut Vec<Warning>,
     ) -> Overview {
         let (catalog, layout) = (&fresh.catalog, &fresh.catalog.layout);
-        let of_files = Source::ALL
-            .into_iter()
-            .filter(|it| *it != Source::Conversation);
+        let of_files = Source::ALL.into_iter().filter(|it| it.has_files());
         let mut files = BTreeMap::from_iter(of_files.map(|it| (it.name().to_owned(), 0)));
         let mut notes = 0;
         for doc in catalog

@@ -13,7 +13,7 @@ use super::semantic::Semantic;
 use super::warning::Warning;
 use crate::catalog::{Catalog, Corpus};
 use crate::index::{FileFeed, Index, Progress, ScanHistory, ScanReport, Usage};
-use whydex_sources::{Disk, DiskObserver, Layout, Setup, Skipped};
+use whydex_sources::{Disk, DiskObserver, Layout, PlaceRole, Setup, Skipped};
 
 /// What may have changed since the last refresh.
 #[derive(Default)]
@@ -51,6 +51,7 @@ pub struct Engine {
     pub setup: Setup,
     pub semantic: Semantic,
     state: Mutex<EngineState>,
+    pub(super) commit_index: Mutex<Index>,
 }
 
 struct EngineState {
@@ -77,6 +78,7 @@ impl Engine {
         Self {
             semantic: Semantic::new(&setup),
             state: EngineState::new(&setup).into(),
+            commit_index: Index::new(setup.commits_cache_dir()).into(),
             setup,
         }
     }
@@ -150,7 +152,9 @@ impl Engine {
             None => state.layout = Some(layout.clone()),
         }
         let catalog = |(corpus, snapshot)| Catalog::new(corpus, snapshot, layout.clone());
+        let has_records = layout.places.iter().any(|it| it.role == PlaceRole::Records);
         Ok(Fresh {
+            records: has_records.then(|| catalog((Corpus::Records, snapshot.clone()))),
             catalog: catalog((Corpus::Notes, snapshot)),
             turns: conversations.turns.map(catalog),
             is_capturing: conversations.is_capturing,

@@ -185,8 +185,11 @@ impl Semantic {
 
 fn notes(catalog: &Catalog) -> impl Iterator<Item = Doc> {
     let rows = catalog.snapshot.rows();
-    rows.filter(|(_, row)| row.is_searchable())
-        .map(|(doc, _)| doc)
+    rows.filter(|(_, row)| is_embedded(row)).map(|(doc, _)| doc)
+}
+
+fn is_embedded(row: &Row) -> bool {
+    row.is_searchable() && !row.source.is_team_writing()
 }
 
 /// The vectors that a document should have. Only a topic note states one rule.
@@ -195,7 +198,7 @@ fn keys_of(row: &Row) -> impl Iterator<Item = Key> + use<> {
         Source::Conversation => Key::Turn(row.identity),
         _ => Key::Note(row.identity),
     };
-    let note = row.is_searchable().then_some(whole);
+    let note = is_embedded(row).then_some(whole);
     let has_rule = row.is_searchable() && row.source.holds_one_subject();
     let rule = has_rule.then_some(Key::Rule(row.identity));
     [note, rule].into_iter().flatten()

@@ -38,6 +38,8 @@ pub enum Warning {
     IndexInMemory(String),
     #[error("{0} notes are found by their words only until `whydex index` embeds them")]
     Unembedded(usize),
+    #[error("the commit messages of {} are left out until `whydex index` reads them", counted(*.0, "project"))]
+    UnreadHistories(usize),
     /// A privacy rule hides less, or more, than the user may believe.
     #[error("{0}")]
     Rule(String),

@@ -91,7 +91,7 @@ impl<'a> ReadFile<'a> {
     fn file_name_if_new(&self, note: &Document) -> &str {
         let stem = Path::new(self.path).file_stem().unwrap_or_default();
         let stem = stem.to_str().unwrap_or_default();
-        if self.row.source.holds_one_subject() && !letters(stem).eq(letters(&note.name)) {
+        if !self.row.source.has_sections() && !letters(stem).eq(letters(&note.name)) {
             stem
         } else {
             ""

@@ -15,7 +15,7 @@ use super::snapshot::Snapshot;
 use super::store::{Store, Usage};
 use whydex_sources::platform::{erase_file, is_absent, retry_while_in_use};
 
-/// Knows what an index should hold. `files.rs` has one for notes, and `turns.rs` one for the archive.
+/// Knows what an index should hold. There is one each for files, turns and commits.
 pub trait Feed {
     /// Commits what the index lacks. If it is to be rebuilt, the feed closes it first.
     fn update(&mut self, index: &mut Index, is_rebuild: bool) -> Result<()>;

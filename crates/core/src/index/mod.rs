@@ -1,5 +1,6 @@
 //! The tantivy indexes. Each corpus has one [`Index`], which a [`Feed`] keeps up to date.
 
+mod commits;
 mod directory;
 mod doc_set;
 mod documents;
@@ -22,6 +23,7 @@ pub(crate) mod turn_document;
 mod turns;
 mod writer;
 
+pub use commits::CommitFeed;
 pub use doc_set::Doc;
 pub use files::{FileFeed, ScanHistory};
 pub use lifecycle::{Feed, Index};

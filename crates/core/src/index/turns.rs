@@ -185,7 +185,7 @@ impl<'a> TurnFeed<'a> {
     }
 }
 
-fn segment_of(
+pub(super) fn segment_of(
     turns: &[(String, Row, Document)],
     index: &tantivy::Index,
 ) -> Result<SegmentMeta, IndexError> {

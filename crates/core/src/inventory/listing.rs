@@ -49,12 +49,15 @@ impl ListOptions<'_> {
         rows
     }
 
-    /// A MEMORY.md is listed only when it is asked for.
+    /// A MEMORY.md, a record and a commit are listed only when they are asked for.
     fn rows_of(&self, catalog: &Catalog) -> Vec<Listed> {
+        let mut commits = foldhash::HashSet::default();
         let is_listed = |&doc: &Doc| {
             let row = catalog.snapshot.row(doc);
+            let is_usual = row.source != Source::MemoryIndex && !row.source.is_team_writing();
             self.selection.admits(row)
-                && (row.source != Source::MemoryIndex || !self.filter.sources.is_empty())
+                && (is_usual || !self.filter.sources.is_empty())
+                && (row.source != Source::Commit || commits.insert(row.content))
         };
         let mut docs: Vec<Doc> = catalog.files().filter(is_listed).collect();
         if let (Some(Order::Date), Some(limit)) = (self.order, self.limit) {
@@ -83,6 +86,6 @@ fn keep_newest(docs: &mut Vec<Doc>, limit: usize, catalog: &Catalog) {
 }
 
 fn position(note: &DocumentInfo) -> impl Ord {
-    let time = note.turn.as_ref().map(|_| note.modified);
+    let time = (!note.source.has_files()).then_some(note.modified);
     (&note.project_id, time, note.path.as_os_str(), note.line)
 }

@@ -102,7 +102,7 @@ fn count_files(catalog: &Catalog, access: &Access, infos: &mut [ProjectInfo]) {
     {
         let row = catalog.snapshot.row(doc);
         let info = &mut infos[catalog.place(doc).project];
-        if row.is_searchable() && row.source != Source::MemoryIndex {
+        if row.is_searchable() && ![Source::MemoryIndex, Source::Adr].contains(&row.source) {
             info.modified = info.modified.max(Timestamp::from_second(row.modified).ok());
         }
         info.instruction_files += usize::from(row.source == Source::Instructions);

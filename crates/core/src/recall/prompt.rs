@@ -49,7 +49,7 @@ pub fn recall(
 }
 
 /// Notes come first, and one turn at most follows them. It is judged more strictly than they are,
-/// so it keeps its place.
+/// so it keeps its place. One decision record may take a place that is left.
 pub fn recall_beyond(
     known: &Known,
     collections: &[Collection<'_>],
@@ -58,14 +58,41 @@ pub fn recall_beyond(
 ) -> Result<Vec<Recalled>> {
     let mut found = in_each(collections, |collection| match collection.catalog.corpus {
         Corpus::Notes => helpful_notes(collection, prompt, known, now),
+        Corpus::Records => helpful_record(collection, prompt, known, now),
+        Corpus::Commits => Ok(Vec::new()),
         Corpus::Turns(_) => {
             let turn = helpful_turn(collection, prompt, now)?;
             Ok(Vec::from_iter(turn.filter(|it| !known.was_given(it))))
         }
     })?;
-    let others: usize = found[1..].iter().map(Vec::len).sum();
-    found[0].truncate(MAX_NOTES.saturating_sub(others));
-    Ok(found.concat())
+    let turns = found
+        .iter()
+        .flatten()
+        .filter(|it| it.note.turn.is_some())
+        .count();
+    found[0].truncate(MAX_NOTES.saturating_sub(turns));
+    Ok(found.into_iter().flatten().take(MAX_NOTES).collect())
+}
+
+/// A record that was replaced is given only in the shape of its replacement.
+fn helpful_record(
+    records: &Collection<'_>,
+    prompt: &Query,
+    known: &Known,
+    now: Timestamp,
+) -> Result<Vec<Recalled>> {
+    let (catalog, ranking) = (records.catalog, candidates(records, prompt)?);
+    let helps = judge::helpful(&ranking, catalog);
+    let Some(best) = helps.iter().position(|&helps| helps) else {
+        return Ok(Vec::new());
+    };
+    let best = &ranking.documents[best].loaded;
+    let newer = catalog.replacement_of(best, records.selection)?;
+    let record = newer.as_ref().unwrap_or(best);
+    let record = recalled(catalog, record, [record], now);
+    Ok(Vec::from_iter(
+        Some(record).filter(|it| !known.was_given(it)),
+    ))
 }
 
 fn helpful_turn(

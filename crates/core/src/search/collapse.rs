@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::collection::Collection;
 use crate::index::Doc;
+use whydex_text::note::Source;
 
 pub struct Collapser<'a> {
     collection: &'a Collection<'a>,
@@ -25,9 +26,10 @@ impl<'a> Collapser<'a> {
     pub fn covers(&self, doc: Doc) -> bool {
         let row = self.collection.index().row(doc);
         let first_project = self.texts.get(&row.identity);
+        let is_elsewhere = |&project| project != self.collection.catalog.place(doc).project;
+        // A worktree may still stand on a commit that was rebased in another.
         self.files.contains(&row.stamp)
-            || first_project
-                .is_some_and(|&project| project != self.collection.catalog.place(doc).project)
+            || first_project.is_some_and(|it| row.source == Source::Commit || is_elsewhere(it))
     }
 
     /// Accepts the document unless it is covered, and says whether it did.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::meaning::Meaning;
 use super::steering::Steering;
-use crate::catalog::{Catalog, Selection};
+use crate::catalog::{Catalog, Corpus, Selection};
 use crate::index::{Doc, Row, Snapshot};
 use crate::weights::WeightSection;
 use whydex_models::{Embedder, Vector};
@@ -37,13 +37,22 @@ impl<'a> Collection<'a> {
         selection: &'a Selection,
         embedded: Option<(Arc<Embedder>, Vector)>,
     ) -> Vec<Self> {
-        let catalogs = catalogs.filter(|it| !it.holds_turns() || selection.admits_turns());
+        let catalogs = catalogs.filter(|it| match it.corpus {
+            Corpus::Notes => true,
+            Corpus::Turns(_) => selection.admits_turns(),
+            Corpus::Records => selection.admits_untyped(Source::Adr),
+            Corpus::Commits => selection.admits_untyped(Source::Commit),
+        });
+        let has_vectors = |it: &Catalog| matches!(it.corpus, Corpus::Notes | Corpus::Turns(_));
         let catalogs: Vec<&Catalog> = catalogs.collect();
         let collection = |(at, &catalog): (usize, &&'a Catalog)| Self {
-            meaning: embedded.as_ref().map(|(embedder, query)| Meaning {
-                query: *query,
-                vectors: embedder.vectors_of(catalog.holds_turns()),
-            }),
+            meaning: embedded
+                .as_ref()
+                .filter(|_| has_vectors(catalog))
+                .map(|(embedder, query)| Meaning {
+                    query: *query,
+                    vectors: embedder.vectors_of(catalog.holds_turns()),
+                }),
             others: [&catalogs[..at], &catalogs[at + 1..]].concat(),
             ..Self::by_words(catalog, selection)
         };
@@ -72,13 +81,15 @@ impl<'a> Collection<'a> {
     /// Whether the asker wants the document, and may see it.
     pub(super) fn admits(&self, row: &Row) -> bool {
         self.selection.admits(row)
+            && (row.source == Source::Adr) == matches!(self.catalog.corpus, Corpus::Records)
     }
 
     /// Whether another corpus of the same search shows that `term` is spelled right.
     pub(super) fn is_a_word_elsewhere(&self, term: &str) -> Result<bool> {
         for Catalog { snapshot, .. } in &self.others {
             let holding = snapshot.docs_holding(term)?;
-            let mut admitted = holding.iter().filter(|&doc| self.admits(snapshot.row(doc)));
+            let mut admitted =
+                (holding.iter()).filter(|&doc| self.selection.admits(snapshot.row(doc)));
             let slips = snapshot.document_count() as usize / DOCUMENTS_PER_SLIP;
             if admitted.nth(slips).is_some() {
                 return Ok(true);
@@ -100,14 +111,15 @@ impl<'a> Collection<'a> {
         let Catalog {
             layout, snapshot, ..
         } = self.catalog;
-        let of_turns = self.catalog.holds_turns();
-        let all = if of_turns {
-            &layout.turn_places
-        } else {
-            &layout.places
+        let (all, is_own): (_, &dyn Fn(u64) -> bool) = match self.catalog.corpus {
+            Corpus::Notes | Corpus::Records => (&layout.places, &|id| layout.place(id).is_some()),
+            Corpus::Turns(_) => (&layout.turn_places, &|id| layout.turn_place(id).is_some()),
+            Corpus::Commits => (&layout.commit_places, &|id| {
+                layout.commit_places.iter().any(|it| it.id == id)
+            }),
         };
         let mut places = layout.places_named(word).to_vec();
-        places.retain(|&place| layout.turn_place(place).is_some() == of_turns);
+        places.retain(|&place| is_own(place));
         let mut docs = Vec::new();
         if places.len() <= MAX_PLACES_NAMED.min(all.len() / 2) {
             for place in places {

@@ -108,7 +108,7 @@ pub fn hits(notes: &Collection<'_>, query: &Understood, found: &[&Ranked]) -> Ve
     for doc in catalog.snapshot.docs_identified_by(&identities) {
         let row = catalog.snapshot.row(doc);
         if let Some(docs) = copies.get_mut(&row.identity)
-            && notes.selection.admits(row)
+            && notes.admits(row)
         {
             docs.push(doc);
         }
@@ -149,11 +149,11 @@ fn in_other_projects(catalog: &Catalog, original: Doc, copies: &[Doc]) -> Vec<Co
     for &doc in copies {
         let project = catalog.project(doc);
         if project.id != catalog.project(original).id
-            && let Ok(path) = catalog.snapshot.path(doc)
+            && let Ok(path) = catalog.path(doc)
         {
             others.push(Copy {
                 id: catalog.id(doc),
-                path: path.into(),
+                path,
                 project: project.name.clone(),
                 project_id: project.id.clone(),
             });
@@ -187,7 +187,6 @@ impl<H> Results<H> {
         self.corrections.retain(|(typed, _)| lacks(other, typed));
         self.absent.retain(|word| other.absent.contains(word));
         self.stopped_after = self.stopped_after.or(other.stopped_after);
-        self.has_searched_turns = true;
     }
 
     pub fn remarks_on_corrections(&self) -> Vec<String> {

@@ -8,6 +8,9 @@ use super::hit::{Results, search_in};
 use super::query::Query;
 use super::sessions::add_sessions;
 
+/// Records and commits together take no more of the places, and at most half, unless they are asked for.
+const MAX_TEAM_WRITING: usize = 3;
+
 /// Does the work for each collection at once. Even one is worked on in the pool, where no stage has
 /// to wait for another thread to wake.
 pub fn in_each<T: Send>(
@@ -40,7 +43,13 @@ pub fn search(
         // The sort is stable, so a note stays ahead of its equal.
         results.hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         add_sessions(&mut results, collection, query, explain)?;
+        if query.filter.sources.is_empty() {
+            let mut places = 0..MAX_TEAM_WRITING.min(limit.div_ceil(2));
+            (results.hits)
+                .retain(|it| !it.note.source.is_team_writing() || places.next().is_some());
+        }
         results.hits.truncate(limit);
     }
+    results.has_searched_turns = collections.iter().any(|it| it.catalog.holds_turns());
     Ok(results)
 }

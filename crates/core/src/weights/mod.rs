@@ -54,8 +54,11 @@ impl Weights {
     pub fn of_corpus(corpus: &str) -> &'static Self {
         static FOR_TURNS: LazyLock<Weights> =
             LazyLock::new(|| Weights::fitted().applied_to("turns"));
+        static FOR_TEAM_WRITING: LazyLock<Weights> =
+            LazyLock::new(|| Weights::fitted().applied_to("team"));
         match corpus {
             "turns" => &FOR_TURNS,
+            "records" | "commits" => &FOR_TEAM_WRITING,
             _ => Self::fitted(),
         }
     }

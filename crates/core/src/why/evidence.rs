@@ -188,7 +188,7 @@ fn search_in(collection: &Collection<'_>, wording: &Query, steering: &Steering) 
     Ok(Found {
         query,
         candidates,
-        weight,
+        weight: weight * catalog.weights.section("merge").get("share"),
     })
 }
 

@@ -143,7 +143,7 @@ fn quoted(
     is_judged: bool,
 ) -> Result<Vec<Pick>> {
     let chars = match length {
-        Length::OneScreen => 1420,
+        Length::OneScreen => 1500,
         Length::Full => 6000,
     };
     let (mut picked, mut room) = (
@@ -305,6 +305,7 @@ impl Evidence<'_> {
         for corpus in 1..self.queries.len() {
             results.reconcile_with(&of_corpus(corpus, Vec::new()));
         }
+        results.has_searched_turns = self.collections.iter().any(|it| it.catalog.holds_turns());
         results
     }
 }

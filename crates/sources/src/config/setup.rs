@@ -168,6 +168,10 @@ impl Setup {
         self.turns_cache_in(&self.instance_cache_dir())
     }
 
+    pub fn commits_cache_dir(&self) -> PathBuf {
+        self.instance_cache_dir().join("commits")
+    }
+
     /// Several instances may share one archive, and each has a cache of it.
     pub fn all_turns_cache_dirs(&self) -> Vec<PathBuf> {
         let instances = self.cache_dir.read_dir().into_iter().flatten().flatten();

@@ -37,6 +37,7 @@ pub(super) fn assemble(
         positions.push(layout.projects.len());
         // A folder that a turn only passed through, such as `app/src`, is no project of its own.
         let is_needed = draft.has_notes()
+            || draft.history.is_some()
             || !draft.skipped.is_empty()
             || draft.project.is_restricted()
             || holders.contains(&at);
@@ -45,6 +46,7 @@ pub(super) fn assemble(
         }
         let is_shared = is_shared(&draft, shared);
         let has_notes = draft.has_notes();
+        draft.places.extend(draft.history.take());
         let is_excluded = draft.project.is_excluded();
         if is_excluded {
             draft.ignored.append(&mut draft.places);
@@ -85,8 +87,15 @@ pub(super) fn assemble(
     layout.restricted_repositories = restricted_repositories(layout);
     drop_intruders(&mut candidates, layout);
     candidates.sort_by_cached_key(|place| precedence(place, &layout.projects[place.project]));
-    for place in candidates {
-        if layout.claimed.insert(place.real.clone()) {
+    for mut place in candidates {
+        if !layout.claimed.insert(place.real.clone()) {
+            continue;
+        }
+        if place.role == PlaceRole::Commits {
+            let owner = place.project;
+            (place.worktrees).retain(|it| !has_stricter_rules(&it.path, owner, layout));
+            layout.commit_places.push(place);
+        } else {
             layout.place_by_id.insert(place.id, layout.places.len());
             layout.places.push(place);
         }
@@ -130,7 +139,7 @@ pub(crate) fn take_back_nested_memory(drafts: &mut [ProjectDraft]) {
 
 /// Naming a folder does not make it a repository's, or a cloned one could hide every note.
 fn restrict(layout: &mut Layout, place: &Place, project: Option<usize>) {
-    if place.is_owned_outright() {
+    if place.is_owned_outright() && place.role != PlaceRole::Commits {
         layout.restricted_places.push(RestrictedPlace {
             real: place.real.clone(),
             project,
@@ -188,7 +197,7 @@ fn drop_intruders(candidates: &mut Vec<Place>, layout: &Layout) {
     let restricted = restricted_folders(candidates, layout);
     let walked: HashSet<PathBuf> = candidates
         .iter()
-        .filter(|place| !place.is_file && place.is_owned_outright())
+        .filter(|it| !it.is_file && it.is_owned_outright() && it.role != PlaceRole::Records)
         .map(|place| place.real.clone())
         .collect();
     candidates.retain(|place| {
@@ -202,15 +211,19 @@ fn drop_intruders(candidates: &mut Vec<Place>, layout: &Layout) {
 /// A repository's bounds take in the repositories and the sub-folders within it, which may have
 /// stricter rules than it has.
 fn lies_in_restricted_part(place: &Place, layout: &Layout) -> bool {
-    let (Some(bounds), Some(_)) = (&place.bounds, &place.instructs) else {
+    let may_stray = place.instructs.is_some() || place.role == PlaceRole::Records;
+    let (Some(bounds), true) = (&place.bounds, may_stray) else {
         return false;
     };
-    let is_open = !layout.project_of(place).is_restricted();
     let is_part =
         |folder: &&Path| bounds.is_own(folder) && !bounds.own.iter().any(|it| it == folder);
-    let parts = place.real.ancestors().take_while(is_part);
-    let mut owners = parts.filter_map(|folder| layout.restricted_repositories.0.get(folder));
-    owners.any(|owners| is_open || owners.contains(&None))
+    let mut parts = place.real.ancestors().take_while(is_part);
+    parts.any(|part| has_stricter_rules(part, place.project, layout))
+}
+
+fn has_stricter_rules(part: &Path, whole: usize, layout: &Layout) -> bool {
+    let owners = layout.restricted_repositories.0.get(part);
+    owners.is_some_and(|it| !layout.projects[whole].is_restricted() || it.contains(&None))
 }
 
 fn restricted_repositories(layout: &Layout) -> FolderOwners {

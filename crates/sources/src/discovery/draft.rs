@@ -27,6 +27,8 @@ pub(crate) struct ProjectDraft {
     /// Sub-folders of its checkouts in which Claude Code was launched.
     pub launch_folders: Vec<PathBuf>,
     pub places: Vec<Place>,
+    /// The place of its commits, which are no notes.
+    pub history: Option<Place>,
     /// Places that hold a `.whydexignore`.
     pub ignored: Vec<Place>,
     /// Memory folders that its settings name outside its repository, which are not read for it.

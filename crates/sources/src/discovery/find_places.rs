@@ -21,14 +21,21 @@ use crate::repositories::repository::Repository;
 
 /// What holds for every place that one settings file or instruction file names.
 #[derive(Clone, Default)]
-struct PlaceOrigin {
+pub(super) struct PlaceOrigin {
     bounds: Option<Arc<Bounds>>,
     launched_in: Option<PathBuf>,
     switched_off: Option<Arc<SwitchedOff>>,
 }
 
 impl PlaceOrigin {
-    fn place(&self, path: PathBuf, real: PathBuf, role: PlaceRole) -> Place {
+    pub fn within(own: Vec<PathBuf>, allowed: Vec<PathBuf>) -> Self {
+        Self {
+            bounds: Some(Arc::new(Bounds { own, allowed })),
+            ..Self::default()
+        }
+    }
+
+    pub fn place(&self, path: PathBuf, real: PathBuf, role: PlaceRole) -> Place {
         Place {
             bounds: self.bounds.clone(),
             launched_in: self.launched_in.clone(),
@@ -71,7 +78,7 @@ impl RootSurvey<'_> {
 
     /// What lies in a project's checkouts, or is named by the settings there.
     pub fn add_repository_places(&self, draft: &mut ProjectDraft) {
-        let Repository::Resolved(repository) = &draft.project.repository else {
+        let Repository::Resolved(repository) = draft.project.repository.clone() else {
             return;
         };
         let mut checkouts = Vec::new();
@@ -90,13 +97,7 @@ impl RootSurvey<'_> {
         // A sub-folder may point anywhere in its repository.
         own.extend(draft.checkouts.iter().map(|checkout| checkout.top.clone()));
         draft.has_been_searched = true;
-        let origin = PlaceOrigin {
-            bounds: Some(Arc::new(Bounds {
-                own,
-                allowed: self.allowed.clone(),
-            })),
-            ..PlaceOrigin::default()
-        };
+        let origin = PlaceOrigin::within(own, self.allowed.clone());
         let dot_claude = self.dot_claude_in(main);
         if let Some(dot_claude) = &dot_claude {
             let settings = self.add_memory_in(&origin, draft, dot_claude, None);
@@ -120,6 +121,7 @@ impl RootSurvey<'_> {
             self.add_memory_in(&origin, draft, &its_own, original);
         }
         self.add_instructions(&origin, draft, main, dot_claude.is_some());
+        self.add_team_writing(draft, &repository, main);
     }
 
     fn dot_claude_in(&self, folder: &Path) -> Option<PathBuf> {
@@ -188,13 +190,7 @@ impl RootSurvey<'_> {
             Some(repository) => repository.settings.clone(),
             None => self.managed.clone().over(&self.user),
         };
-        let origin = PlaceOrigin {
-            bounds: Some(Arc::new(Bounds {
-                own: vec![top.to_owned()],
-                allowed: self.allowed.clone(),
-            })),
-            ..PlaceOrigin::default()
-        };
+        let origin = PlaceOrigin::within(vec![top.to_owned()], self.allowed.clone());
         // The `.claude` in the home folder may be another account's.
         let has_dot_claude = folder != self.run.real_home && self.dot_claude_in(folder).is_some();
         self.add_instructions(&origin, &mut draft, folder, has_dot_claude);
@@ -331,7 +327,7 @@ impl RootSurvey<'_> {
     }
 
     /// The place at `path`, if there is one that may be read. One that may not is noted as skipped.
-    fn look_at(
+    pub(super) fn look_at(
         &self,
         origin: &PlaceOrigin,
         draft: &mut ProjectDraft,
@@ -360,7 +356,8 @@ impl RootSurvey<'_> {
         };
         let mut place = origin.place(path, real, role);
         place.is_file = is_file;
-        if is_file && (role != PlaceRole::Instructions || place.settings_exclude(&place.path)) {
+        let may_be_a_file = matches!(role, PlaceRole::Instructions | PlaceRole::Records);
+        if is_file && (!may_be_a_file || place.settings_exclude(&place.path)) {
             return None;
         }
         if !place.may_lead_to(&place.real, is_file) {

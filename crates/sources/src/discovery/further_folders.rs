@@ -56,6 +56,9 @@ impl RootSurvey<'_> {
         let mut folders = self.folders_around(&started_in);
         folders.retain(|folder| !by_path.contains_key(folder.as_path()));
 
+        let checkouts = (started_in.iter()).filter_map(|it| self.run.own_checkout_of(it));
+        let repositories: HashSet<PathBuf> = checkouts.map(|it| it.main.clone()).collect();
+
         let search = |folder: PathBuf| {
             let checkout = self.run.own_checkout_of(&folder);
             let top = checkout.as_ref().map_or(&folder, |it| &it.top).clone();
@@ -64,8 +67,12 @@ impl RootSurvey<'_> {
                 return None;
             }
             let repository = by_path.get(top.as_path()).map(|draft| &draft.project);
-            let found = self.instructions_in(&folder, &top, repository);
-            (found.has_notes() || !found.skipped.is_empty()).then_some((folder, top, found))
+            let mut found = self.instructions_in(&folder, &top, repository);
+            if repositories.contains(&folder) {
+                self.add_team_writing(&mut found, &folder, &folder);
+            }
+            let has_any = found.has_notes() || found.history.is_some() || !found.skipped.is_empty();
+            has_any.then_some((folder, top, found))
         };
         let found: Vec<_> = folders.into_par_iter().filter_map(search).collect();
         if found.is_empty() {
@@ -78,6 +85,7 @@ impl RootSurvey<'_> {
             let draft = matcher.local_folder(&folder);
             draft.project.settings = found.project.settings;
             draft.places.extend(found.places);
+            draft.history = found.history;
             draft.ignored.extend(found.ignored);
             draft.skipped.extend(found.skipped);
             draft.is_only_above = draft.checkouts.is_empty() && !started_in.contains(&folder);

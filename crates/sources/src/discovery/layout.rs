@@ -25,6 +25,8 @@ pub struct Layout {
     pub places: Vec<Place>,
     /// One for each of the `workplaces` that is of these accounts and not excluded, with the same id.
     pub turn_places: Vec<Place>,
+    /// One for each repository whose commit messages are read.
+    pub commit_places: Vec<Place>,
     /// The workplaces that have been judged, by id.
     pub workplaces: HashMap<u64, Workplace>,
     /// Those of these accounts as an export has them, by the same ids.
@@ -67,13 +69,14 @@ impl Layout {
         Some(&self.turn_places[*at])
     }
 
-    /// Those of notes, and then those of turns.
+    /// Those of notes, of turns and of commits.
     pub fn all_places(&self) -> impl Iterator<Item = &Place> {
-        self.places.iter().chain(&self.turn_places)
+        (self.places.iter().chain(&self.turn_places)).chain(&self.commit_places)
     }
 
     pub fn any_place(&self, id: u64) -> Option<&Place> {
-        self.place(id).or_else(|| self.turn_place(id))
+        let of_commits = || self.commit_places.iter().find(|place| place.id == id);
+        (self.place(id).or_else(|| self.turn_place(id))).or_else(of_commits)
     }
 
     pub fn project_of(&self, place: &Place) -> &Project {
@@ -114,7 +117,8 @@ impl Layout {
                 project.add_marks([mark.clone()]);
             }
         }
-        for place in self.places.iter_mut().chain(&mut self.turn_places) {
+        let places = self.places.iter_mut().chain(&mut self.turn_places);
+        for place in places.chain(&mut self.commit_places) {
             if self.projects[place.project].marks.contains(&mark) {
                 place.private_to.push(place.project);
             }

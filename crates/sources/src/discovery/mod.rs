@@ -16,6 +16,7 @@ pub(crate) mod remembered;
 mod restricted;
 mod root_guard;
 mod survey;
+pub(crate) mod team_writing;
 mod turn_owners;
 pub(crate) mod walk;
 

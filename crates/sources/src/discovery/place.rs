@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::read::is_index_file;
 use crate::config::settings::SwitchedOff;
+use crate::repositories::git::Worktree;
 use whydex_text::note::Source;
 
 pub(crate) const OUT_OF_BOUNDS: &str =
@@ -27,6 +28,10 @@ pub enum PlaceRole {
     StrayMemory,
     /// A workplace, whose turns are in the archive. It is never walked.
     Conversations,
+    /// A repository's decision records.
+    Records,
+    /// A repository's history. Its path is the checkout, and its real path is git's `HEAD`.
+    Commits,
 }
 
 #[derive(Debug, Default)]
@@ -56,6 +61,8 @@ pub struct Place {
     /// For a worktree's folder: the same one in the main checkout, whose files git may have copied.
     pub(crate) original: Option<PathBuf>,
     pub(crate) switched_off: Option<Arc<SwitchedOff>>,
+    /// For a history: the linked worktrees whose commits are read too.
+    pub(crate) worktrees: Vec<Worktree>,
 }
 
 /// Whoever wrote a repository chose its settings, imports and symlinks, which could lead anywhere.
@@ -111,6 +118,8 @@ impl Place {
         match self.role {
             PlaceRole::Instructions => Source::Instructions,
             PlaceRole::Conversations => Source::Conversation,
+            PlaceRole::Records => Source::Adr,
+            PlaceRole::Commits => Source::Commit,
             _ if is_index_file(file) => Source::MemoryIndex,
             PlaceRole::Agent => Source::Agent,
             PlaceRole::Memory | PlaceRole::ConfiguredMemory | PlaceRole::StrayMemory => {

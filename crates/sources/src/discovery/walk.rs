@@ -13,6 +13,7 @@ use super::layout::Layout;
 use super::place::{OUT_OF_BOUNDS, Place, PlaceRole, Skipped, is_markdown};
 use super::read::MAX_NOTE_BYTES;
 use super::restricted::RestrictedFiles;
+use super::team_writing::record_name;
 use crate::platform::{self, FileState, is_absent};
 use crate::privacy::IGNORE_MARKER;
 
@@ -235,6 +236,7 @@ impl<'a> Walk<'a> {
 
     fn file(&mut self, path: &Path, metadata: io::Result<Metadata>) {
         match (metadata, path.to_str()) {
+            _ if self.place.role == PlaceRole::Records && !self.is_record(path) => {}
             (Err(error), _) if is_absent(&error) => {}
             (Err(error), _) => self.listing.skipped.push(Skipped::of_error(path, &error)),
             (Ok(metadata), _) if !metadata.is_file() => self.skip(path, "not a regular file"),
@@ -252,6 +254,11 @@ impl<'a> Walk<'a> {
                 });
             }
         }
+    }
+
+    /// A record that CLAUDE.md imports is listed as an instruction file.
+    fn is_record(&self, path: &Path) -> bool {
+        record_name(path).is_some() && (self.place.is_file || !self.layout.claimed.contains(path))
     }
 
     /// Git copies committed notes into every worktree. They count there once they differ.

@@ -28,9 +28,22 @@ pub(crate) struct Checkout {
     pub is_confirmed: bool,
 }
 
+impl Checkout {
+    /// Whether the commits in `git_dir` are its own: a `.git` file could name any other's.
+    pub fn owns_git_dir(&self) -> bool {
+        let is_submodule_of = |above: &Path| {
+            let name = self.top.strip_prefix(above).unwrap_or(&self.top);
+            self.git_dir == above.join(".git/modules").join(name)
+        };
+        self.is_confirmed || self.top.ancestors().any(is_submodule_of)
+    }
+}
+
 /// A linked worktree, as its repository has it on record.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Worktree {
+    /// That of its folder under `worktrees/`.
+    pub name: String,
     pub path: PathBuf,
     /// Its main checkout, if it is still there and points back.
     main: Option<PathBuf>,
@@ -128,7 +141,8 @@ impl<'a> Git<'a> {
                 let checkout = self.checkout_of(&path);
                 let checkout = checkout.filter(|it| it.top == path && it.git_dir == git_dir);
                 let main = checkout.map(|checkout| checkout.main.clone());
-                Some(Worktree { path, main })
+                let name = name.to_owned();
+                Some(Worktree { name, path, main })
             };
             names
                 .iter()

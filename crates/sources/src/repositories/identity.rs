@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
+use super::runner::git;
 use crate::platform::real_path;
 use whydex_text::sha256;
 
 /// A clone of a local clone is followed this far to the remote that they share.
 const MAX_LOCAL_CLONES: usize = 4;
+
+/// A query waits for the walk to the root commit, so it goes back no further than this.
+const SKIP_REACHABLE: &str = "--skip=100000";
 
 /// Gives the origin that was recorded for a checkout which is gone.
 type Recall<'a> = &'a dyn Fn(&Path) -> Option<String>;
@@ -19,7 +22,7 @@ type Recall<'a> = &'a dyn Fn(&Path) -> Option<String>;
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Identity {
-    /// Unknown before the first commit, in a shallow clone, and where only a URL was recorded.
+    /// Unknown before the first commit, in a shallow or a huge history, and where only a URL was recorded.
     pub root: Option<String>,
     /// The remote called `origin`, or else the first.
     pub origin: Option<String>,
@@ -45,7 +48,14 @@ impl Identity {
             .map(|url| remote_key(url, git_dir, recall))
             .collect();
         // The oldest commit of a shallow clone is no root.
-        let root = if git_dir.join("shallow").exists() {
+        let beyond_reach = [
+            "rev-list",
+            "--first-parent",
+            SKIP_REACHABLE,
+            "--max-count=1",
+            "HEAD",
+        ];
+        let root = if git_dir.join("shallow").exists() || !git(git_dir, &beyond_reach)?.is_empty() {
             None
         } else {
             let arguments = ["rev-list", "--first-parent", "--max-parents=0", "HEAD"];
@@ -158,30 +168,6 @@ fn normalised(url: &str) -> String {
     }
     let host = host.rsplit('@').next().unwrap_or(host);
     format!("{}:{path}", host.split(':').next().unwrap_or(host))
-}
-
-/// The lines that git prints, which are none if it fails. It fetches nothing and runs no hook.
-pub(super) fn git(git_dir: &Path, arguments: &[&str]) -> Option<Vec<String>> {
-    let mut command = Command::new("git");
-    for (name, _) in std::env::vars_os() {
-        // Inside a git hook these name another repository.
-        if name.as_encoded_bytes().starts_with(b"GIT_") {
-            command.env_remove(name);
-        }
-    }
-    let output = (command.env("GIT_DIR", git_dir))
-        .env("GIT_ALLOW_PROTOCOL", "")
-        .args(arguments)
-        .stdin(Stdio::null())
-        .output()
-        .ok()?;
-    let printed = String::from_utf8_lossy(&output.stdout);
-    let lines = printed.lines().map(str::to_owned);
-    Some(if output.status.success() {
-        lines.collect()
-    } else {
-        Vec::new()
-    })
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::git::Checkout;
-use super::identity::git;
+use super::runner::git;
 use crate::agents::AGENTS;
 use crate::discovery::disk::{Aspect, Disk, Scope};
 use crate::platform::{self, Durability, FileState};

@@ -10,7 +10,7 @@ use crate::lines_with_offsets;
 impl Document {
     /// The text under every Why and every How to apply, as spans of the body and in order.
     pub fn labelled_parts(&self) -> Vec<(Part, Range<usize>)> {
-        let labelled = LabelledBody::of(&self.body);
+        let labelled = self.labelled();
         let mut parts = labelled.parts();
         let decisions = later_decisions(&labelled).unwrap_or_default();
         for (_, span) in &mut parts {
@@ -25,8 +25,8 @@ impl Document {
 
     /// The reason for the decision that `line` of the file belongs to.
     pub fn reason_at(&self, line: u32) -> Option<String> {
-        let labelled = LabelledBody::of(&self.body);
-        let Some(starts) = later_decisions(&labelled) else {
+        let labelled = self.labelled();
+        let Some(starts) = later_decisions(&labelled).filter(|_| !self.is_record) else {
             return self.reason_in(&labelled).map(str::to_owned);
         };
         let offset = lines_with_offsets(&self.body)

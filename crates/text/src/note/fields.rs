@@ -78,7 +78,7 @@ impl Document {
 
     /// Why it was decided, in the note's own words.
     pub fn reason(&self) -> Option<&str> {
-        self.reason_in(&LabelledBody::of(&self.body))
+        self.reason_in(&self.labelled())
     }
 
     pub(super) fn reason_in<'a>(&'a self, body: &LabelledBody<'a>) -> Option<&'a str> {

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::markdown::{Block, BlockKind, typed_blocks, without_marker};
+use super::record::{decision_in, plain_title};
 use crate::lexicon::{self, PhraseList};
-use crate::{fold, lines_with_offsets};
+use crate::{Document, fold, lines_with_offsets};
 
 const MAX_LABEL_BYTES: usize = 120;
 const PARTS: [Part; 2] = [Part::Why, Part::HowToApply];
@@ -53,6 +54,30 @@ pub(super) fn reason_in_frontmatter(extra: &str) -> Option<&str> {
         .filter(|(key, _)| Part::Why.openings().contains(&fold(key)))
         .map(|(_, value)| value.trim_matches([' ', '"', '\'', '|', '>', '-']))
         .find(|value| !value.is_empty())
+}
+
+impl Document {
+    /// A record gives its reasons as its context, and in a decision that says "because".
+    pub(super) fn labelled(&self) -> LabelledBody<'_> {
+        let mut labelled = LabelledBody::of(&self.body);
+        if !self.is_record {
+            return labelled;
+        }
+        let labels = &mut labelled.labels;
+        for label in labels.iter_mut().filter(|it| it.heading_level.is_some()) {
+            let title = plain_title(&self.body[label.span.clone()]);
+            if title.starts_with("context") || title == "decision drivers" {
+                label.part = Some(Part::Why);
+            }
+        }
+        if let Some(decision) = decision_in(&self.body).filter(|it| it.contains("because"))
+            && let Some(start) = self.body.as_bytes().element_offset(&decision.as_bytes()[0])
+        {
+            let at = labels.partition_point(|label| label.span.start < start);
+            labels.insert(at, Label::new("why", start..start));
+        }
+        labelled
+    }
 }
 
 impl<'a> LabelledBody<'a> {

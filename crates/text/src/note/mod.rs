@@ -12,6 +12,7 @@ mod links;
 pub mod load_limit;
 mod markdown;
 mod quoting;
+mod record;
 mod sections;
 mod source;
 mod targets;

@@ -26,6 +26,8 @@ impl Document {
     pub fn into_searchable(self, source: Source) -> Vec<Self> {
         if source.has_sections() {
             split(&self, source == Source::MemoryIndex)
+        } else if source == Source::Adr {
+            vec![self.into_record()]
         } else {
             vec![self]
         }

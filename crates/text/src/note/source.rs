@@ -12,15 +12,21 @@ pub enum Source {
     Instructions,
     /// A turn in the archive, which has no file of its own.
     Conversation,
+    /// A decision record in a repository.
+    Adr,
+    /// A commit's message, which has no file either.
+    Commit,
 }
 
 impl Source {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 7] = [
         Self::Memory,
         Self::MemoryIndex,
         Self::Agent,
         Self::Instructions,
         Self::Conversation,
+        Self::Adr,
+        Self::Commit,
     ];
 
     pub fn name(self) -> &'static str {
@@ -30,6 +36,8 @@ impl Source {
             Self::Agent => "agent",
             Self::Instructions => "instructions",
             Self::Conversation => "conversation",
+            Self::Adr => "adr",
+            Self::Commit => "commit",
         }
     }
 
@@ -37,6 +45,16 @@ impl Source {
         Self::ALL
             .into_iter()
             .find(|source| source.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn has_files(self) -> bool {
+        !matches!(self, Self::Conversation | Self::Commit)
+    }
+
+    /// Whether a repository's team wrote it for each other, and not for an agent. It is searched
+    /// beside the notes, by words alone, and is never compared, audited or changed.
+    pub fn is_team_writing(self) -> bool {
+        matches!(self, Self::Adr | Self::Commit)
     }
 
     /// Whether a file is searched section by section.
