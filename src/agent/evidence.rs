@@ -61,7 +61,10 @@ fn header(excerpt: &Excerpt, now: Option<Timestamp>) -> String {
     if let Some(description) = &note.description {
         header += &format!("  Description: \"{}\"\n", quote::inline(description, 160));
     }
-    if now.is_some() && note.turn.is_none() {
+    if let Some(basis) = &excerpt.basis {
+        header += &format!("  Tie to the code: \"{}\"\n", quote::inline(basis, 160));
+    }
+    if now.is_some() && note.source.has_files() {
         header += &format!("  {}:{}\n", quote::path(&note.path), note.line);
     }
     if let Some(newer) = &excerpt.replaced_by {

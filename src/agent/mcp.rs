@@ -32,7 +32,7 @@ impl Server {
     }
 
     #[tool(
-        description = "Gather the evidence for why something was decided, or for any question about past work, from all repositories' notes and archived conversations. Returns the best passages, each with its project, date and id; you are the judge of them. Always reword the question three ways in `also`, as keywords that the answer's text would have, in the notes' languages too. Quote the sentence that answers and name its source. A passage marked as later or as a replacement overrules an earlier one. If none answers, try `page` 2, and then say that nothing does: never guess a reason."
+        description = "Gather the evidence for why something was decided, or for any question about past work, from all repositories' notes and archived conversations. Returns the best passages, each with its project, date and id; you are the judge of them. Always reword the question three ways in `also`, as keywords that the answer's text would have, in the notes' languages too. Quote the sentence that answers and name its source. A passage marked as later or as a replacement overrules an earlier one. If none answers, try `page` 2, and then say that nothing does: never guess a reason. Before you undo code that looks odd, give PATH:LINE as the question, with no `also`: it returns the conversation that wrote the line, and its commit. A range, a file or a commit's hash works too."
     )]
     async fn why(&self, Parameters(input): Parameters<WhyInput>) -> CallToolResult {
         self.answer(move |call| why(call, input)).await

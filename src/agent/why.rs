@@ -20,7 +20,7 @@ const MAX_REMARK_CHARS: usize = 1300;
 #[schemars(crate = "rmcp::schemars")]
 #[serde(deny_unknown_fields)]
 pub(super) struct WhyInput {
-    /// The question, in plain words.
+    /// The question in plain words, or PATH:LINE, PATH:FIRST-LAST, PATH or a commit's hash, which words may follow.
     question: String,
     /// Three other wordings: keywords that a text with the answer would have, in the notes' languages too.
     #[serde(default, deserialize_with = "lenient::texts")]
@@ -44,7 +44,8 @@ pub(super) fn why(call: &mut ToolCall<'_>, input: WhyInput) -> Result<String> {
     );
     let filter = call.dated(call.filter(input.project, None), input.since, input.until)?;
     let query = of_agent(Query::plain(&input.question, filter)?);
-    let inquiry = Inquiry::new(query, input.also, Some(call.folder.clone()), call.now)?;
+    let inquiry =
+        Inquiry::new(query, input.also, Some(call.folder.clone()), call.now)?.or_about_code()?;
     let found = call.ask(Evidence {
         inquiry: inquiry.clone(),
         pages: page + 1,
@@ -52,6 +53,7 @@ pub(super) fn why(call: &mut ToolCall<'_>, input: WhyInput) -> Result<String> {
     let (pages, nothing) = (&found.results.hits, found.results.no_document());
 
     let mut remarks = found.results.remarks_on_corrections();
+    remarks.extend(found.trace.iter().flat_map(|it| it.remarks.clone()));
     let excerpts = pages.get(page - 1);
     remarks.extend(
         found
@@ -73,7 +75,7 @@ pub(super) fn why(call: &mut ToolCall<'_>, input: WhyInput) -> Result<String> {
         None if page > 1 => "The evidence has no such page.".into(),
         None => format!("{nothing} matches."),
     });
-    if inquiry.also.is_empty() {
+    if inquiry.also.is_empty() && found.trace.is_none() {
         let projects = call.ask(Languages { inquiry })?;
         let languages = BTreeSet::from_iter(projects.into_iter().flat_map(|it| it.languages));
         let languages = Vec::from_iter(languages).join(", ");
@@ -84,7 +86,7 @@ pub(super) fn why(call: &mut ToolCall<'_>, input: WhyInput) -> Result<String> {
     if pages.len() > page {
         remarks.push(format!("There is a page {}.", page + 1));
     }
-    if !call.client.setup.archive_file().exists() {
+    if found.trace.is_none() && !call.client.setup.archive_file().exists() {
         remarks.push("Conversations were not searched; the user can turn that on with `whydex archive enable`.".into());
     }
     let listing = excerpts.map(|it| evidence::listing(it, Some(call.now)));

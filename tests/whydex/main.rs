@@ -32,6 +32,8 @@ mod instructions;
 mod judge;
 mod judging;
 mod keep;
+#[cfg(not(wine))]
+mod lines;
 mod manners;
 mod manual;
 mod mcp;

@@ -34,7 +34,14 @@ fn the_readmes_examples_print_what_it_shows() {
         .collect();
     assert!(examples.len() >= 4);
     for (command, shown) in examples {
-        let ran = world.shell(command);
+        let is_a_script = command.starts_with("scripts/");
+        if is_a_script && cfg!(windows) {
+            continue;
+        }
+        let ran = match is_a_script {
+            true => finish(world.in_shell(command).current_dir(PACKAGE), b""),
+            false => world.shell(command),
+        };
         assert!(ran.code <= 1, "{command}: {}", ran.err);
         let printed = comparable(
             &ran.out

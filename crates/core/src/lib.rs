@@ -6,6 +6,7 @@ pub mod dupes;
 pub mod engine;
 pub mod index;
 pub mod inventory;
+pub mod lines;
 pub mod recall;
 pub mod search;
 #[cfg(test)]

@@ -45,14 +45,33 @@ struct Pointer {
 /// is no verdict.
 pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result<Option<Verdict>> {
     inquiry.allowed = judge.allowed_projects().to_vec();
-    let projects = cx.ask_quietly(Languages {
-        inquiry: inquiry.clone(),
-    })?;
+    // The evidence about code is found without words, and so needs no other wordings.
+    let about_code = inquiry
+        .target
+        .as_ref()
+        .map(|_| {
+            cx.ask_quietly(Evidence {
+                inquiry: inquiry.clone(),
+                pages: PAGES,
+            })
+        })
+        .transpose()?;
+    let asked = match about_code.as_ref().and_then(|it| it.trace.as_ref()) {
+        Some(trace) if trace.is_private => return Ok(None),
+        Some(trace) => format!(
+            "Why was this written? {}\n{}",
+            inquiry.query.text, trace.code
+        ),
+        None => inquiry.query.text.clone(),
+    };
     let question = format!(
         "Question: \"{}\"",
-        quote::inline(&inquiry.query.text, MAX_QUESTION_CHARS)
+        quote::inline(&asked, MAX_QUESTION_CHARS)
     );
-    let mut judged = || -> Result<Verdict> {
+    let mut reworded = || {
+        let projects = cx.ask_quietly(Languages {
+            inquiry: inquiry.clone(),
+        })?;
         let prompt = format!("{}\n\n{question}", evidence::projects(&projects));
         let reworded: Rewordings = json_in(&judge.ask(HOW_TO_REWORD, &prompt)?)?;
         let wordings = reworded.queries.iter().take(REWORDINGS);
@@ -60,10 +79,13 @@ pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result
             .also
             .extend(wordings.map(|it| shorten(it, MAX_REWORDING_CHARS).into_owned()));
 
-        let pages = cx.ask_quietly(Evidence {
+        cx.ask_quietly(Evidence {
             inquiry: inquiry.clone(),
             pages: PAGES,
-        })?;
+        })
+    };
+    let judged = || -> Result<Verdict> {
+        let pages = about_code.map_or_else(&mut reworded, Ok)?;
         let mut choice = None;
         for mut page in pages.results.hits {
             page.retain(|excerpt| !excerpt.private);

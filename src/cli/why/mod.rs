@@ -1,4 +1,5 @@
 mod judging;
+mod lines;
 mod screen;
 
 use anyhow::Result;
@@ -20,11 +21,12 @@ const JUDGE_OFFER: &str =
 /// Ask why something was decided, or any other question, and read the answer
 ///
 /// The answer is quoted from a note or an archived conversation, or whydex says that none gives it. A project or a time in
-/// the question, such as "in shop-api" or "two weeks ago", says where to look.
+/// the question, such as "in shop-api" or "two weeks ago", says where to look. A question that begins with PATH:LINE,
+/// PATH:FIRST-LAST, a file or a commit is answered from the conversations that wrote it.
 #[derive(clap::Args)]
-#[command(after_help = example("whydex why did we drop kafka\nwhydex ask what did we decide about retries last month"))]
+#[command(after_help = example("whydex why did we drop kafka\nwhydex ask what did we decide about retries last month\nwhydex why src/upload.py:12"))]
 pub struct WhyArgs {
-    /// The question, in your own words
+    /// The question in your own words, or PATH[:LINE[-LINE]] or a commit, and words that narrow it
     #[arg(required = true)]
     question: Vec<String>,
     /// Another wording of the question, or keywords that an answer would have
@@ -61,7 +63,7 @@ impl WhyArgs {
             ..Query::plain(&self.question.join(" "), self.filters.into())?
         };
         let (here, now) = (std::env::current_dir().ok(), cx.client.setup.clock.now());
-        let mut inquiry = Inquiry::new(query, self.also, here, now)?;
+        let mut inquiry = Inquiry::new(query, self.also, here, now)?.or_about_code()?;
         if self.evidence {
             return evidence(cx, inquiry, self.page.unwrap_or(1).into(), self.format.json);
         }
@@ -88,6 +90,12 @@ impl WhyArgs {
             verdict,
         })?;
 
+        if let Some(trace) = &reply.trace {
+            lines::print(cx, trace, &reply, self.format.json)?;
+            return Ok(Exit::found(
+                reply.has_answer() || !self.strict && !reply.results.hits.is_empty(),
+            ));
+        }
         cx.console.say_corrections(&reply.results);
         if self.format.json {
             cx.console.json_lines(&reply.results.hits)?;
@@ -123,6 +131,7 @@ fn evidence(cx: &mut Context, inquiry: Inquiry, page: usize, json: bool) -> Resu
         pages: page,
     })?;
     cx.console.say_corrections(&pages.results);
+    (pages.trace.iter().flat_map(|it| &it.remarks)).for_each(|it| cx.console.remark(it));
     match pages.results.hits.get(page - 1) {
         Some(excerpts) if json => cx.console.json_lines(excerpts)?,
         Some(excerpts) => screen::evidence(&mut cx.console, excerpts),

@@ -11,7 +11,7 @@ use super::{Catalog, Loaded, Masked, Selection};
 use crate::index::turn_document::document_of;
 use crate::index::{Doc, document_id, turn_stamp};
 use whydex_sources::agents::{resume_command, unscoped_key};
-use whydex_sources::archive::{Archive, Record};
+use whydex_sources::archive::{Archive, Record, TurnOutline};
 
 /// The fields that a turn has and a note has not.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -106,6 +106,15 @@ impl Catalog {
             }
         }
         Ok(docs)
+    }
+
+    /// `None` if it is damaged or gone, or has moved to another workplace since the snapshot was taken.
+    pub fn outline(&self, doc: Doc) -> Option<TurnOutline> {
+        let turn = self
+            .archive()?
+            .outline(&self.snapshot.path(doc).ok()?)
+            .ok()?;
+        turn.filter(|it| it.workplace == self.snapshot.row(doc).place)
     }
 
     pub fn turn_before(&self, turn: &Loaded, selection: &Selection) -> Result<Option<Loaded>> {

@@ -12,7 +12,7 @@ use super::warning::Warning;
 use crate::catalog::{Access, Catalog, Filter, Selection, may_be_a_hash};
 use crate::index::{Progress, kind_hash};
 use crate::search::{self, Collection, Query};
-use crate::{audit, dupes, inventory, recall, why};
+use crate::{audit, dupes, inventory, lines, recall, why};
 use whydex_models::{Embedder, Vector, Vectors};
 use whydex_sources::store::kept::Kept;
 use whydex_sources::{Caution, Viewer};
@@ -298,6 +298,24 @@ impl Answering<'_> {
         answer: impl FnOnce(why::Evidence<'_>) -> Result<R>,
     ) -> Result<R> {
         let (question, selection) = self.understand(inquiry)?;
+        if let Some(target) = &inquiry.target {
+            let (notes, turns) = (self.notes, self.fresh.turns.as_ref());
+            let visible = self.visible().without_rewound_turns();
+            let scope = lines::Scope::of(
+                &target.path,
+                self.viewer,
+                notes,
+                turns,
+                &visible,
+                &selection,
+            )?;
+            let traced = lines::trace(target, &scope, &question.allowed)?;
+            let question = question.about(inquiry, target, &traced);
+            let all = Collection::all(self.fresh.catalogs(), &selection, None);
+            self.warnings
+                .retain(|it| !matches!(it, Warning::NoMemory(_)));
+            return answer(why::Evidence::of_traced(&all, &question, &traced)?);
+        }
         self.ranked_among(&selection, &question.subject, |all| {
             answer(why::Evidence::gather(all, &question)?)
         })

@@ -145,7 +145,12 @@ fn commit(index: &mut Index, read: &[ReadHistory], stamps: &BTreeMap<u64, u64>) 
                 | 1,
             ..Row::of_file("", stamp, place, Source::Commit)
         };
-        Ok((serde_json::to_string(&commit)?, row, document))
+        Ok((
+            serde_json::to_string(&commit)?,
+            row,
+            document,
+            Default::default(),
+        ))
     });
     let documents: Vec<_> = documents.collect::<Result<_>>()?;
     let position = serde_json::to_string(&Position {

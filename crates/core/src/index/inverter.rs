@@ -34,9 +34,8 @@ pub(super) struct Inverter {
     waiting: Vec<ShortToken>,
     /// The terms of the text that is being added, in no order.
     found: Vec<TermId>,
-    /// By document, as is `places`.
-    stamps: Vec<u64>,
-    places: Vec<u64>,
+    stamps: Vec<(u64, DocId)>,
+    places: Vec<(u64, DocId)>,
 }
 
 /// One zone's postings in order of document.
@@ -76,10 +75,17 @@ impl Inverter {
         length
     }
 
+    /// Lets the current document be found by each of these different numbers, as by its place.
+    pub fn add_numbers(&mut self, numbers: impl Iterator<Item = u64>) {
+        let doc = self.stamps.len() as DocId;
+        self.places.extend(numbers.map(|it| (it, doc)));
+    }
+
     pub fn end_document(&mut self, row: &Row) {
+        let doc = self.stamps.len() as DocId;
         self.zones.iter_mut().for_each(Postings::end_document);
-        self.stamps.push(row.stamp);
-        self.places.push(row.place);
+        self.stamps.push((row.stamp, doc));
+        self.places.push((row.place, doc));
     }
 
     #[inline(never)]
@@ -217,9 +223,10 @@ impl Postings {
     }
 }
 
-/// Writes a field that has one number for each document.
-fn write_numbers(by_document: Vec<u64>, mut field: FieldSerializer<'_>) -> io::Result<()> {
-    let mut postings: Vec<(u64, DocId)> = by_document.into_iter().zip(0..).collect();
+fn write_numbers(
+    mut postings: Vec<(u64, DocId)>,
+    mut field: FieldSerializer<'_>,
+) -> io::Result<()> {
     postings.sort_unstable();
     for alike in postings.chunk_by(|(one, _), (next, _)| one == next) {
         let (number, _) = alike[0];

@@ -42,6 +42,7 @@ impl Zone {
 
 pub(super) const PATH: Field = Field::from_field_id(2);
 pub(super) const STAMP: Field = Field::from_field_id(FIRST_COLUMN);
+/// It also holds the terms of a turn's work, which are hashes as the ids of places are.
 pub(super) const PLACE: Field = Field::from_field_id(FIRST_COLUMN + 1);
 const FIRST_COLUMN: u32 = 3;
 /// The first two are also indexed, so that documents can be found by them.

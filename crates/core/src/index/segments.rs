@@ -142,7 +142,7 @@ impl Built {
 pub(super) struct SegmentBuilder {
     segment: tantivy::Segment,
     columns: SegmentWriter,
-    postings: Inverter,
+    pub postings: Inverter,
 }
 
 impl SegmentBuilder {

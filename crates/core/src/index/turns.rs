@@ -2,6 +2,7 @@
 //! how far it has come.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -17,7 +18,7 @@ use super::report::Progress;
 use super::schema::Row;
 use super::segments::{SegmentBuilder, thread_count};
 use super::turn_document::{self, document_of};
-use super::writer;
+use super::{work_terms, writer};
 use whydex_sources::archive::{Archive, Revision, StoredTurn};
 use whydex_text::Document;
 use whydex_text::note::Source;
@@ -27,6 +28,9 @@ const MAX_BATCH_BYTES: usize = 16 << 20;
 const MIN_BATCH_BYTES: usize = 1 << 20;
 /// A reader holds up writers, so no statement reads more turns than this.
 const PAGE: u32 = 500;
+
+/// A turn's key, row and document, and the terms of its work.
+type Entry = (String, Row, Document, BTreeSet<u64>);
 
 pub struct TurnFeed<'a> {
     archive: &'a Archive,
@@ -114,7 +118,7 @@ impl<'a> TurnFeed<'a> {
         );
         let bytes: usize = turns.iter().map(|stored| stored.turn.bytes()).sum();
         let documents = self.documents_of(turns)?;
-        let added: HashSet<u64> = documents.iter().map(|(_, row, _)| row.stamp).collect();
+        let added: HashSet<u64> = documents.iter().map(|(_, row, ..)| row.stamp).collect();
         let mut replaced = Vec::from_iter(index.snapshot().rows().map(|(_, row)| row.stamp));
         replaced.retain(|stamp| added.contains(stamp));
         let is_salvaged = self.archive.damage().is_some();
@@ -145,7 +149,7 @@ impl<'a> TurnFeed<'a> {
         Ok(sequence)
     }
 
-    fn documents_of(&self, turns: Vec<StoredTurn>) -> Result<Vec<(String, Row, Document)>> {
+    fn documents_of(&self, turns: Vec<StoredTurn>) -> Result<Vec<Entry>> {
         let by_key: HashMap<&str, &StoredTurn> =
             turns.iter().map(|it| (&*it.turn.key, it)).collect();
         // The turn before is nearly always in the same batch.
@@ -158,7 +162,12 @@ impl<'a> TurnFeed<'a> {
             let document = document_of(&it.turn, it.workplace, 1, stored)?;
             let mut row = Row::of_file(key, turn_stamp(key), it.workplace, Source::Conversation);
             row.content = document.identity() | 1;
-            Ok((key.clone(), row, document))
+            Ok((
+                key.clone(),
+                row,
+                document,
+                work_terms::terms_of(&it.turn.work),
+            ))
         };
         turns.par_iter().map(document).collect()
     }
@@ -186,11 +195,12 @@ impl<'a> TurnFeed<'a> {
 }
 
 pub(super) fn segment_of(
-    turns: &[(String, Row, Document)],
+    turns: &[Entry],
     index: &tantivy::Index,
 ) -> Result<SegmentMeta, IndexError> {
     let mut builder = SegmentBuilder::new(index)?;
-    for (key, row, document) in turns {
+    for (key, row, document, work) in turns {
+        builder.postings.add_numbers(work.iter().copied());
         add_document(&mut builder, *row, document, "", key)?;
     }
     builder.finish()

@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use super::session::SessionInfo;
 use crate::catalog::{Catalog, Selection};
 use crate::index::{Doc, turn_stamp};
-use whydex_sources::archive::Archive;
 use whydex_sources::{RepositoryFile, Workplace, path_in_project};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -45,10 +44,7 @@ impl LogOptions<'_> {
         let Some((catalog, archive)) = catalog.and_then(|it| Some((it, it.archive()?))) else {
             return Ok(log);
         };
-        let editing = self
-            .file
-            .map(|it| self.editing(it, catalog, archive))
-            .transpose()?;
+        let editing = self.file.map(|it| self.editing(it, catalog)).transpose()?;
         let mut latest: BinaryHeap<(i64, Doc)> = (catalog.snapshot.rows())
             .filter(|(_, row)| self.selection.admits(row))
             .filter(|(_, row)| editing.as_ref().is_none_or(|it| it.contains(&row.stamp)))
@@ -83,17 +79,18 @@ impl LogOptions<'_> {
 
     /// The stamps of the turns that edited the file or folder. A relative path is taken from the working
     /// folder, or else as the log prints it, from the top of any project.
-    fn editing(&self, path: &Path, catalog: &Catalog, archive: &Archive) -> Result<HashSet<u64>> {
+    fn editing(&self, path: &Path, catalog: &Catalog) -> Result<HashSet<u64>> {
         let stamps = |name: &str, is_it: &dyn Fn(&str, &Workplace) -> bool| {
             let is_shown = |it: &str| self.visible.access.shows(Path::new(it), &catalog.layout);
             let mut stamps = HashSet::default();
-            for turn in archive.turns_editing(name)? {
-                if self.selection.admits_turns_of(turn.workplace)
-                    && let Some(workplace) = catalog.layout.workplaces.get(&turn.workplace)
-                    && turn
-                        .files
-                        .iter()
-                        .any(|it| is_it(it, workplace) && is_shown(it))
+            let docs = catalog
+                .snapshot
+                .turns_that_may_have_edited(name)?
+                .into_iter();
+            let selected = docs.filter(|&doc| self.selection.admits(catalog.snapshot.row(doc)));
+            for turn in selected.filter_map(|doc| catalog.outline(doc)) {
+                if let Some(workplace) = catalog.layout.workplaces.get(&turn.workplace)
+                    && (turn.work.files.keys()).any(|it| is_it(it, workplace) && is_shown(it))
                 {
                     stamps.insert(turn_stamp(&turn.key));
                 }

@@ -66,7 +66,8 @@ impl SessionInfo {
             .take(MAX_TURNS_READ)
             .filter_map(load);
         let outcome = (closing.map(|it| turn_document::answer(&it))).find(|it| !it.is_empty());
-        let edits = passing().flat_map(|turn| turn.files.iter().map(|it| (it, turn.workplace)));
+        let edits =
+            passing().flat_map(|turn| turn.work.files.keys().map(|it| (it, turn.workplace)));
         Some(Self {
             id: short_session_id(&session.id),
             session: session.id.clone(),

@@ -35,10 +35,14 @@ impl Ranking {
 }
 
 impl Collection<'_> {
+    pub fn understand(&self, query: &Query, intent: Intent) -> Result<Understood> {
+        understand(query, intent, self, self.catalog.weights.section("query"))
+    }
+
     pub fn rank(&self, query: &Query, intent: Intent, limit: usize) -> Result<Ranking> {
-        let (collection, weights) = (self, self.catalog.weights);
+        let collection = self;
         let signal_weights = self.ranking_weights();
-        let query = understand(query, intent, collection, weights.section("query"))?;
+        let query = self.understand(query, intent)?;
 
         let retrieved = retrieve(&query, collection)?;
         let candidates = || retrieved.best_first(&query, first_score(signal_weights));

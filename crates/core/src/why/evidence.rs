@@ -8,6 +8,7 @@ use super::candidate::Candidate;
 use super::confidence;
 use super::question::Question;
 use crate::catalog::{Catalog, Loaded};
+use crate::lines::Traced;
 use crate::search::{Collection, Intent, Query, Ranked, Steering, Understood, in_each, last_word};
 use crate::weights::{Example, Features};
 
@@ -24,6 +25,8 @@ pub struct Evidence<'a> {
     /// The question as each collection understood it.
     pub queries: Vec<Understood>,
     pub candidates: Vec<Candidate>,
+    /// What is known of the code, if the question is about some.
+    pub traced: Option<&'a Traced>,
 }
 
 /// What one wording finds in one collection.
@@ -42,6 +45,7 @@ impl<'a> Evidence<'a> {
             question,
             queries: Vec::new(),
             candidates: Vec::new(),
+            traced: None,
         };
         for found in evidence.search(&question.subject)? {
             evidence.queries.push(found.query);
@@ -87,6 +91,9 @@ impl<'a> Evidence<'a> {
 
     /// The likeliest candidate whose words make it nearly sure to answer.
     pub fn sure_answer(&self) -> Option<usize> {
+        if let Some(traced) = self.traced {
+            return traced.author;
+        }
         self.in_order().into_iter().find(|&at| {
             let candidate = &self.candidates[at];
             let threshold = self
@@ -117,6 +124,10 @@ impl<'a> Evidence<'a> {
 
     /// The note that replaces a candidate, or the turn that has the last word on its subject.
     pub fn overtaker(&mut self, at: usize) -> Result<Option<usize>> {
+        // Nothing that was said later changes who wrote a line.
+        if self.traced.is_some() {
+            return Ok(None);
+        }
         let Candidate { corpus, ranked, .. } = &self.candidates[at];
         let Collection {
             catalog, selection, ..
@@ -220,7 +231,7 @@ pub fn examples(
     Ok(examples.into_iter().map(|(_, example)| example).collect())
 }
 
-fn odds(
+pub(super) fn odds(
     candidate: &Candidate,
     query: &Understood,
     rank: usize,

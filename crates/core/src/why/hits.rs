@@ -30,11 +30,11 @@ pub enum Length {
     Full,
 }
 
-struct Answer {
-    candidate: usize,
-    parts: Parts,
+pub(super) struct Answer {
+    pub candidate: usize,
+    pub parts: Parts,
     /// The reason and its document, if it does not stand in the body.
-    borrowed: Option<(Loaded, String)>,
+    pub borrowed: Option<(Loaded, String)>,
 }
 
 /// With no `verdict` of a judge's, the words decide.
@@ -43,6 +43,9 @@ pub fn why(
     length: Length,
     verdict: Option<&Verdict>,
 ) -> Result<WhyReply> {
+    if let Some(traced) = evidence.traced {
+        return super::traced::why(evidence, traced, length, verdict);
+    }
     let answer = answer(&mut evidence, verdict)?;
     let picked = quoted(&mut evidence, answer.as_ref(), length, verdict.is_some())?;
     let mut shown = Vec::from_iter(
@@ -87,10 +90,14 @@ pub fn why(
         results: evidence.results(hits),
         understood: evidence.question.hints.clone(),
         judge: verdict.map(|it| it.judge.clone()),
+        trace: None,
     })
 }
 
-fn answer(evidence: &mut Evidence<'_>, verdict: Option<&Verdict>) -> Result<Option<Answer>> {
+pub(super) fn answer(
+    evidence: &mut Evidence<'_>,
+    verdict: Option<&Verdict>,
+) -> Result<Option<Answer>> {
     let choice = verdict.and_then(|it| it.choice.as_ref());
     let pointed_at = choice.and_then(|Choice { id, text }| {
         let position = evidence.candidates.iter().position(|it| {
@@ -190,7 +197,7 @@ fn quoted(
     Ok(picked)
 }
 
-fn hit(evidence: &Evidence<'_>, at: usize, parts: &Parts, picked: &[Pick]) -> WhyHit {
+pub(super) fn hit(evidence: &Evidence<'_>, at: usize, parts: &Parts, picked: &[Pick]) -> WhyHit {
     let candidate = &evidence.candidates[at];
     let (query, document) = (
         &evidence.queries[candidate.corpus],
@@ -232,10 +239,11 @@ fn hit(evidence: &Evidence<'_>, at: usize, parts: &Parts, picked: &[Pick]) -> Wh
         judged_by: None,
         replaced_by: evidence.replacement(candidate),
         understood: evidence.question.hints.clone(),
+        link: None,
     }
 }
 
-fn answer_hit(evidence: &Evidence<'_>, answer: &Answer, picked: &[Pick]) -> WhyHit {
+pub(super) fn answer_hit(evidence: &Evidence<'_>, answer: &Answer, picked: &[Pick]) -> WhyHit {
     let candidate = &evidence.candidates[answer.candidate];
     let (loaded, catalog) = (&candidate.ranked.loaded, evidence.catalog(candidate));
     let mut hit = hit(evidence, answer.candidate, &answer.parts, picked);
@@ -306,6 +314,10 @@ impl Evidence<'_> {
             results.reconcile_with(&of_corpus(corpus, Vec::new()));
         }
         results.has_searched_turns = self.collections.iter().any(|it| it.catalog.holds_turns());
+        // Nobody wants to be told which of a line's words no note has.
+        if self.traced.is_some() {
+            (results.corrections, results.absent) = Default::default();
+        }
         results
     }
 }

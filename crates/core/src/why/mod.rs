@@ -13,6 +13,7 @@ mod question;
 mod related;
 mod reply;
 mod terms;
+mod traced;
 
 pub use evidence::{Evidence, examples};
 pub use hits::{Length, why};
@@ -20,5 +21,6 @@ pub use languages::{ProjectLanguages, languages};
 pub use pages::{Excerpt, NAME_CHARS, PAGE_CHARS, Pages, pages};
 pub use question::{Inquiry, Question, is_a_question};
 pub use reply::{
-    Choice, Connection, Hints, Quotation, QuotationKind, Reference, Role, Verdict, WhyHit, WhyReply,
+    Choice, Connection, Hints, Link, Quotation, QuotationKind, Reference, Role, Verdict, WhyHit,
+    WhyReply,
 };

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::candidate::Candidate;
 use super::evidence::Evidence;
-use super::reply::{Hints, Reference};
+use super::reply::{Connection, Hints, Reference};
 use crate::catalog::{DocumentInfo, Loaded};
+use crate::lines::Trace;
 use crate::search::Results;
 use whydex_text::note::without_marker;
 use whydex_text::{PassageRole, one_line};
@@ -30,6 +31,7 @@ pub struct Pages {
     /// Each hit is a page, with its best excerpt first.
     pub results: Results<Vec<Excerpt>>,
     pub understood: Hints,
+    pub trace: Option<Trace>,
 }
 
 /// Passages that adjoin, with their document.
@@ -45,6 +47,11 @@ pub struct Excerpt {
     pub replaced_by: Option<Reference>,
     /// Whether it is of a private project that the user has not allowed a judge to read.
     pub private: bool,
+    /// What it has to do with the code that was asked about, and what shows that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connection: Option<Connection>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<String>,
 }
 
 /// A passage, by its own number and that of its candidate.
@@ -80,9 +87,10 @@ impl Evidence<'_> {
         let least = all
             .first()
             .map_or(0.0, |best| best.0 * MIN_RELATIVE_PROBABILITY);
-        all.into_iter()
-            .take_while(|it| it.0 >= least)
-            .map(|it| it.1)
+        let worthwhile = all.into_iter().take_while(|it| it.0 >= least);
+        self.leading()
+            .into_iter()
+            .chain(worthwhile.map(|it| it.1))
             .collect()
     }
 
@@ -167,6 +175,7 @@ impl Evidence<'_> {
             .private_to
             .iter()
             .any(|project| !self.question.allowed.contains(project))
+            || self.traced.is_some_and(|it| it.trace.is_private)
     }
 
     fn excerpt(&self, first: Pick, span: Range<usize>, picked: &[Pick]) -> Excerpt {
@@ -189,6 +198,8 @@ impl Evidence<'_> {
                 .any(|it| self.candidates[it.candidate].overtaken_by == Some(first.candidate)),
             replaced_by: self.replacement(candidate),
             private: self.is_kept_from_the_judge(candidate),
+            connection: candidate.connection,
+            basis: self.traced.map(|it| it.ties[first.candidate].basis.clone()),
         }
     }
 }
@@ -196,11 +207,16 @@ impl Evidence<'_> {
 /// The first so many pages of the evidence, or as many as it fills.
 pub fn pages(mut evidence: Evidence<'_>, count: usize) -> Result<Pages> {
     let (mut pages, mut offered) = (Vec::new(), evidence.by_worth());
-    while pages.len() < count && !offered.is_empty() {
+    let mut commits = evidence.commit_excerpts();
+    while pages.len() < count && !(offered.is_empty() && commits.is_empty()) {
         let (mut picked, mut room) = (
             Vec::new(),
             Room {
-                chars: PAGE_CHARS,
+                chars: PAGE_CHARS
+                    - commits
+                        .iter()
+                        .map(|it| it.text.chars().count())
+                        .sum::<usize>(),
                 has_headings: false,
             },
         );
@@ -209,12 +225,14 @@ pub fn pages(mut evidence: Evidence<'_>, count: usize) -> Result<Pages> {
         let runs = evidence.runs(&picked).into_iter();
         pages.push(
             runs.map(|(first, span)| evidence.excerpt(first, span, &picked))
+                .chain(commits.drain(..))
                 .collect(),
         );
     }
     Ok(Pages {
         results: evidence.results(pages),
         understood: evidence.question.hints.clone(),
+        trace: evidence.traced.map(|it| it.trace.clone()),
     })
 }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::project::project_in;
 use super::reply::Hints;
 use crate::catalog::{Catalog, Filter, Selection};
+use crate::lines::Target;
 use crate::search::{Query, Steering};
 use whydex_text::calendar::{Mention, period_in};
 use whydex_text::{Folded, StopWords, TokenRole, lexicon, local, tokenize, words};
@@ -29,6 +30,8 @@ pub struct Inquiry {
     pub time: Option<Mention>,
     /// The private projects that a judge may read, by whole name, id or path.
     pub allowed: Vec<String>,
+    /// The code that it is about.
+    pub target: Option<Target>,
 }
 
 pub struct Question {
@@ -58,7 +61,17 @@ impl Inquiry {
             also,
             asked_in,
             allowed: Vec::new(),
+            target: None,
         })
+    }
+
+    /// If it begins with a file or a commit, it is about that.
+    pub fn or_about_code(mut self) -> Result<Self> {
+        if let Some(folder) = &self.asked_in {
+            self.target = Target::named_in(&self.query.text, folder)?;
+            self.query.words_only |= self.target.is_some();
+        }
+        Ok(self)
     }
 }
 

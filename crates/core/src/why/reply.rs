@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Loaded};
+use crate::lines::Trace;
 use crate::search::{Hit, Results};
 use whydex_text::note::Source;
 
@@ -15,6 +16,7 @@ pub struct WhyReply {
     pub understood: Hints,
     /// Who read the evidence, if anyone did.
     pub judge: Option<String>,
+    pub trace: Option<Trace>,
 }
 
 /// What a judge made of the evidence.
@@ -68,6 +70,15 @@ pub enum Connection {
     TurnAfter,
     /// It has the last word on what an earlier hit says.
     Later,
+    /// It is shown to have written a line that was asked about.
+    WroteLine,
+    /// It wrote lines of the commit, or of the change that the line came with.
+    WroteCommit,
+    MadeCommit,
+    EditedFile,
+    NamesFile,
+    /// It is the commit that added the line, or changed the file.
+    Commit,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,6 +101,19 @@ pub struct WhyHit {
     pub judged_by: Option<String>,
     pub replaced_by: Option<Reference>,
     pub understood: Hints,
+    #[serde(flatten)]
+    pub link: Option<Link>,
+}
+
+/// What a hit has to do with the code that was asked about.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Link {
+    /// What shows that, as a sentence.
+    pub basis: String,
+    /// The start of a turn's prompt.
+    pub request: Option<String>,
+    /// Those of the lines that it wrote.
+    pub lines: Vec<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

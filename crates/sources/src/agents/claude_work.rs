@@ -14,7 +14,8 @@ use super::json::{RawRecord, list_at, strings_at, text_at};
 use super::jsonl;
 use super::recorder::SeenTurn;
 use super::subagent::SubagentRun;
-use super::work::Work;
+use super::work::{Work, hash_of_masked};
+use whydex_text::mask_secrets;
 
 /// A subagent's transcript lies in `subagents/`, or two folders below it if a workflow ran it.
 const SUBAGENT_DEPTH: usize = 3;
@@ -24,6 +25,7 @@ static WRITING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""name": ?"(?:Edit|MultiEdit|Write|NotebookEdit)"|<<"#)
         .expect("the pattern is valid")
 });
+static PATCH: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""structuredPatch""#));
 static FAILURE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""is_error": ?true"#).expect("the pattern is valid"));
 
@@ -71,12 +73,33 @@ pub(super) fn settle_calls(record: RawRecord<'_>, calls: &mut WaitingCalls) -> W
         let is_success = |block: &Value| block["tool_use_id"] == *id && block["is_error"] != true;
         let has_succeeded =
             || !FAILURE.is_match(record.0) || blocks_of(&record.whole()).iter().any(is_success);
-        work.add(
-            calls
-                .settle(&id, record.0, has_succeeded)
-                .unwrap_or_default(),
-        );
+        let settled = calls.settle(&id, record.0, has_succeeded);
+        work.add(settled.map(|it| corrected(it, record)).unwrap_or_default());
     }
+    work
+}
+
+/// A Write holds the lines that it keeps too, and an Edit may hold a part of a line. Only a result
+/// says what changed, and it may be missing or cut short, so it corrects the call and no more.
+fn corrected(mut work: Work, record: RawRecord<'_>) -> Work {
+    if work.files.len() != 1 || PATCH.find(record.0).is_none() {
+        return work;
+    }
+    let result = &record.whole()["toolUseResult"];
+    let path = work.files.keys().next().cloned().unwrap_or_default();
+    if result["type"] == "update" {
+        let original = mask_secrets(text_at(&result["originalFile"]));
+        for hash in original.lines().filter_map(hash_of_masked) {
+            work.files.entry(path.clone()).or_default().remove(&hash);
+        }
+    }
+    let hunks = list_at(&result["structuredPatch"]).iter();
+    let lines = hunks.flat_map(|it| list_at(&it["lines"])).map(text_at);
+    let [old, new] = ['-', '+'].map(|mark| {
+        let side = lines.clone().filter_map(|it| it.strip_prefix([mark, ' ']));
+        Vec::from_iter(side).join("\n")
+    });
+    work.add_edit("", &path, &old, &new);
     work
 }
 

@@ -49,7 +49,7 @@ pub(crate) use prompt::{is_observers_folder, repeats_a_session};
 pub use recorder::SeenTurn;
 pub use session::Session;
 pub use turn::{PartKind, Turn, TurnExtent, TurnPart};
-pub use work::{Work, line_hash};
+pub use work::{Work, hash_of_masked};
 
 pub const AGENTS: &[&dyn Agent] = &[&ClaudeCode, &Codex];
 

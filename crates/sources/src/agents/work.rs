@@ -75,12 +75,8 @@ impl Work {
     }
 }
 
-/// What [`Work::files`] holds for a line of a file, however it is indented. A short line has none.
-pub fn line_hash(line: &str) -> Option<u32> {
-    hash_of_masked(&mask_secrets(line))
-}
-
-fn hash_of_masked(line: &str) -> Option<u32> {
+/// What [`Work::files`] holds for a line of a masked text, however it is indented. A short line has none.
+pub fn hash_of_masked(line: &str) -> Option<u32> {
     let bare: String = line.split_whitespace().collect();
     (bare.chars().count() >= MIN_LINE_CHARS).then(|| xxh3_64(bare.as_bytes()) as u32)
 }

@@ -3,12 +3,9 @@
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row};
 
-use super::database::{Archive, json_in, texts, to_json};
+use super::database::{Archive, json_in, texts};
 use super::error::ArchiveError;
 use crate::agents::{Session, Work};
-
-/// A reader holds up writers, so a scan reads so many turns at a time.
-const PAGE: i64 = 2000;
 
 /// A turn without what was said in it, which is far quicker to read.
 pub struct TurnOutline {
@@ -20,8 +17,7 @@ pub struct TurnOutline {
     pub time: Timestamp,
     pub until: Timestamp,
     pub is_rewound: bool,
-    /// The absolute paths that it edited.
-    pub files: Vec<String>,
+    pub work: Work,
 }
 
 const OUTLINE_COLUMNS: &str = "key, previous, agent, workplace, time, until, is_rewound, work";
@@ -37,7 +33,7 @@ fn outline_in(row: &Row<'_>) -> rusqlite::Result<TurnOutline> {
         time: time?,
         until: until?,
         is_rewound: row.get(6)?,
-        files: json_in::<Work>(row, 7)?.files.into_keys().collect(),
+        work: json_in(row, 7)?,
     })
 }
 
@@ -105,25 +101,12 @@ impl Archive {
         })
     }
 
-    /// The turns that may have edited a path with this name in it. Damage is passed over, and reported by
-    /// [`Self::damage`].
-    pub fn turns_editing(&self, name: &str) -> Result<Vec<TurnOutline>, ArchiveError> {
-        let sql = format!(
-            "SELECT {OUTLINE_COLUMNS} FROM turns WHERE sequence BETWEEN ? AND ? AND instr(work, ?)"
-        );
-        let quoted = to_json(&name);
-        let escaped = &quoted[1..quoted.len() - 1];
-        let mut found = Vec::new();
-        for page in 0..=self.revision()?.sequence / PAGE {
-            let _ = self.with(|connection| {
-                let mut select = connection.prepare_cached(&sql)?;
-                let asked = (page * PAGE, (page + 1) * PAGE - 1, escaped);
-                for turn in select.query_map(asked, outline_in)? {
-                    found.push(turn?);
-                }
-                Ok(())
-            });
-        }
-        Ok(found)
+    pub fn outline(&self, key: &str) -> Result<Option<TurnOutline>, ArchiveError> {
+        let sql = format!("SELECT {OUTLINE_COLUMNS} FROM turns WHERE key = ?");
+        self.with(|it| {
+            it.prepare_cached(&sql)?
+                .query_row([key], outline_in)
+                .optional()
+        })
     }
 }

@@ -560,3 +560,7 @@ pub(super) fn any_tree() -> impl Strategy<Value = (&'static dyn Agent, Vec<u8>)>
         )
     })
 }
+
+fn line_hash(line: &str) -> Option<u32> {
+    crate::agents::hash_of_masked(&whydex_text::mask_secrets(line))
+}

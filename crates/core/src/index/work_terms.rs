@@ -1,0 +1,44 @@
+//! Finds turns by the files that they edited and the commits that they made.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{Doc, Snapshot};
+use whydex_sources::agents::Work;
+
+/// Git prints at least so much of a hash.
+const COMMIT_DIGITS: usize = 7;
+
+/// One for each name in each edited path, one for having edited at all, and one for each commit.
+pub(super) fn terms_of(work: &Work) -> BTreeSet<u64> {
+    let names = (work.files.keys()).flat_map(|path| path.split(['/', '\\']).chain([""]));
+    let commits = work.commits.iter().map(|hash| commit_term(hash));
+    names.map(name_term).chain(commits).collect()
+}
+
+fn name_term(name: &str) -> u64 {
+    xxh3_64_with_seed(name.as_bytes(), 1)
+}
+
+fn commit_term(hash: &str) -> u64 {
+    xxh3_64_with_seed(hash.get(..COMMIT_DIGITS).unwrap_or(hash).as_bytes(), 2)
+}
+
+impl Snapshot {
+    /// In order, the turns whose edited paths have all the names in `path`. The empty name is in any.
+    pub fn turns_that_may_have_edited(&self, path: &str) -> Result<Vec<Doc>> {
+        let mut names = path.rsplit(['/', '\\']);
+        let mut docs = self.docs_in(name_term(names.next().unwrap_or_default()))?;
+        for name in names {
+            let holding = self.docs_in(name_term(name))?;
+            docs.retain(|doc| holding.binary_search(doc).is_ok());
+        }
+        Ok(docs)
+    }
+
+    pub fn turns_that_may_have_made(&self, commit: &str) -> Result<Vec<Doc>> {
+        self.docs_in(commit_term(commit))
+    }
+}
