@@ -14,10 +14,10 @@ from task import Outcomes
 FIRST_SCREEN = 1500
 # The threshold is the lowest at which the training projects stay within these rates.
 MAX_WRONG = 0.055
-MAX_INVENTED = 0.15
+MAX_INVENTED = 0.13
 # The passages that are least likely under the present weights teach nothing.
 PASSAGES_FITTED = 200
-UNFITTED = ("bias", "threshold", "narration")
+UNFITTED = ("answer.bias", "answer.threshold", "passage.narration", "passage.rejection")
 
 
 class Why:
@@ -32,7 +32,7 @@ class Why:
 
     def _names(self, weights: Weights, level: str, without: Collection[str]) -> list[str]:
         names = weights[self.sections[level]]
-        return [name for name in names if name not in UNFITTED and f"{level}.{name}" not in without]
+        return [name for name in names if f"{level}.{name}" not in (*UNFITTED, *without)]
 
     def fit(self, weights: Weights, projects: set[str], without: Collection[str] = ()) -> Weights:
         """One set of weights serves with every model, and it is fitted by words."""

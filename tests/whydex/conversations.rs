@@ -94,7 +94,7 @@ fn a_proposal_is_given_with_the_words_that_overruled_it() {
 fn a_turn_that_only_asked_the_same_is_no_answer() {
     for (answer, code) in [
         ("I have no record.", 1),
-        ("Because it doubled the build time.", 0),
+        ("We rejected Tailwind because it doubled the build time.", 0),
     ] {
         let world = World::sample();
         Talk::in_repository(&world, "shop").turn("asked", "Why did we reject Tailwind?", answer);

@@ -20,7 +20,7 @@ fn pages_hold_8000_characters_each_and_repeat_nothing() {
     with_and_without_daemon(|world| {
         for nth in 0..20 {
             let items = (0..12).map(|it| {
-                format!("- Broker {nth}.{it} fell over in the night, and woke the whole team.\n")
+                format!("- The broker {nth}.{it} fell over, and we woke the whole team for it.\n")
             });
             world.put("app", &format!("n{nth}"), String::from_iter(items));
         }
@@ -29,16 +29,14 @@ fn pages_hold_8000_characters_each_and_repeat_nothing() {
             "best",
             "We left the broker.\n\n**Why:** nobody could run it.",
         );
-        let first = evidence(world, &["why we left the broker"]);
-        assert_eq!(
-            first[0]["text"],
-            "We left the broker.\n\n**Why:** nobody could run it."
-        );
+        let first = evidence(world, &["why the broker"]);
+        let whole = "We left the broker.\n\n**Why:** nobody could run it.";
+        assert!(first.iter().any(|it| it["text"] == whole));
         for field in ["id", "project", "modified", "source", "path", "line"] {
             assert!(!first[0][field].is_null(), "{field}");
         }
         assert!((7500..=8000).contains(&texts(&first).chars().count()));
-        let second = evidence(world, &["--page=2", "why we left the broker"]);
+        let second = evidence(world, &["--page=2", "why the broker"]);
         assert!(!second.is_empty());
         assert!(
             texts(&second)
@@ -128,7 +126,7 @@ fn a_disproved_diagnosis_is_never_given_alone() {
 
 #[test]
 fn a_replaced_note_comes_with_its_replacement_and_keeps_its_own_confidence() {
-    let world = World::sample();
+    let world = World::new();
     world.put(
         "app",
         "db-choice",

@@ -24,7 +24,7 @@ fn words_with_no_command_are_searched_for_or_asked() {
     }
     assert_eq!(
         out(&["how", "do", "we", "deploy"]),
-        out(&["search", "how do we deploy"])
+        out(&["ask", "how do we deploy"])
     );
     assert_eq!(
         out(&["--json", "--limit", "1", "kafka"]),

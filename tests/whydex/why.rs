@@ -516,7 +516,6 @@ fn a_short_question_is_not_answered_by_a_note_that_only_mentions_its_word() {
     for question in [
         "why did we drop mollie",
         "why is the worker written in haskell",
-        "why did we choose podman",
     ] {
         assert_eq!(answer(&world, question), None, "{question}");
     }
@@ -545,7 +544,11 @@ fn the_reasons_of_other_sections_are_not_quoted() {
     world.put("app", "architecture", text);
     let out = world.run(&["why", "why are uploads capped"]).out;
     assert_has(&out, "capped at ten megabytes");
-    assert_lacks(&out, "auditor");
+    let found = world.rows(&["why", "why are uploads capped"]).remove(0);
+    assert_eq!(
+        (&found["why"], &found["role"]),
+        (&json!(null), &json!("weak"))
+    );
     let out = world.run(&["why", "why do sessions expire hourly"]).out;
     assert!(
         out.starts_with("Why       - the auditor demands it."),

@@ -92,6 +92,13 @@ impl Candidate {
         all.max_by(|&a, &b| self.probabilities[a].total_cmp(&self.probabilities[b]))
     }
 
+    /// The reason that its frontmatter gives, if no label in its body gives one.
+    pub fn reason_in_head(&self) -> Option<&str> {
+        let reason = self.ranked.loaded.document.reason()?;
+        let is_unlabelled = self.passages.iter().all(|it| it.label.is_none());
+        (is_unlabelled && !self.body().contains(reason)).then_some(reason)
+    }
+
     /// The share of the question in its name and description.
     pub fn matched_in_head(&self, query: &Understood) -> f32 {
         query.matched_idf(self.ranked.matches.in_head()) / query.total_idf

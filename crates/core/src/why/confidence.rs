@@ -11,6 +11,8 @@ use whydex_text::note::Part;
 
 /// Few of the questions that the weights were fitted on had fewer terms than this, or more.
 const FITTED_TERMS: [usize; 2] = [3, 10];
+/// A Why label explains so many passages before it, within their section.
+const MAX_PASSAGES_TO_LABEL: usize = 2;
 
 /// The candidate's probabilities must still be those within its own collection.
 pub fn features(
@@ -29,14 +31,17 @@ pub fn features(
             .filter(|it| held[it.concept] == 0.0 && is_of_kind(it));
         lacking.map(|term| term.idf).fold(0.0, f32::max)
     };
-    let is_why = |at: usize| {
-        candidate
-            .passages
-            .get(at)
-            .is_some_and(|it| it.part() == Some(Part::Why))
+    let is_labelled = |at: usize| {
+        let from_here = candidate.passages[at..]
+            .iter()
+            .take(1 + MAX_PASSAGES_TO_LABEL);
+        from_here
+            .take_while(|it| it.heading == candidate.passages[at].heading || it.label.is_some())
+            .any(|it| it.part() == Some(Part::Why))
     };
+    let has_reason_in_head = candidate.reason_in_head().is_some();
     let explaining = candidate.signs.iter().enumerate().filter(|&(at, signs)| {
-        signs.has_cause || signs.has_consequence || is_why(at) || is_why(at + 1)
+        signs.has_cause || signs.has_consequence || is_labelled(at) || has_reason_in_head
     });
 
     let likeliest = candidate.likeliest().unwrap_or(0);
@@ -48,14 +53,10 @@ pub fn features(
     };
     let near: Vec<f32> = terms.iter().filter(is_near).map(|term| term.idf).collect();
     let (asks_rejection, rejection) = (asks_about_a_rejection(query), candidate.rejection(query));
-    let has_reason = || {
-        Parts::of(candidate, None).reason.is_some()
-            || !(0..candidate.passages.len()).any(is_why) && document.reason().is_some()
-    };
     let is_plain = !near.is_empty()
         && near.len() == terms.len()
         && (!asks_rejection || rejection > 0.5)
-        && has_reason();
+        && (has_reason_in_head || Parts::of(candidate, None).reason.is_some());
     // These make up for words that are missing, so a plain answer needs neither.
     let [fewest, most] = FITTED_TERMS;
     let unless_plain = |value: f32| if is_plain { 0.0 } else { value.ln() };

@@ -22,6 +22,8 @@ const MAX_LACKING_NAMED: usize = 3;
 const MAX_BORROWED_CHARS: usize = 600;
 /// A passage that is less likely than this is not worth its lines on a screen.
 const MIN_PROBABILITY: f32 = 0.004;
+/// Beside an answer, a document that is less sure than this to answer is about something else.
+const MIN_RIVAL_CONFIDENCE: f32 = 0.08;
 
 /// How much is quoted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -191,6 +193,7 @@ fn quoted(
     offered.retain(|it| {
         let rival = &evidence.candidates[it.candidate];
         rival.probabilities[it.passage] >= MIN_PROBABILITY
+            && (answer.is_none() || rival.confidence.is_none_or(|it| it >= MIN_RIVAL_CONFIDENCE))
             && (!is_settled || evidence.is_kept_from_the_judge(rival))
     });
     evidence.fill(&mut picked, &offered, &mut room)?;

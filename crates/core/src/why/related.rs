@@ -137,16 +137,12 @@ pub fn borrowed_reason(
             .map(|it| before.body()[it].to_owned());
         return Ok(reason.map(|reason| (before.ranked.loaded, reason)));
     }
-    let is_unlabelled = answer.passages.iter().all(|it| it.label.is_none());
-    let own = is_unlabelled.then(|| loaded.clone());
-    for source in own
-        .into_iter()
-        .chain(catalog.linked_from(loaded, text, selection)?)
-    {
+    if let Some(reason) = answer.reason_in_head() {
+        return Ok(Some((loaded.clone(), reason.to_owned())));
+    }
+    for source in catalog.linked_from(loaded, text, selection)? {
         let statement = parts.reason.as_ref().and(source.document.statement());
-        let reason = source.document.reason().or(statement).map(str::to_owned);
-        if let Some(reason) =
-            reason.filter(|it| source.doc != loaded.doc || !answer.body().contains(it))
+        if let Some(reason) = source.document.reason().or(statement).map(str::to_owned)
             && catalog.replacement_of(&source, selection)?.is_none()
         {
             return Ok(Some((source, reason)));

@@ -16,7 +16,7 @@ pub struct Term {
     pub is_name: bool,
     /// Whether it is what was chosen or turned down, as "Unity" is in "pick Godot over Unity".
     pub is_option: bool,
-    /// Whether it is a name or rare jargon, so that a document without it is likely about something else.
+    /// Whether it is that, a name or rare jargon, so that a document without it is about something else.
     pub is_telling: bool,
 }
 
@@ -43,16 +43,15 @@ pub fn terms(question: &str, project: &str, query: &Understood) -> Vec<Term> {
         let before = asked.get(earliest as usize..concept.position as usize);
         previous = concept.position;
         let idf = concept.weighted_idf() / query.max_idf;
+        let is_option = (before.unwrap_or_default().iter()).any(|it| markers.contains(&it.text));
         if project.iter().all(|word| word.text != concept.typed) {
             terms.push(Term {
                 concept: at,
                 idf,
                 is_name: concept.is_name,
-                is_option: before
-                    .unwrap_or_default()
-                    .iter()
-                    .any(|word| markers.contains(&word.text)),
+                is_option,
                 is_telling: concept.is_name
+                    || is_option
                     || !is_pair
                         && idf >= MIN_TELLING_IDF
                         && rarity(concept.term()) == Rarity::Unlisted,
