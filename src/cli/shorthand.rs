@@ -14,7 +14,7 @@ const LONG_WORD: usize = 8;
 const MIN_ABBREVIATION: usize = 4;
 
 /// Ends the process with clap's message if the line is wrong.
-pub fn parse(mut arguments: Vec<OsString>) -> Cli {
+pub fn parse(arguments: Vec<OsString>) -> Cli {
     let error = match Cli::try_parse_from(&arguments) {
         Ok(cli) => return cli,
         Err(error) => error,
@@ -43,8 +43,15 @@ pub fn parse(mut arguments: Vec<OsString>) -> Cli {
     {
         suggesting(&command, typed).exit();
     }
-    arguments.insert(1, if asks { "why" } else { "search" }.into());
-    Cli::try_parse_from(arguments).unwrap_or_else(|error| with_tip_on_dashes(error).exit())
+    let parsed_as = |command: &str| {
+        Cli::try_parse_from([&arguments[..1], &[command.into()], &arguments[1..]].concat())
+    };
+    // A flag such as --limit shows that a list is wanted, even for a question.
+    let parsed = match asks {
+        true => parsed_as("why").or_else(|error| parsed_as("search").or(Err(error))),
+        false => parsed_as("search"),
+    };
+    parsed.unwrap_or_else(|error| with_tip_on_dashes(error).exit())
 }
 
 /// The place of the first argument that is no option, and no value of one that a query takes.

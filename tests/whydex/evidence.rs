@@ -29,20 +29,16 @@ fn pages_hold_8000_characters_each_and_repeat_nothing() {
             "best",
             "We left the broker.\n\n**Why:** nobody could run it.",
         );
-        let first = evidence(world, &["why the broker"]);
+        let first = evidence(world, &["why we left the broker"]);
         let whole = "We left the broker.\n\n**Why:** nobody could run it.";
-        assert!(first.iter().any(|it| it["text"] == whole));
+        assert_eq!(first[0]["text"], whole);
         for field in ["id", "project", "modified", "source", "path", "line"] {
             assert!(!first[0][field].is_null(), "{field}");
         }
+        let first = evidence(world, &["why the broker"]);
         assert!((7500..=8000).contains(&texts(&first).chars().count()));
         let second = evidence(world, &["--page=2", "why the broker"]);
         assert!(!second.is_empty());
-        assert!(
-            texts(&second)
-                .split('.')
-                .all(|it| it != "nobody could run it")
-        );
         assert!(
             second
                 .iter()

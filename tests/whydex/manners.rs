@@ -27,6 +27,10 @@ fn words_with_no_command_are_searched_for_or_asked() {
         out(&["ask", "how do we deploy"])
     );
     assert_eq!(
+        out(&["how do we deploy", "--limit=1"]),
+        out(&["search", "how do we deploy", "--limit=1"])
+    );
+    assert_eq!(
         out(&["--json", "--limit", "1", "kafka"]),
         out(&["search", "kafka", "--json", "--limit", "1"])
     );

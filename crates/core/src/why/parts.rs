@@ -99,8 +99,14 @@ fn marked_reason(candidate: &Candidate) -> Option<Range<usize>> {
     let (likeliest, probabilities) = (candidate.likeliest()?, &candidate.probabilities);
     let is_likely =
         |at: usize| probabilities[at] >= MIN_RELATIVE_PROBABILITY * probabilities[likeliest];
-    let labelled = (0..probabilities.len())
-        .filter(|&at| candidate.passages[at].part() == Some(Part::Why) && is_likely(at));
+    let passages = &candidate.passages;
+    let is_in_its_section = |at: usize| {
+        let mut between = passages[at.min(likeliest)..at.max(likeliest)].iter();
+        between.all(|it| it.label.is_some() || it.heading == passages[likeliest].heading)
+    };
+    let labelled = (0..passages.len()).filter(|&at| {
+        passages[at].part() == Some(Part::Why) && is_likely(at) && is_in_its_section(at)
+    });
     let labelled = labelled.max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]));
     if let Some(at) = labelled.filter(|&at| {
         at == likeliest
