@@ -75,7 +75,7 @@ fn another_wording_finds_what_the_question_does_not_even_in_a_description() {
     assert_has(&found, "because they collide");
 }
 
-/// A diagnosis, and its disproof an hour later.
+/// A diagnosis, its disproof, and a summary that tells of neither.
 fn debugging(world: &World) {
     let mut talk = Talk::in_repository(world, "relay");
     for (hour, (prompt, answer)) in (1..).zip([
@@ -87,6 +87,10 @@ fn debugging(world: &World) {
         (
             "the gateway still closes the upload connection",
             "The Content-Length header was not the cause. The gateway closes an upload that is idle for ten seconds.",
+        ),
+        (
+            "sum up the branch",
+            "The gateway closes the upload connection no more. The upload is spooled, and has a Content-Length header.",
         ),
     ]) {
         talk.time = format!("2026-05-19T0{hour}:00:00Z");
@@ -295,11 +299,11 @@ fn a_judge_that_finds_nothing_reads_two_pages_and_overrules_the_words() {
         world.put("app", &format!("n{nth}"), String::from_iter(items));
     }
     with_judge(&world, r#"echo '{"passage": null}'"#, "");
-    let ran = world.run(&["why", "--strict", "why did we drop kafka"]);
+    let ran = world.run(&["why", "--strict", "did we drop kafka"]);
     assert_eq!((ran.code, &*ran.err), (1, ""));
     assert_has(&ran.out, "No note answers this, as far as sh has read.");
     let sent = fs::read_to_string(world.home.join("sent")).unwrap();
-    assert_eq!(sent.matches("Question: ").count(), 3);
+    assert_eq!(sent.matches("Question: \"Why did we").count(), 3);
 }
 
 #[test]

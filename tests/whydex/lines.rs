@@ -450,6 +450,40 @@ fn an_edit_of_a_part_of_a_line_writes_that_line() {
 }
 
 #[test]
+fn a_value_that_is_put_back_is_the_last_edits_and_a_changed_string_or_number_is_no_formatting() {
+    let world = World::new();
+    let repo = Repo::new(&world, "shop");
+    let rest = "FIELD_SEPARATOR = \",\"\nPAGE_SIZES = [1, 25]\nBACKOFF_SECONDS = 7\n";
+    repo.claude_writes("alpha", "a.py", &format!("RETRY_LIMIT = 3\n{rest}"));
+    repo.commit("Start");
+    for (session, old, new) in [("beta", 3, 9), ("gamma", 9, 3)] {
+        let [old, new] = [old, new].map(|it| format!("RETRY_LIMIT = {it}"));
+        let input = json!({ "file_path": "a.py", "old_string": old, "new_string": new });
+        let answer = format!("BACKOFF stays because it works. {new} because of {session}.");
+        repo.turn(
+            session,
+            [
+                "change the limit on retries to what the acquirer has asked for",
+                &answer,
+            ],
+            "Edit",
+            &input,
+            &json!({}),
+        );
+        repo.put("a.py", &format!("{new}\n{rest}"));
+        repo.commit("Change");
+    }
+    assert_eq!(repo.authors("a.py"), "gaaa");
+    let rows = repo.why(&["--json", "a.py:1"]).rows();
+    assert_eq!(rows[0]["why"], "RETRY_LIMIT = 3 because of gamma.");
+
+    let changed = rest.replace("\",\"", "\";\"").replace("1, 25", "12, 5");
+    repo.put("a.py", &format!("RETRY_LIMIT = 3\n{changed}"));
+    repo.commit("Spreadsheets need semicolons");
+    assert_eq!(repo.authors("a.py"), "g..a");
+}
+
+#[test]
 fn worktrees_clones_and_other_machines_count() {
     let world = World::new();
     let repo = Repo::new(&world, "shop");

@@ -135,6 +135,27 @@ fn a_superseded_record_gives_way_whichever_of_the_two_says_so() {
 }
 
 #[test]
+fn why_quotes_a_records_decision_with_its_status_and_keeps_its_options_apart() {
+    let world = World::new();
+    let shop = world.repository("shop").0;
+    let record = "# 3. Broker\n\nDate: 2026-02-01\n\n## Status\n\nRejected\n\n## Context\n\n\
+                  Receipts get lost with no broker.\n\n## Decision\n\nWe will run one.\n\n\
+                  ### Kafka\n\n* Bad: this broker for receipts needs ZooKeeper\n";
+    write(&shop.join("doc/adr/0003-broker.md"), record);
+    let out = world
+        .run(&["why", "--full", "a broker for receipts"])
+        .ok()
+        .out;
+    for part in [
+        "This record is rejected.",
+        "Decision  We will run one.",
+        "Kafka\n",
+    ] {
+        assert_has(&out, part);
+    }
+}
+
+#[test]
 fn nothing_that_tidies_touches_a_record() {
     let world = World::new();
     let shop = world.repository("shop").0;

@@ -366,6 +366,8 @@ fn a_time_in_the_question_chooses_among_like_notes_and_is_not_searched() {
             (expected, when)
         );
     }
+    let question = "why did we postpone the gateway rollout in January";
+    assert_eq!(answer(&world, question), None);
     let out = world
         .run(&["why", "why did we postpone the gateway rollout in March"])
         .out;
@@ -516,6 +518,7 @@ fn a_short_question_is_not_answered_by_a_note_that_only_mentions_its_word() {
     for question in [
         "why did we drop mollie",
         "why is the worker written in haskell",
+        "why did we choose podman",
     ] {
         assert_eq!(answer(&world, question), None, "{question}");
     }
@@ -531,7 +534,7 @@ fn a_short_question_is_not_answered_by_a_note_that_only_mentions_its_word() {
         note("podman", "Podman over Docker", "project", text),
     );
     assert_eq!(
-        stem(&answer(&world, "why did we choose podman").unwrap()),
+        stem(&world.rows(&["why", "why did we choose podman"])[0]),
         "engine"
     );
 }

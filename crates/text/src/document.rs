@@ -86,6 +86,15 @@ impl Document {
         &self.body[self.prompt().len()..]
     }
 
+    /// What an agent said between tools, which ends a turn's body.
+    pub fn narration(&self) -> &str {
+        let first = self
+            .messages
+            .iter()
+            .find(|it| it.role == PassageRole::Narration);
+        first.map_or("", |it| &self.body[it.span.start..])
+    }
+
     /// The texts that say what it is about. They are indexed apart from the rest, so that a long
     /// paste in a prompt does not dilute the answer.
     pub fn head(&self) -> [&str; 2] {

@@ -10,7 +10,7 @@ use crate::agent::quote;
 use crate::cli::context::Context;
 use crate::judge::Judge;
 use whydex_core::engine::{Evidence, Languages};
-use whydex_core::why::{Choice, Excerpt, Inquiry, Verdict};
+use whydex_core::why::{Choice, Excerpt, Inquiry, Verdict, as_a_question};
 use whydex_text::sentences::around_quotation;
 use whydex_text::shorten;
 
@@ -62,7 +62,7 @@ pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result
             "Why was this written? {}\n{}",
             inquiry.query.text, trace.code
         ),
-        None => inquiry.query.text.clone(),
+        None => as_a_question(&inquiry.query.text),
     };
     let question = format!(
         "Question: \"{}\"",

@@ -8,6 +8,7 @@ use whydex_core::why::{
     WhyReply,
 };
 use whydex_sources::platform::Clock;
+use whydex_text::note::without_marker;
 use whydex_text::{age, day, shorten};
 
 const LABEL_WIDTH: usize = 10;
@@ -62,6 +63,18 @@ impl Screen<'_> {
         self.remark(
             "Replaced",
             &reply.remark_on_replacement().unwrap_or_default(),
+        );
+        let status = first
+            .hit
+            .note
+            .status
+            .as_ref()
+            .filter(|it| *it != "accepted");
+        self.remark(
+            "Status",
+            &status
+                .map(|it| format!("This record is {it}."))
+                .unwrap_or_default(),
         );
         self.answer(first);
         match (&first.judged_by, &reply.judge) {
@@ -138,7 +151,19 @@ impl Screen<'_> {
     fn passages(&mut self, label: &str, passages: &[Quotation]) {
         let mut label = label.to_owned();
         for (nth, passage) in passages.iter().enumerate() {
-            let has_gap = nth > 0 && passage.text.starts_with(char::is_alphanumeric);
+            let is_an_item = without_marker(&passage.text) != passage.text;
+            let has_gap = nth > 0 && !is_an_item && passage.text.starts_with(char::is_alphanumeric);
+            if let Some(heading) = passage
+                .heading
+                .as_ref()
+                .filter(|_| nth == 0 || passage.heading != passages[nth - 1].heading)
+            {
+                self.console.wrapped(
+                    &label,
+                    &self.console.paint(DIM, self.console.plain(heading)),
+                );
+                label = " ".repeat(textwrap::core::display_width(&label));
+            }
             let text = passage.text.trim_start_matches("> ").replace("\n> ", "\n");
             self.console.quotation(
                 &label,

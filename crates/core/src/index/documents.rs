@@ -22,6 +22,9 @@ pub(super) trait DocumentSink {
     /// Returns the length of the text in positions.
     fn add_text(&mut self, zone: Zone, text: &str) -> u32;
 
+    /// Adds to the body, once each, the terms that it does not have yet, and returns their number.
+    fn add_mentions(&mut self, text: &str) -> u32;
+
     fn end_document(&mut self, row: Row, path: &str) -> Result<(), IndexError>;
 }
 
@@ -110,8 +113,14 @@ pub(super) fn add_document(
     for text in document.head().into_iter().chain([file_name]) {
         lengths[Zone::Head as usize] += sink.add_text(Zone::Head, text);
     }
-    for text in [document.after_prompt(), &document.extra] {
+    let said = document.after_prompt();
+    let (said, narration) = said.split_at(said.len() - document.narration().len());
+    for text in [said, &document.extra] {
         lengths[Zone::Body as usize] += sink.add_text(Zone::Body, text);
+    }
+    // An agent names whatever it touches between tools, again and again.
+    if !narration.is_empty() {
+        lengths[Zone::Body as usize] += sink.add_mentions(narration);
     }
     sink.end_document(row.of_document(document, lengths), key)
 }

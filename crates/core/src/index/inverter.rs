@@ -75,6 +75,20 @@ impl Inverter {
         length
     }
 
+    /// Adds to the body, once each, the terms that it does not have yet, and returns their number.
+    pub fn add_mentions(&mut self, text: &str) -> u32 {
+        let body = &self.zones[Zone::Body as usize];
+        let count_of = |&term: &TermId| body.open_counts[term as usize];
+        let before = Vec::from_iter(body.terms[body.counts.len()..].iter().map(count_of));
+        self.add_text(Zone::Body, text);
+        let body = &mut self.zones[Zone::Body as usize];
+        let terms = &body.terms[body.counts.len()..];
+        for (nth, &term) in terms.iter().enumerate() {
+            body.open_counts[term as usize] = before.get(nth).copied().unwrap_or(1);
+        }
+        (terms.len() - before.len()) as u32
+    }
+
     /// Lets the current document be found by each of these different numbers, as by its place.
     pub fn add_numbers(&mut self, numbers: impl Iterator<Item = u64>) {
         let doc = self.stamps.len() as DocId;

@@ -169,6 +169,10 @@ impl DocumentSink for SegmentBuilder {
         self.postings.add_text(zone, text)
     }
 
+    fn add_mentions(&mut self, text: &str) -> u32 {
+        self.postings.add_mentions(text)
+    }
+
     fn end_document(&mut self, row: Row, path: &str) -> Result<(), IndexError> {
         self.postings.end_document(&row);
         Ok(self.columns.add_document(AddOperation {

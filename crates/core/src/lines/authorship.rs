@@ -48,6 +48,8 @@ struct Writer<'a> {
     /// Whether half of what it wrote is in the patch, and whether half is there or in the file.
     is_in_patch: bool,
     stands: bool,
+    /// Whether it wrote too little to have written the whole file again.
+    is_partial: bool,
 }
 
 pub struct Authorship<'a> {
@@ -95,6 +97,7 @@ impl<'a> Authorship<'a> {
                 edit,
                 is_recent,
                 is_in_patch: has_half(&in_patch, edit.lines.iter().copied()),
+                is_partial: 2 * edit.lines.len() <= current.len(),
                 stands: has_half(&kept, edit.lines.iter().copied()),
             })
         });
@@ -133,7 +136,8 @@ impl<'a> Authorship<'a> {
     }
 
     /// The first, since a later one may only have written the whole file again. But an attempt that
-    /// was thrown away gives way to the work that was kept.
+    /// was thrown away gives way to the work that was kept, and a later edit that has the line
+    /// has put it back.
     fn first_writer(&self, at: usize) -> Option<&'a Edit> {
         let hash = self.added[at].hash?;
         let above = self.added[..at]
@@ -159,9 +163,12 @@ impl<'a> Authorship<'a> {
                 !it.stands && !self.session(it.edit).has_made_the_commit,
             )
         })?;
+        let restorer = (writers.clone()).rfind(|it| {
+            it.is_partial && it.is_in_patch && it.is_recent && it.edit.time() >= best.edit.time()
+        });
         let first = writers
             .find(|it| it.edit.session == best.edit.session && it.is_recent == best.is_recent);
-        first.map(|it| it.edit)
+        restorer.or(first).map(|it| it.edit)
     }
 
     /// A short or common line proves nothing, and goes with the nearest distinct ones.

@@ -4,8 +4,10 @@
 use std::collections::{BTreeMap, btree_map::Entry};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use regex::Regex;
 use similar::{Algorithm, DiffTag, capture_diff_slices_by_key};
 
 use whydex_sources::agents::hash_of_masked;
@@ -141,8 +143,7 @@ impl Origin {
 /// The removed line that the `nth` added one is part of, if the hunk only lays its text out anew.
 fn reformatted(hunk: &Hunk, nth: usize) -> Option<usize> {
     let (added, removed) = (&hunk.added.texts, &hunk.removed.texts);
-    let is_same =
-        (added.iter().flat_map(|it| essence(it))).eq(removed.iter().flat_map(|it| essence(it)));
+    let is_same = is_alike(&added.join("\n"), &removed.join("\n"));
     let offset = is_same.then(|| added[..nth].iter().flat_map(|it| essence(it)).count())?;
     let mut lines = (hunk.removed.start..).zip(removed);
     let mut end = 0;
@@ -161,7 +162,16 @@ fn shared<'a>(pairs: impl Iterator<Item = (&'a String, &'a String)>) -> usize {
 }
 
 fn is_alike(a: &str, b: &str) -> bool {
-    essence(a).eq(essence(b))
+    essence(a).eq(essence(b)) && values(a).eq(values(b))
+}
+
+/// The words, numbers and quoted texts, in which a comma or a space does matter.
+fn values(text: &str) -> impl Iterator<Item = &str> {
+    static VALUE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""[^"\n]*"|\B'[^'\n]*'|\w+"#).expect("the pattern is valid"));
+    VALUE
+        .find_iter(text)
+        .map(|it| it.as_str().trim_matches(['"', '\'']))
 }
 
 /// What no formatter changes.

@@ -48,15 +48,15 @@ pub fn recall(
     recall_beyond(&Known::default(), collections, prompt, now)
 }
 
-/// Notes come first, and one turn at most follows them. It is judged more strictly than they are,
-/// so it keeps its place. One decision record may take a place that is left.
+/// One turn at most comes first, since it is judged more strictly than the notes that follow. One
+/// decision record may take a place that is left.
 pub fn recall_beyond(
     known: &Known,
     collections: &[Collection<'_>],
     prompt: &Query,
     now: Timestamp,
 ) -> Result<Vec<Recalled>> {
-    let mut found = in_each(collections, |collection| match collection.catalog.corpus {
+    let found = in_each(collections, |collection| match collection.catalog.corpus {
         Corpus::Notes => helpful_notes(collection, prompt, known, now),
         Corpus::Records => helpful_record(collection, prompt, known, now),
         Corpus::Commits => Ok(Vec::new()),
@@ -65,13 +65,10 @@ pub fn recall_beyond(
             Ok(Vec::from_iter(turn.filter(|it| !known.was_given(it))))
         }
     })?;
-    let turns = found
-        .iter()
-        .flatten()
-        .filter(|it| it.note.turn.is_some())
-        .count();
-    found[0].truncate(MAX_NOTES.saturating_sub(turns));
-    Ok(found.into_iter().flatten().take(MAX_NOTES).collect())
+    let mut found = Vec::from_iter(found.into_iter().flatten());
+    found.sort_by_key(|it| it.note.turn.is_none());
+    found.truncate(MAX_NOTES);
+    Ok(found)
 }
 
 /// A record that was replaced is given only in the shape of its replacement.

@@ -1,12 +1,13 @@
 //! A document that may answer, cut into passages, with what each passage shows of the question.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::reply::Connection;
 use crate::search::{Concept, EXAMINED_BYTES, Match, Ranked, Understood, presence};
 use crate::weights::Features;
-use whydex_text::note::{BlockKind, Part};
-use whydex_text::{Folded, Passage, PassageRole, lexicon};
+use whydex_text::note::{BlockKind, Part, without_marker};
+use whydex_text::{Folded, Passage, PassageRole, lexicon, one_line};
 
 /// What a word of the question still counts for with each passage after it, and before it. A reason
 /// mostly follows its subject.
@@ -80,6 +81,19 @@ impl Candidate {
 
     pub fn text(&self, passage: usize) -> &str {
         &self.body()[self.passages[passage].span.clone()]
+    }
+
+    /// The words of the heading above the passage at this offset.
+    pub fn heading_at(&self, offset: usize) -> Option<String> {
+        let passage = self.passages.iter().find(|it| it.span.end > offset)?;
+        let heading = without_marker(&self.body()[passage.heading.clone()?]);
+        Some(one_line(heading.trim_start_matches('#').trim()))
+    }
+
+    /// How many of the question's concepts stand in a span of the body.
+    pub fn concepts_in(&self, span: &Range<usize>) -> usize {
+        let matches = within(&self.ranked.matches.body, span).iter();
+        BTreeSet::from_iter(matches.map(|it| it.concept)).len()
     }
 
     pub fn probability(&self) -> f32 {

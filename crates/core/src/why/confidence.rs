@@ -11,6 +11,7 @@ use whydex_text::note::Part;
 
 /// Few of the questions that the weights were fitted on had fewer terms than this, or more.
 const FITTED_TERMS: [usize; 2] = [3, 10];
+const MAX_HOLDERS_OF_A_LONE_TERM: u32 = 3;
 /// A Why label explains so many passages before it, within their section.
 const MAX_PASSAGES_TO_LABEL: usize = 2;
 
@@ -53,7 +54,12 @@ pub fn features(
     };
     let near: Vec<f32> = terms.iter().filter(is_near).map(|term| term.idf).collect();
     let (asks_rejection, rejection) = (asks_about_a_rejection(query), candidate.rejection(query));
-    let is_plain = !near.is_empty()
+    // One word that many documents have does not say which of their reasons is asked for.
+    let is_specific = match &terms[..] {
+        [only] => query.concepts[only.concept].document_frequency <= MAX_HOLDERS_OF_A_LONE_TERM,
+        all => !all.is_empty(),
+    };
+    let is_plain = is_specific
         && near.len() == terms.len()
         && (!asks_rejection || rejection > 0.5)
         && (has_reason_in_head || Parts::of(candidate, None).reason.is_some());

@@ -101,7 +101,15 @@ impl<'a> Evidence<'a> {
                 .weights
                 .section("why.answer")
                 .get("threshold");
-            candidate.confidence >= Some(threshold) && self.is_where_asked(candidate)
+            let row = self
+                .catalog(candidate)
+                .snapshot
+                .row(candidate.ranked.loaded.doc);
+            let steering = &self.question.steering;
+            let is_when_asked = steering.period.is_none() || steering.nearness_in_time(row) == 1.0;
+            candidate.confidence >= Some(threshold)
+                && self.is_where_asked(candidate)
+                && is_when_asked
         })
     }
 

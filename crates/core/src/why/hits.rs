@@ -271,6 +271,7 @@ pub(super) fn answer_hit(evidence: &Evidence<'_>, answer: &Answer, picked: &[Pic
                 kind: QuotationKind::Reason,
                 text,
                 line,
+                heading: None,
             },
         );
         hit.why_from = (source.doc != loaded.doc).then(|| Reference::to(&source, line, catalog));
@@ -297,6 +298,9 @@ fn quotations<'a>(
             .trim()
             .to_owned(),
         line: loaded.reported_line(loaded.document.line_at(run[0].1.start)),
+        heading: (loaded.document.is_record && run[0].0 == QuotationKind::Context)
+            .then(|| candidate.heading_at(run[0].1.start))
+            .flatten(),
     };
     runs.map(quotation).collect()
 }

@@ -19,7 +19,7 @@ pub use evidence::{Evidence, examples};
 pub use hits::{Length, why};
 pub use languages::{ProjectLanguages, languages};
 pub use pages::{Excerpt, NAME_CHARS, PAGE_CHARS, Pages, pages};
-pub use question::{Inquiry, Question, is_a_question};
+pub use question::{Inquiry, Question, as_a_question, is_a_question};
 pub use reply::{
     Choice, Connection, Hints, Link, Quotation, QuotationKind, Reference, Role, Verdict, WhyHit,
     WhyReply,

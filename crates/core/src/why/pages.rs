@@ -11,8 +11,7 @@ use super::reply::{Connection, Hints, Reference};
 use crate::catalog::{DocumentInfo, Loaded};
 use crate::lines::Trace;
 use crate::search::Results;
-use whydex_text::note::without_marker;
-use whydex_text::{PassageRole, one_line};
+use whydex_text::PassageRole;
 
 /// A large model finds the reason for nine questions in ten within so much text.
 pub const PAGE_CHARS: usize = 8000;
@@ -181,17 +180,13 @@ impl Evidence<'_> {
     fn excerpt(&self, first: Pick, span: Range<usize>, picked: &[Pick]) -> Excerpt {
         let candidate = &self.candidates[first.candidate];
         let (loaded, passage) = (&candidate.ranked.loaded, &candidate.passages[first.passage]);
-        let heading = passage
-            .heading
-            .clone()
-            .map(|it| without_marker(&candidate.body()[it]));
         Excerpt {
             note: DocumentInfo {
                 line: loaded.reported_line(loaded.document.line_at(span.start)),
                 ..self.catalog(candidate).info(loaded)
             },
             text: candidate.body()[span].to_owned(),
-            heading: heading.map(|it| one_line(it.trim_start_matches('#').trim())),
+            heading: candidate.heading_at(passage.span.start),
             role: passage.role,
             later: picked
                 .iter()

@@ -3,6 +3,7 @@
 //! Without a judge, only what the document itself marks as a reason, by a label or a word such as
 //! "because", is called one.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::candidate::Candidate;
@@ -25,6 +26,14 @@ pub struct Parts {
 impl Parts {
     /// `pointed_at` is the reason, if a judge has found it.
     pub fn of(candidate: &Candidate, pointed_at: Option<Range<usize>>) -> Self {
+        let mut parts = Self::around_reason(candidate, pointed_at);
+        if let Some(decision) = candidate.ranked.loaded.document.recorded_decision() {
+            parts.decision = Some(decision);
+        }
+        parts
+    }
+
+    fn around_reason(candidate: &Candidate, pointed_at: Option<Range<usize>>) -> Self {
         let passages = &candidate.passages;
         let Some(reason) = pointed_at.or_else(|| marked_reason(candidate)) else {
             let decision = best_match(candidate, 0..passages.len());
@@ -115,16 +124,20 @@ fn marked_reason(candidate: &Candidate) -> Option<Range<usize>> {
     }) {
         return candidate.passages[at].label.clone().map(|it| it.1);
     }
-    let mut start = candidate.passages[likeliest].span.start;
-    for sentence in sentences(candidate.text(likeliest)) {
-        if candidate.signs[likeliest].has_cause
-            && lexicon::list("cause").any_is_in(&Folded::new(sentence))
-        {
-            return Some(start..start + sentence.trim_end().len());
-        }
-        start += sentence.len();
-    }
-    None
+    let spans = sentences(candidate.text(likeliest)).into_iter().scan(
+        passages[likeliest].span.start,
+        |end, it| {
+            *end += it.len();
+            Some(*end - it.len()..*end - it.len() + it.trim_end().len())
+        },
+    );
+    let explains = |span: &Range<usize>| {
+        candidate.signs[likeliest].has_cause
+            && lexicon::list("cause").any_is_in(&Folded::new(&candidate.body()[span.clone()]))
+    };
+    spans
+        .filter(explains)
+        .min_by_key(|it| Reverse(candidate.concepts_in(it)))
 }
 
 /// The first of the passages of prose that hold the most of the question, if any holds some.

@@ -75,6 +75,13 @@ impl Inquiry {
     }
 }
 
+/// The words after the command `why`, which is part of the question unless they have their own opening.
+pub fn as_a_question(text: &str) -> String {
+    let opens_with = |list| lexicon::list(list).strip_from(&words(text)).is_some();
+    let has_opening = opens_with("asking-why") || opens_with("asking-what");
+    format!("{}{text}", if has_opening { "" } else { "Why " })
+}
+
 /// Whether words that were typed with no command are a question, and no keywords.
 pub fn is_a_question(text: &str) -> bool {
     let asked = words(text);
@@ -129,8 +136,8 @@ impl Question {
 
         if let Some(Mention { span, period }) = time
             && !is_a_recurring_time(&asked.text, span.clone())
-            && question.take_out(span.clone())
         {
+            question.take_out(span.clone());
             let within = Filter::default().between(Some(period), Some(period));
             question.steering.period = Some(within.dates());
             question.hints.time = Some(asked.text[span].to_owned());

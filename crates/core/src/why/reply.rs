@@ -129,6 +129,8 @@ pub struct Quotation {
     pub kind: QuotationKind,
     pub text: String,
     pub line: u32,
+    /// In a decision record, whose options each have pros and cons, the heading above a context.
+    pub heading: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

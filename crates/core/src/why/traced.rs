@@ -282,6 +282,7 @@ fn commit_hit(message: &Message, reason: Option<String>, judged_by: Option<Strin
             kind,
             text: text?,
             line: 1,
+            heading: None,
         })
     };
     WhyHit {

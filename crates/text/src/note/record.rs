@@ -1,5 +1,7 @@
 //! A decision record, in Nygard's form or in MADR's.
 
+use std::ops::Range;
+
 use super::fields::MAX_NAME_CHARS;
 use super::markdown::{BlockKind, prose_lines, typed_blocks, without_marker};
 use crate::{Document, fold, one_line, parse_date, shorten, words};
@@ -30,6 +32,13 @@ impl Document {
         }
         (self.is_record, self.kind) = (true, None);
         self
+    }
+
+    /// Where a decision record says what was decided.
+    pub fn recorded_decision(&self) -> Option<Range<usize>> {
+        let decision = self.is_record.then(|| decision_in(&self.body))??;
+        let start = decision.as_ptr().addr() - self.body.as_ptr().addr();
+        Some(start..start + decision.len())
     }
 }
 

@@ -76,6 +76,10 @@ impl DocumentSink for StockSink<'_> {
         })
     }
 
+    fn add_mentions(&mut self, _: &str) -> u32 {
+        unreachable!("only turns have narration")
+    }
+
     fn end_document(&mut self, row: Row, path: &str) -> Result<(), IndexError> {
         let mut document = row.document(path);
         for zone in Zone::BOTH {
