@@ -37,3 +37,12 @@ pub(super) fn texts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, 
         other => Vec::deserialize(other).map_err(Error::custom),
     }
 }
+
+/// JSON as text, whether it is sent as text or as itself.
+pub(super) fn json<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    Ok(match Value::deserialize(input)? {
+        Value::Null => String::new(),
+        Value::String(text) => text,
+        other => other.to_string(),
+    })
+}

@@ -15,6 +15,7 @@ pub mod quote;
 mod scope;
 mod sessions;
 mod stdio;
+pub mod tidy;
 mod tools;
 mod why;
 mod written;

@@ -9,6 +9,7 @@ use anyhow::{Context as _, Result, ensure};
 use super::consent::{Consent, named_notes};
 use super::context::{Context, Exit, Format, example};
 use whydex_core::catalog::Catalog;
+use whydex_core::dupes::Verdicts;
 use whydex_core::tidy::{self, Plan, Wording};
 use whydex_sources::platform;
 
@@ -30,8 +31,9 @@ pub struct MergeArgs {
 
 /// Turn notes into one rule that every project loads
 ///
-/// The rule goes to rules/ in the Claude Code folder, and the notes are forgotten. It has the
-/// opening that the notes share, and then the rest of each under its own heading.
+/// The rule goes to rules/ in the Claude Code folder, and the notes to whydex's data folder, where
+/// `why` still finds them. It is the judge's draft if `tidy` has made one, and else all that the
+/// notes say.
 #[derive(clap::Args)]
 #[command(after_help = example(
     "whydex promote 3fa9c1d207 81be02c4aa\nwhydex promote 3fa9c1d207 --name ask-first --edit"
@@ -91,6 +93,7 @@ impl Arguments {
         let wording = Wording {
             name: self.name.as_deref(),
             revise: (self.edit || supplied.is_some()).then_some(&revise),
+            verdicts: &Verdicts::load(&cx.client.setup.cache_dir),
         };
         let (catalog, names) = named_notes(cx, &self.notes)?;
         let plan = plan(&catalog, &names, wording)?;

@@ -8,7 +8,8 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 use super::context::{Context, Exit, example};
 use super::{
     agent, archive, audit, bench, browse, combine, daemon, doctor, dupes, edit, forget, index,
-    judge, keep, list, log, manual, projects, search, semantic, setup, show, status, undo, why,
+    judge, keep, list, log, manual, projects, search, semantic, setup, show, status, tidy, undo,
+    why,
 };
 use whydex_sources::Setup;
 
@@ -53,6 +54,7 @@ pub enum Command {
     List(list::ListArgs),
     Log(log::LogArgs),
     Projects(projects::ProjectsArgs),
+    Tidy(tidy::TidyArgs),
     Keep(keep::KeepArgs),
     Forget(forget::ForgetArgs),
     Merge(combine::MergeArgs),
@@ -89,6 +91,7 @@ pub fn run(cli: Cli) -> Result<Exit> {
         Command::Why(command) => command.run(cx),
         Command::Dupes(command) => command.run(cx),
         Command::Audit(command) => command.run(cx),
+        Command::Tidy(command) => command.run(cx),
         Command::Keep(command) => command.run(cx),
         Command::Forget(command) => command.run(cx),
         Command::Merge(command) => command.run(cx),

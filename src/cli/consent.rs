@@ -11,7 +11,7 @@ use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit};
 use super::show::{no_such_note, note_name};
 use whydex_core::catalog::Catalog;
-use whydex_core::tidy::{Journal, Plan};
+use whydex_core::tidy::{FileDiff, Journal, Plan};
 use whydex_text::counted;
 
 #[derive(clap::Args)]
@@ -26,15 +26,9 @@ pub(super) struct Consent {
 
 impl Consent {
     pub fn carry_out(&self, cx: &mut Context, plan: &Plan, json: bool) -> Result<Exit> {
-        // The plan of an undo, or the links to a note, may lead into any project.
-        let are_visible = cx.visible_paths()?;
-        if !are_visible(&plan.paths()) {
-            cx.viewer
-                .ensure_owner("a change to another project's private files")?;
-        }
-        let remarks = plan.remarks_on(|path| are_visible(&[path]));
+        let remarks = visible_remarks(cx, plan)?;
         if !json {
-            print_plan(&mut cx.console, plan);
+            print_diffs(&mut cx.console, &plan.diffs());
         }
         cx.console.flush()?;
         for remark in &remarks {
@@ -70,6 +64,17 @@ impl Consent {
         let answer = answer.trim().to_ascii_lowercase();
         Ok(answer == "y" || answer == "yes")
     }
+}
+
+/// Fails if the viewer may not be shown the plan: that of an undo, or the links to a note, may lead into
+/// any project.
+pub(super) fn visible_remarks<'a>(cx: &Context, plan: &'a Plan) -> Result<Vec<&'a String>> {
+    let are_visible = cx.visible_paths()?;
+    if !are_visible(&plan.paths()) {
+        cx.viewer
+            .ensure_owner("a change to another project's private files")?;
+    }
+    Ok(plan.remarks_on(|path| are_visible(&[path])))
 }
 
 /// A plan is made from a scan of the disk, never from what a daemon has heard. An agent can name only
@@ -116,6 +121,9 @@ fn conclusion(plan: &Plan, applied: Option<u64>) -> String {
     match applied {
         None => "Nothing was changed.".to_owned(),
         Some(id) if plan.undoes.is_none() => format!("Done. `whydex undo {id}` takes it back."),
+        Some(_) if plan.undoes.as_ref().is_some_and(|ids| ids.len() != 1) => {
+            format!("Done: {}.", plan.summary)
+        }
         Some(id) if plan.left.is_empty() => format!("Change {id} is undone."),
         Some(id) => format!(
             "Change {id} is undone but for {}.",
@@ -124,8 +132,8 @@ fn conclusion(plan: &Plan, applied: Option<u64>) -> String {
     }
 }
 
-fn print_plan(console: &mut Console, plan: &Plan) {
-    for file in plan.diffs() {
+pub(super) fn print_diffs(console: &mut Console, diffs: &[FileDiff]) {
+    for file in diffs {
         let heading = format!("{} {}", file.change, console.path(&file.path));
         console.line(console.paint(BOLD, heading));
         for line in file.diff.lines() {

@@ -141,6 +141,7 @@ impl DupesArgs {
             ));
             for group in &groups {
                 print_group(&mut cx.console, group);
+                print_advice(&mut cx.console, group);
             }
         }
         Ok(cx.found(
@@ -150,28 +151,39 @@ impl DupesArgs {
     }
 }
 
-fn print_group(console: &mut Console, group: &Group) {
+pub(super) fn print_group(console: &mut Console, group: &Group) {
     let style = match group.relation {
         Relation::Conflict => BAD.bold(),
         _ => BOLD,
     };
+    let judged = if group.judged { "  judged" } else { "" };
     let kept = if group.kept { "  kept" } else { "" };
     console.line(format!(
         "\n{}  {}",
         console.paint(style, group.title()),
-        console.paint(DIM, format!("{:.2}  {}{kept}", group.score, group.key))
+        console.paint(
+            DIM,
+            format!("{:.2}  {}{judged}{kept}", group.score, group.key)
+        )
     ));
     let shared = group.shared.join(", ");
     if !shared.is_empty() {
         console.wrapped("  ", &console.paint(DIM, format!("shared: {shared}")));
     }
+    let mut camp = None;
     for member in &group.notes {
+        if let Some(side) = member.camp.filter(|&side| camp.replace(side) != Some(side)) {
+            console.line(console.paint(BOLD, format!("  Side {side}")));
+        }
         console.wrapped("  ", &console.heading(&member.note));
         let spans = spans_of(&shared, &member.quote);
         console.wrapped("    ", &console.marked(&member.quote, &spans));
         let location = console.location(&member.note.path, member.note.line);
         console.line(format!("    {location}"));
     }
+}
+
+fn print_advice(console: &mut Console, group: &Group) {
     if !group.kept {
         console.wrapped("  ", &console.plain(&group.advice.advice));
         for (nth, suggestion) in group.suggestions.iter().enumerate() {

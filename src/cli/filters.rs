@@ -55,7 +55,7 @@ fn source_parser() -> impl TypedValueParser<Value = Source> {
         .try_map(|name| Source::named(&name).ok_or("no such source"))
 }
 
-fn period(text: &str) -> Result<Period, &'static str> {
+pub(super) fn period(text: &str) -> Result<Period, &'static str> {
     // A bad clock is reported by the command itself, before any filter is used.
     let now = Clock::from_environment().unwrap_or(Clock::SYSTEM).now();
     Period::parse(text, &local(now))

@@ -33,6 +33,7 @@ mod setup;
 mod shorthand;
 mod show;
 mod status;
+mod tidy;
 mod undo;
 mod why;
 

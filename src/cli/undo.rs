@@ -4,18 +4,24 @@ use serde_json::json;
 use super::consent::{Consent, journal};
 use super::console::BOLD;
 use super::context::{Context, Exit, Format, example};
+use super::filters::period;
 use super::progress::Bar;
+use whydex_core::dupes::Verdicts;
 use whydex_core::engine::Refresh;
 use whydex_core::tidy::{self, Journal, SavedChange};
 use whydex_sources::Viewer;
+use whydex_text::calendar::Period;
 use whydex_text::{counted, local};
 
 /// Take back the last change to your files, or a named one
 #[derive(clap::Args)]
-#[command(after_help = example("whydex undo\nwhydex undo --list\nwhydex undo 4 --purge"))]
+#[command(after_help = example("whydex undo\nwhydex undo --since 1h\nwhydex undo --list\nwhydex undo 4 --purge"))]
 pub struct UndoArgs {
     /// A change, as --list numbers them
     id: Option<u64>,
+    /// Take back every change and every `keep` from this time on, such as 2h or today
+    #[arg(long, value_name = "DATE|AGE", value_parser = period, conflicts_with_all = ["id", "list", "purge"])]
+    since: Option<Period>,
     /// Show the changes, newest first
     #[arg(long, conflicts_with_all = ["id", "purge"])]
     list: bool,
@@ -40,7 +46,11 @@ impl UndoArgs {
         if cx.viewer != Viewer::Owner {
             self.ensure_visible(cx, &journal)?;
         }
-        match tidy::undo(&journal, self.id)? {
+        let plan = match self.since {
+            Some(period) => tidy::undo_since(&journal, period.since)?,
+            None => tidy::undo(&journal, self.id)?,
+        };
+        match plan {
             Some(plan) => self.consent.carry_out(cx, &plan, self.format.json),
             None => Ok(cx.found(false, "There is nothing to undo.")),
         }
@@ -50,9 +60,11 @@ impl UndoArgs {
     fn ensure_visible(&self, cx: &mut Context, journal: &Journal) -> Result<()> {
         let ((mut changes, _), are_visible) = (journal.changes(), cx.visible_paths()?);
         changes.retain(|change| self.id.map_or(!change.undone, |id| id == change.id));
-        if let Some(change) = changes.first()
-            && !are_visible(&change.paths())
-        {
+        match self.since {
+            Some(period) => changes.retain(|change| change.time >= period.since),
+            None => changes.truncate(1),
+        }
+        if changes.iter().any(|change| !are_visible(&change.paths())) {
             cx.viewer
                 .ensure_owner("a change to another project's private files")?;
         }
@@ -105,6 +117,7 @@ impl UndoArgs {
         let agreed = self.consent.agrees(cx, &question)?;
         if agreed {
             journal.purge(&files)?;
+            Verdicts::erase_drafts(&cx.client.setup.cache_dir)?;
             // The words of a deleted note stay in the index's files until they are merged.
             let bar = Bar::files("Indexing");
             cx.client

@@ -7,9 +7,9 @@ use super::overlay::{Confirmation, Overlay};
 use super::screen::FullScreen;
 use super::view::BrowserRow;
 use whydex_core::catalog::{Catalog, Suggestion};
-use whydex_core::dupes::{Group, Relation};
+use whydex_core::dupes::{Group, Relation, Verdicts};
 use whydex_core::engine::Refresh;
-use whydex_core::tidy::{self, Journal, Plan, Wording};
+use whydex_core::tidy::{self, Journal, Plan, Revise, Wording};
 use whydex_sources::platform;
 use whydex_sources::store::kept::Kept;
 
@@ -90,11 +90,7 @@ impl App {
 
     /// Plans the combination again, with its text as the user leaves it in the editor.
     pub fn revise(&mut self, combination: &Combination, screen: &mut FullScreen) -> Result<()> {
-        let wording = Wording {
-            name: None,
-            revise: Some(&platform::edit_text),
-        };
-        let plan = screen.suspended(|| combination.plan(&self.catalog()?, wording))?;
+        let plan = screen.suspended(|| combination.plan(self, Some(&platform::edit_text)))?;
         self.confirm(plan, None);
         Ok(())
     }
@@ -114,7 +110,7 @@ impl App {
             chosen,
             others,
         };
-        let plan = combination.plan(&self.catalog()?, Wording::default())?;
+        let plan = combination.plan(self, None)?;
         self.confirm(plan, Some(combination));
         Ok(())
     }
@@ -153,7 +149,13 @@ impl App {
 
 impl Combination {
     /// Of the other notes, those that cannot take part are left out.
-    fn plan(&self, catalog: &Catalog, wording: Wording<'_>) -> Result<Plan> {
+    fn plan(&self, app: &App, revise: Option<Revise<'_>>) -> Result<Plan> {
+        let catalog = &app.catalog()?;
+        let wording = Wording {
+            name: None,
+            revise,
+            verdicts: &Verdicts::load(&app.client.setup.cache_dir),
+        };
         let mut notes = vec![self.chosen.clone()];
         for other in &self.others {
             let takes_part = |doc| match self.verb {

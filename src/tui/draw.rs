@@ -158,9 +158,10 @@ fn cells(row: &BrowserRow, now: Timestamp) -> [Span<'static>; 3] {
                 Relation::Conflict => Color::Red,
                 _ => Color::Cyan,
             };
+            let judged = if group.judged { ", judged" } else { "" };
             [
                 group.relation.name().fg(color),
-                counted(group.notes.len(), "note").dim(),
+                format!("{}{judged}", counted(group.notes.len(), "note")).dim(),
                 one_line(&group.notes[0].quote).into(),
             ]
         }

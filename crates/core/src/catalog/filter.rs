@@ -62,6 +62,7 @@ pub struct Selection {
     turns_left_out: HashSet<u64>,
     /// The hash of the kind of the turns that are left out.
     kind_left_out: Option<u64>,
+    has_promoted_notes: bool,
     pub unknown_projects: Vec<String>,
 }
 
@@ -140,6 +141,7 @@ impl Filter {
             turn_places: of_turns.map(|place| place.id).collect(),
             turns_left_out: HashSet::default(),
             kind_left_out: None,
+            has_promoted_notes: self.sources.contains(&Source::Promoted),
             kinds: self
                 .kinds
                 .iter()
@@ -157,6 +159,7 @@ impl Selection {
     pub fn admits(&self, row: &Row) -> bool {
         row.is_searchable()
             && self.may_see(row)
+            && (row.source != Source::Promoted || self.has_promoted_notes)
             && (self.kinds.is_empty() || self.kinds.contains(&row.kind))
             && (self.sources.is_empty() || self.sources.contains(&row.source))
             && self.dates.for_row(row).contains(&row.modified)
@@ -200,6 +203,14 @@ impl Selection {
     pub fn without_rewound_turns(self) -> Self {
         Self {
             kind_left_out: Some(kind_hash(REWOUND)),
+            ..self
+        }
+    }
+
+    /// They steer no agent any more, but they still hold the reasons for a rule.
+    pub fn with_promoted_notes(self) -> Self {
+        Self {
+            has_promoted_notes: true,
             ..self
         }
     }

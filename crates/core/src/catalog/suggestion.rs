@@ -29,6 +29,14 @@ pub enum Suggestion {
 }
 
 impl Suggestion {
+    /// The ids of the notes that it changes.
+    pub fn notes(&self) -> &[String] {
+        match self {
+            Self::Forget { notes } | Self::Merge { notes } | Self::Promote { notes } => notes,
+            Self::Fix { .. } | Self::Keep { .. } => &[],
+        }
+    }
+
     /// The command that carries it out, quoted for a shell.
     pub fn command(&self) -> String {
         let quoted = |word: &String| Shell::NATIVE.quote(word).into_owned();

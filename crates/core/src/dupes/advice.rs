@@ -1,6 +1,6 @@
-//! What to do about a group. No advice loses an instruction: `merge` and `promote` keep every
-//! sentence, and `forget` is advised only where what remains says all that the note says, and loads
-//! wherever the note did.
+//! What to do about a group. No advice loses an instruction: `merge` keeps every sentence, and
+//! `forget` is advised only where what remains says all that the note says, and loads wherever the
+//! note did.
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -8,11 +8,13 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::covering::{covers, said_by};
+use super::covering::{covers, says_it_all};
 use super::doubt;
 use super::graph::ShownGroup;
-use super::group::{Action, Advice, Member, Relation};
+use super::group::{Action, Advice, Member, Relation, can_hold_apart};
+use super::judging::Verdicts;
 use super::listed::listed;
+use super::promotion::{Promoter, Promotion};
 use crate::catalog::{Catalog, Loaded, Suggestion};
 use crate::index::Doc;
 use whydex_sources::agents::{ClaudeCode, LoadedFiles};
@@ -23,11 +25,18 @@ use whydex_text::sentences::SaidSentences;
 
 pub(super) struct Adviser<'a> {
     catalog: &'a Catalog,
+    promoter: Promoter<'a>,
     listed: HashSet<Doc>,
     /// By id, what each instruction file says, or `None` if it names the paths that it loads for.
     instructions: HashMap<u64, Option<SaidSentences>>,
     /// By project, what Claude Code loads there.
     loaded: RefCell<HashMap<usize, LoadedFiles>>,
+}
+
+pub(super) struct Counsel {
+    pub advice: Advice,
+    pub suggestions: Vec<Suggestion>,
+    pub undrafted: Vec<Doc>,
 }
 
 /// One way to resolve a group.
@@ -43,6 +52,7 @@ impl<'a> Adviser<'a> {
     /// `members` are those of all the groups that it will be asked about.
     pub fn new<'m>(
         catalog: &'a Catalog,
+        verdicts: &'a Verdicts,
         members: impl Iterator<Item = &'m Member> + Clone,
     ) -> Self {
         let mut instructions = HashMap::default();
@@ -55,15 +65,16 @@ impl<'a> Adviser<'a> {
         }
         Self {
             catalog,
+            promoter: Promoter::new(catalog, verdicts),
             listed: listed(catalog, members),
             instructions,
             loaded: RefCell::default(),
         }
     }
 
-    pub fn advise(&self, group: &ShownGroup) -> (Advice, Vec<Suggestion>) {
-        let (remedies, otherwise) = match group.relation {
-            Relation::Conflict => (Vec::new(), self.on_conflict(&group.copies)),
+    pub fn advise(&mut self, group: &ShownGroup) -> Counsel {
+        let (remedies, otherwise, undrafted) = match group.relation {
+            Relation::Conflict => (Vec::new(), on_conflict(&group.copies), Vec::new()),
             _ => self.on_duplicates(group),
         };
         let otherwise = remedies
@@ -87,24 +98,15 @@ impl<'a> Adviser<'a> {
             key: group.key.clone(),
         });
         suggestions.extend(doubtful.into_iter().map(|remedy| remedy.suggestion));
-        (advice, suggestions)
-    }
-
-    fn on_conflict(&self, members: &[Member]) -> &'static str {
-        let projects: HashSet<usize> = members
-            .iter()
-            .filter(|member| self.catalog.project(member.doc).kind != ProjectKind::User)
-            .map(|member| self.catalog.place(member.doc).project)
-            .collect();
-        if projects.len() <= 1 {
-            "They steer one project both ways. Edit the one that no longer holds, or keep both."
-        } else {
-            "Projects may differ on purpose. If these should not, edit the outdated one."
+        Counsel {
+            advice,
+            suggestions,
+            undrafted,
         }
     }
 
-    /// The remedies, best first, and what to say if there are none.
-    fn on_duplicates(&self, group: &ShownGroup) -> (Vec<Remedy>, &'static str) {
+    /// The remedies, best first, what to say if there are none, and the notes that await a draft.
+    fn on_duplicates(&mut self, group: &ShownGroup) -> (Vec<Remedy>, &'static str, Vec<Doc>) {
         let (notes, others): (Vec<&Member>, Vec<&Member>) = group
             .copies
             .iter()
@@ -120,7 +122,7 @@ impl<'a> Adviser<'a> {
                 .filter_map(|other| self.loading_with(other.doc, note.doc))
                 .collect();
             if loading.is_empty() {
-                uninstructed.push(note.doc);
+                uninstructed.push(*note);
             } else if let Some(loaded) = self.catalog.load_file(note.doc)
                 && loading.iter().any(|text| covers(text, &loaded.document))
             {
@@ -142,7 +144,28 @@ impl<'a> Adviser<'a> {
                 doubt: None,
             });
         }
-        remedies.extend(self.across_projects(group, uninstructed));
+        let (promotion, undrafted) = self.promoter.consider(group, uninstructed).unzip();
+        let promote = |docs: &[Doc], why, doubt| Remedy {
+            action: Action::Promote,
+            why,
+            suggestion: Suggestion::Promote {
+                notes: self.ids(docs),
+            },
+            doubt,
+        };
+        match promotion {
+            Some(Promotion::Drafted(docs)) => {
+                let why = "Promote the judge's draft to a user rule, which every project loads.";
+                remedies.push(promote(&docs, why, None));
+            }
+            Some(Promotion::AsWritten(docs)) => {
+                let why = "Promote it to a user rule, which every project loads.";
+                let doubt = doubt::about_promoting(self.catalog, group, &docs);
+                remedies.push(promote(&docs, why, doubt));
+            }
+            Some(Promotion::NotAdvised(reason)) => otherwise = reason,
+            None => {}
+        }
         let mut folders = BTreeMap::<_, Vec<&Member>>::new();
         for note in notes.into_iter().chain(shared) {
             let folder = (
@@ -153,21 +176,7 @@ impl<'a> Adviser<'a> {
         }
         let crowded = folders.values().filter(|notes| notes.len() > 1);
         remedies.extend(crowded.map(|notes| self.within_folder(group, notes)));
-        (remedies, otherwise)
-    }
-
-    fn across_projects(&self, group: &ShownGroup, mut docs: Vec<Doc>) -> Option<Remedy> {
-        docs.retain(|&doc| self.catalog.is_worth_promoting(doc));
-        let project = |doc: Doc| self.catalog.place(doc).project;
-        let is_in_several = docs.iter().any(|&doc| project(doc) != project(docs[0]));
-        is_in_several.then(|| Remedy {
-            action: Action::Promote,
-            why: "Promote it to a user rule, which every project loads.",
-            suggestion: Suggestion::Promote {
-                notes: self.ids(&docs),
-            },
-            doubt: doubt::about_promoting(self.catalog, group, &docs),
-        })
+        (remedies, otherwise, undrafted.unwrap_or_default())
     }
 
     /// What an instruction file says, if it loads wherever `note` does. A subagent's memory reaches
@@ -246,22 +255,24 @@ impl<'a> Adviser<'a> {
     }
 
     fn first_covers_the_rest(&self, docs: &[Doc]) -> bool {
-        let Some(first) = self.catalog.load_file(docs[0]) else {
-            return false;
-        };
-        let said = said_by(&first.document);
-        let is_covered = |other: Loaded| {
-            let loses_pin =
-                has_key(&other.document, "pinned") && !has_key(&first.document, "pinned");
-            covers(&said, &other.document) && !loses_pin
-        };
-        docs[1..]
-            .iter()
-            .all(|&doc| self.catalog.load_file(doc).is_some_and(is_covered))
+        let notes = docs.iter().map(|&doc| self.catalog.load_file(doc));
+        notes.collect::<Option<Vec<Loaded>>>().is_some_and(|notes| {
+            let is_pinned = |note: &Loaded| has_key(&note.document, "pinned");
+            let loses_pin = !is_pinned(&notes[0]) && notes.iter().any(is_pinned);
+            says_it_all(&notes[0], &notes) && !loses_pin
+        })
     }
 
     fn ids(&self, docs: &[Doc]) -> Vec<String> {
         docs.iter().map(|&doc| self.catalog.id(doc)).collect()
+    }
+}
+
+fn on_conflict(members: &[Member]) -> &'static str {
+    if can_hold_apart(members) {
+        "Projects may differ on purpose. If these should not, `whydex tidy` asks which holds."
+    } else {
+        "They steer one project both ways. `whydex tidy` asks which holds."
     }
 }
 

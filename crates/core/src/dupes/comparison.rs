@@ -7,6 +7,7 @@
 use rayon::prelude::*;
 
 use super::group::Relation;
+use super::linkage::{self, Clusters, Edge};
 use super::rule::{self, Rule};
 use super::stance::Agreement;
 use super::{meaning, tfidf};
@@ -21,7 +22,7 @@ pub const DEFAULT_THRESHOLD: f32 = 0.5;
 const NEIGHBOURS: usize = 10;
 const CANDIDATES_BY_WORDS: usize = 24;
 /// Only notes with the very same text score 1, even to two decimals.
-const HIGHEST_SCORE: f32 = 0.994;
+pub(super) const HIGHEST_SCORE: f32 = 0.994;
 /// A model that knows a smaller share of a rule's words has not read it.
 const MIN_COVERAGE: f32 = 0.7;
 
@@ -140,7 +141,28 @@ impl<'a> Comparison<'a> {
         )
     }
 
-    /// What two rules that are alike are to each other. `None` if they only share a form.
+    /// Whether they are, or their wording leaves room for it.
+    pub fn may_be_opposites(&self, a: usize, b: usize) -> bool {
+        let (ours, theirs) = (&self.rules[a], &self.rules[b]);
+        !ours.is_worded_as(theirs) && ours.stance().towards(theirs.stance()) == Agreement::MayOppose
+            || self.relation(a, b) == Some(Relation::Conflict)
+    }
+
+    /// By likeness alone, so that a rule stands beside its opposite too.
+    pub fn clusters(&self, threshold: f32) -> Clusters {
+        let edge = |&(a, b): &(usize, usize)| Edge {
+            a,
+            b,
+            score: self.likeness(a, b),
+        };
+        let mut edges: Vec<Edge> = self.pairs.iter().map(edge).collect();
+        edges.retain(|edge| edge.score >= threshold);
+        let count = self.rules.len();
+        let joins = linkage::joins(count, &edges, threshold, |a, b| Some(self.likeness(a, b)));
+        Clusters::after(count, &joins)
+    }
+
+    /// What two rules that are alike are to each other. `None` if their wording does not tell.
     pub fn relation(&self, a: usize, b: usize) -> Option<Relation> {
         let (a, b) = (&self.rules[a], &self.rules[b]);
         if a.is_worded_as(b) {
@@ -151,8 +173,8 @@ impl<'a> Comparison<'a> {
         }
         match a.stance().towards(b.stance()) {
             Agreement::Agree => Some(Relation::Duplicate),
-            Agreement::Oppose(_) => Some(Relation::Conflict),
-            Agreement::Unrelated => None,
+            Agreement::Oppose => Some(Relation::Conflict),
+            Agreement::MayOppose | Agreement::Unrelated => None,
         }
     }
 

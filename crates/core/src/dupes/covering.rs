@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::content::subject_words;
-use crate::catalog::Masked;
+use crate::catalog::{Loaded, Masked};
 use whydex_text::Document;
 use whydex_text::note::{BlockKind, typed_blocks};
 use whydex_text::sentences::SaidSentences;
@@ -12,7 +12,16 @@ use whydex_text::{negation, stem};
 /// A stem, and whether it stands in a negated clause.
 type SignedWord = (String, bool);
 
-pub(super) fn said_by(note: &Document) -> SaidSentences {
+/// Whether `first` says all that the `others` say.
+pub(crate) fn says_it_all<'a>(
+    first: &Loaded,
+    others: impl IntoIterator<Item = &'a Loaded>,
+) -> bool {
+    let said = said_by(&first.document);
+    (others.into_iter()).all(|other| other.doc == first.doc || covers(&said, &other.document))
+}
+
+fn said_by(note: &Document) -> SaidSentences {
     let texts = [
         Some(&*note.body),
         note.description.as_deref(),

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::comparison::Comparison;
 use super::content::start_of;
-use super::linkage::{self, Clusters, Edge};
 use super::rule::{Rule, is_users, quoted};
 use crate::catalog::{Catalog, DocumentInfo, Filter, Selection};
 use crate::index::Row;
@@ -67,17 +66,7 @@ pub fn digest(
     };
     let comparison = Comparison::of(catalog, vectors, is_listed);
 
-    // Likeness alone orders them, so that a rule stands beside its opposite too.
-    let edge = |&(a, b): &(usize, usize)| Edge {
-        a,
-        b,
-        score: comparison.likeness(a, b),
-    };
-    let edges: Vec<Edge> = comparison.pairs.iter().map(edge).collect();
-    let count = comparison.rules.len();
-    let joins = linkage::joins(count, &edges, 0.0, |a, b| Some(comparison.likeness(a, b)));
-    let clusters = Clusters::after(count, &joins);
-
+    let clusters = comparison.clusters(0.0);
     let mut lines = Vec::new();
     for &at in clusters.iter().flat_map(|cluster| &cluster.items) {
         let rule = &comparison.rules[at];
@@ -90,7 +79,7 @@ pub fn digest(
 }
 
 /// A short description often names only a subject, so the first paragraph fills the room left.
-fn in_one_line(rule: &Rule<'_>) -> String {
+pub(super) fn in_one_line(rule: &Rule<'_>) -> String {
     let plain = |text: &str| quoted(text).replace("**", "").replace('`', "");
     let (headline, statement) = (plain(&rule.headline), plain(&rule.statement));
     let has_room = headline.len() < RULE_BYTES * 2 / 3 && !statement.is_empty();

@@ -5,7 +5,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::comparison::Comparison;
+use super::comparison::{Comparison, DEFAULT_THRESHOLD};
 use super::group::{Member, Relation};
 use super::rule::Rule;
 use crate::catalog::{Catalog, Loaded};
@@ -84,7 +84,7 @@ pub fn matches(
 pub struct Overlaps {
     /// The first that says the same, which is the note itself if no earlier one does.
     pub firsts: Vec<usize>,
-    /// The newest that is newer than the note and says the opposite.
+    /// The newest that is newer than the note and may say the opposite.
     pub newer_opposites: Vec<Option<usize>>,
 }
 
@@ -118,8 +118,11 @@ fn firsts(comparison: &Comparison<'_>, notes: &[&Loaded]) -> Vec<usize> {
 fn newer_opposites(comparison: &Comparison<'_>, notes: &[&Loaded]) -> Vec<Option<usize>> {
     let date = |at: usize| notes[at].document.modified;
     let newest_opposite = |at: usize| {
-        let opposes =
-            |&other: &usize| date(other) > date(at) && comparison.are_opposites(at, other);
+        let opposes = |&other: &usize| {
+            date(other) > date(at)
+                && comparison.likeness(at, other) >= DEFAULT_THRESHOLD
+                && comparison.may_be_opposites(at, other)
+        };
         (0..notes.len()).filter(opposes).max_by_key(|&at| date(at))
     };
     (0..notes.len()).map(newest_opposite).collect()

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::comparison::Comparison;
+use super::comparison::{Comparison, HIGHEST_SCORE};
 use super::group::{Member, Relation};
+use super::judging::{RuleKey, Verdicts};
 use super::linkage::{self, Clusters, Edge};
-use super::rule::{Rule, quoted};
-use super::stance::Agreement;
+use super::rule::Rule;
 use whydex_sources::store::kept::group_key;
 
 /// The joins of duplicates and the conflicts that score at least some threshold, strongest first.
@@ -18,14 +18,18 @@ pub(super) struct Graph<'a> {
     rules: &'a [Rule<'a>],
     joins: Vec<Edge>,
     conflicts: Vec<Edge>,
+    /// The camps of the conflicts that a judge has found.
+    judged_conflicts: Vec<[Vec<usize>; 2]>,
 }
 
 /// A group before any filter.
 pub(super) struct WholeGroup {
     score: f32,
     rules: Vec<usize>,
-    /// The pairs of its rules that conflict. A group of duplicates has none.
-    conflicts: Vec<Edge>,
+    /// How many of the rules are the first camp, if it is a conflict.
+    first_camp: Option<usize>,
+    /// Whether one of its rules is in a conflict.
+    is_contested: bool,
 }
 
 /// What a filter leaves of a group.
@@ -34,73 +38,124 @@ pub(super) struct ShownGroup {
     pub relation: Relation,
     pub score: f32,
     pub copies: Vec<Member>,
+    pub is_contested: bool,
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(comparison: &'a Comparison<'a>, threshold: f32) -> Self {
-        let judge = |&(a, b): &(usize, usize)| {
+    pub fn new(comparison: &'a Comparison<'a>, threshold: f32, verdicts: &Verdicts) -> Self {
+        let rules = &comparison.rules[..];
+        let labels = Vec::from_iter(rules.iter().map(|rule| verdicts.group_of(rule.key())));
+        let verdict = |a: usize, b: usize| Some([labels[a]?, labels[b]?]);
+        let by_wording = |&(a, b): &(usize, usize)| {
+            let (ours, theirs) = (&rules[a], &rules[b]);
+            // The judge has the last word, unless it has overlooked a plain negation.
+            let is_settled = |both| !ours.is_negation_of(theirs) || verdicts.are_opposed(both);
+            if verdict(a, b).is_some_and(is_settled) {
+                return None;
+            }
             let (relation, score) = comparison.judge(a, b, threshold)?;
-            let (ours, theirs) = (&comparison.rules[a], &comparison.rules[b]);
             let is_reference =
                 relation == Relation::Duplicate && (ours.cites(theirs) || theirs.cites(ours));
             (!is_reference).then_some((Edge { a, b, score }, relation))
         };
-        let judged: Vec<(Edge, Relation)> = comparison.pairs.par_iter().filter_map(judge).collect();
+        let found: Vec<(Edge, Relation)> =
+            comparison.pairs.par_iter().filter_map(by_wording).collect();
         let edges = |wanted: Relation| -> Vec<Edge> {
-            let edges = judged.iter().filter(|(_, relation)| *relation == wanted);
+            let edges = found.iter().filter(|(_, relation)| *relation == wanted);
             edges.map(|(edge, _)| *edge).collect()
         };
-        let agreement = |a, b| match comparison.relation(a, b) {
-            Some(Relation::Conflict) => None,
-            Some(_) => Some(comparison.likeness(a, b)),
-            None => Some(0.0),
-        };
-        let rules = &comparison.rules[..];
-        let duplicates = edges(Relation::Duplicate);
         let mut conflicts = edges(Relation::Conflict);
         conflicts.sort_by(|a, b| b.score.total_cmp(&a.score));
+
+        let mut judged = HashMap::<RuleKey, Vec<usize>>::default();
+        for (rule, label) in labels.iter().enumerate() {
+            if let Some(label) = *label {
+                judged.entry(label).or_default().push(rule);
+            }
+        }
+        for both in conflicts.iter().filter_map(|edge| verdict(edge.a, edge.b)) {
+            if both[0] == both[1] {
+                judged.remove(&both[0]);
+            }
+        }
+        let agreement = |a, b| match verdict(a, b) {
+            Some([ours, theirs]) => {
+                (ours == theirs && judged.contains_key(&ours)).then_some(HIGHEST_SCORE)
+            }
+            None if comparison.may_be_opposites(a, b) => None,
+            None => Some(
+                comparison
+                    .relation(a, b)
+                    .map_or(0.0, |_| comparison.likeness(a, b)),
+            ),
+        };
+        let mut duplicates = edges(Relation::Duplicate);
+        duplicates.extend(judged.values().flat_map(|group| {
+            let (a, score) = (group[0], HIGHEST_SCORE);
+            group[1..].iter().map(move |&b| Edge { a, b, score })
+        }));
+        let members = |camp: &Vec<RuleKey>| {
+            distinct(
+                camp.iter()
+                    .filter_map(|it| judged.get(it))
+                    .flatten()
+                    .copied(),
+            )
+        };
+        let judged_conflicts = verdicts.conflicts().iter();
         Self {
             rules,
             joins: linkage::joins(rules.len(), &duplicates, threshold, agreement),
             conflicts,
+            judged_conflicts: (judged_conflicts.map(|camps| camps.each_ref().map(members)))
+                .filter(|camps| camps.iter().all(|camp| !camp.is_empty()))
+                .collect(),
         }
     }
 
     pub fn groups_at(&self, threshold: f32) -> Vec<WholeGroup> {
         let passing = |edges: &[Edge]| edges.partition_point(|edge| edge.score >= threshold);
         let clusters = Clusters::after(self.rules.len(), &self.joins[..passing(&self.joins)]);
-        let mut groups: Vec<WholeGroup> = clusters
-            .iter()
-            .filter(|cluster| {
-                cluster.items.len() > 1 || self.rules[cluster.items[0]].copies.len() > 1
-            })
-            .map(|cluster| WholeGroup {
-                score: cluster.score,
-                rules: cluster.items.clone(),
-                conflicts: Vec::new(),
-            })
-            .collect();
 
         // All the conflicts between two clusters are one group.
-        let mut by_clusters = BTreeMap::<(usize, usize), Vec<Edge>>::new();
-        for &edge in &self.conflicts[..passing(&self.conflicts)] {
-            let (a, b) = (clusters.of(edge.a), clusters.of(edge.b));
-            by_clusters
-                .entry((a.min(b), a.max(b)))
-                .or_default()
-                .push(edge);
+        let mut by_clusters = BTreeMap::<[usize; 2], (f32, Vec<[usize; 2]>)>::new();
+        for edge in &self.conflicts[..passing(&self.conflicts)] {
+            let mut ends = [edge.a, edge.b];
+            ends.sort_by_key(|&rule| clusters.of(rule));
+            let between = by_clusters.entry(ends.map(|rule| clusters.of(rule)));
+            between.or_insert((edge.score, Vec::new())).1.push(ends);
         }
-        groups.extend(by_clusters.into_values().map(|conflicts| WholeGroup {
-            score: conflicts[0].score,
-            rules: ends(conflicts.iter()),
-            conflicts,
+        let by_wording = by_clusters.into_values().map(|(score, pairs)| {
+            (
+                score,
+                [0, 1].map(|side| distinct(pairs.iter().map(|it| it[side]))),
+            )
+        });
+        let judged = (self.judged_conflicts.iter()).map(|camps| (HIGHEST_SCORE, camps.clone()));
+        let conflicts = by_wording.chain(judged).filter(|it| it.0 >= threshold);
+        let mut groups = Vec::from_iter(conflicts.map(|(score, camps)| WholeGroup {
+            score,
+            rules: camps.concat(),
+            first_camp: Some(camps[0].len()),
+            is_contested: true,
+        }));
+
+        let contested = HashSet::from_iter(groups.iter().flat_map(|it| it.rules.clone()));
+        let duplicates = clusters.iter().filter(|cluster| {
+            cluster.items.len() > 1 || self.rules[cluster.items[0]].copies.len() > 1
+        });
+        groups.extend(duplicates.map(|cluster| WholeGroup {
+            score: cluster.score,
+            rules: cluster.items.clone(),
+            first_camp: None,
+            is_contested: cluster.items.iter().any(|rule| contested.contains(rule)),
         }));
         groups
     }
 }
 
-fn ends<'a>(edges: impl Iterator<Item = &'a Edge>) -> Vec<usize> {
-    let mut rules: Vec<usize> = edges.flat_map(|edge| [edge.a, edge.b]).collect();
+fn distinct(rules: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut rules: Vec<usize> = rules.collect();
     rules.sort_unstable();
     rules.dedup();
     rules
@@ -123,46 +178,39 @@ impl WholeGroup {
         comparison: &Comparison<'_>,
         is_shown: impl Fn(&Member) -> bool,
     ) -> Option<ShownGroup> {
-        let rules = &comparison.rules;
-        let mut shown = self.rules.clone();
-        shown.retain(|&rule| !rules[rule].is_stub && rules[rule].copies.iter().any(&is_shown));
-        // The evidence of a conflict is where the two part ways, which a headline may not show.
-        let mut quoted_by_statement = HashSet::default();
-        let relation = if self.conflicts.is_empty() {
-            match shown.len() {
-                1 => Relation::Identical,
-                _ => Relation::Duplicate,
-            }
-        } else {
-            let mut conflicts = self.conflicts.clone();
-            let is_left = |rule| shown.binary_search(&rule).is_ok();
-            conflicts.retain(|edge| is_left(edge.a) && is_left(edge.b));
-            for &Edge { a, b, .. } in &conflicts {
-                if let Agreement::Oppose(in_statement) =
-                    rules[a].stance().towards(rules[b].stance())
-                {
-                    let sides = [a, b].into_iter().zip(in_statement);
-                    quoted_by_statement.extend(sides.filter(|side| side.1).map(|side| side.0));
-                }
-            }
-            shown = ends(conflicts.iter());
-            Relation::Conflict
-        };
-
-        let mut copies = Vec::new();
-        for rule in shown {
-            for copy in rules[rule].copies.iter().filter(|copy| is_shown(copy)) {
-                let mut copy = copy.clone();
-                if quoted_by_statement.contains(&rule) && !rules[rule].statement.is_empty() {
-                    copy.quote = quoted(&rules[rule].statement);
-                }
-                copies.push(copy);
-            }
+        let (mut copies, mut shown_rules) = (Vec::new(), 0);
+        for (nth, rule) in self
+            .rules
+            .iter()
+            .map(|&at| &comparison.rules[at])
+            .enumerate()
+        {
+            let camp = self.first_camp.map(|first| if nth < first { 1 } else { 2 });
+            let shown = rule
+                .copies
+                .iter()
+                .filter(|it| !rule.is_stub && is_shown(it));
+            let before = copies.len();
+            copies.extend(shown.map(|copy| Member {
+                camp,
+                ..copy.clone()
+            }));
+            shown_rules += usize::from(copies.len() > before);
         }
         copies.sort_by_key(|copy| {
             let note = &copy.note;
-            (!note.source.holds_one_subject(), Reverse(note.modified))
+            (
+                copy.camp,
+                !note.source.holds_one_subject(),
+                Reverse(note.modified),
+            )
         });
+        let relation = match self.first_camp {
+            Some(_) if copies.first()?.camp == copies.last()?.camp => return None,
+            Some(_) => Relation::Conflict,
+            None if shown_rules == 1 => Relation::Identical,
+            None => Relation::Duplicate,
+        };
         // Two paragraphs of one file may have been joined by a third that is not shown.
         let is_in_other_file = |copy: &Member| copy.note.path != copies[0].note.path;
         copies.iter().any(is_in_other_file).then(|| ShownGroup {
@@ -173,6 +221,7 @@ impl WholeGroup {
                 _ => self.score,
             },
             copies,
+            is_contested: self.is_contested,
         })
     }
 }

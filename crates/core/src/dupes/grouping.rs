@@ -4,6 +4,8 @@
 //! members. So a group has the same key and score under any filter, and no filter brings back a
 //! group that was kept.
 
+use std::cmp::Reverse;
+
 use foldhash::HashSet;
 
 use super::advice::Adviser;
@@ -11,6 +13,7 @@ use super::comparison::{Comparison, DEFAULT_THRESHOLD};
 use super::content::shared_words;
 use super::graph::{Graph, ShownGroup, fingerprints};
 use super::group::{Group, Member, Relation};
+use super::judging::Verdicts;
 use super::rule::is_users;
 use crate::catalog::{Catalog, Filter, Selection};
 use crate::index::Row;
@@ -29,12 +32,14 @@ pub struct Wanted<'a> {
     pub threshold: f32,
     pub kept: &'a Kept,
     pub with_kept: bool,
+    pub verdicts: &'a Verdicts,
 }
 
 /// The strongest first, and conflicts after all duplicates.
 pub fn groups(catalog: &Catalog, vectors: Option<&Vectors>, wanted: &Wanted<'_>) -> Vec<Group> {
     let comparison = Comparison::of(catalog, vectors, |row| wanted.visible.admits(row));
-    let found = Graph::new(&comparison, wanted.threshold).groups_at(wanted.threshold);
+    let found =
+        Graph::new(&comparison, wanted.threshold, wanted.verdicts).groups_at(wanted.threshold);
 
     let row = |copy: &Member| catalog.snapshot.row(copy.doc);
     let mut shown_groups = Vec::new();
@@ -49,7 +54,7 @@ pub fn groups(catalog: &Catalog, vectors: Option<&Vectors>, wanted: &Wanted<'_>)
             shown_groups.push(shown);
         }
     }
-    let mut groups = finish(catalog, shown_groups, wanted.kept);
+    let mut groups = finish(catalog, shown_groups, wanted.kept, wanted.verdicts);
     groups.retain(|group| wanted.with_kept || !group.kept);
     groups.sort_by(|a, b| {
         let is_conflict = |group: &Group| group.relation == Relation::Conflict;
@@ -69,6 +74,7 @@ pub fn groups_with_keys(
     vectors: Option<&Vectors>,
     visible: &Selection,
     keys: &[String],
+    verdicts: &Verdicts,
 ) -> Vec<Group> {
     let mut missing: HashSet<&str> = keys.iter().map(String::as_str).collect();
     let mut shown_groups = Vec::new();
@@ -76,7 +82,7 @@ pub fn groups_with_keys(
         let comparison = Comparison::of(catalog, vectors, |row| visible.admits(row));
         // Nearly every key was printed at the default, where there are far fewer pairs to judge.
         for lowest in [DEFAULT_THRESHOLD, 0.0] {
-            let graph = Graph::new(&comparison, lowest);
+            let graph = Graph::new(&comparison, lowest, verdicts);
             for percent in (lowest * 100.0) as u8..=100 {
                 for whole in graph.groups_at(f32::from(percent) / 100.0) {
                     let is_wanted = missing.remove(whole.key(&comparison).as_str());
@@ -85,12 +91,12 @@ pub fn groups_with_keys(
                     }
                 }
                 if missing.is_empty() {
-                    return finish(catalog, shown_groups, &Kept::default());
+                    return finish(catalog, shown_groups, &Kept::default(), verdicts);
                 }
             }
         }
     }
-    finish(catalog, shown_groups, &Kept::default())
+    finish(catalog, shown_groups, &Kept::default(), verdicts)
 }
 
 impl Wanted<'_> {
@@ -107,20 +113,34 @@ impl Wanted<'_> {
     }
 }
 
-fn finish(catalog: &Catalog, shown_groups: Vec<ShownGroup>, kept: &Kept) -> Vec<Group> {
-    let adviser = Adviser::new(catalog, shown_groups.iter().flat_map(|shown| &shown.copies));
+fn finish(
+    catalog: &Catalog,
+    mut shown_groups: Vec<ShownGroup>,
+    kept: &Kept,
+    verdicts: &Verdicts,
+) -> Vec<Group> {
+    // There is room for only so many user rules, and those that most projects have come first.
+    shown_groups.sort_by_cached_key(|shown| {
+        let projects = HashSet::from_iter(shown.copies.iter().map(|it| &it.note.project_id));
+        let is_kept = kept.covers(&fingerprints(&shown.copies));
+        (is_kept, Reverse(projects.len()), shown.key.clone())
+    });
+    let members = shown_groups.iter().flat_map(|shown| &shown.copies);
+    let mut adviser = Adviser::new(catalog, verdicts, members);
     let group = |shown: ShownGroup| {
-        let (advice, suggestions) = adviser.advise(&shown);
+        let counsel = adviser.advise(&shown);
         let notes = shown.copies;
         Group {
             kept: kept.covers(&fingerprints(&notes)),
+            judged: notes.iter().all(|it| verdicts.group_of(it.key).is_some()),
             key: shown.key,
             relation: shown.relation,
             score: shown.score,
             shared: shared_words(notes.iter().map(|note| note.quote.as_str())),
             notes,
-            advice,
-            suggestions,
+            advice: counsel.advice,
+            suggestions: counsel.suggestions,
+            undrafted: counsel.undrafted,
         }
     };
     shown_groups.into_iter().map(group).collect()

@@ -8,9 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use super::comparison::Comparison;
 use super::group::{Member, Relation};
-use crate::catalog::{Catalog, DocumentInfo};
+use super::judging::Verdicts;
+use super::rule::is_users;
+use crate::catalog::Catalog;
 use crate::index::Doc;
 use whydex_models::Vectors;
+use whydex_text::note::Source;
+
+/// The cosine of two rules that share a few telling words.
+const SAME_SUBJECT: f32 = 0.15;
+const MAX_STANDING: usize = 5;
 
 /// Two notes that were compared, with the evidence. `eval/dupes.py` fits the weights on these.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,25 +28,54 @@ pub struct Pair {
     pub relation: Option<Relation>,
 }
 
-/// The other notes and instructions that say the opposite of one of `docs`.
-pub fn opposites(catalog: &Catalog, docs: &[Doc]) -> Vec<DocumentInfo> {
+/// What the user should see before some notes become a rule for every project.
+pub struct Bearing {
+    /// The other notes and instructions that say the opposite of one of them.
+    pub opposite: Vec<Member>,
+    /// The user's own instructions on the same subject, nearest first.
+    pub standing: Vec<Member>,
+}
+
+pub fn bearing_on(catalog: &Catalog, docs: &[Doc], verdicts: &Verdicts) -> Bearing {
     let comparison = Comparison::of(catalog, None, |_| true);
-    let is_given = |copy: &Member| docs.contains(&copy.doc);
     let rules = &comparison.rules;
-    let given: Vec<usize> = (0..rules.len())
-        .filter(|&rule| rules[rule].copies.iter().any(is_given))
-        .collect();
+    let is_given = |&rule: &usize| rules[rule].copies.iter().any(|it| docs.contains(&it.doc));
+    let (given, others): (Vec<usize>, Vec<usize>) = (0..rules.len()).partition(is_given);
+    let label = |rule: usize| verdicts.group_of(rules[rule].key());
     let opposes = |&other: &usize| {
         given
             .iter()
-            .any(|&rule| comparison.are_opposites(rule, other))
+            .any(|&rule| match label(rule).zip(label(other)) {
+                Some(both) if verdicts.are_opposed(both.into()) => true,
+                _ => comparison.are_opposites(rule, other),
+            })
     };
-    (0..rules.len())
-        .filter(opposes)
-        .flat_map(|other| &rules[other].copies)
-        .filter(|copy| !is_given(copy))
-        .map(|copy| copy.note.clone())
-        .collect()
+    let (opposite, mut standing): (Vec<usize>, Vec<usize>) = others.into_iter().partition(opposes);
+    let nearness = |other: usize| {
+        let of = |&rule: &usize| match label(rule) {
+            Some(group) if label(other) == Some(group) => 1.0,
+            _ => rules[rule].words.cosine(&rules[other].words),
+        };
+        given.iter().map(of).fold(0.0, f32::max)
+    };
+    standing.retain(|&rule| {
+        let row = catalog.snapshot.row(rules[rule].copies[0].doc);
+        row.source == Source::Instructions
+            && is_users(catalog, row)
+            && nearness(rule) >= SAME_SUBJECT
+    });
+    standing.sort_by(|&a, &b| nearness(b).total_cmp(&nearness(a)));
+    standing.truncate(MAX_STANDING);
+    let members = |found: Vec<usize>| {
+        found
+            .iter()
+            .flat_map(|&it| rules[it].copies.clone())
+            .collect()
+    };
+    Bearing {
+        opposite: members(opposite),
+        standing: members(standing),
+    }
 }
 
 /// Every pair of topic notes that is judged, however unlike.

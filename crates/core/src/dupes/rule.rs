@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::content::{content_words, start_of, subject_words};
 use super::group::Member;
+use super::judging::{RuleKey, key_of_note};
 use super::stance::Stance;
 use super::tfidf::TermVector;
 use crate::catalog::{Catalog, DocumentInfo, Loaded};
@@ -36,7 +37,7 @@ const NOTES_HELD: usize = 4096;
 /// One text, with every place in which it stands word for word.
 pub(super) struct Rule<'a> {
     pub copies: Vec<Member>,
-    name: String,
+    pub name: String,
     /// The line in which it states itself: its description, or else its first paragraph.
     pub headline: String,
     /// Its first paragraph, unless that is the headline.
@@ -129,7 +130,7 @@ impl<'a> Rule<'a> {
         stemmer: &mut Stemmer,
     ) -> Vec<Self> {
         let (row, note) = (catalog.snapshot.row(loaded.doc), &loaded.document);
-        let saved = |mut rule: Self, line: u32, text: &[&str]| {
+        let saved = |mut rule: Self, line: u32, text: &[&str], key: RuleKey| {
             let path = loaded.path.to_string_lossy();
             let member = Member {
                 note: DocumentInfo {
@@ -142,6 +143,9 @@ impl<'a> Rule<'a> {
                     headline => quoted(headline),
                 },
                 fingerprint: fingerprint(&[&[&*path], text].concat()),
+                camp: None,
+                is_everywhere: catalog.project(loaded.doc).kind == ProjectKind::User,
+                key,
                 doc: loaded.doc,
             };
             rule.copies = vec![member];
@@ -159,7 +163,7 @@ impl<'a> Rule<'a> {
             rule.is_stub = note.body.len() <= MAX_STUB_BYTES && Catalog::is_stub(note);
             let description = note.description.as_deref().unwrap_or_default();
             let text = [&note.name, description, &note.body];
-            return vec![saved(rule, note.line, &text)];
+            return vec![saved(rule, note.line, &text, key_of_note(note))];
         }
         let rule_of = |text: &str| {
             let paragraph = Document {
@@ -171,9 +175,15 @@ impl<'a> Rule<'a> {
                 let links = links(&paragraph.body).into_iter();
                 rule.cited = links.map(|link| link_key(&link.target)).collect();
             }
-            saved(rule, note.line_of(text), &[&paragraph.body])
+            let key = xxh3_64_with_seed(paragraph.body.as_bytes(), 0);
+            saved(rule, note.line_of(text), &[&paragraph.body], key)
         };
         paragraphs(note).into_iter().map(rule_of).collect()
+    }
+
+    /// Only a rule that is saved has one.
+    pub fn key(&self) -> RuleKey {
+        self.copies[0].key
     }
 
     /// Whether this is a paragraph that links to the note `other`, and so shares its name's words.
@@ -258,7 +268,7 @@ pub(super) fn collect<'a>(
 ) -> Vec<Rule<'a>> {
     let rows = catalog.snapshot.rows();
     let docs: Vec<Doc> = rows
-        .filter(|(_, row)| row.is_searchable() && !row.source.is_team_writing() && admitted(row))
+        .filter(|(_, row)| row.is_searchable() && row.source.steers_agents() && admitted(row))
         .map(|(doc, _)| doc)
         .collect();
     let read = |stemmer: &mut Stemmer, loaded: Loaded| -> Vec<Rule<'a>> {

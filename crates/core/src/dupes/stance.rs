@@ -12,8 +12,10 @@ const SHORT_HEADLINE_WORDS: usize = 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Agreement {
     Agree,
-    /// For each of the two, whether it says so in its first paragraph and not in its headline.
-    Oppose([bool; 2]),
+    /// Short headlines, of which one bans what the other orders.
+    Oppose,
+    /// One seems to ban what the other orders, which is too little to call them either.
+    MayOppose,
     /// The same form of words, about different things.
     Unrelated,
 }
@@ -63,12 +65,10 @@ impl Stance {
     }
 
     pub fn towards(&self, other: &Self) -> Agreement {
-        if let Some((ban, order)) = self.bans_an_order_of(other) {
-            Agreement::Oppose([ban.is_in_statement, order.is_in_statement])
-        } else if let Some((ban, order)) = other.bans_an_order_of(self) {
-            Agreement::Oppose([order.is_in_statement, ban.is_in_statement])
-        } else {
-            self.by_headlines(other)
+        match [self.bans_an_order_of(other), other.bans_an_order_of(self)] {
+            [None, None] => self.by_headlines(other),
+            both if both.contains(&Some(Agreement::Oppose)) => Agreement::Oppose,
+            _ => Agreement::MayOppose,
         }
     }
 
@@ -76,7 +76,7 @@ impl Stance {
         self.claims(true).next().is_some()
     }
 
-    fn bans_an_order_of<'a>(&'a self, other: &'a Self) -> Option<(&'a Claim, &'a Claim)> {
+    fn bans_an_order_of(&self, other: &Self) -> Option<Agreement> {
         self.claims(true)
             .filter(|ban| ban.is_leading)
             .find_map(|ban| {
@@ -92,7 +92,16 @@ impl Stance {
                 let order = other
                     .claims(false)
                     .find(|order| order.is_leading && ban.is_about(order) && is_outright(order))?;
-                (!is_excused).then_some((ban, order))
+                let target = &ban.words[ban.target];
+                let is_sure = !ban.is_in_statement
+                    && !order.is_in_statement
+                    && self.headline.len().max(other.headline.len()) <= SHORT_HEADLINE_WORDS
+                    && !other.claims(true).any(|it| target.is(&it.words[it.target]));
+                match (is_excused, is_sure) {
+                    (true, _) => None,
+                    (_, true) => Some(Agreement::Oppose),
+                    _ => Some(Agreement::MayOppose),
+                }
             })
     }
 
@@ -120,14 +129,12 @@ impl Stance {
             !words.is_empty() && !words.iter().any(|word| word.is_in(&to.words))
         };
         match (ours, theirs) {
-            ([a], [b]) if has_frame && a.is_exclusive && b.is_exclusive => {
-                Agreement::Oppose([false; 2])
-            }
+            ([a], [b]) if has_frame && a.is_sequence && b.is_sequence => Agreement::Oppose,
             // "Tabs over spaces" and "spaces over tabs".
             ([a, pivot, b], [c, same, d])
-                if pivot.is_exclusive && pivot.is(same) && a.is(d) && b.is(c) =>
+                if pivot.is_sequence && pivot.is(same) && a.is(d) && b.is(c) =>
             {
-                Agreement::Oppose([false; 2])
+                Agreement::Oppose
             }
             _ if has_frame && is_foreign(ours, other) && is_foreign(theirs, self) => {
                 Agreement::Unrelated
@@ -189,11 +196,10 @@ fn words_of(text: &str, clause: &Clause, stemmer: &mut Stemmer) -> (Vec<RuleWord
 
 /// The subject words, and with them the words of sequence such as "before".
 fn headline_words(headline: &str, stemmer: &mut Stemmer) -> Vec<RuleWord> {
-    let (choices, sequences) = (lexicon::list("choice"), lexicon::list("sequence"));
+    let sequences = lexicon::list("sequence");
     let mut words = Vec::new();
     for clause in negation::clauses(headline) {
         let offset = clause.span.start;
-        let mut follows_choice = false;
         tokenize(&headline[clause.span.clone()], |token| {
             if !matches!(token.role, TokenRole::Word | TokenRole::Bigram) {
                 return;
@@ -202,11 +208,9 @@ fn headline_words(headline: &str, stemmer: &mut Stemmer) -> Vec<RuleWord> {
             let span = offset + token.span.start..offset + token.span.end;
             if is_sequence || !is_stop_word(token.text) && !clause.is_cue(&span) {
                 let mut word = RuleWord::new(token.text, stemmer);
-                // One can ban any number of things, and choose only one.
-                word.is_exclusive |= is_sequence || follows_choice && !clause.is_negated;
+                word.is_sequence = is_sequence;
                 words.push(word);
             }
-            follows_choice = choices.contains(token.text);
         });
     }
     words
@@ -232,7 +236,7 @@ mod tests {
     #[test]
     fn an_order_and_its_ban_are_opposed() {
         check(
-            Agreement::Oppose([false; 2]),
+            Agreement::Oppose,
             "Always squash commits when merging | Never squash commits when merging
             Agents can push | Agents can't push
             Agents may push to main | Agents cannot push to main without approval
@@ -245,8 +249,6 @@ mod tests {
             Force pushing is allowed | Force pushing is forbidden
             Include the ticket number in titles | Leave the ticket number out of titles
             Run migrations before deploying | Run migrations after deploying
-            Lines end at 80 columns | Lines end at 120 columns
-            Use pnpm to install packages | Use yarn to install packages
             Commits immer squashen | Commits niemals squashen
             Ejecuta siempre las migraciones | Nunca ejecutes las migraciones
             Toujours écraser les commits | Ne jamais écraser les commits
@@ -259,11 +261,11 @@ mod tests {
     }
 
     #[test]
-    fn a_ban_counts_in_a_name_or_a_first_sentence_and_not_in_a_detail() {
+    fn a_ban_is_sure_in_a_name_doubtful_in_a_first_sentence_and_nothing_in_a_detail() {
         let order = Stance::new("", "Rebase feature branches", "");
         for (name, statement, expected) in [
-            ("no rebase", "", Agreement::Oppose([false; 2])),
-            ("", "Never rebase them.", Agreement::Oppose([true, false])),
+            ("no rebase", "", Agreement::Oppose),
+            ("", "Never rebase them.", Agreement::MayOppose),
             ("", "Update them. Tags get no rebase.", Agreement::Agree),
         ] {
             let other = Stance::new(name, "Feature branches", statement);
@@ -294,6 +296,8 @@ mod tests {
         check(
             Agreement::Unrelated,
             "Run the tests before committing | Run the formatter before committing
+            Phase 1 is done | Phase 2 is done
+            Use pnpm to install packages | Use yarn to install packages
             Never use enums in TypeScript | Never use decorators in TypeScript
             Ask before any destructive command | Ask before DROP TABLE on staging",
         );

@@ -15,9 +15,8 @@ pub(super) struct RuleWord {
     stem: String,
     /// The lines of the thesaurus that it is on.
     senses: &'static [usize],
-    /// Whether it shuts out any other word in its place: a number, "before", or "pnpm" in "use
-    /// pnpm".
-    pub is_exclusive: bool,
+    /// Whether it puts two things in order, as "before" does.
+    pub is_sequence: bool,
 }
 
 static SENSES: LazyLock<HashMap<String, Vec<usize>>> = LazyLock::new(|| {
@@ -35,7 +34,7 @@ impl RuleWord {
         let stem = stemmer.stem(word).to_owned();
         Self {
             senses: SENSES.get(&stem).map_or(&[], Vec::as_slice),
-            is_exclusive: word.bytes().all(|byte| byte.is_ascii_digit()),
+            is_sequence: false,
             stem,
         }
     }

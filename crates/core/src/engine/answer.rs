@@ -148,6 +148,7 @@ impl Answering<'_> {
                     vectors.as_deref(),
                     visible,
                     &asked.keys,
+                    &self.verdicts(),
                 ))
             }
             Request::Digest(asked) => {
@@ -161,6 +162,12 @@ impl Answering<'_> {
                     &selection,
                     vectors.as_deref(),
                 ))
+            }
+            Request::Unjudged(asked) => Reply::Unjudged(self.unjudged(asked)),
+            Request::Undrafted(asked) => {
+                let mut groups = self.groups(&request::Dupes::usual(asked.filter.clone()));
+                groups.retain(|group| asked.keys.is_empty() || asked.keys.contains(&group.key));
+                Reply::Undrafted(dupes::pending_drafts(notes, &groups))
             }
             Request::Audit(asked) => Reply::Audit(self.audit(asked)),
             Request::CatchUp(_) => Reply::CatchUp(self.embedder(false).is_some()),
@@ -286,6 +293,7 @@ impl Answering<'_> {
 
     fn understand(&mut self, inquiry: &why::Inquiry) -> Result<(why::Question, Selection)> {
         let selection = self.select(&inquiry.query.filter).without_rewound_turns();
+        let selection = selection.with_promoted_notes();
         Ok((
             why::Question::understand(inquiry, self.notes, &selection)?,
             selection,
@@ -419,9 +427,33 @@ impl Answering<'_> {
             threshold: asked.threshold,
             kept: &self.kept(),
             with_kept: asked.all,
+            verdicts: &self.verdicts(),
         };
         let vectors = self.rule_vectors(asked.words_only);
         dupes::groups(self.notes, vectors.as_deref(), &wanted)
+    }
+
+    fn unjudged(&mut self, asked: &request::Unjudged) -> dupes::Pending {
+        let (layout, mut sendable) = (&self.notes.layout, self.visible());
+        if let Some(names) = &asked.allowed {
+            let allowed = names
+                .iter()
+                .flat_map(|it| layout.projects_called_exactly(it));
+            let allowed: Vec<usize> = allowed.collect();
+            sendable.keep_places(layout, |place| {
+                place.private_to.iter().all(|it| allowed.contains(it))
+            });
+        }
+        let scope = dupes::RuleScope {
+            filter: &asked.filter,
+            selection: &self.select(&asked.filter),
+            sendable: &sendable,
+        };
+        dupes::pending(self.notes, &scope, &self.verdicts())
+    }
+
+    fn verdicts(&self) -> dupes::Verdicts {
+        dupes::Verdicts::load(&self.engine.setup.cache_dir)
     }
 
     fn embedder(&mut self, words_only: bool) -> Option<Arc<Embedder>> {

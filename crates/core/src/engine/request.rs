@@ -10,7 +10,7 @@ use super::overview::Overview;
 use super::warning::Warning;
 use crate::audit::{Check, Finding, Severity};
 use crate::catalog::Filter;
-use crate::dupes::{DigestLine, Group};
+use crate::dupes::{DigestLine, Group, Pending};
 use crate::inventory::{self, Listed, Order, ProjectInfo, Reading, Shown};
 use crate::recall::{LikeHit, Listener, Recalled, Remarks};
 use crate::search::{Query, Results};
@@ -75,6 +75,11 @@ requests! {
     /// The whole groups that have these keys, at any threshold, with meaning or without.
     GroupsWithKeys { keys: Vec<String> } -> Vec<Group>;
     Digest { filter: Filter, words_only: bool } -> Vec<DigestLine>;
+    /// What a judge has yet to file or compare. `allowed` names the private projects that the
+    /// user's judge may be sent, and is `None` where the viewer is the judge.
+    Unjudged { filter: Filter, allowed: Option<Vec<String>> } -> Pending;
+    /// What it has yet to draft, for the groups with these `keys` or else for all.
+    Undrafted { filter: Filter, keys: Vec<String> } -> Pending;
     Like { query: Query, threshold: f32 } -> Vec<LikeHit>;
     /// With no `checks`, all are run. `severity` is the least that is reported, and `all` includes
     /// kept findings.
@@ -94,6 +99,19 @@ requests! {
 pub struct Answer<R = Reply> {
     pub reply: R,
     pub warnings: Vec<Warning>,
+}
+
+impl Dupes {
+    /// The groups that `dupes` shows unless it is told otherwise.
+    pub fn usual(filter: Filter) -> Self {
+        Self {
+            filter,
+            threshold: crate::dupes::DEFAULT_THRESHOLD,
+            words_only: false,
+            all: false,
+            involving: None,
+        }
+    }
 }
 
 impl Request {
@@ -116,6 +134,7 @@ impl Request {
             Self::List(List { filter, .. })
             | Self::Dupes(Dupes { filter, .. })
             | Self::Digest(Digest { filter, .. })
+            | Self::Unjudged(Unjudged { filter, .. })
             | Self::Audit(Audit { filter, .. }) => Some(filter),
             _ => Some(&self.query()?.filter),
         }
@@ -128,6 +147,8 @@ impl Request {
             Self::Dupes(_)
                 | Self::GroupsWithKeys(_)
                 | Self::Digest(_)
+                | Self::Unjudged(_)
+                | Self::Undrafted(_)
                 | Self::Audit(_)
                 | Self::ArchiveState(_)
         )

@@ -21,7 +21,7 @@ pub struct FileDiff {
 
 impl FileDiff {
     pub(super) fn of(edit: &FileEdit) -> Option<Self> {
-        if edit.path == staging_path(&edit.path) {
+        if edit.is_our_copy || edit.path == staging_path(&edit.path) {
             return None;
         }
         let text = |state: &PathState| match state {

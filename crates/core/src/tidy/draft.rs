@@ -90,6 +90,14 @@ impl Draft {
         Ok(())
     }
 
+    /// Puts a copy of the note `source` in the data folder. The folders above it are no part of the
+    /// plan, since the journal makes some of them first.
+    pub fn put_copy(&mut self, path: &Path, state: PathState, source: &Path) -> Result<()> {
+        let file = self.file(path)?;
+        (file.after, file.sources, file.is_our_copy) = (state, vec![source.to_owned()], true);
+        Ok(())
+    }
+
     /// A remark that tells of a file which may be another project's.
     pub fn remark_on(&mut self, file: &Path, remark: String) {
         self.subjects.push((remark.clone(), file.to_owned()));

@@ -27,6 +27,9 @@ pub(super) struct FileEdit {
     /// The removed files whose text this one takes over. It is undone only if they all return.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<PathBuf>,
+    /// Whether the file is a copy in whydex's data folder, which no plan needs to show.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_our_copy: bool,
 }
 
 impl FileEdit {
@@ -36,6 +39,7 @@ impl FileEdit {
             before,
             after,
             sources: Vec::new(),
+            is_our_copy: false,
         }
     }
 

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use foldhash::HashSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +12,13 @@ use super::edit::FileEdit;
 use super::state::PathState;
 use whydex_sources::fault;
 use whydex_sources::platform::{self, Clock};
+use whydex_sources::store::kept::KeptItem;
 use whydex_sources::store::{Stored, read_data_file, set_aside, write_durably};
 
 const VERSION: u32 = 1;
 
 pub struct Journal {
+    pub(super) data_dir: PathBuf,
     folder: PathBuf,
     clock: Clock,
 }
@@ -36,15 +39,23 @@ pub struct SavedChange {
     pub left: Vec<PathBuf>,
     /// Covers the edits' file names and bytes, so that damage is never restored as a note.
     checksum: String,
+    /// In the order in which they were made. A run of `tidy` may have several for one file.
     pub(super) edits: Vec<FileEdit>,
+    /// The groups that a run of `tidy` has kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) kept: Vec<KeptItem>,
 }
 
 impl SavedChange {
     pub fn paths(&self) -> Vec<&Path> {
-        self.edits
-            .iter()
-            .filter(|edit| !edit.before.is_folder() && !edit.after.is_folder())
-            .map(|edit| &*edit.path)
+        let edits = self.edits.iter().filter(|edit| !edit.is_our_copy);
+        let files = edits.filter(|edit| !edit.before.is_folder() && !edit.after.is_folder());
+        let kept = self.kept.iter().flat_map(|group| &group.paths);
+        let mut seen = HashSet::default();
+        let paths = files.map(|edit| &edit.path).chain(kept);
+        paths
+            .filter(|&it| seen.insert(it))
+            .map(PathBuf::as_path)
             .collect()
     }
 }
@@ -66,6 +77,7 @@ fn checksum(edits: &[FileEdit]) -> String {
 impl Journal {
     pub fn new(data_dir: &Path, clock: Clock) -> Self {
         Self {
+            data_dir: data_dir.to_owned(),
             folder: data_dir.join("journal"),
             clock,
         }
@@ -150,22 +162,35 @@ impl Journal {
         newest.max(recorded.parse().ok()).unwrap_or(0)
     }
 
-    /// Returns the id of the new change.
-    pub(super) fn record(&self, summary: &str, edits: &[FileEdit]) -> Result<u64> {
-        let id = self.last_id() + 1;
-        let _ = fs::write(self.lock_file(), id.to_string());
-        self.write(&SavedChange {
-            version: VERSION,
-            id,
-            time: self.clock.now(),
-            summary: summary.to_owned(),
-            undone: false,
-            undone_after: None,
-            left: Vec::new(),
-            checksum: checksum(edits),
-            edits: edits.to_vec(),
-        })?;
-        Ok(id)
+    /// Adds to the `earlier` change, or makes a new one. Returns its id.
+    pub(super) fn record(
+        &self,
+        earlier: Option<&SavedChange>,
+        summary: &str,
+        edits: &[FileEdit],
+        kept: &[KeptItem],
+    ) -> Result<u64> {
+        let mut change = earlier.cloned().unwrap_or_else(|| {
+            let id = self.last_id() + 1;
+            let _ = fs::write(self.lock_file(), id.to_string());
+            SavedChange {
+                version: VERSION,
+                id,
+                time: self.clock.now(),
+                summary: summary.to_owned(),
+                undone: false,
+                undone_after: None,
+                left: Vec::new(),
+                checksum: String::new(),
+                edits: Vec::new(),
+                kept: Vec::new(),
+            }
+        });
+        change.edits.extend_from_slice(edits);
+        change.kept.extend_from_slice(kept);
+        change.checksum = checksum(&change.edits);
+        self.write(&change)?;
+        Ok(change.id)
     }
 
     fn write(&self, change: &SavedChange) -> Result<()> {
@@ -180,16 +205,21 @@ impl Journal {
     }
 
     pub(super) fn mark_undone(&self, change: SavedChange, left: &[PathBuf]) -> Result<()> {
+        let is_own = |path: &&PathBuf| change.edits.iter().any(|edit| edit.path == **path);
         self.write(&SavedChange {
             undone: true,
             undone_after: change.undone_after.or(Some(self.last_id())),
-            left: left.to_vec(),
+            left: left.iter().filter(is_own).cloned().collect(),
             ..change
         })
     }
 
-    pub(super) fn discard(&self, id: u64) -> Result<()> {
-        Ok(fs::remove_file(self.file(id))?)
+    /// Takes back what [`Self::record`] did.
+    pub(super) fn discard(&self, id: u64, earlier: Option<&SavedChange>) -> Result<()> {
+        match earlier {
+            Some(earlier) => self.write(earlier),
+            None => Ok(fs::remove_file(self.file(id))?),
+        }
     }
 
     /// The files that hold the originals of one change or of all, damaged and half-written ones

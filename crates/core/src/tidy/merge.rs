@@ -9,7 +9,7 @@ use super::entries::{IndexEntry, cuts};
 use super::exact_text::Splice;
 use super::merged_text::merged_text;
 use super::named::{NamedNotes, is_index};
-use super::original::{Original, ensure_no_secret, to_bytes, warn_of_conflicts};
+use super::original::{Original, ensure_no_secret, to_bytes, warn_of_conflicts, warn_of_mentions};
 use super::plan::Plan;
 use super::relink::{relative, relinked};
 use super::sentences::says;
@@ -49,6 +49,7 @@ pub fn merge(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Resul
         originals.push(Original::read(&named, note, moved, &mut draft)?);
     }
     let text = merged_text(&originals, stem.as_deref(), wording, &mut draft)?;
+    warn_of_mentions(&originals, &text, &mut draft);
     if crosses_folders {
         ensure_no_secret(&text, "the merged text", READ_ELSEWHERE)?;
     }

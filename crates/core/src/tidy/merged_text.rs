@@ -6,9 +6,11 @@ use super::combined::combined;
 use super::draft::Draft;
 use super::exact_text::{Splice, spliced};
 use super::original::Original;
-use super::wording::Wording;
-use whydex_text::lines_with_offsets;
+use super::sentences::adds_words;
+use super::wording::{Wording, remark_on_omissions};
 use whydex_text::note::Frontmatter;
+use whydex_text::sentences::sentences;
+use whydex_text::{Document, lines_with_offsets, one_line};
 
 pub(super) fn merged_text(
     originals: &[Original],
@@ -53,11 +55,24 @@ pub(super) fn merged_text(
         );
     }
     let drafted = format!("{frontmatter}{}\n", combined(&notes));
-    Ok(match wording.revised(&drafted, &notes, draft)? {
-        None => drafted,
-        Some(revised) if Frontmatter::find(&revised).body_start > 0 => revised,
-        Some(body) => frontmatter + &body,
-    })
+    let Some(revised) = wording.revised(&drafted)? else {
+        return Ok(drafted);
+    };
+    remark_on_omissions(&notes, &revised, draft);
+    if Frontmatter::find(&revised).body_start > 0 {
+        return Ok(revised);
+    }
+    // The description is what makes an agent open the note, so it must be of the new text.
+    let body = Document::parse(&revised, "");
+    let statement = one_line(body.statement().unwrap_or(&revised));
+    if let Some(opening) = sentences(&statement).first()
+        && (first.field("description")).is_some_and(|old| adds_words(&old, &revised))
+    {
+        // A JSON string is a YAML one too.
+        let quoted = serde_json::to_string(opening.trim())?;
+        frontmatter = with_field(&frontmatter, "description", &quoted);
+    }
+    Ok(frontmatter + &revised)
 }
 
 /// Replaces a key with all the lines of its value, or adds it below the opening fence.

@@ -36,5 +36,5 @@ pub use keep::{keep_finding, keep_group};
 pub use merge::merge;
 pub use plan::Plan;
 pub use promote::promote;
-pub use undo::undo;
-pub use wording::Wording;
+pub use undo::{undo, undo_since};
+pub use wording::{Revise, Wording};

@@ -40,6 +40,8 @@ pub(super) struct Original {
     pub text: String,
     /// What its entries in MEMORY.md say of it.
     pub summaries: Vec<String>,
+    /// The file names in its prose that are those of the notes which are made one.
+    mentions: Vec<String>,
 }
 
 impl Original {
@@ -59,18 +61,14 @@ impl Original {
                 "{path} has bytes that are not UTF-8. They are copied as they are."
             ));
         }
-        let mut splices = Vec::new();
+        let (mut splices, mut mentions) = (Vec::new(), Vec::new());
         for link in links(&text) {
             let target = link.path_from(&note.path);
             if named.note_of(&link, note).is_some() {
                 // The link would lead to the result itself, so only its words stay.
                 match plain_words(&text, &link) {
                     Some(words) => splices.push(Splice::new(link.span, words)),
-                    None => draft.remark(format!(
-                        "The text speaks of {}, which is now a part of it. `--edit` lets you \
-                         reword that.",
-                        link.target
-                    )),
+                    None => mentions.push(link.target),
                 }
             } else if link.kind == LinkKind::Markdown
                 && target.is_file()
@@ -84,6 +82,7 @@ impl Original {
             project: one_line(&named.catalog.project(note.doc).name),
             text: spliced(&text, splices),
             summaries: Vec::new(),
+            mentions,
         })
     }
 
@@ -194,6 +193,15 @@ impl Original {
             }
         }
         carried
+    }
+}
+
+pub(super) fn warn_of_mentions(originals: &[Original], text: &str, draft: &mut Draft) {
+    let mentions = originals.iter().flat_map(|original| &original.mentions);
+    for file in mentions.filter(|file| text.contains(*file)) {
+        draft.remark(format!(
+            "The text speaks of {file}, which is now a part of it. `--edit` lets you reword that."
+        ));
     }
 }
 

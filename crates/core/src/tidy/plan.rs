@@ -1,25 +1,29 @@
 //! A list of edits that the user can read, agree to and take back.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::diff::FileDiff;
 use super::edit::FileEdit;
-use super::journal::Journal;
+use super::journal::{Journal, SavedChange};
 use super::reversal::Reversal;
 use super::state::PathState;
+use whydex_sources::store::kept::{Kept, KeptItem};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
-    /// The change that it takes back, if it is an undo.
-    pub undoes: Option<u64>,
+    /// The changes that it takes back, newest first, if it is an undo.
+    pub undoes: Option<Vec<u64>>,
     /// The files that an undo cannot take back as things are.
     pub left: Vec<PathBuf>,
     /// Such as "forget queue-choice".
     pub summary: String,
     /// In an order that is safe to stop in the middle of.
     pub(super) edits: Vec<FileEdit>,
+    /// The groups that it keeps, or that an undo has reported again.
+    pub(super) kept: Vec<KeptItem>,
     /// What the user should know before agreeing.
     pub remarks: Vec<String>,
     /// Those of the remarks that tell of a file in another project, each with that file.
@@ -27,14 +31,31 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn keeping(group: KeptItem) -> Self {
+        Self {
+            summary: format!("keep {}", group.key),
+            kept: vec![group],
+            ..Self::default()
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.edits.is_empty()
+        self.edits.is_empty() && self.kept.is_empty()
     }
 
     /// Every file that it changes or has to leave.
     pub fn paths(&self) -> Vec<&Path> {
-        let edited = self.edits.iter().map(|edit| &edit.path);
-        edited.chain(&self.left).map(PathBuf::as_path).collect()
+        let edited = self.edits.iter().filter(|edit| !edit.is_our_copy);
+        let kept = self.kept.iter().flat_map(|group| &group.paths);
+        let paths = edited.map(|edit| &edit.path).chain(&self.left).chain(kept);
+        paths.map(PathBuf::as_path).collect()
+    }
+
+    /// The files that take over the text of notes.
+    pub fn heirs(&self) -> Vec<PathBuf> {
+        let edits = self.edits.iter();
+        let heirs = edits.filter(|edit| !edit.sources.is_empty() && !edit.is_our_copy);
+        heirs.map(|edit| edit.path.clone()).collect()
     }
 
     /// The remarks, without those that tell of a file which is not `visible`.
@@ -52,43 +73,73 @@ impl Plan {
 
     /// Returns the id of the change that was made, or undone.
     pub fn apply(&self, journal: &Journal) -> Result<u64> {
-        let _lock = journal.lock()?;
-        for edit in &self.edits {
-            edit.check().context("nothing was changed")?;
-        }
-        match self.undoes {
-            Some(id) => self.undo(journal, id),
-            None => self.change(journal),
+        let _lock = self.lock_and_check(journal)?;
+        match &self.undoes {
+            Some(ids) => self.undo(journal, ids),
+            None => self.change(journal, None, &self.summary),
         }
     }
 
-    fn undo(&self, journal: &Journal, id: u64) -> Result<u64> {
-        let change = journal.change(id)?;
-        ensure!(
-            !change.undone || !change.left.is_empty(),
-            "change {id} is already undone"
-        );
+    /// Makes it one more step of a run of `tidy`, all of which is one change. `run` is the id that the
+    /// step before returned.
+    pub fn apply_in_run(&self, journal: &Journal, run: Option<u64>) -> Result<u64> {
+        let _lock = self.lock_and_check(journal)?;
+        // The run may have been undone or purged from another terminal.
+        let earlier = run.and_then(|id| journal.change(id).ok());
+        self.change(journal, earlier.filter(|it| !it.undone).as_ref(), "tidy")
+    }
+
+    fn lock_and_check(&self, journal: &Journal) -> Result<File> {
+        let lock = journal.lock()?;
+        for edit in &self.edits {
+            edit.check().context("nothing was changed")?;
+        }
+        Ok(lock)
+    }
+
+    fn undo(&self, journal: &Journal, ids: &[u64]) -> Result<u64> {
+        let changes = ids.iter().map(|&id| journal.change(id));
+        let changes = changes.collect::<Result<Vec<_>>>()?;
+        if let Some(change) = changes.iter().find(|it| it.undone && it.left.is_empty()) {
+            bail!("change {} is already undone", change.id);
+        }
         for edit in &self.edits {
             edit.make()
                 .context("the undo stopped half way; run it again to finish")?;
         }
-        journal.mark_undone(change, &self.left)?;
-        Ok(id)
+        if !self.kept.is_empty() {
+            let keys = Vec::from_iter(self.kept.iter().map(|group| group.key.clone()));
+            Kept::update(&journal.data_dir, &[], &keys)?;
+        }
+        for change in changes {
+            journal.mark_undone(change, &self.left)?;
+        }
+        Ok(ids.first().copied().unwrap_or_default())
     }
 
-    fn change(&self, journal: &Journal) -> Result<u64> {
+    fn change(
+        &self,
+        journal: &Journal,
+        earlier: Option<&SavedChange>,
+        summary: &str,
+    ) -> Result<u64> {
         let id = journal
-            .record(&self.summary, &self.edits)
+            .record(earlier, summary, &self.edits, &self.kept)
             .context("nothing was changed")?;
         for (nth, edit) in self.edits.iter().enumerate() {
             let Err(error) = edit.make() else { continue };
             // The edit that failed may have been made and not synced.
             let was_made = PathState::at(&edit.path).is_ok_and(|now| now.is_same(&edit.after));
             let made = &self.edits[..nth + usize::from(was_made)];
-            return Err(match take_back(made).and_then(|()| journal.discard(id)) {
-                Ok(()) => error.context("nothing was changed"),
-                Err(_) => anyhow!("{error:#}; `whydex undo {id}` takes back what was done"),
-            });
+            return Err(
+                match take_back(made).and_then(|()| journal.discard(id, earlier)) {
+                    Ok(()) => error.context("nothing was changed"),
+                    Err(_) => anyhow!("{error:#}; `whydex undo {id}` takes back what was done"),
+                },
+            );
+        }
+        if !self.kept.is_empty() {
+            Kept::update(&journal.data_dir, &self.kept, &[])?;
         }
         Ok(id)
     }

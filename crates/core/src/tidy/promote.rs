@@ -9,17 +9,19 @@ use super::draft::Draft;
 use super::exact_text::{Splice, spliced};
 use super::forget::remove_notes;
 use super::named::NamedNotes;
-use super::original::{Original, ensure_no_secret, to_bytes, warn_of_conflicts};
+use super::original::{Original, ensure_no_secret, to_bytes, warn_of_conflicts, warn_of_mentions};
 use super::plan::Plan;
 use super::state::PathState;
-use super::wording::{MAX_STEM_BYTES, Wording};
+use super::wording::{MAX_STEM_BYTES, Wording, remark_on_omissions};
 use crate::catalog::Catalog;
+use crate::dupes::{Verdicts, bearing_on, says_it_all};
 use whydex_sources::platform::real_path;
 use whydex_text::note::{Frontmatter, Source, link_key, prose_lines};
-use whydex_text::{counted, one_line};
+use whydex_text::{Document, counted, one_line};
 
 const LOADS_EVERYWHERE: &str = "a rule loads in every project";
 const MAX_NUMBERED_NAMES: u32 = 1000;
+const OWNER_ONLY: u32 = 0o600;
 
 pub fn promote(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Result<Plan> {
     let named = NamedNotes::find(catalog, names)?;
@@ -52,25 +54,36 @@ pub fn promote(catalog: &Catalog, names: &[String], wording: Wording<'_>) -> Res
         }
     }
 
-    let paths = rule_paths(&named, wording.stem()?, &mut draft)?;
-    let text = rule_text(&originals, wording, &mut draft)?;
+    let (drafted_name, drafted_text) = wording.verdicts.rule_for(notes).unzip();
+    let usual_name = drafted_name.filter(|name| !name.is_empty());
+    let usual_name = file_stem(usual_name.map_or(&notes[0].path, Path::new));
+    let paths = rule_paths(&named, wording.stem()?, &usual_name, &mut draft)?;
+    let text = rule_text(&named, &originals, drafted_text, wording, &mut draft)?;
+    warn_of_mentions(&originals, &text, &mut draft);
     // The rule gets the permissions of the first note.
     let rule = draft.followed(&notes[0].path)?.with_bytes(to_bytes(&text));
     let sources: Vec<PathBuf> = notes.iter().map(|note| note.path.clone()).collect();
     for path in &paths {
         draft.put(path, rule.clone(), &sources)?;
     }
-    warn_of_effects(&named, &mut draft);
+    warn_of_effects(&named, wording.verdicts, &mut draft);
+    keep_copies(&named, &mut draft)?;
     remove_notes(&named, &paths, &mut draft)?;
     let lines = counted(text.lines().count(), "line");
     draft.remark(format!(
-        "The rule adds {lines} to every session, in every project."
+        "The rule adds {lines} to every session, in every project. `whydex why` will still find the \
+         notes' reasons."
     ));
     Ok(draft.into_plan(named.summary("promote")))
 }
 
 /// One in each Claude Code folder that had one of the notes, so that no account loses the rule.
-fn rule_paths(named: &NamedNotes, stem: Option<String>, draft: &mut Draft) -> Result<Vec<PathBuf>> {
+fn rule_paths(
+    named: &NamedNotes,
+    stem: Option<String>,
+    usual_stem: &str,
+    draft: &mut Draft,
+) -> Result<Vec<PathBuf>> {
     let (catalog, notes) = (named.catalog, &named.notes);
     let files = notes.iter().chain(&named.linking);
     let places = files.map(|file| catalog.place(file.doc));
@@ -97,22 +110,43 @@ fn rule_paths(named: &NamedNotes, stem: Option<String>, draft: &mut Draft) -> Re
                 ensure!(is_free, "{} exists; choose another name", path.display());
                 path
             }
-            None => free_path(&folder, &file_stem(&notes[0].path), draft)?,
+            None => {
+                let path = free_path(&folder, usual_stem, draft)?;
+                let taken = folder.join(format!("{usual_stem}.md"));
+                if path != taken {
+                    draft.remark(format!("{} exists and is left as it is.", taken.display()));
+                }
+                path
+            }
         });
     }
     Ok(paths)
 }
 
 fn free_path(folder: &Path, stem: &str, draft: &mut Draft) -> Result<PathBuf> {
-    let plain = folder.join(format!("{stem}.md"));
-    if plain.symlink_metadata().is_err() {
-        return Ok(plain);
-    }
-    draft.remark(format!("{} exists and is left as it is.", plain.display()));
-    (2..MAX_NUMBERED_NAMES)
-        .map(|nth| folder.join(format!("{stem}-{nth}.md")))
-        .find(|path| path.symlink_metadata().is_err())
+    let numbered = (2..MAX_NUMBERED_NAMES).map(|nth| format!("{stem}-{nth}.md"));
+    let names = std::iter::once(format!("{stem}.md")).chain(numbered);
+    names
+        .map(|name| folder.join(name))
+        .find(|path| matches!(draft.state(path), Ok(PathState::Absent)))
         .context("every name for the rule is taken; give one with --name")
+}
+
+/// A short rule has no room for the notes' reasons, so the notes are kept where `why` finds them. They
+/// outlast `undo --purge`, and so are kept without their secrets.
+fn keep_copies(named: &NamedNotes, draft: &mut Draft) -> Result<()> {
+    let catalog = named.catalog;
+    for note in &named.notes {
+        let folder = catalog.layout.promoted_folder(catalog.project(note.doc));
+        let folder = folder.context("the note is in no Claude Code folder")?;
+        let mut copy = draft.followed(&note.path)?.clone();
+        if let PathState::File { bytes, mode, .. } = &mut copy {
+            (*bytes, *mode) = (note.document.file_text().into(), OWNER_ONLY);
+        }
+        let path = free_path(&folder, &file_stem(&note.path), draft)?;
+        draft.put_copy(&path, copy, &note.path)?;
+    }
+    Ok(())
 }
 
 fn file_stem(note: &Path) -> String {
@@ -125,22 +159,49 @@ fn file_stem(note: &Path) -> String {
 }
 
 /// With no frontmatter, since a rule that has `paths` may not load.
-fn rule_text(originals: &[Original], wording: Wording<'_>, draft: &mut Draft) -> Result<String> {
-    let notes: Vec<_> = originals
-        .iter()
-        .map(|original| original.whole(&[], draft))
-        .collect();
-    let body = combined(&notes);
+fn rule_text(
+    named: &NamedNotes,
+    originals: &[Original],
+    by_judge: Option<&str>,
+    wording: Wording<'_>,
+    draft: &mut Draft,
+) -> Result<String> {
+    let mut notes = Vec::from_iter(originals.iter().map(|original| original.whole(&[], draft)));
+    // "This repo" needs the heading that names each project.
+    if says_it_all(&named.notes[0], &named.notes) && !Catalog::speaks_of_own_project(&notes[0].body)
+    {
+        for other in notes.split_off(1) {
+            let unsaid = other
+                .below
+                .into_iter()
+                .filter(|it| !notes[0].below.contains(it));
+            let unsaid = Vec::from_iter(unsaid);
+            notes[0].below.extend(unsaid);
+        }
+    }
+    let body = by_judge.map_or_else(|| combined(&notes), |text| text.trim_end().to_owned());
     ensure!(
         !body.is_empty() || wording.revise.is_some(),
         "{} is empty",
         originals[0].path.display()
     );
     let drafted = without_imports(&format!("{body}\n"));
-    let Some(revised) = wording.revised(&drafted, &notes, draft)? else {
+    let Some(revised) = wording
+        .revised(&drafted)?
+        .or(by_judge.map(|_| drafted.clone()))
+    else {
         ensure_no_secret(&drafted, "an entry of these notes", LOADS_EVERYWHERE)?;
         return Ok(drafted);
     };
+    for note in &mut notes {
+        let body = std::mem::take(&mut note.body);
+        note.body = Document {
+            body,
+            ..Document::default()
+        }
+        .without_reasons();
+    }
+    remark_on_omissions(&notes, &revised, draft);
     ensure_no_secret(&revised, "the text", LOADS_EVERYWHERE)?;
     let fields = Frontmatter::find(&revised).fields();
     ensure!(
@@ -154,7 +215,7 @@ fn rule_text(originals: &[Original], wording: Wording<'_>, draft: &mut Draft) ->
     Ok(quoted)
 }
 
-fn warn_of_effects(named: &NamedNotes, draft: &mut Draft) {
+fn warn_of_effects(named: &NamedNotes, verdicts: &Verdicts, draft: &mut Draft) {
     let catalog = named.catalog;
     for note in &named.notes {
         let path = note.path.display();
@@ -170,7 +231,8 @@ fn warn_of_effects(named: &NamedNotes, draft: &mut Draft) {
         }
     }
     let docs: Vec<_> = named.notes.iter().map(|note| note.doc).collect();
-    for opposite in crate::dupes::opposites(catalog, &docs) {
+    let bearing = bearing_on(catalog, &docs, verdicts);
+    for opposite in bearing.opposite.iter().map(|member| &member.note) {
         let remark = format!(
             "{} has the opposite rule, and this one will conflict with it there: {}:{}",
             opposite.project,
@@ -178,6 +240,15 @@ fn warn_of_effects(named: &NamedNotes, draft: &mut Draft) {
             opposite.line
         );
         draft.remark_on(&opposite.path, remark);
+    }
+    for rule in &bearing.standing {
+        let (path, line) = (&rule.note.path, rule.note.line);
+        let remark = format!(
+            "A standing rule on this subject, at {}:{line}: {}",
+            path.display(),
+            rule.quote
+        );
+        draft.remark_on(path, remark);
     }
 }
 

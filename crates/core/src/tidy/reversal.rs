@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use super::edit::{FileEdit, staging_path};
 use super::state::PathState;
@@ -18,7 +18,8 @@ pub(super) struct Reversal {
     pub left: Vec<PathBuf>,
     /// Those of `left` that were removed, and cannot return because their path is taken.
     pub written_again: Vec<PathBuf>,
-    removed: HashSet<PathBuf>,
+    /// Where each path is among the `edits`. However often a file was changed, it has one.
+    positions: HashMap<PathBuf, usize>,
 }
 
 /// What is to be at a path once an edit of it is taken back.
@@ -69,13 +70,17 @@ impl Reversal {
             reversal.clear_staged(&edit.path)?;
             reversal.take_back(edit)?;
         }
+        reversal
+            .edits
+            .retain(|edit| !edit.before.is_same(&edit.after));
         Ok(reversal)
     }
 
     fn clear_staged(&mut self, beside: &Path) -> Result<()> {
         let staged = staging_path(beside);
-        if !self.removed.contains(&staged) && staged.symlink_metadata().is_ok() {
-            self.push(&staged, PathState::at(&staged)?, PathState::Absent);
+        if self.planned(&staged).is_none() && staged.symlink_metadata().is_ok() {
+            let left_over = FileEdit::new(&staged, PathState::Absent, PathState::Absent);
+            self.push(&left_over, PathState::at(&staged)?, PathState::Absent);
         }
         Ok(())
     }
@@ -85,7 +90,10 @@ impl Reversal {
         if edit.after.is_folder() && !self.will_be_empty(path) {
             return Ok(());
         }
-        let now = PathState::at(path)?;
+        let now = match self.planned(path) {
+            Some(planned) => planned.clone(),
+            None => PathState::at(path)?,
+        };
         let mut sources = edit.sources.iter();
         if let Some(source) = sources.find(|source| self.written_again.contains(source))
             && !now.is_same(&edit.before)
@@ -95,12 +103,12 @@ impl Reversal {
             return Ok(());
         }
         match outcome(edit, &now) {
-            TakenBack::Restored(state) => self.push(path, now, state),
+            TakenBack::Restored(state) => self.push(edit, now, state),
             TakenBack::PartlyRestored(state) => {
                 self.remarks.push(format!(
                     "Some lines of {shown} have been edited since, and are left as they are."
                 ));
-                self.push(path, now, state);
+                self.push(edit, now, state);
             }
             TakenBack::Gone => self.remarks.push(format!(
                 "{shown} is gone or replaced, so its lines are not put back."
@@ -119,7 +127,7 @@ impl Reversal {
     fn will_be_empty(&self, folder: &Path) -> bool {
         folder.read_dir().is_ok_and(|entries| {
             let mut entries = entries.flatten();
-            entries.all(|entry| self.removed.contains(&entry.path()))
+            entries.all(|entry| self.planned(&entry.path()) == Some(&PathState::Absent))
         })
     }
 
@@ -128,13 +136,19 @@ impl Reversal {
         self.remarks.push(format!("{} {why}", path.display()));
     }
 
-    fn push(&mut self, path: &Path, now: PathState, restored: PathState) {
-        if restored.is_same(&now) {
-            return;
+    fn planned(&self, path: &Path) -> Option<&PathState> {
+        Some(&self.edits[*self.positions.get(path)?].after)
+    }
+
+    fn push(&mut self, undone: &FileEdit, now: PathState, restored: PathState) {
+        if let Some(&at) = self.positions.get(&undone.path) {
+            self.edits[at].after = restored;
+        } else if !restored.is_same(&now) {
+            self.positions.insert(undone.path.clone(), self.edits.len());
+            self.edits.push(FileEdit {
+                is_our_copy: undone.is_our_copy,
+                ..FileEdit::new(&undone.path, now, restored)
+            });
         }
-        if restored == PathState::Absent {
-            self.removed.insert(path.to_owned());
-        }
-        self.edits.push(FileEdit::new(path, now, restored));
     }
 }

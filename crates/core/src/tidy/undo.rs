@@ -1,12 +1,15 @@
 //! The plan that takes a change back, whatever has been done or undone since.
 
 use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
 
 use super::edit::FileEdit;
 use super::journal::{Journal, SavedChange};
 use super::plan::Plan;
 use super::reversal::{Reversal, TakenBack, outcome};
 use super::state::PathState;
+use whydex_sources::store::kept::Kept;
+use whydex_text::counted;
 
 /// Of the change `id`, or else of the last that can be undone. `None` if there is no such change.
 pub fn undo(journal: &Journal, id: Option<u64>) -> Result<Option<Plan>> {
@@ -34,9 +37,50 @@ pub fn undo(journal: &Journal, id: Option<u64>) -> Result<Option<Plan>> {
     Ok(None)
 }
 
+/// Of every change and every `keep` from `since` on. `None` if there is nothing to take back.
+pub fn undo_since(journal: &Journal, since: Timestamp) -> Result<Option<Plan>> {
+    let (mut ids, mut edits) = (Vec::new(), Vec::new());
+    for id in journal.ids() {
+        let change = journal.change(id)?;
+        if change.time < since {
+            break;
+        }
+        if !change.undone || !change.left.is_empty() {
+            ids.push(id);
+            edits.splice(..0, outstanding_edits(journal, &change));
+        }
+    }
+    let kept = Kept::load(&journal.data_dir);
+    let kept = Vec::from_iter(kept.records().filter(|it| it.time >= since).cloned());
+    if ids.is_empty() && kept.is_empty() {
+        return Ok(None);
+    }
+    let (changes, keeps) = (counted(ids.len(), "change"), counted(kept.len(), "keep"));
+    Ok(Some(Plan {
+        undoes: Some(ids),
+        summary: format!("undo {changes} and {keeps}"),
+        kept,
+        ..reversing(&edits)?
+    }))
+}
+
 fn plan(journal: &Journal, change: &SavedChange) -> Result<Plan> {
-    let edits = outstanding_edits(journal, change);
-    let reversal = Reversal::of(&edits)?;
+    let mut plan = Plan {
+        undoes: Some(vec![change.id]),
+        summary: format!("undo {}", change.summary),
+        ..reversing(&outstanding_edits(journal, change))?
+    };
+    if !change.undone && !change.kept.is_empty() {
+        let groups = counted(change.kept.len(), "kept group");
+        plan.remarks
+            .push(format!("{groups} will be reported again."));
+        plan.kept.clone_from(&change.kept);
+    }
+    Ok(plan)
+}
+
+fn reversing(edits: &[FileEdit]) -> Result<Plan> {
+    let reversal = Reversal::of(edits)?;
     let removed = edits
         .iter()
         .filter(|edit| edit.after == PathState::Absent && !edit.before.is_folder());
@@ -49,12 +93,10 @@ fn plan(journal: &Journal, change: &SavedChange) -> Result<Plan> {
         );
     }
     Ok(Plan {
-        undoes: Some(change.id),
         left: reversal.left,
-        summary: format!("undo {}", change.summary),
         edits: reversal.edits,
         remarks: reversal.remarks,
-        subjects: Vec::new(),
+        ..Plan::default()
     })
 }
 
@@ -78,10 +120,9 @@ fn outstanding_edits(journal: &Journal, change: &SavedChange) -> Vec<FileEdit> {
         for undone in older.edits.iter().rev() {
             if undone.after.is_folder() {
                 inherit_folder(&mut edits, undone);
-            } else if !older.left.contains(&undone.path)
-                && let Some(edit) = edits.iter_mut().find(|edit| edit.path == undone.path)
-            {
-                rebase(edit, undone);
+            } else if !older.left.contains(&undone.path) {
+                let of_file = edits.iter_mut().filter(|edit| edit.path == undone.path);
+                of_file.for_each(|edit| rebase(edit, undone));
             }
         }
     }

@@ -6,6 +6,7 @@ use super::combined::NoteContent;
 use super::draft::Draft;
 use super::original::{to_bytes, to_text};
 use super::sentences::missing_from;
+use crate::dupes::Verdicts;
 use whydex_sources::INDEX_FILE;
 use whydex_text::{counted, mask_secrets, one_line, shorten};
 
@@ -16,10 +17,12 @@ const OMISSION_CHARS: usize = 100;
 /// Gets the text that whydex has drafted, and gives the text to write.
 pub type Revise<'a> = &'a dyn Fn(&[u8]) -> Result<Vec<u8>>;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Wording<'a> {
     pub name: Option<&'a str>,
     pub revise: Option<Revise<'a>>,
+    /// A promotion takes the rule that a judge has drafted for its notes, if there is one.
+    pub verdicts: &'a Verdicts,
 }
 
 impl Wording<'_> {
@@ -46,13 +49,8 @@ impl Wording<'_> {
         Ok(Some(stem.to_owned()))
     }
 
-    /// The user's text, if there is one. The plan names what it leaves out of the `notes`.
-    pub(super) fn revised(
-        &self,
-        drafted: &str,
-        notes: &[NoteContent],
-        draft: &mut Draft,
-    ) -> Result<Option<String>> {
+    /// The user's text, if there is one.
+    pub(super) fn revised(&self, drafted: &str) -> Result<Option<String>> {
         let Some(revise) = self.revise else {
             return Ok(None);
         };
@@ -68,19 +66,23 @@ impl Wording<'_> {
         if !text.ends_with('\n') {
             text.push('\n');
         }
-        let missing = omissions(notes, &text);
-        for passage in missing.iter().take(OMISSIONS_NAMED) {
-            let passage = one_line(&mask_secrets(passage));
-            draft.remark(format!(
-                "Your text seems to leave out: {}",
-                shorten(&passage, OMISSION_CHARS)
-            ));
-        }
-        if missing.len() > OMISSIONS_NAMED {
-            let more = counted(missing.len() - OMISSIONS_NAMED, "more sentence");
-            draft.remark(format!("It lacks {more}, which the diff shows."));
-        }
         Ok(Some(text))
+    }
+}
+
+/// Has the plan name what a text that is not the notes' own leaves out of them.
+pub(super) fn remark_on_omissions(notes: &[NoteContent], text: &str, draft: &mut Draft) {
+    let missing = omissions(notes, text);
+    for passage in missing.iter().take(OMISSIONS_NAMED) {
+        let passage = one_line(&mask_secrets(passage));
+        draft.remark(format!(
+            "The text seems to leave out: {}",
+            shorten(&passage, OMISSION_CHARS)
+        ));
+    }
+    if missing.len() > OMISSIONS_NAMED {
+        let more = counted(missing.len() - OMISSIONS_NAMED, "more sentence");
+        draft.remark(format!("It lacks {more}, which the diff shows."));
     }
 }
 

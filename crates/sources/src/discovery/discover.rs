@@ -60,6 +60,7 @@ impl<'a> Discovery<'a> {
             real_home: self.real_home.clone(),
             agent_homes: setup.agent_homes.clone(),
             managed_folder: setup.managed_folder().to_owned(),
+            promoted: setup.data_dir.join("promoted"),
             transcript_folders: transcript_folders(setup, &roots),
             workplaces: workplaces.iter().map(|it| (it.id(), it.clone())).collect(),
             ..Layout::default()
@@ -84,6 +85,7 @@ impl<'a> Discovery<'a> {
             }
             survey.add_further_instructions(&mut drafts, first, worked_in);
             drafts.extend(survey.user_and_agents());
+            survey.add_promoted(&mut drafts[first..], &layout);
             guarded_roots.extend(survey.guarded_root);
             layout.roots.push((root.path.clone(), root.label.clone()));
         }

@@ -14,6 +14,7 @@ use crate::privacy::{Caution, Evidence, Mark, PrivacyRule};
 use crate::repositories::identity::Identity;
 use crate::repositories::project::{Project, ProjectKind};
 use crate::repositories::repository::Repository;
+use crate::store::kept::fingerprint;
 use whydex_text::tokenize;
 
 #[derive(Default)]
@@ -45,6 +46,8 @@ pub struct Layout {
     /// As in [`crate::Setup`].
     pub(crate) agent_homes: BTreeMap<&'static str, PathBuf>,
     pub(crate) managed_folder: PathBuf,
+    /// It holds the [`Self::promoted_folder`] of each project.
+    pub(crate) promoted: PathBuf,
     /// Each with whether it has notes.
     pub(crate) excluded: Vec<(Project, bool)>,
     pub(crate) place_by_id: HashMap<u64, usize>,
@@ -81,6 +84,22 @@ impl Layout {
 
     pub fn project_of(&self, place: &Place) -> &Project {
         &self.projects[place.project]
+    }
+
+    /// Where a project's promoted notes are kept. They stay that project's, and so follow its privacy.
+    pub fn promoted_folder(&self, project: &Project) -> Option<PathBuf> {
+        let account = project.claude_dir.as_ref()?;
+        let account = account.strip_prefix(&self.home).unwrap_or(account);
+        // The user's own memory and a subagent's have no slug.
+        let name = if project.slug.is_empty() {
+            &project.name
+        } else {
+            &project.slug
+        };
+        Some(
+            self.promoted
+                .join(fingerprint(&[&account.to_string_lossy(), name])),
+        )
     }
 
     /// Each with its position in `projects`, which an excluded one has not.

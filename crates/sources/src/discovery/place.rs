@@ -32,6 +32,8 @@ pub enum PlaceRole {
     Records,
     /// A repository's history. Its path is the checkout, and its real path is git's `HEAD`.
     Commits,
+    /// The notes of a project that have become user rules. It is in the data folder.
+    Promoted,
 }
 
 #[derive(Debug, Default)]
@@ -120,6 +122,7 @@ impl Place {
             PlaceRole::Conversations => Source::Conversation,
             PlaceRole::Records => Source::Adr,
             PlaceRole::Commits => Source::Commit,
+            PlaceRole::Promoted => Source::Promoted,
             _ if is_index_file(file) => Source::MemoryIndex,
             PlaceRole::Agent => Source::Agent,
             PlaceRole::Memory | PlaceRole::ConfiguredMemory | PlaceRole::StrayMemory => {

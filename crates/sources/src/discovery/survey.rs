@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::discover::Discovery;
 use super::draft::ProjectDraft;
+use super::layout::Layout;
 use super::memo::Memo;
 use super::place::{Place, PlaceRole, Skipped};
 use crate::agents::{Agent, other_agents};
@@ -231,6 +232,17 @@ impl<'a> RootSurvey<'a> {
             drafts.push(draft);
         }
         drafts
+    }
+
+    pub fn add_promoted(&self, drafts: &mut [ProjectDraft], layout: &Layout) {
+        if self.run.disk.entry(&layout.promoted).is_none() {
+            return;
+        }
+        for draft in drafts.iter_mut().filter(|draft| draft.ignored.is_empty()) {
+            if let Some(folder) = layout.promoted_folder(&draft.project) {
+                self.add(draft, folder, PlaceRole::Promoted);
+            }
+        }
     }
 
     /// The other agents' folders go with the default root, unless `--root` takes their place.

@@ -57,6 +57,22 @@ pub(super) fn reason_in_frontmatter(extra: &str) -> Option<&str> {
 }
 
 impl Document {
+    /// The body without each Why and its label.
+    pub fn without_reasons(&self) -> String {
+        let (labelled, mut rest, mut from) = (self.labelled(), String::new(), 0);
+        for (nth, label) in labelled.labels.iter().enumerate() {
+            if label.part == Some(Part::Why)
+                && label.span.start >= from
+                && let Some(reason) = labelled.text_under(nth)
+            {
+                rest += &self.body[from..label.span.start];
+                // A later paragraph may go back to the instructions, with no label to say so.
+                from = labelled.first_paragraph(reason).end;
+            }
+        }
+        rest + &self.body[from..]
+    }
+
     /// A record gives its reasons as its context, and in a decision that says "because".
     pub(super) fn labelled(&self) -> LabelledBody<'_> {
         let mut labelled = LabelledBody::of(&self.body);

@@ -16,10 +16,12 @@ pub enum Source {
     Adr,
     /// A commit's message, which has no file either.
     Commit,
+    /// A note that has become a user rule, and is kept in the data folder for its reason.
+    Promoted,
 }
 
 impl Source {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Memory,
         Self::MemoryIndex,
         Self::Agent,
@@ -27,6 +29,7 @@ impl Source {
         Self::Conversation,
         Self::Adr,
         Self::Commit,
+        Self::Promoted,
     ];
 
     pub fn name(self) -> &'static str {
@@ -38,6 +41,7 @@ impl Source {
             Self::Conversation => "conversation",
             Self::Adr => "adr",
             Self::Commit => "commit",
+            Self::Promoted => "promoted",
         }
     }
 
@@ -55,6 +59,10 @@ impl Source {
     /// beside the notes, by words alone, and is never compared, audited or changed.
     pub fn is_team_writing(self) -> bool {
         matches!(self, Self::Adr | Self::Commit)
+    }
+
+    pub fn steers_agents(self) -> bool {
+        !self.is_team_writing() && self != Self::Promoted
     }
 
     /// Whether a file is searched section by section.
