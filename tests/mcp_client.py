@@ -19,6 +19,7 @@ CALLS: dict[str, tuple[dict[str, str | int], str]] = {
     "read_note": ({"note": str(NOTE)}, "SKIP LOCKED"),
     "find_similar": ({"text": "Never push without asking first"}, "ask-before-push.md"),
     "digest": ({"type": "feedback"}, "Never push without asking first"),
+    "tidy": ({"type": "feedback"}, "Never push without asking first"),
     "audit": ({"check": "expired"}, "merge-freeze.md"),
     "log": ({"limit": 1}, "Paint the button green"),
     "read_session": ({"session": "painting"}, "> It is green."),

@@ -154,7 +154,14 @@ fn a_doubtful_group_is_to_be_kept_first() {
         ("a", "- [X](x.md) — x\n- [Y](y.md) — y", ["keep", "merge"]),
     ] {
         let world = World::new();
-        rule(&world, "a", "pnpm", RULE, &format!("{RULE}. Always."));
+        let more_of_its_own = if project == "a" { " Always." } else { "" };
+        rule(
+            &world,
+            "a",
+            "pnpm",
+            RULE,
+            &format!("{RULE}.{more_of_its_own}"),
+        );
         rule(
             &world,
             project,

@@ -263,7 +263,7 @@ fn merge_makes_one_note_and_mends_entries_and_links() {
     merge("pushing").ok();
     assert_eq!(
         read(&world.memory("app").join("pushing.md")),
-        note("pushing", "Ask before pushing", "feedback", "Ask.")
+        note("pushing", "\"Ask.\"", "feedback", "Ask.")
     );
     assert_eq!(
         read(&c),

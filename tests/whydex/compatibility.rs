@@ -105,6 +105,9 @@ fn add_tools(world: &World, facts: &mut BTreeSet<String>) {
 #[test]
 fn the_flags_fields_exit_codes_and_tools_of_the_first_release_are_all_there() {
     let world = World::sample().with_env("WHYDEX_NOW", "2026-12-01T00:00:00Z");
+    // A copy within one project is a group that has a `command`.
+    let copied = fs::read(world.memory("courier").join("offline-first.md")).unwrap();
+    world.put("courier", "offline-first.sync-conflict", copied);
     let mut facts = BTreeSet::new();
     add_flags(&world, &[], &mut facts);
     add_tools(&world, &mut facts);

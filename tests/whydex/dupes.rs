@@ -60,7 +60,7 @@ fn six_notes() -> World {
 }
 
 #[test]
-fn one_rule_in_three_wordings_is_one_group_to_promote() {
+fn one_rule_in_three_wordings_is_one_group_that_needs_a_draft() {
     let groups = six_notes().rows(&["dupes", "--type", "feedback"]);
     assert_eq!(
         groups.iter().map(members).collect::<Vec<_>>(),
@@ -68,7 +68,7 @@ fn one_rule_in_three_wordings_is_one_group_to_promote() {
     );
     assert_eq!(
         [&groups[0]["relation"], &groups[0]["action"]],
-        ["duplicate", "promote"]
+        ["duplicate", "review"]
     );
     assert!(
         groups[0]["shared"]
@@ -80,7 +80,10 @@ fn one_rule_in_three_wordings_is_one_group_to_promote() {
 
 #[test]
 fn the_printed_command_does_what_the_advice_says() {
-    let world = six_notes();
+    let world = World::new();
+    for (project, name) in [("a", "lint"), ("b", "linter")] {
+        sentence(&world, project, name, "Run the linter before every commit");
+    }
     world
         .shell(&format!(
             "{} --yes",

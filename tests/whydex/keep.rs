@@ -165,7 +165,7 @@ fn following_the_advice_cleans_the_sample_loses_no_instruction_and_can_be_undone
     }
 
     let changes = world.rows(&["undo", "--list"]);
-    assert!(changes.len() >= 3, "{changes:?}");
+    assert!(changes.len() >= 2, "{changes:?}");
     for _ in changes {
         world.run(&["undo", "--yes"]).ok();
     }

@@ -7,6 +7,7 @@ mod audit;
 mod audit_fix;
 mod bench;
 mod browse;
+mod clean_up;
 mod combining;
 mod compatibility;
 mod conversations;

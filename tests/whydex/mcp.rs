@@ -110,6 +110,7 @@ fn both_openings_list_and_call_every_tool() {
                 "read_note",
                 "read_session",
                 "search",
+                "tidy",
                 "why"
             ]
         );

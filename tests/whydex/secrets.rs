@@ -36,6 +36,7 @@ fn all_output(world: &World, path: &str) -> String {
         ("read_note", json!({ "note": path })),
         ("find_similar", json!({ "text": SUBJECT })),
         ("digest", json!({})),
+        ("tidy", json!({})),
         ("audit", json!({})),
     ] {
         output += &session.call(tool, arguments);

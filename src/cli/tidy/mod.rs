@@ -21,9 +21,9 @@ const JUDGE_OFFER: &str = "With `whydex judge enable`, your own model finds far 
 
 /// Settle conflicts and make one rule of duplicates, a group at a time
 ///
-/// The judge, if there is one, compares the rules that it has not seen yet, also in a dry run. With
-/// --yes, each sure suggestion is taken, and a conflict between projects is kept. One `whydex undo`
-/// takes back the whole run.
+/// The judge, if there is one, compares the rules that it has not seen yet, also in a dry run. Where
+/// nobody is asked, each sure suggestion is taken, and a conflict between projects is kept. One
+/// `whydex undo` takes back the whole run.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex tidy\nwhydex tidy --type feedback --dry-run"))]
 pub struct TidyArgs {

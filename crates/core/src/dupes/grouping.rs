@@ -12,13 +12,13 @@ use super::advice::Adviser;
 use super::comparison::{Comparison, DEFAULT_THRESHOLD};
 use super::content::shared_words;
 use super::graph::{Graph, ShownGroup, fingerprints};
-use super::group::{Group, Member, Relation};
+use super::group::{Action, Group, Member, Relation};
 use super::judging::Verdicts;
 use super::rule::is_users;
 use crate::catalog::{Catalog, Filter, Selection};
 use crate::index::Row;
 use whydex_models::Vectors;
-use whydex_sources::store::kept::Kept;
+use whydex_sources::store::kept::{Kept, KeptItem};
 use whydex_text::note::Source;
 
 /// Which groups are asked for.
@@ -122,7 +122,7 @@ fn finish(
     // There is room for only so many user rules, and those that most projects have come first.
     shown_groups.sort_by_cached_key(|shown| {
         let projects = HashSet::from_iter(shown.copies.iter().map(|it| &it.note.project_id));
-        let is_kept = kept.covers(&fingerprints(&shown.copies));
+        let is_kept = kept.covers(&fingerprints(&shown.copies), |_| true);
         (is_kept, Reverse(projects.len()), shown.key.clone())
     });
     let members = shown_groups.iter().flat_map(|shown| &shown.copies);
@@ -130,8 +130,14 @@ fn finish(
     let group = |shown: ShownGroup| {
         let counsel = adviser.advise(&shown);
         let notes = shown.copies;
+        // To keep both sides of a conflict is not to keep a note that one project has twice.
+        let counts = |record: &KeptItem| {
+            counsel.advice.action == Action::Review
+                || record.key == shown.key
+                || !record.summary.starts_with(Relation::Conflict.name())
+        };
         Group {
-            kept: kept.covers(&fingerprints(&notes)),
+            kept: kept.covers(&fingerprints(&notes), counts),
             judged: notes.iter().all(|it| verdicts.group_of(it.key).is_some()),
             key: shown.key,
             relation: shown.relation,

@@ -205,10 +205,12 @@ impl<'a> Rule<'a> {
             == (&other.name, &other.headline, &other.statement)
     }
 
-    /// Whether the headlines differ by a negation alone. Then nothing else in the notes matters.
+    /// Whether the headlines differ by a negation alone. That decides, unless both notes ban the thing,
+    /// as one headed "Deferring fixes" may.
     pub fn is_negation_of(&self, other: &Self) -> bool {
         let both = self.plain_order.zip(other.plain_order);
         both.is_some_and(|((ours, is_ban), theirs)| theirs == (ours, !is_ban))
+            && !self.stance().shares_a_ban_with(other.stance())
     }
 
     /// Read on first use, since few rules are ever alike enough to need it.

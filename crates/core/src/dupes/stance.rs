@@ -76,6 +76,16 @@ impl Stance {
         self.claims(true).next().is_some()
     }
 
+    pub fn shares_a_ban_with(&self, other: &Self) -> bool {
+        self.claims(true).any(|ban| other.bans_the_target_of(ban))
+    }
+
+    fn bans_the_target_of(&self, ban: &Claim) -> bool {
+        let target = &ban.words[ban.target];
+        self.claims(true)
+            .any(|own| own.words[own.target].is(target))
+    }
+
     fn bans_an_order_of(&self, other: &Self) -> Option<Agreement> {
         self.claims(true)
             .filter(|ban| ban.is_leading)
@@ -92,11 +102,10 @@ impl Stance {
                 let order = other
                     .claims(false)
                     .find(|order| order.is_leading && ban.is_about(order) && is_outright(order))?;
-                let target = &ban.words[ban.target];
                 let is_sure = !ban.is_in_statement
                     && !order.is_in_statement
                     && self.headline.len().max(other.headline.len()) <= SHORT_HEADLINE_WORDS
-                    && !other.claims(true).any(|it| target.is(&it.words[it.target]));
+                    && !other.bans_the_target_of(ban);
                 match (is_excused, is_sure) {
                     (true, _) => None,
                     (_, true) => Some(Agreement::Oppose),

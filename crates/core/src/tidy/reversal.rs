@@ -99,7 +99,7 @@ impl Reversal {
             && !now.is_same(&edit.before)
         {
             let why = format!("stays, since it has the text of {}.", source.display());
-            self.leave(path, &why);
+            self.leave(edit, &why);
             return Ok(());
         }
         match outcome(edit, &now) {
@@ -113,12 +113,12 @@ impl Reversal {
             TakenBack::Gone => self.remarks.push(format!(
                 "{shown} is gone or replaced, so its lines are not put back."
             )),
-            TakenBack::Edited => self.leave(path, "has been edited since, and is left as it is."),
+            TakenBack::Edited => self.leave(edit, "has been edited since, and is left as it is."),
             TakenBack::WrittenAgain => {
                 self.written_again.push(path.clone());
                 let why = "has been written again since; \
                            move it aside and undo again to get the earlier note back.";
-                self.leave(path, why);
+                self.leave(edit, why);
             }
         }
         Ok(())
@@ -131,9 +131,11 @@ impl Reversal {
         })
     }
 
-    fn leave(&mut self, path: &Path, why: &str) {
-        self.left.push(path.to_owned());
-        self.remarks.push(format!("{} {why}", path.display()));
+    fn leave(&mut self, edit: &FileEdit, why: &str) {
+        if !edit.is_our_copy {
+            self.left.push(edit.path.clone());
+            self.remarks.push(format!("{} {why}", edit.path.display()));
+        }
     }
 
     fn planned(&self, path: &Path) -> Option<&PathState> {

@@ -109,7 +109,9 @@ fn outstanding_edits(journal: &Journal, change: &SavedChange) -> Vec<FileEdit> {
         if change.left.is_empty() {
             return Vec::new();
         }
-        edits.retain(|edit| edit.after.is_folder() || change.left.contains(&edit.path));
+        edits.retain(|edit| {
+            edit.after.is_folder() || edit.is_our_copy || change.left.contains(&edit.path)
+        });
     }
     let older = journal
         .ids()

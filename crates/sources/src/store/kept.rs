@@ -94,9 +94,9 @@ impl Kept {
         self.records.get(key)
     }
 
-    /// Whether every two of these members were kept together. So a part of a kept group stays
-    /// quiet, and a new or edited member brings the group back.
-    pub fn covers(&self, members: &[String]) -> bool {
+    /// Whether every two of these members were kept together, in a group that `counts`. So a part of
+    /// a kept group stays quiet, and a new or edited member brings the group back.
+    pub fn covers(&self, members: &[String], counts: impl Fn(&KeptItem) -> bool) -> bool {
         let groups: Option<Vec<&Vec<String>>> = members
             .iter()
             .map(|member| self.groups_of.get(member))
@@ -105,9 +105,10 @@ impl Kept {
             return false;
         };
         groups.iter().enumerate().all(|(nth, ours)| {
-            groups[..nth]
-                .iter()
-                .all(|theirs| ours.iter().any(|key| theirs.contains(key)))
+            groups[..nth].iter().all(|theirs| {
+                ours.iter()
+                    .any(|key| theirs.contains(key) && counts(&self.records[key]))
+            })
         })
     }
 
@@ -165,7 +166,11 @@ mod tests {
             ("abe", false),
             ("", false),
         ] {
-            assert_eq!(kept.covers(&members(letters)), is_covered, "{letters}");
+            assert_eq!(
+                kept.covers(&members(letters), |_| true),
+                is_covered,
+                "{letters}"
+            );
         }
         assert!(kept.has(&group_key(&members("bca"))));
     }

@@ -206,12 +206,12 @@ impl Batch {
             let labelled = free.iter().map(|&key| (key, label.unwrap_or(free[0])));
             verdicts.groups.extend(labelled);
         }
-        for key in new {
+        for &key in &new {
             verdicts.groups.entry(key).or_insert(key);
         }
         for camps in opposite {
             let groups = |camp: Vec<RuleKey>| camp.iter().map(|it| verdicts.groups[it]).collect();
-            verdicts.add_conflict(camps.map(groups));
+            verdicts.add_conflict(camps.map(groups), |group| new.contains(group));
         }
         Ok(())
     }

@@ -113,39 +113,36 @@ impl Verdicts {
         &self.conflicts
     }
 
-    pub(in crate::dupes) fn are_opposed(&self, groups: [RuleKey; 2]) -> bool {
-        let camps = groups.map(|group| vec![group]);
-        self.conflicts.iter().any(|it| turn(it, &camps).is_some())
+    pub(in crate::dupes) fn are_opposed(&self, [a, b]: [RuleKey; 2]) -> bool {
+        let parts =
+            |camps: &[Vec<RuleKey>; 2], a, b| camps[0].contains(&a) && camps[1].contains(&b);
+        (self.conflicts.iter()).any(|camps| parts(camps, a, b) || parts(camps, b, a))
     }
 
-    /// A conflict that shares both sides with a known one is the same question, with more members.
-    pub(super) fn add_conflict(&mut self, mut camps: [Vec<RuleKey>; 2]) {
-        if overlap(&camps[0], &camps[1]) {
+    /// If a known conflict has all of its earlier groups, on the same sides, the new ones join that.
+    pub(super) fn add_conflict(
+        &mut self,
+        camps: [Vec<RuleKey>; 2],
+        is_new: impl Fn(&RuleKey) -> bool,
+    ) {
+        let [ours, theirs] = camps;
+        if ours.is_empty() || theirs.is_empty() || ours.iter().any(|it| theirs.contains(it)) {
             return;
         }
-        let known = (self.conflicts.iter_mut()).find_map(|it| Some((turn(it, &camps)?, it)));
-        match known {
-            Some((turn, known)) => {
-                camps.rotate_left(turn);
-                if !overlap(&known[0], &camps[1]) && !overlap(&known[1], &camps[0]) {
-                    known
-                        .iter_mut()
-                        .zip(camps)
-                        .for_each(|(it, more)| it.extend(more));
-                }
+        let fits = |known: &[RuleKey], camp: &[RuleKey]| {
+            let mut earlier = camp.iter().filter(|it| !is_new(it)).peekable();
+            earlier.peek().is_some() && earlier.all(|it| known.contains(it))
+        };
+        for known in &mut self.conflicts {
+            if let Some(side) =
+                (0..2).find(|&it| fits(&known[it], &ours) && fits(&known[1 - it], &theirs))
+            {
+                known[side].extend(ours.into_iter().filter(&is_new));
+                return known[1 - side].extend(theirs.into_iter().filter(&is_new));
             }
-            None => self.conflicts.push(camps),
         }
+        self.conflicts.push([ours, theirs]);
     }
-}
-
-/// 0 if the camps line up with the known ones as they are, and 1 if they do once swapped.
-fn turn(known: &[Vec<RuleKey>; 2], camps: &[Vec<RuleKey>; 2]) -> Option<usize> {
-    (0..2).find(|&turn| overlap(&known[0], &camps[turn]) && overlap(&known[1], &camps[1 - turn]))
-}
-
-fn overlap(a: &[RuleKey], b: &[RuleKey]) -> bool {
-    a.iter().any(|key| b.contains(key))
 }
 
 fn are_the_same(a: &[RuleKey], b: &[RuleKey]) -> bool {
