@@ -103,7 +103,13 @@ fn draw_tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
 /// The key of the best suggestion, and for a group the advice in words.
 fn draw_advice(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let (suggestions, advice) = match app.row() {
-        Some(BrowserRow::Group(group)) => (&group.suggestions, one_line(&group.advice.advice)),
+        Some(BrowserRow::Group(group)) => {
+            let judged = if group.judged { "Judged. " } else { "" };
+            (
+                &group.suggestions,
+                format!("{judged}{}", one_line(&group.advice.advice)),
+            )
+        }
         Some(BrowserRow::Finding(finding)) => (&finding.suggestions, String::new()),
         Some(BrowserRow::Note { .. }) | None => return,
     };
@@ -158,10 +164,9 @@ fn cells(row: &BrowserRow, now: Timestamp) -> [Span<'static>; 3] {
                 Relation::Conflict => Color::Red,
                 _ => Color::Cyan,
             };
-            let judged = if group.judged { ", judged" } else { "" };
             [
                 group.relation.name().fg(color),
-                format!("{}{judged}", counted(group.notes.len(), "note")).dim(),
+                counted(group.notes.len(), "note").dim(),
                 one_line(&group.notes[0].quote).into(),
             ]
         }

@@ -182,7 +182,7 @@ fn taking_every_suggestion_leaves_short_rules_that_agree_and_one_undo_restores_e
     assert_eq!(files_in(&world.claude.join("rules")), [the_rule(&world)]);
     assert_eq!(read(&the_rule(&world)), SHORT_RULE);
     assert_eq!(judge.prompts().len(), 2);
-    world.run(&["tidy", "--dry-run"]).ok();
+    assert_has(&world.run(&["tidy", "--dry-run"]).err, "nothing to tidy");
     assert_eq!(
         judge.prompts(),
         [""; 0],
@@ -231,7 +231,7 @@ fn a_dry_run_changes_nothing_and_dupes_browse_and_promote_use_its_verdicts() {
     Terminal::open(&world, &["browse"], (140, 30))
         .shows("Duplicates")
         .press("\t")
-        .shows("4 notes, judged");
+        .shows("Judged. Merge");
     let promotion = groups.iter().find(|it| it["action"] == "promote").unwrap();
     world
         .shell(&format!("{} --yes", text(&promotion["command"])))

@@ -49,8 +49,9 @@ impl<'a> Graph<'a> {
         let by_wording = |&(a, b): &(usize, usize)| {
             let (ours, theirs) = (&rules[a], &rules[b]);
             // The judge has the last word, unless it has overlooked a plain negation.
-            let is_settled = |both| !ours.is_negation_of(theirs) || verdicts.are_opposed(both);
-            if verdict(a, b).is_some_and(is_settled) {
+            let is_overlooked =
+                || ours.is_negation_of(theirs) && !verdicts.are_opposed([ours.key(), theirs.key()]);
+            if verdict(a, b).is_some() && !is_overlooked() {
                 return None;
             }
             let (relation, score) = comparison.judge(a, b, threshold)?;
@@ -95,11 +96,14 @@ impl<'a> Graph<'a> {
             group[1..].iter().map(move |&b| Edge { a, b, score })
         }));
         let members = |camp: &Vec<RuleKey>| {
+            let groups = camp
+                .iter()
+                .filter_map(|&key| judged.get(&verdicts.group_of(key)?));
             distinct(
-                camp.iter()
-                    .filter_map(|it| judged.get(it))
+                groups
                     .flatten()
-                    .copied(),
+                    .copied()
+                    .filter(|&it| camp.contains(&rules[it].key())),
             )
         };
         let judged_conflicts = verdicts.conflicts().iter();

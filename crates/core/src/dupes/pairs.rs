@@ -43,12 +43,10 @@ pub fn bearing_on(catalog: &Catalog, docs: &[Doc], verdicts: &Verdicts) -> Beari
     let (given, others): (Vec<usize>, Vec<usize>) = (0..rules.len()).partition(is_given);
     let label = |rule: usize| verdicts.group_of(rules[rule].key());
     let opposes = |&other: &usize| {
-        given
-            .iter()
-            .any(|&rule| match label(rule).zip(label(other)) {
-                Some(both) if verdicts.are_opposed(both.into()) => true,
-                _ => comparison.are_opposites(rule, other),
-            })
+        given.iter().any(|&rule| {
+            verdicts.are_opposed([rule, other].map(|it| rules[it].key()))
+                || comparison.are_opposites(rule, other)
+        })
     };
     let (opposite, mut standing): (Vec<usize>, Vec<usize>) = others.into_iter().partition(opposes);
     let nearness = |other: usize| {

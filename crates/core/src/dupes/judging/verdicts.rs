@@ -37,7 +37,8 @@ pub struct Verdicts {
     pub(super) topics: HashMap<RuleKey, String>,
     /// For each rule that has been compared, the key of the first rule that says the same.
     pub(super) groups: HashMap<RuleKey, RuleKey>,
-    /// The two camps of each conflict, as values of `groups`.
+    /// The two camps of each conflict. A rule may be in one through a side remark, which the others of
+    /// its group lack.
     conflicts: Vec<[Vec<RuleKey>; 2]>,
     pub(super) drafts: Vec<Drafted>,
 }
@@ -84,6 +85,15 @@ impl Verdicts {
         for file in docs.filter_map(|doc| catalog.load(doc)) {
             for rule in Rule::all_in(catalog, &file, None, &mut Stemmer::new()) {
                 self.groups.insert(rule.key(), label);
+                let merged = group
+                    .notes
+                    .iter()
+                    .filter(|it| it.note.path.parent() == file.path.parent());
+                for camp in self.conflicts.iter_mut().flatten() {
+                    if merged.clone().any(|it| camp.contains(&it.key)) {
+                        camp.push(rule.key());
+                    }
+                }
                 let topic = self.topics.get(&first).cloned();
                 self.topics.extend(topic.map(|topic| (rule.key(), topic)));
             }
@@ -119,7 +129,7 @@ impl Verdicts {
         (self.conflicts.iter()).any(|camps| parts(camps, a, b) || parts(camps, b, a))
     }
 
-    /// If a known conflict has all of its earlier groups, on the same sides, the new ones join that.
+    /// If a known conflict has all of its earlier rules, on the same sides, the new ones join that.
     pub(super) fn add_conflict(
         &mut self,
         camps: [Vec<RuleKey>; 2],
@@ -141,7 +151,17 @@ impl Verdicts {
                 return known[1 - side].extend(theirs.into_iter().filter(&is_new));
             }
         }
-        self.conflicts.push([ours, theirs]);
+        // An earlier rule was sent to speak for its group.
+        let whole = |camp: Vec<RuleKey>| {
+            let earlier = camp.iter().filter(|it| !is_new(it));
+            let groups = Vec::from_iter(earlier.filter_map(|&it| self.group_of(it)));
+            let fellows = self
+                .groups
+                .iter()
+                .filter(|it| !is_new(it.0) && groups.contains(it.1));
+            Vec::from_iter(fellows.map(|it| *it.0).chain(camp))
+        };
+        self.conflicts.push([ours, theirs].map(whole));
     }
 }
 
