@@ -129,12 +129,12 @@ impl App {
     }
 
     fn confirm(&mut self, plan: Plan, editable: Option<Combination>) {
-        self.overlay = Some(Overlay::Confirm(Confirmation {
+        self.overlay = Some(Overlay::Confirm(Box::new(Confirmation {
             diffs: plan.diffs(),
             plan,
             editable,
             scroll: 0,
-        }));
+        })));
     }
 
     fn catalog(&self) -> Result<Catalog> {

@@ -20,7 +20,7 @@ const MAX_PLAN_WIDTH: u16 = 120;
 pub(super) enum Overlay {
     Help,
     Pick(Picker),
-    Confirm(Confirmation),
+    Confirm(Box<Confirmation>),
 }
 
 pub(super) struct Confirmation {

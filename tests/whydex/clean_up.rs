@@ -23,11 +23,13 @@ enum Answer {
     Hangs,
 }
 
+type Script = fn(&str) -> Answer;
+
 struct Judge(Receiver<String>);
 
 impl Judge {
     /// `settings` are further lines of the config, for the top and for under `[judge]`.
-    fn with(world: &World, settings: [&str; 2], script: fn(&str) -> Answer) -> Self {
+    fn with(world: &World, settings: [&str; 2], script: Script) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let ([top, own], address) = (settings, listener.local_addr().unwrap());
         world.config(format!(
@@ -302,7 +304,7 @@ fn a_new_rule_joins_its_camp_and_two_questions_stay_two() {
 
 #[test]
 fn a_judge_that_fails_hangs_or_lies_costs_one_warning_and_changes_nothing_of_its_own() {
-    let scripts: [(fn(&str) -> Answer, &str); 5] = [
+    let scripts: [(Script, &str); 5] = [
         (|_| Answer::Fails, "failed"),
         (|_| Answer::Hangs, "too slow"),
         (
@@ -345,7 +347,7 @@ fn a_draft_that_says_what_its_notes_do_not_is_never_written() {
         }
         Answer::Says(reply)
     }
-    let scripts: [fn(&str) -> Answer; 4] = [
+    let scripts: [Script; 4] = [
         |it| {
             drafting(
                 it,
