@@ -103,7 +103,13 @@ fn draw_tabs(frame: &mut Frame<'_>, area: Rect, app: &App) {
 /// The key of the best suggestion, and for a group the advice in words.
 fn draw_advice(frame: &mut Frame<'_>, area: Rect, app: &App) {
     let (suggestions, advice) = match app.row() {
-        Some(BrowserRow::Group(group)) => (&group.suggestions, one_line(&group.advice.advice)),
+        Some(BrowserRow::Group(group)) => {
+            let judged = if group.judged { "Judged. " } else { "" };
+            (
+                &group.suggestions,
+                format!("{judged}{}", one_line(&group.advice.advice)),
+            )
+        }
         Some(BrowserRow::Finding(finding)) => (&finding.suggestions, String::new()),
         Some(BrowserRow::Note { .. }) | None => return,
     };
