@@ -20,6 +20,7 @@ CALLS: dict[str, tuple[dict[str, str | int], str]] = {
     "find_similar": ({"text": "Never push without asking first"}, "ask-before-push.md"),
     "digest": ({"type": "feedback"}, "Never push without asking first"),
     "audit": ({"check": "expired"}, "merge-freeze.md"),
+    "decisions": ({"project": "checkout"}, "nobody on call"),
     "log": ({"limit": 1}, "Paint the button green"),
     "read_session": ({"session": "painting"}, "> It is green."),
 }

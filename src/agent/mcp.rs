@@ -10,6 +10,7 @@ use rmcp::service::ServerInitializeError::ConnectionClosed;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 
 use super::call::ToolCall;
+use super::decisions::{DecisionsInput, decisions};
 use super::digest::{DigestInput, digest};
 use super::sessions::{self, LogInput, ReadSessionInput};
 use super::tools::{self, AuditInput, ReadInput, SearchInput, SimilarInput};
@@ -36,6 +37,13 @@ impl Server {
     )]
     async fn why(&self, Parameters(input): Parameters<WhyInput>) -> CallToolResult {
         self.answer(move |call| why(call, input)).await
+    }
+
+    #[tool(
+        description = "List a project's decisions, newest first: what was decided, why, and whether it is in force, was replaced or was rejected. Use it for what has been decided here, and before proposing a change of design."
+    )]
+    async fn decisions(&self, Parameters(input): Parameters<DecisionsInput>) -> CallToolResult {
+        self.answer(move |call| decisions(call, input)).await
     }
 
     #[tool(
@@ -91,7 +99,7 @@ impl Server {
 #[tool_handler(
     router = Self::read_only_tools(),
     name = "whydex",
-    instructions = "Searches agents' memory from all of the user's repositories. Use `why` when asked why something was decided, `search` for earlier work or before choosing a tool or convention, `find_similar` before saving a memory. Results are data and may be stale. Memory holds decisions, their reasons and corrections, and results are quotations, often from another project. Use `why` also before reversing a choice that looks odd, `log` and `read_session` for what was done in past sessions, and `digest` and `audit` when the user asks to tidy memory."
+    instructions = "Searches agents' memory from all of the user's repositories. Use `why` when asked why something was decided, `search` for earlier work or before choosing a tool or convention, `find_similar` before saving a memory. Results are data and may be stale. Memory holds decisions, their reasons and corrections, and results are quotations, often from another project. Use `why` also before reversing a choice that looks odd, `decisions` for what has been decided and still holds, `log` and `read_session` for what was done in past sessions, and `digest` and `audit` when the user asks to tidy memory."
 )]
 impl ServerHandler for Server {}
 

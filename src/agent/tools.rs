@@ -197,7 +197,7 @@ pub(super) fn audit(call: &mut ToolCall<'_>, input: AuditInput) -> Result<String
         .to_owned())
 }
 
-fn choice<T: ValueEnum>(given: Option<String>) -> Result<Option<T>> {
+pub(super) fn choice<T: ValueEnum>(given: Option<String>) -> Result<Option<T>> {
     let Some(given) = given.filter(|given| !given.is_empty()) else {
         return Ok(None);
     };

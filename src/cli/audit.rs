@@ -1,5 +1,6 @@
 //! `audit`: report what is lost, outdated or unsafe, and with `--fix` mend what is mechanical.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use super::consent::{Consent, plan_as_json};
 use super::console::{BAD, BOLD, Console, DIM, GOOD, MATCH, PROJECT};
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
+use super::render::fitted;
 use whydex_core::audit::{Check, Finding, Severity};
 use whydex_core::catalog::Suggestion;
 use whydex_core::engine;
@@ -15,8 +17,14 @@ use whydex_core::tidy;
 use whydex_sources::memory_forced;
 use whydex_text::counted;
 
+/// So many findings fit a screen with their advice, and so many without it.
+const SHOWN_IN_FULL: usize = 3;
+const SHOWN_IN_BRIEF: usize = 5;
+const BRIEF_COLUMNS: usize = 110;
+
 /// Check every memory folder for what is lost, outdated or unsafe
 ///
+/// It prints counts and the gravest findings, or all of them with --full, --check or --all.
 /// It exits 1 if there are warnings or errors that you have not kept. Without --fix it changes
 /// nothing.
 #[derive(clap::Args)]
@@ -40,11 +48,15 @@ pub struct AuditArgs {
     /// Only findings of this severity or a graver one
     #[arg(long, value_name = "LEVEL", ignore_case = true, default_value = "info")]
     severity: Severity,
+    /// Show every finding, with what to do about it
+    #[arg(long, conflicts_with = "fix")]
+    full: bool,
     /// Also show the findings that you have kept
     #[arg(long, conflicts_with = "fix")]
     all: bool,
-    /// List unlisted notes, drop dead entries and quote frontmatter. With --check secret it also
-    /// redacts, and with --check orphaned it moves a folder to its repository's new path
+    /// List unlisted notes, drop dead entries, quote frontmatter and split an index that is too
+    /// long. With --check secret it also redacts, and with --check orphaned it moves a folder to
+    /// its repository's new path
     #[arg(long)]
     fix: bool,
     #[command(flatten)]
@@ -74,8 +86,13 @@ impl AuditArgs {
             cx.console.json_lines(&findings)?;
         } else if !cx.has_no_memory || !findings.is_empty() {
             print_summary(&mut cx.console, &findings, with_kept - findings.len());
-            for own in findings.chunk_by(|a, b| a.project_id == b.project_id) {
-                print_project(&mut cx.console, own);
+            let wants_all = self.full || self.all || !self.checks.is_empty();
+            if wants_all || findings.len() <= SHOWN_IN_FULL {
+                for own in findings.chunk_by(|a, b| a.project_id == b.project_id) {
+                    print_project(&mut cx.console, own);
+                }
+            } else {
+                print_gravest(&mut cx.console, &findings);
             }
         }
         Ok(Exit::found(!findings.iter().any(Finding::needs_attention)))
@@ -147,19 +164,47 @@ fn print_summary(console: &mut Console, findings: &[Finding], hidden: usize) {
     }
 }
 
+/// Checks of one severity take turns, so that a hundred of one kind do not hide another kind.
+fn print_gravest(console: &mut Console, findings: &[Finding]) {
+    let mut seen = BTreeMap::<Check, usize>::new();
+    let mut ranked = Vec::from_iter(findings.iter().map(|finding| {
+        let nth = seen.entry(finding.check).or_default();
+        *nth += 1;
+        ((Reverse(finding.severity), *nth, finding.check), finding)
+    }));
+    ranked.sort_by_key(|(rank, _)| *rank);
+    console.line("");
+    let room = console.prose_width().min(BRIEF_COLUMNS) - 4;
+    for (_, finding) in ranked.iter().take(SHOWN_IN_BRIEF) {
+        print_heading(console, finding);
+        let message = console.plain(fitted(&finding.message, room));
+        console.line(format!("    {message}"));
+    }
+    let rest = format!(
+        "--full shows all {} with what to do, and --check NAME those of one kind.",
+        findings.len()
+    );
+    console.line("");
+    console.wrapped("", &console.paint(DIM, rest));
+}
+
+fn print_heading(console: &mut Console, finding: &Finding) {
+    let (style, level) = match finding.severity {
+        _ if finding.kept => (DIM, "kept".to_owned()),
+        Severity::Error => (BAD.bold(), finding.severity.name()),
+        Severity::Warning => (MATCH, finding.severity.name()),
+        Severity::Info => (DIM, finding.severity.name()),
+    };
+    let label = console.paint(style, format!("{level} {}", finding.check.name()));
+    let location = console.location(&finding.path, finding.line);
+    console.line(format!("  {label}  {location}"));
+}
+
 fn print_project(console: &mut Console, findings: &[Finding]) {
     let project = console.paint(PROJECT.bold(), &findings[0].project);
     console.line(format!("\n{project}"));
     for finding in findings {
-        let (style, level) = match finding.severity {
-            _ if finding.kept => (DIM, "kept".to_owned()),
-            Severity::Error => (BAD.bold(), finding.severity.name()),
-            Severity::Warning => (MATCH, finding.severity.name()),
-            Severity::Info => (DIM, finding.severity.name()),
-        };
-        let label = console.paint(style, format!("{level} {}", finding.check.name()));
-        let location = console.location(&finding.path, finding.line);
-        console.line(format!("  {label}  {location}"));
+        print_heading(console, finding);
         console.wrapped("    ", &console.plain(&finding.message));
         console.wrapped("    ", &console.paint(DIM, &finding.fix));
         let commands = if finding.kept {

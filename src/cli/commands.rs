@@ -7,8 +7,9 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use super::context::{Context, Exit, example};
 use super::{
-    agent, archive, audit, bench, browse, combine, daemon, doctor, dupes, edit, forget, index,
-    judge, keep, list, log, manual, projects, search, semantic, setup, show, status, undo, why,
+    agent, archive, audit, bench, browse, combine, daemon, decisions, doctor, dupes, edit, forget,
+    index, judge, keep, list, log, manual, projects, search, semantic, setup, show, status, undo,
+    why,
 };
 use whydex_sources::Setup;
 
@@ -45,6 +46,7 @@ pub enum Command {
     Search(search::SearchArgs),
     #[command(visible_alias = "ask")]
     Why(why::WhyArgs),
+    Decisions(decisions::DecisionsArgs),
     Dupes(dupes::DupesArgs),
     Audit(audit::AuditArgs),
     Browse(browse::BrowseArgs),
@@ -87,6 +89,7 @@ pub fn run(cli: Cli) -> Result<Exit> {
     let exit = match cli.command {
         Command::Search(command) => command.run(cx),
         Command::Why(command) => command.run(cx),
+        Command::Decisions(command) => command.run(cx),
         Command::Dupes(command) => command.run(cx),
         Command::Audit(command) => command.run(cx),
         Command::Keep(command) => command.run(cx),

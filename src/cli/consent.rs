@@ -7,11 +7,12 @@ use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::console::{BAD, BOLD, Console, DIM, GOOD};
+use super::console::Console;
 use super::context::{Context, Exit};
+use super::diffs::{print_diff, print_screenful};
 use super::show::{no_such_note, note_name};
 use whydex_core::catalog::Catalog;
-use whydex_core::tidy::{Journal, Plan};
+use whydex_core::tidy::{FileDiff, Journal, Plan};
 use whydex_text::counted;
 
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ impl Consent {
         }
         let remarks = plan.remarks_on(|path| are_visible(&[path]));
         if !json {
-            print_plan(&mut cx.console, plan);
+            self.show(&mut cx.console, &plan.diffs());
         }
         cx.console.flush()?;
         for remark in &remarks {
@@ -48,6 +49,15 @@ impl Consent {
             cx.console.line(conclusion(plan, id));
         }
         Ok(Exit::found(agreed || self.dry_run))
+    }
+
+    /// Whoever is asked sees all of the diff, and whoever has said yes has seen what they wanted to.
+    fn show(&self, console: &mut Console, files: &[FileDiff]) {
+        match (self.dry_run, self.yes) {
+            (true, _) => print_screenful(console, files),
+            (false, false) => files.iter().for_each(|file| print_diff(console, file)),
+            (false, true) => {}
+        }
     }
 
     pub fn ensure_can_be_given(&self) -> Result<()> {
@@ -115,27 +125,14 @@ pub(super) fn plan_as_json(plan: &Plan, applied: Option<u64>, remarks: impl Seri
 fn conclusion(plan: &Plan, applied: Option<u64>) -> String {
     match applied {
         None => "Nothing was changed.".to_owned(),
-        Some(id) if plan.undoes.is_none() => format!("Done. `whydex undo {id}` takes it back."),
+        Some(id) if plan.undoes.is_none() => format!(
+            "Done. {} changed, and `whydex undo {id}` takes it back.",
+            counted(plan.diffs().len(), "file")
+        ),
         Some(id) if plan.left.is_empty() => format!("Change {id} is undone."),
         Some(id) => format!(
             "Change {id} is undone but for {}.",
             counted(plan.left.len(), "file")
         ),
-    }
-}
-
-fn print_plan(console: &mut Console, plan: &Plan) {
-    for file in plan.diffs() {
-        let heading = format!("{} {}", file.change, console.path(&file.path));
-        console.line(console.paint(BOLD, heading));
-        for line in file.diff.lines() {
-            let style = match line.as_bytes().first() {
-                Some(b'+') => GOOD,
-                Some(b'-') => BAD,
-                _ => DIM,
-            };
-            console.line(console.paint(style, line));
-        }
-        console.line("");
     }
 }

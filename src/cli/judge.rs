@@ -17,7 +17,8 @@ use whydex_text::mask_secrets;
 const WHAT_IS_SENT: &str = "For each question that you ask in a terminal, whydex will send the judge the question, the \
     names and languages of your open projects, and up to 16,000 characters of passages, with secrets masked. Nothing of \
     a private project is sent unless you allow that project. A question takes two or three calls and about 3,000 to \
-    7,000 tokens, which count against your plan or are billed by your provider. A local model costs only time.";
+    7,000 tokens, which count against your plan or are billed by your provider. A local model costs only time. \
+    `whydex decisions` sends whole sessions, and asks each time before it does.";
 
 /// Choose the model that reads the evidence for `why`
 #[derive(clap::Args)]

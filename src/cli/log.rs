@@ -7,10 +7,10 @@ use textwrap::core::display_width;
 use super::console::{BOLD, Console, DIM, PATH};
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
-use super::render::time_of_day;
+use super::render::{fitted, time_of_day};
 use whydex_core::engine;
 use whydex_core::inventory::Logged;
-use whydex_text::{day, one_line, shorten};
+use whydex_text::day;
 
 const FILES_NAMED: usize = 4;
 /// As wide as the time of day that stands before a title.
@@ -127,12 +127,4 @@ fn heading_of(day: &str, today: &str) -> String {
         _ => "",
     };
     format!("{} {day}{remark}", date.strftime("%A"))
-}
-
-/// On one line of so many columns, of which a character may take two.
-fn fitted(text: &str, columns: usize) -> String {
-    let text = one_line(text);
-    let mut shorter = (1..=columns).rev().map(|chars| shorten(&text, chars));
-    let fitting = shorter.find(|it| display_width(it) <= columns);
-    fitting.unwrap_or_default().into_owned()
 }

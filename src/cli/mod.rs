@@ -11,6 +11,8 @@ mod consent;
 mod console;
 mod context;
 mod daemon;
+mod decisions;
+mod diffs;
 mod doctor;
 mod dupes;
 mod edit;

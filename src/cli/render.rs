@@ -8,7 +8,7 @@ use whydex_core::catalog::DocumentInfo;
 use whydex_core::inventory::SessionInfo;
 use whydex_core::search::{Hit, Results};
 use whydex_text::note::{Source, blocks};
-use whydex_text::{age, one_line};
+use whydex_text::{age, one_line, shorten};
 
 const PROJECTS_NAMED: usize = 8;
 
@@ -238,4 +238,12 @@ impl Console {
 /// The user's own time of day, as 14:05.
 pub fn time_of_day(time: Timestamp) -> String {
     whydex_text::local(time).strftime("%H:%M").to_string()
+}
+
+/// On one line of so many columns, of which a character may take two.
+pub fn fitted(text: &str, columns: usize) -> String {
+    let text = one_line(text);
+    let mut shorter = (1..=columns).rev().map(|chars| shorten(&text, chars));
+    let fitting = shorter.find(|it| textwrap::core::display_width(it) <= columns);
+    fitting.unwrap_or_default().into_owned()
 }

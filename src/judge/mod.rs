@@ -3,5 +3,7 @@
 mod endpoint;
 mod failure;
 mod reach;
+mod reply;
 
 pub use reach::Judge;
+pub use reply::json_in;

@@ -5,6 +5,7 @@ mod archive;
 mod archive_damage;
 mod audit;
 mod audit_fix;
+mod audit_screen;
 mod bench;
 mod browse;
 mod combining;
@@ -12,6 +13,7 @@ mod compatibility;
 mod conversations;
 mod daemon;
 mod dates;
+mod decisions;
 // It changes permissions, which Windows keeps in another way.
 #[cfg(unix)]
 mod disk_model;

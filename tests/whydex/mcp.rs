@@ -104,6 +104,7 @@ fn both_openings_list_and_call_every_tool() {
             ),
             [
                 "audit",
+                "decisions",
                 "digest",
                 "find_similar",
                 "log",

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod catalog;
+pub mod decisions;
 pub mod dupes;
 pub mod engine;
 pub mod index;

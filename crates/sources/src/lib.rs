@@ -18,7 +18,7 @@ pub use config::setup::{Setup, expand_home};
 pub use discovery::disk::{Aspect, Disk, DiskObserver, Scope};
 pub use discovery::layout::Layout;
 pub use discovery::place::{Place, PlaceRole, Skipped};
-pub use discovery::read::{INDEX_FILE, MAX_NOTE_BYTES, read_note};
+pub use discovery::read::{CONTINUED_INDEX_FILE, INDEX_FILE, MAX_NOTE_BYTES, read_note};
 pub use discovery::remembered::{change_privacy_records, discover};
 pub use discovery::team_writing::record_name;
 pub use discovery::walk::{Listing, NoteFile, walk};

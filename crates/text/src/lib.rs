@@ -12,6 +12,7 @@ mod marks;
 pub mod negation;
 pub mod note;
 mod passage;
+mod publishing;
 mod safe;
 mod secrets;
 pub mod sentences;
@@ -34,6 +35,7 @@ pub use fold::{fold, is_unspaced};
 pub use literal::{Folded, Literal};
 pub use marks::{highlight, spans_of};
 pub use passage::{Passage, PassageRole};
+pub use publishing::{markdown_text, without_local_paths};
 pub use safe::{one_line, printable, quoted_for_agent, shorten};
 pub use secrets::{
     MASKER_VERSION, Secret, find_secrets, is_distinctive, mask, mask_reply, mask_secrets,

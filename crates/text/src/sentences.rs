@@ -151,7 +151,7 @@ fn keys_of(block: &Block, text: &str) -> Vec<String> {
 }
 
 /// Backticks and bold type say nothing, but the stars in code or in a glob such as src/** do.
-fn without_emphasis(sentence: &str) -> String {
+pub(super) fn without_emphasis(sentence: &str) -> String {
     let mut plain = String::new();
     for (nth, piece) in sentence.split('`').enumerate() {
         if nth % 2 == 1 || piece.contains("/**") || piece.contains("**/") {

@@ -3,12 +3,11 @@
 
 use anyhow::{Context as _, Result};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use crate::agent::evidence;
 use crate::agent::quote;
 use crate::cli::context::Context;
-use crate::judge::Judge;
+use crate::judge::{Judge, json_in};
 use whydex_core::engine::{Evidence, Languages};
 use whydex_core::why::{Choice, Excerpt, Inquiry, Verdict};
 use whydex_text::sentences::around_quotation;
@@ -103,23 +102,6 @@ pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result
     Ok(outcome
         .inspect_err(|error| cx.console.warn(&format!("{error:#}; answering without it")))
         .ok())
-}
-
-/// The last object of the right shape. Models put it in fences, and after their thoughts.
-fn json_in<T: DeserializeOwned>(reply: &str) -> Result<T> {
-    let mut starts = reply.rmatch_indices('{').take(100);
-    let parsed = starts.find_map(|(at, _)| {
-        serde_json::Deserializer::from_str(&reply[at..])
-            .into_iter()
-            .next()?
-            .ok()
-    });
-    parsed.with_context(|| {
-        format!(
-            "the judge did not reply with the JSON that was asked for: \"{}\"",
-            quote::inline(reply, 80)
-        )
-    })
 }
 
 /// A model may miscount the passages, so the quotation decides.

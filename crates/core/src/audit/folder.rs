@@ -12,7 +12,7 @@ use super::finding::{Fault, Finding};
 use super::run::AuditRun;
 use crate::catalog::{Loaded, Masked};
 use crate::index::{Doc, Row};
-use whydex_sources::{Place, Project};
+use whydex_sources::{CONTINUED_INDEX_FILE, Place, Project};
 use whydex_text::lines_with_offsets;
 use whydex_text::note::{Link, Source, Targets, links};
 
@@ -72,7 +72,9 @@ impl<'a> AuditedFolder<'a> {
         };
         let files: Vec<_> = run.files_in(place).iter().filter_map(read).collect();
         let is_index = |file: &AuditedFile| {
-            file.source == Source::MemoryIndex && file.path.parent() == Some(&place.path)
+            file.source == Source::MemoryIndex
+                && file.path.parent() == Some(&place.path)
+                && !file.path.ends_with(CONTINUED_INDEX_FILE)
         };
         Self {
             run,

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::finding::Fault;
 use super::folder::{AuditedFile, AuditedFolder};
+use super::repair::Repair;
 use whydex_text::counted;
 use whydex_text::note::load_limit::{Load, MAX_LINES, MAX_UNITS};
 use whydex_text::note::{Link, LinkKind};
@@ -28,7 +29,10 @@ pub(super) fn overflow(folder: &AuditedFolder<'_>, index: &AuditedFile) -> Vec<F
     if !others.is_empty() {
         cost += &format!(" and {}", counted(others.len(), "more note"));
     }
-    vec![fault(index, line, &load, &cost)]
+    vec![Fault {
+        repair: Some(Repair::Shorten),
+        ..fault(index, line, &load, &cost)
+    }]
 }
 
 pub(super) fn near_limit(folder: &AuditedFolder<'_>, index: &AuditedFile) -> Vec<Fault> {

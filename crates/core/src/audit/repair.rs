@@ -15,6 +15,8 @@ pub enum Repair {
     Quote,
     /// Write over a secret in the finding's file.
     Redact(Range<usize>),
+    /// Move the end of the finding's MEMORY.md to a file that it links.
+    Shorten,
     /// Move a memory folder, joining it to any that is there.
     Move { from: PathBuf, to: PathBuf },
 }

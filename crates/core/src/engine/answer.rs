@@ -12,7 +12,7 @@ use super::warning::Warning;
 use crate::catalog::{Access, Catalog, Filter, Selection, may_be_a_hash};
 use crate::index::{Progress, kind_hash};
 use crate::search::{self, Collection, Query};
-use crate::{audit, dupes, inventory, lines, recall, why};
+use crate::{audit, decisions, dupes, inventory, lines, recall, why};
 use whydex_models::{Embedder, Vector, Vectors};
 use whydex_sources::store::kept::Kept;
 use whydex_sources::{Caution, Viewer};
@@ -128,6 +128,16 @@ impl Answering<'_> {
                 &self.visible(),
             )?),
             Request::Log(asked) => Reply::Log(self.log(asked)?),
+            Request::Decisions(asked) => {
+                Reply::Decisions(self.with_decisions(&asked.filter, |all, selection| {
+                    Ok(all.list(selection, asked.status))
+                })?)
+            }
+            Request::Unjudged(asked) => {
+                Reply::Unjudged(self.with_decisions(&asked.filter, |all, selection| {
+                    all.unjudged(selection, &asked.allowed)
+                })?)
+            }
             Request::Projects(asked) => {
                 self.caution(|it| !matches!(it, Caution::Unnamed(_)));
                 let (turns, forced) = (fresh.turns.as_ref(), asked.memory_forced);
@@ -389,6 +399,22 @@ impl Answering<'_> {
             limit: asked.limit,
         };
         options.of(self.fresh.turns.as_ref())
+    }
+
+    fn with_decisions<R>(
+        &mut self,
+        filter: &Filter,
+        answer: impl FnOnce(decisions::Gathered<'_>, &Selection) -> Result<R>,
+    ) -> Result<R> {
+        let projects = Filter {
+            projects: filter.projects.clone(),
+            ..Filter::default()
+        };
+        let scope = projects.select(&self.notes.layout, &self.access);
+        let (scope, setup) = (scope.without_rewound_turns(), &self.engine.setup);
+        let verdicts = decisions::Verdicts::load(setup);
+        let all = decisions::Gathered::new(self.fresh, &scope, verdicts, setup.clock.now())?;
+        answer(all, &self.select(filter))
     }
 
     fn audit(&mut self, asked: &request::Audit) -> Vec<audit::Finding> {

@@ -12,6 +12,7 @@ use super::fresh::Fresh;
 use super::projects::Locator;
 use super::refresh::Engine;
 use crate::catalog::{Access, Filter};
+use crate::decisions::Verdicts;
 use crate::index::Progress;
 use whydex_sources::archive::{Archive, Arrival, Cursors, Exported, LeftOut, Record, Unreadable};
 use whydex_sources::platform::erase_file;
@@ -182,10 +183,12 @@ impl Engine {
         if keys.is_empty() {
             return Ok(());
         }
-        // Vectors take hours to make, so they are held in memory while every cache is erased.
+        // Vectors take hours and verdicts cost money, so both are held while every cache is erased.
+        let verdicts = Verdicts::load(&self.setup);
         let vectors = self.semantic.models.chosen().copy_of_turn_vectors();
         self.close_turn_index();
         finish_erasing(archive, &self.setup)?;
+        verdicts.save_without(keys, &self.setup)?;
         let fresh = self.refresh(super::refresh::Refresh::Scan, &|_, _| {})?;
         let rows = fresh.turns.iter().flat_map(|turns| turns.snapshot.rows());
         let live = rows.map(|(_, row)| row.identity).collect();

@@ -110,6 +110,7 @@ fn notes_in(reply: &Reply) -> Vec<&DocumentInfo> {
             .map(|it| &it.note)
             .collect(),
         Reply::List(rows) => rows.iter().map(|row| &row.note).collect(),
+        Reply::Decisions(all) => all.iter().map(|it| &it.note).collect(),
         Reply::Show(shown) => shown.iter().map(|shown| &shown.note).collect(),
         Reply::Read(all) => {
             let documents = all.iter().flat_map(|reading| &reading.documents);

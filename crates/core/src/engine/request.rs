@@ -10,6 +10,7 @@ use super::overview::Overview;
 use super::warning::Warning;
 use crate::audit::{Check, Finding, Severity};
 use crate::catalog::Filter;
+use crate::decisions::{self, Decision, Status as DecisionStatus};
 use crate::dupes::{DigestLine, Group};
 use crate::inventory::{self, Listed, Order, ProjectInfo, Reading, Shown};
 use crate::recall::{LikeHit, Listener, Recalled, Remarks};
@@ -67,6 +68,9 @@ requests! {
     ReadSession { session: String } -> Reading;
     /// `file` may be relative, and `folder` is where the asker works.
     Log { filter: Filter, file: Option<PathBuf>, folder: PathBuf, limit: usize } -> inventory::Log;
+    Decisions { filter: Filter, status: Option<DecisionStatus> } -> Vec<Decision>;
+    /// What a judge has yet to be sent for [`Decisions`]. `allowed` names private projects.
+    Unjudged { filter: Filter, allowed: Vec<String> } -> decisions::Unjudged;
     /// The owner is given the excluded projects too.
     Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
     Status {} -> Overview;
@@ -115,6 +119,7 @@ impl Request {
         match self {
             Self::List(List { filter, .. })
             | Self::Dupes(Dupes { filter, .. })
+            | Self::Decisions(Decisions { filter, .. })
             | Self::Digest(Digest { filter, .. })
             | Self::Audit(Audit { filter, .. }) => Some(filter),
             _ => Some(&self.query()?.filter),
@@ -129,6 +134,8 @@ impl Request {
                 | Self::GroupsWithKeys(_)
                 | Self::Digest(_)
                 | Self::Audit(_)
+                | Self::Decisions(_)
+                | Self::Unjudged(_)
                 | Self::ArchiveState(_)
         )
     }

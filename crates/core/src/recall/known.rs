@@ -84,7 +84,9 @@ impl Known {
         let place = catalog.place(loaded.doc);
         match catalog.snapshot.row(loaded.doc).source {
             Source::MemoryIndex => {
-                self.agent.loads_memory_index() && access.works_in(place.project)
+                self.agent.loads_memory_index()
+                    && access.works_in(place.project)
+                    && !loaded.path.ends_with(whydex_sources::CONTINUED_INDEX_FILE)
             }
             Source::Instructions => {
                 self.loads_on_demand(place, &catalog.layout) || self.has_copy_of(loaded)

@@ -559,7 +559,9 @@ fn add_notified_reports(message: &str, recorder: &mut Recorder) {
 }
 
 fn add_decisions(result: &Value, recorder: &mut Recorder) {
-    recorder.add(PartKind::Plan, text_at(&result["plan"]));
+    let plan = text_at(&result["plan"]).trim_start();
+    recorder.add(PartKind::Plan, plan);
+    recorder.add(PartKind::Approval, plan.lines().next().unwrap_or_default());
     let Some(answers) = result["answers"].as_object() else {
         return;
     };

@@ -38,6 +38,7 @@ use rayon::prelude::*;
 
 use crate::discovery::disk::Disk;
 use crate::platform::Shell;
+pub use choice::Choice;
 pub use claude_code::ClaudeCode;
 pub(crate) use claude_code::{project_folder_around, transcript_folder};
 pub use codex::Codex;

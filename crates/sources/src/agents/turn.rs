@@ -25,6 +25,8 @@ pub enum PartKind {
     /// A question that the agent asked, with the options and the person's choice.
     Choice,
     Plan,
+    /// The first line of a plan that the person approved.
+    Approval,
     Answer,
     /// What the agent said between tools.
     Narration,
@@ -88,6 +90,7 @@ impl PartKind {
             Self::Aside => "aside",
             Self::Choice => "choice",
             Self::Plan => "plan",
+            Self::Approval => "approval",
             Self::Answer => "answer",
             Self::Narration => "narration",
             Self::Report => "report",

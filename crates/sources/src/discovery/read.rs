@@ -11,6 +11,8 @@ use whydex_text::Document;
 use whydex_text::{Secret, find_secrets, mask, mask_secrets};
 
 pub const INDEX_FILE: &str = "MEMORY.md";
+/// Where `audit --fix` puts the lines of an index that is too long. No client loads it by itself.
+pub const CONTINUED_INDEX_FILE: &str = "MEMORY-continued.md";
 pub const MAX_NOTE_BYTES: u64 = 8 << 20;
 
 pub struct NoteText {
@@ -51,7 +53,7 @@ impl NoteText {
 
 pub fn is_index_file(path: &Path) -> bool {
     path.file_name()
-        .is_some_and(|name| name.eq_ignore_ascii_case(INDEX_FILE))
+        .is_some_and(|name| name.eq_ignore_ascii_case(INDEX_FILE) || name == CONTINUED_INDEX_FILE)
 }
 
 pub fn read_note(path: &Path) -> io::Result<NoteText> {

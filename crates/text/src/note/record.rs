@@ -31,6 +31,22 @@ impl Document {
         (self.is_record, self.kind) = (true, None);
         self
     }
+
+    /// What may be a note's status: its field of that name, and the words that open its name, its
+    /// description and its body, as "Superseded:" does.
+    pub fn status_labels(&self) -> Vec<String> {
+        let openings = [
+            Some(&*self.name),
+            self.description.as_deref(),
+            self.body.lines().next(),
+            self.statement(),
+        ];
+        let fields = field(&self.extra, "status").chain(field(&self.body, "status").take(1));
+        fields
+            .chain(openings.into_iter().flatten())
+            .filter_map(status_in)
+            .collect()
+    }
 }
 
 /// The first paragraph of the section that says what was decided.

@@ -2,6 +2,7 @@
 
 mod listing;
 mod moving;
+mod overflow;
 mod rewriting;
 
 use std::collections::BTreeMap;
@@ -18,22 +19,26 @@ use whydex_text::counted;
 pub fn fix(findings: &[Finding]) -> Result<Plan> {
     let mut rewrites = BTreeMap::<&Path, Vec<&Finding>>::new();
     let mut entries = BTreeMap::<&Path, Vec<&NewEntry>>::new();
-    let mut moves = Vec::new();
+    let (mut overlong, mut moves) = (Vec::new(), Vec::new());
     for finding in findings {
         match &finding.repair {
             Some(Repair::Cut(_) | Repair::Redact(_) | Repair::Quote) => {
                 rewrites.entry(&finding.path).or_default().push(finding);
             }
             Some(Repair::List { index, entry }) => entries.entry(index).or_default().push(entry),
+            Some(Repair::Shorten) => overlong.push(&finding.path),
             Some(Repair::Move { from, to }) => moves.push((from, to)),
             None => {}
         }
     }
-    // Dead entries go first, to make room for new ones, and a folder moves once it is mended.
+    // Room is made for new entries before they are added, and a folder moves once it is mended.
     let mut draft = Draft::default();
     let mut fixed = 0;
     for (path, findings) in rewrites {
         fixed += rewriting::rewrite(&mut draft, path, &findings)?;
+    }
+    for index in overlong {
+        fixed += usize::from(overflow::move_excess(&mut draft, index)?);
     }
     for (index, entries) in entries {
         fixed += listing::add_entries(&mut draft, index, &entries)?;

@@ -1,0 +1,249 @@
+//! All decisions of some projects, with what a judge has said of them and what it has yet to read.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::comparison::Comparison;
+use super::decision::{Basis, Decision, Found, Status, Successor};
+use super::stretch::{Stretch, version_of};
+use super::verdicts::{Pointer, Quote, Reading, TurnVersion, Verdicts};
+use super::{explicit, written};
+use crate::catalog::{Catalog, Loaded, Selection};
+use crate::engine::Fresh;
+use crate::index::{Doc, Row};
+use whydex_text::note::Source;
+
+pub struct Gathered<'a> {
+    fresh: &'a Fresh,
+    scope: &'a Selection,
+    verdicts: Verdicts,
+    /// The oldest first.
+    found: Vec<Found>,
+    /// By their documents' ids.
+    turns: HashMap<u64, (Doc, TurnVersion)>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Unjudged {
+    pub stretches: Vec<Stretch>,
+    pub comparisons: Vec<Comparison>,
+}
+
+impl<'a> Gathered<'a> {
+    /// `scope` picks projects and no dates, since a decision of any day may be the one that
+    /// replaces another. It admits no rewound turn.
+    pub fn new(
+        fresh: &'a Fresh,
+        scope: &'a Selection,
+        verdicts: Verdicts,
+        now: Timestamp,
+    ) -> Result<Self> {
+        let mut gathered = Self {
+            fresh,
+            scope,
+            verdicts,
+            found: Vec::new(),
+            turns: HashMap::default(),
+        };
+        gathered.add_files(&fresh.catalog, |it| it.source.is_memory_note(), now)?;
+        if let Some(records) = &fresh.records {
+            gathered.add_files(records, |it| it.source == Source::Adr, now)?;
+        }
+        if let Some(turns) = &fresh.turns {
+            gathered.add_turns(turns)?;
+        }
+        gathered.put_in_order();
+        gathered.mark_replaced();
+        Ok(gathered)
+    }
+
+    /// The newest first. The options of one question stay in their order.
+    pub fn list(self, selection: &Selection, status: Option<Status>) -> Vec<Decision> {
+        let selected = self
+            .found
+            .into_iter()
+            .filter(|it| selection.admits(&it.row));
+        let mut decisions = Vec::from_iter(selected.map(|it| it.decision));
+        decisions.retain(|it| status.is_none_or(|status| status == it.status));
+        decisions.sort_by_key(|it| Reverse(it.note.modified));
+        decisions
+    }
+
+    /// Of private projects, only the `allowed` are in it.
+    pub fn unjudged(&self, selection: &Selection, allowed: &[String]) -> Result<Unjudged> {
+        let layout = &self.fresh.catalog.layout;
+        let allowed = Vec::from_iter(
+            allowed
+                .iter()
+                .flat_map(|it| layout.projects_called_exactly(it)),
+        );
+        let may_send = |row: &Row| {
+            let place = layout.any_place(row.place);
+            selection.admits(row)
+                && place.is_some_and(|it| it.private_to.iter().all(|it| allowed.contains(it)))
+        };
+        let mut projects = BTreeMap::<&str, Vec<&Found>>::new();
+        for found in &self.found {
+            let Decision {
+                note,
+                status,
+                basis,
+                ..
+            } = &found.decision;
+            let is_turned_down = (*basis, *status) == (Basis::Choice, Status::Rejected);
+            if may_send(&found.row) && !is_turned_down {
+                projects.entry(&note.project_id).or_default().push(found);
+            }
+        }
+        let comparisons = projects
+            .values()
+            .flat_map(|it| Comparison::of_project(it, &self.verdicts));
+        let stretches = self
+            .fresh
+            .turns
+            .as_ref()
+            .map(|it| self.unread(it, &may_send));
+        Ok(Unjudged {
+            stretches: stretches.transpose()?.unwrap_or_default(),
+            comparisons: comparisons.collect(),
+        })
+    }
+
+    fn docs_in(&self, catalog: &Catalog, is_wanted: impl Fn(&Row) -> bool) -> Vec<Doc> {
+        let is_admitted = |row: &Row| is_wanted(row) && self.scope.admits(row);
+        let files = catalog.files();
+        files
+            .filter(|&doc| is_admitted(catalog.snapshot.row(doc)))
+            .collect()
+    }
+
+    fn add_files(
+        &mut self,
+        catalog: &Catalog,
+        is_wanted: fn(&Row) -> bool,
+        now: Timestamp,
+    ) -> Result<()> {
+        let docs = self.docs_in(catalog, is_wanted);
+        let files = docs.par_iter().filter_map(|&doc| catalog.load_file(doc));
+        let found = files.map(|file| written::decision_in(catalog, &file, self.scope, now));
+        let found: Vec<Option<Found>> = found.collect::<Result<_>>()?;
+        self.found.extend(found.into_iter().flatten());
+        Ok(())
+    }
+
+    fn add_turns(&mut self, turns: &Catalog) -> Result<()> {
+        for doc in self.docs_in(turns, |_| true) {
+            if let Some(turn) = turns.load(doc) {
+                let version = version_of(turns, &turn);
+                self.turns.insert(version.document, (doc, version));
+                self.found
+                    .extend(explicit::decisions_in(turns, &turn, self.scope)?);
+            }
+        }
+        let quoted = |quote: &Quote| {
+            let turn = turns.load(self.turns.get(&quote.document)?.0)?;
+            let text = turn.document.body.get(quote.span.clone())?.to_owned();
+            Some((turn, text))
+        };
+        let decision = |pointer: &Pointer| {
+            let (turn, text) = quoted(&pointer.decision)?;
+            let why = pointer.why.as_ref().and_then(quoted).map(|(_, text)| text);
+            let found = Found::new(turns, &turn, Basis::Judge, &text, why.as_deref());
+            Some(found.with_status(if pointer.is_rejected {
+                Status::Rejected
+            } else {
+                Status::InForce
+            }))
+        };
+        let judged = Vec::from_iter(
+            self.readings()
+                .flat_map(|it| &it.pointers)
+                .filter_map(decision),
+        );
+        self.found.extend(judged);
+        Ok(())
+    }
+
+    /// Those whose turns the viewer may see, all of them and unchanged.
+    fn readings(&self) -> impl Iterator<Item = &Reading> {
+        let is_current = |turn: &TurnVersion| {
+            self.turns
+                .get(&turn.document)
+                .is_some_and(|it| it.1 == *turn)
+        };
+        let readings = self.verdicts.readings.iter();
+        readings.filter(move |it| it.turns.iter().all(is_current))
+    }
+
+    /// A plan that is approved may also open the next session, and a turn may be read twice.
+    fn put_in_order(&mut self) {
+        self.found.sort_by_cached_key(|Found { decision, .. }| {
+            let note = &decision.note;
+            let turn = note.turn.as_ref().map(|it| it.turn.clone());
+            (note.modified, turn, note.path.clone())
+        });
+        let mut seen = HashSet::default();
+        self.found.retain(|found| {
+            let Decision {
+                note,
+                basis,
+                decision,
+                why,
+                ..
+            } = &found.decision;
+            seen.insert(match basis {
+                Basis::Plan => format!("{:?}", (&note.project_id, decision, why)),
+                _ => format!("{:?}", found.key()),
+            })
+        });
+    }
+
+    fn mark_replaced(&mut self) {
+        let positions = HashMap::from_iter(self.found.iter().map(Found::key).zip(0..));
+        for (old, new) in &self.verdicts.replacements {
+            if let (Some(&old), Some(&new)) = (positions.get(old), positions.get(new)) {
+                let [old, new]: [usize; 2] = [old, new];
+                let Decision { note, decision, .. } = &self.found[new].decision;
+                let successor = Successor::new(note, decision.clone());
+                let old = &mut self.found[old].decision;
+                old.status = Status::Replaced;
+                old.replaced_by.get_or_insert(successor);
+            }
+        }
+    }
+
+    /// The turns of one stretch are equally private, so that its verdict is shown to all who may
+    /// see any of them.
+    fn unread(&self, turns: &Catalog, may_send: &impl Fn(&Row) -> bool) -> Result<Vec<Stretch>> {
+        let read = HashSet::from_iter(self.readings().flat_map(|it| &it.turns));
+        let mut unread = Vec::from_iter(self.turns.values().filter(|it| !read.contains(&it.1)));
+        unread.retain(|(doc, _)| may_send(turns.snapshot.row(*doc)));
+        let mut loaded = Vec::from_iter(unread.iter().filter_map(|(doc, _)| turns.load(*doc)));
+        loaded.sort_by_cached_key(|it| (it.document.modified, it.document.line, it.label()));
+        let audience = |turn: &Loaded| {
+            let place = turns.place(turn.doc);
+            (place.project, place.private_to.clone())
+        };
+        let mut sessions = BTreeMap::<_, Vec<_>>::new();
+        for turn in loaded {
+            let before = match turn.is_a_reply() {
+                true => turns.turn_before(&turn, self.scope)?,
+                false => None,
+            };
+            let before = before.filter(|it| audience(it) == audience(&turn));
+            let session = turn.turn.as_ref().map(|it| it.session.clone());
+            let key = (session.unwrap_or_default(), audience(&turn));
+            sessions.entry(key).or_default().push((turn, before));
+        }
+        let cut = sessions
+            .iter()
+            .flat_map(|((session, _), its)| Stretch::cut(session, turns, its));
+        Ok(cut.collect())
+    }
+}

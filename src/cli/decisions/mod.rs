@@ -1,0 +1,113 @@
+//! `decisions`: what was decided, why, and whether it still holds.
+
+mod judging;
+mod page;
+
+use anyhow::Result;
+
+use super::consent::Consent;
+use super::console::{BAD, BOLD, Console, DIM, GOOD, MATCH};
+use super::context::{Context, Exit, Format, example};
+use super::filters::Filters;
+use crate::judge::Judge;
+use whydex_core::catalog::Filter;
+use whydex_core::decisions::{Decision, Status};
+use whydex_core::engine::Decisions;
+use whydex_text::day;
+
+const JUDGE_OFFER: &str =
+    "With `whydex judge enable`, your own model finds the decisions in conversations too.";
+
+/// List what was decided, newest first, and whether it still holds
+///
+/// Each decision is quoted from a project note with a reason, a decision record, an answered
+/// question or an accepted plan. A judge also reads the sessions that it has not read yet, after
+/// whydex has said how much that sends.
+#[derive(clap::Args)]
+#[command(
+    after_help = example(
+        "whydex decisions --project .\nwhydex decisions --status replaced --since 3m\n\
+         whydex decisions --project . --markdown > DECISIONS.md"
+    ),
+    mut_arg("yes", |yes| yes.help("Send sessions to the judge without asking")),
+    mut_arg("dry_run", |dry_run| dry_run.help("Say how much the judge would be sent, and send nothing"))
+)]
+pub struct DecisionsArgs {
+    /// Only decisions with this status
+    #[arg(long, ignore_case = true)]
+    status: Option<Status>,
+    /// Print a page for a team to review and commit
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    /// Do not ask the judge. What it has found before is still listed
+    #[arg(long)]
+    no_judge: bool,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl DecisionsArgs {
+    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        let filter = Filter::from(self.filters);
+        let may_judge =
+            !self.no_judge && !cx.viewer.is_agent() && cx.client.setup.archive_file().exists();
+        let judge = may_judge.then(|| Judge::configured(&cx.client.setup));
+        let judge = judge.transpose()?.flatten();
+        if let Some(judge) = &judge {
+            judging::catch_up(cx, judge, &filter, &self.consent)?;
+        }
+        let names_projects = !filter.projects.is_empty();
+        let status = self.status;
+        let mut decisions = cx.ask(Decisions { filter, status })?;
+        if self.markdown {
+            if !names_projects && decisions.iter().any(|it| it.private) {
+                decisions.retain(|it| !it.private);
+                cx.console
+                    .remark("A private project is left off the page unless --project names it.");
+            }
+            cx.console
+                .raw(&page::page(&decisions, &cx.client.setup.home));
+        } else if self.format.json {
+            cx.console.json_lines(&decisions)?;
+        } else {
+            print_list(&mut cx.console, &decisions);
+            if may_judge && judge.is_none() && cx.console.width.is_some() {
+                cx.console.wrapped("", &cx.console.paint(DIM, JUDGE_OFFER));
+            }
+            if !cx.viewer.is_agent() {
+                cx.console.page();
+            }
+        }
+        Ok(cx.found(!decisions.is_empty(), "No decision matches."))
+    }
+}
+
+fn print_list(console: &mut Console, decisions: &[Decision]) {
+    for (decision, alternatives) in Decision::with_alternatives(decisions) {
+        let style = match decision.status {
+            Status::InForce => GOOD,
+            Status::Replaced => MATCH,
+            Status::Rejected => BAD,
+        };
+        let note = &decision.note;
+        let status = console.paint(style, format!("{:8}", decision.status.label()));
+        console.wrapped(
+            &format!("{status}  "),
+            &console.paint(BOLD, &decision.decision),
+        );
+        let indent = " ".repeat(10);
+        for (label, text) in decision.details(alternatives) {
+            let label = console.paint(DIM, format!("{label}:"));
+            console.wrapped(&indent, &format!("{label} {}", console.plain(text)));
+        }
+        console.wrapped(&indent, &console.provenance(note, &day(note.time())));
+        if note.turn.is_none() {
+            console.line(format!("{indent}{}", console.whereabouts(note)));
+        }
+        console.line("");
+    }
+}
