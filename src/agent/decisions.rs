@@ -34,7 +34,11 @@ pub(super) struct DecisionsInput {
 pub(super) fn decisions(call: &mut ToolCall<'_>, input: DecisionsInput) -> Result<String> {
     let filter = call.dated(call.filter(input.project, None), input.since, input.until)?;
     let status = choice(input.status)?;
-    let all = call.ask(engine::Decisions { filter, status })?;
+    let all = call.ask(engine::Decisions {
+        filter,
+        status,
+        with_verdicts: true,
+    })?;
     let all = Vec::from_iter(Decision::with_alternatives(&all));
     let (page, pages) = (input.page.unwrap_or(1).max(1), all.len().div_ceil(PER_PAGE));
     ensure!(page <= pages.max(1), "the last page is {}", pages.max(1));

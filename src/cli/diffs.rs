@@ -5,7 +5,7 @@ use whydex_core::tidy::FileDiff;
 use whydex_text::counted;
 
 /// A diff of more lines than this is summed up.
-const MOST_LINES: usize = 40;
+const MOST_LINES: usize = 50;
 const FILES_NAMED: usize = 8;
 
 pub(super) fn print_diff(console: &mut Console, file: &FileDiff) {

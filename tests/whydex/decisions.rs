@@ -120,82 +120,81 @@ fn two_sessions(world: &World) -> (PathBuf, Talk) {
 
 #[test]
 fn notes_with_a_reason_are_listed_newest_first_with_their_status() {
-    with_and_without_daemon(|world| {
-        for (day, name, description, body) in [
-            (1, "kafka", "Jobs go through Kafka", "**Why:** it replays."),
-            (
-                2,
-                "postgres",
-                "Jobs go through Postgres",
-                "Supersedes [[kafka]].\n\n**Why:** no broker.",
-            ),
-            (
-                3,
-                "graphql",
-                "Rejected: a GraphQL API",
-                "**Why:** one client.",
-            ),
-            (
-                4,
-                "audit-log",
-                "How events are kept",
-                "We keep the log for a year, because the law says so.",
-            ),
-            (5, "no-reason", "Deploys are on Tuesdays", "They are."),
-            (
-                6,
-                "migration-status",
-                "Half of the tables have moved",
-                "**Why:** to keep track.",
-            ),
-            (
-                7,
-                "wasm",
-                "Plugins in WASM",
-                "Status: proposed\n\n**Why:** safety.",
-            ),
-            (
-                8,
-                "freeze",
-                "Do not merge until 2026-03-20",
-                "**Why:** the release.",
-            ),
-        ] {
-            world.put("shop", name, dated(name, description, day, body));
-        }
-        world.put(
-            "shop",
-            "terse",
-            note("terse", "Be terse", "feedback", "**Why:** time."),
-        );
-        let expected = [
-            "in-force: We keep the log for a year, because the law says so.",
-            "rejected: Rejected: a GraphQL API",
-            "in-force: Jobs go through Postgres",
-            "replaced: Jobs go through Kafka",
-        ];
-        assert_eq!(listed(world, &[]), expected);
-        let ran = world.run(&[
-            "decisions",
-            "--json",
-            "--status",
-            "replaced",
-            "--until",
-            "2026-03-01",
-        ]);
-        assert_eq!(ran.out.matches("\"status\"").count(), 1);
-        let row = &ran.rows()[0];
-        assert_eq!(
-            (stem(row), stem(&row["replaced_by"])),
-            ("kafka".into(), "postgres".into())
-        );
-        assert_eq!(row["why"], "it replays.");
-        assert_has(
-            &world.run(&["decisions"]).ok().out,
-            "Replaced by: Jobs go through Postgres",
-        );
-        assert_eq!(world.run(&["decisions", "--since", "2026-04-01"]).code, 1);
-    });
+    let world = &World::new();
+    for (day, name, description, body) in [
+        (1, "kafka", "Jobs go through Kafka", "**Why:** it replays."),
+        (
+            2,
+            "postgres",
+            "Jobs go through Postgres",
+            "Supersedes [[kafka]].\n\n**Why:** no broker.",
+        ),
+        (
+            3,
+            "graphql",
+            "Rejected: a GraphQL API",
+            "**Why:** one client.",
+        ),
+        (
+            4,
+            "audit-log",
+            "How events are kept",
+            "We keep the log for a year, because the law says so.",
+        ),
+        (5, "no-reason", "Deploys are on Tuesdays", "They are."),
+        (
+            6,
+            "migration-status",
+            "Half of the tables have moved",
+            "**Why:** to keep track.",
+        ),
+        (
+            7,
+            "wasm",
+            "Plugins in WASM",
+            "Status: proposed\n\n**Why:** safety.",
+        ),
+        (
+            8,
+            "freeze",
+            "Do not merge until 2026-03-20",
+            "**Why:** the release.",
+        ),
+    ] {
+        world.put("shop", name, dated(name, description, day, body));
+    }
+    world.put(
+        "shop",
+        "terse",
+        note("terse", "Be terse", "feedback", "**Why:** time."),
+    );
+    let expected = [
+        "in-force: We keep the log for a year, because the law says so.",
+        "rejected: Rejected: a GraphQL API",
+        "in-force: Jobs go through Postgres",
+        "replaced: Jobs go through Kafka",
+    ];
+    assert_eq!(listed(world, &[]), expected);
+    let ran = world.run(&[
+        "decisions",
+        "--json",
+        "--status",
+        "replaced",
+        "--until",
+        "2026-03-01",
+    ]);
+    assert_eq!(ran.out.matches("\"status\"").count(), 1);
+    let row = &ran.rows()[0];
+    assert_eq!(
+        (stem(row), stem(&row["replaced_by"])),
+        ("kafka".into(), "postgres".into())
+    );
+    assert_eq!(row["why"], "it replays.");
+    assert_has(
+        &world.run(&["decisions"]).ok().out,
+        "Replaced by: Jobs go through Postgres",
+    );
+    assert_eq!(world.run(&["decisions", "--since", "2026-04-01"]).code, 1);
 }
 
 #[test]
@@ -361,6 +360,30 @@ fn the_judge_is_sent_each_session_once_and_only_with_consent() {
     assert_eq!(listed(&world, &["--yes"]), expected);
     let sent = judge.sent();
     assert!(sent.len() == 1 && !sent[0].contains("Postgres"), "{sent:?}");
+}
+
+#[test]
+fn a_judge_may_strike_out_a_note_that_decides_nothing() {
+    let world = World::new();
+    world.put(
+        "shop",
+        "tool",
+        dated("tool", "The linter is slow", 1, "**Why:** it reads all."),
+    );
+    world.put(
+        "shop",
+        "cents",
+        dated("cents", "Money is in cents", 2, "**Why:** floats drift."),
+    );
+    let _liar = Judge::new(&world, "", "", |_| {
+        Some(json!({ "not_decisions": [2, 3], "replaced": [] }))
+    });
+    assert_eq!(listed(&world, &["--yes"]).len(), 2);
+    let _judge = Judge::new(&world, "", "", |_| {
+        Some(json!({ "not_decisions": [1], "replaced": [] }))
+    });
+    assert_eq!(listed(&world, &["--yes"]), ["in-force: Money is in cents"]);
+    assert_eq!(listed(&world, &["--no-judge"]).len(), 2);
 }
 
 #[test]

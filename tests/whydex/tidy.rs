@@ -69,11 +69,9 @@ fn forget_takes_the_notes_and_their_entries_and_undo_brings_back_every_byte() {
         fs::metadata(&a).unwrap().modified().unwrap(),
     );
     let id = world.row(&["show", arg(&a)])["id"].clone();
-    let out = world
-        .run(&["forget", "--yes", text(&id), arg(&b), arg(&linked)])
-        .ok()
-        .out;
-    assert_has(&out, "-- [A](a.md) — first");
+    let forget = |consent| world.run(&["forget", consent, text(&id), arg(&b), arg(&linked)]);
+    assert_has(&forget("--dry-run").ok().out, "-- [A](a.md) — first");
+    forget("--yes").ok();
     assert_eq!(index(&world), "# Memory\r\n- [C](sub/c.md)\r\n");
     assert_eq!(
         world.memory("app").join("MEMORY.md").is_symlink(),

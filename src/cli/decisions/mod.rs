@@ -29,7 +29,7 @@ const JUDGE_OFFER: &str =
         "whydex decisions --project .\nwhydex decisions --status replaced --since 3m\n\
          whydex decisions --project . --markdown > DECISIONS.md"
     ),
-    mut_arg("yes", |yes| yes.help("Send sessions to the judge without asking")),
+    mut_arg("yes", |yes| yes.help("Send to the judge without asking")),
     mut_arg("dry_run", |dry_run| dry_run.help("Say how much the judge would be sent, and send nothing"))
 )]
 pub struct DecisionsArgs {
@@ -39,7 +39,7 @@ pub struct DecisionsArgs {
     /// Print a page for a team to review and commit
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
-    /// Do not ask the judge. What it has found before is still listed
+    /// Do not ask the judge, and leave out what it has said before
     #[arg(long)]
     no_judge: bool,
     #[command(flatten)]
@@ -53,16 +53,18 @@ pub struct DecisionsArgs {
 impl DecisionsArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let filter = Filter::from(self.filters);
-        let may_judge =
-            !self.no_judge && !cx.viewer.is_agent() && cx.client.setup.archive_file().exists();
+        let may_judge = !self.no_judge && !cx.viewer.is_agent();
         let judge = may_judge.then(|| Judge::configured(&cx.client.setup));
         let judge = judge.transpose()?.flatten();
         if let Some(judge) = &judge {
             judging::catch_up(cx, judge, &filter, &self.consent)?;
         }
         let names_projects = !filter.projects.is_empty();
-        let status = self.status;
-        let mut decisions = cx.ask(Decisions { filter, status })?;
+        let mut decisions = cx.ask(Decisions {
+            filter,
+            status: self.status,
+            with_verdicts: !self.no_judge,
+        })?;
         if self.markdown {
             if !names_projects && decisions.iter().any(|it| it.private) {
                 decisions.retain(|it| !it.private);

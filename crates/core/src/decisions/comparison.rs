@@ -1,4 +1,5 @@
-//! The decisions of one project that a judge compares in one call, to say which replaces which.
+//! The decisions of one project that a judge compares in one call, to say which replaces which,
+//! and which notes and choices decide nothing.
 
 use std::cmp::Reverse;
 
@@ -22,11 +23,29 @@ pub struct Comparison {
     new: Vec<DecisionKey>,
 }
 
+/// What the judge says of a comparison. It counts the decisions from 1.
+#[derive(Deserialize)]
+pub struct Review {
+    replaced: Vec<Replacement>,
+    #[serde(default)]
+    not_decisions: Vec<usize>,
+}
+
+#[derive(Deserialize)]
+struct Replacement {
+    earlier: usize,
+    later: usize,
+}
+
 impl Comparison {
     /// Those of a project's decisions that are new, each with the others that are most like it.
-    /// `all` are in order of time. Files alone need no judge, since they say what they replace.
+    /// `all` are in order of time. Records alone need no judge, since they say what they replace.
     pub(super) fn of_project(all: &[&Found], verdicts: &Verdicts) -> Vec<Self> {
-        if all.len() < 2 || all.iter().all(|it| it.decision.note.turn.is_none()) {
+        let is_settled = |it: &&Found| {
+            it.decision.basis == Basis::Record
+                || all.len() == 1 && !may_decide_nothing(&it.decision)
+        };
+        if all.iter().all(is_settled) {
             return Vec::new();
         }
         let terms = Vec::from_iter(all.iter().map(|it| terms_of(&it.decision)));
@@ -59,22 +78,46 @@ impl Comparison {
         new.chunks(size).map(comparison).collect()
     }
 
-    /// Keeps the pairs of an earlier and a later decision, counted from 1, and returns how many
-    /// are no such pair. A record's status is its team's to change.
-    pub fn record(&self, pairs: &[(usize, usize)], setup: &Setup) -> Result<usize> {
-        let is_valid =
-            |&&(old, new): &&(usize, usize)| 0 < old && old < new && new <= self.keys.len();
-        let valid = Vec::from_iter(pairs.iter().filter(is_valid));
-        let replaced = valid
+    /// Returns whether it was kept, which it is not if it names what was not sent. A record's status
+    /// is its team's to change.
+    pub fn record(&self, review: &Review, setup: &Setup) -> Result<bool> {
+        let sent = 1..=self.keys.len();
+        let is_in_order = |it: &Replacement| {
+            it.earlier < it.later && sent.contains(&it.earlier) && sent.contains(&it.later)
+        };
+        if !review.replaced.iter().all(is_in_order)
+            || !review.not_decisions.iter().all(|it| sent.contains(it))
+        {
+            return Ok(false);
+        }
+        let (decision, key) = (
+            |nth: usize| &self.decisions[nth - 1],
+            |nth: usize| self.keys[nth - 1],
+        );
+        let replaced = review
+            .replaced
             .iter()
-            .filter(|(old, _)| self.decisions[old - 1].basis != Basis::Record);
+            .filter(|it| decision(it.earlier).basis != Basis::Record);
+        let dismissed = review
+            .not_decisions
+            .iter()
+            .filter(|&&it| may_decide_nothing(decision(it)));
+        // An earlier verdict on the others stands, so that the list does not change for no reason.
+        let dismissed = dismissed
+            .map(|&it| key(it))
+            .filter(|it| self.new.contains(it));
         Verdicts::update(setup, |verdicts| {
             verdicts.compared.extend(&self.new);
-            (verdicts.replacements)
-                .extend(replaced.map(|(old, new)| (self.keys[old - 1], self.keys[new - 1])));
+            verdicts.dismissed.extend(dismissed);
+            (verdicts.replacements).extend(replaced.map(|it| (key(it.earlier), key(it.later))));
         })?;
-        Ok(pairs.len() - valid.len())
+        Ok(true)
     }
+}
+
+/// A note with a reason may only report, and a question may be about the session.
+fn may_decide_nothing(decision: &Decision) -> bool {
+    matches!(decision.basis, Basis::Note | Basis::Choice)
 }
 
 fn terms_of(decision: &Decision) -> HashSet<String> {

@@ -143,7 +143,9 @@ impl Found {
                 replaced_by: None,
                 question: None,
                 basis,
-                private: catalog.place(loaded.doc).is_private(),
+                private: (catalog.place(loaded.doc).private_to.iter()).any(|&it| {
+                    catalog.layout.projects[it].is_restricted() || loaded.turn.is_some()
+                }),
             },
         }
     }
@@ -154,13 +156,13 @@ impl Found {
     }
 
     pub fn key(&self) -> DecisionKey {
-        let Decision {
-            decision, question, ..
-        } = &self.decision;
-        let question = question.as_deref().unwrap_or_default();
+        let said = [
+            &self.decision.decision,
+            self.decision.question.as_deref().unwrap_or_default(),
+        ];
         DecisionKey {
             document: self.row.id,
-            text: xxh3_64(format!("{question}\n{decision}").as_bytes()),
+            text: xxh3_64(said.join("\n").as_bytes()),
         }
     }
 }
@@ -168,7 +170,9 @@ impl Found {
 /// The opening sentences of a text, on one line.
 pub(super) fn quotation(text: &str) -> String {
     let blocks = typed_blocks(text);
-    let said = blocks.iter().filter(|it| it.kind != BlockKind::Comment);
+    let said = blocks
+        .iter()
+        .filter(|it| !matches!(it.kind, BlockKind::Comment | BlockKind::Heading(_)));
     let mut quoted = String::new();
     for sentence in said.flat_map(|block| sentences_of(block, text)) {
         let length = quoted.chars().count();

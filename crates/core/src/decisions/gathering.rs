@@ -17,6 +17,7 @@ use super::{explicit, written};
 use crate::catalog::{Catalog, Loaded, Selection};
 use crate::engine::Fresh;
 use crate::index::{Doc, Row};
+use whydex_sources::Project;
 use whydex_text::note::Source;
 
 pub struct Gathered<'a> {
@@ -59,6 +60,7 @@ impl<'a> Gathered<'a> {
             gathered.add_turns(turns)?;
         }
         gathered.put_in_order();
+        gathered.drop_dismissed();
         gathered.mark_replaced();
         Ok(gathered)
     }
@@ -88,17 +90,19 @@ impl<'a> Gathered<'a> {
             selection.admits(row)
                 && place.is_some_and(|it| it.private_to.iter().all(|it| allowed.contains(it)))
         };
-        let mut projects = BTreeMap::<&str, Vec<&Found>>::new();
-        for found in &self.found {
-            let Decision {
-                note,
-                status,
-                basis,
-                ..
-            } = &found.decision;
-            let is_turned_down = (*basis, *status) == (Basis::Choice, Status::Rejected);
-            if may_send(&found.row) && !is_turned_down {
-                projects.entry(&note.project_id).or_default().push(found);
+        let (mut projects, mut first_checkouts) =
+            (BTreeMap::<_, Vec<_>>::new(), HashMap::default());
+        for found in self.found.iter().filter(|it| may_send(&it.row)) {
+            let Decision { status, basis, .. } = found.decision;
+            if (basis, status) != (Basis::Choice, Status::Rejected)
+                && let Some(place) = layout.any_place(found.row.place)
+            {
+                let first = first_checkouts.entry(place.project).or_insert_with(|| {
+                    let checkouts =
+                        layout.with_checkouts(&[place.project], Project::is_checkout_of);
+                    checkouts.into_iter().min()
+                });
+                projects.entry(*first).or_default().push(found);
             }
         }
         let comparisons = projects
@@ -204,11 +208,21 @@ impl<'a> Gathered<'a> {
         });
     }
 
+    /// The options of one question go together.
+    fn drop_dismissed(&mut self) {
+        let subject = |it: &Found| (it.row.id, it.decision.question.clone());
+        let dismissed = self
+            .found
+            .iter()
+            .filter(|it| self.verdicts.dismissed.contains(&it.key()));
+        let dismissed = HashSet::from_iter(dismissed.map(subject));
+        self.found.retain(|it| !dismissed.contains(&subject(it)));
+    }
+
     fn mark_replaced(&mut self) {
-        let positions = HashMap::from_iter(self.found.iter().map(Found::key).zip(0..));
+        let positions = HashMap::<_, usize>::from_iter(self.found.iter().map(Found::key).zip(0..));
         for (old, new) in &self.verdicts.replacements {
             if let (Some(&old), Some(&new)) = (positions.get(old), positions.get(new)) {
-                let [old, new]: [usize; 2] = [old, new];
                 let Decision { note, decision, .. } = &self.found[new].decision;
                 let successor = Successor::new(note, decision.clone());
                 let old = &mut self.found[old].decision;

@@ -11,7 +11,7 @@ mod stretch;
 mod verdicts;
 mod written;
 
-pub use comparison::Comparison;
+pub use comparison::{Comparison, Review};
 pub use decision::{Basis, Decision, Status, Successor};
 pub use gathering::{Gathered, Unjudged};
 pub use stretch::{Claim, Stretch};

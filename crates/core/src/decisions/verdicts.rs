@@ -21,6 +21,8 @@ pub struct Verdicts {
     pub(super) readings: Vec<Reading>,
     /// The decisions that have been compared with the others of their project.
     pub(super) compared: BTreeSet<DecisionKey>,
+    /// The notes and choices that decide nothing.
+    pub(super) dismissed: BTreeSet<DecisionKey>,
     /// Each earlier decision, with the later one that replaces it.
     pub(super) replacements: BTreeSet<(DecisionKey, DecisionKey)>,
 }
@@ -75,6 +77,7 @@ impl Verdicts {
         let stays = |document: u64| !gone.contains(&document);
         (self.readings).retain(|reading| reading.turns.iter().all(|it| stays(it.document)));
         self.compared.retain(|it| stays(it.document));
+        self.dismissed.retain(|it| stays(it.document));
         (self.replacements).retain(|(old, new)| stays(old.document) && stays(new.document));
         if self.readings.is_empty() && self.compared.is_empty() {
             return Ok(());

@@ -10,6 +10,8 @@ use whydex_text::{Document, Folded, lexicon, words};
 
 /// The name and so many phrases of the description say what kind of text a note is.
 const TELLING_PHRASES: usize = 2;
+/// A longer note is most often the log of some work.
+const MAX_NOTE_CHARS: usize = 4000;
 
 /// What a file says of its own standing.
 enum Standing {
@@ -85,23 +87,39 @@ fn is_a_decision(file: &Loaded, now: Timestamp) -> bool {
     }
     let description = note.description.as_deref().unwrap_or_default();
     let head = Folded::new(&format!("{} {description}", note.name.replace('_', " ")));
+    let is_an_order = |text: &str| {
+        lexicon::list("imperative")
+            .strip_from(&words(&spaced(text)))
+            .is_some()
+    };
+    if lexicon::list("decided").any_is_in(&head)
+        || is_an_order(description)
+        || is_an_order(&note.name)
+    {
+        return true;
+    }
     let mut nouns = last_words_of_phrases(description);
     nouns.truncate(TELLING_PHRASES);
-    nouns.extend(
-        [&note.name, &*stem]
-            .into_iter()
-            .flat_map(last_words_of_phrases),
-    );
-    lexicon::list("decided").any_is_in(&head)
-        || !nouns.iter().any(|it| lexicon::list("report").contains(it))
+    let titles = [
+        &note.name,
+        &*stem,
+        stem.split_once('_').unwrap_or_default().0,
+    ];
+    nouns.extend(titles.into_iter().flat_map(last_words_of_phrases));
+    note.body.chars().count() <= MAX_NOTE_CHARS
+        && !lexicon::list("work-done").any_is_in(&head)
+        && !nouns.iter().any(|it| lexicon::list("report").contains(it))
+}
+
+fn spaced(name: &str) -> String {
+    name.replace(['_', '-', '/'], " ")
 }
 
 /// The noun that a phrase is about comes last: "storage audit" is an audit, and "audit log" is not.
 fn last_words_of_phrases(text: &str) -> Vec<String> {
     let mut last_words = Vec::new();
     for clause in text.split([',', ';', ':', '—', '–', '(', '+']) {
-        let clause = clause.replace(['_', '-', '/'], " ");
-        let said = Vec::from_iter(words(&clause).into_iter().map(|it| it.text));
+        let said = Vec::from_iter(words(&spaced(clause)).into_iter().map(|it| it.text));
         let phrases = said.split(|word| lexicon::list("phrase-end").contains(word));
         let is_a_word = |word: &&String| word.chars().all(char::is_alphabetic);
         last_words.extend(phrases.filter_map(|it| it.iter().rfind(is_a_word)).cloned());

@@ -128,13 +128,13 @@ impl Answering<'_> {
                 &self.visible(),
             )?),
             Request::Log(asked) => Reply::Log(self.log(asked)?),
-            Request::Decisions(asked) => {
-                Reply::Decisions(self.with_decisions(&asked.filter, |all, selection| {
-                    Ok(all.list(selection, asked.status))
-                })?)
-            }
+            Request::Decisions(asked) => Reply::Decisions(self.with_decisions(
+                &asked.filter,
+                asked.with_verdicts,
+                |all, selection| Ok(all.list(selection, asked.status)),
+            )?),
             Request::Unjudged(asked) => {
-                Reply::Unjudged(self.with_decisions(&asked.filter, |all, selection| {
+                Reply::Unjudged(self.with_decisions(&asked.filter, true, |all, selection| {
                     all.unjudged(selection, &asked.allowed)
                 })?)
             }
@@ -404,6 +404,7 @@ impl Answering<'_> {
     fn with_decisions<R>(
         &mut self,
         filter: &Filter,
+        with_verdicts: bool,
         answer: impl FnOnce(decisions::Gathered<'_>, &Selection) -> Result<R>,
     ) -> Result<R> {
         let projects = Filter {
@@ -412,7 +413,10 @@ impl Answering<'_> {
         };
         let scope = projects.select(&self.notes.layout, &self.access);
         let (scope, setup) = (scope.without_rewound_turns(), &self.engine.setup);
-        let verdicts = decisions::Verdicts::load(setup);
+        let verdicts = match with_verdicts {
+            true => decisions::Verdicts::load(setup),
+            false => decisions::Verdicts::default(),
+        };
         let all = decisions::Gathered::new(self.fresh, &scope, verdicts, setup.clock.now())?;
         answer(all, &self.select(filter))
     }

@@ -68,7 +68,7 @@ requests! {
     ReadSession { session: String } -> Reading;
     /// `file` may be relative, and `folder` is where the asker works.
     Log { filter: Filter, file: Option<PathBuf>, folder: PathBuf, limit: usize } -> inventory::Log;
-    Decisions { filter: Filter, status: Option<DecisionStatus> } -> Vec<Decision>;
+    Decisions { filter: Filter, status: Option<DecisionStatus>, with_verdicts: bool } -> Vec<Decision>;
     /// What a judge has yet to be sent for [`Decisions`]. `allowed` names private projects.
     Unjudged { filter: Filter, allowed: Vec<String> } -> decisions::Unjudged;
     /// The owner is given the excluded projects too.
