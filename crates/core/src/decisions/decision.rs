@@ -143,6 +143,7 @@ impl Found {
                 replaced_by: None,
                 question: None,
                 basis,
+                // A record is kept from other projects' agents even if its project is open.
                 private: (catalog.place(loaded.doc).private_to.iter()).any(|&it| {
                     catalog.layout.projects[it].is_restricted() || loaded.turn.is_some()
                 }),
@@ -167,12 +168,12 @@ impl Found {
     }
 }
 
-/// The opening sentences of a text, on one line.
+/// The opening sentences of a text, on one line. They end before a block of code.
 pub(super) fn quotation(text: &str) -> String {
     let blocks = typed_blocks(text);
-    let said = blocks
-        .iter()
-        .filter(|it| !matches!(it.kind, BlockKind::Comment | BlockKind::Heading(_)));
+    let said = (blocks.iter())
+        .filter(|it| !matches!(it.kind, BlockKind::Comment | BlockKind::Heading(_)))
+        .take_while(|it| it.kind != BlockKind::Code || it.span.start == 0);
     let mut quoted = String::new();
     for sentence in said.flat_map(|block| sentences_of(block, text)) {
         let length = quoted.chars().count();

@@ -10,8 +10,6 @@ use whydex_text::{Document, Folded, lexicon, words};
 
 /// The name and so many phrases of the description say what kind of text a note is.
 const TELLING_PHRASES: usize = 2;
-/// A longer note is most often the log of some work.
-const MAX_NOTE_CHARS: usize = 4000;
 
 /// What a file says of its own standing.
 enum Standing {
@@ -106,8 +104,7 @@ fn is_a_decision(file: &Loaded, now: Timestamp) -> bool {
         stem.split_once('_').unwrap_or_default().0,
     ];
     nouns.extend(titles.into_iter().flat_map(last_words_of_phrases));
-    note.body.chars().count() <= MAX_NOTE_CHARS
-        && !lexicon::list("work-done").any_is_in(&head)
+    !lexicon::list("work-done").any_is_in(&head)
         && !nouns.iter().any(|it| lexicon::list("report").contains(it))
 }
 
