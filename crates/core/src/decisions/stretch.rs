@@ -137,23 +137,26 @@ pub(super) fn version_of(catalog: &Catalog, turn: &Loaded) -> TurnVersion {
     }
 }
 
-/// Prose, without the plans and choices, which need no judge. What the agent said while at work
-/// goes only if it gives a reason or turns something down.
+/// Prose, without plans and choices, which need no judge, or subagents' reports, which settle nothing.
+/// What the agent said while at work goes only if it gives a reason or turns something down.
 fn spans_to_send(turn: &Loaded) -> Vec<(PassageRole, Range<usize>)> {
     let (document, body) = (&turn.document, &*turn.document.body);
-    let is_listed = |text: &str| {
+    let is_left_out = |text: &str| {
         let mut parts = turn_of(turn).into_iter().flat_map(|it| &it.parts);
-        let is_explicit = |kind: &PartKind| {
-            matches!(kind, PartKind::Plan | PartKind::Approval | PartKind::Choice)
+        let is_needless = |kind: &PartKind| {
+            matches!(
+                kind,
+                PartKind::Plan | PartKind::Approval | PartKind::Choice | PartKind::Report
+            )
         };
-        plan_in_prompt(text).is_some() || parts.any(|it| is_explicit(&it.kind) && it.text == text)
+        plan_in_prompt(text).is_some() || parts.any(|it| is_needless(&it.kind) && it.text == text)
     };
     let messages = document.messages.iter().map(|it| it.span.clone());
-    let listed = Vec::from_iter(messages.filter(|span| is_listed(&body[span.clone()])));
+    let left_out = Vec::from_iter(messages.filter(|span| is_left_out(&body[span.clone()])));
     let is_telling = |passage: &Passage| {
         let says = |list| lexicon::list(list).any_is_in(&Folded::new(&body[passage.span.clone()]));
         passage.kind.is_prose()
-            && !listed.iter().any(|it| it.contains(&passage.span.start))
+            && !left_out.iter().any(|it| it.contains(&passage.span.start))
             && (passage.role != PassageRole::Narration
                 || ["cause", "decided", "rejecting"].into_iter().any(says))
     };
