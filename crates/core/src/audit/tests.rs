@@ -138,7 +138,7 @@ fn an_index_is_near_its_limit_and_then_past_it() {
     with_note(
         200,
         expect![[r#"
-        MEMORY.md:201 index-overflow: MEMORY.md has 201 lines and 1611 characters, where 200 and 25000 are the limits. Nothing from this line on loads, so Claude never hears of a.md.
+        MEMORY.md:201 index-overflow: MEMORY.md has 201 lines and 1611 characters, where 200 and 25000 are the limits. Nothing from this line on loads, so Claude never hears of a.md. [fix]
     "#]],
     );
 }
