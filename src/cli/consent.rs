@@ -7,8 +7,9 @@ use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::console::{BAD, BOLD, Console, DIM, GOOD};
+use super::console::Console;
 use super::context::{Context, Exit};
+use super::diffs::{print_diff, print_screenful};
 use super::show::{no_such_note, note_name};
 use whydex_core::catalog::Catalog;
 use whydex_core::tidy::{FileDiff, Journal, Plan};
@@ -28,7 +29,7 @@ impl Consent {
     pub fn carry_out(&self, cx: &mut Context, plan: &Plan, json: bool) -> Result<Exit> {
         let remarks = visible_remarks(cx, plan)?;
         if !json {
-            print_diffs(&mut cx.console, &plan.diffs());
+            self.show(&mut cx.console, &plan.diffs());
         }
         cx.console.flush()?;
         for remark in &remarks {
@@ -42,6 +43,15 @@ impl Consent {
             cx.console.line(conclusion(plan, id));
         }
         Ok(Exit::found(agreed || self.dry_run))
+    }
+
+    /// Whoever is asked sees all of the diff, and whoever has said yes has seen what they wanted to.
+    fn show(&self, console: &mut Console, files: &[FileDiff]) {
+        match (self.dry_run, self.yes) {
+            (true, _) => print_screenful(console, files),
+            (false, false) => files.iter().for_each(|file| print_diff(console, file)),
+            (false, true) => {}
+        }
     }
 
     pub fn ensure_can_be_given(&self) -> Result<()> {
@@ -120,7 +130,10 @@ pub(super) fn plan_as_json(plan: &Plan, applied: Option<u64>, remarks: impl Seri
 fn conclusion(plan: &Plan, applied: Option<u64>) -> String {
     match applied {
         None => "Nothing was changed.".to_owned(),
-        Some(id) if plan.undoes.is_none() => format!("Done. `whydex undo {id}` takes it back."),
+        Some(id) if plan.undoes.is_none() => format!(
+            "Done. {} changed, and `whydex undo {id}` takes it back.",
+            counted(plan.diffs().len(), "file")
+        ),
         Some(_) if plan.undoes.as_ref().is_some_and(|ids| ids.len() != 1) => {
             format!("Done: {}.", plan.summary)
         }
@@ -129,21 +142,5 @@ fn conclusion(plan: &Plan, applied: Option<u64>) -> String {
             "Change {id} is undone but for {}.",
             counted(plan.left.len(), "file")
         ),
-    }
-}
-
-pub(super) fn print_diffs(console: &mut Console, diffs: &[FileDiff]) {
-    for file in diffs {
-        let heading = format!("{} {}", file.change, console.path(&file.path));
-        console.line(console.paint(BOLD, heading));
-        for line in file.diff.lines() {
-            let style = match line.as_bytes().first() {
-                Some(b'+') => GOOD,
-                Some(b'-') => BAD,
-                _ => DIM,
-            };
-            console.line(console.paint(style, line));
-        }
-        console.line("");
     }
 }

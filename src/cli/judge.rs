@@ -18,7 +18,7 @@ const WHAT_IS_SENT: &str = "For each question that you ask in a terminal, whydex
     names and languages of your open projects, and up to 16,000 characters of passages, with secrets masked. Nothing of \
     a private project is sent unless you allow that project. A question takes two or three calls and about 3,000 to \
     7,000 tokens, which count against your plan or are billed by your provider. A local model costs only time. \
-    `whydex tidy` sends your rules, and first says how much.";
+    `whydex tidy` sends your rules and `whydex decisions` whole sessions. Each first says how much.";
 
 /// Choose the model that reads the evidence for `why`
 #[derive(clap::Args)]
