@@ -8,7 +8,7 @@ step() { printf '\n== %s (%d s)\n' "$*" "$SECONDS"; }
 
 step tools
 python3 -m venv "$scratch/python"
-"$scratch/python/bin/pip" install --quiet mcp==2.4.1 mypy numpy
+"$scratch/python/bin/pip" install --quiet mcp==2.4.1 mypy numpy pytest
 
 # After this, nothing can reach the real notes or the real index.
 leave_home() {
