@@ -1,0 +1,39 @@
+from pathlib import Path
+
+from model import Call, Json, Step
+from program import KEY, Program
+
+
+class OpenClaw(Program):
+    name = "openclaw"
+    package = "openclaw@2026.9.6"
+    executable = "openclaw"
+
+    def configure(self) -> None:
+        switches = ["OPENCLAW_NO_AUTO_UPDATE", "OPENCLAW_DISABLE_BONJOUR", "OPENCLAW_OFFLINE", "DO_NOT_TRACK"]
+        self.home.environment |= dict.fromkeys(switches, "1")
+        models = [{"id": "mock", "name": "mock"}]
+        provider = {"baseUrl": f"{self.model.url}/v1", "api": "openai-completions", "apiKey": KEY, "models": models}
+        settings = {
+            "agents": {"defaults": {"model": {"primary": "mock/mock"}}},
+            "models": {"catalogRefresh": {"enabled": False}, "providers": {"mock": provider}},
+            "update": {"checkOnStart": False},
+            "telemetry": {"enabled": False},
+        }
+        self.write_settings(".openclaw/openclaw.json", settings)
+
+    def command(self, prompt: str) -> list[str]:
+        # It needs no gateway, works in the current folder, and keeps its session only if told where.
+        return ["openclaw", "agent", "exec", "--state-dir", str(self.home.folder / ".openclaw"), prompt]
+
+    def steps_to_write(self, file: Path, text: str) -> list[Step]:
+        return [Call("write", {"path": str(file), "content": text})]
+
+    def steps_to_replace(self, file: Path, old: str, new: str) -> list[Step]:
+        return [Call("edit", {"path": file.name, "edits": [{"oldText": old, "newText": new}]})]
+
+    def steps_to_run(self, command: str) -> list[Step]:
+        return [Call("exec", {"command": command})]
+
+    def steps_to_use(self, tool: str, arguments: Json) -> list[Step]:
+        return [Call(f"whydex__{tool}", arguments)]
