@@ -3,14 +3,14 @@
 //! It grows with the transcript, so no cursor holds it. Where a reading that began at a cursor knows too
 //! little, the transcript is read from its start.
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 #[derive(Default)]
 pub(super) struct History {
     standing: Vec<Step>,
-    /// Hashes of the ids of the records that have been read.
-    records: HashSet<u64>,
+    /// Hashes of the ids of the records that have been read, each with how many steps stood then.
+    records: HashMap<u64, usize>,
     /// The line of the last turn that an earlier reading began, if this one began at its cursor.
     pub resumed_after: Option<u32>,
     pub needs_whole_transcript: bool,
@@ -38,12 +38,12 @@ pub(super) struct Origin {
 impl History {
     pub fn note_record(&mut self, id: &str) {
         if !id.is_empty() {
-            self.records.insert(xxh3_64(id.as_bytes()));
+            (self.records).insert(xxh3_64(id.as_bytes()), self.standing.len());
         }
     }
 
     pub fn has_record(&self, id: &str) -> bool {
-        self.records.contains(&xxh3_64(id.as_bytes()))
+        self.records.contains_key(&xxh3_64(id.as_bytes()))
     }
 
     /// Whether a record has been read. If it may lie before the cursor, the whole transcript is asked for.
@@ -69,6 +69,17 @@ impl History {
         let is_repeat = self.rewound.iter().any(|it| it == key)
             || (self.standing.iter()).any(|step| step.key.as_deref() == Some(key));
         if is_repeat { 0 } else { newer + 1 }
+    }
+
+    /// How many steps have begun since a record was noted. No id stands for the conversation's start.
+    pub fn steps_since(&mut self, id: &str) -> usize {
+        if id.is_empty() {
+            self.needs_whole_transcript |= self.resumed_after.is_some();
+            return self.standing.len();
+        }
+        self.require_record(id);
+        let before = self.records.get(&xxh3_64(id.as_bytes()));
+        before.map_or(0, |before| self.standing.len().saturating_sub(*before))
     }
 
     pub fn push(&mut self, step: Step) {

@@ -19,12 +19,14 @@ mod json;
 mod jsonl;
 mod key;
 mod lines;
+mod pi_events;
 mod prompt;
 mod recorder;
 mod session;
 mod subagent;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod turn;
 mod turn_secrets;
 mod work;

@@ -334,6 +334,12 @@ impl Recorder {
         }
     }
 
+    /// Takes back the turns that have begun since a record was noted in the history.
+    pub fn rewind_to(&mut self, record: &str) {
+        let count = self.history.steps_since(record);
+        self.take_back(count);
+    }
+
     /// Someone else has addressed the agent. What it says and does from here on joins no turn.
     pub fn leave_turn(&mut self) {
         self.history.push(Step {
