@@ -3,10 +3,11 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use crate::clients::{CLIENTS, Client, sender_of};
+use crate::clients::{CLIENTS, Client, client_named, sender_of};
 use whydex_text::{decode, without_lone_surrogates};
 
 const MAX_EVENT_BYTES: u64 = 16 << 20;
@@ -22,15 +23,17 @@ pub(super) struct Event {
     tool_name: Option<String>,
     /// Each tool gives it a shape of its own.
     #[serde(default)]
-    tool_input: serde_json::Value,
-    /// These tell one client from another.
-    #[serde(flatten)]
-    other_fields: serde_json::Map<String, serde_json::Value>,
+    tool_input: Value,
 }
 
 impl Event {
-    pub fn client(&self) -> &'static dyn Client {
-        sender_of(&self.other_fields)
+    /// Also tells the client, unless that is `named`. Another client's event is an error.
+    pub fn read(input: impl Read, named: Option<&str>) -> Result<(&'static dyn Client, Self)> {
+        let payload = Self::payload_in(input)?;
+        let client = named.map_or_else(|| sender_of(&payload), client_named);
+        let event = client.and_then(|client| Some((client, client.read_event(payload)?)));
+        let (client, event) = event.context("the event is another client's")?;
+        Ok((client, serde_json::from_value(event.into())?))
     }
 
     /// The Markdown file that the event's tool has changed, if it has changed one.
@@ -43,7 +46,7 @@ impl Event {
     }
 
     /// Returns as soon as the event is whole, since some clients never close the stream.
-    pub fn read(input: impl Read) -> Result<Self> {
+    fn payload_in(input: impl Read) -> Result<Map<String, Value>> {
         let mut input = input.take(MAX_EVENT_BYTES);
         let mut bytes = Vec::new();
         let mut chunk = vec![0; CHUNK_BYTES];
@@ -73,7 +76,7 @@ mod tests {
     fn an_event_may_arrive_in_any_two_pieces() {
         let json = r#"{"other":{"a":1},"prompt":"é} \ud83d\ude00"}"#.as_bytes();
         for cut in 1..json.len() {
-            let event = Event::read(json[..cut].chain(&json[cut..])).unwrap();
+            let (_, event) = Event::read(json[..cut].chain(&json[cut..]), None).unwrap();
             assert_eq!(event.prompt.as_deref(), Some("é} 😀"));
         }
     }

@@ -9,7 +9,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::context::HookText;
 use super::conversation::{self, Conversation};
@@ -17,6 +16,7 @@ use super::event::Event;
 use super::prompt::request_in;
 use super::scope::{of_agent, viewer_of_hook};
 use super::written;
+use crate::clients::Client;
 use crate::daemon::DaemonClient;
 use whydex_core::catalog::Filter;
 use whydex_core::engine::{CatchUp, Recall, Written};
@@ -42,13 +42,13 @@ enum Errand {
 }
 
 /// Returns by the deadline, whatever the work is doing. The process must then end.
-pub fn run(setup: &Setup, started: Instant) {
-    if let Err(error) = respond(setup, started) {
+pub fn run(setup: &Setup, client: Option<String>, started: Instant) {
+    if let Err(error) = respond(setup, client, started) {
         log::debug!("the hook added nothing: {error:#}");
     }
 }
 
-fn respond(setup: &Setup, started: Instant) -> Result<()> {
+fn respond(setup: &Setup, client: Option<String>, started: Instant) -> Result<()> {
     // Tests lift the deadline, or have the search overrun it, so that none depends on a clock.
     let overruns = fault::injected("overrun").is_some();
     let allowed = match fault::injected("deadline") {
@@ -61,15 +61,15 @@ fn respond(setup: &Setup, started: Instant) -> Result<()> {
     let own_setup = setup.clone();
     let read = move || -> Result<_> {
         assert!(fault::injected("panic").is_none());
-        let event = Event::read(io::stdin())?;
+        let (client, event) = Event::read(io::stdin(), client.as_deref())?;
         let viewer = viewer_of_hook(
             &own_setup,
             event.cwd.as_deref(),
             event.session_id.as_deref(),
         );
-        Ok((viewer, handle_event(&own_setup, event)?))
+        Ok((client, viewer, handle_event(&own_setup, client, event)?))
     };
-    let (viewer, Some(errand)) = within(time_left(), read)?? else {
+    let (client, viewer, Some(errand)) = within(time_left(), read)?? else {
         return Ok(());
     };
 
@@ -91,12 +91,7 @@ fn respond(setup: &Setup, started: Instant) -> Result<()> {
         return Ok(());
     };
 
-    let addition = json!({ "hookEventName": event_name, "additionalContext": context.text });
-    writeln!(
-        io::stdout(),
-        "{}",
-        json!({ "hookSpecificOutput": addition })
-    )?;
+    writeln!(io::stdout(), "{}", client.reply(event_name, &context.text))?;
     if let Some(conversation) = conversation {
         conversation.add(&context.keys)?;
     }
@@ -117,7 +112,7 @@ fn within<T: Send + 'static>(
 }
 
 /// Does all that the event calls for except a search.
-fn handle_event(setup: &Setup, event: Event) -> Result<Option<Errand>> {
+fn handle_event(setup: &Setup, client: &dyn Client, event: Event) -> Result<Option<Errand>> {
     let conversation = event
         .session_id
         .as_ref()
@@ -134,8 +129,7 @@ fn handle_event(setup: &Setup, event: Event) -> Result<Option<Errand>> {
                 return Ok(None);
             };
             let query = of_agent(Query::plain(&request, Filter::default())?);
-            let (client, cwd) = (event.client(), event.cwd);
-            let cwd = cwd
+            let cwd = (event.cwd)
                 .or_else(|| std::env::current_dir().ok())
                 .unwrap_or_default();
             let started_in = client.started_in().filter(|it| cwd.starts_with(it));

@@ -16,7 +16,11 @@ pub struct McpArgs {}
 /// 500 ms.
 #[derive(clap::Args)]
 #[command(after_help = example(r#"echo '{"hook_event_name":"UserPromptSubmit","prompt":"move the jobs to kafka"}' | whydex hook"#))]
-pub struct Hook {}
+pub struct Hook {
+    /// The client that sends the event, if it is neither Claude Code nor Codex
+    #[arg(long, value_name = "NAME")]
+    pub client: Option<String>,
+}
 
 impl McpArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {

@@ -37,7 +37,7 @@ pub struct Cli {
     )]
     pub color: ColorChoice,
     #[command(subcommand)]
-    command: Command,
+    pub command: Command,
 }
 
 #[derive(Subcommand)]

@@ -11,7 +11,7 @@ use super::console::{BAD, BOLD, Console, DIM, GOOD};
 use super::context::{Context, Exit};
 use super::show::{no_such_note, note_name};
 use whydex_core::catalog::Catalog;
-use whydex_core::tidy::{Journal, Plan};
+use whydex_core::tidy::{FileDiff, Journal, Plan};
 use whydex_text::counted;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ impl Consent {
         }
         let remarks = plan.remarks_on(|path| are_visible(&[path]));
         if !json {
-            print_plan(&mut cx.console, plan);
+            print_diffs(&mut cx.console, &plan.diffs());
         }
         cx.console.flush()?;
         for remark in &remarks {
@@ -124,8 +124,8 @@ fn conclusion(plan: &Plan, applied: Option<u64>) -> String {
     }
 }
 
-fn print_plan(console: &mut Console, plan: &Plan) {
-    for file in plan.diffs() {
+pub(super) fn print_diffs(console: &mut Console, files: &[FileDiff]) {
+    for file in files {
         let heading = format!("{} {}", file.change, console.path(&file.path));
         console.line(console.paint(BOLD, heading));
         for line in file.diff.lines() {

@@ -40,6 +40,9 @@ impl DoctorArgs {
         for part in all_parts() {
             let check = part.check(cx);
             if let Ok(check) = &check {
+                if check.state == PartState::Unavailable && !part.is_listed_when_unavailable() {
+                    continue;
+                }
                 is_archiving |= part.name() == ArchivePart.name() && check.state == PartState::Ok;
                 is_caught_up |= catches_up(part, check);
             }

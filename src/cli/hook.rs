@@ -47,7 +47,13 @@ pub fn run(arguments: &[OsString]) {
     let _ = crate::daemon::log_to_stderr_if_asked();
     let _ = std::panic::catch_unwind(|| match Cli::try_parse_from(arguments) {
         Ok(cli) => {
-            drop(Setup::from_environment(&cli.root).map(|setup| agent::hook::run(&setup, started)))
+            let client = match cli.command {
+                Command::Hook(hook) => hook.client,
+                _ => None,
+            };
+            if let Ok(setup) = Setup::from_environment(&cli.root) {
+                agent::hook::run(&setup, client, started);
+            }
         }
         Err(error) if error.kind() == ErrorKind::DisplayHelp || error.use_stderr() => {
             drop(error.print())

@@ -2,10 +2,11 @@ use anyhow::{Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
 
-use super::consent::Consent;
+use super::consent::{Consent, print_diffs};
 use super::console::{BOLD, Console};
 use super::context::{Context, Exit, Format, example};
 use super::parts::{PartState, SetupPart, all_parts};
+use whydex_core::tidy::FileDiff;
 
 /// Offer the plugin to Claude Code and Codex, and offer the archive, the models, a judge and the daemon
 ///
@@ -44,6 +45,8 @@ struct PartOutcome {
     part: &'static str,
     outcome: SetupOutcome,
     message: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    files: Vec<FileDiff>,
 }
 
 impl SetupArgs {
@@ -60,14 +63,19 @@ impl SetupArgs {
                 continue;
             }
             // The parts do not depend on each other, so one that fails stops no other.
+            let mut files = Vec::new();
             let (outcome, message) = self
-                .offer(part, cx)
+                .offer(part, cx, &mut files)
                 .unwrap_or_else(|error| (SetupOutcome::Failed, format!("{error:#}")));
+            if outcome == SetupOutcome::Skipped && !part.is_listed_when_unavailable() {
+                continue;
+            }
             outcomes.push(outcome);
             let row = PartOutcome {
                 part: part.name(),
                 outcome,
                 message,
+                files,
             };
             self.print(&row, &mut cx.console)?;
         }
@@ -87,7 +95,13 @@ impl SetupArgs {
         self.parts.iter().any(|name| name == part.name())
     }
 
-    fn offer(&self, part: &dyn SetupPart, cx: &mut Context) -> Result<(SetupOutcome, String)> {
+    /// `files` is given the changes that were shown.
+    fn offer(
+        &self,
+        part: &dyn SetupPart,
+        cx: &mut Context,
+        files: &mut Vec<FileDiff>,
+    ) -> Result<(SetupOutcome, String)> {
         let check = part.check(cx)?;
         if check.state == PartState::Unavailable {
             if self.names(part) {
@@ -115,6 +129,10 @@ impl SetupArgs {
         {
             let label = label(part.name(), &cx.console);
             cx.console.wrapped(&label, explanation);
+        }
+        *files = part.diffs(cx, self.remove)?;
+        if !self.format.json {
+            print_diffs(&mut cx.console, files);
         }
         let offer = match check.state {
             _ if self.remove => part.offer_removal(),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
 use super::launch::Launch;
-use super::{Client, PLUGIN_ID, Sandbox, transcript_in};
+use super::{Client, Installer, PLUGIN_ID, PluginHost, Sandbox, transcript_in};
 use whydex_sources::agents::{Agent, ClaudeCode};
 use whydex_sources::platform::Shell;
 
@@ -37,14 +37,38 @@ impl Client for ClaudeCodeClient {
         &ClaudeCode
     }
 
-    fn title(&self) -> &'static str {
-        "Claude Code"
-    }
-
     fn command(&self) -> &'static str {
         "claude"
     }
 
+    fn installer(&self) -> Installer {
+        Installer::Plugin(&Self)
+    }
+
+    fn judge_command(&self, sandbox: &Sandbox, instructions: &str) -> Result<Command> {
+        // On Windows the program may be a batch file, whose arguments cannot hold a line end.
+        let file = sandbox.files.join("instructions.md");
+        std::fs::write(&file, instructions)?;
+        let mut command = sandbox.command();
+        command.args(JUDGE_ARGUMENTS).envs(JUDGE_VARIABLES);
+        command.arg("--system-prompt-file").arg(file);
+        Ok(command)
+    }
+
+    fn started_in(&self) -> Option<PathBuf> {
+        let folder = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+        folder.filter(|folder| folder.is_absolute())
+    }
+
+    fn file_written<'a>(&self, tool: &str, input: &'a Value) -> Option<&'a str> {
+        match tool {
+            "Write" | "Edit" | "MultiEdit" => input["file_path"].as_str(),
+            _ => None,
+        }
+    }
+}
+
+impl PluginHost for ClaudeCodeClient {
     fn hooks_file(&self) -> &'static str {
         "settings.json"
     }
@@ -74,31 +98,9 @@ impl Client for ClaudeCodeClient {
         "uninstall"
     }
 
-    fn judge_command(&self, sandbox: &Sandbox, instructions: &str) -> Result<Command> {
-        // On Windows the program may be a batch file, whose arguments cannot hold a line end.
-        let file = sandbox.files.join("instructions.md");
-        std::fs::write(&file, instructions)?;
-        let mut command = sandbox.command();
-        command.args(JUDGE_ARGUMENTS).envs(JUDGE_VARIABLES);
-        command.arg("--system-prompt-file").arg(file);
-        Ok(command)
-    }
-
     /// A transcript is `projects/<slug>/<id>.jsonl`.
     fn has_sent(&self, event: &Map<String, Value>) -> bool {
         let above = transcript_in(event).and_then(|path| path.ancestors().nth(2));
         above.is_some_and(|folder| folder.ends_with("projects"))
-    }
-
-    fn started_in(&self) -> Option<PathBuf> {
-        let folder = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-        folder.filter(|folder| folder.is_absolute())
-    }
-
-    fn file_written<'a>(&self, tool: &str, input: &'a Value) -> Option<&'a str> {
-        match tool {
-            "Write" | "Edit" | "MultiEdit" => input["file_path"].as_str(),
-            _ => None,
-        }
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use toml::Table;
 
 use super::program::Program;
-use super::{Client, Obstacle, PLUGIN_ID, Sandbox, transcript_in};
+use super::{Client, Installer, Obstacle, PLUGIN_ID, PluginHost, Sandbox, transcript_in};
 use whydex_sources::agents::{Agent, Codex};
 use whydex_sources::platform::{is_absent, symlink};
 
@@ -25,31 +25,12 @@ impl Client for CodexClient {
         &Codex
     }
 
-    fn title(&self) -> &'static str {
-        "Codex"
-    }
-
     fn command(&self) -> &'static str {
         "codex"
     }
 
-    fn hooks_file(&self) -> &'static str {
-        "hooks.json"
-    }
-
-    fn find_plugin<'a>(&self, list: &'a Value) -> Result<Option<&'a Value>> {
-        let rows = list["installed"]
-            .as_array()
-            .context("it has no `installed`")?;
-        Ok(rows.iter().find(|row| row["pluginId"] == PLUGIN_ID))
-    }
-
-    fn install_verbs(&self) -> &'static [&'static str] {
-        &["add"]
-    }
-
-    fn removal_verb(&self) -> &'static str {
-        "remove"
+    fn installer(&self) -> Installer {
+        Installer::Plugin(&Self)
     }
 
     /// No flag keeps Codex from the AGENTS.md and the MCP servers in its home, so it gets another.
@@ -88,6 +69,27 @@ impl Client for CodexClient {
             .env("CODEX_HOME", home)
             .env_remove("CODEX_SQLITE_HOME");
         Ok(command)
+    }
+}
+
+impl PluginHost for CodexClient {
+    fn hooks_file(&self) -> &'static str {
+        "hooks.json"
+    }
+
+    fn find_plugin<'a>(&self, list: &'a Value) -> Result<Option<&'a Value>> {
+        let rows = list["installed"]
+            .as_array()
+            .context("it has no `installed`")?;
+        Ok(rows.iter().find(|row| row["pluginId"] == PLUGIN_ID))
+    }
+
+    fn install_verbs(&self) -> &'static [&'static str] {
+        &["add"]
+    }
+
+    fn removal_verb(&self) -> &'static str {
+        "remove"
     }
 
     /// It sets no variable for a hook, and a session that is not saved has no transcript.

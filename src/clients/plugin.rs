@@ -10,12 +10,12 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::files::{PluginFiles, program_named_in};
 use super::obstacles::{Obstacle, obstacle_in_settings};
 use super::program::Program;
-use super::{Client, MARKETPLACE, PLUGIN_ID};
+use super::{Client, MARKETPLACE, PLUGIN_ID, PluginHost};
 use whydex_sources::Setup;
 use whydex_sources::platform;
 
 pub struct Plugin {
-    client: &'static dyn Client,
+    client: &'static dyn PluginHost,
     program: Program,
     config_dir: PathBuf,
     /// The marketplace. Claude Code loads the plugin from it at every start, so it is no cache.
@@ -32,16 +32,13 @@ pub enum PluginState {
 
 impl Plugin {
     /// `None` if the client is not on the PATH.
-    pub fn of(client: &'static dyn Client, setup: &Setup) -> Option<Self> {
+    pub fn of(client: &'static dyn PluginHost, setup: &Setup) -> Option<Self> {
         let config_dir = setup.home_of(client.agent()).to_owned();
-        // Each config folder has its own, so that removing the plugin from one leaves the others.
-        let hash = xxh3_64(config_dir.as_os_str().as_encoded_bytes()) >> 32;
-        let name = format!("{}-{hash:08x}", client.command());
         Some(Self {
             client,
             program: Program::find(client.command(), setup)?,
             config_dir,
-            folder: setup.data_dir.join("plugin").join(name),
+            folder: own_folder(client, setup),
         })
     }
 
@@ -57,7 +54,7 @@ impl Plugin {
         let unreadable = || {
             format!(
                 "cannot read the list of plugins from {}",
-                self.client.title()
+                self.client.agent().title()
             )
         };
         let list = serde_json::from_str(&printed).with_context(unreadable)?;
@@ -145,20 +142,30 @@ impl Plugin {
     }
 
     fn files(&self) -> Result<PluginFiles> {
-        PluginFiles::new(&self.path_of_whydex()?, self.client.launch())
+        PluginFiles::new(
+            &path_of_whydex(program_named_in(&self.folder))?,
+            self.client.launch(),
+        )
     }
+}
 
-    /// A link on the PATH outlives an upgrade where its target may not. The path that the plugin
-    /// has already comes first, so that its state does not depend on the PATH of whoever asks.
-    fn path_of_whydex(&self) -> Result<PathBuf> {
-        let known = [program_named_in(&self.folder), which::which("whydex").ok()];
-        let mut known = known.into_iter().flatten();
-        if let Some(path) = known.find(|path| path.is_absolute() && is_this_program(path)) {
-            return Ok(path);
-        }
-        let own = std::env::current_exe().context("cannot tell where whydex is installed")?;
-        Ok(platform::plain_path(&own))
+/// Each config folder has its own, so that removing whydex from one leaves the others.
+pub(super) fn own_folder(client: &dyn Client, setup: &Setup) -> PathBuf {
+    let config_dir = setup.home_of(client.agent());
+    let hash = xxh3_64(config_dir.as_os_str().as_encoded_bytes()) >> 32;
+    let name = format!("{}-{hash:08x}", client.command());
+    setup.data_dir.join("plugin").join(name)
+}
+
+/// A link on the PATH outlives an upgrade where its target may not. The path that is `installed`
+/// already comes first, so that the state does not depend on the PATH of whoever asks.
+pub(super) fn path_of_whydex(installed: Option<PathBuf>) -> Result<PathBuf> {
+    let mut known = installed.into_iter().chain(which::which("whydex"));
+    if let Some(path) = known.find(|path| path.is_absolute() && is_this_program(path)) {
+        return Ok(path);
     }
+    let own = std::env::current_exe().context("cannot tell where whydex is installed")?;
+    Ok(platform::plain_path(&own))
 }
 
 fn is_this_program(path: &Path) -> bool {

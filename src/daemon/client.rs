@@ -74,7 +74,7 @@ impl DaemonClient {
         let call = Call::Ask(
             viewer.clone(),
             request.clone().into(),
-            format!("{:?}", self.setup.agent_homes),
+            format!("{:?}", self.setup.agent_folders),
         );
         match protocol::call(&Paths::of(&self.setup).socket, &call, patience)? {
             Response::Answer(answer) => Ok(*answer),

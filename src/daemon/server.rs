@@ -217,8 +217,8 @@ impl Daemon {
         stream.set_write_timeout(Some(CLIENT_TIMEOUT))?;
         let response = match protocol::receive_call(stream) {
             Ok(Call::Health) => Response::Health(self.health()),
-            Ok(Call::Ask(viewer, request, agent_homes)) => {
-                match self.answer_with_heartbeats(viewer, *request, agent_homes, stream)? {
+            Ok(Call::Ask(viewer, request, agent_folders)) => {
+                match self.answer_with_heartbeats(viewer, *request, agent_folders, stream)? {
                     Ok(answer) => Response::Answer(answer.into()),
                     Err(reason) => {
                         log::debug!("gave no answer, because {reason}");
@@ -239,13 +239,13 @@ impl Daemon {
         self: &Arc<Self>,
         viewer: Viewer,
         request: Request,
-        agent_homes: String,
+        agent_folders: String,
         mut stream: &Stream,
     ) -> io::Result<Result<Answer, Declined>> {
         let (done, outcome) = mpsc::channel();
         let daemon = self.clone();
         thread::Builder::new().spawn(move || {
-            let _ = done.send(daemon.answer(&viewer, &request, &agent_homes));
+            let _ = done.send(daemon.answer(&viewer, &request, &agent_folders));
         })?;
         loop {
             match outcome.recv_timeout(HEARTBEAT) {
@@ -260,7 +260,7 @@ impl Daemon {
         &self,
         viewer: &Viewer,
         request: &Request,
-        agent_homes: &str,
+        agent_folders: &str,
     ) -> Result<Answer, Declined> {
         if !self.is_ready.load(Ordering::SeqCst) {
             return Err(Declined::Starting);
@@ -268,7 +268,7 @@ impl Daemon {
         let started = Instant::now();
         self.watcher.catch_up();
         let fresh = self.refresh().map_err(|_| Declined::RefreshFailed)?;
-        if fresh.is_capturing && format!("{:?}", self.engine.setup.agent_homes) != agent_homes {
+        if fresh.is_capturing && format!("{:?}", self.engine.setup.agent_folders) != agent_folders {
             return Err(Declined::OtherAgentHomes);
         }
         let refreshing = started.elapsed();

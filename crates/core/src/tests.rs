@@ -28,7 +28,7 @@ impl Scratch {
         let setup = Setup {
             home: home.to_owned(),
             claude_dir: home.join(".claude"),
-            agent_homes: Default::default(),
+            agent_folders: Default::default(),
             managed_settings: home.join("managed-settings.json"),
             config_home: home.join(".config"),
             config_file: home.join("config.toml"),

@@ -4,12 +4,23 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::cli::context::Context;
+use whydex_core::tidy::FileDiff;
 
 pub trait SetupPart {
     /// What the command line calls it.
     fn name(&self) -> &'static str;
 
     fn check(&self, cx: &mut Context) -> Result<Check>;
+
+    /// Few people have most of the clients, so those that are missing are not even named.
+    fn is_listed_when_unavailable(&self) -> bool {
+        true
+    }
+
+    /// The changes to the user's files that turning it on, or off, would make.
+    fn diffs(&self, _: &Context, _removes: bool) -> Result<Vec<FileDiff>> {
+        Ok(Vec::new())
+    }
 
     /// What turning it on would do, as in "Stop archiving conversations", with no full stop.
     fn offer(&self, cx: &Context) -> String;

@@ -1,6 +1,6 @@
 //! An edit as a person reads it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -25,20 +25,30 @@ impl FileDiff {
             return None;
         }
         let text = |state: &PathState| match state {
-            PathState::Absent => Some(String::new()),
+            PathState::Absent => Some(None),
             PathState::Folder { .. } => None,
-            PathState::Symlink { target } => Some(format!(
+            PathState::Symlink { target } => Some(Some(format!(
                 "(a symlink to {}, which is left as it is)\n",
                 target.display()
-            )),
-            PathState::File { bytes, .. } => Some(mask_secrets(&decode(bytes)).into_owned()),
+            ))),
+            PathState::File { bytes, .. } => Some(Some(decode(bytes).into_owned())),
         };
         let (before, after) = (text(&edit.before)?, text(&edit.after)?);
-        let change = match (&edit.before, &edit.after) {
-            (PathState::Absent, _) => "create",
-            (_, PathState::Absent) => "remove",
+        Some(Self::between(
+            &edit.path,
+            before.as_deref(),
+            after.as_deref(),
+        ))
+    }
+
+    /// `None` stands for no file.
+    pub fn between(path: &Path, before: Option<&str>, after: Option<&str>) -> Self {
+        let change = match (before, after) {
+            (None, _) => "create",
+            (_, None) => "remove",
             _ => "edit",
         };
+        let [before, after] = [before, after].map(|it| mask_secrets(it.unwrap_or_default()));
         let lines = TextDiff::configure()
             .timeout(Duration::from_secs(1))
             .diff_lines(&*before, &*after);
@@ -47,10 +57,10 @@ impl FileDiff {
             .context_radius(1)
             .missing_newline_hint(false)
             .to_string();
-        Some(Self {
-            path: edit.path.clone(),
+        Self {
+            path: path.to_owned(),
             change,
             diff,
-        })
+        }
     }
 }

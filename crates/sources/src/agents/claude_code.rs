@@ -27,7 +27,9 @@ use super::prompt::{
 use super::recorder::{LOST_PROMPT, OpenTurn, Recorder};
 use super::session::TitleSource;
 use super::turn::PartKind;
-use super::{Agent, NewsSink, TranscriptFile, TranscriptFolder, is_session_id, resume_command};
+use super::{
+    Agent, AgentFolders, Environment, NewsSink, TranscriptFile, is_session_id, resume_command,
+};
 use crate::{Project, has_drive, platform};
 
 const MAX_QUEUED: usize = 16;
@@ -56,32 +58,34 @@ impl Agent for ClaudeCode {
         "claude-code"
     }
 
-    fn home(&self) -> (&'static str, &'static str) {
-        ("CLAUDE_CONFIG_DIR", ".claude")
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn folders(&self, environment: &mut Environment<'_>) -> AgentFolders {
+        AgentFolders {
+            home: environment.path_or("CLAUDE_CONFIG_DIR", ".claude"),
+            transcripts: Vec::new(),
+        }
     }
 
     fn shell_variables(&self) -> &'static [&'static str] {
         &["CLAUDECODE"]
     }
 
-    fn transcript_folders(&self) -> &'static [&'static str] {
-        &["projects"]
-    }
-
     /// What lies deeper in a project's folder, or is called `agent-*`, is a subagent's or a tool's.
-    fn transcripts(&self, folder: &TranscriptFolder) -> Vec<TranscriptFile> {
-        let projects = Vec::from_iter(folder.path.read_dir().into_iter().flatten().flatten());
+    fn transcripts(&self, finder: super::Finder<'_>) -> Vec<TranscriptFile> {
+        let is_wanted = |name: &str| jsonl::is_named_so(name) && !name.starts_with("agent-");
+        let projects = finder.folders_in(&finder.folder.path);
         let files = projects.par_iter().flat_map_iter(|project| {
-            let slug = project.file_name();
-            jsonl::files_below(&project.path(), 1, folder, &slug.to_string_lossy())
+            let slug = project.file_name().unwrap_or_default().to_string_lossy();
+            let files = finder.files_below(project, 1, &is_wanted).into_iter();
+            files.map(move |file| TranscriptFile {
+                slug: slug.to_string(),
+                ..file
+            })
         });
-        let is_subagents = |file: &TranscriptFile| {
-            let name = Path::new(&file.path).file_name().unwrap_or_default();
-            name.to_string_lossy()
-                .to_ascii_lowercase()
-                .starts_with("agent-")
-        };
-        files.filter(|file| !is_subagents(file)).collect()
+        files.collect()
     }
 
     fn read(&self, transcript: &TranscriptFile, cursor: Option<&str>, sink: NewsSink<'_>) {
@@ -91,8 +95,8 @@ impl Agent for ClaudeCode {
         });
     }
 
-    fn resume(&self, session: &str) -> String {
-        format!("claude --resume {session}")
+    fn resume(&self, session: &str) -> Option<String> {
+        Some(format!("claude --resume {session}"))
     }
 
     fn instruction_names(&self) -> Vec<&'static str> {

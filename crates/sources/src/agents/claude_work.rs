@@ -116,7 +116,11 @@ pub(super) fn add_work_of_subagents(transcript: &TranscriptFile, turns: &mut [Se
     let folder = Path::new(&transcript.path)
         .with_extension("")
         .join("subagents");
-    let mut files = jsonl::files_below(&folder, SUBAGENT_DEPTH, &transcript.folder, "");
+    let mut files = super::Finder::unwatched(&transcript.folder).files_below(
+        &folder,
+        SUBAGENT_DEPTH,
+        &jsonl::is_named_so,
+    );
     files.sort_by(|a, b| a.path.cmp(&b.path));
     for file in files
         .iter()

@@ -20,7 +20,7 @@ use super::prompt::{element, is_from_a_program, is_from_an_outsider};
 use super::recorder::{LOST_PROMPT, Recorder};
 use super::session::TitleSource;
 use super::turn::PartKind;
-use super::{Agent, NewsSink, TranscriptFile, TranscriptFolder};
+use super::{Agent, AgentFolders, Environment, Finder, NewsSink, TranscriptFile};
 use crate::discovery::disk::{Disk, Scope};
 use crate::platform::real_path;
 
@@ -51,8 +51,14 @@ impl Agent for Codex {
         "codex"
     }
 
-    fn home(&self) -> (&'static str, &'static str) {
-        ("CODEX_HOME", ".codex")
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn folders(&self, environment: &mut Environment<'_>) -> AgentFolders {
+        let home = environment.path_or("CODEX_HOME", ".codex");
+        let transcripts = vec![home.join("sessions"), home.join("archived_sessions")];
+        AgentFolders { home, transcripts }
     }
 
     fn shell_variables(&self) -> &'static [&'static str] {
@@ -65,12 +71,8 @@ impl Agent for Codex {
         ]
     }
 
-    fn transcript_folders(&self) -> &'static [&'static str] {
-        &["sessions", "archived_sessions"]
-    }
-
-    fn transcripts(&self, folder: &TranscriptFolder) -> Vec<TranscriptFile> {
-        jsonl::files_below(&folder.path, ROLLOUT_DEPTH, folder, "")
+    fn transcripts(&self, finder: Finder<'_>) -> Vec<TranscriptFile> {
+        finder.files_below(&finder.folder.path, ROLLOUT_DEPTH, &jsonl::is_named_so)
     }
 
     fn read(&self, transcript: &TranscriptFile, cursor: Option<&str>, sink: NewsSink<'_>) {
@@ -80,8 +82,8 @@ impl Agent for Codex {
         });
     }
 
-    fn resume(&self, session: &str) -> String {
-        format!("codex resume {session}")
+    fn resume(&self, session: &str) -> Option<String> {
+        Some(format!("codex resume {session}"))
     }
 
     fn instruction_names(&self) -> Vec<&'static str> {
@@ -94,10 +96,8 @@ impl Agent for Codex {
 
     /// It reads its own folder, and those from the top of the repository down to where it starts.
     fn loaded_at(&self, start: &Start<'_>) -> LoadedFiles {
-        let above = start.folder.into_iter().flat_map(Path::ancestors);
-        let top = above.clone().position(|it| it.join(".git").exists());
         let mut loaded = LoadedFiles::default();
-        for folder in above.take(1 + top.unwrap_or(0)).chain(start.agent_home) {
+        for folder in start.folders_in_repository().chain(start.agent_home) {
             let mut loading = Loading::Always;
             for name in INSTRUCTION_FILES {
                 if let Ok(real) = real_path(folder.join(name)) {
@@ -356,6 +356,7 @@ impl CodexParser {
     fn header(&mut self, header: &Value, recorder: &mut Recorder) {
         self.has_header = true;
         recorder.session.is_subagent = header["source"].get("subagent").is_some();
+        recorder.set_version(text_at(&header["cli_version"]));
         recorder.set_session(text_at(&header["id"]));
         recorder.set_folder(text_at(&header["cwd"]));
         recorder.set_remote(text_at(&header["git"]["repository_url"]));

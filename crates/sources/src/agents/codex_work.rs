@@ -13,7 +13,7 @@ use super::json::{RawRecord, holds_any, text_at};
 use super::recorder::SeenTurn;
 use super::subagent::SubagentRun;
 use super::work::Work;
-use super::{Agent, Codex, TranscriptFile};
+use super::{Agent, Codex, Finder, TranscriptFile};
 
 /// An output has no flag for it, and each of Codex's tools has its own words.
 static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
@@ -70,7 +70,7 @@ pub(super) fn add_work_of_subagents(transcript: &TranscriptFile, turns: &mut [Se
     if turns.iter().all(|seen| seen.subagents.is_empty()) {
         return;
     }
-    let mut files = Codex.transcripts(&transcript.folder);
+    let mut files = Codex.transcripts(Finder::unwatched(&transcript.folder));
     files.sort_by(|a, b| a.path.cmp(&b.path));
     for file in files.iter().filter(|it| it.path != transcript.path) {
         let is_named = |seen: &SeenTurn| seen.subagents.iter().any(|id| file.path.contains(id));

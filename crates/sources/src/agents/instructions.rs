@@ -20,6 +20,15 @@ pub struct Start<'a> {
     pub settings: &'a Settings,
 }
 
+impl<'a> Start<'a> {
+    /// Where it is started, and the folders above that up to the top of the repository.
+    pub fn folders_in_repository(&self) -> impl Iterator<Item = &'a Path> + use<'a> {
+        let above = self.folder.into_iter().flat_map(Path::ancestors);
+        let top = above.clone().position(|it| it.join(".git").exists());
+        above.take(1 + top.unwrap_or(0))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Loading {
     /// It would load, but the user has switched it off or overridden it.
@@ -38,6 +47,18 @@ impl LoadedFiles {
     pub(super) fn add(&mut self, real: PathBuf, loading: Loading) {
         let known = self.0.entry(real).or_insert(loading);
         *known = loading.max(*known);
+    }
+
+    pub(super) fn add_named<'a>(
+        &mut self,
+        folders: impl IntoIterator<Item = &'a Path>,
+        names: &[&str],
+    ) {
+        for folder in folders {
+            for real in names.iter().flat_map(|name| real_path(folder.join(name))) {
+                self.add(real, Loading::Always);
+            }
+        }
     }
 
     pub fn has(&self, real: &Path) -> bool {

@@ -8,17 +8,15 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::json::is_whole;
 use super::lines::Lines;
 use super::recorder::{Recorder, SessionState};
-use super::{NewsSink, TranscriptFile, TranscriptFolder, TranscriptNews};
-use crate::platform::{self, FileState};
+use super::{NewsSink, TranscriptFile, TranscriptNews};
+use crate::platform;
 
 pub(super) const BUFFER_BYTES: usize = 256 << 10;
 const FINGERPRINT_BYTES: u64 = 1024;
@@ -34,33 +32,9 @@ pub(super) trait LineParser: Clone + Default + Serialize + DeserializeOwned {
     fn holds_text(&self) -> bool;
 }
 
-/// The files of JSON Lines, plain or compressed, down to `depth` levels below `start`.
-pub(super) fn files_below(
-    start: &Path,
-    depth: usize,
-    folder: &TranscriptFolder,
-    slug: &str,
-) -> Vec<TranscriptFile> {
-    let transcript_at = |path: &Path| {
-        let name = path.file_name()?.to_str()?.to_ascii_lowercase();
-        if !name.trim_end_matches(".zst").ends_with(".jsonl") {
-            return None;
-        }
-        let metadata = walkdir::metadata(path).ok().filter(|it| it.is_file())?;
-        let modified = metadata.modified().ok().and_then(|it| it.try_into().ok());
-        let modified: Timestamp = modified.unwrap_or_default();
-        Some(TranscriptFile {
-            path: path.to_str()?.to_owned(),
-            folder: folder.clone(),
-            slug: slug.to_owned(),
-            stamp: FileState::of(&metadata).digest(0),
-            size: metadata.len(),
-            modified: Timestamp::from_second(modified.as_second()).ok()?,
-        })
-    };
-    let walk = WalkDir::new(start).min_depth(1).max_depth(depth);
-    let entries = walk.into_iter().flatten();
-    entries.filter_map(|it| transcript_at(it.path())).collect()
+/// Whether it is the name of a file of JSON Lines, plain or compressed.
+pub(super) fn is_named_so(name: &str) -> bool {
+    name.trim_end_matches(".zst").ends_with(".jsonl")
 }
 
 /// The start of a line, with all that is needed to read on from there.
@@ -225,6 +199,7 @@ impl<P: LineParser> Follower<'_, P> {
                 .recorder
                 .lacks_turns()
                 .then(|| "it holds no turn".into()),
+            drift: self.recorder.drift(),
         }
     }
 

@@ -12,6 +12,8 @@ mod codex;
 mod codex_fork;
 mod codex_work;
 mod edits;
+mod environment;
+mod finder;
 mod folders;
 mod history;
 mod instructions;
@@ -21,6 +23,7 @@ mod key;
 mod lines;
 mod prompt;
 mod recorder;
+mod replay;
 mod session;
 mod subagent;
 #[cfg(test)]
@@ -41,12 +44,15 @@ use crate::platform::Shell;
 pub use claude_code::ClaudeCode;
 pub(crate) use claude_code::{project_folder_around, transcript_folder};
 pub use codex::Codex;
+pub use environment::{AgentFolders, AgentMemory, Environment};
+pub use finder::Finder;
 pub use folders::TurnFolders;
 pub use instructions::{LoadedFiles, Start};
 pub use key::{scoped_key, unscoped_key};
 pub use prompt::typed_words;
 pub(crate) use prompt::{is_observers_folder, repeats_a_session};
 pub use recorder::SeenTurn;
+pub use replay::Replay;
 pub use session::Session;
 pub use turn::{PartKind, Turn, TurnExtent, TurnPart};
 pub use work::{Work, hash_of_masked};
@@ -57,28 +63,36 @@ pub const AGENTS: &[&dyn Agent] = &[&ClaudeCode, &Codex];
 pub(crate) const READER_VERSION: u32 = 4;
 
 pub trait Agent: Debug + Sync {
-    /// As it is stored with each turn.
+    /// As it is stored with each turn, and as `--agent` and `setup` take it.
     fn name(&self) -> &'static str;
 
-    /// The variable that moves the agent's own folder, and that folder's usual place below the
-    /// home folder.
-    fn home(&self) -> (&'static str, &'static str);
+    /// Its name in a sentence.
+    fn title(&self) -> &'static str;
+
+    /// Claude Code's transcripts are found through the roots.
+    fn folders(&self, environment: &mut Environment<'_>) -> AgentFolders;
 
     /// It sets one of these in the shell that runs its commands.
-    fn shell_variables(&self) -> &'static [&'static str];
+    fn shell_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
 
-    /// The folders in its own folder that hold transcripts. Claude Code's are found through the roots.
-    fn transcript_folders(&self) -> &'static [&'static str];
-
-    /// Lists the transcripts in one such folder, without opening any.
-    fn transcripts(&self, folder: &TranscriptFolder) -> Vec<TranscriptFile>;
+    /// Lists the transcripts in one of its folders of them.
+    fn transcripts(&self, finder: Finder<'_>) -> Vec<TranscriptFile>;
 
     /// Gives `sink` the turns that are new or changed since `cursor`, which is from an earlier
     /// [`TranscriptNews`]. It may give other turns again, since storing one twice changes nothing.
     fn read(&self, transcript: &TranscriptFile, cursor: Option<&str>, sink: NewsSink<'_>);
 
     /// The command that reopens a session, whose id needs no quoting.
-    fn resume(&self, session: &str) -> String;
+    fn resume(&self, _session: &str) -> Option<String> {
+        None
+    }
+
+    /// The notes that it keeps. They need not exist. Claude Code's are found through the roots.
+    fn memory(&self, _folders: &AgentFolders, _disk: Disk<'_>) -> Vec<AgentMemory> {
+        Vec::new()
+    }
 
     /// The instruction files, and folders of them, that it looks for in a folder where it works.
     fn instruction_names(&self) -> Vec<&'static str>;
@@ -86,7 +100,13 @@ pub trait Agent: Debug + Sync {
     /// The same in its own folder.
     fn user_instruction_names(&self) -> &'static [&'static str];
 
-    fn loaded_at(&self, start: &Start<'_>) -> LoadedFiles;
+    /// Most load all of those, from the top of the repository down to where they start.
+    fn loaded_at(&self, start: &Start<'_>) -> LoadedFiles {
+        let mut loaded = LoadedFiles::default();
+        loaded.add_named(start.folders_in_repository(), &self.instruction_names());
+        loaded.add_named(start.agent_home, self.user_instruction_names());
+        loaded
+    }
 
     /// Whether it loads a sub-folder's instructions by itself once it works there.
     fn loads_on_demand(&self) -> bool {
@@ -141,6 +161,8 @@ pub struct TranscriptNews {
     pub is_complete: bool,
     /// Why it has given no turn, or could not be read to its end.
     pub problem: Option<String>,
+    /// If its format is not as expected, the version of the agent that wrote it, which may be empty.
+    pub drift: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -171,7 +193,7 @@ pub(crate) fn other_agents() -> impl Iterator<Item = &'static dyn Agent> {
 }
 
 pub fn transcript_files(folders: &[TranscriptFolder]) -> Vec<TranscriptFile> {
-    let list = |folder: &TranscriptFolder| folder.agent.transcripts(folder);
+    let list = |folder: &TranscriptFolder| folder.agent.transcripts(Finder::unwatched(folder));
     folders.par_iter().flat_map_iter(list).collect()
 }
 
@@ -179,7 +201,7 @@ pub fn transcript_files(folders: &[TranscriptFolder]) -> Vec<TranscriptFile> {
 /// release does not know has none.
 pub fn resume_command(agent: &str, session: &str, folder: &str) -> Option<String> {
     let agent = agent_named(agent)?;
-    let command = is_session_id(session).then(|| agent.resume(session))?;
+    let command = is_session_id(session).then(|| agent.resume(session))??;
     if Path::new(folder).is_absolute() && Path::new(folder).is_dir() {
         Some(Shell::NATIVE.in_folder(folder, &command))
     } else {
@@ -190,5 +212,7 @@ pub fn resume_command(agent: &str, session: &str, folder: &str) -> Option<String
 /// An id comes from a note or a transcript, so it is checked before it stands in a command or a path.
 fn is_session_id(id: &str) -> bool {
     id.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        && id
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c))
 }

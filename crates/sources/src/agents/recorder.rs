@@ -62,6 +62,15 @@ pub(super) struct SessionState {
     pub is_subagent: bool,
     /// Whether a tool runs the session to read other sessions, so that it gives no turns.
     is_observer: bool,
+    /// While it is set, the records are copies of another agent's session, and give no turns.
+    #[serde(default)]
+    pub is_imported: bool,
+    /// That of the agent's program.
+    #[serde(default)]
+    version: String,
+    /// Whether a record that should have been understood was not.
+    #[serde(default)]
+    pub has_drifted: bool,
     last_key: Option<String>,
     has_turns: bool,
     /// Who gave the title, and a hash of it that is too short to tell what it says.
@@ -143,6 +152,15 @@ impl Recorder {
         if let Ok(time) = time.parse::<Timestamp>() {
             self.session.time = Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(time);
         }
+    }
+
+    pub fn set_version(&mut self, version: &str) {
+        version.clone_into(&mut self.session.version);
+    }
+
+    /// The agent's version, if the format has drifted.
+    pub fn drift(&self) -> Option<String> {
+        (self.session.has_drifted).then(|| self.session.version.clone())
     }
 
     pub fn set_session(&mut self, id: &str) {
@@ -315,7 +333,7 @@ impl Recorder {
             self.finished.push(seen);
         }
         self.session.is_observer |= repeats_a_session(next.seen.turn.prompt());
-        if !self.session.is_observer {
+        if !self.session.is_observer && !self.session.is_imported {
             self.history.push(Step {
                 key: Some(key.clone()),
                 previous: self.session.last_key.replace(key),
@@ -433,9 +451,10 @@ impl Recorder {
         }
     }
 
-    /// Whether it has given no turn, and is no subagent's or tool's, which is meant to give none.
+    /// Whether it has given no turn, and is no subagent's, tool's or copy, which is meant to give none.
     pub fn lacks_turns(&self) -> bool {
-        !self.session.has_turns && !self.session.is_subagent && !self.session.is_observer
+        let session = &self.session;
+        !(session.has_turns || session.is_subagent || session.is_observer || session.is_imported)
     }
 
     /// The line of the open turn's prompt, or 0.

@@ -118,9 +118,10 @@ pub(crate) fn transcript_folders(setup: &Setup, roots: &[Root]) -> Vec<Transcrip
     let mut folders: Vec<_> = roots.iter().filter_map(of_claude).collect();
     if setup.roots.is_empty() {
         for agent in other_agents() {
-            let names = agent.transcript_folders().iter();
-            folders.extend(names.map(|name| TranscriptFolder {
-                path: setup.home_of(agent).join(name),
+            let own = setup.agent_folders.get(agent.name());
+            let paths = own.iter().flat_map(|own| &own.transcripts);
+            folders.extend(paths.map(|path| TranscriptFolder {
+                path: path.clone(),
                 agent,
                 root: None,
                 account: None,

@@ -6,7 +6,7 @@ use std::path::{self, Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::agents::{AGENTS, Agent, ClaudeCode, other_agents};
+use crate::agents::{Agent, AgentFolders, ClaudeCode, Environment, other_agents};
 use crate::fault;
 use crate::platform::{self, Clock, Folders, plain_path, real_path};
 
@@ -15,8 +15,10 @@ pub struct Setup {
     pub home: PathBuf,
     /// `$CLAUDE_CONFIG_DIR`, else `~/.claude`.
     pub claude_dir: PathBuf,
-    /// The folder of each other agent, by the agent's name.
-    pub agent_homes: BTreeMap<&'static str, PathBuf>,
+    /// Those of each other agent, by the agent's name.
+    pub agent_folders: BTreeMap<&'static str, AgentFolders>,
+    /// The variables that have moved them.
+    pub agent_variables: BTreeMap<&'static str, PathBuf>,
     /// Given with `--root`. They take the place of the default root and of the config's.
     pub roots: Vec<PathBuf>,
     /// One more root, for the note that `bench` edits.
@@ -37,14 +39,9 @@ impl Setup {
     pub fn from_environment(roots: &[PathBuf]) -> Result<Self> {
         let folders = Folders::from_environment(absolute)?;
         let home = folders.home;
-        let home_of = |agent: &dyn Agent| {
-            let (variable, usual) = agent.home();
-            match env::var_os(variable).filter(|it| !it.is_empty()) {
-                Some(value) => absolute(&expand_home(Path::new(&value), &home)),
-                None => Ok(home.join(usual)),
-            }
-        };
-        let agent_homes = other_agents().map(|agent| Ok((agent.name(), home_of(agent)?)));
+        let mut environment = Environment::new(&home, &folders.config_home);
+        let claude_dir = ClaudeCode.folders(&mut environment).home;
+        let agent_folders = other_agents().map(|it| (it.name(), it.folders(&mut environment)));
         let mut roots = roots
             .iter()
             .map(|root| absolute(&expand_home(root, &home)))
@@ -52,8 +49,9 @@ impl Setup {
         roots.sort();
         roots.dedup();
         Ok(Self {
-            claude_dir: home_of(&ClaudeCode)?,
-            agent_homes: agent_homes.collect::<Result<_>>()?,
+            claude_dir,
+            agent_folders: agent_folders.collect(),
+            agent_variables: environment.variables,
             roots,
             scratch_root: None,
             managed_settings: fault::injected("managed-settings")
@@ -76,7 +74,7 @@ impl Setup {
     }
 
     pub fn home_of(&self, agent: &dyn Agent) -> &Path {
-        (self.agent_homes.get(agent.name())).unwrap_or(&self.claude_dir)
+        (self.agent_folders.get(agent.name())).map_or(&self.claude_dir, |it| &it.home)
     }
 
     /// Every place for a config. All that exist apply, since passing one over could expose a
@@ -192,11 +190,11 @@ impl Setup {
         let folders = platform::FOLDER_VARIABLES
             .iter()
             .filter_map(|&name| Some((name, env::var_os(name)?.into())));
-        let homes = AGENTS
-            .iter()
-            .map(|&it| (it.home().0, self.home_of(it).to_owned()));
-        let home = (platform::HOME_VARIABLE, self.home.clone());
-        homes.chain([home]).chain(folders).collect()
+        let mut variables = self.agent_variables.clone();
+        variables.insert("CLAUDE_CONFIG_DIR", self.claude_dir.clone());
+        variables.insert(platform::HOME_VARIABLE, self.home.clone());
+        variables.extend(folders);
+        variables.into_iter().collect()
     }
 
     /// The arguments that give another whydex process the same roots.
@@ -223,7 +221,7 @@ pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
 }
 
 /// Absolute and with no `..` or final slash. Symlinks stay, unless a `..` comes after one.
-fn absolute(path: &Path) -> Result<PathBuf> {
+pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
     let whole = path::absolute(path).with_context(|| format!("cannot use the path {path:?}"))?;
     let climbs = whole.components().any(|part| part == Component::ParentDir);
     if climbs && let Ok(real) = real_path(&whole) {

@@ -58,7 +58,7 @@ impl<'a> Discovery<'a> {
         let mut layout = Layout {
             home: setup.home.clone(),
             real_home: self.real_home.clone(),
-            agent_homes: setup.agent_homes.clone(),
+            agent_folders: setup.agent_folders.clone(),
             managed_folder: setup.managed_folder().to_owned(),
             transcript_folders: transcript_folders(setup, &roots),
             workplaces: workplaces.iter().map(|it| (it.id(), it.clone())).collect(),

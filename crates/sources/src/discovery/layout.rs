@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::place::{Place, Skipped};
 use super::restricted::{FolderOwners, RestrictedFiles, RestrictedPlace};
-use crate::agents::TranscriptFolder;
+use crate::agents::{AgentFolders, TranscriptFolder};
 use crate::archive::workplace::Workplace;
 use crate::privacy::{Caution, Evidence, Mark, PrivacyRule};
 use crate::repositories::identity::Identity;
@@ -43,7 +43,7 @@ pub struct Layout {
     pub digest: u64,
     pub(crate) real_home: PathBuf,
     /// As in [`crate::Setup`].
-    pub(crate) agent_homes: BTreeMap<&'static str, PathBuf>,
+    pub(crate) agent_folders: BTreeMap<&'static str, AgentFolders>,
     pub(crate) managed_folder: PathBuf,
     /// Each with whether it has notes.
     pub(crate) excluded: Vec<(Project, bool)>,

@@ -18,7 +18,7 @@ impl Layout {
         folder: Option<&Path>,
         project: &Project,
     ) -> LoadedFiles {
-        let agent_home = self.agent_homes.get(agent.name());
+        let agent_home = self.agent_folders.get(agent.name()).map(|it| &it.home);
         agent.loaded_at(&Start {
             folder: folder.filter(|folder| folder.is_absolute()),
             home: &self.home,
@@ -30,7 +30,7 @@ impl Layout {
 
     /// Whether a place is in the folder of an agent other than Claude Code, such as `~/.codex`.
     pub fn is_another_agents(&self, place: &Place) -> bool {
-        let mut homes = self.agent_homes.values();
+        let mut homes = self.agent_folders.values().map(|it| &it.home);
         homes.any(|home| place.path.parent() == Some(home))
     }
 

@@ -244,12 +244,12 @@ fn a_subagents_edits_are_its_turns() {
             let text = text.replace(TIME, "2001-01-01T00:00:00Z");
             std::fs::write(folder.path().join(format!("p/{name}.jsonl")), text).unwrap();
         }
-        let files = agent.transcripts(&TranscriptFolder {
+        let files = agent.transcripts(Finder::unwatched(&TranscriptFolder {
             path: folder.path().into(),
             agent,
             root: None,
             account: None,
-        });
+        }));
         let main = files.iter().find(|it| it.path.ends_with("s.jsonl"));
         let mut turns = Vec::new();
         agent.read(main.unwrap(), None, &mut |news| {
