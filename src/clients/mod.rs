@@ -3,12 +3,17 @@
 
 mod claude_code;
 mod codex;
+mod copilot_chat;
+mod copilot_cli;
 mod files;
+mod gemini_cli;
 mod json_file;
 mod launch;
 mod obstacles;
+mod pi;
 mod plugin;
 mod program;
+mod qwen_code;
 mod sandbox;
 mod settings;
 
@@ -30,7 +35,15 @@ use whydex_sources::agents::Agent;
 use whydex_sources::platform::Shell;
 
 /// In the order in which `setup` offers them.
-pub const CLIENTS: &[&dyn Client] = &[&claude_code::ClaudeCodeClient, &codex::CodexClient];
+pub const CLIENTS: &[&dyn Client] = &[
+    &claude_code::ClaudeCodeClient,
+    &codex::CodexClient,
+    &copilot_chat::CopilotChatClient,
+    &copilot_cli::CopilotCliClient,
+    &gemini_cli::GeminiCliClient,
+    &pi::PiClient,
+    &qwen_code::QwenCodeClient,
+];
 
 const MARKETPLACE: &str = "whydex";
 const PLUGIN_ID: &str = "whydex@whydex";

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Client;
 use super::json_file::{JsonFile, Keys};
@@ -39,6 +39,34 @@ impl Target<'_> {
     /// The same as a line for this system's shell.
     pub fn hook_command(&self) -> String {
         Shell::NATIVE.command(self.hook_words())
+    }
+
+    /// Our server by the client's `mcp add` and `mcp remove`, which keep it in `file`. Both take
+    /// `scope`, and `options` stand before the server's program.
+    pub fn server(&self, file: &str, scope: &[&str], options: &[&str]) -> Setting {
+        let words = |parts: &[&[&str]]| parts.concat().into_iter().map(str::to_owned).collect();
+        Setting {
+            file: self.home.join(file),
+            change: Change::Command {
+                keys: &["mcpServers", "whydex"],
+                add: words(&[
+                    &["mcp", "add"],
+                    scope,
+                    &["whydex"],
+                    options,
+                    &[self.whydex, "mcp"],
+                ]),
+                remove: words(&[&["mcp", "remove"], scope, &["whydex"]]),
+            },
+        }
+    }
+
+    /// A hook in a group of its own, as in Claude Code's settings.
+    pub fn hook(&self, file: &str, keys: Keys, hook: &Value) -> Setting {
+        Setting {
+            file: self.home.join(file),
+            change: Change::Hook(keys, json!({ "hooks": [hook] })),
+        }
     }
 }
 

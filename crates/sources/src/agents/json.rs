@@ -1,19 +1,22 @@
 //! The records in one line of a transcript, however the line was damaged.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::path::Path;
+use std::{fmt, io};
 
 use memchr::memmem;
 use serde::de::{self, DeserializeOwned, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::platform;
 use whydex_text::without_lone_surrogates;
 
 /// Each agent's records have one of these keys, which the objects within them lack.
-const RECORD_KEYS: [&str; 3] = ["parentUuid", "sessionId", "payload"];
+const RECORD_KEYS: [&str; 4] = ["parentUuid", "parentId", "sessionId", "payload"];
 /// Each costs a reading of the rest of the line.
 const MAX_FALSE_STARTS: usize = 64;
+const MAX_WHOLE_FILE_BYTES: u64 = 128 << 20;
 
 pub(super) enum Piece<'a, R> {
     Record(R, RawRecord<'a>),
@@ -105,6 +108,12 @@ fn visit_until_error<'a, R: DeserializeOwned>(
             None => return &[],
         }
     }
+}
+
+/// A transcript that can only be read whole.
+pub(super) fn whole_text(file: &str) -> io::Result<String> {
+    let (bytes, _) = platform::read_bytes(Path::new(file), MAX_WHOLE_FILE_BYTES)?;
+    Ok(mended(&bytes))
 }
 
 fn mended(bytes: &[u8]) -> String {

@@ -11,18 +11,24 @@ mod claude_work;
 mod codex;
 mod codex_fork;
 mod codex_work;
+mod copilot_chat;
+mod copilot_cli;
 mod edits;
 mod environment;
 mod finder;
 mod folders;
+mod gemini_cli;
+mod gemini_parts;
 mod history;
 mod instructions;
 mod json;
 mod jsonl;
 mod key;
 mod lines;
+mod pi;
 mod pi_events;
 mod prompt;
+mod qwen_code;
 mod recorder;
 mod replay;
 mod session;
@@ -30,6 +36,7 @@ mod subagent;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod truncation;
 mod turn;
 mod turn_secrets;
 mod work;
@@ -46,20 +53,33 @@ use crate::platform::Shell;
 pub use claude_code::ClaudeCode;
 pub(crate) use claude_code::{project_folder_around, transcript_folder};
 pub use codex::Codex;
+pub use copilot_chat::CopilotChat;
+pub use copilot_cli::CopilotCli;
 pub use environment::{AgentFolders, AgentMemory, Environment};
 pub use finder::Finder;
 pub use folders::TurnFolders;
+pub use gemini_cli::GeminiCli;
 pub use instructions::{LoadedFiles, Start};
 pub use key::{scoped_key, unscoped_key};
+pub use pi::Pi;
 pub use prompt::typed_words;
 pub(crate) use prompt::{is_observers_folder, repeats_a_session};
+pub use qwen_code::QwenCode;
 pub use recorder::SeenTurn;
 pub use replay::Replay;
 pub use session::Session;
 pub use turn::{PartKind, Turn, TurnExtent, TurnPart};
 pub use work::{Work, hash_of_masked};
 
-pub const AGENTS: &[&dyn Agent] = &[&ClaudeCode, &Codex];
+pub const AGENTS: &[&dyn Agent] = &[
+    &ClaudeCode,
+    &Codex,
+    &CopilotChat,
+    &CopilotCli,
+    &GeminiCli,
+    &Pi,
+    &QwenCode,
+];
 
 /// Raise it when the same transcript would give other turns, so that all are read again.
 pub(crate) const READER_VERSION: u32 = 4;

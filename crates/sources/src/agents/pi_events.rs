@@ -33,14 +33,18 @@ impl PiEvents {
             recorder.rewind_to(parent);
             self.is_working = false;
         }
-        let message = &event["message"];
+        let (message, content) = (&event["message"], &event["message"]["content"]);
         match (text_at(&event["type"]), text_at(&message["role"])) {
             ("session_info", _) => recorder.set_title(TitleSource::Person, text_at(&event["name"])),
+            ("message", "user" | "assistant") if !content.is_string() && !content.is_array() => {
+                recorder.session.has_drifted = true;
+            }
+            ("message", "") => recorder.session.has_drifted = true,
             ("message", "user") => self.user(event, recorder),
             ("message", "assistant") => self.assistant(message, recorder),
             ("message", "toolResult") => recorder.finish_call(
                 text_at(&message["toolCallId"]),
-                &message["content"],
+                content,
                 message["isError"] != true,
                 text_at(&message["details"]["patch"]),
             ),
@@ -53,6 +57,11 @@ impl PiEvents {
     fn header(&mut self, header: &Value, recorder: &mut Recorder) {
         recorder.set_session(text_at(&header["id"]));
         recorder.set_folder(text_at(&header["cwd"]));
+        // It records the version of its format, and not its own.
+        recorder.set_version(&format!(
+            "(format {})",
+            header["version"].as_u64().unwrap_or(1)
+        ));
         *self = Self::default();
         if let Some(file) = header["parentSession"].as_str() {
             let name = file.rsplit(['/', '\\', '_']).next().unwrap_or(file);
@@ -79,7 +88,7 @@ impl PiEvents {
         let key = scoped_key(text_at(&event["id"]), text_at(&event["timestamp"]), "");
         let mut turn = recorder.turn(&key, &words);
         turn.origin.is_inherited = self.forked_at > Some(recorder.session.time);
-        recorder.begin(turn);
+        recorder.begin_with_mentions(turn);
     }
 
     fn assistant(&mut self, message: &Value, recorder: &mut Recorder) {
@@ -99,7 +108,7 @@ impl PiEvents {
 }
 
 /// The command as the person typed it, which pi has replaced by the skill's text.
-pub(super) fn skill_command(prompt: &str) -> Option<String> {
+fn skill_command(prompt: &str) -> Option<String> {
     let (name, rest) = prompt.strip_prefix("<skill name=\"")?.split_once('"')?;
     let (_, arguments) = rest.split_once("\n</skill>")?;
     Some(format!("/skill:{name} {}", arguments.trim()))

@@ -1,6 +1,7 @@
 //! Builds turns from what happens in a conversation, whichever agent recorded it.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use super::TranscriptFile;
 use super::calls::WaitingCalls;
 use super::folders::{TurnFolders, is_field};
 use super::history::{History, Origin, Step};
+use super::json::{Piece, for_each_piece, holds_any};
 use super::prompt::{is_observers_folder, repeats_a_session};
 use super::session::{Session, TitleSource};
 use super::turn::{PartKind, Turn, TurnExtent, TurnPart};
@@ -34,6 +36,8 @@ pub struct SeenTurn {
     pub ended: Option<Timestamp>,
     /// The ids of the subagents that it names, where only an id leads to a subagent's transcript.
     pub(super) subagents: BTreeSet<String>,
+    /// Whether a fork has copied it.
+    pub(super) is_inherited: bool,
     /// They outlast its end, since its subagents' work is added later.
     secrets: TurnSecrets,
 }
@@ -95,6 +99,8 @@ pub(super) struct OpenTurn {
 
 pub(super) struct Recorder {
     agent: &'static str,
+    /// Some agents keep facts of a session in a file beside it.
+    pub transcript: PathBuf,
     pub session: SessionState,
     pub history: History,
     /// What this reading has learned of the session, and of those that came before it in the file.
@@ -113,6 +119,7 @@ impl Recorder {
     pub fn new(transcript: &TranscriptFile) -> Self {
         Self {
             agent: transcript.folder.agent.name(),
+            transcript: PathBuf::from(&transcript.path),
             session: SessionState {
                 // This dates the records that come before any with a time of its own.
                 time: transcript.modified,
@@ -138,6 +145,22 @@ impl Recorder {
     pub fn start_line(&mut self) {
         self.session.line = self.session.line.saturating_add(1);
         self.has_fresh_start = false;
+    }
+
+    /// Has `read` read each record of a line. What is left of one with `prompt_mark` begins a turn.
+    pub fn read_records(
+        &mut self,
+        line: &[u8],
+        prompt_mark: &str,
+        mut read: impl FnMut(&Value, &mut Self),
+    ) {
+        for_each_piece(line, |piece| match piece {
+            Piece::Record(record, _) => read(&record, self),
+            Piece::Damage(rest) if holds_any(rest, &[prompt_mark]) => {
+                self.begin(self.turn("", LOST_PROMPT));
+            }
+            Piece::Damage(_) => {}
+        });
     }
 
     /// Whether the open turn would come out otherwise if reading began at this line, or a fact be lost
@@ -317,6 +340,7 @@ impl Recorder {
                 },
                 ended: None,
                 subagents: BTreeSet::new(),
+                is_inherited: false,
                 secrets,
             },
         }
@@ -343,6 +367,16 @@ impl Recorder {
             self.has_fresh_start |= !next.answers_a_request;
             self.open = Some(next);
         }
+    }
+
+    /// For an agent that reads the files which a prompt names with `@`, and records no tool for that.
+    pub fn begin_with_mentions(&mut self, mut next: OpenTurn) {
+        let SeenTurn { turn, folders, .. } = &mut next.seen;
+        let words = turn.prompt().split_whitespace();
+        for path in words.filter_map(|word| word.strip_prefix('@')) {
+            folders.give(&self.session.folder, path);
+        }
+        self.begin(next);
     }
 
     /// Takes back the last `count` turns.
@@ -413,6 +447,13 @@ impl Recorder {
             open.seen.add_work(work);
             open.advance(self.session.time);
         }
+    }
+
+    pub fn take_work(&mut self) -> Work {
+        let open = self.open.as_mut();
+        open.map_or_else(Work::default, |open| {
+            std::mem::take(&mut open.seen.turn.work)
+        })
     }
 
     /// The agent's last message was its answer, though it may have been taken for narration.
@@ -512,6 +553,7 @@ impl OpenTurn {
     fn finish(mut self) -> SeenTurn {
         self.close();
         self.seen.mask_throughout();
+        self.seen.is_inherited = self.origin.is_inherited;
         self.seen
     }
 }

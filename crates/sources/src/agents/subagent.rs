@@ -5,13 +5,15 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::folders::TurnFolders;
-use super::json::strings_at;
-use super::jsonl::BUFFER_BYTES;
+use super::json::{RawRecord, strings_at};
+use super::jsonl::{self, BUFFER_BYTES};
 use super::lines::Lines;
-use super::recorder::SeenTurn;
+use super::recorder::{Recorder, SeenTurn};
 use super::work::Work;
+use super::{Finder, TranscriptFile, is_session_id};
 use crate::platform;
 
 pub(super) struct SubagentRun {
@@ -63,5 +65,35 @@ impl SubagentRun {
             }
         }
         seen.mask_throughout();
+    }
+}
+
+/// Adds what the subagents did whose transcripts lie in `folder`, under the id of the turns' session.
+pub(super) fn add_runs_in(
+    folder: &Path,
+    transcript: &TranscriptFile,
+    turns: &mut [SeenTurn],
+    read_tools: fn(&Value, &mut Recorder),
+) {
+    let Some(first) = turns.first().filter(|it| is_session_id(&it.session)) else {
+        return;
+    };
+    let (since, started_in) = (first.turn.time.as_second(), first.folders.at_prompt.clone());
+    let finder = Finder::unwatched(&transcript.folder);
+    let files = finder.files_below(&folder.join(&first.session), 1, &jsonl::is_named_so);
+    for file in files.iter().filter(|it| it.modified.as_second() >= since) {
+        // The run is recorded as one turn, of which only the work and the folders are kept.
+        let mut recorder = Recorder::new(file);
+        recorder.set_folder(&started_in);
+        recorder.begin(recorder.turn("", ""));
+        let read_line = |line: &[u8], _: &mut TurnFolders| {
+            read_tools(&RawRecord(line).whole(), &mut recorder);
+            recorder.take_work()
+        };
+        if let Ok(mut run) = SubagentRun::read(&file.path, read_line) {
+            run.folders = recorder.folders().map(std::mem::take).unwrap_or_default();
+            let during = turns.iter_mut().filter(|seen| run.overlaps(seen));
+            during.for_each(|seen| run.add_to(seen));
+        }
     }
 }
