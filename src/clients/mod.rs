@@ -5,11 +5,14 @@ mod claude_code;
 mod codex;
 mod copilot_chat;
 mod copilot_cli;
+mod cursor;
 mod files;
 mod gemini_cli;
 mod json_file;
 mod launch;
 mod obstacles;
+mod openclaw;
+mod opencode;
 mod pi;
 mod plugin;
 mod program;
@@ -40,7 +43,10 @@ pub const CLIENTS: &[&dyn Client] = &[
     &codex::CodexClient,
     &copilot_chat::CopilotChatClient,
     &copilot_cli::CopilotCliClient,
+    &cursor::CursorClient,
     &gemini_cli::GeminiCliClient,
+    &openclaw::OpenClawClient,
+    &opencode::OpencodeClient,
     &pi::PiClient,
     &qwen_code::QwenCodeClient,
 ];

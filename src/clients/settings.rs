@@ -61,6 +61,16 @@ impl Target<'_> {
         }
     }
 
+    /// A module of JavaScript, whose `body` reaches the hook through `ask`.
+    pub fn script(&self, file: PathBuf, body: &str) -> Setting {
+        let words = Value::from_iter(self.hook_words()).to_string();
+        let opening = include_str!("script.js").replace("HOOK_WORDS", &words);
+        Setting {
+            file,
+            change: Change::File(opening + body),
+        }
+    }
+
     /// A hook in a group of its own, as in Claude Code's settings.
     pub fn hook(&self, file: &str, keys: Keys, hook: &Value) -> Setting {
         Setting {

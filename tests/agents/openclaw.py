@@ -1,3 +1,5 @@
+import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 from model import Call, Json, Step
@@ -12,19 +14,25 @@ class OpenClaw(Program):
     def configure(self) -> None:
         switches = ["OPENCLAW_NO_AUTO_UPDATE", "OPENCLAW_DISABLE_BONJOUR", "OPENCLAW_OFFLINE", "DO_NOT_TRACK"]
         self.home.environment |= dict.fromkeys(switches, "1")
+        self.home.environment["REPOSITORY"] = str(self.home.folder)
         models = [{"id": "mock", "name": "mock"}]
         provider = {"baseUrl": f"{self.model.url}/v1", "api": "openai-completions", "apiKey": KEY, "models": models}
         settings = {
-            "agents": {"defaults": {"model": {"primary": "mock/mock"}}},
+            "agents": {"defaults": {"model": {"primary": "mock/mock"}, "cwd": "${REPOSITORY}"}},
+            "memory": {"search": {"enabled": False}},
             "models": {"catalogRefresh": {"enabled": False}, "providers": {"mock": provider}},
             "update": {"checkOnStart": False},
             "telemetry": {"enabled": False},
         }
         self.write_settings(".openclaw/openclaw.json", settings)
 
+    def turn(self, repository: Path, prompt: str, steps: Sequence[Step] = (), answer: str = "Done.") -> str:
+        # It works where its settings say, wherever it is started.
+        self.home.environment["REPOSITORY"] = str(repository)
+        return super().turn(repository, prompt, steps, answer)
+
     def command(self, prompt: str) -> list[str]:
-        # It needs no gateway, works in the current folder, and keeps its session only if told where.
-        return ["openclaw", "agent", "exec", "--state-dir", str(self.home.folder / ".openclaw"), prompt]
+        return ["openclaw", "agent", "--local", "--session-id", str(uuid.uuid4()), "--message", prompt]
 
     def steps_to_write(self, file: Path, text: str) -> list[Step]:
         return [Call("write", {"path": str(file), "content": text})]
@@ -36,4 +44,4 @@ class OpenClaw(Program):
         return [Call("exec", {"command": command})]
 
     def steps_to_use(self, tool: str, arguments: Json) -> list[Step]:
-        return [Call(f"whydex__{tool}", arguments)]
+        return [Call("tool_call", {"id": f"whydex__{tool}", "args": arguments})]

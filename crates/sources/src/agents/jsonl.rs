@@ -93,7 +93,7 @@ pub(super) fn follow<P: LineParser>(
     let mut news = follower.news(transcript.size);
     news.is_complete = is_complete;
     news.problem = error.map(|it| it.to_string()).or(news.problem);
-    news.turns.extend(follower.recorder.into_open_turn());
+    news.turns.extend(follower.recorder.take_open_turn());
     let _ = sink(news);
 }
 
@@ -190,6 +190,7 @@ impl<P: LineParser> Follower<'_, P> {
         TranscriptNews {
             sessions: self.recorder.sessions(),
             rewound: self.recorder.history.rewound.clone(),
+            lists_all_after: None,
             turns,
             session_folders: self.recorder.session_folders(),
             cursor: self.cursor_as_json(),

@@ -1,6 +1,6 @@
 //! A turn's key is its agent's id, where that is unique.
 
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 const SCOPE_DIGITS: usize = 12;
 
@@ -23,4 +23,12 @@ pub fn unscoped_key(key: &str) -> Option<&str> {
 pub(super) fn is_uuid(id: &str) -> bool {
     let digits = id.bytes().filter(u8::is_ascii_hexdigit).count();
     digits == 32 && id.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-')
+}
+
+/// For a turn with no id that a copy of it would keep. Its start is its time, or what stands for that.
+/// Only the prompt's first line counts, by a hash that is too short to tell what it says.
+pub(super) fn key_by_start(start: &str, folder: &str, prompt: &str) -> String {
+    let opening = xxh3_64(prompt.lines().next().unwrap_or_default().as_bytes()) as u16;
+    let facts = format!("{start}\0{folder}\0{opening}");
+    format!("{:032x}", xxh3_128(facts.as_bytes()))
 }

@@ -13,6 +13,8 @@ mod codex_fork;
 mod codex_work;
 mod copilot_chat;
 mod copilot_cli;
+mod cursor;
+mod cursor_cli;
 mod edits;
 mod environment;
 mod finder;
@@ -25,6 +27,8 @@ mod json;
 mod jsonl;
 mod key;
 mod lines;
+mod openclaw;
+mod opencode;
 mod pi;
 mod pi_events;
 mod prompt;
@@ -32,6 +36,8 @@ mod qwen_code;
 mod recorder;
 mod replay;
 mod session;
+mod session_tables;
+mod sqlite;
 mod subagent;
 #[cfg(test)]
 mod tests;
@@ -55,12 +61,16 @@ pub(crate) use claude_code::{project_folder_around, transcript_folder};
 pub use codex::Codex;
 pub use copilot_chat::CopilotChat;
 pub use copilot_cli::CopilotCli;
+pub use cursor::Cursor;
+pub use cursor_cli::CursorCli;
 pub use environment::{AgentFolders, AgentMemory, Environment};
 pub use finder::Finder;
 pub use folders::TurnFolders;
 pub use gemini_cli::GeminiCli;
 pub use instructions::{LoadedFiles, Start};
 pub use key::{scoped_key, unscoped_key};
+pub use openclaw::OpenClaw;
+pub use opencode::Opencode;
 pub use pi::Pi;
 pub use prompt::typed_words;
 pub(crate) use prompt::{is_observers_folder, repeats_a_session};
@@ -76,7 +86,11 @@ pub const AGENTS: &[&dyn Agent] = &[
     &Codex,
     &CopilotChat,
     &CopilotCli,
+    &Cursor,
+    &CursorCli,
     &GeminiCli,
+    &OpenClaw,
+    &Opencode,
     &Pi,
     &QwenCode,
 ];
@@ -166,12 +180,15 @@ pub fn agent_named(name: &str) -> Option<&'static dyn Agent> {
 pub type NewsSink<'a> = &'a mut dyn FnMut(TranscriptNews) -> ControlFlow<()>;
 
 /// Some of a transcript's turns. A long transcript is handed over in several of these.
+#[derive(Default)]
 pub struct TranscriptNews {
     pub turns: Vec<SeenTurn>,
     /// What has been learned of its sessions. A fact that is `None` stays as it was.
     pub sessions: Vec<Session>,
     /// The keys of the turns that the person has taken back, among these or earlier ones.
     pub rewound: Vec<String>,
+    /// If it is set, `turns` are all of their session's since then, so any other was taken back.
+    pub lists_all_after: Option<Timestamp>,
     /// Where the session began.
     pub session_folders: TurnFolders,
     /// Where to go on once these turns are stored. Only the agent reads it. It must hold nothing that

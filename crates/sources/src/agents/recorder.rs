@@ -177,6 +177,13 @@ impl Recorder {
         }
     }
 
+    /// In Unix time.
+    pub fn set_millisecond(&mut self, time: i64) {
+        if let Ok(time) = Timestamp::from_millisecond(time) {
+            self.session.time = time;
+        }
+    }
+
     pub fn set_version(&mut self, version: &str) {
         version.clone_into(&mut self.session.version);
     }
@@ -514,8 +521,8 @@ impl Recorder {
         std::mem::take(&mut self.finished)
     }
 
-    pub fn into_open_turn(self) -> Option<SeenTurn> {
-        self.open.map(OpenTurn::finish)
+    pub fn take_open_turn(&mut self) -> Option<SeenTurn> {
+        self.open.take().map(OpenTurn::finish)
     }
 }
 

@@ -4,7 +4,6 @@
 use std::io;
 use std::ops::ControlFlow;
 
-use super::folders::TurnFolders;
 use super::recorder::Recorder;
 use super::{NewsSink, TranscriptFile, TranscriptNews};
 use crate::platform;
@@ -34,15 +33,12 @@ impl<'a> Replay<'a> {
     pub(super) fn session(&mut self, record: impl FnOnce(&mut Recorder)) -> ControlFlow<()> {
         let mut recorder = Recorder::new(self.transcript);
         record(&mut recorder);
-        self.drift = self.drift.take().or(recorder.drift());
-        let mut news = TranscriptNews {
-            turns: recorder.take_finished(),
-            sessions: recorder.sessions(),
-            rewound: recorder.history.rewound.clone(),
-            session_folders: recorder.session_folders(),
-            ..self.news()
-        };
-        news.turns.extend(recorder.into_open_turn());
+        self.hand_over(TranscriptNews::of_session(&mut recorder))
+    }
+
+    pub(super) fn hand_over(&mut self, mut news: TranscriptNews) -> ControlFlow<()> {
+        self.drift = self.drift.take().or(news.drift);
+        (news.cursor, news.drift) = (self.cursor.clone(), self.drift.clone());
         let flow = (self.sink)(news);
         self.is_stopped |= flow.is_break();
         flow
@@ -63,24 +59,28 @@ impl<'a> Replay<'a> {
             bytes: self.transcript.size,
             is_complete: !error.as_ref().is_some_and(may_pass),
             problem: error.map(|it| it.to_string()),
-            ..self.news()
+            cursor: self.cursor,
+            drift: self.drift,
+            ..TranscriptNews::default()
         };
         if !self.is_stopped {
             let _ = (self.sink)(news);
         }
     }
+}
 
-    fn news(&self) -> TranscriptNews {
-        TranscriptNews {
-            turns: Vec::new(),
-            sessions: Vec::new(),
-            rewound: Vec::new(),
-            session_folders: TurnFolders::default(),
-            cursor: self.cursor.clone(),
-            bytes: 0,
-            is_complete: false,
-            problem: None,
-            drift: self.drift.clone(),
+impl TranscriptNews {
+    /// All that has been recorded.
+    pub(super) fn of_session(recorder: &mut Recorder) -> Self {
+        let mut turns = recorder.take_finished();
+        turns.extend(recorder.take_open_turn());
+        Self {
+            turns,
+            sessions: recorder.sessions(),
+            rewound: recorder.history.rewound.clone(),
+            session_folders: recorder.session_folders(),
+            drift: recorder.drift(),
+            ..Self::default()
         }
     }
 }

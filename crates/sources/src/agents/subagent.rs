@@ -49,6 +49,19 @@ impl SubagentRun {
         })
     }
 
+    /// For a subagent whose session is read as any other is.
+    pub fn of_turn(seen: SeenTurn) -> Self {
+        let (turn, mut folders) = (seen.turn, seen.folders);
+        folders
+            .visited
+            .extend(Some(folders.at_prompt.clone()).filter(|it| !it.is_empty()));
+        Self {
+            time: turn.time..=turn.extent.until,
+            folders,
+            work: vec![(turn.time, turn.work)],
+        }
+    }
+
     pub fn overlaps(&self, seen: &SeenTurn) -> bool {
         seen.turn.time <= *self.time.end() && seen.ended.is_none_or(|end| *self.time.start() <= end)
     }

@@ -137,10 +137,18 @@ impl Capture<'_> {
             if self.arrival != Arrival::WhileOff {
                 admitted.sessions.extend(told.sessions.iter().cloned());
             }
+            // Facts that come with a turn are stored now. A database has thousands of sessions.
+            (told.sessions).retain(|it| news.turns.iter().all(|seen| seen.session != it.id));
             if news.is_complete {
                 reading.by_transcript.remove(&file.path);
             }
             admitted.rewound.extend(news.rewound);
+            // A later turn may be one that another process has just stored.
+            if let Some((after, last)) = news.lists_all_after.zip(news.turns.last()) {
+                let stored = (self.archive).turns_only_of(&last.session, after, last.turn.time)?;
+                let is_gone = |key: &String| news.turns.iter().all(|it| it.turn.key != *key);
+                admitted.rewound.extend(stored.into_iter().filter(is_gone));
+            }
             let mut workplaces = BTreeSet::from([finder.find(file, &news.session_folders)]);
             let mut is_forgotten = !news.turns.is_empty();
             for seen in news.turns {
