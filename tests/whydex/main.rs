@@ -44,6 +44,8 @@ mod privacy;
 mod privacy_model;
 mod ranking;
 mod reading;
+#[cfg(not(wine))]
+mod recorded;
 mod searching;
 mod secrets;
 mod semantic;

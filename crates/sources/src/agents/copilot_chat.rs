@@ -229,7 +229,7 @@ fn read_request(request: &Value, recorder: &mut Recorder) {
             _ => {}
         }
     }
-    // A later reading of an answer that is still streaming has no more parts, but a later time.
+    // By its later time, the finished answer replaces one that was read while it streamed.
     recorder.session.time = recorder.session.time.max(ended(request));
     recorder.say(&said);
 }

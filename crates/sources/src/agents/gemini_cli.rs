@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::choice::choice_text;
 use super::gemini_parts::{diff_in, prompt_in, texts, without_attached_files};
 use super::instructions::{LoadedFiles, Start};
-use super::json::{list_at, text_at, whole_text};
+use super::json::{list_at, strings_at, text_at, whole_text};
 use super::jsonl::{self, LineParser};
 use super::key::scoped_key;
 use super::recorder::{OpenTurn, Recorder};
@@ -229,7 +229,12 @@ fn read_tools(message: &Value, recorder: &mut Recorder) {
         recorder.finish_call(id, display, has_succeeded, diff_in(display));
         let output = text_at(&call["result"][0]["functionResponse"]["response"]["output"]);
         match tool {
-            "invoke_agent" if has_succeeded => recorder.add(PartKind::Report, output),
+            "invoke_agent" if has_succeeded => {
+                // Some subagents report in JSON.
+                let report = text_at(&display["result"]);
+                let response = strings_at(report.as_bytes(), r#""response""#).next();
+                recorder.add(PartKind::Report, response.as_deref().unwrap_or(report));
+            }
             "ask_user" => {
                 let output: Value = serde_json::from_str(output).unwrap_or_default();
                 for (nth, question) in list_at(&call["args"]["questions"]).iter().enumerate() {

@@ -1,3 +1,4 @@
+mod recorded;
 mod sessions;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,0 +1,408 @@
+//! The stores in tests/fixtures/agents, each through every command.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::world::*;
+
+const VS_CODE: &str = if cfg!(windows) {
+    "AppData/Roaming/Code/User"
+} else if cfg!(target_os = "macos") {
+    "Library/Application Support/Code/User"
+} else {
+    ".config/Code/User"
+};
+const QUESTION: &str = "why are the ferry timetables kept in sqlite";
+const REASON: &str = "harbour kiosks";
+const SECOND_PROMPT: &str = "which queue should carry";
+
+struct Recording {
+    agent: &'static str,
+    home: &'static str,
+    resume: Option<&'static str>,
+    shell_variable: &'static str,
+    /// Whether the third turn is in a fork, which has copies of the other two.
+    has_fork: bool,
+    /// Makes of the transcript with all three turns what the agent does on a rewind to before the second.
+    rewind: fn(&str) -> String,
+    /// A text of the format, and what a later release might have in its place.
+    drift: [&'static str; 2],
+    version: &'static str,
+    instructions: &'static str,
+    /// Where it keeps notes on the repository, and where on none.
+    memory: Option<[&'static str; 2]>,
+}
+
+const RECORDINGS: [Recording; 5] = [
+    Recording {
+        agent: "pi",
+        home: ".pi/agent",
+        resume: Some("pi --session "),
+        shell_variable: "PI_CODING_AGENT",
+        has_fork: true,
+        rewind: |log| {
+            let parent = &second_prompt(log)["parentId"];
+            appended(
+                log,
+                &json!({ "type": "branch_summary", "id": "b", "parentId": parent }),
+            )
+        },
+        drift: [r#""content":"#, r#""blocks":"#],
+        version: "format 3",
+        instructions: "AGENTS.md",
+        memory: None,
+    },
+    Recording {
+        agent: "qwen-code",
+        home: ".qwen",
+        resume: Some("qwen --resume "),
+        shell_variable: "QWEN_CODE",
+        has_fork: true,
+        rewind: |log| {
+            let parent = &second_prompt(log)["parentUuid"];
+            appended(
+                log,
+                &json!({ "type": "system", "subtype": "rewind", "parentUuid": parent }),
+            )
+        },
+        drift: [r#""parts":"#, r#""blocks":"#],
+        version: "0.24.4",
+        instructions: "QWEN.md",
+        memory: Some([
+            "projects/-home-dev-code-ferry/memory/buoys.md",
+            "memories/tides.md",
+        ]),
+    },
+    Recording {
+        agent: "gemini-cli",
+        home: ".gemini",
+        resume: Some("gemini --resume "),
+        shell_variable: "GEMINI_CLI",
+        has_fork: false,
+        rewind: |log| appended(log, &json!({ "$rewindTo": second_prompt(log)["id"] })),
+        drift: [r#""content":"#, r#""blocks":"#],
+        version: "",
+        instructions: "GEMINI.md",
+        memory: Some(["tmp/ferry/memory/buoys.md", "GEMINI.md"]),
+    },
+    Recording {
+        agent: "copilot-cli",
+        home: ".copilot",
+        resume: Some("copilot --resume="),
+        shell_variable: "COPILOT_CLI",
+        has_fork: true,
+        rewind: |log| lines_before(log, SECOND_PROMPT).to_owned(),
+        drift: [r#""content":"#, r#""blocks":"#],
+        version: "1.0.102",
+        instructions: ".github/instructions/python.instructions.md",
+        memory: None,
+    },
+    Recording {
+        agent: "copilot-chat",
+        home: VS_CODE,
+        resume: None,
+        shell_variable: "COPILOT_AGENT",
+        has_fork: false,
+        rewind: |log| appended(log, &json!({ "kind": 2, "k": ["requests"], "i": 1 })),
+        drift: [r#""message":"#, r#""prompt":"#],
+        version: "0.48.1",
+        instructions: ".github/copilot-instructions.md",
+        memory: Some([
+            "workspaceStorage/4f1c9a/GitHub.copilot-chat/memory-tool/memories/repo/buoys.md",
+            "globalStorage/github.copilot-chat/memory-tool/memories/tides.md",
+        ]),
+    },
+];
+
+fn second_prompt(log: &str) -> Value {
+    serde_json::from_str(log.lines().find(|it| it.contains(SECOND_PROMPT)).unwrap()).unwrap()
+}
+
+fn appended(log: &str, record: &Value) -> String {
+    format!("{log}{record}\n")
+}
+
+fn lines_before<'a>(log: &'a str, words: &str) -> &'a str {
+    let before = &log[..log.find(words).unwrap_or(log.len())];
+    &before[..before.rfind('\n').map_or(0, |end| end + 1)]
+}
+
+fn ferry(world: &World) -> PathBuf {
+    native(world.home.join("code/ferry"))
+}
+
+/// The repository, as the recorded turns left it.
+fn make_ferry(world: &World) -> PathBuf {
+    let ferry = world.git_init("code/ferry", None);
+    write(
+        &ferry.join("store.py"),
+        "TIMETABLE_STORE = 'sqlite'\nSYNC_MINUTES = 17\n",
+    );
+    write(&ferry.join("queue.py"), "RECEIPT_QUEUE = 'postgres'\n");
+    world.git(&ferry, &["add", "--all"]);
+    world.git(&ferry, &["commit", "-m", "Add the store"]);
+    ferry
+}
+
+impl Recording {
+    fn path(&self, world: &World, below_home: &str) -> PathBuf {
+        let below_home = below_home.replace("-home-dev-code-ferry", &slug(&ferry(world)));
+        world.home.join(self.home).join(below_home)
+    }
+
+    /// Puts its files in the world, with each transcript as `edit` makes it.
+    fn put(&self, world: &World, edit: impl Fn(&str) -> String) {
+        let fixtures = Path::new(PACKAGE)
+            .join("tests/fixtures/agents")
+            .join(self.agent);
+        let home = arg(&world.home).replace('\\', "/");
+        let uri = format!("file:///{}", home.trim_start_matches('/'));
+        for file in files_in(&fixtures) {
+            let text = fs::read_to_string(&file).unwrap();
+            let text = text
+                .replace("file:///home/dev", &uri)
+                .replace("/home/dev", &home);
+            let is_transcript = file.extension().is_some_and(|it| it == "jsonl");
+            let path = self.path(world, arg(file.strip_prefix(&fixtures).unwrap()));
+            write(&path, if is_transcript { edit(&text) } else { text });
+        }
+    }
+
+    fn world(&self) -> World {
+        println!("{}", self.agent);
+        let world = World::new();
+        make_ferry(&world);
+        self.put(&world, str::to_owned);
+        world
+    }
+}
+
+#[test]
+fn each_is_searched_asked_traced_and_logged() {
+    for recording in &RECORDINGS {
+        let world = recording.world();
+        let stored = tree(&world.home.join(recording.home));
+        assert_eq!(world.enable_archive().turns().len(), 3);
+        assert_eq!(world.row(&["search", "gangway"])["agent"], recording.agent);
+
+        let answer = world.row(&["why", QUESTION]);
+        assert_has(text(&answer["why"]), REASON);
+        assert_eq!(answer["project"], "ferry");
+        match recording.resume {
+            Some(command) => assert_has(
+                text(&answer["resume"]),
+                &format!("{command}{}", text(&answer["session"])),
+            ),
+            None => assert_eq!(answer["resume"], Value::Null),
+        }
+
+        for (line, reason) in [
+            ("store.py:1", REASON),
+            ("store.py:2", REASON),
+            ("queue.py:1", "broker"),
+        ] {
+            let hit = world.row(&["why", arg(&ferry(&world).join(line))]);
+            assert_eq!(hit["connection"], "wrote-line", "{line}");
+            assert_has(text(&hit["why"]), reason);
+        }
+        assert_eq!(world.export(&[]).matches(r#""commits":[""#).count(), 1);
+
+        let sessions = world.rows(&["log"]);
+        assert_eq!(sessions.len(), 1 + usize::from(recording.has_fork));
+        let is_named = sessions.iter().any(|it| it["title"] == "Harbour storage");
+        assert_eq!(is_named, matches!(recording.agent, "pi" | "copilot-chat"));
+        assert_eq!(tree(&world.home.join(recording.home)), stored);
+    }
+}
+
+#[test]
+fn an_unfinished_turn_is_completed_and_a_rewound_one_is_marked() {
+    for recording in &RECORDINGS {
+        println!("{}", recording.agent);
+        with_and_without_daemon(|world| {
+            make_ferry(world);
+            recording.put(world, |log| lines_before(log, REASON).to_owned());
+            assert_eq!(world.enable_archive().turns().len(), 1);
+            assert!(world.found("kiosks").is_empty());
+
+            recording.put(world, str::to_owned);
+            assert_eq!((world.found("kiosks").len(), world.turns().len()), (1, 3));
+
+            let rewind = |log: &str| {
+                if log.contains("gangway") {
+                    (recording.rewind)(log)
+                } else {
+                    log.to_owned()
+                }
+            };
+            recording.put(world, rewind);
+            let export = world.export(&[]);
+            let is_rewound = |words| {
+                export
+                    .lines()
+                    .any(|it| it.contains(words) && it.contains(r#""rewound":true"#))
+            };
+            // What a fork has copied still stands in its parent.
+            assert_eq!(
+                [REASON, "broker", "gangway"].map(is_rewound),
+                [false, !recording.has_fork, true]
+            );
+        });
+    }
+}
+
+#[test]
+fn each_keeps_a_private_project_to_itself() {
+    for recording in &RECORDINGS {
+        let world = recording.world();
+        let shop = world.repository("shop").0;
+        world.config("private = [\"ferry\"]");
+        world.enable_archive();
+        assert_has(&world.given_in(&ferry(&world), QUESTION), REASON);
+        assert_lacks(&world.given_in(&shop, QUESTION), REASON);
+        assert_has(&world.run_in(&shop, &["search", "kiosks"]).out, REASON);
+        let world = world.with_env(recording.shell_variable, "1");
+        assert_lacks(&world.run_in(&shop, &["search", "kiosks"]).out, REASON);
+    }
+}
+
+#[test]
+fn a_turn_whose_tool_or_subagent_worked_in_a_private_project_is_private() {
+    for recording in &RECORDINGS {
+        let world = recording.world();
+        let [shop, _] = ["shop", "code/payroll"].map(|name| world.repository(name).0);
+        world.config("private = [\"payroll\"]");
+        recording.put(&world, |log| {
+            log.replace("ferry/queue.py", "payroll/queue.py")
+        });
+        world.enable_archive();
+        assert_has(&world.given_in(&shop, QUESTION), REASON);
+        assert_lacks(&world.given_in(&shop, "receipts postgres"), "broker");
+    }
+}
+
+#[test]
+fn secrets_are_masked_and_a_forgotten_turn_stays_gone() {
+    for recording in &RECORDINGS {
+        let (world, token) = (recording.world(), made_up_token());
+        let leaky = |log: &str| log.replace("redis or sqlite", &format!("redis or sqlite {token}"));
+        recording.put(&world, leaky);
+        let id = world.enable_archive().row(&["search", "kiosks"])["id"].clone();
+        assert!(world.has_stored(REASON) && !world.has_stored(&token));
+
+        world.run(&["archive", "forget", text(&id), "--yes"]).ok();
+        recording.put(&world, |log| format!("\n{}", leaky(log)));
+        assert_eq!(world.turns().len(), 2);
+        assert!(!world.has_stored(REASON));
+    }
+}
+
+#[test]
+fn a_format_that_has_drifted_is_named_with_its_version() {
+    for recording in &RECORDINGS {
+        let world = recording.world();
+        recording.put(&world, |log| {
+            log.replace(recording.drift[0], recording.drift[1])
+        });
+        let rows = world.enable_archive().rows(&["doctor"]);
+        let messages = rows.iter().map(|row| text(&row["message"]));
+        let [warning] = Vec::from_iter(messages.filter(|it| it.contains("format")))
+            .try_into()
+            .unwrap();
+        assert_has(warning, recording.version);
+    }
+}
+
+#[test]
+fn instructions_and_memory_are_found_and_global_memory_is_no_other_agents() {
+    for recording in &RECORDINGS {
+        let world = recording.world();
+        let shop = world.repository("shop").0;
+        write(
+            &ferry(&world).join(recording.instructions),
+            "Lifeboat drills are logged.",
+        );
+        world.enable_archive();
+        assert_eq!(world.row(&["search", "lifeboat"])["project"], "ferry");
+        let Some([of_project, global]) = recording.memory else {
+            continue;
+        };
+        write(
+            &recording.path(&world, of_project),
+            "Buoys are repainted in spring.",
+        );
+        write(
+            &recording.path(&world, global),
+            "Tides are read from the almanac.",
+        );
+        assert_eq!(world.row(&["search", "buoys"])["project"], "ferry");
+        assert_eq!(world.found("tides").len(), 1);
+        assert_has(&world.given_in(&shop, "buoys"), "spring");
+        assert_lacks(&world.given_in(&shop, "tides"), "almanac");
+    }
+}
+
+#[test]
+fn older_chats_that_are_one_object_are_read() {
+    let world = World::new();
+    let messages = json!([
+        { "id": "1", "type": "user", "content": "paint the bow" },
+        { "id": "2", "type": "gemini", "content": "The bow is crimson." },
+    ]);
+    let gemini = json!({ "sessionId": "g", "projectHash": "0", "messages": messages });
+    write(
+        &world.home.join(".gemini/tmp/0/chats/session-g.json"),
+        format!("{gemini:#}"),
+    );
+    let request = json!({ "requestId": "request_1", "message": "paint the stern", "response": ["It is crimson."] });
+    let chat = json!({ "sessionId": "c", "requests": [request] });
+    let without_folder = world
+        .home
+        .join(VS_CODE)
+        .join("globalStorage/emptyWindowChatSessions");
+    write(&without_folder.join("c.json"), format!("{chat:#}"));
+    assert_eq!(world.enable_archive().found("crimson").len(), 2);
+}
+
+#[test]
+fn each_hook_answers_its_own_client_in_that_clients_words() {
+    let world = World::sample().with_env("WHYDEX_FAULT", "deadline:60000");
+    let ask = |client: &str, event: &str, transcript: &str, is_in_copilot: bool| {
+        let prompt = "should we move the background jobs to kafka";
+        let event =
+            json!({ "hook_event_name": event, "prompt": prompt, "transcript_path": transcript });
+        let mut hook = world.command(&["hook", "--client", client]);
+        hook.envs(is_in_copilot.then_some(("COPILOT_CLI", "1")));
+        let printed = finish(&mut hook, event.to_string().as_bytes()).ok().out;
+        serde_json::from_str(&printed).unwrap_or(Value::Null)
+    };
+    let (own, claudes, submit) = ("/p/chats/s.jsonl", "/p/s.jsonl", "UserPromptSubmit");
+    for reply in [
+        &ask("gemini-cli", "BeforeAgent", own, false)["hookSpecificOutput"],
+        &ask("qwen-code", submit, own, false)["hookSpecificOutput"],
+        &ask("copilot-cli", submit, "", true),
+    ] {
+        assert_has(text(&reply["additionalContext"]), "broker");
+    }
+    for client in ["gemini-cli", "qwen-code", "copilot-cli"] {
+        assert_eq!(ask(client, submit, claudes, false), Value::Null);
+    }
+}
+
+#[test]
+fn vs_code_gets_the_server_beside_the_users_own() {
+    let world = World::new();
+    let before = "{\n\t// Mine.\n\t\"servers\": { \"docs\": { \"command\": \"docs\" } }\n}\n";
+    let file = write(&world.home.join(VS_CODE).join("mcp.json"), before);
+    world.run(&["setup", "--yes", "copilot-chat"]).ok();
+    let after = fs::read_to_string(&file).unwrap();
+    for part in ["// Mine.", "\"docs\"", "\"whydex\"", "\"stdio\""] {
+        assert_has(&after, part);
+    }
+    world
+        .run(&["setup", "--remove", "--yes", "copilot-chat"])
+        .ok();
+    assert_eq!(fs::read_to_string(&file).unwrap(), before);
+}
