@@ -29,6 +29,7 @@ mod key;
 mod lines;
 mod openclaw;
 mod opencode;
+mod opencode_tables;
 mod pi;
 mod pi_events;
 mod prompt;
