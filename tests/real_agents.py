@@ -75,6 +75,16 @@ def test_it_recalls_after_setup_and_not_after_its_removal(program: Program) -> N
     assert REASON not in sent and "find_similar" not in sent
 
 
+def test_removal_leaves_its_settings_as_they_were(program: Program) -> None:
+    home = program.home
+    before = {file: file.read_bytes() for file in home.folder.glob(".*/**/*.json")}
+    home.whydex("setup", "--yes", program.name)
+    home.whydex("setup", "--remove", "--yes", program.name)
+    assert {file: file.read_bytes() for file in before} == before
+    left = [*home.folder.glob(".*/**/*.json"), *home.folder.glob(".*/**/*.js")]
+    assert not [file for file in left if "whydex" in file.read_text()]
+
+
 def test_its_shell_is_not_the_users(program: Program) -> None:
     home = program.home
     home.put_on_path(home.binary)

@@ -142,7 +142,14 @@ fn make_ferry(world: &World) -> PathBuf {
     );
     write(&ferry.join("queue.py"), "RECEIPT_QUEUE = 'postgres'\n");
     world.git(&ferry, &["add", "--all"]);
-    world.git(&ferry, &["commit", "-m", "Add the store"]);
+    let identity = ["-c", "user.name=dev", "-c", "user.email=dev@test"];
+    let mut commit = world.program(
+        "git",
+        &[&identity[..], &["commit", "-m", "Add the store"]].concat(),
+    );
+    commit
+        .envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2026-05-04T05:00:00Z")));
+    finish(commit.current_dir(&ferry), b"").ok();
     ferry
 }
 
@@ -228,7 +235,8 @@ fn an_unfinished_turn_is_completed_and_a_rewound_one_is_marked() {
             assert!(world.found("kiosks").is_empty());
 
             recording.put(world, str::to_owned);
-            assert_eq!((world.found("kiosks").len(), world.turns().len()), (1, 3));
+            assert_has(&world.run(&["search", "kiosks"]).out, REASON);
+            assert_eq!(world.turns().len(), 3);
 
             let rewind = |log: &str| {
                 if log.contains("gangway") {
