@@ -11,6 +11,7 @@ use crate::daemon::DaemonClient;
 use whydex_core::catalog::Filter;
 use whydex_core::engine::{Question, Warning};
 use whydex_sources::Viewer;
+use whydex_sources::agents::agent_names;
 use whydex_text::calendar::Period;
 use whydex_text::local;
 
@@ -90,4 +91,18 @@ impl<'a> ToolCall<'a> {
         };
         Ok(filter.between(period("since", since)?, period("until", until)?))
     }
+}
+
+/// Adds a tool's `agent`.
+pub(super) fn by_agent(mut filter: Filter, agent: Option<String>) -> Result<Filter> {
+    if let Some(agent) = agent.filter(|it| !it.is_empty()) {
+        let names = Vec::from_iter(agent_names());
+        anyhow::ensure!(
+            names.contains(&&*agent),
+            "`agent` is not one of {}",
+            names.join(", ")
+        );
+        filter.agents.push(agent);
+    }
+    Ok(filter)
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rmcp::schemars;
 use serde::Deserialize;
 
-use super::call::ToolCall;
+use super::call::{ToolCall, by_agent};
 use super::listing::listing;
 use super::{lenient, quote};
 use whydex_core::engine;
@@ -22,6 +22,8 @@ pub(super) struct LogInput {
     project: Option<String>,
     /// Only sessions that edited this file or folder: an absolute path, or one from the working folder or the project's top.
     file: Option<String>,
+    /// Only this agent's sessions, such as claude-code or codex.
+    agent: Option<String>,
     /// Only sessions with a turn on or after this: 2026-03-01, yesterday, or an age such as 2w.
     since: Option<String>,
     /// Only sessions with a turn on or before this.
@@ -44,7 +46,7 @@ pub(super) struct ReadSessionInput {
 }
 
 pub(super) fn log(call: &mut ToolCall<'_>, input: LogInput) -> Result<String> {
-    let filter = call.filter(input.project, None);
+    let filter = by_agent(call.filter(input.project, None), input.agent)?;
     let filter = call.dated(filter, input.since, input.until)?;
     let file = input.file.filter(|file| !file.is_empty());
     let log = call.ask(engine::Log {

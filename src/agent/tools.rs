@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use rmcp::schemars;
 use serde::Deserialize;
 
-use super::call::ToolCall;
+use super::call::{ToolCall, by_agent};
 use super::listing::{brief, listing};
 use super::scope::of_agent;
 use super::{lenient, quote};
@@ -36,6 +36,8 @@ pub(super) struct SearchInput {
     project: Option<String>,
     /// Only this type: feedback, project, user, reference, conversation, adr or commit.
     r#type: Option<String>,
+    /// Only this agent's conversations and notes, such as claude-code or codex.
+    agent: Option<String>,
     /// Only from this time on: 2026-03-01, yesterday, monday, march, last week, or an age such as 2w.
     since: Option<String>,
     /// Only up to the end of this time, given like `since`.
@@ -79,7 +81,7 @@ pub(super) struct AuditInput {
 
 pub(super) fn search(call: &mut ToolCall<'_>, input: SearchInput) -> Result<String> {
     anyhow::ensure!(!input.query.trim().is_empty(), "the query is empty");
-    let filter = call.filter(input.project, input.r#type);
+    let filter = by_agent(call.filter(input.project, input.r#type), input.agent)?;
     let mut filter = call.dated(filter, input.since, input.until)?;
     // A hit shows this where a note's type stands.
     let mut untyped = [Source::Conversation, Source::Adr, Source::Commit].into_iter();

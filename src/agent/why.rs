@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use rmcp::schemars;
 use serde::Deserialize;
 
-use super::call::ToolCall;
+use super::call::{ToolCall, by_agent};
 use super::scope::of_agent;
 use super::{evidence, lenient, quote};
 use whydex_core::engine::{Evidence, Languages};
@@ -30,6 +30,8 @@ pub(super) struct WhyInput {
     page: Option<usize>,
     /// Only this project: a name, or "." for the current one.
     project: Option<String>,
+    /// Only this agent's conversations and notes, such as claude-code or codex.
+    agent: Option<String>,
     /// Only from this time on: 2026-03-01, yesterday, monday, march, last week, or an age such as 2w.
     since: Option<String>,
     /// Only up to the end of this time, given like `since`.
@@ -42,7 +44,8 @@ pub(super) fn why(call: &mut ToolCall<'_>, input: WhyInput) -> Result<String> {
         page <= MAX_PAGES,
         "the evidence has at most {MAX_PAGES} pages"
     );
-    let filter = call.dated(call.filter(input.project, None), input.since, input.until)?;
+    let filter = by_agent(call.filter(input.project, None), input.agent)?;
+    let filter = call.dated(filter, input.since, input.until)?;
     let query = of_agent(Query::plain(&input.question, filter)?);
     let inquiry =
         Inquiry::new(query, input.also, Some(call.folder.clone()), call.now)?.or_about_code()?;

@@ -14,8 +14,11 @@ use super::{commands, synthetic, transcripts};
 use whydex_core::catalog::{Catalog, Filter};
 use whydex_core::engine::{Changes, Embedding, Engine, Fresh, Refresh, Search, Watch};
 use whydex_core::search::Query;
+use whydex_sources::agents::is_read_by_default;
 use whydex_sources::archive::Archive;
-use whydex_sources::{Aspect, DiskObserver, Scope, Setup, Viewer, platform, transcript_files};
+use whydex_sources::{
+    Aspect, Disk, DiskObserver, Scope, Setup, Viewer, platform, transcript_files,
+};
 
 const QUERIES: usize = 100;
 
@@ -71,7 +74,9 @@ impl Trial {
         Archive::open_or_create(setup)?.set_capturing(true)?;
         let (build, built) = timed(|| scan(&engine))?;
         let turns = built.turns.as_ref().context("the archive vanished")?;
-        let files = transcript_files(&turns.layout.transcript_folders);
+        let mut folders = turns.layout.transcript_folders.clone();
+        folders.retain(|it| is_read_by_default(it.agent));
+        let files = transcript_files(&folders, Disk::UNWATCHED);
         let bytes = files.iter().map(|file| file.size).sum();
         let mut trial = Self::of_build(build, &of_notes, bytes);
         trial.record("index_bytes", size_on_disk(&setup.turns_cache_dir()));

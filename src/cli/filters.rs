@@ -3,6 +3,7 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use whydex_core::catalog::Filter;
+use whydex_sources::agents::agent_names;
 use whydex_sources::platform::Clock;
 use whydex_text::calendar::Period;
 use whydex_text::local;
@@ -20,6 +21,9 @@ pub struct Filters {
     /// Only notes from this kind of file
     #[arg(long = "source", value_name = "SOURCE", ignore_case = true, value_parser = source_parser())]
     sources: Vec<Source>,
+    /// Only this agent's turns, and the notes in its own folders
+    #[arg(long = "agent", value_name = "AGENT", hide_possible_values = true, value_parser = PossibleValuesParser::new(agent_names()))]
+    agents: Vec<String>,
     /// Only from this time on, in your zone: 2026-03-01, today, yesterday, monday, march, "last
     /// week", or an age such as 12h, 30d, 2w, 6m, 1y
     #[arg(long, value_name = "DATE|AGE", value_parser = period)]
@@ -35,6 +39,7 @@ impl From<Filters> for Filter {
             kinds,
             projects,
             sources,
+            agents,
             since,
             until,
         }: Filters,
@@ -43,6 +48,7 @@ impl From<Filters> for Filter {
             kinds,
             projects,
             sources,
+            agents,
             ..Self::default()
         };
         filter.anchor_projects();

@@ -271,6 +271,11 @@ fn describe(name: &str, mark: &Mark, console: &Console) -> String {
         PrivacyRule::Imported {} => {
             return format!("{name} is {state}: an import says that it is.");
         }
+        PrivacyRule::Unfiled {} => {
+            return format!(
+                "{name} is given to no agent: its text belongs to no repository, and may tell of any."
+            );
+        }
         PrivacyRule::Mixed {} => {
             return format!(
                 "{name} is given to no agent: its turns may hold the text of any conversation."

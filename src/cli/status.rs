@@ -56,6 +56,7 @@ impl StatusArgs {
             ("Meaning", super::semantic::describe(&overview.semantic)),
             ("Daemon", super::daemon::describe(&daemon)),
         ]);
+        rows.extend(super::archive::remarks(&overview.archive, console));
         for skipped in &overview.skipped {
             rows.push(("Skipped", format!("{}: {}", skipped.path, skipped.reason)));
         }

@@ -321,3 +321,89 @@ fn put(file: &Path, text: Option<&str>) -> Result<()> {
     (text.map_or_else(|| fs::remove_file(file), write))
         .with_context(|| format!("cannot change {}", file.display()))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const USERS: &str = "\u{feff}{\r\n  // Mine.\r\n  \"theme\": \"dark\",\r\n  \"hooks\": { \"Prompt\": [{ \"command\": \"mine\" }] }\r\n}\r\n";
+
+    fn settings_in(folder: &Path, whydex: &str) -> Settings {
+        let setting = |name: &str, change| Setting {
+            file: folder.join(name),
+            change,
+        };
+        let hook = json!({ "command": format!("{whydex} hook --client some") });
+        Settings {
+            settings: vec![
+                setting(
+                    "settings.json",
+                    Change::Member(&["servers", "whydex"], json!({ "command": whydex })),
+                ),
+                setting("settings.json", Change::Hook(&["hooks", "Prompt"], hook)),
+                setting("extensions/whydex.js", Change::File(whydex.into())),
+            ],
+            whydex: whydex.into(),
+            command: "some",
+            program: None,
+            originals_file: folder.join("data/plugin/some.json"),
+        }
+    }
+
+    #[test]
+    fn removal_leaves_every_file_as_it_was_even_after_an_upgrade() {
+        for before in [Some(USERS), Some(""), None] {
+            let folder = tempfile::tempdir().unwrap();
+            let (folder, file) = (folder.path(), folder.path().join("settings.json"));
+            put(&file, before).unwrap();
+            let [old, new] = ["/old/whydex", "/new/whydex"].map(|it| settings_in(folder, it));
+            assert_eq!(old.diffs(false).unwrap().len(), 2);
+            old.install().unwrap();
+            assert!(matches!(new.state().unwrap(), PluginState::Stale(_)));
+            new.install().unwrap();
+            assert!(matches!(new.state().unwrap(), PluginState::Current));
+            assert!(!text_of(&file).unwrap().unwrap().contains("/old/"));
+            new.remove().unwrap();
+            assert_eq!(text_of(&file).unwrap().as_deref(), before);
+            assert!(!folder.join("extensions").exists());
+        }
+    }
+
+    #[test]
+    fn removal_keeps_what_the_user_has_changed_since() {
+        let folder = tempfile::tempdir().unwrap();
+        let (settings, file) = (
+            settings_in(folder.path(), "whydex"),
+            folder.path().join("settings.json"),
+        );
+        put(&file, Some(USERS)).unwrap();
+        settings.install().unwrap();
+        let edited = text_of(&file).unwrap().unwrap().replace("dark", "light");
+        put(&file, Some(&edited)).unwrap();
+        settings.remove().unwrap();
+        let left = text_of(&file).unwrap().unwrap();
+        assert!(
+            ["// Mine.", "light", "\"mine\""]
+                .iter()
+                .all(|it| left.contains(it)),
+            "{left}"
+        );
+        assert!(!left.contains("whydex"), "{left}");
+    }
+
+    #[test]
+    fn a_file_that_is_not_understood_is_not_touched() {
+        for text in ["{ \"theme\": ", "[]", r#"{ "servers": 3 }"#] {
+            let folder = tempfile::tempdir().unwrap();
+            put(&folder.path().join("settings.json"), Some(text)).unwrap();
+            assert!(settings_in(folder.path(), "whydex").install().is_err());
+            assert_eq!(
+                fs::read_to_string(folder.path().join("settings.json")).unwrap(),
+                text
+            );
+            assert!(!folder.path().join("extensions").exists());
+        }
+    }
+}

@@ -153,11 +153,14 @@ impl Interests {
     }
 
     fn make_stale(&mut self, scope: Scope) {
-        self.is_urgent |= scope != Scope::Clues;
+        self.is_urgent |= !matches!(scope, Scope::Clues | Scope::Transcripts(_));
         match scope {
             Scope::Layout | Scope::Clues => self.changes.layout = true,
             Scope::Place(place) => {
                 self.changes.places.insert(place);
+            }
+            Scope::Transcripts(folder) => {
+                self.changes.transcripts.insert(folder);
             }
         }
     }

@@ -268,7 +268,7 @@ impl Daemon {
         let started = Instant::now();
         self.watcher.catch_up();
         let fresh = self.refresh().map_err(|_| Declined::RefreshFailed)?;
-        if fresh.is_capturing && format!("{:?}", self.engine.setup.agent_folders) != agent_folders {
+        if format!("{:?}", self.engine.setup.agent_folders) != agent_folders {
             return Err(Declined::OtherAgentHomes);
         }
         let refreshing = started.elapsed();

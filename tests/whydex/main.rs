@@ -1,12 +1,14 @@
 //! Drives the real executable on real files, each test in a home folder of its own.
 
 mod advice;
+mod agents;
 mod archive;
 mod archive_damage;
 mod audit;
 mod audit_fix;
 mod bench;
 mod browse;
+mod chats;
 mod combining;
 mod compatibility;
 mod conversations;

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod archive;
+mod chats;
 mod config;
 mod discovery;
 pub mod fault;
@@ -12,6 +13,7 @@ pub mod store;
 
 pub use agents::transcript_files;
 pub use archive::workplace::{MIXED_SLUG, Workplace};
+pub use chats::ChatExport;
 pub use config::judge::{JudgeKind, JudgeSettings};
 pub use config::settings::memory_forced;
 pub use config::setup::{Setup, expand_home};

@@ -14,7 +14,7 @@ use crate::cli::context::{Context, Exit, example};
 use crate::cli::filters::Filters;
 use whydex_core::engine;
 use whydex_sources::archive::{self, Archive, LeftOut, StoreCounts};
-use whydex_sources::platform;
+use whydex_sources::{ChatExport, platform};
 use whydex_text::counted;
 
 /// Print the archive as JSON Lines, to import on another machine
@@ -61,7 +61,9 @@ impl ExportArgs {
                     "projects whose folders are gone, since their marks cannot be read or saved; `--private` takes them too"
                 }
                 LeftOut::Excluded => "excluded projects; `--private` takes them too",
-                LeftOut::OtherAccount => "other accounts; export under each CLAUDE_CONFIG_DIR",
+                LeftOut::OtherAccount => {
+                    "other accounts; export under each CLAUDE_CONFIG_DIR or CODEX_HOME"
+                }
                 LeftOut::Filtered => continue,
             };
             let turns = counted(count, "turn");
@@ -90,36 +92,60 @@ fn is_broken_pipe(error: &anyhow::Error) -> bool {
     error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
-/// Merge an export into the archive. The order and any repeats make no difference
+/// Merge an export of whydex, claude.ai or ChatGPT into the archive. The order and any repeats make no difference
 ///
 /// It only adds, and needs no consent, unless the export says that some of the turns here were
 /// forgotten.
 #[derive(clap::Args)]
-#[command(after_help = example("whydex archive import laptop.jsonl\nssh laptop whydex archive export | whydex archive import -"))]
+#[command(after_help = example("whydex archive import laptop.jsonl\nssh laptop whydex archive export | whydex archive import -\nwhydex archive import chatgpt-export.zip --project shop"))]
 pub struct ImportArgs {
-    /// What `whydex archive export` printed, or - for stdin
+    /// What `whydex archive export` printed, a data export as its zip or its JSON, or - for stdin
     file: PathBuf,
+    /// The project of a data export's chats. Without one, no agent is given them
+    #[arg(long, value_name = "NAME|PATH", allow_hyphen_values = true)]
+    project: Option<String>,
     #[command(flatten)]
     consent: Consent,
 }
 
 #[derive(Serialize)]
-struct ImportReport {
-    applied: bool,
+pub(super) struct ImportReport {
+    pub applied: bool,
     /// In the file.
-    turns: usize,
+    pub turns: usize,
     #[serde(flatten)]
-    stored: StoreCounts,
-    excluded: usize,
-    erased: usize,
+    pub stored: StoreCounts,
+    pub excluded: usize,
+    pub erased: usize,
 }
 
 impl ImportArgs {
     pub fn run(self, cx: &mut Context, json: bool) -> Result<Exit> {
-        let import = (self
-            .open()
-            .and_then(|file| archive::Import::check(file, cx.client.setup.account())))
-        .with_context(|| format!("nothing was imported from {}", self.file.display()))?;
+        let refused = || format!("nothing was imported from {}", self.file.display());
+        let (file, project) = (self.open().with_context(refused)?, self.project.as_deref());
+        let report = if ChatExport::is_one(&file).with_context(refused)? {
+            if project.is_some() {
+                cx.viewer.ensure_owner("`--project`")?;
+            }
+            let export = ChatExport::check(file).with_context(refused)?;
+            super::chats::import(cx, &export, project, self.consent.dry_run)?
+        } else {
+            ensure!(
+                project.is_none(),
+                "`--project` is only for the zip or the conversations.json of claude.ai or ChatGPT"
+            );
+            let import = archive::Import::check(file, cx.client.setup.account());
+            self.merge(cx, &import.with_context(refused)?)?
+        };
+        if json {
+            cx.console.json_lines([&report])?;
+        } else {
+            cx.console.wrapped("", &describe(&report));
+        }
+        Ok(Exit::found(report.applied || self.consent.dry_run))
+    }
+
+    fn merge(&self, cx: &mut Context, import: &archive::Import) -> Result<ImportReport> {
         // Release 0.2.0 exports an empty archive so, which makes it no error.
         if import.is_empty {
             cx.console.warn(
@@ -169,12 +195,7 @@ impl ImportArgs {
                 );
             }
         }
-        if json {
-            cx.console.json_lines([&report])?;
-        } else {
-            cx.console.wrapped("", &describe(&report));
-        }
-        Ok(Exit::found(report.applied || self.consent.dry_run))
+        Ok(report)
     }
 
     /// It is read twice, so a stream is copied first.

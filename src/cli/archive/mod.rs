@@ -1,15 +1,18 @@
 //! `whydex archive` and its actions.
 
+mod chats;
 mod exchange;
 mod forget;
 mod repair;
 mod switch;
 
 use anyhow::Result;
+use clap::builder::PossibleValuesParser;
 
 use super::consent::Consent;
 use super::context::{Context, Exit, example};
-pub use switch::{ArchivePart, describe, tell_once_what_is_kept};
+pub use switch::{ArchivePart, describe, remarks, tell_once_what_is_kept};
+use whydex_sources::agents::AGENTS;
 
 /// Keep conversations, so that they can be searched after their transcripts expire
 #[derive(clap::Args)]
@@ -24,12 +27,17 @@ pub struct ArchiveArgs {
 
 #[derive(clap::Subcommand)]
 enum ArchiveAction {
-    /// Archive the transcripts of Claude Code and Codex, and new turns from now on
+    /// Archive the transcripts of the agents that it finds, and new turns from now on
+    ///
+    /// It asks about each agent other than Claude Code and Codex, so run it again after installing one.
     #[command(after_help = example("whydex archive enable --dry-run"))]
     Enable {
         /// Also archive the conversations from while it was disabled
         #[arg(long)]
         backfill: bool,
+        /// Of those other agents, add only this one
+        #[arg(long = "agent", value_name = "AGENT", hide_possible_values = true, value_parser = PossibleValuesParser::new(AGENTS.iter().map(|it| it.name())))]
+        agents: Vec<String>,
         #[command(flatten)]
         consent: Consent,
     },
@@ -48,9 +56,11 @@ enum ArchiveAction {
 impl ArchiveArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         match self.action {
-            ArchiveAction::Enable { backfill, consent } => {
-                switch::enable(cx, backfill, &consent, self.json)
-            }
+            ArchiveAction::Enable {
+                backfill,
+                agents,
+                consent,
+            } => switch::enable(cx, backfill, &agents, &consent, self.json),
             ArchiveAction::Disable => switch::disable(cx, self.json),
             ArchiveAction::Status => switch::status(cx, self.json),
             ArchiveAction::Export(export) => export.run(cx),

@@ -8,9 +8,9 @@ use crate::cli::console::{BOLD, Console};
 use crate::cli::context::{Context, Exit};
 use crate::cli::parts::{Check, PartState, SetupPart};
 use crate::cli::progress::Bar;
-use whydex_core::engine::{ArchiveState, ArchiveStatus, Fresh, Warning};
+use whydex_core::engine::{ArchiveState, ArchiveStatus, FoundAgent, Fresh, Warning};
+use whydex_sources::agents::{TranscriptFolder, is_read_by_default};
 use whydex_sources::archive::Archive;
-use whydex_sources::transcript_files;
 use whydex_text::counted;
 
 const WHAT_IS_KEPT: &str = "whydex will keep each turn of your conversations: your prompt and the final answer, with plans, \
@@ -31,56 +31,135 @@ pub fn tell_once_what_is_kept(cx: &Context) {
     }
 }
 
-pub fn enable(cx: &mut Context, backfills: bool, consent: &Consent, json: bool) -> Result<Exit> {
+pub fn enable(
+    cx: &mut Context,
+    backfills: bool,
+    agents: &[String],
+    consent: &Consent,
+    json: bool,
+) -> Result<Exit> {
     if backfills {
         cx.viewer.ensure_owner("`--backfill`")?;
     }
-    let fresh = catch_up(cx)?;
-    let archive = Archive::open(&cx.client.setup)?;
-    let before = archive.map(|it| it.consent()).transpose()?.flatten();
-    if before != Some(true) || backfills {
-        if !json {
-            explain(cx, &fresh);
-            if before == Some(false) && !backfills {
-                let remark =
-                    "What was said while it was disabled stays out; `--backfill` takes that too.";
-                cx.console.wrapped("", remark);
-            }
-        }
-        if !consent.agrees(cx, "Keep conversations?")? {
-            if json {
-                cx.console.json_lines([state(cx)?])?;
-            } else {
-                cx.console.line("Nothing was changed.");
-            }
-            return Ok(Exit::found(consent.dry_run));
-        }
-        start_capturing(cx, backfills)?;
+    let mut offer = Offer::of(cx, &catch_up(cx)?)?;
+    (offer.further)
+        .retain(|it| agents.is_empty() || agents.iter().any(|name| name == it.agent.name()));
+    let starts = offer.consent != Some(true) || backfills;
+    if !starts && offer.further.is_empty() {
+        return status(cx, json);
     }
-    status(cx, json)
+    if !json {
+        explain(cx, &offer, starts);
+        if offer.consent == Some(false) && !backfills {
+            let remark =
+                "What was said while it was disabled stays out; `--backfill` takes that too.";
+            cx.console.wrapped("", remark);
+        }
+    }
+    let mut is_agreed = starts && consent.agrees(cx, "Keep conversations?")?;
+    let mut folders = offer.usual;
+    if is_agreed || !starts {
+        for own in offer
+            .further
+            .chunk_by(|one, next| one.agent.name() == next.agent.name())
+        {
+            if consent.agrees(cx, &format!("Keep those of {} too?", own[0].agent.title()))? {
+                folders.extend_from_slice(own);
+                is_agreed = true;
+            }
+        }
+    }
+    if is_agreed {
+        start_capturing(cx, &folders, backfills)?;
+        return status(cx, json);
+    }
+    if json {
+        cx.console.json_lines([state(cx)?])?;
+    } else {
+        cx.console.line("Nothing was changed.");
+    }
+    Ok(Exit::found(consent.dry_run))
 }
 
-fn start_capturing(cx: &Context, backfills: bool) -> Result<()> {
+/// The folders of transcripts that enabling the archive would read.
+struct Offer {
+    /// Whether the archive is on. It is `None` if this account has never enabled it.
+    consent: Option<bool>,
+    /// Those that are read whenever it is on.
+    usual: Vec<TranscriptFolder>,
+    /// Those that need a consent of their own.
+    further: Vec<TranscriptFolder>,
+}
+
+impl Offer {
+    fn of(cx: &Context, fresh: &Fresh) -> Result<Self> {
+        let folders = &fresh.catalog.layout.transcript_folders;
+        let archive = Archive::open(&cx.client.setup)?;
+        let consent = archive
+            .as_ref()
+            .map(Archive::consent)
+            .transpose()?
+            .flatten();
+        let (usual, further) = match archive.filter(|_| consent.is_some()) {
+            Some(archive) => archive.split_by_consent(folders)?.into(),
+            None => (folders.iter().cloned()).partition(|it| is_read_by_default(it.agent)),
+        };
+        Ok(Self {
+            consent,
+            usual,
+            further,
+        })
+    }
+
+    /// A line for each account that would begin to be read.
+    fn lines(&self, with_usual: bool, console: &Console) -> Vec<String> {
+        let usual = FoundAgent::among(if with_usual { &self.usual } else { &[] });
+        let usual = usual.filter(|(found, _)| found.path.exists());
+        let all = usual.chain(FoundAgent::among(&self.further));
+        all.map(|(found, _)| describe_found(&found, console))
+            .collect()
+    }
+}
+
+fn describe_found(found: &FoundAgent, console: &Console) -> String {
+    let (count, size) = (
+        counted(found.transcripts, "transcript"),
+        ByteSize(found.bytes).display().si(),
+    );
+    format!(
+        "{} ({count}, {size}) of {}",
+        console.path(&found.path),
+        found.title
+    )
+}
+
+fn start_capturing(cx: &Context, folders: &[TranscriptFolder], backfills: bool) -> Result<()> {
     let bar = Bar::percent("Archiving");
-    (cx.client.engine()).start_capturing(&cx.viewer, backfills, &bar.updater())
+    (cx.client.engine()).start_capturing(&cx.viewer, folders, backfills, &bar.updater())
 }
 
-fn explain(cx: &mut Context, fresh: &Fresh) {
+fn explain(cx: &mut Context, offer: &Offer, with_usual: bool) {
     let console = &mut cx.console;
     console.wrapped("", WHAT_IS_KEPT);
     console.line("");
-    for folder in &fresh.catalog.layout.transcript_folders {
-        let files = transcript_files(std::slice::from_ref(folder));
-        if folder.path.is_dir() {
-            let bytes = ByteSize(files.iter().map(|file| file.size).sum());
-            let (count, size) = (counted(files.len(), "transcript"), bytes.display().si());
-            let path = console.path(&folder.path);
-            row(console, "From", &format!("{path} ({count}, {size})"));
-        }
+    for line in offer.lines(with_usual, console) {
+        row(console, "From", &line);
     }
     let archive_file = console.path(&cx.client.setup.archive_file());
     row(console, "Into", &archive_file);
     console.line("");
+}
+
+/// What `status` adds about single agents, as rows with their labels.
+pub fn remarks(status: &ArchiveStatus, console: &Console) -> Vec<(&'static str, String)> {
+    let unread = status
+        .unread_agents
+        .iter()
+        .map(|found| describe_found(found, console));
+    let unread = unread.map(|it| ("Not read", format!("{it}; `whydex archive enable` asks")));
+    unread
+        .chain(status.drifts.iter().map(|it| ("Format", it.to_string())))
+        .collect()
 }
 
 pub fn disable(cx: &mut Context, json: bool) -> Result<Exit> {
@@ -133,6 +212,9 @@ pub fn status(cx: &mut Context, json: bool) -> Result<Exit> {
         console.json_lines([&status])?;
     } else {
         row(console, "Archive", &describe(&status, console));
+        for (label, text) in remarks(&status, console) {
+            row(console, label, &text);
+        }
         for unreadable in status.unreadable.iter().take(UNREADABLE_LISTED) {
             let text = format!("{}: {}", unreadable.path, unreadable.reason);
             row(console, "Skipped", &text);
@@ -194,8 +276,15 @@ impl SetupPart for ArchivePart {
             .unwrap_or_else(|error| Check::for_the_user(format!("It is not working: {error:#}."))))
     }
 
-    fn offer(&self, _: &Context) -> String {
-        "Keep conversations, so that they can be searched after their transcripts expire".into()
+    fn offer(&self, cx: &Context) -> String {
+        let offer = cx.refresh().and_then(|fresh| Offer::of(cx, &fresh));
+        let lines = offer.map(|it| it.lines(it.consent != Some(true), &cx.console));
+        let purpose =
+            "Keep conversations, so that they can be searched after their transcripts expire";
+        match lines.unwrap_or_default().join(", and ") {
+            found if found.is_empty() => purpose.into(),
+            found => format!("{purpose}, from {found}"),
+        }
     }
 
     fn explanation(&self) -> Option<&'static str> {
@@ -204,8 +293,8 @@ impl SetupPart for ArchivePart {
 
     fn turn_on(&self, cx: &mut Context) -> Result<String> {
         // What would fail, such as a bad config, does so before anything is turned on.
-        cx.refresh()?;
-        start_capturing(cx, false)?;
+        let offer = Offer::of(cx, &cx.refresh()?)?;
+        start_capturing(cx, &[offer.usual, offer.further].concat(), false)?;
         let status = state(cx)?;
         if let Some(problem) = status.problem {
             bail!(problem);
@@ -239,5 +328,16 @@ fn check_health(cx: &Context) -> Result<Check> {
         bail!(problem);
     }
     let description = describe(&status, &cx.console);
-    Ok(Check::new(PartState::Ok, format!("It is {description}.")))
+    let mut check = Check::new(PartState::Ok, format!("It is {description}."));
+    for drift in &status.drifts {
+        check.message += &format!(" {drift}.");
+        check.state = PartState::Problem;
+        check.fix = Some("A newer whydex may know it. Keep the transcripts until then.".into());
+    }
+    if !status.unread_agents.is_empty() {
+        let titles = Vec::from_iter(status.unread_agents.iter().map(|it| &*it.title));
+        check.message += &format!(" It does not read {}.", titles.join(" or "));
+        check = check.mended_by_setup(&ArchivePart);
+    }
+    Ok(check)
 }

@@ -108,7 +108,8 @@ impl AuditRun<'_> {
             findings
         };
         let places = self.catalog.layout.places.par_iter();
-        let places = places.filter(|place| place.role != PlaceRole::Records);
+        let places = places
+            .filter(|place| !matches!(place.role, PlaceRole::Records | PlaceRole::OtherMemory));
         let admitted = places.filter(|place| self.selection.admits_place(place.id));
         findings.par_extend(admitted.flat_map_iter(check_place));
         findings

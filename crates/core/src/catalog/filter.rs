@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::access::Access;
 use crate::index::turn_document::REWOUND;
-use crate::index::{Row, kind_hash, turn_stamp};
+use crate::index::{Row, agent_hash, kind_hash, turn_stamp};
 use whydex_sources::{Layout, Place, PlaceRole};
 use whydex_text::calendar::Period;
 use whydex_text::is_bare_date;
@@ -23,6 +23,7 @@ pub struct Filter {
     /// Names, ids and absolute paths.
     pub projects: Vec<String>,
     pub sources: Vec<Source>,
+    pub agents: Vec<String>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
     /// The asker's days on which `since` and `until` fall. [`Self::between`] sets all four.
@@ -54,6 +55,7 @@ pub struct Selection {
     pub access: Access,
     kinds: Vec<u64>,
     sources: Vec<Source>,
+    agents: Vec<u16>,
     dates: Dates,
     places: Option<HashSet<u64>>,
     /// The index of turns holds those of excluded projects too, so these are always named.
@@ -83,6 +85,10 @@ impl Filter {
     pub fn admits_turns(&self) -> bool {
         self.kinds.is_empty()
             && (self.sources.is_empty() || self.sources.contains(&Source::Conversation))
+    }
+
+    pub fn admits_agent(&self, agent: &str) -> bool {
+        self.agents.is_empty() || self.agents.iter().any(|it| it == agent)
     }
 
     /// From the start of one period to the end of the other.
@@ -131,7 +137,17 @@ impl Filter {
             }
             places.retain(|place| wanted.contains(&place.project));
         }
-        let picks_places = !access.is_owners() || !self.projects.is_empty();
+        if !self.agents.is_empty() {
+            // Several agents may share a workplace, so turns are picked one by one.
+            let is_of_one = |place: &Place| {
+                layout
+                    .agent_of(place)
+                    .is_some_and(|it| self.admits_agent(it))
+            };
+            places.retain(|place| place.role == PlaceRole::Conversations || is_of_one(place));
+        }
+        let picks_places =
+            !access.is_owners() || !self.projects.is_empty() || !self.agents.is_empty();
         let of_turns = places
             .iter()
             .filter(|place| place.role == PlaceRole::Conversations);
@@ -146,6 +162,7 @@ impl Filter {
                 .map(|kind| kind_hash(&kind.to_lowercase()))
                 .collect(),
             sources: self.sources.clone(),
+            agents: self.agents.iter().map(|it| agent_hash(it)).collect(),
             dates: self.dates(),
             places: picks_places.then(|| places.iter().map(|place| place.id).collect()),
             unknown_projects,
@@ -166,6 +183,7 @@ impl Selection {
     pub fn may_see(&self, row: &Row) -> bool {
         if row.source == Source::Conversation {
             self.admits_turns_of(row.place)
+                && (self.agents.is_empty() || self.agents.contains(&row.agent))
                 && !self.turns_left_out.contains(&row.stamp)
                 && Some(row.kind) != self.kind_left_out
         } else {

@@ -108,6 +108,8 @@ impl<'a> Adviser<'a> {
         let (notes, others): (Vec<&Member>, Vec<&Member>) = group
             .copies
             .iter()
+            // Another agent needs its own copy, and that is not ours to change.
+            .filter(|member| self.catalog.place(member.doc).agent.is_none())
             .partition(|member| member.note.source.is_memory_note());
         // Collaborators have none of the user's other notes and rules.
         let (shared, notes): (Vec<&Member>, Vec<&Member>) =

@@ -240,7 +240,7 @@ pub(super) fn is_users(catalog: &Catalog, row: &Row) -> bool {
     let place = catalog.layout.place(row.place);
     place.is_some_and(|place| {
         let is_users = catalog.layout.project_of(place).kind == ProjectKind::User;
-        is_users && !catalog.layout.is_another_agents(place)
+        is_users && place.agent.is_none()
     })
 }
 

@@ -11,11 +11,15 @@ use super::conversations::{capture, finish_erasing};
 use super::fresh::Fresh;
 use super::projects::Locator;
 use super::refresh::Engine;
+use super::settled::Settled;
 use crate::catalog::{Access, Filter};
 use crate::index::Progress;
-use whydex_sources::archive::{Archive, Arrival, Cursors, Exported, LeftOut, Record, Unreadable};
+use whydex_sources::agents::TranscriptFolder;
+use whydex_sources::archive::{
+    Archive, Arrival, Cursors, Drift, Exported, LeftOut, Record, Unreadable,
+};
 use whydex_sources::platform::erase_file;
-use whydex_sources::{Disk, PrivacyRule, Viewer, Workplace};
+use whydex_sources::{Disk, PrivacyRule, Viewer, Workplace, transcript_files};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ArchiveStatus {
@@ -35,7 +39,43 @@ pub struct ArchiveStatus {
     pub transcripts: usize,
     /// Those from which no turn could be read, or which could not be read to their end.
     pub unreadable: Vec<Unreadable>,
+    pub drifts: Vec<Drift>,
+    /// The agents whose transcripts are not read, since the user has not agreed to that.
+    pub unread_agents: Vec<FoundAgent>,
     pub problem: Option<String>,
+}
+
+/// The transcripts of one account of one agent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FoundAgent {
+    pub agent: String,
+    pub title: String,
+    /// The first of its folders that is there.
+    pub path: PathBuf,
+    pub transcripts: usize,
+    pub bytes: u64,
+}
+
+impl FoundAgent {
+    /// Each with its folders, whether or not any of them exists yet.
+    pub fn among(
+        folders: &[TranscriptFolder],
+    ) -> impl Iterator<Item = (Self, &[TranscriptFolder])> {
+        folders
+            .chunk_by(|one, next| one.account == next.account)
+            .map(|own| {
+                let files = transcript_files(own, Disk::UNWATCHED);
+                let first = own.iter().find(|it| it.path.exists()).unwrap_or(&own[0]);
+                let found = Self {
+                    agent: first.agent.name().into(),
+                    title: first.agent.title().into(),
+                    path: first.path.clone(),
+                    transcripts: files.len(),
+                    bytes: files.iter().map(|file| file.size).sum(),
+                };
+                (found, own)
+            })
+    }
 }
 
 impl Engine {
@@ -46,6 +86,7 @@ impl Engine {
             exists: path.exists(),
             path,
             problem: fresh.archive_problem.clone(),
+            drifts: fresh.drifts.clone(),
             ..ArchiveStatus::default()
         };
         if let Err(error) = self.count_archived(fresh, &mut status) {
@@ -67,10 +108,12 @@ impl Engine {
         status
     }
 
-    /// What was said since the archive was disabled stays out, unless `backfills`.
+    /// Adds `folders` to those that are read. What was said since the archive was disabled stays out,
+    /// unless `backfills`.
     pub fn start_capturing(
         &self,
         viewer: &Viewer,
+        folders: &[TranscriptFolder],
         backfills: bool,
         progress: Progress<'_>,
     ) -> Result<()> {
@@ -80,8 +123,16 @@ impl Engine {
         } else if archive.consent()? == Some(false) {
             viewer.ensure_owner("enabling an archive that was disabled")?;
             let locator = &mut Locator::new(&self.setup, Disk::UNWATCHED, None);
-            capture(&archive, Arrival::WhileOff, &self.setup, locator, progress)?;
+            capture(
+                &archive,
+                Arrival::WhileOff,
+                Settled::default(),
+                &self.setup,
+                locator,
+                progress,
+            )?;
         }
+        archive.agree_to(folders)?;
         archive.set_capturing(true)?;
         self.refresh(super::refresh::Refresh::Scan, progress)
             .map(drop)
@@ -105,6 +156,9 @@ impl Engine {
         if fresh.is_capturing {
             let coverage = Cursors::open(&self.setup.turns_cache_dir(), archive)?.coverage()?;
             (status.transcripts, status.unreadable) = (coverage.transcripts, coverage.unreadable);
+            let [_, unread] = archive.split_by_consent(&turns.layout.transcript_folders)?;
+            let found = FoundAgent::among(&unread).map(|(found, _)| found);
+            status.unread_agents = found.filter(|it| it.transcripts > 0).collect();
         }
         Ok(())
     }
@@ -135,6 +189,7 @@ impl Engine {
             let layout = locator.layout_with(std::slice::from_ref(workplace))?;
             let id = workplace.id();
             let passes = filter.admits_turns()
+                && filter.admits_agent(&turn.agent)
                 && filter.seconds().contains(&turn.time.as_second())
                 && (filter.projects.is_empty() || selection.admits_place(id));
             Ok(match (layout.exported.get(&id), layout.turn_place(id)) {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::projects::Locator;
+use super::settled::Settled;
 use crate::catalog::Corpus;
 use crate::index::{Index, Progress, Snapshot, TurnFeed};
-use whydex_sources::archive::{Archive, Arrival, Capture, Cursors};
+use whydex_sources::archive::{Archive, Arrival, Capture, Cursors, Drift};
 use whydex_sources::{Setup, transcript_files};
 
 #[derive(Default)]
@@ -16,6 +17,8 @@ pub(super) struct Conversations {
     pub is_capturing: bool,
     /// Why some turns, or all, are missing. The notes are answered from all the same.
     pub problem: Option<String>,
+    pub drifts: Vec<Drift>,
+    pub settled: Settled,
 }
 
 impl Conversations {
@@ -24,11 +27,12 @@ impl Conversations {
         setup: &Setup,
         locator: &mut Locator<'_>,
         index: &mut Index,
+        settled: Settled,
         is_rebuild: bool,
         progress: Progress<'_>,
     ) -> Self {
         let mut found = Self::default();
-        let mut fill = || -> Result<()> {
+        let fill = || -> Result<()> {
             let Some(archive) = Archive::open(setup)? else {
                 return Ok(());
             };
@@ -43,11 +47,20 @@ impl Conversations {
             {
                 found.problem = Some(format!("{error:#}"));
             }
-            if found.is_capturing
-                && archive.damage().is_none()
-                && let Err(error) = capture(&archive, Arrival::Captured, setup, locator, progress)
-            {
-                found.problem = Some(format!("new turns are not archived yet: {error:#}"));
+            if found.is_capturing && archive.damage().is_none() {
+                match capture(
+                    &archive,
+                    Arrival::Captured,
+                    settled,
+                    setup,
+                    locator,
+                    progress,
+                ) {
+                    Ok(outcome) => (found.settled, found.drifts) = outcome,
+                    Err(error) => {
+                        found.problem = Some(format!("new turns are not archived yet: {error:#}"))
+                    }
+                }
             }
             let mut feed = TurnFeed::new(&archive, was_empty, progress)?;
             let snapshot = index.follow(&mut feed, is_rebuild)?;
@@ -68,22 +81,40 @@ impl Conversations {
 pub(super) fn capture(
     archive: &Archive,
     arrival: Arrival,
+    mut settled: Settled,
     setup: &Setup,
     locator: &mut Locator<'_>,
     progress: Progress<'_>,
-) -> Result<()> {
+) -> Result<(Settled, Vec<Drift>)> {
     let mut cursors = Cursors::open(&setup.turns_cache_dir(), archive)?;
     let workplaces = [archive.workplaces()?, cursors.withheld()?].concat();
     let layout = locator.layout_with(&workplaces)?;
-    let capture = Capture {
+    let disk = locator.disk;
+    let mut capture = Capture {
         archive,
         cursors: &mut cursors,
         arrival,
-        home: &setup.home,
         excluded_among: &mut |workplaces| locator.excluded_among(workplaces),
         progress,
     };
-    capture.run(&transcript_files(&layout.transcript_folders))
+    capture.release_what_is_no_longer_excluded()?;
+    settled.check(archive, capture.cursors)?;
+    let [mut folders, _] = archive.split_by_consent(&layout.transcript_folders)?;
+    folders.retain(|folder| !settled.folders.contains(&folder.id()));
+    let listed = (!settled.folders.is_empty()).then_some(&*folders);
+    let unfinished = capture.run(&transcript_files(&folders, disk), listed)?;
+    if disk.is_watched() {
+        let watched = folders
+            .iter()
+            .filter(|it| !it.is_claudes())
+            .map(|it| it.id());
+        settled.add(
+            watched.filter(|id| !unfinished.contains(id)),
+            archive,
+            &cursors,
+        )?;
+    }
+    Ok((settled, cursors.drifts()?))
 }
 
 /// Removes what is left of forgotten turns. Until that has succeeded, each refresh tries again.

@@ -6,7 +6,7 @@ use super::warning::Warning;
 use crate::catalog::Catalog;
 use crate::index::ScanReport;
 use whydex_sources::Skipped;
-use whydex_sources::archive::Archive;
+use whydex_sources::archive::{Archive, Drift};
 
 /// The corpora as they were at one moment. Later writes do not disturb it.
 pub struct Fresh {
@@ -17,6 +17,7 @@ pub struct Fresh {
     pub records: Option<Catalog>,
     pub is_capturing: bool,
     pub archive_problem: Option<String>,
+    pub drifts: Vec<Drift>,
     pub report: ScanReport,
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<Warning>,

@@ -12,10 +12,11 @@ mod refresh;
 mod relevance;
 mod request;
 mod semantic;
+mod settled;
 mod warning;
 
 pub use answer::Embedding;
-pub use archiving::ArchiveStatus;
+pub use archiving::{ArchiveStatus, FoundAgent};
 pub use fresh::Fresh;
 pub use overview::{IndexInfo, Overview, RootInfo};
 pub use projects::change_privacy_records;

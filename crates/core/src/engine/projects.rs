@@ -12,7 +12,7 @@ use whydex_sources::{Disk, Layout, Setup, Workplace, discover};
 /// The layout of one refresh. It is discovered anew whenever a workplace comes up that it lacks.
 pub(super) struct Locator<'a> {
     setup: &'a Setup,
-    disk: Disk<'a>,
+    pub disk: Disk<'a>,
     layout: Option<Arc<Layout>>,
     pub warnings: Vec<String>,
 }

@@ -10,6 +10,7 @@ use super::conversations::Conversations;
 use super::fresh::Fresh;
 use super::projects::Locator;
 use super::semantic::Semantic;
+use super::settled::Settled;
 use super::warning::Warning;
 use crate::catalog::{Catalog, Corpus};
 use crate::index::{FileFeed, Index, Progress, ScanHistory, ScanReport, Usage};
@@ -21,6 +22,8 @@ pub struct Changes {
     pub everything: bool,
     pub layout: bool,
     pub places: HashSet<u64>,
+    /// The ids of folders of transcripts.
+    pub transcripts: HashSet<u64>,
 }
 
 impl Changes {
@@ -60,6 +63,7 @@ struct EngineState {
     index: Index,
     scans: ScanHistory,
     turn_index: Index,
+    settled: Settled,
 }
 
 impl EngineState {
@@ -68,6 +72,7 @@ impl EngineState {
             layout: None,
             index: Index::new(setup.instance_cache_dir()),
             scans: ScanHistory::default(),
+            settled: Settled::default(),
             turn_index: Index::new(setup.turns_cache_dir()),
         }
     }
@@ -105,9 +110,11 @@ impl Engine {
             &self.setup,
             &mut locator,
             &mut state.turn_index,
+            std::mem::take(&mut state.settled).without(&changes),
             is_rebuild,
             progress,
         );
+        state.settled = conversations.settled;
         let layout = locator.layout_with(&[])?;
         let discovery = started.elapsed();
 
@@ -159,6 +166,7 @@ impl Engine {
             turns: conversations.turns.map(catalog),
             is_capturing: conversations.is_capturing,
             archive_problem: conversations.problem,
+            drifts: conversations.drifts,
             report,
             skipped,
             warnings,

@@ -80,7 +80,13 @@ impl Fresh {
             undated.sort();
             undated.dedup();
         }
-        [skipped, about_undated(&undated)].concat()
+        let is_missed = |agent: &str| {
+            access.is_owners()
+                && filter.is_some_and(|it| it.admits_turns() && it.admits_agent(agent))
+        };
+        let drifts = self.drifts.iter().filter(|it| is_missed(&it.agent));
+        let drifts = drifts.cloned().map(Warning::Drift).collect();
+        [skipped, about_undated(&undated), drifts].concat()
     }
 
     /// Nothing is known of a skipped file but where it is.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::index::Undated;
+use whydex_sources::archive::Drift;
 use whydex_text::counted;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
@@ -48,6 +49,8 @@ pub enum Warning {
     DataFile(String),
     #[error("{0}")]
     Archive(String),
+    #[error("{0}")]
+    Drift(Drift),
     #[error("{0}")]
     Model(String),
 }

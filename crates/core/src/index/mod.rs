@@ -29,7 +29,7 @@ pub use doc_set::Doc;
 pub use files::{FileFeed, ScanHistory};
 pub use lifecycle::{Feed, Index};
 pub use report::{Progress, ScanReport, Undated};
-pub use schema::{Row, Zone, document_id, kind_hash};
+pub use schema::{Row, Zone, agent_hash, document_id, kind_hash};
 pub use snapshot::{Posting, Snapshot};
 pub use store::Usage;
 pub use turns::{TurnFeed, turn_stamp};

@@ -20,8 +20,9 @@ pub(super) const FORMAT: u64 = 1 + MASKER_VERSION as u64;
 
 /// The `content` of a file that could not be read. No file's bytes hash to it.
 pub(super) const UNREADABLE: u64 = 0;
-/// The `section` column holds a row's line above this many bits of its source.
+/// The `section` column holds a row's line above this many bits of its source, and its agent above that.
 const SOURCE_BITS: u32 = u8::BITS;
+const AGENT_SHIFT: u32 = SOURCE_BITS + u32::BITS;
 
 /// The part of a note that a term stands in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +86,8 @@ pub struct Row {
     pub modified: i64,
     pub kind: u64,
     pub source: Source,
+    /// The [`agent_hash`] of a turn's agent, or zero.
+    pub agent: u16,
     /// Zero for a document that only records a file with nothing to search in it.
     pub line: u32,
     /// By [`Zone`].
@@ -97,7 +100,9 @@ impl Row {
     }
 
     pub(super) fn to_columns(self) -> [u64; COLUMNS.len()] {
-        let section = (u64::from(self.line) << SOURCE_BITS) | u64::from(self.source as u8);
+        let section = (u64::from(self.agent) << AGENT_SHIFT)
+            | (u64::from(self.line) << SOURCE_BITS)
+            | u64::from(self.source as u8);
         let [head_length, body_length] = self.lengths.map(u64::from);
         [
             self.stamp,
@@ -137,6 +142,7 @@ impl Row {
             modified: modified.cast_signed(),
             kind,
             source,
+            agent: (section >> AGENT_SHIFT) as u16,
             line: (section >> SOURCE_BITS) as u32,
             lengths: [lengths as u32, (lengths >> 32) as u32],
         })
@@ -153,6 +159,7 @@ impl Row {
             modified: 0,
             kind: 0,
             source,
+            agent: 0,
             line: 0,
             lengths: [0; 2],
         }
@@ -190,6 +197,10 @@ pub fn kind_hash(kind: &str) -> u64 {
     xxh3_64(kind.as_bytes())
 }
 
+pub fn agent_hash(agent: &str) -> u16 {
+    xxh3_64(agent.as_bytes()) as u16
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -197,6 +208,7 @@ mod tests {
     fn row_of(source: Source) -> Row {
         Row {
             line: u32::MAX,
+            agent: 7,
             modified: -5,
             lengths: [3, u32::MAX],
             ..Row::of_file("/m/a.md", 1, 2, source)
@@ -208,6 +220,13 @@ mod tests {
         for row in Source::ALL.map(row_of) {
             assert_eq!(Row::from_columns(row.to_columns()).unwrap(), row);
         }
+    }
+
+    #[test]
+    fn no_two_agents_share_a_hash() {
+        let names = whydex_sources::agents::agent_names;
+        let hashes = std::collections::BTreeSet::from_iter(names().map(agent_hash));
+        assert_eq!(hashes.len(), names().count());
     }
 
     #[test]

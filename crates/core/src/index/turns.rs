@@ -15,7 +15,7 @@ use super::documents::add_document;
 use super::error::IndexError;
 use super::lifecycle::{Feed, Index};
 use super::report::Progress;
-use super::schema::Row;
+use super::schema::{Row, agent_hash};
 use super::segments::{SegmentBuilder, thread_count};
 use super::turn_document::{self, document_of};
 use super::{work_terms, writer};
@@ -161,6 +161,7 @@ impl<'a> TurnFeed<'a> {
             let key = &it.turn.key;
             let document = document_of(&it.turn, it.workplace, 1, stored)?;
             let mut row = Row::of_file(key, turn_stamp(key), it.workplace, Source::Conversation);
+            row.agent = agent_hash(&it.turn.agent);
             row.content = document.identity() | 1;
             Ok((
                 key.clone(),

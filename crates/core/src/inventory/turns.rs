@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use foldhash::HashSet;
 
 use crate::catalog::{Access, Catalog, Filter, starts_session_id};
-use crate::index::Doc;
+use crate::index::{Doc, agent_hash};
 use whydex_sources::platform::real_path;
 use whydex_sources::{Layout, Workplace, expand_home};
 use whydex_text::fold;
@@ -90,6 +90,8 @@ pub fn turns_named(
     for doc in docs {
         let row = snapshot.row(doc);
         if filter.admits_turns()
+            && (filter.agents.is_empty()
+                || filter.agents.iter().any(|it| agent_hash(it) == row.agent))
             && is_within_reach(row.place)
             && (places.is_empty() || places.contains(&row.place))
             && filter.seconds().contains(&row.modified)

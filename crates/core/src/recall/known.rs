@@ -84,7 +84,11 @@ impl Known {
         let place = catalog.place(loaded.doc);
         match catalog.snapshot.row(loaded.doc).source {
             Source::MemoryIndex => {
-                self.agent.loads_memory_index() && access.works_in(place.project)
+                let is_own = match place.agent {
+                    Some(agent) => agent == self.agent.name(),
+                    None => self.agent.loads_memory_index(),
+                };
+                is_own && access.works_in(place.project)
             }
             Source::Instructions => {
                 self.loads_on_demand(place, &catalog.layout) || self.has_copy_of(loaded)

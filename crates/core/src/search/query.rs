@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Filter;
+use whydex_sources::agents::agent_names;
 use whydex_text::note::Source;
 
 const MAX_QUERY_BYTES: usize = 64 * 1024;
@@ -77,6 +78,9 @@ impl Filter {
             _ if value.is_empty() || value.starts_with(':') => return false,
             ("type", _) => self.kinds.push(value.to_owned()),
             ("project", _) => self.projects.push(value.to_owned()),
+            ("agent", _) if agent_names().any(|it| it == value) => {
+                self.agents.push(value.to_owned())
+            }
             ("source", Some(source)) => self.sources.push(source),
             _ => return false,
         }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -160,6 +160,12 @@ fn note_named(catalog: &Catalog, name: &str) -> Result<Loaded> {
         "{} is not a memory note; edit it by hand",
         indexed.display()
     );
+    if let Some(agent) = catalog.place(note.doc).agent {
+        bail!(
+            "{} is the memory of {agent}, whose rules for it whydex does not know; edit it by hand",
+            indexed.display()
+        );
+    }
     Ok(note)
 }
 
@@ -172,6 +178,7 @@ fn files_that_may_link(catalog: &Catalog, notes: &[Loaded]) -> Vec<Loaded> {
     let docs: Vec<Doc> = catalog
         .files()
         .filter(|&doc| is_index(catalog, doc) || own_places.contains(&place_of(doc)))
+        .filter(|&doc| catalog.place(doc).agent.is_none())
         .filter(|&doc| are_shared || !catalog.is_team_memory(doc))
         .collect();
     let load = |doc| catalog.load_file(doc);

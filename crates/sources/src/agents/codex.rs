@@ -20,7 +20,7 @@ use super::prompt::{element, is_from_a_program, is_from_an_outsider};
 use super::recorder::{LOST_PROMPT, Recorder};
 use super::session::TitleSource;
 use super::turn::PartKind;
-use super::{Agent, AgentFolders, Environment, Finder, NewsSink, TranscriptFile};
+use super::{Agent, AgentFolders, AgentMemory, Environment, Finder, NewsSink, TranscriptFile};
 use crate::discovery::disk::{Disk, Scope};
 use crate::platform::real_path;
 
@@ -84,6 +84,15 @@ impl Agent for Codex {
 
     fn resume(&self, session: &str) -> Option<String> {
         Some(format!("codex resume {session}"))
+    }
+
+    /// The raw memories are what the rest is written from, and a skill is a procedure.
+    fn memory(&self, folders: &AgentFolders, _: Disk<'_>) -> Vec<AgentMemory> {
+        vec![AgentMemory {
+            path: folders.home.join("memories"),
+            project: None,
+            left_out: &["raw_memories.md", "skills"],
+        }]
     }
 
     fn instruction_names(&self) -> Vec<&'static str> {
@@ -307,6 +316,7 @@ impl CodexParser {
             }
             ("event_msg", "user_message", _) => {
                 let whole = whole();
+                recorder.session.has_drifted |= !whole["message"].is_string();
                 let has_image = ["images", "local_images"]
                     .iter()
                     .any(|key| !list_at(&whole[key]).is_empty());

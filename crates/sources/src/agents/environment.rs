@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::config::setup::{absolute, expand_home};
+use crate::discovery::disk::Disk;
 
 #[derive(Clone, Debug, Default)]
 pub struct AgentFolders {
@@ -11,6 +12,29 @@ pub struct AgentFolders {
     pub home: PathBuf,
     /// [`Agent::transcripts`](super::Agent::transcripts) is asked about each. They need not exist.
     pub transcripts: Vec<PathBuf>,
+}
+
+impl AgentFolders {
+    pub(crate) fn exist(&self, disk: Disk<'_>) -> bool {
+        let mut apart = self
+            .transcripts
+            .iter()
+            .filter(|it| !it.starts_with(&self.home));
+        disk.exists(&self.home) || apart.any(|it| disk.exists(it))
+    }
+
+    /// Names whose turns a folder of transcripts holds. The name survives a new home folder.
+    pub(crate) fn account_of(&self, agent: &str, transcripts: &Path, users_home: &Path) -> String {
+        let folder = if transcripts.starts_with(&self.home) {
+            &self.home
+        } else {
+            transcripts
+        };
+        let below = folder
+            .strip_prefix(users_home)
+            .map(|it| Path::new("~").join(it));
+        format!("{agent}:{}", below.as_deref().unwrap_or(folder).display())
+    }
 }
 
 /// Notes that an agent keeps. They are Markdown files.

@@ -35,7 +35,7 @@ impl<'a> Finder<'a> {
         depth: usize,
         is_wanted: &dyn Fn(&str) -> bool,
     ) -> Vec<TranscriptFile> {
-        self.disk.rely(Aspect::Files, start);
+        self.disk.rely(Aspect::Bytes, start);
         let mut files = Vec::new();
         for entry in start.read_dir().into_iter().flatten().flatten() {
             let kind = entry.file_type();
@@ -45,7 +45,7 @@ impl<'a> Finder<'a> {
                     files.extend(self.files_below(&entry.path(), depth - 1, is_wanted));
                 }
             } else if is_wanted(&name) {
-                files.extend(self.stamped(&entry.path()));
+                files.extend(self.stamped(&entry.path(), kind.is_ok_and(|it| it.is_symlink())));
             }
         }
         files
@@ -53,7 +53,7 @@ impl<'a> Finder<'a> {
 
     pub fn file(self, path: &Path) -> Option<TranscriptFile> {
         self.disk.rely(Aspect::Bytes, path);
-        self.stamped(path)
+        self.stamped(path, false)
     }
 
     /// A SQLite file. Its stamp covers the write-ahead log, where all that is new may be.
@@ -69,15 +69,24 @@ impl<'a> Finder<'a> {
         Some(database)
     }
 
-    fn stamped(self, path: &Path) -> Option<TranscriptFile> {
+    fn stamped(self, path: &Path, is_symlink: bool) -> Option<TranscriptFile> {
+        // A symlink is watched before it is followed, since it may lead nowhere yet.
+        if is_symlink {
+            self.disk.rely(Aspect::Bytes, path);
+        }
         let metadata = walkdir::metadata(path).ok().filter(|it| it.is_file())?;
+        let state = FileState::of(&metadata);
+        // A write through another name fires no event in this folder.
+        if state.has_hard_links {
+            self.disk.rely(Aspect::Bytes, path);
+        }
         let modified = metadata.modified().ok().and_then(|it| it.try_into().ok());
         let modified: Timestamp = modified.unwrap_or_default();
         Some(TranscriptFile {
             path: path.to_str()?.to_owned(),
             folder: self.folder.clone(),
             slug: String::new(),
-            stamp: FileState::of(&metadata).digest(0),
+            stamp: state.digest(0),
             size: metadata.len(),
             modified: Timestamp::from_second(modified.as_second()).ok()?,
         })

@@ -107,7 +107,7 @@ fn visit_until_error<'a, R: DeserializeOwned>(
     }
 }
 
-fn mended(bytes: &[u8]) -> String {
+pub(crate) fn mended(bytes: &[u8]) -> String {
     let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(bytes);
     without_lone_surrogates(&text)
 }
@@ -121,12 +121,12 @@ pub(super) fn is_whole(line: &[u8]) -> bool {
 
 /// A message's content. A plain string is read as one block of text.
 #[derive(Default)]
-pub(super) struct MessageContent(pub Vec<ContentBlock>);
+pub(crate) struct MessageContent(pub Vec<ContentBlock>);
 
 /// A tool's input and output, which are nearly all of a transcript, are skipped and never copied.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct ContentBlock {
+pub(crate) struct ContentBlock {
     #[serde(rename = "type")]
     pub kind: LenientText,
     pub text: LenientText,
@@ -187,7 +187,7 @@ impl<'de> Visitor<'de> for ContentVisitor {
 /// A string, or an empty one where an agent has put anything else.
 #[derive(Default, Deserialize)]
 #[serde(from = "Value")]
-pub(super) struct LenientText(pub String);
+pub(crate) struct LenientText(pub String);
 
 impl From<Value> for LenientText {
     fn from(value: Value) -> Self {
@@ -201,7 +201,7 @@ impl From<Value> for LenientText {
 /// Set only by `true`.
 #[derive(Default, Deserialize)]
 #[serde(from = "Value")]
-pub(super) struct LenientFlag(pub bool);
+pub(crate) struct LenientFlag(pub bool);
 
 impl From<Value> for LenientFlag {
     fn from(value: Value) -> Self {

@@ -17,14 +17,14 @@ mod finder;
 mod folders;
 mod history;
 mod instructions;
-mod json;
+pub(crate) mod json;
 mod jsonl;
 mod key;
 mod lines;
 mod prompt;
-mod recorder;
+pub(crate) mod recorder;
 mod replay;
-mod session;
+pub(crate) mod session;
 mod subagent;
 #[cfg(test)]
 mod tests;
@@ -38,8 +38,10 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::discovery::disk::Disk;
+use crate::chats::{CHATGPT, CLAUDE_AI};
+use crate::discovery::disk::{Disk, Scope};
 use crate::platform::Shell;
 pub use claude_code::ClaudeCode;
 pub(crate) use claude_code::{project_folder_around, transcript_folder};
@@ -140,6 +142,20 @@ pub fn agent_named(name: &str) -> Option<&'static dyn Agent> {
     AGENTS.iter().copied().find(|agent| agent.name() == name)
 }
 
+/// All that a turn's `agent` may be.
+pub fn agent_names() -> impl Iterator<Item = &'static str> {
+    AGENTS
+        .iter()
+        .map(|it| it.name())
+        .chain([CLAUDE_AI, CHATGPT])
+}
+
+/// Enabling the archive has always covered these two, and their files are looked for even before
+/// they have run. Any other agent is read only once it is installed and the user has agreed.
+pub fn is_read_by_default(agent: &dyn Agent) -> bool {
+    [ClaudeCode.name(), Codex.name()].contains(&agent.name())
+}
+
 /// It breaks when no more is wanted.
 pub type NewsSink<'a> = &'a mut dyn FnMut(TranscriptNews) -> ControlFlow<()>;
 
@@ -171,8 +187,19 @@ pub struct TranscriptFolder {
     pub agent: &'static dyn Agent,
     /// The label of its root.
     pub root: Option<String>,
-    /// Only Claude Code's turns belong to an account.
+    /// Whose turns they are. It names Claude Code's folder, or another agent and its folder.
     pub account: Option<String>,
+}
+
+impl TranscriptFolder {
+    pub fn id(&self) -> u64 {
+        let path = self.path.as_os_str().as_encoded_bytes();
+        xxh3_64_with_seed(path, xxh3_64(self.agent.name().as_bytes()))
+    }
+
+    pub fn is_claudes(&self) -> bool {
+        self.agent.name() == ClaudeCode.name()
+    }
 }
 
 pub struct TranscriptFile {
@@ -192,8 +219,17 @@ pub(crate) fn other_agents() -> impl Iterator<Item = &'static dyn Agent> {
     agents.filter(|agent| agent.name() != ClaudeCode.name())
 }
 
-pub fn transcript_files(folders: &[TranscriptFolder]) -> Vec<TranscriptFile> {
-    let list = |folder: &TranscriptFolder| folder.agent.transcripts(Finder::unwatched(folder));
+/// Claude Code's folders are not watched, since it writes all the time and asks at every prompt.
+pub fn transcript_files(folders: &[TranscriptFolder], disk: Disk<'_>) -> Vec<TranscriptFile> {
+    let list = |folder: &TranscriptFolder| {
+        let disk = if folder.is_claudes() {
+            Disk::UNWATCHED
+        } else {
+            disk
+        };
+        let disk = disk.within(Scope::Transcripts(folder.id()));
+        folder.agent.transcripts(Finder { folder, disk })
+    };
     folders.par_iter().flat_map_iter(list).collect()
 }
 
@@ -210,7 +246,7 @@ pub fn resume_command(agent: &str, session: &str, folder: &str) -> Option<String
 }
 
 /// An id comes from a note or a transcript, so it is checked before it stands in a command or a path.
-fn is_session_id(id: &str) -> bool {
+pub(crate) fn is_session_id(id: &str) -> bool {
     id.starts_with(|c: char| c.is_ascii_alphanumeric())
         && id
             .chars()

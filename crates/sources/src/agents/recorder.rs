@@ -52,7 +52,7 @@ impl SeenTurn {
 
 /// What carries over from one turn to the next. Cursors hold it, so it has nothing that was said.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct SessionState {
+pub(crate) struct SessionState {
     pub line: u32,
     pub time: Timestamp,
     pub id: String,
@@ -79,7 +79,7 @@ pub(super) struct SessionState {
 
 /// A turn that more may be added to.
 #[derive(Clone)]
-pub(super) struct OpenTurn {
+pub(crate) struct OpenTurn {
     seen: SeenTurn,
     /// What the agent has said since it last used a tool. It is the answer unless a tool follows.
     closing: String,
@@ -90,13 +90,13 @@ pub(super) struct OpenTurn {
     calls: WaitingCalls,
     /// What the agent has asked without waiting for the reply.
     questions: Vec<Value>,
-    pub origin: Origin,
+    pub(super) origin: Origin,
 }
 
-pub(super) struct Recorder {
+pub(crate) struct Recorder {
     agent: &'static str,
     pub session: SessionState,
-    pub history: History,
+    pub(super) history: History,
     /// What this reading has learned of the session, and of those that came before it in the file.
     facts: Session,
     earlier_sessions: Vec<Session>,
@@ -111,11 +111,15 @@ pub(super) struct Recorder {
 
 impl Recorder {
     pub fn new(transcript: &TranscriptFile) -> Self {
+        Self::of(transcript.folder.agent.name(), transcript.modified)
+    }
+
+    /// `time` dates the records that come before any with a time of its own.
+    pub fn of(agent: &'static str, time: Timestamp) -> Self {
         Self {
-            agent: transcript.folder.agent.name(),
+            agent,
             session: SessionState {
-                // This dates the records that come before any with a time of its own.
-                time: transcript.modified,
+                time,
                 ..SessionState::default()
             },
             history: History::default(),
@@ -155,7 +159,9 @@ impl Recorder {
     }
 
     pub fn set_version(&mut self, version: &str) {
-        version.clone_into(&mut self.session.version);
+        if is_field(version) {
+            version.clone_into(&mut self.session.version);
+        }
     }
 
     /// The agent's version, if the format has drifted.
@@ -251,7 +257,7 @@ impl Recorder {
         self.open.as_mut().map(|open| &mut open.seen.folders)
     }
 
-    pub fn calls(&mut self) -> Option<&mut WaitingCalls> {
+    pub(super) fn calls(&mut self) -> Option<&mut WaitingCalls> {
         self.open.as_mut().map(|open| &mut open.calls)
     }
 

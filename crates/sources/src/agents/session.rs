@@ -16,7 +16,7 @@ pub struct Session {
 
 /// Who gave a title. A later variant wins over an earlier one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum TitleSource {
+pub(crate) enum TitleSource {
     #[default]
     Summary,
     Model,

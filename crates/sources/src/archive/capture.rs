@@ -1,19 +1,18 @@
 //! Brings the archive up to date with the transcripts. Several threads read, and this one stores.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
-use std::path::Path;
 use std::sync::{Mutex, PoisonError, mpsc};
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-use super::cursors::{CursorUpdate, Cursors};
+use super::cursors::{CursorUpdate, Cursors, Drift};
 use super::database::Archive;
 use super::record::{Record, Sighting};
 use super::workplace::{Workplace, WorkplaceFinder};
 use super::writing::{Arrival, Batch};
-use crate::agents::{Session, TranscriptFile, TranscriptNews};
+use crate::agents::{Session, TranscriptFile, TranscriptFolder, TranscriptNews};
 use crate::fault;
 
 const MAX_THREADS: usize = 8;
@@ -27,10 +26,11 @@ pub type ExclusionTest<'a> = &'a mut dyn FnMut(&[Workplace]) -> Result<HashSet<u
 type NewsOf<'a> = (&'a TranscriptFile, TranscriptNews);
 
 /// What a transcript that is being read has told so far. A session's facts may come before the turn
-/// without which they are not stored, so they are offered again with each batch.
+/// without which they are not stored, so they are offered again with each of its turns.
 #[derive(Default)]
 struct Told {
-    sessions: Vec<Session>,
+    /// By their ids.
+    sessions: BTreeMap<String, Session>,
     has_turns: bool,
 }
 
@@ -43,9 +43,8 @@ struct Reading {
 
 impl Told {
     fn learn(&mut self, new: Session) {
-        let Some(known) = self.sessions.iter_mut().find(|it| it.id == new.id) else {
-            return self.sessions.push(new);
-        };
+        let known = self.sessions.entry(new.id.clone()).or_default();
+        known.id = new.id;
         known.title = new.title.or(known.title.take());
         known.branch = new.branch.or(known.branch.take());
         known.parent = new.parent.or(known.parent.take());
@@ -56,19 +55,27 @@ pub struct Capture<'a> {
     pub archive: &'a Archive,
     pub cursors: &'a mut Cursors,
     pub arrival: Arrival,
-    pub home: &'a Path,
     pub excluded_among: ExclusionTest<'a>,
     /// Is told the bytes that are done, and the bytes of all changed files.
     pub progress: &'a dyn Fn(u64, u64),
 }
 
 impl Capture<'_> {
-    pub fn run(mut self, files: &[TranscriptFile]) -> Result<()> {
-        self.release_what_is_no_longer_excluded()?;
-        let mut changed = self.cursors.changed_among(files)?;
+    /// `files` are those of the folders that are `listed`, or else of all. Returns the ids of the
+    /// folders with a file that could not be read to its end yet.
+    pub fn run(
+        mut self,
+        files: &[TranscriptFile],
+        listed: Option<&[TranscriptFolder]>,
+    ) -> Result<HashSet<u64>> {
+        let mut changed = self.cursors.changed_among(files, listed)?;
         if changed.is_empty() {
-            return Ok(());
+            return Ok(HashSet::default());
         }
+        let unfinished = changed
+            .iter()
+            .map(|(file, _)| (&*file.path, file.folder.id()))
+            .collect();
         // The oldest will expire first.
         changed.sort_by_key(|(file, _)| file.modified);
         let total = changed.iter().map(|(file, _)| file.size).sum();
@@ -97,21 +104,30 @@ impl Capture<'_> {
                     }
                 });
             }
-            self.store_all(arriving, total)
+            self.store_all(arriving, total, unfinished)
         })
     }
 
-    fn release_what_is_no_longer_excluded(&mut self) -> Result<()> {
+    /// Call it before [`Self::run`].
+    pub fn release_what_is_no_longer_excluded(&mut self) -> Result<()> {
         let withheld = self.cursors.withheld()?;
         let excluded = (self.excluded_among)(&withheld)?;
         let mut released = withheld.iter().filter(|it| !excluded.contains(&it.id()));
         released.try_for_each(|it| self.cursors.release(it))
     }
 
-    fn store_all(&mut self, arriving: mpsc::Receiver<NewsOf<'_>>, total: u64) -> Result<()> {
+    fn store_all(
+        &mut self,
+        arriving: mpsc::Receiver<NewsOf<'_>>,
+        total: u64,
+        mut unfinished: HashMap<&str, u64>,
+    ) -> Result<HashSet<u64>> {
         let (mut batch, mut batch_bytes, mut done) = (Vec::new(), 0, 0);
         let reading = &mut Reading::default();
         for (file, news) in arriving {
+            if news.is_complete {
+                unfinished.remove(&*file.path);
+            }
             done += news.bytes;
             (self.progress)(done, total);
             batch_bytes += news.turns.iter().map(|it| it.turn.bytes()).sum::<usize>();
@@ -121,27 +137,34 @@ impl Capture<'_> {
                 batch_bytes = 0;
             }
         }
-        self.store(batch, reading)
+        self.store(batch, reading)?;
+        Ok(unfinished.into_values().collect())
     }
 
     fn store(&mut self, batch: Vec<NewsOf<'_>>, reading: &mut Reading) -> Result<()> {
-        let finder = WorkplaceFinder::new(self.home);
+        let finder = WorkplaceFinder::new(&self.archive.setup);
         let (mut records, mut updates) = (Vec::new(), Vec::new());
         let mut admitted = Batch::default();
         for (file, news) in batch {
             let told = reading.by_transcript.entry(file.path.clone()).or_default();
+            let mut ids = BTreeSet::from_iter(news.sessions.iter().map(|it| it.id.clone()));
+            ids.extend(news.turns.iter().map(|it| it.session.clone()));
             news.sessions.into_iter().for_each(|it| told.learn(it));
             told.has_turns |= !news.turns.is_empty();
             // Facts that no turn has followed yet are read again when one does.
             let is_waiting = !told.has_turns && !told.sessions.is_empty();
             if self.arrival != Arrival::WhileOff {
-                admitted.sessions.extend(told.sessions.iter().cloned());
+                let recent = ids.iter().filter_map(|id| told.sessions.get(id));
+                admitted.sessions.extend(recent.cloned());
             }
             if news.is_complete {
                 reading.by_transcript.remove(&file.path);
             }
             admitted.rewound.extend(news.rewound);
-            let mut workplaces = BTreeSet::from([finder.find(file, &news.session_folders)]);
+            let mut workplaces = BTreeSet::new();
+            if file.folder.is_claudes() || !news.session_folders.launched_in.is_empty() {
+                workplaces.insert(finder.find(file, &news.session_folders));
+            }
             let mut is_forgotten = !news.turns.is_empty();
             for seen in news.turns {
                 is_forgotten = is_forgotten && self.archive.is_forgotten(&seen.turn.key)?;
@@ -163,6 +186,9 @@ impl Capture<'_> {
                 stamp: news.is_complete.then_some(file.stamp),
                 cursor: news.cursor.filter(|_| !is_waiting),
                 problem: news.problem,
+                drift: news
+                    .drift
+                    .map(|version| Drift::of(file.folder.agent, &version)),
                 withheld: workplaces,
                 is_forgotten,
             });

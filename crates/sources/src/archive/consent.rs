@@ -1,4 +1,4 @@
-//! Each account's own consent to be archived, and the turns that it withheld that from.
+//! Each account's own consent to be archived, agent by agent, and the turns that it withheld that from.
 
 use rusqlite::OptionalExtension;
 
@@ -6,6 +6,7 @@ use super::database::{Archive, texts, value};
 use super::error::ArchiveError;
 use super::writing::{invalidate_caches, skip};
 use crate::Setup;
+use crate::agents::{TranscriptFolder, is_read_by_default};
 
 impl Archive {
     /// `None` if this account has never enabled the archive.
@@ -21,6 +22,40 @@ impl Archive {
     pub fn set_capturing(&self, is_capturing: bool) -> Result<(), ArchiveError> {
         let sql = "REPLACE INTO consent VALUES (?, ?)";
         self.write(|it| it.execute(sql, (&self.account, is_capturing)).map(drop))
+    }
+
+    /// Splits folders into those that this account has agreed to, and the rest. One that enabled the
+    /// archive before agents were asked about agreed to Codex, wherever that is.
+    pub fn split_by_consent(
+        &self,
+        folders: &[TranscriptFolder],
+    ) -> Result<[Vec<TranscriptFolder>; 2], ArchiveError> {
+        let sql = "SELECT account FROM consent WHERE is_capturing AND instr(account, ?) = 1";
+        let agreed = self.with(|it| texts(it, sql, [format!("{}\n", self.account)]))?;
+        let is_agreed = |folder: &TranscriptFolder| {
+            folder.is_claudes()
+                || agreed.contains(&self.consent_key(folder))
+                || agreed.is_empty() && is_read_by_default(folder.agent)
+        };
+        let (agreed, others) = folders.iter().cloned().partition(is_agreed);
+        Ok([agreed, others])
+    }
+
+    pub fn agree_to(&self, folders: &[TranscriptFolder]) -> Result<(), ArchiveError> {
+        let others = folders.iter().filter(|it| !it.is_claudes());
+        self.write(|connection| {
+            let mut insert = connection.prepare("REPLACE INTO consent VALUES (?, TRUE)")?;
+            (others.map(|it| self.consent_key(it)))
+                .try_for_each(|key| insert.execute([key]).map(drop))
+        })
+    }
+
+    fn consent_key(&self, folder: &TranscriptFolder) -> String {
+        format!(
+            "{}\n{}",
+            self.account,
+            folder.account.as_deref().unwrap_or_default()
+        )
     }
 
     /// Whether this account agreed to less than is kept now. It is true only once, and the caller

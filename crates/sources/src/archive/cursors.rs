@@ -4,6 +4,7 @@
 //! reading, which changes nothing in the archive.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::database::{Archive, Revision, json_in, texts, to_json, value};
 use crate::Workplace;
-use crate::agents::{READER_VERSION, TranscriptFile};
+use crate::agents::{Agent, READER_VERSION, TranscriptFile, TranscriptFolder, agent_named};
 use crate::platform;
 use whydex_text::sha256;
 
@@ -23,10 +24,12 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS revision (only INTEGER PRIMARY KEY, json TEXT);
     CREATE TABLE IF NOT EXISTS cursors (path TEXT PRIMARY KEY, stamp INTEGER, problem TEXT, cursor TEXT);
     CREATE INDEX IF NOT EXISTS stamps ON cursors (path, stamp);
+    CREATE TABLE IF NOT EXISTS drift (path TEXT PRIMARY KEY, agent TEXT, version TEXT) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS withheld (
         workplace TEXT, path TEXT, PRIMARY KEY (workplace, path)
     ) WITHOUT ROWID";
 const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_VERSION_CHARS: usize = 40;
 
 pub struct Cursors(Connection);
 
@@ -36,6 +39,7 @@ pub(super) struct CursorUpdate<'a> {
     pub stamp: Option<u64>,
     pub cursor: Option<String>,
     pub problem: Option<String>,
+    pub drift: Option<Drift>,
     /// The excluded workplaces whose turns were passed over.
     pub withheld: BTreeSet<Workplace>,
     /// Whether it gave turns, and all of them are forgotten.
@@ -53,6 +57,43 @@ pub struct TranscriptCoverage {
 pub struct Unreadable {
     pub path: String,
     pub reason: String,
+}
+
+/// An agent has written transcripts in a format that is not wholly understood.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Drift {
+    pub agent: String,
+    /// That of one of those. It is empty if the transcripts do not say.
+    pub version: String,
+}
+
+impl Drift {
+    pub(super) fn of(agent: &dyn Agent, version: &str) -> Self {
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || ".+-".contains(*c);
+        Self {
+            agent: agent.name().into(),
+            version: version
+                .chars()
+                .take_while(is_plain)
+                .take(MAX_VERSION_CHARS)
+                .collect(),
+        }
+    }
+}
+
+impl fmt::Display for Drift {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let title = agent_named(&self.agent).map_or(&*self.agent, |it| it.title());
+        let version = if self.version.is_empty() {
+            "(version unknown)"
+        } else {
+            &self.version
+        };
+        write!(
+            out,
+            "{title} {version} writes a format that whydex does not fully know, so some of its turns are missing"
+        )
+    }
 }
 
 impl Cursors {
@@ -96,14 +137,31 @@ impl Cursors {
     pub(super) fn changed_among<'f>(
         &mut self,
         files: &'f [TranscriptFile],
+        listed: Option<&[TranscriptFolder]>,
     ) -> Result<Vec<(&'f TranscriptFile, Option<String>)>> {
-        let sql = "SELECT path, stamp FROM cursors INDEXED BY stamps";
-        let mut stamps: HashMap<String, Option<i64>> = (self.0.prepare(sql)?)
-            .query_map([], |row| row.try_into())?
-            .collect::<Result<_, _>>()?;
+        let paths = |folders: &[TranscriptFolder]| {
+            Vec::from_iter(folders.iter().map(|it| it.path.display().to_string()))
+        };
+        let sql = "SELECT path, stamp FROM cursors INDEXED BY stamps WHERE path >= ?1 AND path < ?1 || char(1114111)";
+        let mut stamps = HashMap::<String, Option<i64>>::default();
+        for start in listed.map_or(vec![String::new()], paths) {
+            for row in self
+                .0
+                .prepare_cached(sql)?
+                .query_map([start], |row| row.try_into())?
+            {
+                stamps.extend([row?]);
+            }
+        }
         let mut changed = Vec::new();
         for file in files {
-            let stamp = (stamps.remove(&file.path)).or_else(|| stamps.remove(&sha256(&file.path)));
+            let mut stamp_at = |path: &str| {
+                let sql = "SELECT stamp FROM cursors WHERE path = ?";
+                stamps
+                    .remove(path)
+                    .or_else(|| value(&self.0, sql, [path]).ok())
+            };
+            let stamp = stamp_at(&file.path).or_else(|| stamp_at(&sha256(&file.path)));
             if stamp != Some(Some(file.stamp.cast_signed())) {
                 let sql = "SELECT cursor FROM cursors WHERE path = ?";
                 changed.push((file, value(&self.0, sql, [&file.path]).ok()));
@@ -133,6 +191,7 @@ impl Cursors {
         let change = self.0.transaction()?;
         for path in paths {
             change.execute("DELETE FROM cursors WHERE path = ?", [path])?;
+            change.execute("DELETE FROM drift WHERE path = ?", [path])?;
             change.execute("DELETE FROM withheld WHERE path = ?", [path])?;
         }
         Ok(change.commit()?)
@@ -152,12 +211,34 @@ impl Cursors {
                 continue;
             }
             replace.execute((path, stamp, &update.problem, &update.cursor))?;
+            match &update.drift {
+                Some(it) => change.execute(
+                    "REPLACE INTO drift VALUES (?, ?, ?)",
+                    (path, &it.agent, &it.version),
+                )?,
+                None => change
+                    .prepare_cached("DELETE FROM drift WHERE path = ?")?
+                    .execute([path])?,
+            };
             for workplace in &update.withheld {
                 let sql = "REPLACE INTO withheld VALUES (?, ?)";
                 change.execute(sql, (to_json(workplace), path))?;
             }
         }
         Ok(change.commit()?)
+    }
+
+    /// One for each agent, however many transcripts have drifted.
+    pub fn drifts(&self) -> Result<Vec<Drift>> {
+        let mut select =
+            (self.0).prepare("SELECT agent, max(version) FROM drift GROUP BY agent")?;
+        let drifts = select.query_map([], |row| {
+            Ok(Drift {
+                agent: row.get(0)?,
+                version: row.get(1)?,
+            })
+        })?;
+        Ok(drifts.collect::<Result<_, _>>()?)
     }
 
     pub fn coverage(&self) -> Result<TranscriptCoverage> {

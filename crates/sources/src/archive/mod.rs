@@ -21,11 +21,11 @@ pub(crate) mod workplace;
 mod writing;
 
 pub use capture::Capture;
-pub use cursors::{Cursors, Unreadable};
+pub use cursors::{Cursors, Drift, Unreadable};
 pub use database::{Archive, Revision, StoredTurn};
 pub use error::ArchiveError;
 pub use exchange::{Exported, Import, LeftOut};
-pub use record::Record;
+pub use record::{Record, Sighting};
 pub use salvage::Losses;
 pub use sessions::TurnOutline;
 pub use writing::{Arrival, Batch, StoreCounts};

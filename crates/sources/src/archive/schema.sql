@@ -13,7 +13,8 @@ CREATE TABLE state (
     masker INTEGER NOT NULL
 ) STRICT;
 
--- An account is a Claude Code folder. One that has never enabled the archive has no row.
+-- An account is a Claude Code folder. One that has never enabled the archive has no row. Each folder of
+-- another agent that it has agreed to has a row too, with that folder's account after a line end.
 CREATE TABLE consent (
     account TEXT PRIMARY KEY,
     is_capturing INTEGER NOT NULL

@@ -6,17 +6,23 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::{TranscriptFile, TurnFolders, project_folder_around};
+use crate::agents::{Agent, TranscriptFile, TurnFolders, project_folder_around};
 use crate::discovery::disk::Disk;
 use crate::discovery::memo::RealFolders;
 use crate::privacy::Restriction;
 use crate::repositories::drives::Drives;
 use crate::repositories::git::{Git, around_worktree};
 use crate::repositories::identity::Identity;
-use crate::{expand_home, platform};
+use crate::{Setup, expand_home, platform};
 
 /// Stands for the project of a turn whose text may be any project's.
 pub const MIXED_SLUG: &str = "@mixed";
+/// How the slug begins of what belongs to no repository. The name of its agent follows.
+pub(crate) const UNFILED: &str = "@unfiled/";
+
+pub(crate) fn unfiled_slug(agent: &str) -> String {
+    format!("{UNFILED}{agent}")
+}
 
 /// It is stored and exported as it is serialised here. A path may be another system's, or empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,7 +32,8 @@ pub struct Workplace {
     /// The working folder at the prompt.
     pub folder: String,
     pub launched_in: String,
-    /// The name of the transcript's folder under Claude Code's `projects/`, or empty.
+    /// The name of the transcript's folder under Claude Code's `projects/`, or [`unfiled_slug`],
+    /// or empty.
     pub slug: String,
     /// The label of the transcript's root.
     pub root: Option<String>,
@@ -48,6 +55,18 @@ pub struct Workplace {
 }
 
 impl Workplace {
+    /// For a turn that took place nowhere, and that the user has given to the project at `folder`.
+    pub fn of_folder(folder: &Path, setup: &Setup) -> Self {
+        let main = WorkplaceFinder::new(setup).main_checkout(folder);
+        let folder = folder.to_string_lossy().into_owned();
+        Self {
+            repository: main.unwrap_or_else(|| folder.clone()),
+            launched_in: folder.clone(),
+            folder,
+            ..Self::default()
+        }
+    }
+
     pub fn id(&self) -> u64 {
         let json = serde_json::to_vec(self).expect("every key is a string");
         xxhash_rust::xxh3::xxh3_64(&json)
@@ -120,15 +139,15 @@ impl Workplace {
 
 /// Asks git now, since a worktree is usually removed long before anyone asks about it.
 pub(super) struct WorkplaceFinder<'a> {
-    home: &'a Path,
+    setup: &'a Setup,
     git: Git<'static>,
     real_folders: RealFolders,
 }
 
 impl<'a> WorkplaceFinder<'a> {
-    pub fn new(home: &'a Path) -> Self {
+    pub fn new(setup: &'a Setup) -> Self {
         Self {
-            home,
+            setup,
             git: Git::new(Disk::UNWATCHED),
             real_folders: RealFolders::default(),
         }
@@ -173,13 +192,40 @@ impl<'a> WorkplaceFinder<'a> {
             workplace.visit(std::iter::once(repository.clone()));
             workplace.identities = BTreeMap::from([(repository, Identity::of_url(url))]);
         }
+        if !transcript.folder.is_claudes() {
+            self.unfile(&mut workplace, transcript.folder.agent);
+        }
         workplace
+    }
+
+    /// A turn with no folder, or with one in its agent's own, belongs to no repository. Some agents
+    /// keep worktrees in theirs, though.
+    fn unfile(&self, workplace: &mut Workplace, agent: &dyn Agent) {
+        let own = self.setup.home_of(agent);
+        let is_nowhere = |folder: &String| {
+            let below = Path::new(folder).strip_prefix(own).ok();
+            let below = below.filter(|_| !self.setup.home.starts_with(own));
+            folder.is_empty()
+                || below.is_some_and(|it| {
+                    !it.iter()
+                        .any(|name| name == "worktrees" || name == "worktree")
+                })
+        };
+        if is_nowhere(&workplace.repository) && is_nowhere(&workplace.folder) {
+            workplace.visited.retain(|folder| !is_nowhere(folder));
+            *workplace = Workplace {
+                slug: unfiled_slug(agent.name()),
+                visited: std::mem::take(&mut workplace.visited),
+                accounts: workplace.accounts.take(),
+                ..Workplace::default()
+            };
+        }
     }
 
     /// Without `~` and `..`. If the path is itself a symlink, it is where that leads.
     fn resolved(&self, written: &Path) -> PathBuf {
         let mut path = PathBuf::new();
-        for part in expand_home(written, self.home).components() {
+        for part in expand_home(written, &self.setup.home).components() {
             if part == Component::ParentDir {
                 path.pop();
             } else {
@@ -205,7 +251,7 @@ impl<'a> WorkplaceFinder<'a> {
     fn plain_folder(&self, path: &Path) -> Option<String> {
         let mut nearest = path.ancestors().take(2);
         let (folder, real) = nearest.find_map(|it| Some((it, self.real(it)?)))?;
-        let counts = real == folder || real.starts_with(self.real(self.home)?);
+        let counts = real == folder || real.starts_with(self.real(&self.setup.home)?);
         counts.then(|| real.to_string_lossy().into())
     }
 
@@ -215,7 +261,7 @@ impl<'a> WorkplaceFinder<'a> {
         let checkout = self.git.checkout_of(&nearest)?;
         // A home folder in git does not make one project of everything below it.
         if self
-            .real(self.home)
+            .real(&self.setup.home)
             .is_some_and(|home| home.starts_with(&checkout.top))
         {
             return None;

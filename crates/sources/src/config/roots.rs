@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::file::Config;
 use super::setup::{Setup, claude_dir_around};
-use crate::agents::{ClaudeCode, TranscriptFolder, other_agents};
+use crate::agents::{Agent, ClaudeCode, TranscriptFolder};
 use crate::discovery::disk::Disk;
 use crate::discovery::read::INDEX_FILE;
 
@@ -101,7 +101,11 @@ impl Root {
 }
 
 /// `--root` takes the place of the other agents' folders too.
-pub(crate) fn transcript_folders(setup: &Setup, roots: &[Root]) -> Vec<TranscriptFolder> {
+pub(crate) fn transcript_folders(
+    setup: &Setup,
+    roots: &[Root],
+    installed: &[&'static dyn Agent],
+) -> Vec<TranscriptFolder> {
     let of_claude = |root: &Root| {
         let path = match root.kind {
             RootKind::ClaudeDir => root.path.join("projects"),
@@ -117,15 +121,8 @@ pub(crate) fn transcript_folders(setup: &Setup, roots: &[Root]) -> Vec<Transcrip
     };
     let mut folders: Vec<_> = roots.iter().filter_map(of_claude).collect();
     if setup.roots.is_empty() {
-        for agent in other_agents() {
-            let own = setup.agent_folders.get(agent.name());
-            let paths = own.iter().flat_map(|own| &own.transcripts);
-            folders.extend(paths.map(|path| TranscriptFolder {
-                path: path.clone(),
-                agent,
-                root: None,
-                account: None,
-            }));
+        for &agent in installed {
+            folders.extend(setup.transcript_folders_of(agent));
         }
     }
     folders

@@ -6,7 +6,7 @@ use std::path::{self, Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::agents::{Agent, AgentFolders, ClaudeCode, Environment, other_agents};
+use crate::agents::{Agent, AgentFolders, ClaudeCode, Environment, TranscriptFolder, other_agents};
 use crate::fault;
 use crate::platform::{self, Clock, Folders, plain_path, real_path};
 
@@ -75,6 +75,19 @@ impl Setup {
 
     pub fn home_of(&self, agent: &dyn Agent) -> &Path {
         (self.agent_folders.get(agent.name())).map_or(&self.claude_dir, |it| &it.home)
+    }
+
+    pub(crate) fn transcript_folders_of(&self, agent: &'static dyn Agent) -> Vec<TranscriptFolder> {
+        let Some(own) = self.agent_folders.get(agent.name()) else {
+            return Vec::new();
+        };
+        let folder = |path: &PathBuf| TranscriptFolder {
+            path: path.clone(),
+            agent,
+            root: None,
+            account: Some(own.account_of(agent.name(), path, &self.home)),
+        };
+        own.transcripts.iter().map(folder).collect()
     }
 
     /// Every place for a config. All that exist apply, since passing one over could expose a

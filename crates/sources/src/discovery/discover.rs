@@ -17,6 +17,7 @@ use super::remembered::Remembered;
 use super::root_guard::{suspects, unread_roots, withhold};
 use super::survey::RootSurvey;
 use super::turn_owners::{WorkplaceMatcher, identify_lost_folders};
+use crate::agents::{Agent, is_read_by_default, other_agents};
 use crate::archive::workplace::Workplace;
 use crate::config::file::Config;
 use crate::config::roots::{Root, transcript_folders};
@@ -30,6 +31,8 @@ pub(crate) struct Discovery<'a> {
     pub config: Config,
     pub remembered: &'a Remembered,
     pub real_home: PathBuf,
+    /// The agents other than Claude Code whose files are looked for.
+    pub agents: Vec<&'static dyn Agent>,
     pub git: Git<'a>,
     pub real_folders: RealFolders,
     pub markers: PathMemo<bool>,
@@ -40,7 +43,12 @@ impl<'a> Discovery<'a> {
     pub fn new(setup: &Setup, remembered: &'a Remembered, disk: Disk<'a>) -> Result<Self> {
         let real_folders = RealFolders::default();
         let real_home = real_folders.of(&setup.home, disk);
+        let is_installed = |agent: &&dyn Agent| {
+            let folders = setup.agent_folders.get(agent.name());
+            is_read_by_default(*agent) || folders.is_some_and(|it| it.exist(disk))
+        };
         Ok(Self {
+            agents: other_agents().filter(is_installed).collect(),
             disk,
             config: Config::load(setup, &remembered.privacy.configs, disk)?,
             remembered,
@@ -60,11 +68,14 @@ impl<'a> Discovery<'a> {
             real_home: self.real_home.clone(),
             agent_folders: setup.agent_folders.clone(),
             managed_folder: setup.managed_folder().to_owned(),
-            transcript_folders: transcript_folders(setup, &roots),
+            transcript_folders: transcript_folders(setup, &roots, &self.agents),
             workplaces: workplaces.iter().map(|it| (it.id(), it.clone())).collect(),
             ..Layout::default()
         };
-        let accounts = (layout.transcript_folders.iter()).filter_map(|it| it.account.clone());
+        // An agent's turns are still the user's once its folder is gone.
+        let of_others = other_agents().flat_map(|agent| setup.transcript_folders_of(agent));
+        let folders = layout.transcript_folders.iter().cloned().chain(of_others);
+        let accounts = folders.filter_map(|it| it.account);
         layout.accounts = accounts.chain([setup.account()]).collect();
 
         let (mut drafts, mut turns, mut guarded_roots) = (Vec::new(), Vec::new(), BTreeSet::new());
@@ -77,7 +88,8 @@ impl<'a> Discovery<'a> {
                 std::ptr::eq(named.unwrap_or(&roots[0]), root)
                     && workplace.is_of_any(&layout.accounts)
             }));
-            let worked_in = survey.worked_in(&own);
+            let remembered_in = survey.add_agents_memory(&mut drafts, first);
+            let worked_in = survey.worked_in(&own, remembered_in);
             if !own.is_empty() {
                 let mut matcher = WorkplaceMatcher::new(&survey, &mut drafts, first);
                 turns.extend(own.into_iter().map(|it| matcher.projects_of(it)));

@@ -19,6 +19,8 @@ pub enum Scope {
     /// The layout too, but for a busy file such as `.claude.json`, which can wait for the next query.
     Clues,
     Place(u64),
+    /// The listing of a folder of transcripts, which can wait too.
+    Transcripts(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +29,7 @@ pub enum Aspect {
     Path,
     /// The names in a folder.
     Names,
-    /// A file's bytes.
+    /// A file's bytes, or those of the files in a folder.
     Bytes,
     /// The names and bytes of the files in a folder, given by its real path.
     Files,
@@ -54,6 +56,10 @@ impl<'a> Disk<'a> {
             observer: Some(observer),
             scope: Scope::Layout,
         }
+    }
+
+    pub fn is_watched(self) -> bool {
+        self.observer.is_some()
     }
 
     pub fn within(self, scope: Scope) -> Self {

@@ -13,7 +13,6 @@ use super::walk::files_of;
 use crate::agents::claude_instructions::{
     AGENTS_FILES, CLAUDE_FILES, MANAGED_FILES, RULES, USER_FILES,
 };
-use crate::agents::other_agents;
 use crate::config::settings::{Settings, SwitchedOff};
 use crate::platform::{IGNORES_CASE, is_on_network, plain_path, real_path};
 use crate::repositories::project::Project;
@@ -67,8 +66,17 @@ impl RootSurvey<'_> {
             self.add_named(&unconditional, draft, managed, &MANAGED_FILES);
         }
         self.add_imports(&origin, draft);
-        for (agent, home) in self.other_agents() {
-            self.add_named(&unconditional, draft, home, agent.user_instruction_names());
+        for (agent, own) in self.other_agents() {
+            let first = draft.places.len();
+            self.add_named(
+                &unconditional,
+                draft,
+                &own.home,
+                agent.user_instruction_names(),
+            );
+            for place in &mut draft.places[first..] {
+                place.agent = Some(agent.name());
+            }
         }
         self.add(draft, claude_dir.join("memory"), PlaceRole::StrayMemory);
         for setting in settings.directories {
@@ -225,7 +233,7 @@ impl RootSurvey<'_> {
         if !reads_agents_md {
             add(draft, &AGENTS_FILES);
         }
-        for agent in other_agents() {
+        for agent in &self.run.agents {
             self.add_named(origin, draft, folder, &agent.instruction_names());
         }
         let top_of = |path: &Path| self.run.own_checkout_of(path).map(|it| it.top.clone());
@@ -356,7 +364,10 @@ impl RootSurvey<'_> {
         };
         let mut place = origin.place(path, real, role);
         place.is_file = is_file;
-        let may_be_a_file = matches!(role, PlaceRole::Instructions | PlaceRole::Records);
+        let may_be_a_file = matches!(
+            role,
+            PlaceRole::Instructions | PlaceRole::Records | PlaceRole::OtherMemory
+        );
         if is_file && (!may_be_a_file || place.settings_exclude(&place.path)) {
             return None;
         }

@@ -21,13 +21,18 @@ use crate::repositories::repository::Repository;
 use crate::repositories::tracked::instructed_folders;
 
 impl RootSurvey<'_> {
-    /// The folders of this machine in which turns were typed, or another agent was started.
-    pub fn worked_in(&self, workplaces: &[&Workplace]) -> BTreeSet<PathBuf> {
+    /// Adds the folders in which turns were typed or another agent was started, and keeps those that
+    /// are on this machine.
+    pub fn worked_in(
+        &self,
+        workplaces: &[&Workplace],
+        mut folders: BTreeSet<PathBuf>,
+    ) -> BTreeSet<PathBuf> {
         let local = workplaces.iter().filter(|it| !it.is_imported);
         let of_turns = local.flat_map(|it| [&it.launched_in, &it.folder]);
-        let mut folders = BTreeSet::from_iter(of_turns.map(PathBuf::from));
-        for (agent, home) in self.other_agents() {
-            folders.extend(agent.known_folders(home, self.run.disk));
+        folders.extend(of_turns.map(PathBuf::from));
+        for (agent, own) in self.other_agents() {
+            folders.extend(agent.known_folders(&own.home, self.run.disk));
         }
         let as_on_disk = |it: PathBuf| Some(self.resolver.folder_of_a_turn(it.to_str()?));
         let folders = folders.into_iter().filter_map(as_on_disk);

@@ -31,7 +31,7 @@ pub struct Layout {
     pub workplaces: HashMap<u64, Workplace>,
     /// Those of these accounts as an export has them, by the same ids.
     pub exported: HashMap<u64, Workplace>,
-    /// The Claude Code folders that are read.
+    /// The Claude Code folders that are read, and the other agents' folders.
     pub accounts: BTreeSet<String>,
     pub transcript_folders: Vec<TranscriptFolder>,
     /// How many excluded projects have notes.

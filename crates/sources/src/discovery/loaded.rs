@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::disk::Disk;
 use super::layout::Layout;
 use super::place::Place;
-use crate::agents::{Agent, LoadedFiles, Start};
+use crate::agents::{Agent, ClaudeCode, LoadedFiles, Start};
 use crate::platform::real_path;
 use crate::repositories::git::Git;
-use crate::repositories::project::Project;
+use crate::repositories::project::{Project, ProjectKind};
 
 impl Layout {
     /// What `agent` loads when it starts in `folder`, under the account and the settings of `project`.
@@ -28,10 +28,10 @@ impl Layout {
         })
     }
 
-    /// Whether a place is in the folder of an agent other than Claude Code, such as `~/.codex`.
-    pub fn is_another_agents(&self, place: &Place) -> bool {
-        let mut homes = self.agent_folders.values().map(|it| &it.home);
-        homes.any(|home| place.path.parent() == Some(home))
+    /// The agent whose memory or own folder a place of notes is. A repository's files are no agent's.
+    pub fn agent_of(&self, place: &Place) -> Option<&'static str> {
+        let is_claudes = place.is_memory() || self.project_of(place).kind == ProjectKind::User;
+        place.agent.or(is_claudes.then(|| ClaudeCode.name()))
     }
 
     /// The folder of the checkout around `other` that corresponds to `folder` in its own. A

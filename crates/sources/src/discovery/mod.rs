@@ -1,5 +1,6 @@
 //! Finds the folders of notes and conversations, and gives each to a project.
 
+mod agent_memory;
 mod assemble;
 mod discover;
 pub(crate) mod disk;

@@ -32,6 +32,9 @@ pub enum PlaceRole {
     Records,
     /// A repository's history. Its path is the checkout, and its real path is git's `HEAD`.
     Commits,
+    /// The notes of an agent other than Claude Code. Its rules for them are not known, so they are
+    /// neither audited nor changed.
+    OtherMemory,
 }
 
 #[derive(Debug, Default)]
@@ -52,6 +55,10 @@ pub struct Place {
     pub instructs: Option<PathBuf>,
     /// Whether every agent below that folder is given it, as Claude Code loads it for them anyway.
     pub is_inherited: bool,
+    /// The agent in whose own folder it is, unless that is Claude Code.
+    pub agent: Option<&'static str>,
+    /// The paths below it that are not read.
+    pub(crate) left_out: &'static [&'static str],
     /// Whether a symlink leads to it from a Claude Code folder, into its project's repository.
     pub(crate) is_linked_into_repository: bool,
     /// Whether it lies in a root that may be any folder, and so may be in another project's.
@@ -122,9 +129,10 @@ impl Place {
             PlaceRole::Commits => Source::Commit,
             _ if is_index_file(file) => Source::MemoryIndex,
             PlaceRole::Agent => Source::Agent,
-            PlaceRole::Memory | PlaceRole::ConfiguredMemory | PlaceRole::StrayMemory => {
-                Source::Memory
-            }
+            PlaceRole::Memory
+            | PlaceRole::ConfiguredMemory
+            | PlaceRole::StrayMemory
+            | PlaceRole::OtherMemory => Source::Memory,
         }
     }
 
@@ -132,6 +140,16 @@ impl Place {
     pub fn is_memory(&self) -> bool {
         use PlaceRole::{Agent, ConfiguredMemory, Memory, StrayMemory};
         matches!(self.role, Memory | Agent | ConfiguredMemory | StrayMemory)
+    }
+
+    pub(crate) fn leaves_out(&self, path: &Path) -> bool {
+        (self.left_out.iter()).any(|below| path.starts_with(self.path.join(below)))
+    }
+
+    /// Cursor's rules are Markdown under an ending of their own.
+    pub(crate) fn reads_file_named(&self, name: &OsStr) -> bool {
+        is_markdown(name)
+            || name.as_encoded_bytes().ends_with(b".mdc") && self.path.ends_with(".cursor/rules")
     }
 
     pub(crate) fn may_lead_to(&self, real: &Path, is_file: bool) -> bool {

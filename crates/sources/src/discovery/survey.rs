@@ -11,7 +11,8 @@ use super::discover::Discovery;
 use super::draft::ProjectDraft;
 use super::memo::Memo;
 use super::place::{Place, PlaceRole, Skipped};
-use crate::agents::{Agent, other_agents};
+use crate::agents::{Agent, AgentFolders};
+use crate::archive::workplace::UNFILED;
 use crate::config::roots::{Root, RootKind};
 use crate::config::settings::{Settings, SwitchedOff};
 use crate::config::setup::Setup;
@@ -234,10 +235,10 @@ impl<'a> RootSurvey<'a> {
     }
 
     /// The other agents' folders go with the default root, unless `--root` takes their place.
-    pub fn other_agents(&self) -> impl Iterator<Item = (&'static dyn Agent, &Path)> {
+    pub fn other_agents(&self) -> impl Iterator<Item = (&'static dyn Agent, &AgentFolders)> {
         let are_read = self.is_default_root && self.setup.roots.is_empty();
-        let agents = other_agents().filter(move |_| are_read);
-        agents.map(|agent| (agent, self.setup.home_of(agent)))
+        let agents = self.run.agents.iter().filter(move |_| are_read);
+        agents.filter_map(|&agent| Some((agent, self.setup.agent_folders.get(agent.name())?)))
     }
 
     pub fn start_from_a_turn(&self, slug: String, folder: Option<&Path>) -> ProjectDraft {
@@ -249,6 +250,9 @@ impl<'a> RootSurvey<'a> {
             None => Repository::Unknown,
         };
         let mut draft = self.start(slug, repository);
+        if let Some(agent) = draft.project.slug.strip_prefix(UNFILED) {
+            (draft.project.name, draft.project.kind) = (agent.to_owned(), ProjectKind::Unfiled);
+        }
         (draft.is_from_a_turn, draft.is_only_imported) = (true, true);
         self.look_into_git(&mut draft);
         draft

@@ -9,7 +9,7 @@ use super::draft::ProjectDraft;
 use super::place::{Place, PlaceRole};
 use super::survey::RootSurvey;
 use crate::agents::project_folder_around;
-use crate::archive::workplace::Workplace;
+use crate::archive::workplace::{UNFILED, Workplace};
 use crate::privacy::{PrivacyRule, Restriction};
 use crate::repositories::identity::Identity;
 use crate::repositories::project::Project;
@@ -53,6 +53,10 @@ impl<'a> WorkplaceMatcher<'a> {
 
     pub fn projects_of<'w>(&mut self, workplace: &'w Workplace) -> WorkplaceProjects<'w> {
         let mut projects: Vec<(&str, usize)> = Vec::new();
+        let is_unfiled = workplace.slug.starts_with(UNFILED);
+        if is_unfiled {
+            projects.push(("", self.with_slug(workplace.slug.clone())));
+        }
         for folder in workplace.folders() {
             let at = match projects.first() {
                 Some(_) if let Some((_, slug)) = project_folder_around(folder) => {
@@ -66,7 +70,7 @@ impl<'a> WorkplaceMatcher<'a> {
         }
         let slug = with_one_drive_spelling(&workplace.slug);
         let is_spoken_for = workplace.is_imported && workplace.folders().next().is_some();
-        if projects.is_empty() || !slug.is_empty() && !is_spoken_for {
+        if projects.is_empty() || !slug.is_empty() && !is_spoken_for && !is_unfiled {
             let at = self.with_slug(slug);
             self.drafts[at].is_imported_as_private |= workplace.marks.contains_key("");
             projects.push((&workplace.repository, at));
@@ -84,6 +88,19 @@ impl<'a> WorkplaceMatcher<'a> {
     pub fn local_folder(&mut self, folder: &Path) -> &mut ProjectDraft {
         let at = self.at_folder(&folder.to_string_lossy());
         self.drafts[at].is_only_imported = false;
+        &mut self.drafts[at]
+    }
+
+    /// The same, and the repository that the folder is a worktree or sub-folder of gets one too.
+    pub fn local_repository(&mut self, folder: &Path) -> &mut ProjectDraft {
+        if let Some(checkout) = self.survey.run.own_checkout_of(folder) {
+            self.local_folder(&checkout.main);
+        }
+        self.local_folder(folder)
+    }
+
+    pub fn local_slug(&mut self, slug: String) -> &mut ProjectDraft {
+        let at = self.with_slug(slug);
         &mut self.drafts[at]
     }
 

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::disk::{Aspect, Disk, Scope};
 use super::layout::Layout;
-use super::place::{OUT_OF_BOUNDS, Place, PlaceRole, Skipped, is_markdown};
+use super::place::{OUT_OF_BOUNDS, Place, PlaceRole, Skipped};
 use super::read::MAX_NOTE_BYTES;
 use super::restricted::RestrictedFiles;
 use super::team_writing::record_name;
@@ -107,14 +107,15 @@ impl<'a> Walk<'a> {
             let (name, kind) = (entry.file_name(), entry.file_type());
             let depth = depth + entry.depth();
             let real_entry = || real.join(entry.relative_path());
-            let is_hidden = name.as_encoded_bytes().starts_with(b".");
+            let is_hidden =
+                name.as_encoded_bytes().starts_with(b".") || self.place.leaves_out(entry.path());
             if kind.is_dir() {
                 if is_hidden || !self.may_enter(entry.path(), &real_entry(), depth) {
                     cursor.skip_current_dir();
                 }
             } else if kind.is_symlink() && !is_hidden {
                 self.links.push((entry.path().to_owned(), depth));
-            } else if is_markdown(name) && !is_hidden {
+            } else if self.place.reads_file_named(name) && !is_hidden {
                 if self.is_following_links && self.is_taken(entry.path(), &real_entry()) {
                     continue;
                 }
@@ -178,7 +179,7 @@ impl<'a> Walk<'a> {
             Err(error) => return self.skip(path, format!("broken symlink: {error}")),
         };
         let is_dir = real.is_dir();
-        if !is_dir && !is_markdown(path.as_os_str()) {
+        if !is_dir && !self.place.reads_file_named(path.as_os_str()) {
             return;
         }
         if is_dir && self.is_loop(path, &real) {

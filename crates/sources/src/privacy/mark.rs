@@ -42,6 +42,8 @@ pub enum PrivacyRule {
     Imported {},
     /// Its turns may hold the text of any conversation.
     Mixed {},
+    /// It belongs to no repository, and may tell of any that is private.
+    Unfiled {},
 }
 
 /// Strongest first.

@@ -39,7 +39,8 @@ pub(super) fn verdicts(all: &[ProjectDraft], rules: &Rules<'_>) -> Vec<PrivacyVe
         .map(|(draft, marks)| [marks.clone(), own.shared_with(draft)].concat())
         .collect();
     let wholes = Restricted::among(all, &with_shared, rules);
-    let has_rules = !rules.patterns.is_empty() || !own.projects.is_empty();
+    let is_by_a_rule = |(draft, _): &(&ProjectDraft, _)| draft.project.kind != ProjectKind::Unfiled;
+    let has_rules = !rules.patterns.is_empty() || own.projects.iter().any(is_by_a_rule);
     let names = rules.restricted_names(&own);
 
     let verdict = |at: usize| {
@@ -227,6 +228,9 @@ impl Rules<'_> {
         }
         if draft.project.slug == MIXED_SLUG {
             rules.push(PrivacyRule::Mixed {});
+        }
+        if project.kind == ProjectKind::Unfiled {
+            rules.push(PrivacyRule::Unfiled {});
         }
         let private = |rule| Mark::private(rule, Evidence::Remembered);
         marks.extend(rules.into_iter().map(private));

@@ -17,6 +17,8 @@ pub enum ProjectKind {
     User,
     /// A subagent's memory that belongs to no repository.
     Agent,
+    /// One agent's notes and turns that belong to no repository, and so may tell of any.
+    Unfiled,
 }
 
 #[derive(Debug, Default)]

@@ -60,7 +60,7 @@ fn ask_git(top: &str, git_dir: &Path) -> Option<Vec<PathBuf>> {
     // The repository's config could name any program as its file monitor.
     let options = ["-C", top, "-c", "core.fsmonitor=false"];
     // Git matches one ending many times faster than it would the names.
-    let arguments = [&options[..], &["ls-files", "-z", "*.md"]].concat();
+    let arguments = [&options[..], &["ls-files", "-z", "*.md", "*.mdc"]].concat();
     let listed = git(git_dir, &arguments)?.join("\n");
     let names = AGENTS.iter().flat_map(|agent| agent.instruction_names());
     let names = Vec::from_iter(names.map(|name| format!("/{name}")));
