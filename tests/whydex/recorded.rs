@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::databases::put_database;
 use crate::world::*;
 
 const VS_CODE: &str = if cfg!(windows) {
@@ -14,12 +15,20 @@ const VS_CODE: &str = if cfg!(windows) {
 } else {
     ".config/Code/User"
 };
+const CURSOR: &str = if cfg!(windows) {
+    "AppData/Roaming/Cursor/User"
+} else if cfg!(target_os = "macos") {
+    "Library/Application Support/Cursor/User"
+} else {
+    ".config/Cursor/User"
+};
 const QUESTION: &str = "why are the ferry timetables kept in sqlite";
 const REASON: &str = "harbour kiosks";
 const SECOND_PROMPT: &str = "which queue should carry";
 
-struct Recording {
+pub struct Recording {
     agent: &'static str,
+    fixture: &'static str,
     home: &'static str,
     resume: Option<&'static str>,
     shell_variable: &'static str,
@@ -35,9 +44,10 @@ struct Recording {
     memory: Option<[&'static str; 2]>,
 }
 
-const RECORDINGS: [Recording; 5] = [
+const RECORDINGS: [Recording; 10] = [
     Recording {
         agent: "pi",
+        fixture: "pi",
         home: ".pi/agent",
         resume: Some("pi --session "),
         shell_variable: "PI_CODING_AGENT",
@@ -56,6 +66,7 @@ const RECORDINGS: [Recording; 5] = [
     },
     Recording {
         agent: "qwen-code",
+        fixture: "qwen-code",
         home: ".qwen",
         resume: Some("qwen --resume "),
         shell_variable: "QWEN_CODE",
@@ -77,6 +88,7 @@ const RECORDINGS: [Recording; 5] = [
     },
     Recording {
         agent: "gemini-cli",
+        fixture: "gemini-cli",
         home: ".gemini",
         resume: Some("gemini --resume "),
         shell_variable: "GEMINI_CLI",
@@ -89,6 +101,7 @@ const RECORDINGS: [Recording; 5] = [
     },
     Recording {
         agent: "copilot-cli",
+        fixture: "copilot-cli",
         home: ".copilot",
         resume: Some("copilot --resume="),
         shell_variable: "COPILOT_CLI",
@@ -101,6 +114,7 @@ const RECORDINGS: [Recording; 5] = [
     },
     Recording {
         agent: "copilot-chat",
+        fixture: "copilot-chat",
         home: VS_CODE,
         resume: None,
         shell_variable: "COPILOT_AGENT",
@@ -114,7 +128,100 @@ const RECORDINGS: [Recording; 5] = [
             "globalStorage/github.copilot-chat/memory-tool/memories/tides.md",
         ]),
     },
+    Recording {
+        fixture: "opencode-1",
+        rewind: |sql| {
+            format!(
+                "{sql} DELETE FROM message WHERE session_id IN (SELECT id FROM session WHERE title LIKE '%fork%')
+                 AND time_created >= (SELECT min(message.time_created) FROM message JOIN part
+                     ON message.id = message_id WHERE part.data LIKE '%which queue%');
+                 INSERT INTO message SELECT 'm', id, 1777867400000, 1777867400000, json_object('role', 'user')
+                     FROM session WHERE title LIKE '%fork%';
+                 INSERT INTO part VALUES ('p', 'm', '', 0, 0, json_object('type', 'text', 'text', 'Start again'))"
+            )
+        },
+        version: "1.19.5",
+        ..OPENCODE
+    },
+    OPENCODE,
+    Recording {
+        agent: "openclaw",
+        fixture: "openclaw",
+        home: ".openclaw",
+        resume: Some("openclaw agent --session-id "),
+        shell_variable: "OPENCLAW_SHELL",
+        has_fork: false,
+        rewind: |sql| {
+            format!(
+                "{sql} INSERT INTO transcript_events (session_id, seq, created_at, event_json)
+                 SELECT session_id, 99, 0, json_set(event_json, '$.id', 'b', '$.message.content', 'Start again')
+                 FROM transcript_events WHERE event_json LIKE '%which queue%'"
+            )
+        },
+        drift: [r#""content":"#, r#""blocks":"#],
+        version: "2026.9.6",
+        instructions: "AGENTS.md",
+        memory: None,
+    },
+    Recording {
+        agent: "cursor",
+        fixture: "cursor",
+        home: CURSOR,
+        resume: None,
+        shell_variable: "CURSOR_AGENT",
+        has_fork: false,
+        rewind: |sql| {
+            format!(
+                "{sql} INSERT INTO cursorDiskKV SELECT key, json_set(value, '$.fullConversationHeadersOnly', json_array(
+                     value -> '$.fullConversationHeadersOnly[0]',
+                     json_object('type', 1, 'text', 'Start again', 'createdAt', '2026-05-04T11:00:00Z')))
+                 FROM cursorDiskKV WHERE value LIKE '%Harbour storage%'"
+            )
+        },
+        drift: [r#""text":"#, r#""words":"#],
+        version: "format 16",
+        instructions: ".cursor/rules/python.mdc",
+        memory: None,
+    },
+    Recording {
+        agent: "cursor-cli",
+        fixture: "cursor-cli",
+        home: ".cursor",
+        resume: Some("cursor-agent --resume "),
+        shell_variable: "CURSOR_AGENT",
+        has_fork: false,
+        rewind: |log| lines_before(log, SECOND_PROMPT).to_owned(),
+        drift: [r#""content":"#, r#""blocks":"#],
+        version: "",
+        instructions: "AGENTS.md",
+        memory: None,
+    },
 ];
+
+const OPENCODE: Recording = Recording {
+    agent: "opencode",
+    fixture: "opencode-2",
+    home: ".local/share/opencode",
+    resume: Some("opencode --session "),
+    shell_variable: "OPENCODE",
+    has_fork: true,
+    rewind: |sql| {
+        format!(
+            "{sql} DELETE FROM session_message WHERE session_id IN (SELECT id FROM session_v2 WHERE title LIKE '%fork%')
+             AND seq >= (SELECT min(seq) FROM session_message WHERE data LIKE '%which queue%');
+             INSERT INTO session_message SELECT 'm', id, 'user', 99, 1777867400000, 1777867400000,
+                 json_object('text', 'Start again') FROM session_v2 WHERE title LIKE '%fork%'"
+        )
+    },
+    drift: [r#""text":"#, r#""words":"#],
+    version: "2.2.5",
+    instructions: "AGENTS.md",
+    memory: None,
+};
+
+pub fn recording(fixture: &str) -> &'static Recording {
+    RECORDINGS.iter().find(|it| it.fixture == fixture).unwrap()
+}
 
 fn second_prompt(log: &str) -> Value {
     serde_json::from_str(log.lines().find(|it| it.contains(SECOND_PROMPT)).unwrap()).unwrap()
@@ -129,7 +236,7 @@ fn lines_before<'a>(log: &'a str, words: &str) -> &'a str {
     &before[..before.rfind('\n').map_or(0, |end| end + 1)]
 }
 
-fn ferry(world: &World) -> PathBuf {
+pub fn ferry(world: &World) -> PathBuf {
     native(world.home.join("code/ferry"))
 }
 
@@ -142,21 +249,28 @@ fn make_ferry(world: &World) -> PathBuf {
     );
     write(&ferry.join("queue.py"), "RECEIPT_QUEUE = 'postgres'\n");
     world.git(&ferry, &["add", "--all"]);
-    world.git(&ferry, &["commit", "-m", "Add the store"]);
+    let identity = ["-c", "user.name=dev", "-c", "user.email=dev@test"];
+    let mut commit = world.program(
+        "git",
+        &[&identity[..], &["commit", "-m", "Add the store"]].concat(),
+    );
+    commit
+        .envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2026-05-04T05:00:00Z")));
+    finish(commit.current_dir(&ferry), b"").ok();
     ferry
 }
 
 impl Recording {
-    fn path(&self, world: &World, below_home: &str) -> PathBuf {
+    pub fn path(&self, world: &World, below_home: &str) -> PathBuf {
         let below_home = below_home.replace("-home-dev-code-ferry", &slug(&ferry(world)));
         world.home.join(self.home).join(below_home)
     }
 
     /// Puts its files in the world, with each transcript as `edit` makes it.
-    fn put(&self, world: &World, edit: impl Fn(&str) -> String) {
+    pub fn put(&self, world: &World, edit: impl Fn(&str) -> String) {
         let fixtures = Path::new(PACKAGE)
             .join("tests/fixtures/agents")
-            .join(self.agent);
+            .join(self.fixture);
         let home = arg(&world.home).replace('\\', "/");
         let uri = format!("file:///{}", home.trim_start_matches('/'));
         for file in files_in(&fixtures) {
@@ -166,12 +280,16 @@ impl Recording {
                 .replace("/home/dev", &home);
             let is_transcript = file.extension().is_some_and(|it| it == "jsonl");
             let path = self.path(world, arg(file.strip_prefix(&fixtures).unwrap()));
-            write(&path, if is_transcript { edit(&text) } else { text });
+            if file.extension().is_some_and(|it| it == "sql") {
+                put_database(&path.with_extension(""), &edit(&text));
+            } else {
+                write(&path, if is_transcript { edit(&text) } else { text });
+            }
         }
     }
 
-    fn world(&self) -> World {
-        println!("{}", self.agent);
+    pub fn world(&self) -> World {
+        println!("{}", self.fixture);
         let world = World::new();
         make_ferry(&world);
         self.put(&world, str::to_owned);
@@ -207,12 +325,16 @@ fn each_is_searched_asked_traced_and_logged() {
             assert_eq!(hit["connection"], "wrote-line", "{line}");
             assert_has(text(&hit["why"]), reason);
         }
-        assert_eq!(world.export(&[]).matches(r#""commits":[""#).count(), 1);
+        let commits = world.export(&[]).matches(r#""commits":[""#).count();
+        assert_eq!(commits, usize::from(recording.agent != "cursor-cli"));
 
         let sessions = world.rows(&["log"]);
         assert_eq!(sessions.len(), 1 + usize::from(recording.has_fork));
         let is_named = sessions.iter().any(|it| it["title"] == "Harbour storage");
-        assert_eq!(is_named, matches!(recording.agent, "pi" | "copilot-chat"));
+        assert_eq!(
+            is_named,
+            matches!(recording.agent, "pi" | "copilot-chat" | "cursor")
+        );
         assert_eq!(tree(&world.home.join(recording.home)), stored);
     }
 }
@@ -220,7 +342,7 @@ fn each_is_searched_asked_traced_and_logged() {
 #[test]
 fn an_unfinished_turn_is_completed_and_a_rewound_one_is_marked() {
     for recording in &RECORDINGS {
-        println!("{}", recording.agent);
+        println!("{}", recording.fixture);
         with_and_without_daemon(|world| {
             make_ferry(world);
             recording.put(world, |log| lines_before(log, REASON).to_owned());
@@ -228,7 +350,8 @@ fn an_unfinished_turn_is_completed_and_a_rewound_one_is_marked() {
             assert!(world.found("kiosks").is_empty());
 
             recording.put(world, str::to_owned);
-            assert_eq!((world.found("kiosks").len(), world.turns().len()), (1, 3));
+            assert_has(&world.run(&["search", "kiosks"]).out, REASON);
+            assert_eq!(world.turns().len(), 3);
 
             let rewind = |log: &str| {
                 if log.contains("gangway") {

@@ -104,6 +104,11 @@ impl Agent for OpenClaw {
     fn user_instruction_names(&self) -> &'static [&'static str] {
         &[]
     }
+
+    /// It puts this file in each workspace, and in no folder where it only works.
+    fn has_workspace_at(&self, folder: &Path) -> bool {
+        folder.join("SOUL.md").exists()
+    }
 }
 
 /// Those in its own folder, and those that its settings name.

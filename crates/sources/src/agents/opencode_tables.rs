@@ -155,7 +155,8 @@ impl SessionTables for Opencode {
             let (message, recorder) = (json_in(row, 4)?, &mut reading.recorder);
             let parts = || schema.parts_of(database, &row.get::<_, String>(1)?, &message);
             recorder.set_millisecond(time);
-            recorder.session.has_drifted |= !message.is_object();
+            let lacks_text = kind.as_deref() == Some("user") && !message["text"].is_string();
+            recorder.session.has_drifted |= lacks_text || !message.is_object();
             match kind.as_deref().unwrap_or(text_at(&message["role"])) {
                 "user" => user(&message, &parts()?, time < busy_until, recorder),
                 "assistant" => {
@@ -233,4 +234,3 @@ fn read_facts(
     recorder.set_folder(&folder);
     Ok(())
 }
-
