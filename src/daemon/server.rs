@@ -34,7 +34,7 @@ const MAX_CONNECTIONS: usize = 128;
 /// Lets a burst of writes end, so that it costs one commit.
 const SETTLE: Duration = Duration::from_millis(150);
 const IDLE_CHECK: Duration = Duration::from_secs(2);
-/// Transcripts change all the time, so they are not watched. Each query looks at them as well.
+/// Transcripts change all the time, so no event in them wakes the daemon. Each query catches up too.
 const TRANSCRIPT_CHECK: Duration = Duration::from_secs(60);
 
 struct Daemon {

@@ -293,7 +293,7 @@ fn the_hook_is_silent_for_another_clients_event() {
 }
 
 #[test]
-fn the_daemon_misses_no_turn_and_lists_no_folder_that_is_unchanged() {
+fn the_daemon_misses_no_turn_in_a_folder_that_it_watches() {
     let world = World::daemon_only();
     let _daemon = world.daemon();
     let (shop, codex) = (world.repository("shop").0, world.home.join(".codex"));
@@ -309,12 +309,6 @@ fn the_daemon_misses_no_turn_and_lists_no_folder_that_is_unchanged() {
     std::io::Write::write_all(&mut file, more.as_bytes()).unwrap();
     assert_eq!(world.turns(), [key(1), key(3)]);
 
-    if cfg!(target_os = "linux") {
-        world.turns();
-        let looks = world.daemon_status()["looks"].as_u64().unwrap();
-        world.turns();
-        assert_eq!(world.daemon_status()["looks"], looks);
-    }
     world.config("");
     assert_eq!(world.turns(), [key(1), key(2), key(3)]);
 }

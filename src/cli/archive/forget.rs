@@ -92,7 +92,10 @@ impl ForgetArgs {
 fn print_plan(console: &mut Console, named: &NamedTurns, turns: &Catalog) {
     for ((project, repository), &count) in &named.repositories {
         let turns = counted(count, "turn");
-        console.line(console.plain(format!("{turns} of {project}, in {repository}")));
+        console.line(console.plain(match repository.as_str() {
+            "" => format!("{turns} of {project}"),
+            _ => format!("{turns} of {project}, in {repository}"),
+        }));
     }
     if named.docs.len() > TURNS_LISTED {
         return;

@@ -45,3 +45,72 @@ impl Settled {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+    use std::sync::Mutex;
+
+    use super::*;
+    use crate::engine::{Engine, Refresh, Watch};
+    use whydex_sources::agents::AgentFolders;
+    use whydex_sources::{Aspect, DiskObserver, Scope, Setup};
+
+    #[derive(Default)]
+    struct Listings {
+        listed: Mutex<HashSet<u64>>,
+        changes: Mutex<Changes>,
+    }
+
+    impl DiskObserver for Listings {
+        fn rely(&self, scope: Scope, _: Aspect, _: &Path) {
+            if let Scope::Transcripts(id) = scope {
+                self.listed.lock().unwrap().insert(id);
+            }
+        }
+    }
+
+    impl Watch for Listings {
+        fn take_changes(&self) -> Changes {
+            std::mem::take(&mut self.changes.lock().unwrap())
+        }
+    }
+
+    #[test]
+    fn a_folder_is_listed_again_only_after_an_event_or_a_scan_that_set_no_watch() {
+        let folder = tempfile::tempdir().unwrap();
+        let (home, codex) = (folder.path(), folder.path().join(".codex"));
+        let folders = AgentFolders {
+            transcripts: vec![codex.join("one"), codex.join("other")],
+            home: codex,
+        };
+        let setup = Setup {
+            home: home.into(),
+            claude_dir: home.join(".claude"),
+            agent_folders: [("codex", folders)].into(),
+            managed_settings: home.join("managed-settings.json"),
+            config_file: home.join("config.toml"),
+            ..Setup::from_environment(&[]).unwrap()
+        };
+        let (engine, watch) = (
+            Engine::new(setup.with_own_files_in(home)),
+            Listings::default(),
+        );
+        let archive = Archive::open_or_create(&engine.setup).unwrap();
+        archive.set_capturing(true).unwrap();
+        let listed = || {
+            engine
+                .refresh(Refresh::Watched(&watch), &|_, _| {})
+                .unwrap();
+            std::mem::take(&mut *watch.listed.lock().unwrap())
+        };
+
+        let both = listed();
+        assert_eq!((both.len(), listed().len()), (2, 0));
+        let one = HashSet::from_iter(both.iter().copied().take(1));
+        watch.changes.lock().unwrap().transcripts.clone_from(&one);
+        assert_eq!(listed(), one);
+        engine.refresh(Refresh::Scan, &|_, _| {}).unwrap();
+        assert_eq!(listed(), both);
+    }
+}

@@ -55,7 +55,9 @@ impl<'a> WorkplaceMatcher<'a> {
         let mut projects: Vec<(&str, usize)> = Vec::new();
         let is_unfiled = workplace.slug.starts_with(UNFILED);
         if is_unfiled {
-            projects.push(("", self.with_slug(workplace.slug.clone())));
+            let at = self.with_slug(workplace.slug.clone());
+            self.drafts[at].is_imported_as_private |= workplace.marks.contains_key("");
+            projects.push(("", at));
         }
         for folder in workplace.folders() {
             let at = match projects.first() {
