@@ -88,6 +88,7 @@ fn a_database_is_followed_while_it_is_written() {
         // It could not empty its log if a reader were left.
         let sql = "PRAGMA wal_checkpoint(TRUNCATE)";
         assert_eq!(opencode.0.query_row(sql, [], |row| row.get(0)), Ok(false));
+        assert_eq!(world.turns().len(), 4);
         drop(opencode);
         assert_eq!(world.turns().len(), 4);
         assert_eq!(files_in(&recording("opencode-2").path(world, "")).len(), 1);

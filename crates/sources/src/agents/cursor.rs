@@ -10,7 +10,7 @@ use super::instructions::{LoadedFiles, Start};
 use super::json::{RawRecord, list_at, text_at};
 use super::key::scoped_key;
 use super::prompt::own_words;
-use super::recorder::Recorder;
+use super::recorder::{LOST_PROMPT, Recorder};
 use super::session_tables::{self, Reading, SessionTables, hash_of};
 use super::{Agent, AgentFolders, Environment, Finder, NewsSink, TranscriptFile};
 
@@ -107,8 +107,8 @@ impl SessionTables for Cursor {
                 read_bubble(database, &chat, bubble, &mut reading.recorder)?;
             } else if header["type"] == USER {
                 // Upgrades have lost rows.
-                reading.has_gap = true;
-                reading.recorder.leave_turn();
+                let key = scoped_key(text_at(&header["bubbleId"]), id, "");
+                (reading.recorder).begin(reading.recorder.turn(&key, LOST_PROMPT));
             }
         }
         Ok(())

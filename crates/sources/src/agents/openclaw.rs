@@ -255,7 +255,9 @@ impl OpenClawEvents {
         if !is_outsiders && !is_copy {
             return self.0.read(event, recorder);
         }
-        let link = json!({ "id": event["id"], "parentId": event["parentId"] });
+        // Only its place in the tree counts.
+        let mut link = event.clone();
+        link["type"] = "custom".into();
         self.0.read(&link, recorder);
         if is_prompt {
             recorder.leave_turn();

@@ -14,7 +14,7 @@ use rusqlite::{Connection, Result};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::recorder::{Recorder, SeenTurn};
+use super::recorder::{LOST_PROMPT, Recorder, SeenTurn};
 use super::replay::Replay;
 use super::session::TitleSource;
 use super::sqlite::ForeignDatabase;
@@ -49,8 +49,6 @@ pub(super) struct Reading {
     pub title: String,
     /// The sessions of the subagents that may have run in the turns that were read.
     pub subagents: BTreeSet<String>,
-    /// Whether a row is lost, so that a missing turn proves no rewind.
-    pub has_gap: bool,
     /// By line.
     positions: BTreeMap<u32, i64>,
     first_time: Option<Timestamp>,
@@ -188,7 +186,10 @@ fn read_news<T: SessionTables>(
         Some(Restart(position, seen.line, time.as_millisecond(), check))
     });
     let before = (restart.is_some() && next.is_some()).then(|| news.turns.remove(0).turn.time);
-    if T::DELETES_REWOUND_TURNS && !reading.has_gap && news.drift.is_none() {
+    // A turn whose prompt is lost must neither replace the stored one, nor have it taken for rewound.
+    let is_lost = |seen: &mut SeenTurn| seen.turn.prompt() == LOST_PROMPT;
+    let lost = news.turns.extract_if(.., is_lost).count();
+    if T::DELETES_REWOUND_TURNS && lost == 0 && news.drift.is_none() {
         news.lists_all_after = Some(before.unwrap_or(Timestamp::MIN));
     }
     Ok((news, next))
@@ -206,7 +207,6 @@ fn read_session<T: SessionTables>(
         from: None,
         title: String::new(),
         subagents: BTreeSet::new(),
-        has_gap: false,
         positions: BTreeMap::new(),
         first_time: None,
     };
