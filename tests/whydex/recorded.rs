@@ -179,7 +179,7 @@ const RECORDINGS: [Recording; 10] = [
             )
         },
         drift: [r#""text":"#, r#""words":"#],
-        version: "format 16",
+        version: "schema-16",
         instructions: ".cursor/rules/python.mdc",
         memory: None,
     },
