@@ -66,4 +66,5 @@ class Opencode2(Program):
         return [Call("shell", {"command": command})]
 
     def steps_to_use(self, tool: str, arguments: Json) -> list[Step]:
-        return [Call(f"whydex_{tool}", arguments)]
+        # It does not wait for its MCP servers to start.
+        return [*self.steps_to_run("sleep 5"), Call(f"whydex_{tool}", arguments)]

@@ -195,7 +195,7 @@ fn a_database_with_other_tables_or_none_costs_only_a_warning() {
         &recording.path(&world, "opencode-beta.db"),
         "No database. ".repeat(99),
     );
-    world.put("shop", "tea.md", "Tea is at four.");
+    world.put("shop", "tea", "Tea is at four.");
     let doctor = world.enable_archive().run(&["doctor"]).out;
     assert_has(&doctor, "opencode 2.2.5");
     assert_has(&world.run(&["archive", "status"]).out, "not a database");

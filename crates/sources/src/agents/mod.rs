@@ -209,8 +209,8 @@ pub struct TranscriptNews {
     pub sessions: Vec<Session>,
     /// The keys of the turns that the person has taken back, among these or earlier ones.
     pub rewound: Vec<String>,
-    /// If it is set, `turns` are all of their session's since then, so any other was taken back.
-    pub lists_all_after: Option<Timestamp>,
+    /// If it is set, `turns` are all that their session has after this line, so any other was taken back.
+    pub lists_all_after: Option<u32>,
     /// Where the session began.
     pub session_folders: TurnFolders,
     /// Where to go on once these turns are stored. Only the agent reads it. It must hold nothing that

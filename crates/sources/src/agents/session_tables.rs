@@ -185,13 +185,14 @@ fn read_news<T: SessionTables>(
         let check = reading.check_of(seen);
         Some(Restart(position, seen.line, time.as_millisecond(), check))
     });
-    let before = (restart.is_some() && next.is_some()).then(|| news.turns.remove(0).turn.time);
     // A turn whose prompt is lost must neither replace the stored one, nor have it taken for rewound.
-    let is_lost = |seen: &mut SeenTurn| seen.turn.prompt() == LOST_PROMPT;
-    let lost = news.turns.extract_if(.., is_lost).count();
-    if T::DELETES_REWOUND_TURNS && lost == 0 && news.drift.is_none() {
-        news.lists_all_after = Some(before.unwrap_or(Timestamp::MIN));
+    let is_lost = |seen: &SeenTurn| seen.turn.prompt() == LOST_PROMPT;
+    let after = restart.map_or(0, |Restart(_, line, ..)| line);
+    if T::DELETES_REWOUND_TURNS && !news.turns.iter().any(is_lost) && news.drift.is_none() {
+        news.lists_all_after = Some(after);
     }
+    news.turns
+        .retain(|seen| seen.line > after && !is_lost(seen));
     Ok((news, next))
 }
 

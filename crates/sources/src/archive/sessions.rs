@@ -38,18 +38,19 @@ fn outline_in(row: &Row<'_>) -> rusqlite::Result<TurnOutline> {
 }
 
 impl Archive {
-    /// The keys of a session's turns between two times, but for those that a fork or its parent has too.
+    /// The keys of a session's turns after a line and before a time, but for those that a fork or its
+    /// parent has too.
     pub(super) fn turns_only_of(
         &self,
         session: &str,
-        after: Timestamp,
+        after: u32,
         before: Timestamp,
     ) -> Result<Vec<String>, ArchiveError> {
         let sql =
             "SELECT key FROM transcripts JOIN sightings ON transcript = id JOIN turns ON key = turn
-                   WHERE session = ? AND time > ? AND time < ?
+                   WHERE session = ? AND line > ? AND time < ?
                    AND (SELECT count(*) FROM sightings AS any_one WHERE any_one.turn = key) = 1";
-        let (after, before) = (after.as_millisecond(), before.as_millisecond());
+        let before = before.as_millisecond();
         self.with(|connection| texts(connection, sql, (session, after, before)))
     }
 
