@@ -1,4 +1,4 @@
-"""A mock of OpenAI's chat completions and of Gemini's API on loopback. It plays a script, and records what it is sent."""
+"""A mock of OpenAI's chat completions and Gemini's API on loopback. It plays a script, and records what it is sent."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -50,7 +50,7 @@ const RECORDINGS: [Recording; 5] = [
             )
         },
         drift: [r#""content":"#, r#""blocks":"#],
-        version: "format 3",
+        version: "format-3",
         instructions: "AGENTS.md",
         memory: None,
     },

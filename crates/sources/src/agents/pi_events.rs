@@ -1,6 +1,9 @@
 //! What the events of a pi session mean for the turn. OpenClaw records the same ones.
 
+use std::sync::LazyLock;
+
 use jiff::Timestamp;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -10,6 +13,11 @@ use super::prompt::{is_from_a_program, own_words};
 use super::recorder::Recorder;
 use super::session::TitleSource;
 use super::turn::PartKind;
+
+/// A file that was named with `@` on pi's command line.
+static ATTACHED_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?ms)^<file name="([^"\n]+)">.*?</file>$"#).expect("the pattern is valid")
+});
 
 /// What carries over from one event to the next. It has nothing that was said, so a cursor may hold it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -59,7 +67,7 @@ impl PiEvents {
         recorder.set_folder(text_at(&header["cwd"]));
         // It records the version of its format, and not its own.
         recorder.set_version(&format!(
-            "(format {})",
+            "format-{}",
             header["version"].as_u64().unwrap_or(1)
         ));
         *self = Self::default();
@@ -74,6 +82,7 @@ impl PiEvents {
         let content = &event["message"]["content"];
         let texts = list_at(content).iter().map(|block| text_at(&block["text"]));
         let words = own_words(texts.chain(content.as_str()));
+        let words = ATTACHED_FILE.replace_all(&words, "@$1").into_owned();
         let words = match skill_command(&words).unwrap_or(words) {
             words if words.is_empty() && !list_at(content).is_empty() => "[image]".to_owned(),
             words => words,

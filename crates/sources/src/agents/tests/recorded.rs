@@ -174,6 +174,17 @@ fn only_what_the_person_typed_is_a_prompt_or_an_aside() {
 }
 
 #[test]
+fn a_file_that_a_prompt_attaches_is_not_kept_but_counts_as_read() {
+    let content = "<file name=\"/payroll/rates\">\nSeven an hour\n</file>\nsum these";
+    let event = json!({ "type": "message", "message": { "role": "user", "content": content } });
+    let [seen] = read_in_pieces(&Pi, &bytes_of(&[event]), &[])
+        .try_into()
+        .unwrap();
+    assert_eq!(seen.turn.prompt(), "@/payroll/rates\nsum these");
+    assert!(seen.folders.given.contains("/payroll/rates"));
+}
+
+#[test]
 fn a_choice_keeps_what_was_turned_down() {
     let asked = json!({ "questions": [{ "question": "Which?", "options": [{ "label": "A" }, { "label": "B" }] }] });
     let answered = json!({ "response": { "output": r#"{"answers":{"0":"A"}}"# } });
