@@ -60,7 +60,7 @@ const RECORDINGS: [Recording; 10] = [
             )
         },
         drift: [r#""content":"#, r#""blocks":"#],
-        version: "format 3",
+        version: "format-3",
         instructions: "AGENTS.md",
         memory: None,
     },
