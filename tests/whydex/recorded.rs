@@ -179,7 +179,7 @@ const RECORDINGS: [Recording; 10] = [
             )
         },
         drift: [r#""text":"#, r#""words":"#],
-        version: "schema-16",
+        version: "format-16",
         instructions: ".cursor/rules/python.mdc",
         memory: None,
     },

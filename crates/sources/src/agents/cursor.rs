@@ -131,8 +131,8 @@ fn read_facts(chat: &Value, reading: &mut Reading) {
     let subagents = list_at(&chat["subagentComposerIds"]).iter();
     reading.subagents = subagents.map(|id| text_at(id).to_owned()).collect();
     let recorder = &mut reading.recorder;
-    // It records the version of its schema, and not its own.
-    recorder.set_version(&format!("schema-{}", chat["_v"].as_u64().unwrap_or(1)));
+    // It records the version of its format, and not its own.
+    recorder.set_version(&format!("format-{}", chat["_v"].as_u64().unwrap_or(1)));
     recorder.session.is_subagent |= chat["subagentInfo"].is_object();
     recorder.set_millisecond(chat["createdAt"].as_i64().unwrap_or_default());
     let folder = chat["workspaceIdentifier"]["uri"]["fsPath"].as_str();
