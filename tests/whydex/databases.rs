@@ -127,6 +127,18 @@ fn a_new_turn_is_read_without_the_older_ones_and_a_revert_is_noticed() {
 }
 
 #[test]
+fn an_answer_is_completed_though_a_prompt_is_queued_behind_it() {
+    let world = recording("opencode-2").world();
+    let opencode = Opencode::start(&world);
+    opencode.set(100, "user", &json!({ "text": "name the tug" }));
+    opencode.set(101, "assistant", &json!({ "content": [] }));
+    opencode.set(102, "user", &json!({ "text": "and the barge" }));
+    assert_eq!(world.enable_archive().turns().len(), 5);
+    opencode.answer(101, &json!([{ "type": "text", "text": "Petrel." }]));
+    assert_eq!(parts(&turns(&world)[3])[1], "answer: Petrel.");
+}
+
+#[test]
 fn opencode_keeps_choices_reports_and_moves_but_no_recalled_text() {
     let world = recording("opencode-2").world();
     let (opencode, payroll) = (Opencode::start(&world), world.repository("payroll").0);

@@ -64,7 +64,7 @@ impl Agent for Opencode {
 }
 
 /// What a plugin or opencode has added to a prompt is synthetic.
-pub(super) fn user(message: &Value, parts: &[Value], is_aside: bool, recorder: &mut Recorder) {
+pub(super) fn user(message: &Value, parts: &[Value], recorder: &mut Recorder) {
     let typed = |part: &&Value| {
         part["type"] == "text" && part["synthetic"] != true && part["ignored"] != true
     };
@@ -81,18 +81,10 @@ pub(super) fn user(message: &Value, parts: &[Value], is_aside: bool, recorder: &
     if words.is_empty() || is_from_a_program(words) {
         return;
     }
-    if is_aside {
-        recorder.add(PartKind::Aside, words);
-    } else {
-        // A fork's copy has another id.
-        let session = &recorder.session;
-        let key = key_by_start(
-            &session.time.as_millisecond().to_string(),
-            &session.folder,
-            words,
-        );
-        recorder.begin(recorder.turn(&key, words));
-    }
+    // A fork's copy has another id.
+    let time = recorder.session.time.as_millisecond().to_string();
+    let key = key_by_start(&time, &recorder.session.folder, words);
+    recorder.begin(recorder.turn(&key, words));
     for file in files {
         recorder.start_call("", "read", file);
     }

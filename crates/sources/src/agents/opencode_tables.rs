@@ -148,7 +148,6 @@ impl SessionTables for Opencode {
              WHERE session_id = ? AND {position} >= ? ORDER BY {position}, id"
         ))?;
         let mut rows = select.query((id, reading.from.unwrap_or(0)))?;
-        let mut busy_until = 0;
         while let Some(row) = rows.next()? {
             reading.start_row(row.get(0)?);
             let (kind, time): (Option<String>, i64) = (row.get(2)?, row.get(3)?);
@@ -158,9 +157,9 @@ impl SessionTables for Opencode {
             let lacks_text = kind.as_deref() == Some("user") && !message["text"].is_string();
             recorder.session.has_drifted |= lacks_text || !message.is_object();
             match kind.as_deref().unwrap_or(text_at(&message["role"])) {
-                "user" => user(&message, &parts()?, time < busy_until, recorder),
+                "user" => user(&message, &parts()?, recorder),
                 "assistant" => {
-                    busy_until = message["time"]["completed"].as_i64().unwrap_or(i64::MAX);
+                    reading.is_streaming = message["time"]["completed"].is_null();
                     let parts = parts()?;
                     assistant(&message, &parts, recorder);
                     reading
@@ -170,10 +169,7 @@ impl SessionTables for Opencode {
                 "location-switched" => {
                     recorder.set_folder(text_at(&message["location"]["directory"]));
                 }
-                "idle" => {
-                    busy_until = 0;
-                    recorder.close();
-                }
+                "idle" => recorder.close(),
                 "" => recorder.session.has_drifted = true,
                 _ => {}
             }

@@ -49,6 +49,8 @@ pub(super) struct Reading {
     pub title: String,
     /// The sessions of the subagents that may have run in the turns that were read.
     pub subagents: BTreeSet<String>,
+    /// Whether the last answer is still being written, perhaps with prompts queued behind it.
+    pub is_streaming: bool,
     /// By line.
     positions: BTreeMap<u32, i64>,
     first_time: Option<Timestamp>,
@@ -193,7 +195,7 @@ fn read_news<T: SessionTables>(
     }
     news.turns
         .retain(|seen| seen.line > after && !is_lost(seen));
-    Ok((news, next))
+    Ok((news, if reading.is_streaming { restart } else { next }))
 }
 
 fn read_session<T: SessionTables>(
@@ -208,6 +210,7 @@ fn read_session<T: SessionTables>(
         from: None,
         title: String::new(),
         subagents: BTreeSet::new(),
+        is_streaming: false,
         positions: BTreeMap::new(),
         first_time: None,
     };
