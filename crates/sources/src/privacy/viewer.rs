@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::agents::AGENTS;
 
 /// Agents whose conversations are not archived set one of these in their shell.
-const OTHER_AGENTS_VARIABLES: [&str; 3] = ["AI_AGENT", "CURSOR_AGENT", "GEMINI_CLI"];
+const OTHER_AGENTS_VARIABLES: [&str; 2] = ["AI_AGENT", "CURSOR_AGENT"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Viewer {
