@@ -23,8 +23,9 @@ use whydex_sources::archive::{Archive, Revision, StoredTurn};
 use whydex_text::Document;
 use whydex_text::note::Source;
 
-/// So much text is one thread's segment at most, and less than the second is not worth a thread.
-const MAX_BATCH_BYTES: usize = 16 << 20;
+/// So much text is in memory at most, however many threads share it, and less than the second is not
+/// worth a thread.
+const MAX_BATCH_BYTES: usize = 20 << 20;
 const MIN_BATCH_BYTES: usize = 1 << 20;
 /// A reader holds up writers, so no statement reads more turns than this.
 const PAGE: u32 = 500;
@@ -177,7 +178,7 @@ impl<'a> TurnFeed<'a> {
     fn turns_after(&self, mut sequence: i64) -> Result<(Vec<StoredTurn>, i64)> {
         let (mut turns, mut bytes) = (Vec::new(), 0);
         // A turn that changes meanwhile moves past the target, so the last batch reads to the end.
-        while bytes < thread_count() * MAX_BATCH_BYTES || sequence >= self.target.sequence {
+        while bytes < MAX_BATCH_BYTES || sequence >= self.target.sequence {
             let page = self.archive.turns_after(sequence, PAGE)?;
             let Some(last) = page.last() else {
                 sequence = self.target.sequence;
