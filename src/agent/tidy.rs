@@ -10,7 +10,7 @@ use super::{lenient, quote};
 use crate::judge::json_in;
 use whydex_core::catalog::Filter;
 use whydex_core::dupes::{Batch, Group, Member, Relation, Verdicts};
-use whydex_core::engine::{Dupes, Undrafted, Unjudged};
+use whydex_core::engine::{Dupes, Undrafted, UnjudgedRules};
 use whydex_text::counted;
 
 const GROUPS_PER_PAGE: usize = 25;
@@ -81,7 +81,7 @@ pub(super) fn tidy(call: &mut ToolCall<'_>, input: TidyInput) -> Result<String> 
 fn due(call: &mut ToolCall<'_>, filter: &Filter, keys: &[String]) -> Result<Vec<Batch>> {
     let (filter, keys, allowed) = (filter.clone(), keys.to_vec(), None);
     let pending = match keys.is_empty() {
-        true => call.ask(Unjudged { filter, allowed })?,
+        true => call.ask(UnjudgedRules { filter, allowed })?,
         false => call.ask(Undrafted { filter, keys })?,
     };
     Ok(pending.batches)

@@ -8,8 +8,8 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 use super::context::{Context, Exit, example};
 use super::{
     agent, archive, audit, bench, browse, combine, daemon, decisions, doctor, dupes, edit, forget,
-    index, judge, keep, list, log, manual, projects, search, semantic, setup, show, status, tidy, undo,
-    why,
+    index, judge, keep, list, log, manual, projects, search, semantic, setup, show, status, tidy,
+    undo, why,
 };
 use whydex_sources::Setup;
 
@@ -38,7 +38,7 @@ pub struct Cli {
     )]
     pub color: ColorChoice,
     #[command(subcommand)]
-    command: Command,
+    pub command: Command,
 }
 
 #[derive(Subcommand)]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::console::Console;
 use super::context::{Context, Exit};
-use super::diffs::{print_diff, print_screenful};
+use super::diffs::{print_diffs, print_screenful};
 use super::show::{no_such_note, note_name};
 use whydex_core::catalog::Catalog;
 use whydex_core::tidy::{FileDiff, Journal, Plan};
@@ -49,7 +49,7 @@ impl Consent {
     fn show(&self, console: &mut Console, files: &[FileDiff]) {
         match (self.dry_run, self.yes) {
             (true, _) => print_screenful(console, files),
-            (false, false) => files.iter().for_each(|file| print_diff(console, file)),
+            (false, false) => print_diffs(console, files),
             (false, true) => {}
         }
     }

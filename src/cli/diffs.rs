@@ -8,7 +8,11 @@ use whydex_text::counted;
 const MOST_LINES: usize = 50;
 const FILES_NAMED: usize = 8;
 
-pub(super) fn print_diff(console: &mut Console, file: &FileDiff) {
+pub(super) fn print_diffs(console: &mut Console, files: &[FileDiff]) {
+    files.iter().for_each(|file| print_diff(console, file));
+}
+
+fn print_diff(console: &mut Console, file: &FileDiff) {
     console.line(heading(console, file));
     for line in file.diff.lines() {
         let style = match line.as_bytes().first() {
@@ -25,7 +29,7 @@ pub(super) fn print_diff(console: &mut Console, file: &FileDiff) {
 pub(super) fn print_screenful(console: &mut Console, files: &[FileDiff]) {
     let length = |file: &FileDiff| file.diff.lines().count() + 2;
     if files.iter().map(length).sum::<usize>() <= MOST_LINES {
-        return files.iter().for_each(|file| print_diff(console, file));
+        return print_diffs(console, files);
     }
     let mut rest = Vec::from_iter(files);
     let is_readable = |file: &&FileDiff| file.change == "create" && length(file) <= MOST_LINES / 2;

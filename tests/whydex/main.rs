@@ -1,6 +1,7 @@
 //! Drives the real executable on real files, each test in a home folder of its own.
 
 mod advice;
+mod agents;
 mod archive;
 mod archive_damage;
 mod audit;
@@ -8,11 +9,13 @@ mod audit_fix;
 mod audit_screen;
 mod bench;
 mod browse;
+mod chats;
 mod clean_up;
 mod combining;
 mod compatibility;
 mod conversations;
 mod daemon;
+mod databases;
 mod dates;
 mod decisions;
 // It changes permissions, which Windows keeps in another way.
@@ -47,6 +50,8 @@ mod privacy;
 mod privacy_model;
 mod ranking;
 mod reading;
+#[cfg(not(wine))]
+mod recorded;
 mod searching;
 mod secrets;
 mod semantic;

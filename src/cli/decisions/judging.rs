@@ -38,7 +38,7 @@ struct Claims {
 
 /// If the judge fails, one warning says why, and what it had found until then is kept.
 pub fn catch_up(cx: &mut Context, judge: &Judge, filter: &Filter, consent: &Consent) -> Result<()> {
-    let request = engine::Unjudged {
+    let request = engine::UnreadTurns {
         filter: filter.clone(),
         allowed: judge.allowed_projects().to_vec(),
     };
@@ -97,7 +97,7 @@ fn judge_all(
     cx: &Context,
     judge: &Judge,
     stretches: &[Stretch],
-    request: engine::Unjudged,
+    request: engine::UnreadTurns,
 ) -> Result<()> {
     const INVENTED: &str = "the judge pointed at words or decisions that it was not sent";
     let (setup, mut false_replies) = (&cx.client.setup, 0);

@@ -11,7 +11,7 @@ use crate::cli::context::Context;
 use crate::judge::{Judge, json_in};
 use whydex_core::catalog::Filter;
 use whydex_core::dupes::{Batch, Pending, Verdicts};
-use whydex_core::engine::{Undrafted, Unjudged};
+use whydex_core::engine::{Undrafted, UnjudgedRules};
 
 pub(super) struct Judging<'a> {
     judge: Judge,
@@ -34,7 +34,7 @@ impl<'a> Judging<'a> {
     }
 
     pub fn compare(&mut self, cx: &mut Context) -> Result<()> {
-        let unjudged = Unjudged {
+        let unjudged = UnjudgedRules {
             filter: self.filter.clone(),
             allowed: Some(self.judge.allowed_projects().to_vec()),
         };

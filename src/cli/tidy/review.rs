@@ -5,8 +5,9 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::keys::choose;
-use crate::cli::consent::{Consent, journal, plan_as_json, print_diffs, visible_remarks};
+use crate::cli::consent::{Consent, journal, plan_as_json, visible_remarks};
 use crate::cli::context::{Context, Exit};
+use crate::cli::diffs::print_diffs;
 use crate::cli::dupes::print_group;
 use whydex_core::catalog::Suggestion;
 use whydex_core::dupes::{Group, Relation, Verdicts};

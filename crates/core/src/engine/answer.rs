@@ -133,8 +133,8 @@ impl Answering<'_> {
                 asked.with_verdicts,
                 |all, selection| Ok(all.list(selection, asked.status)),
             )?),
-            Request::Unjudged(asked) => {
-                Reply::Unjudged(self.with_decisions(&asked.filter, true, |all, selection| {
+            Request::UnreadTurns(asked) => {
+                Reply::UnreadTurns(self.with_decisions(&asked.filter, true, |all, selection| {
                     all.unjudged(selection, &asked.allowed)
                 })?)
             }
@@ -173,7 +173,7 @@ impl Answering<'_> {
                     vectors.as_deref(),
                 ))
             }
-            Request::Unjudged(asked) => Reply::Unjudged(self.unjudged(asked)),
+            Request::UnjudgedRules(asked) => Reply::UnjudgedRules(self.unjudged(asked)),
             Request::Undrafted(asked) => {
                 let mut groups = self.groups(&request::Dupes::usual(asked.filter.clone()));
                 groups.retain(|group| asked.keys.is_empty() || asked.keys.contains(&group.key));
@@ -463,7 +463,7 @@ impl Answering<'_> {
         dupes::groups(self.notes, vectors.as_deref(), &wanted)
     }
 
-    fn unjudged(&mut self, asked: &request::Unjudged) -> dupes::Pending {
+    fn unjudged(&mut self, asked: &request::UnjudgedRules) -> dupes::Pending {
         let (layout, mut sendable) = (&self.notes.layout, self.visible());
         if let Some(names) = &asked.allowed {
             let allowed = names

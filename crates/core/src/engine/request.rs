@@ -70,7 +70,7 @@ requests! {
     Log { filter: Filter, file: Option<PathBuf>, folder: PathBuf, limit: usize } -> inventory::Log;
     Decisions { filter: Filter, status: Option<DecisionStatus>, with_verdicts: bool } -> Vec<Decision>;
     /// What a judge has yet to be sent for [`Decisions`]. `allowed` names private projects.
-    Unjudged { filter: Filter, allowed: Vec<String> } -> decisions::Unjudged;
+    UnreadTurns { filter: Filter, allowed: Vec<String> } -> decisions::Unjudged;
     /// The owner is given the excluded projects too.
     Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
     Status {} -> Overview;
@@ -81,7 +81,7 @@ requests! {
     Digest { filter: Filter, words_only: bool } -> Vec<DigestLine>;
     /// What a judge has yet to file or compare. `allowed` names the private projects that the
     /// user's judge may be sent, and is `None` where the viewer is the judge.
-    Unjudged { filter: Filter, allowed: Option<Vec<String>> } -> Pending;
+    UnjudgedRules { filter: Filter, allowed: Option<Vec<String>> } -> Pending;
     /// What it has yet to draft, for the groups with these `keys` or else for all.
     Undrafted { filter: Filter, keys: Vec<String> } -> Pending;
     Like { query: Query, threshold: f32 } -> Vec<LikeHit>;
@@ -139,7 +139,7 @@ impl Request {
             | Self::Dupes(Dupes { filter, .. })
             | Self::Decisions(Decisions { filter, .. })
             | Self::Digest(Digest { filter, .. })
-            | Self::Unjudged(Unjudged { filter, .. })
+            | Self::UnjudgedRules(UnjudgedRules { filter, .. })
             | Self::Audit(Audit { filter, .. }) => Some(filter),
             _ => Some(&self.query()?.filter),
         }
@@ -152,11 +152,11 @@ impl Request {
             Self::Dupes(_)
                 | Self::GroupsWithKeys(_)
                 | Self::Digest(_)
-                | Self::Unjudged(_)
+                | Self::UnreadTurns(_)
                 | Self::Undrafted(_)
                 | Self::Audit(_)
                 | Self::Decisions(_)
-                | Self::Unjudged(_)
+                | Self::UnjudgedRules(_)
                 | Self::ArchiveState(_)
         )
     }

@@ -40,7 +40,7 @@ pub struct SemanticStatus {
     pub languages: Vec<String>,
     pub model_path: PathBuf,
     /// Always null. Programs were promised the field.
-    reader: (),
+    pub reader: (),
     /// Why a model cannot be used, if it is enabled and cannot.
     pub problem: Option<String>,
     pub embedded: usize,

@@ -1,19 +1,22 @@
 //! The records in one line of a transcript, however the line was damaged.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::path::Path;
+use std::{fmt, io};
 
 use memchr::memmem;
 use serde::de::{self, DeserializeOwned, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::platform;
 use whydex_text::without_lone_surrogates;
 
 /// Each agent's records have one of these keys, which the objects within them lack.
-const RECORD_KEYS: [&str; 3] = ["parentUuid", "sessionId", "payload"];
+const RECORD_KEYS: [&str; 4] = ["parentUuid", "parentId", "sessionId", "payload"];
 /// Each costs a reading of the rest of the line.
 const MAX_FALSE_STARTS: usize = 64;
+const MAX_WHOLE_FILE_BYTES: u64 = 128 << 20;
 
 pub(super) enum Piece<'a, R> {
     Record(R, RawRecord<'a>),
@@ -107,7 +110,13 @@ fn visit_until_error<'a, R: DeserializeOwned>(
     }
 }
 
-fn mended(bytes: &[u8]) -> String {
+/// A transcript that can only be read whole.
+pub(super) fn whole_text(file: &str) -> io::Result<String> {
+    let (bytes, _) = platform::read_bytes(Path::new(file), MAX_WHOLE_FILE_BYTES)?;
+    Ok(mended(&bytes))
+}
+
+pub(crate) fn mended(bytes: &[u8]) -> String {
     let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(bytes);
     without_lone_surrogates(&text)
 }
@@ -121,12 +130,12 @@ pub(super) fn is_whole(line: &[u8]) -> bool {
 
 /// A message's content. A plain string is read as one block of text.
 #[derive(Default)]
-pub(super) struct MessageContent(pub Vec<ContentBlock>);
+pub(crate) struct MessageContent(pub Vec<ContentBlock>);
 
 /// A tool's input and output, which are nearly all of a transcript, are skipped and never copied.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct ContentBlock {
+pub(crate) struct ContentBlock {
     #[serde(rename = "type")]
     pub kind: LenientText,
     pub text: LenientText,
@@ -187,7 +196,7 @@ impl<'de> Visitor<'de> for ContentVisitor {
 /// A string, or an empty one where an agent has put anything else.
 #[derive(Default, Deserialize)]
 #[serde(from = "Value")]
-pub(super) struct LenientText(pub String);
+pub(crate) struct LenientText(pub String);
 
 impl From<Value> for LenientText {
     fn from(value: Value) -> Self {
@@ -201,7 +210,7 @@ impl From<Value> for LenientText {
 /// Set only by `true`.
 #[derive(Default, Deserialize)]
 #[serde(from = "Value")]
-pub(super) struct LenientFlag(pub bool);
+pub(crate) struct LenientFlag(pub bool);
 
 impl From<Value> for LenientFlag {
     fn from(value: Value) -> Self {

@@ -1,6 +1,7 @@
 //! Builds turns from what happens in a conversation, whichever agent recorded it.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use super::TranscriptFile;
 use super::calls::WaitingCalls;
 use super::folders::{TurnFolders, is_field};
 use super::history::{History, Origin, Step};
+use super::json::{Piece, for_each_piece, holds_any};
 use super::prompt::{is_observers_folder, repeats_a_session};
 use super::session::{Session, TitleSource};
 use super::turn::{PartKind, Turn, TurnExtent, TurnPart};
@@ -34,6 +36,8 @@ pub struct SeenTurn {
     pub ended: Option<Timestamp>,
     /// The ids of the subagents that it names, where only an id leads to a subagent's transcript.
     pub(super) subagents: BTreeSet<String>,
+    /// Whether a fork has copied it.
+    pub(super) is_inherited: bool,
     /// They outlast its end, since its subagents' work is added later.
     secrets: TurnSecrets,
 }
@@ -52,7 +56,7 @@ impl SeenTurn {
 
 /// What carries over from one turn to the next. Cursors hold it, so it has nothing that was said.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct SessionState {
+pub(crate) struct SessionState {
     pub line: u32,
     pub time: Timestamp,
     pub id: String,
@@ -62,6 +66,15 @@ pub(super) struct SessionState {
     pub is_subagent: bool,
     /// Whether a tool runs the session to read other sessions, so that it gives no turns.
     is_observer: bool,
+    /// While it is set, the records are copies of another agent's session, and give no turns.
+    #[serde(default)]
+    pub is_imported: bool,
+    /// That of the agent's program.
+    #[serde(default)]
+    version: String,
+    /// Whether a record that should have been understood was not.
+    #[serde(default)]
+    pub has_drifted: bool,
     last_key: Option<String>,
     has_turns: bool,
     /// Who gave the title, and a hash of it that is too short to tell what it says.
@@ -70,7 +83,7 @@ pub(super) struct SessionState {
 
 /// A turn that more may be added to.
 #[derive(Clone)]
-pub(super) struct OpenTurn {
+pub(crate) struct OpenTurn {
     seen: SeenTurn,
     /// What the agent has said since it last used a tool. It is the answer unless a tool follows.
     closing: String,
@@ -81,13 +94,15 @@ pub(super) struct OpenTurn {
     calls: WaitingCalls,
     /// What the agent has asked without waiting for the reply.
     questions: Vec<Value>,
-    pub origin: Origin,
+    pub(super) origin: Origin,
 }
 
-pub(super) struct Recorder {
+pub(crate) struct Recorder {
     agent: &'static str,
+    /// Some agents keep facts of a session in a file beside it.
+    pub transcript: PathBuf,
     pub session: SessionState,
-    pub history: History,
+    pub(super) history: History,
     /// What this reading has learned of the session, and of those that came before it in the file.
     facts: Session,
     earlier_sessions: Vec<Session>,
@@ -103,10 +118,18 @@ pub(super) struct Recorder {
 impl Recorder {
     pub fn new(transcript: &TranscriptFile) -> Self {
         Self {
-            agent: transcript.folder.agent.name(),
+            transcript: PathBuf::from(&transcript.path),
+            ..Self::of(transcript.folder.agent.name(), transcript.modified)
+        }
+    }
+
+    /// `time` dates the records that come before any with a time of its own.
+    pub fn of(agent: &'static str, time: Timestamp) -> Self {
+        Self {
+            agent,
+            transcript: PathBuf::new(),
             session: SessionState {
-                // This dates the records that come before any with a time of its own.
-                time: transcript.modified,
+                time,
                 ..SessionState::default()
             },
             history: History::default(),
@@ -131,6 +154,22 @@ impl Recorder {
         self.has_fresh_start = false;
     }
 
+    /// Has `read` read each record of a line. What is left of one with `prompt_mark` begins a turn.
+    pub fn read_records(
+        &mut self,
+        line: &[u8],
+        prompt_mark: &str,
+        mut read: impl FnMut(&Value, &mut Self),
+    ) {
+        for_each_piece(line, |piece| match piece {
+            Piece::Record(record, _) => read(&record, self),
+            Piece::Damage(rest) if holds_any(rest, &[prompt_mark]) => {
+                self.begin(self.turn("", LOST_PROMPT));
+            }
+            Piece::Damage(_) => {}
+        });
+    }
+
     /// Whether the open turn would come out otherwise if reading began at this line, or a fact be lost
     /// that waits for the session's id or its first turn.
     pub fn needs_earlier_lines(&self) -> bool {
@@ -143,6 +182,24 @@ impl Recorder {
         if let Ok(time) = time.parse::<Timestamp>() {
             self.session.time = Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(time);
         }
+    }
+
+    /// In Unix time.
+    pub fn set_millisecond(&mut self, time: i64) {
+        if let Ok(time) = Timestamp::from_millisecond(time) {
+            self.session.time = time;
+        }
+    }
+
+    pub fn set_version(&mut self, version: &str) {
+        if is_field(version) {
+            version.clone_into(&mut self.session.version);
+        }
+    }
+
+    /// The agent's version, if the format has drifted.
+    pub fn drift(&self) -> Option<String> {
+        (self.session.has_drifted).then(|| self.session.version.clone())
     }
 
     pub fn set_session(&mut self, id: &str) {
@@ -233,7 +290,7 @@ impl Recorder {
         self.open.as_mut().map(|open| &mut open.seen.folders)
     }
 
-    pub fn calls(&mut self) -> Option<&mut WaitingCalls> {
+    pub(super) fn calls(&mut self) -> Option<&mut WaitingCalls> {
         self.open.as_mut().map(|open| &mut open.calls)
     }
 
@@ -299,6 +356,7 @@ impl Recorder {
                 },
                 ended: None,
                 subagents: BTreeSet::new(),
+                is_inherited: false,
                 secrets,
             },
         }
@@ -315,7 +373,7 @@ impl Recorder {
             self.finished.push(seen);
         }
         self.session.is_observer |= repeats_a_session(next.seen.turn.prompt());
-        if !self.session.is_observer {
+        if !self.session.is_observer && !self.session.is_imported {
             self.history.push(Step {
                 key: Some(key.clone()),
                 previous: self.session.last_key.replace(key),
@@ -327,11 +385,27 @@ impl Recorder {
         }
     }
 
+    /// For an agent that reads the files which a prompt names with `@`, and records no tool for that.
+    pub fn begin_with_mentions(&mut self, mut next: OpenTurn) {
+        let SeenTurn { turn, folders, .. } = &mut next.seen;
+        let words = turn.prompt().split_whitespace();
+        for path in words.filter_map(|word| word.strip_prefix('@')) {
+            folders.give(&self.session.folder, path);
+        }
+        self.begin(next);
+    }
+
     /// Takes back the last `count` turns.
     pub fn take_back(&mut self, count: usize) {
         if let Some(first) = self.history.take_back(count, self.session.line) {
             self.session.last_key = first.previous;
         }
+    }
+
+    /// Takes back the turns that have begun since a record was noted in the history.
+    pub fn rewind_to(&mut self, record: &str) {
+        let count = self.history.steps_since(record);
+        self.take_back(count);
     }
 
     /// Someone else has addressed the agent. What it says and does from here on joins no turn.
@@ -391,6 +465,13 @@ impl Recorder {
         }
     }
 
+    pub fn take_work(&mut self) -> Work {
+        let open = self.open.as_mut();
+        open.map_or_else(Work::default, |open| {
+            std::mem::take(&mut open.seen.turn.work)
+        })
+    }
+
     /// The agent's last message was its answer, though it may have been taken for narration.
     pub fn conclude(&mut self, text: &str) {
         self.use_tool();
@@ -433,9 +514,10 @@ impl Recorder {
         }
     }
 
-    /// Whether it has given no turn, and is no subagent's or tool's, which is meant to give none.
+    /// Whether it has given no turn, and is no subagent's, tool's or copy, which is meant to give none.
     pub fn lacks_turns(&self) -> bool {
-        !self.session.has_turns && !self.session.is_subagent && !self.session.is_observer
+        let session = &self.session;
+        !(session.has_turns || session.is_subagent || session.is_observer || session.is_imported)
     }
 
     /// The line of the open turn's prompt, or 0.
@@ -448,8 +530,8 @@ impl Recorder {
         std::mem::take(&mut self.finished)
     }
 
-    pub fn into_open_turn(self) -> Option<SeenTurn> {
-        self.open.map(OpenTurn::finish)
+    pub fn take_open_turn(&mut self) -> Option<SeenTurn> {
+        self.open.take().map(OpenTurn::finish)
     }
 }
 
@@ -487,6 +569,7 @@ impl OpenTurn {
     fn finish(mut self) -> SeenTurn {
         self.close();
         self.seen.mask_throughout();
+        self.seen.is_inherited = self.origin.is_inherited;
         self.seen
     }
 }

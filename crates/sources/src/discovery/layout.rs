@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::place::{Place, Skipped};
 use super::restricted::{FolderOwners, RestrictedFiles, RestrictedPlace};
-use crate::agents::TranscriptFolder;
+use crate::agents::{AgentFolders, TranscriptFolder};
 use crate::archive::workplace::Workplace;
 use crate::privacy::{Caution, Evidence, Mark, PrivacyRule};
 use crate::repositories::identity::Identity;
@@ -32,7 +32,7 @@ pub struct Layout {
     pub workplaces: HashMap<u64, Workplace>,
     /// Those of these accounts as an export has them, by the same ids.
     pub exported: HashMap<u64, Workplace>,
-    /// The Claude Code folders that are read.
+    /// The Claude Code folders that are read, and the other agents' folders.
     pub accounts: BTreeSet<String>,
     pub transcript_folders: Vec<TranscriptFolder>,
     /// How many excluded projects have notes.
@@ -44,7 +44,7 @@ pub struct Layout {
     pub digest: u64,
     pub(crate) real_home: PathBuf,
     /// As in [`crate::Setup`].
-    pub(crate) agent_homes: BTreeMap<&'static str, PathBuf>,
+    pub(crate) agent_folders: BTreeMap<&'static str, AgentFolders>,
     pub(crate) managed_folder: PathBuf,
     /// It holds the [`Self::promoted_folder`] of each project.
     pub(crate) promoted: PathBuf,
