@@ -72,17 +72,17 @@ pub fn digest(
         let rule = &comparison.rules[at];
         lines.extend(rule.copies.iter().map(|copy| DigestLine {
             note: copy.note.clone(),
-            rule: in_one_line(rule),
+            rule: in_one_line(rule, RULE_BYTES),
         }));
     }
     lines
 }
 
 /// A short description often names only a subject, so the first paragraph fills the room left.
-pub(super) fn in_one_line(rule: &Rule<'_>) -> String {
+pub(super) fn in_one_line(rule: &Rule<'_>, bytes: usize) -> String {
     let plain = |text: &str| quoted(text).replace("**", "").replace('`', "");
     let (headline, statement) = (plain(&rule.headline), plain(&rule.statement));
-    let has_room = headline.len() < RULE_BYTES * 2 / 3 && !statement.is_empty();
+    let has_room = headline.len() < bytes * 2 / 3 && !statement.is_empty();
     let text = if !has_room {
         headline
     } else if fold(&statement).starts_with(&fold(headline.trim_end_matches('.'))) {
@@ -90,6 +90,6 @@ pub(super) fn in_one_line(rule: &Rule<'_>) -> String {
     } else {
         format!("{headline} | {statement}")
     };
-    let chars = start_of(&text, RULE_BYTES).chars().count();
+    let chars = start_of(&text, bytes).chars().count();
     shorten(&text, chars).into_owned()
 }

@@ -23,7 +23,8 @@ const MAX_RULES: usize = 150;
 const SHARED_CHARS: usize = 12_000;
 /// A rule's topic shows in its first words.
 const FILED_BYTES: usize = 64;
-const EARLIER_PER_NEW_RULE: usize = 30;
+const COMPARED_BYTES: usize = 220;
+const EARLIER_PER_NEW_RULE: usize = 20;
 /// Rules whose words are this alike are compared with each other, wherever each was filed.
 const INSEPARABLE: f32 = 0.3;
 
@@ -164,7 +165,7 @@ fn comparisons(rules: &[&Rule<'_>], verdicts: &Verdicts) -> Vec<Vec<Line>> {
         let rules = new.iter().chain(nearest.iter().map(|&at| &earlier[at]));
         Vec::from_iter(rules.map(|rule| Line {
             key: rule.key(),
-            text: in_one_line(rule),
+            text: in_one_line(rule, COMPARED_BYTES),
         }))
     };
     evenly(&new).map(with_nearest).collect()
@@ -180,7 +181,7 @@ fn evenly<T>(rules: &[T]) -> impl Iterator<Item = &[T]> {
 fn filed(rule: &Rule<'_>) -> Line {
     let kind = rule.copies[0].note.kind.as_deref().unwrap_or_default();
     let name = rule.name.strip_prefix(kind).unwrap_or(&rule.name);
-    let text = format!("{name}: {}", in_one_line(rule));
+    let text = format!("{name}: {}", in_one_line(rule, COMPARED_BYTES));
     Line {
         key: rule.key(),
         text: start_of(text.trim_start_matches([':', ' ']), FILED_BYTES).to_owned(),
