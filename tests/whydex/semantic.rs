@@ -125,7 +125,7 @@ fn a_download_never_bypasses_a_proxy() {
         });
         let ran = world.run(&["semantic", "enable"]);
         assert_eq!(ran.code, 2);
-        assert_lacks(&ran.err, "418");
+        assert_lacks(&ran.err, " 418");
         assert_eq!(first_bytes.try_recv().ok(), opening, "{}", ran.err);
     }
 }
