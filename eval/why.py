@@ -13,7 +13,7 @@ from task import Outcomes
 
 FIRST_SCREEN = 1500
 # The threshold is the lowest at which the training projects stay within these rates.
-MAX_WRONG = 0.05
+MAX_WRONG = 0.045
 MAX_INVENTED = 0.125
 # The passages that are least likely under the present weights teach nothing.
 PASSAGES_FITTED = 200
