@@ -107,7 +107,12 @@ fn two_sessions(world: &World) -> (PathBuf, Talk) {
     let (shop, memory) = world.repository("shop");
     write(
         &memory.join("cents.md"),
-        dated("cents", "Money is in cents", 1, "**Why:** floats drift."),
+        dated(
+            "cents",
+            "Money must be in cents",
+            1,
+            "**Why:** floats drift.",
+        ),
     );
     let answer = format!("{KAFKA} Its token is {}", made_up_token());
     Talk::new(world, &shop, "first").turn("a", "which queue?", &answer);
@@ -122,11 +127,16 @@ fn two_sessions(world: &World) -> (PathBuf, Talk) {
 fn notes_with_a_reason_are_listed_newest_first_with_their_status() {
     let world = &World::new();
     for (day, name, description, body) in [
-        (1, "kafka", "Jobs go through Kafka", "**Why:** it replays."),
+        (
+            1,
+            "kafka",
+            "Jobs must go through Kafka",
+            "**Why:** it replays.",
+        ),
         (
             2,
             "postgres",
-            "Jobs go through Postgres",
+            "Jobs must go through Postgres",
             "Supersedes [[kafka]].\n\n**Why:** no broker.",
         ),
         (
@@ -141,7 +151,21 @@ fn notes_with_a_reason_are_listed_newest_first_with_their_status() {
             "How events are kept",
             "We keep the log for a year, because the law says so.",
         ),
-        (5, "no-reason", "Deploys are on Tuesdays", "They are."),
+        (5, "no-reason", "Never deploy on Fridays", "It is a rule."),
+        (5, "fact", "The linter rejects tabs", "**Why:** it is old."),
+        (5, "idea", "Nice-to-have: add a cache", "**Why:** speed."),
+        (
+            5,
+            "regions",
+            "Hosting",
+            "We run in one region. We decided against two. It is cheap.\n\n**Why:** cost.",
+        ),
+        (
+            6,
+            "pages",
+            "Pages render on the server",
+            "**Why:** speed.\n\n**How to apply:** keep names out of them. See the wiki.",
+        ),
         (
             6,
             "migration-status",
@@ -169,10 +193,12 @@ fn notes_with_a_reason_are_listed_newest_first_with_their_status() {
         note("terse", "Be terse", "feedback", "**Why:** time."),
     );
     let expected = [
+        "in-force: Pages render on the server … keep names out of them.",
+        "in-force: We run in one region. We decided against two.",
         "in-force: We keep the log for a year, because the law says so.",
         "rejected: Rejected: a GraphQL API",
-        "in-force: Jobs go through Postgres",
-        "replaced: Jobs go through Kafka",
+        "in-force: Jobs must go through Postgres",
+        "replaced: Jobs must go through Kafka",
     ];
     assert_eq!(listed(world, &[]), expected);
     let ran = world.run(&[
@@ -192,7 +218,7 @@ fn notes_with_a_reason_are_listed_newest_first_with_their_status() {
     assert_eq!(row["why"], "it replays.");
     assert_has(
         &world.run(&["decisions"]).ok().out,
-        "Replaced by: Jobs go through Postgres",
+        "Replaced by: Jobs must go through Postgres",
     );
     assert_eq!(world.run(&["decisions", "--since", "2026-04-01"]).code, 1);
 }
@@ -319,7 +345,7 @@ fn the_judge_is_sent_each_session_once_and_only_with_consent() {
     for flags in [&[][..], &["--dry-run", "--yes"]] {
         let ran = world.run(&[&["decisions"], flags].concat()).ok();
         assert_has(&ran.err, "has 2 sessions to read");
-        assert_has(&ran.out, "Money is in cents");
+        assert_has(&ran.out, "Money must be in cents");
     }
     let mut asked = Terminal::open(&world, &["decisions", "--json"], (200, 50));
     assert_eq!(asked.shows("Send it? [y/N]").press("n\r").exit_code(), 0);
@@ -331,7 +357,7 @@ fn the_judge_is_sent_each_session_once_and_only_with_consent() {
     let expected = [
         format!("in-force: {POSTGRES}"),
         format!("replaced: {KAFKA}"),
-        "in-force: Money is in cents".into(),
+        "in-force: Money must be in cents".into(),
     ];
     assert_eq!(listed(&world, &["--yes"]), expected);
     let sent = judge.sent();
@@ -363,27 +389,52 @@ fn the_judge_is_sent_each_session_once_and_only_with_consent() {
 }
 
 #[test]
-fn a_judge_may_strike_out_a_note_that_decides_nothing() {
+fn a_judge_strikes_out_what_decides_nothing_and_adds_what_is_not_explicit() {
     let world = World::new();
-    world.put(
-        "shop",
-        "tool",
-        dated("tool", "The linter is slow", 1, "**Why:** it reads all."),
-    );
-    world.put(
-        "shop",
-        "cents",
-        dated("cents", "Money is in cents", 2, "**Why:** floats drift."),
-    );
+    let (fact, rule) = ("The linter never finishes", "Receipts are queued");
+    world.put("shop", "a", dated("a", fact, 1, "**Why:** it reads all."));
+    world.put("shop", "b", dated("b", rule, 2, "**Why:** mail is slow."));
+    let by_words = [format!("in-force: {fact}")];
     let _liar = Judge::new(&world, "", "", |_| {
-        Some(json!({ "not_decisions": [2, 3], "replaced": [] }))
+        Some(json!({ "not_decisions": [1, 3], "replaced": [] }))
     });
-    assert_eq!(listed(&world, &["--yes"]).len(), 2);
+    assert_eq!(listed(&world, &["--yes"]), by_words);
     let _judge = Judge::new(&world, "", "", |_| {
         Some(json!({ "not_decisions": [1], "replaced": [] }))
     });
-    assert_eq!(listed(&world, &["--yes"]), ["in-force: Money is in cents"]);
-    assert_eq!(listed(&world, &["--no-judge"]).len(), 2);
+    assert_eq!(listed(&world, &["--yes"]), [format!("in-force: {rule}")]);
+    assert_eq!(listed(&world, &["--no-judge"]), by_words);
+}
+
+#[test]
+fn striking_out_one_decision_of_a_turn_keeps_the_others() {
+    let world = World::new();
+    Talk::in_repository(&world, "shop").turn("a", "go on", &format!("{KAFKA} {SALARIES}"));
+    world.enable_archive();
+    let _judge = Judge::new(&world, "", "", |prompt| {
+        let mut reply = honest(prompt)?;
+        reply["not_decisions"] = json!([1]);
+        Some(reply)
+    });
+    assert_eq!(
+        listed(&world, &["--yes"]),
+        [format!("in-force: {SALARIES}")]
+    );
+}
+
+#[test]
+fn an_exact_repeat_is_listed_once_as_of_its_last_time() {
+    let world = World::new();
+    let (shop, _) = world.repository("shop");
+    for (session, day) in [("first", 6), ("second", 7)] {
+        let mut talk = Talk::new(&world, &shop, session);
+        talk.time = format!("2026-05-0{day}T10:00:00.000Z");
+        choose(talk.prompt(session, "add a cache"), "Which store?", "Files");
+    }
+    world.enable_archive();
+    let expected = ["in-force: Files", "rejected: Redis"];
+    assert_eq!(listed(&world, &[]), expected);
+    assert_eq!(listed(&world, &["--since", "2026-05-07"]), expected);
 }
 
 #[test]
@@ -398,7 +449,10 @@ fn forgetting_a_turn_erases_its_verdicts_and_no_others() {
     assert!(!world.has_stored(&number) && !world.has_stored(REASON));
     assert_eq!(
         listed(&world, &["--yes"]),
-        [&format!("in-force: {KAFKA}"), "in-force: Money is in cents"]
+        [
+            &format!("in-force: {KAFKA}"),
+            "in-force: Money must be in cents"
+        ]
     );
     assert!(judge.sent().is_empty());
 }
@@ -471,7 +525,7 @@ fn the_page_is_masked_inert_and_the_same_on_any_day_and_machine() {
         );
         write(
             &memory.join("cents.md"),
-            dated("cents", "Money is in `cents`", 1, &why),
+            dated("cents", "Money must be in `cents`", 1, &why),
         );
         world.run(&["decisions", "--markdown"]).ok().out
     };
@@ -479,7 +533,7 @@ fn the_page_is_masked_inert_and_the_same_on_any_day_and_machine() {
     assert_eq!(first, page("2027-04-01T00:00:00Z"));
     assert_has(
         &first,
-        "## shop\n\n### In force\n\n- **2026-03-01** Money is in cents\n",
+        "## shop\n\n### In force\n\n- **2026-03-01** Money must be in cents\n",
     );
     assert_has(&first, "a.rs and …/b.txt, with ");
     assert_has(

@@ -20,7 +20,7 @@ const JUDGE_OFFER: &str =
 
 /// List what was decided, newest first, and whether it still holds
 ///
-/// Each decision is quoted from a project note with a reason, a decision record, an answered
+/// Each decision is quoted from a project note that states it, a decision record, an answered
 /// question or an accepted plan. A judge also reads the sessions that it has not read yet, after
 /// whydex has said how much that sends.
 #[derive(clap::Args)]

@@ -1,5 +1,5 @@
 //! The decisions of one project that a judge compares in one call, to say which replaces which,
-//! and which notes and choices decide nothing.
+//! and which decide nothing.
 
 use std::cmp::Reverse;
 
@@ -41,11 +41,7 @@ impl Comparison {
     /// Those of a project's decisions that are new, each with the others that are most like it.
     /// `all` are in order of time. Records alone need no judge, since they say what they replace.
     pub(super) fn of_project(all: &[&Found], verdicts: &Verdicts) -> Vec<Self> {
-        let is_settled = |it: &&Found| {
-            it.decision.basis == Basis::Record
-                || all.len() == 1 && !may_decide_nothing(&it.decision)
-        };
-        if all.iter().all(is_settled) {
+        if all.iter().all(|it| it.decision.basis == Basis::Record) {
             return Vec::new();
         }
         let terms = Vec::from_iter(all.iter().map(|it| terms_of(&it.decision)));
@@ -101,7 +97,7 @@ impl Comparison {
         let dismissed = review
             .not_decisions
             .iter()
-            .filter(|&&it| may_decide_nothing(decision(it)));
+            .filter(|&&it| decision(it).basis != Basis::Record);
         // An earlier verdict on the others stands, so that the list does not change for no reason.
         let dismissed = dismissed
             .map(|&it| key(it))
@@ -113,11 +109,6 @@ impl Comparison {
         })?;
         Ok(true)
     }
-}
-
-/// A note with a reason may only report, and a question may be about the session.
-fn may_decide_nothing(decision: &Decision) -> bool {
-    matches!(decision.basis, Basis::Note | Basis::Choice)
 }
 
 fn terms_of(decision: &Decision) -> HashSet<String> {

@@ -61,6 +61,8 @@ pub struct Successor {
 pub(super) struct Found {
     pub row: Row,
     pub decision: Decision,
+    /// Its words may be a mere fact or idea, so it is listed only once a judge has let it stand.
+    pub needs_a_judge: bool,
 }
 
 /// Names a decision in the verdicts without holding its text.
@@ -135,6 +137,7 @@ impl Found {
     ) -> Self {
         Self {
             row: *catalog.snapshot.row(loaded.doc),
+            needs_a_judge: false,
             decision: Decision {
                 note: catalog.info(loaded),
                 decision: quotation(decision),

@@ -60,6 +60,7 @@ impl<'a> Gathered<'a> {
             gathered.add_turns(turns)?;
         }
         gathered.put_in_order();
+        gathered.drop_repeats();
         gathered.drop_dismissed();
         gathered.mark_replaced();
         Ok(gathered)
@@ -67,10 +68,9 @@ impl<'a> Gathered<'a> {
 
     /// The newest first. The options of one question stay in their order.
     pub fn list(self, selection: &Selection, status: Option<Status>) -> Vec<Decision> {
-        let selected = self
-            .found
-            .into_iter()
-            .filter(|it| selection.admits(&it.row));
+        let is_known = |it: &Found| !it.needs_a_judge || self.verdicts.compared.contains(&it.key());
+        let selected =
+            (self.found.into_iter()).filter(|it| selection.admits(&it.row) && is_known(it));
         let mut decisions = Vec::from_iter(selected.map(|it| it.decision));
         decisions.retain(|it| status.is_none_or(|status| status == it.status));
         decisions.sort_by_key(|it| Reverse(it.note.modified));
@@ -185,32 +185,34 @@ impl<'a> Gathered<'a> {
         readings.filter(move |it| it.turns.iter().all(is_current))
     }
 
-    /// A plan that is approved may also open the next session, and a turn may be read twice.
     fn put_in_order(&mut self) {
         self.found.sort_by_cached_key(|Found { decision, .. }| {
             let note = &decision.note;
             let turn = note.turn.as_ref().map(|it| it.turn.clone());
             (note.modified, turn, note.path.clone())
         });
+    }
+
+    /// A resumed session repeats turns, and an approved plan may also open the next session. The
+    /// last one stays, since a decision may be taken again after it was replaced.
+    fn drop_repeats(&mut self) {
         let mut seen = HashSet::default();
-        self.found.retain(|found| {
-            let Decision {
-                note,
-                basis,
-                decision,
-                why,
-                ..
-            } = &found.decision;
-            seen.insert(match basis {
-                Basis::Plan => format!("{:?}", (&note.project_id, decision, why)),
-                _ => format!("{:?}", found.key()),
-            })
+        self.found.reverse();
+        self.found.retain(|Found { decision: it, .. }| {
+            // The titles of two plans or records may be alike by chance.
+            let why = (it.why.as_ref()).filter(|_| matches!(it.basis, Basis::Plan | Basis::Record));
+            let said = (&it.decision, &it.question, why, it.status);
+            seen.insert(format!("{:?}", (&it.note.project_id, it.private, said)))
         });
+        self.found.reverse();
     }
 
     /// The options of one question go together.
     fn drop_dismissed(&mut self) {
-        let subject = |it: &Found| (it.row.id, it.decision.question.clone());
+        let subject = |Found { row, decision, .. }: &Found| {
+            let words = decision.question.as_ref().unwrap_or(&decision.decision);
+            (row.id, words.clone())
+        };
         let dismissed = self
             .found
             .iter()

@@ -9,6 +9,7 @@ mod explicit;
 mod gathering;
 mod stretch;
 mod verdicts;
+mod wording;
 mod written;
 
 pub use comparison::{Comparison, Review};

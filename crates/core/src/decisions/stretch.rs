@@ -158,7 +158,9 @@ fn spans_to_send(turn: &Loaded) -> Vec<(PassageRole, Range<usize>)> {
         passage.kind.is_prose()
             && !left_out.iter().any(|it| it.contains(&passage.span.start))
             && (passage.role != PassageRole::Narration
-                || ["cause", "decided", "rejecting"].into_iter().any(says))
+                || ["cause", "decided", "alternative", "rejecting"]
+                    .into_iter()
+                    .any(says))
     };
     let mut passages = document.passages();
     passages.retain(is_telling);

@@ -21,7 +21,7 @@ pub struct Verdicts {
     pub(super) readings: Vec<Reading>,
     /// The decisions that have been compared with the others of their project.
     pub(super) compared: BTreeSet<DecisionKey>,
-    /// The notes and choices that decide nothing.
+    /// The quotations that decide nothing.
     pub(super) dismissed: BTreeSet<DecisionKey>,
     /// Each earlier decision, with the later one that replaces it.
     pub(super) replacements: BTreeSet<(DecisionKey, DecisionKey)>,

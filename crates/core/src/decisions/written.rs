@@ -4,12 +4,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::decision::{Basis, Found, Status, Successor, quotation};
+use super::wording::{only_names_a_subject, stated_decision};
 use crate::catalog::{Catalog, Loaded, Selection};
 use whydex_text::sentences::sentences;
 use whydex_text::{Document, Folded, lexicon, words};
-
-/// The name and so many phrases of the description say what kind of text a note is.
-const TELLING_PHRASES: usize = 2;
 
 /// What a file says of its own standing.
 enum Standing {
@@ -29,37 +27,41 @@ pub(super) fn decision_in(
         .or_else(|| sentence_with_because(document));
     let basis = match document.is_record {
         true => Basis::Record,
-        false if why.is_some() && is_a_decision(file, now) => Basis::Note,
+        false if why.is_some() && is_a_current_project_note(file, now) => Basis::Note,
         false => return Ok(None),
     };
     let Standing::Decided(status) = standing(document) else {
         return Ok(None);
     };
-    let mut found = Found::new(catalog, file, basis, statement(document), why).with_status(status);
+    let (statement, is_explicit) = statement_of(document);
+    let mut found = Found::new(catalog, file, basis, &statement, why).with_status(status);
+    found.needs_a_judge = !is_explicit && status != Status::Rejected;
     if status != Status::Rejected
         && let Some(newer) = catalog.replacement_of(file, scope)?
     {
-        let successor =
-            Successor::new(&catalog.info(&newer), quotation(statement(&newer.document)));
+        let (newer_statement, _) = statement_of(&newer.document);
+        let successor = Successor::new(&catalog.info(&newer), quotation(&newer_statement));
         found.decision.replaced_by = Some(successor);
         found.decision.status = Status::Replaced;
     }
     Ok(Some(found))
 }
 
-/// A description sums the decision up, unless it only names the subject, as "How jobs run" does.
-fn statement(document: &Document) -> &str {
-    let names_a_subject = |text: &&str| {
-        let asks = |list| lexicon::list(list).strip_from(&words(text)).is_some();
-        asks("asking-what") || asks("asking-why")
-    };
+/// The words to quote, and whether they show by themselves that something was decided.
+fn statement_of(document: &Document) -> (String, bool) {
+    if !document.is_record
+        && let Some(stated) = stated_decision(document)
+    {
+        return (stated, true);
+    }
     let description = document
         .description
         .as_deref()
         .filter(|it| !it.trim().is_empty());
     let opening = document.statement().filter(|_| !document.is_record);
-    let summary = description.filter(|it| opening.is_none() || !names_a_subject(it));
-    summary.or(opening).unwrap_or(&document.name)
+    let summary = description.filter(|it| opening.is_none() || !only_names_a_subject(it));
+    let summary = summary.or(opening).unwrap_or(&document.name);
+    (summary.to_owned(), document.is_record)
 }
 
 fn sentence_with_because(document: &Document) -> Option<&str> {
@@ -68,8 +70,7 @@ fn sentence_with_because(document: &Document) -> Option<&str> {
     sentences.find(|it| lexicon::list("because").any_is_in(&Folded::new(it)))
 }
 
-/// Claude gives a "Why" to every project note, also to a report of progress or a list of ideas.
-fn is_a_decision(file: &Loaded, now: Timestamp) -> bool {
+fn is_a_current_project_note(file: &Loaded, now: Timestamp) -> bool {
     let note = &*file.document;
     let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
     let (prefix, _) = stem.split_once(['_', '-']).unwrap_or_default();
@@ -80,48 +81,7 @@ fn is_a_decision(file: &Loaded, now: Timestamp) -> bool {
     // An order that has run out is neither in force nor replaced.
     let first_line = note.statement().map(|it| note.line_of(it));
     let is_the_subject = |line| line == note.description_line || Some(line) == first_line;
-    if note.expiries(now).iter().any(|it| is_the_subject(it.line)) {
-        return false;
-    }
-    let description = note.description.as_deref().unwrap_or_default();
-    let head = Folded::new(&format!("{} {description}", note.name.replace('_', " ")));
-    let is_an_order = |text: &str| {
-        lexicon::list("imperative")
-            .strip_from(&words(&spaced(text)))
-            .is_some()
-    };
-    if lexicon::list("decided").any_is_in(&head)
-        || is_an_order(description)
-        || is_an_order(&note.name)
-    {
-        return true;
-    }
-    let mut nouns = last_words_of_phrases(description);
-    nouns.truncate(TELLING_PHRASES);
-    let titles = [
-        &note.name,
-        &*stem,
-        stem.split_once('_').unwrap_or_default().0,
-    ];
-    nouns.extend(titles.into_iter().flat_map(last_words_of_phrases));
-    !lexicon::list("work-done").any_is_in(&head)
-        && !nouns.iter().any(|it| lexicon::list("report").contains(it))
-}
-
-fn spaced(name: &str) -> String {
-    name.replace(['_', '-', '/'], " ")
-}
-
-/// The noun that a phrase is about comes last: "storage audit" is an audit, and "audit log" is not.
-fn last_words_of_phrases(text: &str) -> Vec<String> {
-    let mut last_words = Vec::new();
-    for clause in text.split([',', ';', ':', '—', '–', '(', '+']) {
-        let said = Vec::from_iter(words(&spaced(clause)).into_iter().map(|it| it.text));
-        let phrases = said.split(|word| lexicon::list("phrase-end").contains(word));
-        let is_a_word = |word: &&String| word.chars().all(char::is_alphabetic);
-        last_words.extend(phrases.filter_map(|it| it.iter().rfind(is_a_word)).cloned());
-    }
-    last_words
+    !note.expiries(now).iter().any(|it| is_the_subject(it.line))
 }
 
 fn standing(document: &Document) -> Standing {
