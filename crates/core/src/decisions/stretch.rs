@@ -158,7 +158,7 @@ fn spans_to_send(turn: &Loaded) -> Vec<(PassageRole, Range<usize>)> {
         passage.kind.is_prose()
             && !left_out.iter().any(|it| it.contains(&passage.span.start))
             && (passage.role != PassageRole::Narration
-                || ["cause", "decided", "alternative", "rejecting"]
+                || ["cause", "decided", "deliberate", "alternative", "rejecting"]
                     .into_iter()
                     .any(says))
     };

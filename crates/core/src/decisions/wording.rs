@@ -10,6 +10,8 @@ use whydex_text::{Document, Folded, lexicon, words};
 const CLAUSE_ENDS: [char; 8] = [',', ';', ':', '—', '–', '，', '；', '：'];
 /// A description with one of these, or with a digit, is a heading or a log more often than a sentence.
 const SIGNS_OF_SHORTHAND: [char; 9] = [':', '：', '—', '–', '(', '（', '/', '+', '='];
+/// In a longer run of text, such as a list, a telling word is seldom about the whole.
+const MAX_SENTENCE_CHARS: usize = 200;
 
 /// A quotation that has such words, and names their subject.
 pub(super) fn stated_decision(note: &Document) -> Option<String> {
@@ -19,16 +21,17 @@ pub(super) fn stated_decision(note: &Document) -> Option<String> {
     }
     let opening = quotation(note.statement().unwrap_or_default());
     match sentences(&opening)[..] {
-        [first, ..] if settles(first) => return Some(first.trim().to_owned()),
+        [first, ..] if is_short(first) && settles(first) => return Some(first.trim().to_owned()),
         // "We decided against it" needs the sentence before it.
-        [first, second, ..] if tells_of_a_choice(second) => {
+        [first, second, ..] if is_short(second) && has("decided", second) && settles(second) => {
             return Some(format!("{first}{}", second.trim()));
         }
         _ => {}
     }
     // Nearly every note ends in advice, which counts only as the rule behind a plain sentence.
     let advice = quotation(note.how_to_apply().filter(|_| is_plain(&description))?);
-    let rule = sentences(&advice).into_iter().find(|it| gives_a_rule(it))?;
+    let stands_alone = |it: &&str| is_short(it) && !has("pointing", it);
+    let rule = (sentences(&advice).into_iter().filter(stands_alone)).find(|it| gives_a_rule(it))?;
     Some(format!("{description} … {}", rule.trim()))
 }
 
@@ -43,14 +46,19 @@ fn is_plain(description: &str) -> bool {
         && !description.contains(|c: char| c.is_numeric() || SIGNS_OF_SHORTHAND.contains(&c))
 }
 
+fn is_short(sentence: &str) -> bool {
+    sentence.chars().count() <= MAX_SENTENCE_CHARS
+}
+
 fn settles(sentence: &str) -> bool {
     tells_of_a_choice(sentence) || gives_a_rule(sentence)
 }
 
 fn tells_of_a_choice(sentence: &str) -> bool {
+    let says = |list| has(list, sentence);
     is_whole(sentence)
-        && !has("tentative", sentence)
-        && (has("decided", sentence) || has("using", sentence) && has("alternative", sentence))
+        && !says("tentative")
+        && (says("decided") || says("deliberate") || says("using") && says("alternative"))
 }
 
 /// "It never runs" may be a rule, but "it was never run" and "it would never run" are none.
