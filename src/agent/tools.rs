@@ -118,7 +118,7 @@ pub(super) fn read_note(call: &mut ToolCall<'_>, input: &ReadInput) -> Result<St
     let mut rest = text.chars().skip(offset);
     let page: String = rest.by_ref().take(PAGE_CHARS).collect();
     let origin = quote::origin(&shown.note, call.now);
-    let path = if shown.note.path.exists() {
+    let path = if shown.note.address().is_some() || shown.note.path.exists() {
         quote::path(&shown.note.path)
     } else {
         "Its transcript is gone".to_owned()

@@ -64,13 +64,17 @@ impl Console {
         match (&note.turn, &note.resume) {
             (None, _) => self.location(&note.path, note.line),
             (Some(_), Some(command)) => self.paint(PATH, command),
-            (Some(_), None) => self.paint(
-                DIM,
-                format!(
-                    "Its transcript is gone. `whydex show {}` prints the turn.",
-                    note.id
-                ),
-            ),
+            (Some(_), None) if let Some(address) = note.address() => self.paint(PATH, address),
+            (Some(_), None) => {
+                let reason = match note.path.is_file() {
+                    true => "No command resumes it",
+                    false => "Its transcript is gone",
+                };
+                self.paint(
+                    DIM,
+                    format!("{reason}. `whydex show {}` prints the turn.", note.id),
+                )
+            }
         }
     }
 

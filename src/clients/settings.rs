@@ -1,6 +1,6 @@
 //! What whydex adds to a client that takes no plugin of ours: its state, adding it, and taking it out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -102,13 +102,19 @@ pub enum Change {
 }
 
 /// How a file was before whydex changed it, so that removal can leave it so to the byte.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Original {
     text: Option<String>,
     /// The folders that were made for it, the innermost first.
     new_folders: Vec<PathBuf>,
-    /// A hash of how whydex left it. After anyone else's edit, only our entries are taken out.
+    /// A hash of how whydex left it. After anyone else's edit, only our entries are put back.
     left: Option<String>,
+}
+
+impl Original {
+    fn is_as_left(&self, text: Option<&str>) -> bool {
+        text.is_some() && text.map(sha256) == self.left
+    }
 }
 
 type Texts<'a> = BTreeMap<&'a Path, Option<String>>;
@@ -163,15 +169,10 @@ impl Settings {
     /// What whydex itself would write. The client's own commands are not foreseen.
     pub fn diffs(&self, removes: bool) -> Result<Vec<FileDiff>> {
         let before = self.texts()?;
-        let mut after = self.edited(before.clone(), removes)?;
-        if removes {
-            let originals = self.originals_of(&before);
-            for (file, text) in &mut after {
-                if let Some(original) = originals.get(*file) {
-                    text.clone_from(&original.text);
-                }
-            }
-        }
+        let after = match removes {
+            true => self.restored(&before, before.clone())?,
+            false => self.edited(before.clone(), false)?,
+        };
         let changed = after.iter().filter(|(file, text)| before[*file] != **text);
         let diff = |(file, text): (&&Path, &Option<String>)| {
             FileDiff::between(file, before[file].as_deref(), text.as_deref())
@@ -181,12 +182,15 @@ impl Settings {
 
     pub fn install(&self) -> Result<()> {
         let before = self.texts()?;
-        let mut originals = self.originals_of(&before);
-        let without_ours = self.edited(before.clone(), true)?;
+        let (mut originals, mut restorable) = (self.originals(), BTreeSet::new());
         for (&file, text) in &before {
-            let ours = self.settings.iter().filter(|it| it.file == file);
-            let is_untouched = |it: &Setting| it.is_in(text.as_deref()).is_ok_and(|is_in| !is_in);
-            if without_ours[file] == *text && ours.clone().all(is_untouched) {
+            let (mut has_any, mut has_current) = (false, false);
+            for setting in self.settings.iter().filter(|it| it.file == file) {
+                has_any |= setting.is_in(text.as_deref())?;
+                has_current |= setting.is_current(text.as_deref(), &self.whydex)?;
+            }
+            // An entry that is there before our first change is the user's own.
+            if !has_any || !has_current && !originals.contains_key(file) {
                 let missing = file.ancestors().skip(1).take_while(|it| !it.exists());
                 let original = Original {
                     text: text.clone(),
@@ -194,7 +198,10 @@ impl Settings {
                     left: None,
                 };
                 originals.insert(file.to_owned(), original);
+            } else if !(originals.entry(file.to_owned()).or_default()).is_as_left(text.as_deref()) {
+                continue;
             }
+            restorable.insert(file);
         }
         for setting in &self.settings {
             let text = before[&*setting.file].as_deref();
@@ -210,7 +217,10 @@ impl Settings {
         for (file, text) in self.edited(self.texts()?, false)? {
             put(file, text.as_deref())?;
             if let Some(original) = originals.get_mut(file) {
-                original.left = text.as_deref().map(sha256);
+                original.left = text
+                    .filter(|_| restorable.contains(file))
+                    .as_deref()
+                    .map(sha256);
             }
         }
         let folder = self.originals_file.parent().context("it has no folder")?;
@@ -223,7 +233,6 @@ impl Settings {
 
     pub fn remove(&self) -> Result<()> {
         let before = self.texts()?;
-        let originals = self.originals_of(&before);
         for setting in &self.settings {
             if let Change::Command { remove, .. } = &setting.change
                 && setting.is_in(before[&*setting.file].as_deref())?
@@ -231,13 +240,10 @@ impl Settings {
                 self.run(remove)?;
             }
         }
-        for (file, text) in self.edited(self.texts()?, true)? {
-            put(
-                file,
-                originals.get(file).map_or(&text, |it| &it.text).as_deref(),
-            )?;
+        for (file, text) in self.restored(&before, self.texts()?)? {
+            put(file, text.as_deref())?;
         }
-        for folder in originals.values().flat_map(|it| &it.new_folders) {
+        for folder in self.originals().values().flat_map(|it| &it.new_folders) {
             // It stays if anything else has been put there.
             let _ = fs::remove_dir(folder);
         }
@@ -257,16 +263,29 @@ impl Settings {
         Ok(texts)
     }
 
-    /// Those of the files that are still as whydex left them.
-    fn originals_of(&self, texts: &Texts<'_>) -> BTreeMap<PathBuf, Original> {
+    /// The `texts` without our entries, and with those that they replaced. They were as `before`
+    /// until the client's own commands ran.
+    fn restored<'a>(&'a self, before: &Texts<'_>, texts: Texts<'a>) -> Result<Texts<'a>> {
+        let (originals, mut texts) = (self.originals(), self.edited(texts, true)?);
+        for setting in &self.settings {
+            let Some(original) = originals.get(&setting.file) else {
+                continue;
+            };
+            let text = texts.entry(&setting.file).or_default();
+            if original.is_as_left(before[&*setting.file].as_deref()) {
+                text.clone_from(&original.text);
+            } else if setting.is_in(original.text.as_deref())?
+                && setting.is_in(before[&*setting.file].as_deref())?
+            {
+                *text = setting.with_entry_of(original.text.as_deref(), text.as_deref())?;
+            }
+        }
+        Ok(texts)
+    }
+
+    fn originals(&self) -> BTreeMap<PathBuf, Original> {
         let bytes = fs::read(&self.originals_file).unwrap_or_default();
-        let mut originals: BTreeMap<PathBuf, Original> =
-            serde_json::from_slice(&bytes).unwrap_or_default();
-        originals.retain(|file, original| {
-            let text = texts.get(&**file).and_then(Option::as_deref);
-            text.is_some() && text.map(sha256) == original.left
-        });
-        originals
+        serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
     fn run(&self, arguments: &[String]) -> Result<()> {
@@ -320,6 +339,31 @@ impl Setting {
                 edit(&|it| it.replace_items(keys, is_our_hook, (!removes).then_some(value)))
             }
         }
+    }
+
+    /// `text`, with what `original` has in this setting's place.
+    fn with_entry_of(&self, original: Option<&str>, text: Option<&str>) -> Result<Option<String>> {
+        let json = match &self.change {
+            Change::File(_) => return Ok(original.map(str::to_owned)),
+            Change::Command { keys, .. } | Change::Member(keys, _) => {
+                let json = self.json(text)?;
+                json.set(keys, self.json(original)?.get(keys).as_ref())?;
+                json
+            }
+            Change::Hook(keys, _) => {
+                let json = self.json(text)?;
+                for hook in self
+                    .json(original)?
+                    .items(keys)
+                    .into_iter()
+                    .filter(is_our_hook)
+                {
+                    json.replace_items(keys, |_| false, Some(&hook))?;
+                }
+                json
+            }
+        };
+        Ok(Some(json.to_string()))
     }
 
     fn json(&self, text: Option<&str>) -> Result<JsonFile> {

@@ -104,6 +104,10 @@ fn an_edited_prompt_is_a_rewound_turn_and_only_what_was_said_is_kept() {
         (&hit("kafka")["agent"], &hit("kafka")["rewound"]),
         (&json!("chatgpt"), &json!(false))
     );
+    assert_has(
+        &world.run(&["search", "kafka"]).out,
+        "https://chatgpt.com/c/gpt-1",
+    );
     assert_eq!(hit("sendmail")["rewound"], true);
     assert_eq!(hit("postfix")["rewound"], false);
     assert_eq!(
@@ -178,7 +182,13 @@ fn chats_reach_agents_only_through_a_project_that_the_owner_names() {
     let into = |name| ["archive", "import", arg(&file), "--project", name];
     finish(world.command(&into("shop")).env("CLAUDECODE", "1"), b"").fails_with("agent's shell");
     world.run(&into("sho")).fails_with("no project");
-    world.run(&into("shop")).ok();
+    world.run(&into("shop")).fails_with("would move 1 turn");
+    assert_eq!(found_by_an_agent(&world, "redis"), 0);
+    let agreed = world.run(&[&into("shop")[..], &["--yes"]].concat());
+    assert_has(&agreed.ok().err, "Moved 1 turn");
+    let again = world.run(&["archive", "import", arg(&file)]).ok().err;
+    assert_has(&again, "gave 1 turn to a project");
+    assert_lacks(&again, "no agent");
     assert_eq!(world.row(&["search", "redis"])["project"], "shop");
     assert_eq!(found_by_an_agent(&world, "redis"), 1);
     world.run(&into(arg(&payroll))).ok();

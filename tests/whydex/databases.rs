@@ -343,3 +343,31 @@ fn cursor_gets_the_server_beside_the_users_own() {
     world.run(&["setup", "--remove", "--yes", "cursor"]).ok();
     assert_eq!(fs::read_to_string(&file).unwrap(), before);
 }
+
+#[test]
+fn a_damaged_database_costs_one_warning_and_is_a_problem_until_it_is_mended() {
+    let garble: fn(&[u8]) -> Vec<u8> = |_| "No database. ".repeat(99).into();
+    let truncate: fn(&[u8]) -> Vec<u8> = |bytes| bytes[..bytes.len() / 2].into();
+    for (fixture, file) in [
+        ("opencode-2", "opencode.db"),
+        ("cursor", CURSOR),
+        ("openclaw", OPENCLAW),
+    ] {
+        for damage in [garble, truncate] {
+            let world = recording(fixture).world();
+            let file = recording(fixture).path(&world, file);
+            let whole = fs::read(&file).unwrap();
+            let state = || {
+                let rows = finish(world.command(&["doctor", "--json"]).env("PATH", ""), b"").rows();
+                rows.into_iter().find(|it| it["part"] == "archive").unwrap()["state"].clone()
+            };
+            world.enable_archive();
+            write(&file, damage(&whole));
+            let warnings = world.run(&["search", "kiosks"]).ok().err;
+            assert_eq!(warnings.matches("cannot be read").count(), 1, "{warnings}");
+            assert_eq!(state(), "problem");
+            write(&file, whole);
+            assert_eq!(state(), "ok");
+        }
+    }
+}

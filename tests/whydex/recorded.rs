@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::databases::put_database;
+use crate::talk::Talk;
 use crate::world::*;
 
 const VS_CODE: &str = if cfg!(windows) {
@@ -305,6 +306,8 @@ fn each_is_searched_asked_traced_and_logged() {
         assert_eq!(world.enable_archive().turns().len(), 3);
         assert_eq!(world.row(&["search", "gangway"])["agent"], recording.agent);
 
+        assert_lacks(&world.run(&["search", "gangway"]).out, "is gone");
+
         let answer = world.row(&["why", QUESTION]);
         assert_has(text(&answer["why"]), REASON);
         assert_eq!(answer["project"], "ferry");
@@ -528,4 +531,200 @@ fn vs_code_gets_the_server_beside_the_users_own() {
         .run(&["setup", "--remove", "--yes", "copilot-chat"])
         .ok();
     assert_eq!(fs::read_to_string(&file).unwrap(), before);
+}
+
+#[test]
+fn a_turn_that_read_another_agents_memory_is_as_private_as_that() {
+    let world = World::new();
+    let (payroll, shop) = (world.repository("payroll").0, world.repository("shop").0);
+    let talk = Talk::in_repository(&world, "blog");
+    world.config("private = [\"payroll\"]");
+    let workspace = format!("{VS_CODE}/workspaceStorage/1");
+    let uri = format!(
+        "file:///{}",
+        arg(&payroll).replace('\\', "/").trim_start_matches('/')
+    );
+    write(
+        &world.home.join(&workspace).join("workspace.json"),
+        json!({ "folder": uri }).to_string(),
+    );
+    write(
+        &world.home.join(".gemini/tmp/one/.project_root"),
+        arg(&payroll),
+    );
+    write(
+        &world.home.join(".gemini/tmp/two/.project_root"),
+        arg(&shop),
+    );
+    let copilots = format!("{workspace}/GitHub.copilot-chat/memory-tool/memories/repo/a.md");
+    // Each has whether an agent in `shop` is given the turn, and whether one in `payroll` is.
+    let cases = [
+        (".gemini/tmp/one/memory/MEMORY.md", [false, true]),
+        (".gemini/tmp/one/chats/session.txt", [false, true]),
+        (&copilots, [false, true]),
+        (".gemini/tmp/two/memory/MEMORY.md", [true, true]),
+        (".gemini/tmp/three/memory/MEMORY.md", [false, false]),
+        (".codex/memories/MEMORY.md", [false, false]),
+        (".openclaw/workspace/MEMORY.md", [false, false]),
+        (".qwen/QWEN.md", [false, false]),
+        (".codex/config.toml", [true, true]),
+    ];
+    let read = |key: &str, tool: &str, input: Value| {
+        talk.prompt(key, "look up the bonus")
+            .append(talk.call(tool, &input))
+            .answer(&format!("It is {key}."));
+    };
+    for (nth, (path, _)) in cases.iter().enumerate() {
+        let file = write(&world.home.join(path), "");
+        read(&format!("read{nth}"), "Read", json!({ "file_path": file }));
+        read(
+            &format!("cat{nth}"),
+            "Bash",
+            json!({ "command": format!("cat '~/{path}'") }),
+        );
+    }
+    read("marked", "Read", json!({ "path": "@../payroll/README" }));
+    world.enable_archive();
+
+    let world = world.with_env("AI_AGENT", "1");
+    let given = |folder: &Path| {
+        crate::talk::keys(
+            &world
+                .run_in(folder, &["list", "--json", "--source", "conversation"])
+                .rows(),
+        )
+    };
+    let given = [given(&shop), given(&payroll)];
+    let is_given = |key: &str| given.each_ref().map(|keys| keys.iter().any(|it| it == key));
+    for (nth, (path, expected)) in cases.iter().enumerate() {
+        assert_eq!(is_given(&format!("read{nth}")), *expected, "{path}");
+        assert_eq!(is_given(&format!("cat{nth}")), *expected, "{path}");
+    }
+    assert_eq!(is_given("marked"), [false, true]);
+}
+
+#[test]
+fn an_agents_own_global_memory_withholds_none_of_its_turns() {
+    for (agent, is_given) in [("gemini-cli", true), ("pi", false)] {
+        let (recording, world) = (recording(agent), World::new());
+        let shop = world.repository("shop").0;
+        make_ferry(&world);
+        write(&world.home.join(".gemini/GEMINI.md"), "Be brief.");
+        recording.put(&world, |log| {
+            log.replace("git add --all", "cat ~/.gemini/GEMINI.md")
+        });
+        let given = world.enable_archive().given_in(&shop, QUESTION);
+        assert_eq!(given.contains(REASON), is_given, "{agent}");
+    }
+}
+
+#[test]
+fn opening_an_agents_global_memory_opens_no_projects() {
+    for rule in ["private", "exclude"] {
+        let world = World::new();
+        let [payroll, blog] = ["payroll", "blog"].map(|it| world.git_init(it, None));
+        let shop = world.repository("shop").0;
+        world.config(format!("{rule} = [\"payroll\"]"));
+        let qwens = |folder: &Path| format!(".qwen/projects/{}/memory/a.md", slug(folder));
+        for (path, word) in [
+            (qwens(&payroll), "walrus"),
+            (qwens(&payroll.join("gone")), "walrus"),
+            (".gemini/tmp/lost/memory/a.md".into(), "walrus"),
+            (qwens(&blog), "heron"),
+            (".qwen/QWEN.md".into(), "petrel"),
+            (".gemini/GEMINI.md".into(), "tern"),
+        ] {
+            write(
+                &world.home.join(path),
+                format!("Salaries follow the {word} rule."),
+            );
+        }
+        assert_eq!(world.row(&["search", "heron"])["project"], "blog");
+        let given = || {
+            let mut search = world.command(&["search", "salaries"]);
+            let out = finish(search.env("AI_AGENT", "1").current_dir(&shop), b"").out;
+            ["walrus", "heron", "petrel", "tern"].map(|it| out.contains(&format!("the {it} rule")))
+        };
+        assert_eq!(given(), [false, true, false, false]);
+        for agent in ["qwen-code", "gemini-cli"] {
+            world.run(&["projects", "--lift", agent, "--yes"]).ok();
+        }
+        assert_eq!(given(), [false, true, true, true]);
+    }
+}
+
+#[test]
+fn consent_is_withdrawn_by_agent_and_what_is_said_meanwhile_stays_out() {
+    let (pi, qwen, world) = (recording("pi"), recording("qwen-code"), World::new());
+    let talk = Talk::in_repository(&world, "shop");
+    let archive = |arguments: &[&str]| world.run(&[&["archive"], arguments].concat()).ok();
+    let counts = || {
+        ["pi", "qwen-code", "claude-code"].map(|agent| {
+            world
+                .rows(&["list", "--source", "conversation", "--agent", agent])
+                .len()
+        })
+    };
+    for recording in [pi, qwen] {
+        recording.put(&world, |log| lines_before(log, SECOND_PROMPT).to_owned());
+    }
+    talk.turn("a", "name the tug", "Petrel.");
+    world.enable_archive();
+
+    archive(&["disable", "--agent", "pi", "--agent", "claude-code"]);
+    for recording in [pi, qwen] {
+        recording.put(&world, str::to_owned);
+    }
+    talk.turn("b", "name the barge", "Heron.");
+    assert_eq!(counts(), [1, 3, 1]);
+    let mut by_an_agent = world.command(&["archive", "enable", "--yes"]);
+    finish(by_an_agent.env("AI_AGENT", "1"), b"").fails_with("agent's shell");
+    archive(&["enable", "--yes"]);
+    talk.turn("c", "name the raft", "Tern.");
+    assert_eq!(counts(), [1, 3, 2]);
+
+    archive(&["disable"]);
+    archive(&["enable", "--yes", "--agent", "pi", "--backfill"]);
+    assert_eq!(counts(), [3, 3, 3]);
+    let unread = &world.row(&["archive", "status"])["unread_agents"];
+    assert_eq!(
+        (text(&unread[0]["agent"]), &unread[1]),
+        ("qwen-code", &Value::Null)
+    );
+}
+
+#[test]
+fn a_turn_of_cursors_cli_keeps_its_key_when_earlier_ones_are_dropped() {
+    let recording = recording("cursor-cli");
+    let world = recording.world();
+    let id = world.enable_archive().row(&["search", "broker"])["id"].clone();
+    world.run(&["archive", "forget", text(&id), "--yes"]).ok();
+    let before = world.turns();
+    recording.put(&world, |log| {
+        log[lines_before(log, SECOND_PROMPT).len()..].to_owned()
+    });
+    assert_eq!(world.turns(), before);
+    assert!(!world.has_stored("broker"));
+}
+
+#[test]
+fn removal_puts_back_an_entry_that_the_user_had_written() {
+    let before = r#"{"theme":"dark","servers":{"whydex":{"command":"my-wrapper"}}}"#;
+    for theme in ["dark", "light"] {
+        let world = World::new();
+        let file = write(&world.home.join(VS_CODE).join("mcp.json"), before);
+        world.run(&["setup", "--yes", "copilot-chat"]).ok();
+        let installed = fs::read_to_string(&file).unwrap();
+        assert_lacks(&installed, "my-wrapper");
+        write(&file, installed.replace("dark", theme));
+        world
+            .run(&["setup", "--remove", "--yes", "copilot-chat"])
+            .ok();
+        let [left, expected] = [
+            fs::read_to_string(&file).unwrap(),
+            before.replace("dark", theme),
+        ]
+        .map(|it| serde_json::from_str::<Value>(&it).unwrap());
+        assert_eq!(left, expected);
+    }
 }

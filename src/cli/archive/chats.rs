@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 
 use super::exchange::ImportReport;
 use super::switch::catch_up;
+use crate::cli::consent::Consent;
 use crate::cli::context::Context;
 use whydex_sources::archive::{Archive, StoreCounts};
 use whydex_sources::platform::real_path;
@@ -13,12 +14,12 @@ use whydex_sources::{ChatExport, Layout, ProjectKind, Setup, Workplace, expand_h
 use whydex_text::counted;
 
 pub(super) fn import(
-    cx: &Context,
+    cx: &mut Context,
     export: &ChatExport,
     project: Option<&str>,
-    is_dry: bool,
+    consent: &Consent,
 ) -> Result<ImportReport> {
-    let (engine, setup) = (cx.client.engine(), &cx.client.setup);
+    let (setup, is_dry) = (&cx.client.setup.clone(), consent.dry_run);
     let layout = catch_up(cx)?.catalog.layout;
     let project = project
         .map(|name| workplace_called(name, &layout, setup))
@@ -39,19 +40,48 @@ pub(super) fn import(
         return Ok(report);
     }
     let mut workplaces = export.workplaces(project.as_ref(), &setup.account());
-    let excluded =
-        engine.excluded_among(&Vec::from_iter(workplaces.iter().map(|it| it.1.clone())))?;
+    let excluded = cx
+        .client
+        .engine()
+        .excluded_among(&Vec::from_iter(workplaces.iter().map(|it| it.1.clone())))?;
     workplaces.retain(|(_, workplace)| !excluded.contains(&workplace.id()));
-    report.stored = export.store_in(&Archive::open_or_create(setup)?, &workplaces)?;
+    let archive = Archive::open_or_create(setup)?;
+    let refiling = export.refiling(&archive, &workplaces)?;
+    if refiling.moved > 0 {
+        let moved = counted(refiling.moved, "turn");
+        let change = format!("move {moved} from no project into one whose agents are given them");
+        report.applied = (consent.agrees(cx, &format!("Go ahead and {change}?")))
+            .with_context(|| format!("the import would {change}"))?;
+        if !report.applied {
+            return Ok(report);
+        }
+    }
+    report.stored = export.store_in(&archive, &workplaces)?;
+    drop(archive);
     report.excluded = export.turns.saturating_sub(report.stored.total());
     let layout = catch_up(cx)?.catalog.layout;
-    for (agent, workplace) in workplaces.iter().filter(|_| project.is_none()) {
+    if refiling.moved > 0 {
+        let moved = counted(refiling.moved, "turn");
+        cx.console
+            .remark(&format!("Moved {moved} into the project."));
+    }
+    let mut subject = "They";
+    if project.is_none() && refiling.staying > 0 {
+        let staying = counted(refiling.staying, "turn");
+        cx.console.remark(&format!(
+            "An earlier import gave {staying} to a project, whose rules still hold."
+        ));
+        subject = "The others";
+    }
+    let has_unfiled =
+        project.is_none() && report.stored.total() > report.stored.refused + refiling.staying;
+    for (agent, workplace) in workplaces.iter().filter(|_| has_unfiled) {
         if layout
             .turn_place(workplace.id())
             .is_some_and(|it| it.is_private())
         {
             cx.console.remark(&format!(
-                "They belong to no project, so no agent is given them until `whydex projects --lift {agent}`."
+                "{subject} belong to no project, so no agent is given them until `whydex projects --lift {agent}`."
             ));
         }
     }

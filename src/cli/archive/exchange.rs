@@ -128,7 +128,7 @@ impl ImportArgs {
                 cx.viewer.ensure_owner("`--project`")?;
             }
             let export = ChatExport::check(file).with_context(refused)?;
-            super::chats::import(cx, &export, project, self.consent.dry_run)?
+            super::chats::import(cx, &export, project, &self.consent)?
         } else {
             ensure!(
                 project.is_none(),

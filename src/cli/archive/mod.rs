@@ -43,7 +43,11 @@ enum ArchiveAction {
     },
     /// Stop archiving. What is there is kept, and is still searched
     #[command(after_help = example("whydex archive disable"))]
-    Disable,
+    Disable {
+        /// Stop only this agent
+        #[arg(long = "agent", value_name = "AGENT", hide_possible_values = true, value_parser = PossibleValuesParser::new(AGENTS.iter().map(|it| it.name())))]
+        agents: Vec<String>,
+    },
     /// Show what is archived and which transcripts gave no turn, and check for damage
     #[command(after_help = example("whydex archive status --json"))]
     Status,
@@ -61,7 +65,7 @@ impl ArchiveArgs {
                 agents,
                 consent,
             } => switch::enable(cx, backfill, &agents, &consent, self.json),
-            ArchiveAction::Disable => switch::disable(cx, self.json),
+            ArchiveAction::Disable { agents } => switch::disable(cx, &agents, self.json),
             ArchiveAction::Status => switch::status(cx, self.json),
             ArchiveAction::Export(export) => export.run(cx),
             ArchiveAction::Import(import) => import.run(cx, self.json),

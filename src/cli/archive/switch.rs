@@ -9,7 +9,7 @@ use crate::cli::context::{Context, Exit};
 use crate::cli::parts::{Check, PartState, SetupPart};
 use crate::cli::progress::Bar;
 use whydex_core::engine::{ArchiveState, ArchiveStatus, FoundAgent, Fresh, Warning};
-use whydex_sources::agents::{TranscriptFolder, is_read_by_default};
+use whydex_sources::agents::{AGENTS, TranscriptFolder, is_read_by_default};
 use whydex_sources::archive::Archive;
 use whydex_text::counted;
 
@@ -50,7 +50,7 @@ pub fn enable(
     }
     if !json {
         explain(cx, &offer, starts);
-        if offer.consent == Some(false) && !backfills {
+        if (offer.consent == Some(false) || offer.has_disabled(cx)?) && !backfills {
             let remark =
                 "What was said while it was disabled stays out; `--backfill` takes that too.";
             cx.console.wrapped("", remark);
@@ -111,6 +111,13 @@ impl Offer {
         })
     }
 
+    fn has_disabled(&self, cx: &Context) -> Result<bool> {
+        Ok(match Archive::open(&cx.client.setup)? {
+            Some(archive) => !archive.disabled_among(&self.further)?.is_empty(),
+            None => false,
+        })
+    }
+
     /// A line for each account that would begin to be read.
     fn lines(&self, with_usual: bool, console: &Console) -> Vec<String> {
         let usual = FoundAgent::among(if with_usual { &self.usual } else { &[] });
@@ -162,19 +169,29 @@ pub fn remarks(status: &ArchiveStatus, console: &Console) -> Vec<(&'static str, 
         .collect()
 }
 
-pub fn disable(cx: &mut Context, json: bool) -> Result<Exit> {
-    stop_capturing(cx)?;
+pub fn disable(cx: &mut Context, agents: &[String], json: bool) -> Result<Exit> {
+    stop_capturing(cx, agents)?;
     status(cx, json)
 }
 
-/// What has been said so far is archived first.
-fn stop_capturing(cx: &Context) -> Result<()> {
-    if let Some(archive) = Archive::open(&cx.client.setup)?
-        && archive.is_capturing()?
-    {
+/// Stops the `named` agents, or with none the whole archive. What has been said so far is archived first.
+fn stop_capturing(cx: &Context, named: &[String]) -> Result<()> {
+    let Some(archive) = Archive::open(&cx.client.setup)? else {
+        return Ok(());
+    };
+    if archive.is_capturing()? {
         // A config that cannot be read must not keep the archive on.
         let _ = catch_up(cx);
-        archive.set_capturing(false)?;
+        if named.is_empty() {
+            archive.set_capturing(false)?;
+        }
+    }
+    for &agent in AGENTS {
+        // Enabling the archive again must ask anew about each agent that it does not cover by itself.
+        let ends_with_archive = named.is_empty() && !is_read_by_default(agent);
+        if ends_with_archive || named.iter().any(|name| name == agent.name()) {
+            archive.withdraw_from(agent)?;
+        }
     }
     Ok(())
 }
@@ -308,7 +325,7 @@ impl SetupPart for ArchivePart {
     }
 
     fn turn_off(&self, cx: &mut Context) -> Result<String> {
-        stop_capturing(cx)?;
+        stop_capturing(cx, &[])?;
         Ok("Turned the archive off. Its turns stay until `whydex archive forget`.".into())
     }
 }
@@ -332,7 +349,11 @@ fn check_health(cx: &Context) -> Result<Check> {
     for drift in &status.drifts {
         check.message += &format!(" {drift}.");
         check.state = PartState::Problem;
-        check.fix = Some("A newer whydex may know it. Keep the transcripts until then.".into());
+        let fix = match drift.unreadable {
+            true => "`whydex archive status` names the file, and says why.",
+            false => "A newer whydex may know it. Keep the transcripts until then.",
+        };
+        check.fix = Some(fix.into());
     }
     if !status.unread_agents.is_empty() {
         let titles = Vec::from_iter(status.unread_agents.iter().map(|it| &*it.title));

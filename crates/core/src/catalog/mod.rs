@@ -104,6 +104,11 @@ pub struct DocumentInfo {
 }
 
 impl DocumentInfo {
+    /// For a turn of an imported chat, whose path is no file's.
+    pub fn address(&self) -> Option<&str> {
+        self.path.to_str().filter(|it| it.starts_with("https://"))
+    }
+
     /// The time to show for it, which differs from `modified` if that is a bare date.
     pub fn time(&self) -> Timestamp {
         match self.source.has_files() {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::conversations::{capture, finish_erasing};
+use super::conversations::{Pass, capture, finish_erasing};
 use super::fresh::Fresh;
 use super::projects::Locator;
 use super::refresh::Engine;
@@ -16,9 +16,7 @@ use crate::catalog::{Access, Filter};
 use crate::decisions::Verdicts;
 use crate::index::Progress;
 use whydex_sources::agents::TranscriptFolder;
-use whydex_sources::archive::{
-    Archive, Arrival, Cursors, Drift, Exported, LeftOut, Record, Unreadable,
-};
+use whydex_sources::archive::{Archive, Cursors, Drift, Exported, LeftOut, Record, Unreadable};
 use whydex_sources::platform::erase_file;
 use whydex_sources::{Disk, PrivacyRule, Viewer, Workplace, transcript_files};
 
@@ -109,8 +107,8 @@ impl Engine {
         status
     }
 
-    /// Adds `folders` to those that are read. What was said since the archive was disabled stays out,
-    /// unless `backfills`.
+    /// Adds `folders` to those that are read. What was said since the archive or their agent was
+    /// disabled stays out, unless `backfills`.
     pub fn start_capturing(
         &self,
         viewer: &Viewer,
@@ -119,14 +117,15 @@ impl Engine {
         progress: Progress<'_>,
     ) -> Result<()> {
         let archive = Archive::open_or_create(&self.setup)?;
+        let disabled = archive.disabled_among(folders)?;
         if backfills {
             archive.admit_skipped()?;
-        } else if archive.consent()? == Some(false) {
+        } else if archive.consent()? == Some(false) || !disabled.is_empty() {
             viewer.ensure_owner("enabling an archive that was disabled")?;
             let locator = &mut Locator::new(&self.setup, Disk::UNWATCHED, None);
             capture(
                 &archive,
-                Arrival::WhileOff,
+                Pass::Skipping(disabled),
                 Settled::default(),
                 &self.setup,
                 locator,

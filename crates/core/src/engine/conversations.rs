@@ -8,6 +8,7 @@ use super::projects::Locator;
 use super::settled::Settled;
 use crate::catalog::Corpus;
 use crate::index::{Index, Progress, Snapshot, TurnFeed};
+use whydex_sources::agents::TranscriptFolder;
 use whydex_sources::archive::{Archive, Arrival, Capture, Cursors, Drift};
 use whydex_sources::{Setup, transcript_files};
 
@@ -48,14 +49,7 @@ impl Conversations {
                 found.problem = Some(format!("{error:#}"));
             }
             if found.is_capturing && archive.damage().is_none() {
-                match capture(
-                    &archive,
-                    Arrival::Captured,
-                    settled,
-                    setup,
-                    locator,
-                    progress,
-                ) {
+                match capture(&archive, Pass::Storing, settled, setup, locator, progress) {
                     Ok(outcome) => (found.settled, found.drifts) = outcome,
                     Err(error) => {
                         found.problem = Some(format!("new turns are not archived yet: {error:#}"))
@@ -78,9 +72,16 @@ impl Conversations {
     }
 }
 
+pub(super) enum Pass {
+    /// Stores the new turns of the folders that the user has agreed to.
+    Storing,
+    /// Keeps only the keys of the new turns of these folders, to refuse them by.
+    Skipping(Vec<TranscriptFolder>),
+}
+
 pub(super) fn capture(
     archive: &Archive,
-    arrival: Arrival,
+    pass: Pass,
     mut settled: Settled,
     setup: &Setup,
     locator: &mut Locator<'_>,
@@ -90,6 +91,11 @@ pub(super) fn capture(
     let workplaces = [archive.workplaces()?, cursors.withheld()?].concat();
     let layout = locator.layout_with(&workplaces)?;
     let disk = locator.disk;
+    let [agreed, _] = archive.split_by_consent(&layout.transcript_folders)?;
+    let (arrival, mut folders) = match pass {
+        Pass::Storing => (Arrival::Captured, agreed.clone()),
+        Pass::Skipping(folders) => (Arrival::WhileOff, folders),
+    };
     let mut capture = Capture {
         archive,
         cursors: &mut cursors,
@@ -99,7 +105,6 @@ pub(super) fn capture(
     };
     capture.release_what_is_no_longer_excluded()?;
     settled.check(archive, capture.cursors)?;
-    let [mut folders, _] = archive.split_by_consent(&layout.transcript_folders)?;
     folders.retain(|folder| !settled.folders.contains(&folder.id()));
     let listed = (!settled.folders.is_empty()).then_some(&*folders);
     let unfinished = capture.run(&transcript_files(&folders, disk), listed)?;
@@ -114,7 +119,9 @@ pub(super) fn capture(
             &cursors,
         )?;
     }
-    Ok((settled, cursors.drifts()?))
+    let mut drifts = cursors.drifts()?;
+    drifts.retain(|drift| agreed.iter().any(|it| it.agent.name() == drift.agent));
+    Ok((settled, drifts))
 }
 
 /// Removes what is left of forgotten turns. Until that has succeeded, each refresh tries again.

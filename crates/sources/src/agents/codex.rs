@@ -20,7 +20,9 @@ use super::prompt::{element, is_from_a_program, is_from_an_outsider};
 use super::recorder::{LOST_PROMPT, Recorder};
 use super::session::TitleSource;
 use super::turn::PartKind;
-use super::{Agent, AgentFolders, AgentMemory, Environment, Finder, NewsSink, TranscriptFile};
+use super::{
+    Agent, AgentFolders, AgentMemory, Environment, Finder, MemoryScope, NewsSink, TranscriptFile,
+};
 use crate::discovery::disk::{Disk, Scope};
 use crate::platform::real_path;
 
@@ -90,7 +92,7 @@ impl Agent for Codex {
     fn memory(&self, folders: &AgentFolders, _: Disk<'_>) -> Vec<AgentMemory> {
         vec![AgentMemory {
             path: folders.home.join("memories"),
-            project: None,
+            about: MemoryScope::Global,
             left_out: &["raw_memories.md", "skills"],
         }]
     }

@@ -16,7 +16,8 @@ use super::session::TitleSource;
 use super::truncation::with_rewinds;
 use super::work::Work;
 use super::{
-    Agent, AgentFolders, AgentMemory, Environment, Finder, NewsSink, Replay, TranscriptFile,
+    Agent, AgentFolders, AgentMemory, Environment, Finder, MemoryScope, NewsSink, Replay,
+    TranscriptFile,
 };
 use crate::discovery::disk::Disk;
 
@@ -77,7 +78,7 @@ impl Agent for CopilotChat {
         let global = "globalStorage/github.copilot-chat/memory-tool/memories";
         let mut memories = vec![AgentMemory {
             path: folders.home.join(global),
-            project: None,
+            about: MemoryScope::Global,
             left_out: &[],
         }];
         let workspaces = folders.home.join(WORKSPACES);
@@ -87,7 +88,7 @@ impl Agent for CopilotChat {
             if disk.is_dir(&path) {
                 memories.push(AgentMemory {
                     path,
-                    project: folder_of(&workspace, disk).map(PathBuf::from),
+                    about: MemoryScope::of_folder(folder_of(&workspace, disk)),
                     left_out: &[],
                 });
             }

@@ -93,7 +93,7 @@ fn read_chat(transcript: &TranscriptFile, recorder: &mut Recorder) -> io::Result
         }
     }
     let subagents = finder.files_below(&path.with_file_name("subagents"), 1, &jsonl::is_named_so);
-    let mut prompts = 0;
+    let mut prompts = Vec::new();
     for line in whole_text(&transcript.path)?.lines() {
         recorder.start_line();
         recorder.read_records(line.as_bytes(), "<user_query>", |record, recorder| {
@@ -112,7 +112,8 @@ fn read_chat(transcript: &TranscriptFile, recorder: &mut Recorder) -> io::Result
     Ok(())
 }
 
-fn user(content: &Value, prompts: &mut u32, recorder: &mut Recorder) {
+/// `prompts` gathers what tells the earlier ones apart.
+fn user(content: &Value, prompts: &mut Vec<String>, recorder: &mut Recorder) {
     let texts = list_at(content).iter().map(|block| text_at(&block["text"]));
     let text = Vec::from_iter(texts.chain(content.as_str())).join("\n");
     let plain = Some(text.trim()).filter(|it| !it.starts_with('<'));
@@ -125,11 +126,17 @@ fn user(content: &Value, prompts: &mut u32, recorder: &mut Recorder) {
     let time = element(before_prompt, "timestamp");
     // Turns of one minute are kept in order.
     if let Some(time) = time.and_then(parsed_time) {
-        recorder.set_millisecond(time.as_millisecond() + i64::from(*prompts));
+        recorder.set_millisecond(time.as_millisecond() + prompts.len() as i64);
     }
-    *prompts += 1;
-    let start = format!("{prompts} {}", time.unwrap_or(&recorder.session.id));
-    let key = key_by_start(&start, &recorder.session.folder, prompt);
+    // Its position would change if earlier turns were dropped, so only its own repeats are counted.
+    let (start, folder) = (
+        time.unwrap_or(&recorder.session.id),
+        &recorder.session.folder,
+    );
+    let own = key_by_start(start, folder, prompt);
+    let repeats = prompts.iter().filter(|it| **it == own).count();
+    let key = key_by_start(&format!("{repeats} {start}"), folder, prompt);
+    prompts.push(own);
     recorder.begin_with_mentions(recorder.turn(&key, prompt));
 }
 

@@ -41,10 +41,26 @@ impl AgentFolders {
 pub struct AgentMemory {
     /// A folder, or one file.
     pub path: PathBuf,
-    /// The folder that they are about. Without one they belong to no repository.
-    pub project: Option<PathBuf>,
+    pub about: MemoryScope,
     /// Paths below it that hold no notes of its own, such as copies of another agent's.
     pub left_out: &'static [&'static str],
+}
+
+/// What an agent's notes are about.
+pub enum MemoryScope {
+    /// Any project, so they belong to no repository.
+    Global,
+    Folder(PathBuf),
+    /// The folder with this slug, which is made as Claude Code's are.
+    Slug(String),
+    /// One project, but nothing says which.
+    Unknown,
+}
+
+impl MemoryScope {
+    pub(super) fn of_folder(folder: Option<impl Into<PathBuf>>) -> Self {
+        folder.map_or(Self::Unknown, |it| Self::Folder(it.into()))
+    }
 }
 
 /// The user's folders and variables. It never touches the disk, since every command makes one.

@@ -54,7 +54,11 @@ impl TurnFolders {
 
     /// Notes the paths in the `input` of a tool that runs in `folder`.
     pub(super) fn note_input(&mut self, folder: &str, input: &ToolInput<'_>) {
-        let (paths, globs) = (input.strings(&PATH_FIELDS), input.strings(&GLOB_FIELDS));
+        // The tools of pi take `@../payroll` for `../payroll`, and to others the `@` is part of a name.
+        let written = input.strings(&PATH_FIELDS);
+        let bare = written.iter().filter_map(|it| it.strip_prefix('@'));
+        let paths = Vec::from_iter(bare.chain(written.iter().map(String::as_str)));
+        let globs = input.strings(&GLOB_FIELDS);
         // A pattern with no slash names no folder, and may be the text that Grep looks for.
         for glob in globs.iter().filter(|it| it.contains('/') || is_rooted(it)) {
             let start = paths.first().and_then(|path| seen_from(folder, path));

@@ -20,7 +20,8 @@ use super::session::TitleSource;
 use super::subagent::add_runs_in;
 use super::turn::PartKind;
 use super::{
-    Agent, AgentFolders, AgentMemory, Environment, Finder, NewsSink, Replay, TranscriptFile,
+    Agent, AgentFolders, AgentMemory, Environment, Finder, MemoryScope, NewsSink, Replay,
+    TranscriptFile,
 };
 use crate::discovery::disk::Disk;
 
@@ -77,12 +78,12 @@ impl Agent for GeminiCli {
     fn memory(&self, folders: &AgentFolders, disk: Disk<'_>) -> Vec<AgentMemory> {
         let mut memories = vec![AgentMemory {
             path: folders.home.join(INSTRUCTIONS),
-            project: None,
+            about: MemoryScope::Global,
             left_out: &[],
         }];
         memories.extend(projects_in(&folders.home, disk).map(|project| AgentMemory {
             path: project.join("memory"),
-            project: root_of(&project, disk).map(PathBuf::from),
+            about: MemoryScope::of_folder(root_of(&project, disk)),
             left_out: &["skills", ".inbox"],
         }));
         memories

@@ -201,6 +201,7 @@ impl<P: LineParser> Follower<'_, P> {
                 .lacks_turns()
                 .then(|| "it holds no turn".into()),
             drift: self.recorder.drift(),
+            is_unreadable: false,
         }
     }
 

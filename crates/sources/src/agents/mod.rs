@@ -67,7 +67,7 @@ pub use copilot_chat::CopilotChat;
 pub use copilot_cli::CopilotCli;
 pub use cursor::Cursor;
 pub use cursor_cli::CursorCli;
-pub use environment::{AgentFolders, AgentMemory, Environment};
+pub use environment::{AgentFolders, AgentMemory, Environment, MemoryScope};
 pub use finder::Finder;
 pub use folders::TurnFolders;
 pub use gemini_cli::GeminiCli;
@@ -100,7 +100,7 @@ pub const AGENTS: &[&dyn Agent] = &[
 ];
 
 /// Raise it when the same transcript would give other turns, so that all are read again.
-pub(crate) const READER_VERSION: u32 = 4;
+pub(crate) const READER_VERSION: u32 = 5;
 
 pub trait Agent: Debug + Sync {
     /// As it is stored with each turn, and as `--agent` and `setup` take it.
@@ -225,6 +225,8 @@ pub struct TranscriptNews {
     pub problem: Option<String>,
     /// If its format is not as expected, the version of the agent that wrote it, which may be empty.
     pub drift: Option<String>,
+    /// Whether it is a database that cannot be read, as when it is damaged. The `problem` says why.
+    pub is_unreadable: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -13,7 +13,9 @@ use super::pi_events::PiEvents;
 use super::recorder::Recorder;
 use super::session_tables::{self, Reading, SessionTables, hash_of};
 use super::sqlite::json_in;
-use super::{Agent, AgentFolders, AgentMemory, Environment, Finder, NewsSink, TranscriptFile};
+use super::{
+    Agent, AgentFolders, AgentMemory, Environment, Finder, MemoryScope, NewsSink, TranscriptFile,
+};
 use crate::discovery::disk::{Disk, Scope};
 use crate::expand_home;
 
@@ -91,7 +93,7 @@ impl Agent for OpenClaw {
         let paths = workspaces.flat_map(|workspace| MEMORY.map(|name| workspace.join(name)));
         let memory = |path| AgentMemory {
             path,
-            project: None,
+            about: MemoryScope::Global,
             left_out: &["imports"],
         };
         paths.map(memory).collect()

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::choice::choice_text;
 use super::gemini_parts::{diff_in, prompt_in, texts};
+use super::instructions::{LoadedFiles, Start};
 use super::json::{list_at, strings_at, text_at};
 use super::jsonl::{self, LineParser};
 use super::key::scoped_key;
@@ -16,10 +17,14 @@ use super::recorder::Recorder;
 use super::session::TitleSource;
 use super::subagent::add_runs_in;
 use super::turn::PartKind;
-use super::{Agent, AgentFolders, AgentMemory, Environment, Finder, NewsSink, TranscriptFile};
+use super::{
+    Agent, AgentFolders, AgentMemory, Environment, Finder, MemoryScope, NewsSink, TranscriptFile,
+};
 use crate::discovery::disk::{Disk, Scope};
 use crate::platform;
 use crate::repositories::slug;
+
+const INSTRUCTIONS: &str = "QWEN.md";
 
 #[derive(Debug)]
 pub struct QwenCode;
@@ -67,17 +72,19 @@ impl Agent for QwenCode {
         Some(format!("qwen --resume {session}"))
     }
 
+    /// It saves memories in the user's QWEN.md too, from any project.
     fn memory(&self, folders: &AgentFolders, disk: Disk<'_>) -> Vec<AgentMemory> {
         let mut memories = Vec::new();
-        let mut add = |path, project| {
+        let mut add = |path, about| {
             memories.push(AgentMemory {
                 path,
-                project,
+                about,
                 left_out: &[],
             });
         };
+        add(folders.home.join(INSTRUCTIONS), MemoryScope::Global);
         for projects in &folders.transcripts {
-            add(projects.with_file_name("memories"), None);
+            add(projects.with_file_name("memories"), MemoryScope::Global);
             let names = disk.list(projects).unwrap_or_default();
             for (name, _) in &names {
                 let memory = projects.join(name).join("memory");
@@ -85,7 +92,9 @@ impl Agent for QwenCode {
                     // Memory is filed by the repository, and a chat by the folder that it began in.
                     let within = names.iter().filter(|(other, _)| other.starts_with(name));
                     let mut started = within.flat_map(|it| started_in(&projects.join(&it.0), disk));
-                    add(memory, started.find_map(|it| folder_named(name, &it)));
+                    let folder = started.find_map(|it| folder_named(name, &it));
+                    let by_slug = || MemoryScope::Slug(slug::with_one_drive_spelling(name));
+                    add(memory, folder.map_or_else(by_slug, MemoryScope::Folder));
                 }
             }
         }
@@ -93,11 +102,18 @@ impl Agent for QwenCode {
     }
 
     fn instruction_names(&self) -> Vec<&'static str> {
-        vec!["QWEN.md", "AGENTS.md", ".qwen/QWEN.local.md"]
+        vec![INSTRUCTIONS, "AGENTS.md", ".qwen/QWEN.local.md"]
     }
 
     fn user_instruction_names(&self) -> &'static [&'static str] {
-        &["QWEN.md"]
+        &[]
+    }
+
+    fn loaded_at(&self, start: &Start<'_>) -> LoadedFiles {
+        let mut loaded = LoadedFiles::default();
+        loaded.add_named(start.folders_in_repository(), &self.instruction_names());
+        loaded.add_named(start.agent_home, &[INSTRUCTIONS]);
+        loaded
     }
 }
 

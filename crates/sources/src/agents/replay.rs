@@ -14,6 +14,7 @@ pub struct Replay<'a> {
     pub cursor: Option<String>,
     sink: NewsSink<'a>,
     drift: Option<String>,
+    is_unreadable: bool,
     is_stopped: bool,
 }
 
@@ -24,6 +25,7 @@ impl<'a> Replay<'a> {
             cursor: cursor.map(str::to_owned),
             sink,
             drift: None,
+            is_unreadable: false,
             is_stopped: false,
         }
     }
@@ -49,15 +51,22 @@ impl<'a> Replay<'a> {
         self.drift = Some(version.to_owned());
     }
 
+    /// The store as a whole cannot be read, unless the error that it ends with may pass.
+    pub(super) fn note_unreadable(&mut self) {
+        self.is_unreadable = true;
+    }
+
     /// After an error that may pass, such as `WouldBlock` for a busy database, the transcript is read
     /// again though it has not changed.
     pub fn finish(self, outcome: io::Result<()>) {
         let error = outcome.err();
         let may_pass =
             |it: &io::Error| it.kind() == io::ErrorKind::WouldBlock || platform::is_transient(it);
+        let is_complete = !error.as_ref().is_some_and(may_pass);
         let news = TranscriptNews {
             bytes: self.transcript.size,
-            is_complete: !error.as_ref().is_some_and(may_pass),
+            is_complete,
+            is_unreadable: self.is_unreadable && is_complete,
             problem: error.map(|it| it.to_string()),
             cursor: self.cursor,
             drift: self.drift,

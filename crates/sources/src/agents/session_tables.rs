@@ -122,6 +122,9 @@ pub(super) fn follow<T: SessionTables>(
     if let Some(version) = cursor.sessions.values().find_map(|it| it.2.as_ref()) {
         replay.note_drift(version);
     }
+    if outcome.is_err() {
+        replay.note_unreadable();
+    }
     replay.cursor = serde_json::to_string(&cursor).ok();
     replay.finish(outcome);
 }

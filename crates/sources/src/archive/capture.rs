@@ -194,7 +194,11 @@ impl Capture<'_> {
                 problem: news.problem,
                 drift: news
                     .drift
-                    .map(|version| Drift::of(file.folder.agent, &version)),
+                    .map(|version| Drift::of(file.folder.agent, &version))
+                    .or_else(|| {
+                        news.is_unreadable
+                            .then(|| Drift::of_unreadable(file.folder.agent))
+                    }),
                 withheld: workplaces,
                 is_forgotten,
             });

@@ -1,12 +1,13 @@
 //! Each account's own consent to be archived, agent by agent, and the turns that it withheld that from.
 
+use foldhash::HashMap;
 use rusqlite::OptionalExtension;
 
 use super::database::{Archive, texts, value};
 use super::error::ArchiveError;
 use super::writing::{invalidate_caches, skip};
 use crate::Setup;
-use crate::agents::{TranscriptFolder, is_read_by_default};
+use crate::agents::{Agent, ClaudeCode, TranscriptFolder, is_read_by_default};
 
 impl Archive {
     /// `None` if this account has never enabled the archive.
@@ -30,32 +31,86 @@ impl Archive {
         &self,
         folders: &[TranscriptFolder],
     ) -> Result<[Vec<TranscriptFolder>; 2], ArchiveError> {
-        let sql = "SELECT account FROM consent WHERE is_capturing AND instr(account, ?) = 1";
-        let agreed = self.with(|it| texts(it, sql, [format!("{}\n", self.account)]))?;
+        let answers = self.answers()?;
+        let claudes = self.key_start(&ClaudeCode);
+        let was_asked = answers.keys().any(|key| *key != claudes);
         let is_agreed = |folder: &TranscriptFolder| {
-            folder.is_claudes()
-                || agreed.contains(&self.consent_key(folder))
-                || agreed.is_empty() && is_read_by_default(folder.agent)
+            let by_default = folder.is_claudes() || !was_asked && is_read_by_default(folder.agent);
+            *answers
+                .get(&self.consent_key(folder))
+                .unwrap_or(&by_default)
         };
         let (agreed, others) = folders.iter().cloned().partition(is_agreed);
         Ok([agreed, others])
     }
 
+    /// Those that were read until the archive, or their agent, was disabled.
+    pub fn disabled_among(
+        &self,
+        folders: &[TranscriptFolder],
+    ) -> Result<Vec<TranscriptFolder>, ArchiveError> {
+        let ([agreed, mut disabled], answers) = (self.split_by_consent(folders)?, self.answers()?);
+        disabled.retain(|it| answers.contains_key(&self.consent_key(it)));
+        if self.consent()? == Some(false) {
+            disabled.extend(agreed);
+        }
+        Ok(disabled)
+    }
+
     pub fn agree_to(&self, folders: &[TranscriptFolder]) -> Result<(), ArchiveError> {
-        let others = folders.iter().filter(|it| !it.is_claudes());
         self.write(|connection| {
-            let mut insert = connection.prepare("REPLACE INTO consent VALUES (?, TRUE)")?;
-            (others.map(|it| self.consent_key(it)))
-                .try_for_each(|key| insert.execute([key]).map(drop))
+            folders.iter().try_for_each(|folder| {
+                let sql = match folder.is_claudes() {
+                    true => "DELETE FROM consent WHERE account = ?",
+                    false => "REPLACE INTO consent VALUES (?, TRUE)",
+                };
+                connection
+                    .execute(sql, [self.consent_key(folder)])
+                    .map(drop)
+            })
         })
     }
 
+    /// Stops the reading of every account of an agent.
+    pub fn withdraw_from(&self, agent: &'static dyn Agent) -> Result<(), ArchiveError> {
+        let start = self.key_start(agent);
+        // These are read with no answer on record, so there may be none to change.
+        let mut unasked = Vec::new();
+        if agent.name() == ClaudeCode.name() {
+            unasked.push(start.clone());
+        } else if is_read_by_default(agent) {
+            let folders = self.setup.transcript_folders_of(agent);
+            unasked.extend(folders.iter().map(|it| self.consent_key(it)));
+        }
+        self.write(|connection| {
+            for key in &unasked {
+                connection.execute("REPLACE INTO consent VALUES (?, FALSE)", [key])?;
+            }
+            let sql = "UPDATE consent SET is_capturing = FALSE WHERE instr(account, ?) = 1";
+            connection.execute(sql, [&start]).map(drop)
+        })
+    }
+
+    /// What this account has said of single agents, by their keys.
+    fn answers(&self) -> Result<HashMap<String, bool>, ArchiveError> {
+        let sql = "SELECT account, is_capturing FROM consent WHERE instr(account, ?) = 1";
+        self.with(|connection| {
+            let mut select = connection.prepare_cached(sql)?;
+            let rows = select.query_map([format!("{}\n", self.account)], |row| row.try_into())?;
+            rows.collect::<Result<HashMap<String, bool>, _>>()
+        })
+    }
+
+    /// How the keys of an agent's accounts begin. It is the whole key of Claude Code.
+    fn key_start(&self, agent: &dyn Agent) -> String {
+        format!("{}\n{}:", self.account, agent.name())
+    }
+
     fn consent_key(&self, folder: &TranscriptFolder) -> String {
-        format!(
-            "{}\n{}",
-            self.account,
-            folder.account.as_deref().unwrap_or_default()
-        )
+        match &folder.account {
+            Some(account) if !folder.is_claudes() => format!("{}\n{account}", self.account),
+            _ => self.key_start(folder.agent),
+        }
     }
 
     /// Whether this account agreed to less than is kept now. It is true only once, and the caller

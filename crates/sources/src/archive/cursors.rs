@@ -24,7 +24,9 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS revision (only INTEGER PRIMARY KEY, json TEXT);
     CREATE TABLE IF NOT EXISTS cursors (path TEXT PRIMARY KEY, stamp INTEGER, problem TEXT, cursor TEXT);
     CREATE INDEX IF NOT EXISTS stamps ON cursors (path, stamp);
-    CREATE TABLE IF NOT EXISTS drift (path TEXT PRIMARY KEY, agent TEXT, version TEXT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS drift (
+        path TEXT PRIMARY KEY, agent TEXT, version TEXT, unreadable INTEGER
+    ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS withheld (
         workplace TEXT, path TEXT, PRIMARY KEY (workplace, path)
     ) WITHOUT ROWID";
@@ -65,6 +67,8 @@ pub struct Drift {
     pub agent: String,
     /// That of one of those. It is empty if the transcripts do not say.
     pub version: String,
+    /// Whether the cause is rather a database that cannot be read at all.
+    pub unreadable: bool,
 }
 
 impl Drift {
@@ -77,6 +81,14 @@ impl Drift {
                 .take_while(is_plain)
                 .take(MAX_VERSION_CHARS)
                 .collect(),
+            unreadable: false,
+        }
+    }
+
+    pub(super) fn of_unreadable(agent: &dyn Agent) -> Self {
+        Self {
+            unreadable: true,
+            ..Self::of(agent, "")
         }
     }
 }
@@ -84,6 +96,12 @@ impl Drift {
 impl fmt::Display for Drift {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let title = agent_named(&self.agent).map_or(&*self.agent, |it| it.title());
+        if self.unreadable {
+            return write!(
+                out,
+                "{title} has a database that cannot be read, so some of its turns are missing"
+            );
+        }
         let version = if self.version.is_empty() {
             "(version unknown)"
         } else {
@@ -213,8 +231,8 @@ impl Cursors {
             replace.execute((path, stamp, &update.problem, &update.cursor))?;
             match &update.drift {
                 Some(it) => change.execute(
-                    "REPLACE INTO drift VALUES (?, ?, ?)",
-                    (path, &it.agent, &it.version),
+                    "REPLACE INTO drift VALUES (?, ?, ?, ?)",
+                    (path, &it.agent, &it.version, it.unreadable),
                 )?,
                 None => change
                     .prepare_cached("DELETE FROM drift WHERE path = ?")?
@@ -230,12 +248,13 @@ impl Cursors {
 
     /// One for each agent, however many transcripts have drifted.
     pub fn drifts(&self) -> Result<Vec<Drift>> {
-        let mut select =
-            (self.0).prepare("SELECT agent, max(version) FROM drift GROUP BY agent")?;
+        let mut select = (self.0)
+            .prepare("SELECT agent, max(version), min(unreadable) FROM drift GROUP BY agent")?;
         let drifts = select.query_map([], |row| {
             Ok(Drift {
                 agent: row.get(0)?,
                 version: row.get(1)?,
+                unreadable: row.get(2)?,
             })
         })?;
         Ok(drifts.collect::<Result<_, _>>()?)

@@ -8,6 +8,7 @@ mod database;
 mod error;
 mod exchange;
 mod masking;
+mod memory_owners;
 mod migration;
 mod pages;
 mod record;

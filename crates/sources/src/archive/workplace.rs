@@ -1,11 +1,13 @@
 //! Where a conversation's turn took place. It is all that the archive keeps of a project, and
 //! enough to tell whose the turn is when the folders are gone.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::memory_owners::MemoryOwners;
 use crate::agents::{Agent, TranscriptFile, TurnFolders, project_folder_around};
 use crate::discovery::disk::Disk;
 use crate::discovery::memo::RealFolders;
@@ -24,6 +26,11 @@ pub(crate) fn unfiled_slug(agent: &str) -> String {
     format!("{UNFILED}{agent}")
 }
 
+/// For an agent's memory of projects that cannot be told. Opening its global memory leaves this closed.
+pub(crate) fn unknown_project_slug(agent: &str) -> String {
+    format!("{UNFILED}unknown-{agent}")
+}
+
 /// It is stored and exported as it is serialised here. A path may be another system's, or empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Workplace {
@@ -38,7 +45,7 @@ pub struct Workplace {
     /// The label of the transcript's root.
     pub root: Option<String>,
     /// The other folders that the turn worked in, and their main checkouts. One may be the folder of
-    /// another project's notes, which stands for that project.
+    /// another project's notes, which stands for that project, or an [`unfiled_slug`].
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub visited: BTreeSet<String>,
     /// By folder, what a transcript or an export says of its repository.
@@ -106,6 +113,11 @@ impl Workplace {
         joined
     }
 
+    /// Whether its turns belong to no repository.
+    pub fn is_unfiled(&self) -> bool {
+        self.slug.starts_with(UNFILED)
+    }
+
     pub fn is_of_any(&self, accounts: &BTreeSet<String>) -> bool {
         let own = self.accounts.as_ref();
         own.is_none_or(|own| !own.is_disjoint(accounts))
@@ -142,6 +154,7 @@ pub(super) struct WorkplaceFinder<'a> {
     setup: &'a Setup,
     git: Git<'static>,
     real_folders: RealFolders,
+    memory_owners: OnceCell<MemoryOwners>,
 }
 
 impl<'a> WorkplaceFinder<'a> {
@@ -150,6 +163,7 @@ impl<'a> WorkplaceFinder<'a> {
             setup,
             git: Git::new(Disk::UNWATCHED),
             real_folders: RealFolders::default(),
+            memory_owners: OnceCell::new(),
         }
     }
 
@@ -184,6 +198,16 @@ impl<'a> WorkplaceFinder<'a> {
         // Commands name many scratch folders, and one that is gone would make the turn private.
         let mentioned = folders.mentioned.iter().map(|it| self.resolved(&local(it)));
         workplace.visit(mentioned.filter_map(|path| self.project_around(&path)));
+        for written in [&folders.given, &folders.mentioned, &folders.visited]
+            .into_iter()
+            .flatten()
+        {
+            let owners = self
+                .memory_owners
+                .get_or_init(|| MemoryOwners::find(self.setup));
+            let path = self.resolved(&local(written));
+            workplace.visit(owners.of(&path, transcript.folder.agent));
+        }
         let is_own =
             |it: &str| project_folder_around(it).is_some_and(|(_, slug)| slug == transcript.slug);
         workplace.visited.retain(|folder| !is_own(folder));

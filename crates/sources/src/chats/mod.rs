@@ -9,12 +9,14 @@ use std::collections::BTreeSet;
 use std::fs::File;
 
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 
 use crate::Workplace;
 use crate::archive::workplace::unfiled_slug;
 use crate::archive::{Archive, Arrival, Batch, Record, Sighting, StoreCounts};
 use formats::parse;
 pub(crate) use formats::{CHATGPT, CLAUDE_AI};
+use tree::Chat;
 
 const BATCH_BYTES: usize = 8 << 20;
 
@@ -26,6 +28,15 @@ pub struct ChatExport {
     /// How many conversations are too large or are not understood, and so are passed over.
     pub unreadable: usize,
     pub turns: usize,
+}
+
+/// What storing an export does to those of its turns that are here already.
+#[derive(Default)]
+pub struct Refiling {
+    /// How many belong to no repository, and are given to a project.
+    pub moved: usize,
+    /// How many are in a project, and stay there.
+    pub staying: usize,
 }
 
 impl ChatExport {
@@ -78,6 +89,36 @@ impl ChatExport {
             .collect()
     }
 
+    /// Foresees [`Self::store_in`].
+    pub fn refiling(
+        &self,
+        archive: &Archive,
+        workplaces: &[(&str, Workplace)],
+    ) -> Result<Refiling> {
+        let (mut refiling, mut known) = (Refiling::default(), archive.workplaces()?);
+        known.retain(|it| it.is_imported);
+        let is_of_another_kind = |old: &Workplace| {
+            (workplaces.iter()).any(|(_, new)| new.is_unfiled() != old.is_unfiled())
+        };
+        if !known.iter().any(is_of_another_kind) {
+            return Ok(refiling);
+        }
+        let known = HashMap::from_iter(known.iter().map(|it| (it.id(), it)));
+        self.for_each_chat(workplaces, |chat, new| {
+            for turn in chat.turns().0 {
+                let stored = archive.turn(&turn.key)?;
+                let old = stored.and_then(|it| known.get(&it.workplace));
+                match old.filter(|old| !old.joined(new).is_unfiled()) {
+                    Some(old) if old.is_unfiled() => refiling.moved += 1,
+                    Some(_) => refiling.staying += 1,
+                    None => {}
+                }
+            }
+            Ok(())
+        })?;
+        Ok(refiling)
+    }
+
     /// Stores the turns of the agents that have a workplace.
     pub fn store_in(
         &self,
@@ -85,14 +126,7 @@ impl ChatExport {
         workplaces: &[(&str, Workplace)],
     ) -> Result<StoreCounts> {
         let (mut stored, mut batch, mut bytes) = (StoreCounts::default(), Batch::default(), 0);
-        export::for_each_conversation(&self.file, &mut |json| {
-            let Some(chat) = json.and_then(parse) else {
-                return Ok(());
-            };
-            let Some((_, workplace)) = workplaces.iter().find(|(agent, _)| *agent == chat.agent)
-            else {
-                return Ok(());
-            };
+        self.for_each_chat(workplaces, |chat, workplace| {
             let (turns, sessions) = chat.turns();
             batch.sessions.extend(sessions);
             for (line, turn) in (1..).zip(turns) {
@@ -117,5 +151,22 @@ impl ChatExport {
         })?;
         stored += archive.store(&batch, Arrival::Imported)?;
         Ok(stored)
+    }
+
+    /// Those of the agents that have a workplace, each with that.
+    fn for_each_chat(
+        &self,
+        workplaces: &[(&str, Workplace)],
+        mut each: impl FnMut(Chat, &Workplace) -> Result<()>,
+    ) -> Result<()> {
+        export::for_each_conversation(&self.file, &mut |json| {
+            let Some(chat) = json.and_then(parse) else {
+                return Ok(());
+            };
+            match workplaces.iter().find(|(agent, _)| *agent == chat.agent) {
+                Some((_, workplace)) => each(chat, workplace),
+                None => Ok(()),
+            }
+        })
     }
 }

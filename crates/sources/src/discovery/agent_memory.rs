@@ -8,7 +8,8 @@ use super::find_places::PlaceOrigin;
 use super::place::PlaceRole;
 use super::survey::RootSurvey;
 use super::turn_owners::WorkplaceMatcher;
-use crate::archive::workplace::unfiled_slug;
+use crate::agents::MemoryScope;
+use crate::archive::workplace::{unfiled_slug, unknown_project_slug};
 
 impl RootSurvey<'_> {
     /// The root's drafts are those from `first` on. Returns the folders that the notes are about.
@@ -28,7 +29,7 @@ impl RootSurvey<'_> {
                     self.keep(&mut part, place);
                 }
                 if part.has_notes() || !part.skipped.is_empty() {
-                    found.push((agent, memory.project, part));
+                    found.push((agent, memory.about, part));
                 }
             }
         }
@@ -37,15 +38,19 @@ impl RootSurvey<'_> {
             return about;
         }
         let mut matcher = WorkplaceMatcher::new(self, drafts, first);
-        for (agent, project, part) in found {
-            let draft = match &project {
-                Some(folder) => matcher.local_repository(folder),
-                None => matcher.local_slug(unfiled_slug(agent.name())),
+        for (agent, scope, part) in found {
+            let draft = match scope {
+                MemoryScope::Global => matcher.local_slug(unfiled_slug(agent.name())),
+                MemoryScope::Unknown => matcher.local_slug(unknown_project_slug(agent.name())),
+                MemoryScope::Folder(folder) => {
+                    about.insert(folder.clone());
+                    matcher.local_repository(&folder)
+                }
+                MemoryScope::Slug(slug) => matcher.resolved_slug(&slug),
             };
             draft.places.extend(part.places);
             draft.ignored.extend(part.ignored);
             draft.skipped.extend(part.skipped);
-            about.extend(project);
         }
         about
     }

@@ -270,6 +270,13 @@ impl<'a> RootSurvey<'a> {
         draft
     }
 
+    /// Finds the folder of a slug that is not under this root, as it would that of one which is.
+    pub fn start_from_a_slug(&self, slug: &str) -> ProjectDraft {
+        let mut draft = self.in_this_root(self.resolver.resolve(slug, &[], |_| false));
+        self.look_into_git(&mut draft);
+        draft
+    }
+
     fn start(&self, slug: String, repository: Repository) -> ProjectDraft {
         self.in_this_root(ProjectDraft::new(slug, repository))
     }

@@ -53,7 +53,7 @@ impl<'a> WorkplaceMatcher<'a> {
 
     pub fn projects_of<'w>(&mut self, workplace: &'w Workplace) -> WorkplaceProjects<'w> {
         let mut projects: Vec<(&str, usize)> = Vec::new();
-        let is_unfiled = workplace.slug.starts_with(UNFILED);
+        let is_unfiled = workplace.is_unfiled();
         if is_unfiled {
             let at = self.with_slug(workplace.slug.clone());
             self.drafts[at].is_imported_as_private |= workplace.marks.contains_key("");
@@ -61,6 +61,7 @@ impl<'a> WorkplaceMatcher<'a> {
         }
         for folder in workplace.folders() {
             let at = match projects.first() {
+                _ if folder.starts_with(UNFILED) => self.with_slug(folder.to_owned()),
                 Some(_) if let Some((_, slug)) = project_folder_around(folder) => {
                     self.with_slug(with_one_drive_spelling(slug))
                 }
@@ -104,6 +105,19 @@ impl<'a> WorkplaceMatcher<'a> {
     pub fn local_slug(&mut self, slug: String) -> &mut ProjectDraft {
         let at = self.with_slug(slug);
         &mut self.drafts[at]
+    }
+
+    /// The draft of the folder that a slug stands for, or of the slug if that cannot be found.
+    pub fn resolved_slug(&mut self, slug: &str) -> &mut ProjectDraft {
+        if !self.by_slug.contains_key(slug) {
+            let fresh = self.survey.start_from_a_slug(slug);
+            if let Repository::Resolved(folder) = &fresh.project.repository {
+                return self.local_repository(folder);
+            }
+            let at = self.add(fresh);
+            self.by_slug.insert(slug.to_owned(), at);
+        }
+        self.local_slug(slug.to_owned())
     }
 
     fn whole(&mut self, folder: &str, said: Option<&Identity>) -> usize {
