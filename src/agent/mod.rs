@@ -3,7 +3,7 @@
 mod call;
 mod context;
 mod conversation;
-mod decisions;
+pub mod decisions;
 mod digest;
 mod event;
 pub mod evidence;

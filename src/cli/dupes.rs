@@ -119,6 +119,7 @@ impl DupesArgs {
             threshold: self.threshold,
             words_only: self.no_semantic,
             all: true,
+            with_verdicts: true,
             involving: involving.projects.pop(),
         })?;
         let with_kept = groups.len();
@@ -156,7 +157,11 @@ pub(super) fn print_group(console: &mut Console, group: &Group) {
         Relation::Conflict => BAD.bold(),
         _ => BOLD,
     };
-    let judged = if group.judged { "  judged" } else { "" };
+    let judged = match group.judged_notes {
+        _ if group.judged => "  judged".to_owned(),
+        0 | 1 => String::new(),
+        some => format!("  {some} of {} judged", group.notes.len()),
+    };
     let kept = if group.kept { "  kept" } else { "" };
     console.line(format!(
         "\n{}  {}",

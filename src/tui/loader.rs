@@ -10,7 +10,6 @@ use anyhow::Result;
 use super::view::{BrowserRow, LoadedView, Tab, View};
 use crate::daemon::DaemonClient;
 use whydex_core::audit::Severity;
-use whydex_core::dupes::DEFAULT_THRESHOLD;
 use whydex_core::engine::{self, Question};
 use whydex_core::inventory::{Order, ProjectInfo, Shown};
 use whydex_core::search::{Hit, Query};
@@ -77,14 +76,7 @@ fn rows(client: &DaemonClient, view: &View) -> Result<Vec<BrowserRow>> {
     match view.tab {
         Tab::Notes => notes(client, Query::parse(&view.query, filter)?),
         Tab::Duplicates => {
-            let dupes = engine::Dupes {
-                filter,
-                threshold: DEFAULT_THRESHOLD,
-                words_only: false,
-                all: false,
-                involving: None,
-            };
-            let groups = ask(client, dupes)?.into_iter();
+            let groups = ask(client, engine::Dupes::usual(filter))?.into_iter();
             Ok(groups.map(BrowserRow::Group).collect())
         }
         Tab::Audit => {

@@ -156,3 +156,16 @@ fn a_table_keeps_its_head_and_a_block_stays_whole() {
     assert!(loaded.starts_with(&items));
     assert_has(&rest, &code);
 }
+
+#[test]
+fn a_continued_index_gets_the_line_ends_of_the_index() {
+    let world = World::new();
+    world.put(
+        "app",
+        "MEMORY",
+        entries(&world, 0, 250).replace('\n', "\r\n"),
+    );
+    for text in split(&world) {
+        assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
+    }
+}

@@ -13,7 +13,7 @@ use crate::terminal::Terminal;
 use crate::tidy::read;
 use crate::world::*;
 
-const SHORT_RULE: &str = "Tests use a real database, never a mock.\n\
+const SHORT_RULE: &str = "Tests use a real database, never a mock. Start a container for them.\n\
                           **Except:** Unit tests may use a fake.\n\
                           **Why:** Mocks hid a broken migration.\n";
 
@@ -101,7 +101,7 @@ fn honestly(prompt: &str) -> Value {
         json!({ "rules": [{
             "notes": with(&["database"]),
             "name": "../real database",
-            "rule": "Tests use a real database, never a mock.",
+            "rule": "Tests use a real database, never a mock. Start a container for them.",
             "except": "Unit tests may use a fake.",
             "why": "Mocks hid a broken migration.",
         }] })
@@ -114,7 +114,7 @@ fn notes() -> World {
     let world = World::new();
     let reason =
         "**Why:** mocks hid a broken migration. It took the harbour office two days to mend.";
-    let body = format!("Never mock the database.\n\n{reason}");
+    let body = format!("Never mock the database. Unit tests may use a fake.\n\n{reason}");
     rule(
         &world,
         "alpha",
@@ -368,15 +368,218 @@ fn a_draft_that_says_what_its_notes_do_not_is_never_written() {
 
 #[test]
 fn no_judge_can_make_one_rule_of_a_rule_and_its_negation() {
+    for rest in ["", " when merging", " without asking", "; tag the release"] {
+        let world = World::new();
+        sentence(
+            &world,
+            "alpha",
+            "always",
+            &format!("Always squash commits{rest}"),
+        );
+        sentence(
+            &world,
+            "alpha",
+            "never",
+            &format!("Never squash commits{rest}"),
+        );
+        let _judge = Judge::with(&world, [""; 2], |_| {
+            Answer::Says(json!({ "same": [[1, 2]], "opposite": [] }))
+        });
+        let rows = world.rows(&["tidy", "--yes"]);
+        assert_eq!(outcomes(&rows), ["always+never skipped"], "{rest}");
+        assert_eq!(rows[0]["relation"], "conflict");
+    }
+}
+
+const ASK: &str = "Never push without asking";
+
+/// Calls all rules on pushing one, and drafts this for all of them.
+fn pushing(prompt: &str, rule: &str, except: &str) -> Answer {
+    let notes = holding(prompt, &["push"]);
+    Answer::Says(match prompt.contains("{\"same\"") {
+        true => json!({ "same": [notes], "opposite": [] }),
+        false => {
+            json!({ "rules": [{ "notes": notes, "name": "ask", "rule": rule, "except": except }] })
+        }
+    })
+}
+
+/// Two projects have the bare rule, and a third has `more` after it.
+fn asking(more: &str) -> World {
     let world = World::new();
-    sentence(&world, "alpha", "always", "Always squash commits");
-    sentence(&world, "alpha", "never", "Never squash commits");
-    let _judge = Judge::with(&world, [""; 2], |_| {
-        Answer::Says(json!({ "same": [[1, 2]], "opposite": [] }))
+    sentence(&world, "alpha", "a", ASK);
+    sentence(&world, "bravo", "b", ASK);
+    rule(&world, "delta", "more", ASK, &format!("{ASK}. {more}"));
+    world
+}
+
+#[test]
+fn a_note_stays_if_the_draft_lacks_one_of_its_instructions_or_only_it_has_an_exception() {
+    const WIP: &str = "Branches named wip/* may be pushed freely.";
+    let bare: Script = |it| pushing(it, "Never push without asking.", "");
+    let cases: [(&str, Script); 6] = [
+        ("Never force-push.", bare),
+        ("Wait 5 minutes.", bare),
+        ("Push with `--atomic`.", bare),
+        ("\n\n**Why:** tags deploy. Never move a tag.", bare),
+        (WIP, |it| pushing(it, "Never push without asking.", WIP)),
+        (WIP, |it| pushing(it, &format!("{ASK}. {WIP}"), "")),
+    ];
+    for (more, script) in cases {
+        let world = asking(more);
+        let _judge = Judge::with(&world, [""; 2], script);
+        assert_lacks(&world.run(&["tidy", "--yes"]).ok().err, "warning");
+        assert_eq!(world.listed(), ["ask", "more"], "{more}");
+        assert_eq!(
+            read(&world.claude.join("rules/ask.md")),
+            format!("{ASK}.\n")
+        );
+    }
+
+    let world = asking(WIP);
+    assert_eq!(
+        outcomes(&world.rows(&["tidy", "--yes"])),
+        ["a+b+more skipped"]
+    );
+}
+
+#[test]
+fn a_plan_that_names_an_omission_is_not_taken_by_default() {
+    let world = asking("");
+    world.put(
+        "alpha",
+        "MEMORY",
+        "- [A](a.md) — sign release tags with the hardware key\n",
+    );
+    let _judge = Judge::with(&world, [""; 2], |it| pushing(it, ASK, ""));
+    let ran = world.run(&["tidy", "--yes"]).ok();
+    assert_has(&ran.out, "seems to leave out");
+    assert_eq!(world.listed(), ["a", "b", "more"]);
+}
+
+#[test]
+fn a_draft_that_reverses_a_sentence_or_invents_a_number_is_refused() {
+    let scripts: [Script; 3] = [
+        |it| pushing(it, "Never push without asking. Force-push freely.", ""),
+        |it| pushing(it, "Never push without asking. Wait 300 seconds.", ""),
+        |it| pushing(it, ASK, "Never wait 30 seconds."),
+    ];
+    for script in scripts {
+        let world = asking("Never force-push. Wait 30 seconds.");
+        let _judge = Judge::with(&world, [""; 2], script);
+        assert_has(
+            &world.run(&["tidy", "--dry-run"]).ok().err,
+            "is wrong: a draft says",
+        );
+    }
+}
+
+#[test]
+fn one_false_draft_voids_its_whole_reply() {
+    let world = notes();
+    sentence(
+        &world,
+        "bravo",
+        "linter",
+        "Run the linter before you commit",
+    );
+    let _judge = Judge::with(&world, [""; 2], |prompt| {
+        let mut reply = honestly(prompt);
+        if let Some(rules) = reply.get_mut("rules").and_then(Value::as_array_mut) {
+            rules.push(
+                json!({ "notes": holding(prompt, &["linter"]), "rule": "Never run the linter." }),
+            );
+        }
+        Answer::Says(reply)
     });
-    let rows = world.rows(&["tidy", "--yes"]);
-    assert_eq!(outcomes(&rows), ["always+never skipped"]);
-    assert_eq!(rows[0]["relation"], "conflict");
+    assert_has(
+        &world.run(&["tidy", "--yes"]).ok().err,
+        "going on without that reply",
+    );
+    assert!(!world.claude.join("rules").exists());
+}
+
+#[test]
+fn no_judge_leaves_out_earlier_verdicts_and_drafts() {
+    let world = notes();
+    let _judge = Judge::honest(&world);
+    assert_has(
+        &world.run(&["tidy", "--dry-run"]).ok().out,
+        "real-database.md",
+    );
+    let rows = world.rows(&["tidy", "--yes", "--no-judge"]);
+    assert_eq!(outcomes(&rows), ["container+no-mocks skipped"]);
+}
+
+#[test]
+fn a_group_says_how_much_of_it_is_judged() {
+    let world = asking("");
+    sentence(&world, "payroll", "c", ASK);
+    let private = ["private = [\"payroll\"]", ""];
+    let _judge = Judge::with(&world, private, |it| pushing(it, ASK, ""));
+    assert_has(&world.run(&["tidy", "--yes"]).ok().out, "3 of 4 judged");
+    assert_eq!(world.listed(), ["ask", "c"]);
+}
+
+#[test]
+fn the_advice_names_a_secret_that_stands_in_the_way() {
+    let world = World::new();
+    let said = format!("Deploy previews with {}", made_up_token());
+    for project in ["alpha", "bravo"] {
+        sentence(&world, project, "previews", &said);
+    }
+    assert_has(text(&world.row(&["dupes"])["advice"]), "holds a secret");
+}
+
+#[test]
+fn a_rule_does_not_say_itself_twice() {
+    let world = World::new();
+    let body = "Keep replies short, with no closing summary.";
+    rule(
+        &world,
+        "alpha",
+        "terse",
+        "Keep replies short, no closing summary",
+        body,
+    );
+    world.run(&["promote", "--yes", "terse"]).ok();
+    assert_eq!(
+        read(&world.claude.join("rules/terse.md")),
+        format!("{body}\n")
+    );
+}
+
+#[test]
+fn no_change_to_another_agents_memory_is_offered() {
+    let world = World::new();
+    let memories = world.home.join(".codex/memories");
+    let never = note(
+        "never",
+        "Never squash commits",
+        "feedback",
+        "Never squash commits.",
+    );
+    for name in ["never.md", "never copy.md"] {
+        write(&memories.join(name), &never);
+    }
+    world.put("alpha", "never", &never);
+    let before = tree(&memories);
+    assert_eq!(world.row(&["tidy", "--yes"])["plans"], json!([]));
+
+    sentence(&world, "bravo", "always", "Always squash commits");
+    let conflict = world.rows(&["dupes"]).pop().unwrap();
+    let mut notes = conflict["notes"].as_array().unwrap().iter();
+    let holding = notes.find(|it| stem(it) == "always").unwrap()["camp"].to_string();
+    let arguments = ["tidy", "--group", text(&conflict["key"])];
+    let mut terminal = Terminal::open(&world, &arguments, (300, 100));
+    terminal.shows("Enter is").press(&holding);
+    terminal
+        .shows("so edit it yourself")
+        .shows("Enter is a")
+        .press("a");
+    assert_eq!(terminal.shows("1 changed").exit_code(), 0);
+    assert!(!world.memory("alpha").join("never.md").exists());
+    assert_eq!(tree(&memories), before);
 }
 
 #[test]

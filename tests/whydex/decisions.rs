@@ -287,6 +287,46 @@ fn answered_questions_and_accepted_plans_are_decisions() {
 }
 
 #[test]
+fn each_rejected_option_stands_alone_with_the_one_that_was_chosen() {
+    let world = World::new();
+    let talk = Talk::in_repository(&world, "shop");
+    let options = ["Redis", "Files", "Kafka"].map(|it| json!({ "label": it, "description": "" }));
+    let questions = json!([{ "question": "Which store?", "options": options }]);
+    let result = json!({ "questions": questions, "answers": { "Which store?": "Files" } });
+    tool_result(
+        talk.prompt("a", "add a cache"),
+        "AskUserQuestion",
+        &json!({}),
+        result,
+    );
+    talk.answer("Done.");
+    world.enable_archive();
+    let asked = json!({ "status": "rejected" });
+    for printed in [
+        world.run(&["decisions", "--status", "rejected"]).ok().out,
+        world
+            .run(&["decisions", "--status", "rejected", "--markdown"])
+            .ok()
+            .out,
+        world
+            .tools_in(&world.home)
+            .call("decisions", asked)
+            .replace('"', ""),
+    ] {
+        assert_eq!(
+            printed.matches("Chosen instead: Files").count(),
+            2,
+            "{printed}"
+        );
+        assert_lacks(&printed, "Turned down");
+    }
+    assert_eq!(
+        listed(&world, &["--status", "rejected"]),
+        ["rejected: Redis", "rejected: Kafka"]
+    );
+}
+
+#[test]
 fn a_rewound_turn_is_no_decision_even_if_the_judge_has_read_it() {
     let world = World::new();
     let talk = Talk::in_repository(&world, "shop");

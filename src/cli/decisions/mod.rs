@@ -9,9 +9,10 @@ use super::consent::Consent;
 use super::console::{BAD, BOLD, Console, DIM, GOOD, MATCH};
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
+use crate::agent::decisions::Entry;
 use crate::judge::Judge;
 use whydex_core::catalog::Filter;
-use whydex_core::decisions::{Decision, Status};
+use whydex_core::decisions::Status;
 use whydex_core::engine::Decisions;
 use whydex_text::day;
 
@@ -60,23 +61,25 @@ impl DecisionsArgs {
             judging::catch_up(cx, judge, &filter, &self.consent)?;
         }
         let names_projects = !filter.projects.is_empty();
-        let mut decisions = cx.ask(Decisions {
+        let decisions = cx.ask(Decisions {
             filter,
-            status: self.status,
+            status: Entry::status_to_ask_for(self.status),
             with_verdicts: !self.no_judge,
         })?;
+        let mut entries = Entry::all(&decisions, self.status);
         if self.markdown {
-            if !names_projects && decisions.iter().any(|it| it.private) {
-                decisions.retain(|it| !it.private);
+            if !names_projects && entries.iter().any(|it| it.decision.private) {
+                entries.retain(|it| !it.decision.private);
                 cx.console
                     .remark("A private project is left off the page unless --project names it.");
             }
-            cx.console
-                .raw(&page::page(&decisions, &cx.client.setup.home));
+            cx.console.raw(&page::page(&entries, &cx.client.setup.home));
         } else if self.format.json {
-            cx.console.json_lines(&decisions)?;
+            let is_shown = |status| self.status.is_none_or(|shown| shown == status);
+            cx.console
+                .json_lines(decisions.iter().filter(|it| is_shown(it.status)))?;
         } else {
-            print_list(&mut cx.console, &decisions);
+            print_list(&mut cx.console, &entries);
             if may_judge && judge.is_none() && cx.console.width.is_some() {
                 cx.console.wrapped("", &cx.console.paint(DIM, JUDGE_OFFER));
             }
@@ -84,12 +87,12 @@ impl DecisionsArgs {
                 cx.console.page();
             }
         }
-        Ok(cx.found(!decisions.is_empty(), "No decision matches."))
+        Ok(cx.found(!entries.is_empty(), "No decision matches."))
     }
 }
 
-fn print_list(console: &mut Console, decisions: &[Decision]) {
-    for (decision, alternatives) in Decision::with_alternatives(decisions) {
+fn print_list(console: &mut Console, entries: &[Entry<'_>]) {
+    for Entry { decision, details } in entries {
         let style = match decision.status {
             Status::InForce => GOOD,
             Status::Replaced => MATCH,
@@ -102,7 +105,7 @@ fn print_list(console: &mut Console, decisions: &[Decision]) {
             &console.paint(BOLD, &decision.decision),
         );
         let indent = " ".repeat(10);
-        for (label, text) in decision.details(alternatives) {
+        for (label, text) in details {
             let label = console.paint(DIM, format!("{label}:"));
             console.wrapped(&indent, &format!("{label} {}", console.plain(text)));
         }

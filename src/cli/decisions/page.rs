@@ -4,14 +4,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use crate::agent::decisions::Entry;
 use whydex_core::catalog::DocumentInfo;
-use whydex_core::decisions::{Basis, Decision, Status};
+use whydex_core::decisions::{Basis, Status};
 use whydex_sources::platform::with_forward_slashes;
 use whydex_text::{day, markdown_text, mask_secrets, without_local_paths};
 
-pub fn page(decisions: &[Decision], home: &Path) -> String {
+pub fn page(entries: &[Entry<'_>], home: &Path) -> String {
     let mut sections = BTreeMap::<String, [String; 3]>::new();
-    for (decision, alternatives) in Decision::with_alternatives(decisions) {
+    for Entry { decision, details } in entries {
         let note = &decision.note;
         let text = |text: &str| {
             let text = without_local_paths(text, note.project_path.as_deref(), home);
@@ -19,8 +20,8 @@ pub fn page(decisions: &[Decision], home: &Path) -> String {
         };
         let item = &mut sections.entry(text(&note.project)).or_default()[decision.status as usize];
         *item += &format!("- **{}** {}\n", day(note.time()), text(&decision.decision));
-        for (label, detail) in decision.details(alternatives) {
-            *item += &format!("  - {label}: {}\n", text(&detail));
+        for (label, detail) in details {
+            *item += &format!("  - {label}: {}\n", text(detail));
         }
         *item += &format!("  - Source: {}\n", text(&source(decision.basis, note)));
     }

@@ -98,7 +98,8 @@ impl<'a> Judging<'a> {
             }
         }
         if let Some(error) = failure {
-            cx.console.warn(&format!("{error:#}; going on without it"));
+            cx.console
+                .warn(&format!("{error:#}; going on without that reply"));
             self.is_over = true;
         }
         Ok(!self.is_over)

@@ -30,7 +30,7 @@ pub struct TidyArgs {
     /// Only the group with this key, as `dupes` prints it
     #[arg(long = "group", value_name = "KEY")]
     keys: Vec<String>,
-    /// Do not ask the judge. What it has said before still counts
+    /// Do not ask the judge, and leave out what it has said before
     #[arg(long)]
     no_judge: bool,
     /// Forget all that the judge has said, and ask again
@@ -66,7 +66,11 @@ impl TidyArgs {
             judging.compare(cx)?;
         }
 
-        let groups = cx.ask(Dupes::usual(filter.clone()))?;
+        let dupes = Dupes {
+            with_verdicts: !self.no_judge,
+            ..Dupes::usual(filter.clone())
+        };
+        let groups = cx.ask(dupes.clone())?;
         if let Some(key) = (keys.iter()).find(|&key| groups.iter().all(|it| it.key != *key)) {
             anyhow::bail!("no group has the key {key}; `whydex dupes` prints them");
         }
@@ -78,7 +82,7 @@ impl TidyArgs {
             groups
         };
         // Conflicts come first, since no rule is promoted while another says the opposite.
-        let mut review = Review::new(consent, json);
+        let mut review = Review::new(consent, json, dupes.with_verdicts);
         let settled = review.go_through(cx, &chosen(groups, true)).and_then(|()| {
             if review.has_quit {
                 return Ok(());
@@ -86,7 +90,7 @@ impl TidyArgs {
             if let Some(judging) = &mut judging {
                 judging.draft(cx, keys)?;
             }
-            let groups = cx.ask_quietly(Dupes::usual(filter.clone()))?;
+            let groups = cx.ask_quietly(dupes)?;
             review.go_through(cx, &chosen(groups, false))
         });
         // Whatever went wrong, the user learns how to take back what was done.

@@ -31,6 +31,7 @@ const SKIP: (char, &str, Choice) = ('s', "skip", Choice::Skip);
 pub(super) struct Review<'a> {
     consent: &'a Consent,
     json: bool,
+    with_verdicts: bool,
     /// The id of the run's change, once it has made one.
     change: Option<u64>,
     /// The plans that were taken for the group at hand, as JSON.
@@ -41,10 +42,11 @@ pub(super) struct Review<'a> {
 }
 
 impl<'a> Review<'a> {
-    pub fn new(consent: &'a Consent, json: bool) -> Self {
+    pub fn new(consent: &'a Consent, json: bool, with_verdicts: bool) -> Self {
         Self {
             consent,
             json,
+            with_verdicts,
             change: None,
             taken: Vec::new(),
             outcomes: Vec::new(),
@@ -134,11 +136,13 @@ impl<'a> Review<'a> {
             other => return Ok(other),
         };
         let mut notes = Vec::new();
-        for note in group.camp(3 - holding).map(|member| &member.note) {
-            if !note.source.is_memory_note() {
+        for member in group.camp(3 - holding) {
+            let note = &member.note;
+            if !member.is_changeable {
                 let place = cx.console.location(&note.path, note.line);
-                cx.console
-                    .line(format!("  {place} is no note, so edit it yourself."));
+                cx.console.line(format!(
+                    "  {place} is no note that whydex changes, so edit it yourself."
+                ));
             } else if note.path.exists() {
                 notes.push(note.id.clone());
             }
@@ -181,10 +185,10 @@ impl<'a> Review<'a> {
         group: &Group,
         suggestion: &Suggestion,
     ) -> Result<Choice> {
-        let mut choices = vec![('a', "accept", Choice::Accept), KEEP, SKIP];
-        if !matches!(suggestion, Suggestion::Forget { .. }) {
-            choices.insert(1, ('e', "edit", Choice::Edit));
-        }
+        let verdicts = match self.with_verdicts {
+            true => Verdicts::load(&cx.client.setup.cache_dir),
+            false => Verdicts::default(),
+        };
         let edited = std::cell::RefCell::new(None::<Vec<u8>>);
         let edit = |drafted: &[u8]| {
             let text = platform::edit_text(edited.borrow().as_deref().unwrap_or(drafted))?;
@@ -193,7 +197,7 @@ impl<'a> Review<'a> {
         let mut revise: Option<Revise<'_>> = None;
         loop {
             cx.console.flush()?;
-            let planned = plan(cx, group, suggestion, revise)
+            let planned = plan(cx, group, suggestion, revise, &verdicts)
                 .and_then(|plan| Ok((self.show(cx, &plan)?, plan)));
             let (remarks, plan) = match planned {
                 Ok(planned) => planned,
@@ -206,6 +210,14 @@ impl<'a> Review<'a> {
                     }
                 }
             };
+            let mut choices = vec![('a', "accept", Choice::Accept), KEEP, SKIP];
+            if !matches!(suggestion, Suggestion::Forget { .. }) {
+                choices.insert(1, ('e', "edit", Choice::Edit));
+            }
+            // Only the user may give up an instruction, so then the default is to skip.
+            if plan.omits && revise.is_none() {
+                choices.rotate_right(1);
+            }
             match self.ask(cx, &choices)? {
                 Choice::Edit => revise = Some(&edit),
                 Choice::Accept => {
@@ -271,6 +283,7 @@ fn plan(
     group: &Group,
     suggestion: &Suggestion,
     revise: Option<Revise<'_>>,
+    verdicts: &Verdicts,
 ) -> Result<Plan> {
     let (catalog, notes) = (cx.refresh()?.catalog, suggestion.notes());
     ensure!(
@@ -281,7 +294,7 @@ fn plan(
     let wording = Wording {
         name: None,
         revise,
-        verdicts: &Verdicts::load(&cx.client.setup.cache_dir),
+        verdicts,
     };
     match suggestion {
         Suggestion::Merge { .. } => tidy::merge(&catalog, notes, wording),

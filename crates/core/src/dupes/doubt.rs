@@ -2,6 +2,7 @@
 
 use super::graph::ShownGroup;
 use super::group::Relation;
+use super::instruction::{Instruction, instructions_in};
 use crate::catalog::{Catalog, Loaded};
 use crate::index::Doc;
 use whydex_text::Document;
@@ -41,9 +42,20 @@ pub(super) fn about_promoting(
         Some(
             "One is a copy of the other, as in a fork. Keep them, unless it holds in every project.",
         )
+    } else if first_grants_more(catalog, docs) {
+        Some("One allows what another does not. Keep them, unless that holds in every project.")
     } else {
         about_merging(catalog, group, docs)
     }
+}
+
+/// Whether the first note, which would become the rule, has an exception that another note lacks.
+fn first_grants_more(catalog: &Catalog, docs: &[Doc]) -> bool {
+    let notes = docs.iter().filter_map(|&doc| catalog.load_file(doc));
+    let notes = Vec::from_iter(notes.map(|note| instructions_in(&note.document)));
+    let notes = Vec::from_iter(notes.iter().map(|note| Instruction::all(note)));
+    let mut grants = notes.iter().take(1).flatten().filter(|it| it.grants());
+    grants.any(|grant| !notes.iter().all(|note| grant.is_carried_by(note)))
 }
 
 fn any(catalog: &Catalog, docs: &[Doc], test: impl Fn(&Loaded) -> bool) -> bool {

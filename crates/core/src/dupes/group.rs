@@ -24,6 +24,8 @@ pub struct Group {
     pub kept: bool,
     /// Whether a judge has compared all of its notes.
     pub judged: bool,
+    /// How many of them it has compared.
+    pub judged_notes: usize,
     pub relation: Relation,
     pub score: f32,
     /// Notes before instructions, and the newest first. A conflict has one camp and then the other.
@@ -52,6 +54,9 @@ pub struct Member {
     /// Whether it is the user's own, and no project's.
     #[serde(skip)]
     pub(super) is_everywhere: bool,
+    /// Whether it is a memory note, and not another agent's.
+    #[serde(skip)]
+    pub is_changeable: bool,
     #[serde(skip)]
     pub(super) key: RuleKey,
     /// Valid only in the process and the snapshot in which the note was compared.

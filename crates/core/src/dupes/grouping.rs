@@ -136,9 +136,12 @@ fn finish(
                 || record.key == shown.key
                 || !record.summary.starts_with(Relation::Conflict.name())
         };
+        let judged = notes.iter().filter_map(|it| verdicts.group_of(it.key));
+        let judged_notes = judged.count();
         Group {
             kept: kept.covers(&fingerprints(&notes), counts),
-            judged: notes.iter().all(|it| verdicts.group_of(it.key).is_some()),
+            judged: judged_notes == notes.len(),
+            judged_notes,
             key: shown.key,
             relation: shown.relation,
             score: shown.score,

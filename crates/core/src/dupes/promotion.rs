@@ -16,7 +16,13 @@ const MAX_UNDRAFTED_LINES: usize = 8;
 
 const CONTESTED: &str = "Another rule says the opposite, so this one cannot hold in every project.";
 const NO_ROOM: &str = "Your rules are long enough, and every session loads them. Keep these notes.";
-const DECLINED: &str = "The judge drafted no short rule that holds in every project. Keep them.";
+const DECLINED: &str = "The judge drafted no short rule that says all that the notes do, and holds \
+                        in every project. Keep them.";
+const SECRET: &str = "A note holds a secret, and a rule loads in every project. Take it out first: \
+                      `whydex audit` shows where it is.";
+const TOO_LONG: &str = "No note is short and says it all, and they are too long for a judge to draft \
+                        one rule. `whydex promote --edit` lets you write it.";
+const FORK: &str = "One is a copy of the other, as in a fork, and too long for a rule. Keep them.";
 const UNDRAFTED: &str = "No note is short and says it all. With a judge, `whydex tidy` drafts one \
                          rule, and `whydex promote --edit` lets you write it.";
 
@@ -59,7 +65,14 @@ impl<'a> Promoter<'a> {
     ) -> Option<(Promotion, Vec<Doc>)> {
         let catalog = self.catalog;
         notes.retain(|note| catalog.is_worth_promoting(note.doc));
-        let docs = self.in_several_projects(&notes)?;
+        self.in_several_projects(&notes)?;
+        notes.retain(|note| {
+            let note = catalog.load_file(note.doc);
+            note.is_some_and(|note| note.document.secrets().is_empty())
+        });
+        let Some(docs) = self.in_several_projects(&notes) else {
+            return Some((Promotion::NotAdvised(SECRET), Vec::new()));
+        };
         if group.is_contested || self.lines_left < USUAL_RULE_LINES {
             let reason = if group.is_contested {
                 CONTESTED
@@ -70,10 +83,16 @@ impl<'a> Promoter<'a> {
         }
         // One file and its exact copy are a fork's, and no rule that was taught twice.
         let is_fork = group.relation == Relation::Identical && notes.len() == 2;
-        notes.retain(|note| {
-            let is_judged = self.verdicts.group_of(note.key).is_some();
-            is_judged && !is_fork && can_be_drafted(catalog, note.doc)
-        });
+        notes.retain(|note| !is_fork && can_be_drafted(catalog, note.doc));
+        let obstacle = match self.in_several_projects(&notes) {
+            Some(_) => UNDRAFTED,
+            None if is_fork => FORK,
+            None => TOO_LONG,
+        };
+        // A draft is free of doubt only for notes that the judge itself has called one rule.
+        let label = |note: &&Member| self.verdicts.group_of(note.key);
+        let first = notes.iter().find_map(label);
+        notes.retain(|note| first.is_some() && label(note) == first);
         let keys = Vec::from_iter(notes.iter().map(|note| note.key));
         if let Some(drafted) = self.verdicts.drafted(&keys) {
             let drafted = drafted.rule.as_ref().and_then(|rule| {
@@ -89,7 +108,7 @@ impl<'a> Promoter<'a> {
         let undrafted = self.in_several_projects(&notes).unwrap_or_default();
         let promotion = match self.as_written(docs) {
             Some((docs, lines)) => self.if_room(lines, Promotion::AsWritten(docs)),
-            None if undrafted.is_empty() => Promotion::NotAdvised(UNDRAFTED),
+            None if undrafted.is_empty() => Promotion::NotAdvised(obstacle),
             None => self.if_room(USUAL_RULE_LINES, Promotion::NotAdvised(UNDRAFTED)),
         };
         Some((promotion, undrafted))

@@ -44,7 +44,7 @@ pub(super) struct Rule<'a> {
     pub statement: String,
     /// The words of its name, its headline and the start of its body, without the reason.
     pub words: TermVector,
-    /// A hash of the headline's subject words, and whether it is negated, if it is one clause.
+    /// A hash of the headline without the sign of its main clause, and whether that is negated.
     plain_order: Option<(u64, bool)>,
     pub vector: Option<&'a Vector>,
     /// `None` for a text that is not saved, or that is saved in several places.
@@ -97,13 +97,21 @@ impl<'a> Rule<'a> {
                 words.count(stem, HEAD_WEIGHT);
                 subject = xxh3_64_with_seed(stem.as_bytes(), subject);
             });
-        }
-        let plain_order = match &clauses[..] {
-            [only] if subject != 0 && only.kind == ClauseKind::Main => {
-                Some((subject, only.is_negated))
+            // "Never deploy before noon" is no negation of "deploy after noon".
+            if clause.kind != ClauseKind::Main {
+                let opening = whydex_text::words(&headline[clause.span.clone()]);
+                let opening = opening.first().map_or("", |word| &word.text);
+                subject = xxh3_64_with_seed(opening.as_bytes(), subject);
             }
-            _ => None,
-        };
+        }
+        let main = clauses.iter().position(|it| it.kind == ClauseKind::Main);
+        let plain_order = main.filter(|_| subject != 0).map(|main| {
+            // The sign of an exception only mirrors that of the clause before it.
+            let rest = clauses.iter().enumerate().filter(|(at, _)| *at != main);
+            let signs = rest.map(|(_, it)| it.is_negated && it.kind != ClauseKind::Exception);
+            let signs = Vec::from_iter(signs.map(u8::from));
+            (xxh3_64_with_seed(&signs, subject), clauses[main].is_negated)
+        });
         content_words(start_of(body, READ_BYTES), |word, _| {
             words.count(stemmer.stem(word), 1.0);
         });
@@ -145,6 +153,8 @@ impl<'a> Rule<'a> {
                 fingerprint: fingerprint(&[&[&*path], text].concat()),
                 camp: None,
                 is_everywhere: catalog.project(loaded.doc).kind == ProjectKind::User,
+                is_changeable: row.source.is_memory_note()
+                    && catalog.place(loaded.doc).agent.is_none(),
                 key,
                 doc: loaded.doc,
             };

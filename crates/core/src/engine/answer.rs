@@ -457,7 +457,10 @@ impl Answering<'_> {
             threshold: asked.threshold,
             kept: &self.kept(),
             with_kept: asked.all,
-            verdicts: &self.verdicts(),
+            verdicts: &match asked.with_verdicts {
+                true => self.verdicts(),
+                false => dupes::Verdicts::default(),
+            },
         };
         let vectors = self.rule_vectors(asked.words_only);
         dupes::groups(self.notes, vectors.as_deref(), &wanted)

@@ -75,7 +75,7 @@ requests! {
     Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
     Status {} -> Overview;
     /// With `all`, kept groups too. `involving` names a project in which each group has a member.
-    Dupes { filter: Filter, threshold: f32, words_only: bool, all: bool, involving: Option<String> } -> Vec<Group>;
+    Dupes { filter: Filter, threshold: f32, words_only: bool, all: bool, involving: Option<String>, with_verdicts: bool } -> Vec<Group>;
     /// The whole groups that have these keys, at any threshold, with meaning or without.
     GroupsWithKeys { keys: Vec<String> } -> Vec<Group>;
     Digest { filter: Filter, words_only: bool } -> Vec<DigestLine>;
@@ -114,6 +114,7 @@ impl Dupes {
             words_only: false,
             all: false,
             involving: None,
+            with_verdicts: true,
         }
     }
 }

@@ -18,6 +18,7 @@ pub(super) struct Draft {
     files: BTreeMap<PathBuf, FileEdit>,
     remarks: Vec<String>,
     subjects: Vec<(String, PathBuf)>,
+    pub omits: bool,
 }
 
 impl Draft {
@@ -126,6 +127,7 @@ impl Draft {
             edits,
             remarks: self.remarks,
             subjects: self.subjects,
+            omits: self.omits,
             ..Plan::default()
         }
     }

@@ -95,9 +95,13 @@ impl<'a> ExactText<'a> {
         }
     }
 
+    pub fn with_line_ends(&self, text: &str) -> String {
+        text.replace('\n', self.line_end.unwrap_or("\n"))
+    }
+
     /// In this file's encoding, and with its line ends.
     pub fn encode(&self, text: &str) -> Vec<u8> {
-        let text = text.replace('\n', self.line_end.unwrap_or("\n"));
+        let text = self.with_line_ends(text);
         if self.encoding == UTF_8 {
             text.into_bytes()
         } else if self.encoding == UTF_16LE {

@@ -13,6 +13,7 @@ use super::named::NamedNotes;
 use super::relink::{plain_words, relinked};
 use super::sentences::{SUMMARY_LABEL, adds_words, says};
 use crate::catalog::Loaded;
+use crate::dupes::restates;
 use whydex_text::Document;
 use whydex_text::note::{BlockKind, Frontmatter, LinkKind, links, typed_blocks};
 use whydex_text::{decode, find_secrets, mask_secrets, one_line};
@@ -148,7 +149,9 @@ impl Original {
         }
         let title = whole.title.as_deref().unwrap_or_default();
         whole.above.push(frontmatter.preamble().trim().to_owned());
-        let is_said = |text: &str| says(&whole.body, text) || says(title, text);
+        let is_said = |text: &str| {
+            says(&whole.body, text) || says(title, text) || restates(&whole.body, text)
+        };
         if !is_known(&description) && !is_said(&description) {
             whole.above.push(description.clone());
         }

@@ -26,6 +26,8 @@ pub struct Plan {
     pub(super) kept: Vec<KeptItem>,
     /// What the user should know before agreeing.
     pub remarks: Vec<String>,
+    /// Whether its new text seems to lack something that the notes said.
+    pub omits: bool,
     /// Those of the remarks that tell of a file in another project, each with that file.
     pub(super) subjects: Vec<(String, PathBuf)>,
 }

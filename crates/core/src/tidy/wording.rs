@@ -73,6 +73,7 @@ impl Wording<'_> {
 /// Has the plan name what a text that is not the notes' own leaves out of them.
 pub(super) fn remark_on_omissions(notes: &[NoteContent], text: &str, draft: &mut Draft) {
     let missing = omissions(notes, text);
+    draft.omits = !missing.is_empty();
     for passage in missing.iter().take(OMISSIONS_NAMED) {
         let passage = one_line(&mask_secrets(passage));
         draft.remark(format!(

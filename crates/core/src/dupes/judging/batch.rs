@@ -65,6 +65,8 @@ pub(super) struct Line {
     pub key: RuleKey,
     /// With secrets masked.
     pub text: String,
+    /// For a note that is to be drafted, the sentences that its draft must carry.
+    pub instructions: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -127,8 +129,7 @@ impl Batch {
         self.instructions().len() + self.lines().map(Line::chars).sum::<usize>()
     }
 
-    /// Records the reply. After an error nothing is recorded, unless it is about one of several
-    /// drafts: then the others are, and that group counts as having no draft.
+    /// Records the reply. After an error, nothing of it is recorded.
     pub fn accept(&self, reply: JudgeReply, verdicts: &mut Verdicts) -> Result<()> {
         match (self.task, reply) {
             (Task::File, JudgeReply::Filed { topics }) => self.file(&topics, verdicts),
@@ -218,7 +219,7 @@ impl Batch {
     fn draft(&self, replies: &[DraftReply], verdicts: &mut Verdicts) -> Result<()> {
         let named = replies.iter().map(|reply| self.keys(&reply.notes));
         let named = named.collect::<Result<Vec<_>>>()?;
-        let mut outcome = Ok(());
+        let mut drafts = Vec::new();
         for group in &self.paragraphs {
             let notes_in = |keys: &[RuleKey]| {
                 Vec::from_iter(group.iter().filter(|line| keys.contains(&line.key)))
@@ -226,12 +227,13 @@ impl Batch {
             let mut own = replies.iter().zip(named.iter().map(|keys| notes_in(keys)));
             let rule = own.find(|(_, notes)| !notes.is_empty());
             let rule = rule.map(|(reply, notes)| ShortRule::checked(reply, &notes));
-            verdicts.drafts.push(Drafted {
+            drafts.push(Drafted {
                 asked: group.iter().map(|line| line.key).collect(),
-                rule: rule.and_then(|rule| rule.map_err(|fault| outcome = Err(fault)).ok()),
+                rule: rule.transpose()?,
             });
         }
-        outcome
+        verdicts.drafts.extend(drafts);
+        Ok(())
     }
 }
 

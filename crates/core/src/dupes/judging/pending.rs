@@ -166,6 +166,7 @@ fn comparisons(rules: &[&Rule<'_>], verdicts: &Verdicts) -> Vec<Vec<Line>> {
         Vec::from_iter(rules.map(|rule| Line {
             key: rule.key(),
             text: in_one_line(rule, COMPARED_BYTES),
+            instructions: Vec::new(),
         }))
     };
     evenly(&new).map(with_nearest).collect()
@@ -185,5 +186,6 @@ fn filed(rule: &Rule<'_>) -> Line {
     Line {
         key: rule.key(),
         text: start_of(text.trim_start_matches([':', ' ']), FILED_BYTES).to_owned(),
+        instructions: Vec::new(),
     }
 }

@@ -1,5 +1,8 @@
 //! The rule that a judge drafts to stand for several notes: the instruction, its exceptions and a
-//! line of why. It will steer every session, so it may say nothing that the notes do not.
+//! line of why. It will steer every session, so it may say nothing that the notes do not, and it
+//! stands only for those notes of which it carries every instruction.
+
+use std::slice;
 
 use anyhow::{Result, ensure};
 use foldhash::HashSet;
@@ -9,7 +12,7 @@ use super::batch::Line;
 use super::verdicts::{RuleKey, key_of_note};
 use crate::catalog::{Catalog, Loaded};
 use crate::dupes::content::content_words;
-use crate::dupes::stance::{Agreement, Stance};
+use crate::dupes::instruction::{Instruction, instructions_in};
 use crate::index::Doc;
 use whydex_text::note::link_key;
 use whydex_text::sentences::sentences;
@@ -57,11 +60,15 @@ pub(super) fn line_of(loaded: &Loaded) -> Option<Line> {
     if let Some(reason) = note.reason() {
         text += &format!(" | Why: {}", shorten(&plain(reason), REASON_CHARS));
     }
-    let key = key_of_note(note);
-    Some(Line { key, text })
+    Some(Line {
+        key: key_of_note(note),
+        text,
+        instructions: instructions_in(note),
+    })
 }
 
 impl ShortRule {
+    /// An error means that the judge is not to be believed.
     pub(super) fn checked(reply: &DraftReply, notes: &[&Line]) -> Result<Self> {
         let plain = |text: Option<&str>| one_line(&printable(text.unwrap_or_default()));
         let parts = [
@@ -69,7 +76,8 @@ impl ShortRule {
             reply.except.as_deref(),
             reply.why.as_deref(),
         ];
-        let [rule, except, why] = parts.map(plain);
+        // A prompt shows "<" as "‹", and a judge may copy that.
+        let [rule, except, why] = parts.map(|part| plain(part).replace('‹', "<"));
         let said = [&*rule, &except, &why].join("\n");
         ensure!(!rule.is_empty(), "a draft has no rule");
         ensure!(
@@ -78,39 +86,73 @@ impl ShortRule {
         );
         ensure!(find_secrets(&said).is_empty(), "a draft holds a secret");
 
-        let sources = String::from_iter(notes.iter().flat_map(|note| [&note.text, "\n"]));
-        let (known, mut parts) = (stems(&sources), said.lines().flat_map(sentences));
-        ensure!(
-            parts.all(|sentence| 2 * shared(sentence, &known) >= stems(sentence).len())
-                && literals(&said).all(|literal| sources.contains(literal)),
-            "a draft says what its notes do not"
-        );
-        let stance = Stance::new("", &rule, "");
-        let opposes = |it| Stance::new("", headline(it), "").towards(&stance) == Agreement::Oppose;
-        ensure!(
-            !notes.iter().copied().any(opposes),
-            "a draft says the opposite of its notes"
-        );
+        let [mut rule, mut except, why] = [&rule, &except, &why].map(|it| instructions_of(it));
+        let sources = String::from_iter(notes.iter().flat_map(|note| [&note.text, " | "]));
+        let (known, whole) = (stems(&sources), instructions_of(&sources));
+        let each = Vec::from_iter(notes.iter().map(|it| Instruction::all(&it.instructions)));
+        let ordered = notes
+            .iter()
+            .flat_map(|it| Instruction::all(&it.instructions));
+        let ordered = Vec::from_iter(ordered);
+        for sentence in rule.iter().chain(&except) {
+            ensure_founded(sentence, &ordered, &known)?;
+        }
+        for sentence in &why {
+            ensure_founded(sentence, &whole, &known)?;
+        }
 
-        // A note of which the draft has next to no word stays where it is, whatever the judge says.
-        let drafted = stems(&said);
-        let is_kept = |note: &&&Line| {
-            4 * shared(headline(note), &drafted) >= stems(headline(note)).len().max(1)
+        // What one project allows, the others have not. Its note then lacks a sentence, and stays.
+        let is_in_all = |it: &Instruction<'_>| each.iter().all(|note| it.is_carried_by(note));
+        let grants = ordered.iter().filter(|it| it.grants() && !is_in_all(it));
+        let grants = Vec::from_iter(grants);
+        let loosens = |it: &Instruction<'_>| {
+            let is_granted = |grant: &&Instruction<'_>| it.is_carried_by(slice::from_ref(grant));
+            it.grants() || grants.iter().any(is_granted)
         };
-        let labelled = [("", rule), ("**Except:** ", except), ("**Why:** ", why)];
-        let lines = labelled.iter().filter(|(_, text)| !text.is_empty());
+        rule.retain(|it| !loosens(it) || is_in_all(it));
+        except.retain(is_in_all);
+
+        let text = |part: &[Instruction<'_>]| String::from_iter(part.iter().map(|it| it.text));
+        let labelled = [("", &rule), ("**Except:** ", &except), ("**Why:** ", &why)];
+        let lines = labelled.iter().filter(|(_, part)| !part.is_empty());
+        let lines = lines.map(|(label, part)| format!("{label}{}\n", text(part).trim_end()));
+        let text = lines.collect();
+        rule.append(&mut except);
+        let carried = notes
+            .iter()
+            .zip(&each)
+            .filter(|(_, own)| !own.is_empty() && own.iter().all(|it| it.is_carried_by(&rule)));
         let name = plain(reply.name.as_deref()).replace(|c: char| !c.is_alphanumeric(), " ");
         Ok(Self {
-            notes: notes.iter().filter(is_kept).map(|it| it.key).collect(),
+            notes: carried.map(|(note, _)| note.key).collect(),
             name: link_key(&String::from_iter(name.chars().take(MAX_NAME_CHARS))),
-            text: (lines.flat_map(|(label, text)| [label, text.as_str(), "\n"])).collect(),
+            text,
         })
     }
 }
 
-fn headline(note: &Line) -> &str {
-    let mut parts = note.text.split('|').map(str::trim);
-    parts.find(|part| !part.is_empty()).unwrap_or_default()
+fn instructions_of(line: &str) -> Vec<Instruction<'_>> {
+    sentences(line).into_iter().map(Instruction::new).collect()
+}
+
+/// `known` are the stems of all that the judge was sent of the notes.
+fn ensure_founded(
+    sentence: &Instruction<'_>,
+    sources: &[Instruction<'_>],
+    known: &HashSet<String>,
+) -> Result<()> {
+    let own = stems(sentence.text);
+    ensure!(
+        2 * own.intersection(known).count() >= own.len()
+            && sentence.has_its_numbers_in(sources)
+            && sentence.has_its_code_in(sources),
+        "a draft says what its notes do not"
+    );
+    ensure!(
+        !sentence.reverses(sources),
+        "a draft says the opposite of its notes"
+    );
+    Ok(())
 }
 
 fn stems(text: &str) -> HashSet<String> {
@@ -119,15 +161,4 @@ fn stems(text: &str) -> HashSet<String> {
         stems.insert(stem(word).into_owned());
     });
     stems
-}
-
-fn shared(text: &str, known: &HashSet<String>) -> usize {
-    stems(text).intersection(known).count()
-}
-
-/// Code and addresses, in which one changed letter is another instruction.
-fn literals(text: &str) -> impl Iterator<Item = &str> {
-    let addresses = text.split_whitespace().filter(|word| word.contains("://"));
-    let addresses = addresses.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-    text.split('`').skip(1).step_by(2).chain(addresses)
 }

@@ -64,7 +64,8 @@ pub(super) fn move_excess(draft: &mut Draft, index: &Path) -> Result<bool> {
     let path = index.with_file_name(CONTINUED_INDEX_FILE);
     let is_new = draft.text(&path)?.is_none();
     if is_new {
-        draft.put(&path, state.with_bytes(TITLE.into()), &[])?;
+        let title = exact.with_line_ends(TITLE);
+        draft.put(&path, state.with_bytes(title.into()), &[])?;
     }
     let spans = with_captions(&pieces, moved).map(|at| &text[pieces[at].span.clone()]);
     let lines: String = spans.collect();
