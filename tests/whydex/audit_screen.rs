@@ -119,7 +119,7 @@ fn entries_make_way_for_an_instruction_past_the_limit() {
     );
     let [loaded, rest] = split(&world);
     assert_has(&loaded, &format!("## Rules\r\n{RULE}\r\n"));
-    assert_has(&rest, "## New\n");
+    assert_has(&rest, "## New\r\n");
     assert_lacks(&rest, "## Old");
 
     write(

@@ -85,9 +85,13 @@ impl<'a> Instruction<'a> {
     pub fn is_carried_by(&self, others: &[Self]) -> bool {
         let is_lost = |word: &&RuleWord| !phrases(others).any(|it| word.is_in(&it.words));
         let allowed = self.words().count().saturating_sub(WORDS_PER_LOSS) / WORDS_PER_LOSS;
+        // An exception does not take back the rule that it limits.
+        let grants = self.grants();
+        let rivals = Vec::from_iter(phrases(others.iter().filter(|it| grants || !it.grants())));
         let is_upheld = |phrase: &Phrase| {
-            let [agreeing, opposing] = phrase.nearest_in(others);
-            agreeing >= opposing && (agreeing > 0 || phrase.banned.is_none())
+            let [agreeing, opposing] = phrase.nearest_in(rivals.iter().copied());
+            let bans_it = |it: &Phrase| it.banned.is_some() && phrase.bans_a_word_of(it);
+            agreeing >= opposing && (phrase.banned.is_none() || phrases(others).any(bans_it))
         };
         self.words().filter(is_lost).count() <= allowed
             && self.phrases.iter().all(is_upheld)
@@ -95,10 +99,10 @@ impl<'a> Instruction<'a> {
             && self.has_its_code_in(others)
     }
 
-    /// Whether one of its clauses is more like a clause that says the opposite than like any other.
-    pub fn reverses(&self, others: &[Self]) -> bool {
-        let mut nearest = self.phrases.iter().map(|it| it.nearest_in(others));
-        nearest.any(|[agreeing, opposing]| opposing > agreeing)
+    /// The first of its clauses that is more like one that says the opposite than like any other.
+    pub fn reversed_clause(&self, others: &[Self]) -> Option<usize> {
+        let mut nearest = self.phrases.iter().map(|it| it.nearest_in(phrases(others)));
+        nearest.position(|[agreeing, opposing]| opposing > agreeing)
     }
 
     /// Whether its words allow something, or set a case apart.
@@ -136,8 +140,10 @@ impl<'a> Instruction<'a> {
     }
 }
 
-fn phrases<'a>(all: &'a [Instruction<'_>]) -> impl Iterator<Item = &'a Phrase> {
-    all.iter().flat_map(|it| &it.phrases)
+fn phrases<'a, 'b: 'a>(
+    all: impl IntoIterator<Item = &'a Instruction<'b>>,
+) -> impl Iterator<Item = &'a Phrase> {
+    all.into_iter().flat_map(|it| &it.phrases)
 }
 
 /// Without the punctuation of the prose around them.
@@ -187,15 +193,17 @@ impl Phrase {
             .count()
     }
 
+    fn bans_a_word_of(&self, other: &Self) -> bool {
+        (self.banned.as_ref()).is_some_and(|it| it.is_in(&other.words))
+    }
+
     /// How many words it shares with the nearest clause that agrees with it, and with the nearest that
     /// says the opposite.
-    fn nearest_in(&self, others: &[Instruction<'_>]) -> [usize; 2] {
-        let bans_word_of =
-            |a: &Self, b: &Self| a.banned.as_ref().is_some_and(|it| it.is_in(&b.words));
+    fn nearest_in<'a>(&self, others: impl Iterator<Item = &'a Self>) -> [usize; 2] {
         let [mut agreeing, mut opposing] = [0, 0];
-        for other in phrases(others).filter(|it| it.is_condition == self.is_condition) {
+        for other in others.filter(|it| it.is_condition == self.is_condition) {
             let shared = self.shared(other);
-            let is_about_a_ban = bans_word_of(self, other) || bans_word_of(other, self);
+            let is_about_a_ban = self.bans_a_word_of(other) || other.bans_a_word_of(self);
             let sequences = self.sequence.as_ref().zip(other.sequence.as_ref());
             let is_opposed = match [&self.banned, &other.banned] {
                 [None, None] => sequences.is_some_and(|(ours, theirs)| ours != theirs),
@@ -244,6 +252,7 @@ mod tests {
             Commits niemals squashen. | Commits niemals squashen. Tags signieren.";
         let lost = "Never force-push. | Never push without asking first.
             Never force-push. | Force-push freely.
+            Never force-push. | Never push unasked. Force a rebuild.
             Never delete main. | Never push to main. Delete merged branches.
             Run the linter and the formatter before a commit. | Run the linter before a commit.
             Push when told to. | Push.
@@ -266,7 +275,13 @@ mod tests {
         let faithful = "Never push without asking. | Ask before pushing.
             Unit tests may mock it. | Never mock the database. Unit tests may mock it.
             Tests use a real database. | Never mock the database in tests.";
-        assert_eq!(wrong(|a, b| a.reverses(b), true, reversed), [""; 0]);
-        assert_eq!(wrong(|a, b| a.reverses(b), false, faithful), [""; 0]);
+        assert_eq!(
+            wrong(|a, b| a.reversed_clause(b).is_some(), true, reversed),
+            [""; 0]
+        );
+        assert_eq!(
+            wrong(|a, b| a.reversed_clause(b).is_some(), false, faithful),
+            [""; 0]
+        );
     }
 }

@@ -229,7 +229,7 @@ impl Batch {
             let rule = rule.map(|(reply, notes)| ShortRule::checked(reply, &notes));
             drafts.push(Drafted {
                 asked: group.iter().map(|line| line.key).collect(),
-                rule: rule.transpose()?,
+                rule: rule.transpose()?.flatten(),
             });
         }
         verdicts.drafts.extend(drafts);

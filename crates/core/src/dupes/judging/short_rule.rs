@@ -68,8 +68,8 @@ pub(super) fn line_of(loaded: &Loaded) -> Option<Line> {
 }
 
 impl ShortRule {
-    /// An error means that the judge is not to be believed.
-    pub(super) fn checked(reply: &DraftReply, notes: &[&Line]) -> Result<Self> {
+    /// An error means that the judge is not to be believed. `None` is for a draft that is only doubtful.
+    pub(super) fn checked(reply: &DraftReply, notes: &[&Line]) -> Result<Option<Self>> {
         let plain = |text: Option<&str>| one_line(&printable(text.unwrap_or_default()));
         let parts = [
             Some(&*reply.rule),
@@ -86,7 +86,7 @@ impl ShortRule {
         );
         ensure!(find_secrets(&said).is_empty(), "a draft holds a secret");
 
-        let [mut rule, mut except, why] = [&rule, &except, &why].map(|it| instructions_of(it));
+        let [mut rule, mut except, mut why] = [&rule, &except, &why].map(|it| instructions_of(it));
         let sources = String::from_iter(notes.iter().flat_map(|note| [&note.text, " | "]));
         let (known, whole) = (stems(&sources), instructions_of(&sources));
         let each = Vec::from_iter(notes.iter().map(|it| Instruction::all(&it.instructions)));
@@ -100,6 +100,10 @@ impl ShortRule {
         for sentence in &why {
             ensure_founded(sentence, &whole, &known)?;
         }
+        // Past a sentence's first clause, an honest rewording too may look like a reversal.
+        if (rule.iter().chain(&except)).any(|it| it.reversed_clause(&ordered).is_some()) {
+            return Ok(None);
+        }
 
         // What one project allows, the others have not. Its note then lacks a sentence, and stays.
         let is_in_all = |it: &Instruction<'_>| each.iter().all(|note| it.is_carried_by(note));
@@ -111,6 +115,7 @@ impl ShortRule {
         };
         rule.retain(|it| !loosens(it) || is_in_all(it));
         except.retain(is_in_all);
+        why.retain(|it| it.reversed_clause(&whole).is_none());
 
         let text = |part: &[Instruction<'_>]| String::from_iter(part.iter().map(|it| it.text));
         let labelled = [("", &rule), ("**Except:** ", &except), ("**Why:** ", &why)];
@@ -123,11 +128,11 @@ impl ShortRule {
             .zip(&each)
             .filter(|(_, own)| !own.is_empty() && own.iter().all(|it| it.is_carried_by(&rule)));
         let name = plain(reply.name.as_deref()).replace(|c: char| !c.is_alphanumeric(), " ");
-        Ok(Self {
+        Ok(Some(Self {
             notes: carried.map(|(note, _)| note.key).collect(),
             name: link_key(&String::from_iter(name.chars().take(MAX_NAME_CHARS))),
             text,
-        })
+        }))
     }
 }
 
@@ -149,7 +154,7 @@ fn ensure_founded(
         "a draft says what its notes do not"
     );
     ensure!(
-        !sentence.reverses(sources),
+        sentence.reversed_clause(sources) != Some(0),
         "a draft says the opposite of its notes"
     );
     Ok(())
