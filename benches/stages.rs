@@ -107,6 +107,7 @@ fn index(criterion: &mut Criterion) {
                     words_only: true,
                     all: false,
                     involving: None,
+                    with_verdicts: true,
                 }
                 .into(),
             )
