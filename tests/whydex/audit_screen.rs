@@ -119,7 +119,7 @@ fn entries_make_way_for_an_instruction_past_the_limit() {
     );
     let [loaded, rest] = split(&world);
     assert_has(&loaded, &format!("## Rules\r\n{RULE}\r\n"));
-    assert_has(&rest, "## New\n");
+    assert_has(&rest, "## New\r\n");
     assert_lacks(&rest, "## Old");
 
     write(
@@ -155,4 +155,17 @@ fn a_table_keeps_its_head_and_a_block_stays_whole() {
     let [loaded, rest] = split(&world);
     assert!(loaded.starts_with(&items));
     assert_has(&rest, &code);
+}
+
+#[test]
+fn a_continued_index_gets_the_line_ends_of_the_index() {
+    let world = World::new();
+    world.put(
+        "app",
+        "MEMORY",
+        entries(&world, 0, 250).replace('\n', "\r\n"),
+    );
+    for text in split(&world) {
+        assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
+    }
 }
