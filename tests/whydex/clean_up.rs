@@ -303,6 +303,23 @@ fn a_new_rule_joins_its_camp_and_two_questions_stay_two() {
 }
 
 #[test]
+fn a_dispute_within_a_group_costs_it_only_the_smaller_camp() {
+    let world = notes();
+    let _judge = Judge::with(&world, [""; 2], |prompt| {
+        let with = |words: &[&str]| holding(prompt, words);
+        let camps = [with(&["Push after", "Upload"]), with(&["go-ahead"])];
+        Answer::Says(json!({ "same": [camps.concat()], "opposite": [camps] }))
+    });
+    world.run(&["tidy", "--dry-run"]).ok();
+    let mut groups = world.rows(&["dupes"]);
+    groups.retain(|it| it["relation"] == "duplicate");
+    assert!(
+        groups.iter().any(|it| members(it) == ["push", "upload"]),
+        "{groups:?}"
+    );
+}
+
+#[test]
 fn a_judge_that_fails_hangs_or_lies_costs_one_warning_and_changes_nothing_of_its_own() {
     let scripts: [(Script, &str); 5] = [
         (|_| Answer::Fails, "failed"),
