@@ -1,5 +1,6 @@
 //! The evidence for a question, the last word on it, and how a judge reads it.
 
+#[cfg(unix)]
 use std::fs;
 
 use serde_json::{Value, json};

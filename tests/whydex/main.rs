@@ -15,6 +15,7 @@ mod combining;
 mod compatibility;
 mod conversations;
 mod daemon;
+#[cfg(not(wine))]
 mod databases;
 mod dates;
 mod decisions;
