@@ -66,7 +66,7 @@ class Dupes:
         self.engine, self.key = engine, Key.read(engine)
         self.words_only = engine.model == "words"
         self.section = "dupes.words" if self.words_only else "dupes.meaning"
-        self.filter = {"kinds": [KIND], "projects": [], "sources": []}
+        self.filter = {"kinds": [KIND], "projects": [], "sources": [], "agents": []}
         paths = (engine.relative(note["path"]) for note in engine.request("List", filter=self.filter))
         self.notes = sorted(path for path in paths if path.startswith("projects/"))
         self._examples: dict[Pair, Features] = {}
@@ -108,7 +108,7 @@ class Dupes:
         self.engine.use(weights)
         claimed: set[Pair] = set()
         conflicts: set[Pair] = set()
-        request = {"threshold": THRESHOLD, "words_only": self.words_only, "all": True}
+        request = {"threshold": THRESHOLD, "words_only": self.words_only, "all": True, "with_verdicts": False}
         for group in self.engine.request("Dupes", filter=self.filter, **request):
             paths = {self.engine.relative(note["path"]) for note in group["notes"]}
             found = conflicts if group["relation"] == "conflict" else claimed

@@ -80,7 +80,8 @@ class Why:
         prior = self.engine.prior(weights, self.sections["answer"])
         names = self._names(weights, "answer", without)
         model = logistic([row[2] for row in asked], [row[3] for row in asked], names, prior=prior)
-        wrong, invented = [], []
+        wrong: list[float] = []
+        invented: list[float] = []
         for tree, question, features, is_right in asked:
             if tree == "whole":
                 odds = 0.0 if is_right else probability(defaultdict(float, model), features)
