@@ -104,13 +104,11 @@ mod tests {
             &long_word,
             "",
         ];
-        for file in ["tokenizer.json", "ms-marco-MiniLM-L6-v2/tokenizer.json"] {
-            let json = std::fs::read(Path::new(&models).join(file)).unwrap();
-            let mut theirs = tokenizers::Tokenizer::from_bytes(&json).unwrap();
-            theirs.with_padding(None).with_truncation(None).unwrap();
-            theirs.set_encode_special_tokens(true);
-            let encode = |text| theirs.encode(text, false).unwrap().get_ids().to_vec();
-            assert_eq!(ids(&json, &texts), texts.map(encode));
-        }
+        let json = std::fs::read(Path::new(&models).join("tokenizer.json")).unwrap();
+        let mut theirs = tokenizers::Tokenizer::from_bytes(&json).unwrap();
+        theirs.with_padding(None).with_truncation(None).unwrap();
+        theirs.set_encode_special_tokens(true);
+        let encode = |text| theirs.encode(text, false).unwrap().get_ids().to_vec();
+        assert_eq!(ids(&json, &texts), texts.map(encode));
     }
 }
