@@ -79,6 +79,7 @@ fn an_audit_gives_counts_the_gravest_findings_and_the_way_to_the_rest() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Wine's pseudo-console stays blank")]
 fn a_long_dry_run_is_summed_up_and_yes_prints_no_diff() {
     let world = untidy_world();
     let planned = world.run(&["audit", "--fix", "--dry-run"]).ok().out;

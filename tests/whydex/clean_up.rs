@@ -211,6 +211,7 @@ fn a_kept_conflict_hides_no_note_that_one_project_has_twice() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Wine's pseudo-console stays blank")]
 fn a_dry_run_changes_nothing_and_dupes_browse_and_promote_use_its_verdicts() {
     let world = notes();
     assert_eq!(world.rows(&["dupes"]).len(), 1);
@@ -567,6 +568,7 @@ fn a_rule_does_not_say_itself_twice() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Wine's pseudo-console stays blank")]
 fn no_change_to_another_agents_memory_is_offered() {
     let world = World::new();
     let memories = world.home.join(".codex/memories");
@@ -639,6 +641,7 @@ fn the_judge_is_sent_no_secret_and_nothing_private_and_no_agent_calls_it() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Wine's pseudo-console stays blank")]
 fn one_key_settles_a_conflict_and_accepts_edits_or_keeps_a_group() {
     let world = notes().with_editor_that_appends("Seed it first.");
     let (_judge, before) = (Judge::honest(&world), tree(&world.claude));
@@ -687,6 +690,7 @@ fn one_key_settles_a_conflict_and_accepts_edits_or_keeps_a_group() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Wine's pseudo-console stays blank")]
 fn nothing_is_sent_without_a_yes_and_quitting_gives_the_terminal_back() {
     let world = World::sample();
     let (judge, before) = (Judge::honest(&world), tree(&world.claude));

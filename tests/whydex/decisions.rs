@@ -378,6 +378,7 @@ fn a_rewound_turn_is_no_decision_even_if_the_judge_has_read_it() {
 }
 
 #[test]
+#[cfg_attr(wine, ignore = "Wine's pseudo-console stays blank")]
 fn the_judge_is_sent_each_session_once_and_only_with_consent() {
     let world = World::new();
     let (shop, second) = two_sessions(&world);
