@@ -95,7 +95,7 @@ impl Console {
         if self.width.is_none() {
             return self.line(format!("{label}{painted}"));
         }
-        let indent = " ".repeat(textwrap::core::display_width(label));
+        let indent = indent_under(label);
         let options = textwrap::Options::new(self.prose_width())
             .initial_indent(label)
             .subsequent_indent(&indent);
@@ -182,4 +182,9 @@ impl Console {
             "{style}{label}{style:#}{message}"
         );
     }
+}
+
+/// As many spaces as the label takes on the screen.
+pub(super) fn indent_under(label: &str) -> String {
+    " ".repeat(textwrap::core::display_width(label))
 }

@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, ContentArrangement, Table};
 use jiff::Timestamp;
 
-use super::console::{BOLD, Console, DIM, MATCH, PATH, PROJECT};
+use super::console::{BOLD, Console, DIM, MATCH, PATH, PROJECT, indent_under};
 use whydex_core::catalog::DocumentInfo;
 use whydex_core::inventory::SessionInfo;
 use whydex_core::search::{Hit, Results};
@@ -161,7 +161,7 @@ impl Console {
                 vec![one_line(block)]
             } {
                 self.wrapped(&label, &self.plain(piece));
-                label = " ".repeat(textwrap::core::display_width(&label));
+                label = indent_under(&label);
             }
         }
     }

@@ -1,8 +1,6 @@
 //! VS Code takes the MCP server in a file. Its prompt hook cannot add context, so it gets none.
 
-use serde_json::json;
-
-use super::{Change, Client, Installer, Setting, Target};
+use super::{Client, Installer, Setting, Target};
 use whydex_sources::Setup;
 use whydex_sources::agents::{Agent, CopilotChat};
 
@@ -28,9 +26,5 @@ impl Client for CopilotChatClient {
 
 /// `code --add-mcp` would open a window, and no command takes a server out.
 fn settings(target: &Target<'_>) -> Vec<Setting> {
-    let server = json!({ "type": "stdio", "command": target.whydex, "args": ["mcp"] });
-    vec![Setting {
-        file: target.home.join("mcp.json"),
-        change: Change::Member(&["servers", "whydex"], server),
-    }]
+    vec![target.server_in_mcp_json(&["servers", "whydex"])]
 }

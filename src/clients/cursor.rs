@@ -1,8 +1,6 @@
 //! Cursor's editor and its CLI read one file of MCP servers, which no command of theirs changes.
 
-use serde_json::json;
-
-use super::{Change, Client, Installer, Setting, Target};
+use super::{Client, Installer, Setting, Target};
 use whydex_sources::Setup;
 use whydex_sources::agents::{Agent, Cursor};
 
@@ -27,9 +25,5 @@ impl Client for CursorClient {
 }
 
 fn settings(target: &Target<'_>) -> Vec<Setting> {
-    let server = json!({ "type": "stdio", "command": target.whydex, "args": ["mcp"] });
-    vec![Setting {
-        file: target.home.join("mcp.json"),
-        change: Change::Member(&["mcpServers", "whydex"], server),
-    }]
+    vec![target.server_in_mcp_json(&["mcpServers", "whydex"])]
 }

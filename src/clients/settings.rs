@@ -41,6 +41,16 @@ impl Target<'_> {
         Shell::NATIVE.command(self.hook_words())
     }
 
+    /// Our server as the member of an editor's mcp.json that these keys lead to.
+    pub fn server_in_mcp_json(&self, keys: &'static [&'static str]) -> Setting {
+        let server =
+            serde_json::json!({ "type": "stdio", "command": self.whydex, "args": ["mcp"] });
+        Setting {
+            file: self.home.join("mcp.json"),
+            change: Change::Member(keys, server),
+        }
+    }
+
     /// Our server by the client's `mcp add` and `mcp remove`, which keep it in `file`. Both take
     /// `scope`, and `options` stand before the server's program.
     pub fn server(&self, file: &str, scope: &[&str], options: &[&str]) -> Setting {

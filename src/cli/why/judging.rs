@@ -9,7 +9,7 @@ use crate::agent::quote;
 use crate::cli::context::Context;
 use crate::judge::{Judge, json_in};
 use whydex_core::engine::{Evidence, Languages};
-use whydex_core::why::{Choice, Excerpt, Inquiry, Verdict, as_a_question};
+use whydex_core::why::{Choice, Excerpt, Inquiry, Pages, Verdict, as_a_question};
 use whydex_text::sentences::around_quotation;
 use whydex_text::shorten;
 
@@ -45,16 +45,10 @@ struct Pointer {
 pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result<Option<Verdict>> {
     inquiry.allowed = judge.allowed_projects().to_vec();
     // The evidence about code is found without words, and so needs no other wordings.
-    let about_code = inquiry
-        .target
-        .as_ref()
-        .map(|_| {
-            cx.ask_quietly(Evidence {
-                inquiry: inquiry.clone(),
-                pages: PAGES,
-            })
-        })
-        .transpose()?;
+    let about_code = match inquiry.target {
+        Some(_) => Some(gather(cx, inquiry)?),
+        None => None,
+    };
     let asked = match about_code.as_ref().and_then(|it| it.trace.as_ref()) {
         Some(trace) if trace.is_private => return Ok(None),
         Some(trace) => format!(
@@ -67,41 +61,56 @@ pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result
         "Question: \"{}\"",
         quote::inline(&asked, MAX_QUESTION_CHARS)
     );
-    let mut reworded = || {
-        let projects = cx.ask_quietly(Languages {
-            inquiry: inquiry.clone(),
-        })?;
-        let prompt = format!("{}\n\n{question}", evidence::projects(&projects));
-        let reworded: Rewordings = json_in(&judge.ask(HOW_TO_REWORD, &prompt)?)?;
-        let wordings = reworded.queries.iter().take(REWORDINGS);
-        inquiry
-            .also
-            .extend(wordings.map(|it| shorten(it, MAX_REWORDING_CHARS).into_owned()));
-
-        cx.ask_quietly(Evidence {
-            inquiry: inquiry.clone(),
-            pages: PAGES,
-        })
+    let pages = match about_code {
+        Some(pages) => Ok(pages),
+        None => reword(cx, judge, &question, inquiry).and_then(|()| gather(cx, inquiry)),
     };
-    let judged = || -> Result<Verdict> {
-        let pages = about_code.map_or_else(&mut reworded, Ok)?;
-        let mut choice = None;
-        for mut page in pages.results.hits {
-            page.retain(|excerpt| !excerpt.private);
-            if choice.is_none() && !page.is_empty() {
-                let prompt = format!("{}\n{question}", evidence::listing(&page, None));
-                choice = checked(json_in(&judge.ask(HOW_TO_READ, &prompt)?)?, &page)?;
-            }
-        }
-        Ok(Verdict {
+    match pages.and_then(|pages| read(judge, &question, pages)) {
+        Ok(choice) => Ok(Some(Verdict {
             judge: judge.name(),
             choice,
-        })
-    };
-    let outcome = judged();
-    Ok(outcome
-        .inspect_err(|error| cx.console.warn(&format!("{error:#}; answering without it")))
-        .ok())
+        })),
+        Err(error) => {
+            cx.console.warn(&format!("{error:#}; answering without it"));
+            Ok(None)
+        }
+    }
+}
+
+fn gather(cx: &mut Context, inquiry: &Inquiry) -> Result<Pages> {
+    cx.ask_quietly(Evidence {
+        inquiry: inquiry.clone(),
+        pages: PAGES,
+    })
+}
+
+fn reword(cx: &mut Context, judge: &Judge, question: &str, inquiry: &mut Inquiry) -> Result<()> {
+    let projects = cx.ask_quietly(Languages {
+        inquiry: inquiry.clone(),
+    })?;
+    let prompt = format!("{}\n\n{question}", evidence::projects(&projects));
+    let reworded: Rewordings = json_in(&judge.ask(HOW_TO_REWORD, &prompt)?)?;
+    for wording in reworded.queries.iter().take(REWORDINGS) {
+        inquiry
+            .also
+            .push(shorten(wording, MAX_REWORDING_CHARS).into_owned());
+    }
+    Ok(())
+}
+
+/// A page at a time, until one answers.
+fn read(judge: &Judge, question: &str, pages: Pages) -> Result<Option<Choice>> {
+    for mut page in pages.results.hits {
+        page.retain(|excerpt| !excerpt.private);
+        if page.is_empty() {
+            continue;
+        }
+        let prompt = format!("{}\n{question}", evidence::listing(&page, None));
+        if let Some(choice) = checked(json_in(&judge.ask(HOW_TO_READ, &prompt)?)?, &page)? {
+            return Ok(Some(choice));
+        }
+    }
+    Ok(None)
 }
 
 /// A model may miscount the passages, so the quotation decides.

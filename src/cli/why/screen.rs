@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::console::{BOLD, Console, DIM, MATCH, PROJECT};
+use crate::cli::console::{BOLD, Console, DIM, MATCH, PROJECT, indent_under};
 use whydex_core::why::{
     Connection, Excerpt, Length, NAME_CHARS, Quotation, QuotationKind, Reference, Role, WhyHit,
     WhyReply,
@@ -162,14 +162,14 @@ impl Screen<'_> {
                     &label,
                     &self.console.paint(DIM, self.console.plain(heading)),
                 );
-                label = " ".repeat(textwrap::core::display_width(&label));
+                label = indent_under(&label);
             }
             let text = passage.text.trim_start_matches("> ").replace("\n> ", "\n");
             self.console.quotation(
                 &label,
                 &format!("{}{text}", if has_gap { "… " } else { "" }),
             );
-            label = " ".repeat(textwrap::core::display_width(&label));
+            label = indent_under(&label);
         }
     }
 

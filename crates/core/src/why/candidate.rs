@@ -108,9 +108,12 @@ impl Candidate {
 
     /// The reason that its frontmatter gives, if no label in its body gives one.
     pub fn reason_in_head(&self) -> Option<&str> {
+        // Finding the reason parses the body again, so the labels are looked at first.
+        if self.passages.iter().any(|it| it.label.is_some()) {
+            return None;
+        }
         let reason = self.ranked.loaded.document.reason()?;
-        let is_unlabelled = self.passages.iter().all(|it| it.label.is_none());
-        (is_unlabelled && !self.body().contains(reason)).then_some(reason)
+        (!self.body().contains(reason)).then_some(reason)
     }
 
     /// The share of the question in its name and description.

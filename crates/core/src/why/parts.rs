@@ -124,20 +124,17 @@ fn marked_reason(candidate: &Candidate) -> Option<Range<usize>> {
     }) {
         return candidate.passages[at].label.clone().map(|it| it.1);
     }
-    let spans = sentences(candidate.text(likeliest)).into_iter().scan(
-        passages[likeliest].span.start,
-        |end, it| {
-            *end += it.len();
-            Some(*end - it.len()..*end - it.len() + it.trim_end().len())
-        },
-    );
-    let explains = |span: &Range<usize>| {
-        candidate.signs[likeliest].has_cause
-            && lexicon::list("cause").any_is_in(&Folded::new(&candidate.body()[span.clone()]))
-    };
-    spans
-        .filter(explains)
-        .min_by_key(|it| Reverse(candidate.concepts_in(it)))
+    if !candidate.signs[likeliest].has_cause {
+        return None;
+    }
+    let (mut start, mut explaining) = (passages[likeliest].span.start, Vec::new());
+    for sentence in sentences(candidate.text(likeliest)) {
+        if lexicon::list("cause").any_is_in(&Folded::new(sentence.trim_end())) {
+            explaining.push(start..start + sentence.trim_end().len());
+        }
+        start += sentence.len();
+    }
+    (explaining.into_iter()).min_by_key(|it| Reverse(candidate.concepts_in(it)))
 }
 
 /// The first of the passages of prose that hold the most of the question, if any holds some.

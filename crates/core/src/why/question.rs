@@ -77,17 +77,19 @@ impl Inquiry {
 
 /// The words after the command `why`, which is part of the question unless they have their own opening.
 pub fn as_a_question(text: &str) -> String {
-    let opens_with = |list| lexicon::list(list).strip_from(&words(text)).is_some();
-    let has_opening = opens_with("asking-why") || opens_with("asking-what");
+    let has_opening = opens_with(text, "asking-why") || opens_with(text, "asking-what");
     format!("{}{text}", if has_opening { "" } else { "Why " })
 }
 
 /// Whether words that were typed with no command are a question, and no keywords.
 pub fn is_a_question(text: &str) -> bool {
-    let asked = words(text);
-    let opens_with = |list| lexicon::list(list).strip_from(&asked).is_some();
-    opens_with("asking-why")
-        || asked.len() > 2 && (opens_with("asking-what") || text.trim_end().ends_with(['?', '？']))
+    opens_with(text, "asking-why")
+        || words(text).len() > 2
+            && (opens_with(text, "asking-what") || text.trim_end().ends_with(['?', '？']))
+}
+
+fn opens_with(text: &str, list: &'static str) -> bool {
+    lexicon::list(list).strip_from(&words(text)).is_some()
 }
 
 impl Question {
@@ -128,11 +130,8 @@ impl Question {
                 .flat_map(|name| layout.projects_called_exactly(name))
                 .collect(),
         };
-        let opening = lexicon::list("asking-what")
-            .strip_from(&words(&asked.text))
-            .is_some();
-        question.hints.asks_for_a_fact =
-            opening && !lexicon::list("why-label").any_is_in(&Folded::new(&asked.text));
+        question.hints.asks_for_a_fact = opens_with(&asked.text, "asking-what")
+            && !lexicon::list("why-label").any_is_in(&Folded::new(&asked.text));
 
         if let Some(Mention { span, period }) = time
             && !is_a_recurring_time(&asked.text, span.clone())

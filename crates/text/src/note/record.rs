@@ -37,7 +37,10 @@ impl Document {
     /// Where a decision record says what was decided.
     pub fn recorded_decision(&self) -> Option<Range<usize>> {
         let decision = self.is_record.then(|| decision_in(&self.body))??;
-        let start = decision.as_ptr().addr() - self.body.as_ptr().addr();
+        let start = self
+            .body
+            .as_bytes()
+            .element_offset(decision.as_bytes().first()?)?;
         Some(start..start + decision.len())
     }
 
