@@ -44,12 +44,12 @@ fn header(excerpt: &Excerpt, now: Option<Timestamp>) -> String {
         Some(now) => format!("{}, id {}", quote::origin(note, now), note.id),
         None if note.turn.is_some() => format!(
             "project {}, {}",
-            quote::inline(&note.project, 60),
+            quote::inline(&note.whose(), 100),
             note.time().strftime("%F %R")
         ),
         None => format!(
             "project {}, {}",
-            quote::inline(&note.project, 60),
+            quote::inline(&note.whose(), 100),
             day(note.time())
         ),
     };

@@ -37,11 +37,11 @@ pub(super) fn entry(label: &str, hit: &Hit, fields: &[QuotedField<'_>], now: Tim
     let name = quote::inline(&note.name, 100);
     let origin = quote::origin(note, now);
     let place = if let Some(commit) = &note.commit {
-        format!("Commit {} in {}", commit.commit, quote::path(&note.path))
+        format!("Commit {commit} in {}", quote::path(&note.path))
     } else if note.path.exists() {
         format!("{}:{}", quote::path(&note.path), note.line)
     } else {
-        "Its file is gone; read_note takes its id.".to_owned()
+        "Its file is not here; read_note takes its id.".to_owned()
     };
     let mut entry = format!("{label}\"{name}\" ({origin}, id {})\n  {place}\n", note.id);
     let resume = QuotedField::new("Resume", note.resume.as_deref(), 400);

@@ -77,7 +77,7 @@ pub(super) fn session(session: &SessionInfo, time: Timestamp) -> String {
     format!(
         "\"{}\" (project {}, {}, {}, {}, session {})",
         inline(&session.title, 120),
-        inline(&session.project, 60),
+        inline(&session.whose(), 100),
         inline(&session.agent, 20),
         day(time),
         session.length(),
@@ -113,7 +113,7 @@ pub(super) fn origin(note: &DocumentInfo, now: Timestamp) -> String {
     let mark = mark.map_or_else(String::new, |it| format!(", {}", inline(it, 30)));
     format!(
         "project {}, {}{mark}, {}, {}",
-        inline(&note.project, 60),
+        inline(&note.whose(), 100),
         inline(kind, 20),
         day(note.time()),
         age(note.time(), now)

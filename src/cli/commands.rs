@@ -8,8 +8,8 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 use super::context::{Context, Exit, example};
 use super::{
     agent, archive, audit, bench, browse, combine, daemon, decisions, doctor, dupes, edit, forget,
-    index, judge, keep, list, log, manual, projects, search, semantic, setup, show, status, tidy,
-    undo, why,
+    index, judge, keep, list, log, manual, projects, search, semantic, serve, setup, show, status,
+    tidy, undo, why,
 };
 use whydex_sources::Setup;
 
@@ -62,6 +62,7 @@ pub enum Command {
     Promote(combine::PromoteArgs),
     Undo(undo::UndoArgs),
     Archive(archive::ArchiveArgs),
+    Serve(serve::ServeArgs),
     Setup(setup::SetupArgs),
     Doctor(doctor::DoctorArgs),
     Status(status::StatusArgs),
@@ -85,7 +86,11 @@ pub fn run(cli: Cli) -> Result<Exit> {
     let cx = &mut context;
     let is_for_a_program = matches!(
         cli.command,
-        Command::Mcp(_) | Command::Daemon(_) | Command::Completions(_) | Command::Man(_)
+        Command::Mcp(_)
+            | Command::Serve(_)
+            | Command::Daemon(_)
+            | Command::Completions(_)
+            | Command::Man(_)
     );
     let exit = match cli.command {
         Command::Search(command) => command.run(cx),
@@ -108,6 +113,7 @@ pub fn run(cli: Cli) -> Result<Exit> {
         Command::List(command) => command.run(cx),
         Command::Log(command) => command.run(cx),
         Command::Projects(command) => command.run(cx),
+        Command::Serve(command) => command.run(cx),
         Command::Setup(command) => command.run(cx),
         Command::Doctor(command) => command.run(cx),
         Command::Status(command) => command.run(cx),

@@ -85,7 +85,7 @@ impl Context {
     pub fn visible_paths(&self) -> Result<impl Fn(&[&Path]) -> bool + use<>> {
         let layout = match self.viewer {
             Viewer::Owner => Default::default(),
-            Viewer::Agent(_) => self.refresh()?.catalog.layout,
+            Viewer::Agent(_) | Viewer::User(_) => self.refresh()?.catalog.layout,
         };
         let access = self.access(&layout);
         Ok(move |paths: &[&Path]| paths.iter().all(|path| access.shows(path, &layout)))

@@ -82,7 +82,7 @@ fn cells(Logged { session, active }: &Logged) -> Vec<String> {
     vec![
         session.id.clone(),
         day(*active),
-        session.project.clone(),
+        session.whose(),
         session.agent.clone(),
         session.length(),
         session.title.clone(),

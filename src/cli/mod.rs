@@ -31,6 +31,7 @@ mod projects;
 mod render;
 mod search;
 mod semantic;
+mod serve;
 mod setup;
 mod shorthand;
 mod show;

@@ -33,7 +33,7 @@ impl Console {
             .collect();
         format!(
             "{} {}",
-            self.paint(PROJECT, &note.project),
+            self.paint(PROJECT, note.whose()),
             self.paint(DIM, format!("· {}", facts.join(" · ")))
         )
     }
@@ -48,18 +48,15 @@ impl Console {
         );
         format!(
             "{} {}",
-            self.paint(PROJECT, &session.project),
+            self.paint(PROJECT, session.whose()),
             self.paint(DIM, facts)
         )
     }
 
     /// Where a note is, or how to get back to a turn. Its transcript is nothing to open.
     pub fn whereabouts(&self, note: &DocumentInfo) -> String {
-        if let Some(commit) = &note.commit {
-            return self.paint(
-                PATH,
-                format!("By {}, in {}", commit.author, self.path(&note.path)),
-            );
+        if let (Some(_), Some(author)) = (&note.commit, &note.author) {
+            return self.paint(PATH, format!("By {author}, in {}", self.path(&note.path)));
         }
         match (&note.turn, &note.resume) {
             (None, _) => self.location(&note.path, note.line),
@@ -67,6 +64,7 @@ impl Console {
             (Some(_), None) if let Some(address) = note.address() => self.paint(PATH, address),
             (Some(_), None) => {
                 let reason = match note.path.is_file() {
+                    _ if note.author.is_some() => "It is on the server",
                     true => "No command resumes it",
                     false => "Its transcript is gone",
                 };

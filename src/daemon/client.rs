@@ -1,12 +1,13 @@
 //! Asks the daemon if one is there and well, and otherwise does the work in this process.
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use super::paths::Paths;
-use super::protocol::{self, Call, CallError, Response};
+use super::protocol::{self, Asked, Call, CallError, Response};
 use whydex_core::engine::{Answer, Engine, Question, Request};
 use whydex_core::index::Progress;
 use whydex_sources::fault;
@@ -38,11 +39,7 @@ impl DaemonClient {
         question: Q,
         progress: Progress<'_>,
     ) -> Result<Answer<Q::Reply>> {
-        let answer = self.answer(viewer, &question.into(), progress)?;
-        Ok(Answer {
-            reply: Q::reply_in(answer.reply).context("the daemon answered another question")?,
-            warnings: answer.warnings,
-        })
+        self.answer(viewer, &question.into(), progress)?.to::<Q>()
     }
 
     /// This process's own engine.
@@ -51,7 +48,12 @@ impl DaemonClient {
     }
 
     /// If the request itself is at fault, working it out here reports that.
-    fn answer(&self, viewer: &Viewer, request: &Request, progress: Progress<'_>) -> Result<Answer> {
+    pub fn answer(
+        &self,
+        viewer: &Viewer,
+        request: &Request,
+        progress: Progress<'_>,
+    ) -> Result<Answer> {
         if !request.is_heavy() {
             match self.ask_daemon(viewer, request) {
                 Ok(answer) => {
@@ -62,7 +64,7 @@ impl DaemonClient {
                 Err(error) => log::debug!("working without the daemon: {error}"),
             }
         }
-        self.engine().scan_and_answer(viewer, request, progress)
+        (self.engine()).scan_and_answer(viewer, &folder_of(viewer), request, progress)
     }
 
     fn ask_daemon(&self, viewer: &Viewer, request: &Request) -> Result<Answer, CallError> {
@@ -71,15 +73,27 @@ impl DaemonClient {
         } else {
             self.patience
         };
-        let call = Call::Ask(
-            viewer.clone(),
-            request.clone().into(),
-            format!("{:?}", self.setup.agent_folders),
-        );
+        let call = Call::Ask(Box::new(Asked {
+            viewer: viewer.clone(),
+            folder: folder_of(viewer),
+            request: request.clone(),
+            agent_folders: format!("{:?}", self.setup.agent_folders),
+        }));
         match protocol::call(&Paths::of(&self.setup).socket, &call, patience)? {
             Response::Answer(answer) => Ok(*answer),
             _ => Err(CallError::Malformed),
         }
+    }
+}
+
+/// It is empty if the folder is gone, or has a name that JSON cannot hold.
+fn folder_of(viewer: &Viewer) -> PathBuf {
+    match viewer {
+        Viewer::Agent(folder) => folder.clone(),
+        _ => (std::env::current_dir()
+            .ok()
+            .filter(|it| it.to_str().is_some()))
+        .unwrap_or_default(),
     }
 }
 

@@ -4,7 +4,7 @@
 //! itself.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -32,9 +32,18 @@ struct Envelope<T> {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Call {
-    /// With the asker's folders of other agents, which are no part of what names an instance.
-    Ask(Viewer, Box<Request>, String),
+    Ask(Box<Asked>),
     Health,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Asked {
+    pub viewer: Viewer,
+    /// The asker's working folder, which decides whether the team may be asked.
+    pub folder: PathBuf,
+    pub request: Request,
+    /// The asker's folders of other agents, which are no part of what names an instance.
+    pub agent_folders: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -20,13 +20,13 @@ use super::lock::DaemonLock;
 use super::logging;
 use super::paths::Paths;
 use super::protocol::{
-    self, CLIENT_TIMEOUT, Call, CallError, Declined, HEARTBEAT, Health, Response,
+    self, Asked, CLIENT_TIMEOUT, Call, CallError, Declined, HEARTBEAT, Health, Response,
 };
 use super::watcher::Watcher;
-use whydex_core::engine::{Answer, Embedding, Engine, Fresh, Refresh, Request, Warning};
+use whydex_core::engine::{Answer, Embedding, Engine, Fresh, Refresh, Warning};
+use whydex_sources::Setup;
 use whydex_sources::fault;
 use whydex_sources::platform::{self, FileId, Listener, Stream};
-use whydex_sources::{Setup, Viewer};
 use whydex_text::counted;
 
 /// A client that is turned away works the answer out itself.
@@ -217,15 +217,13 @@ impl Daemon {
         stream.set_write_timeout(Some(CLIENT_TIMEOUT))?;
         let response = match protocol::receive_call(stream) {
             Ok(Call::Health) => Response::Health(self.health()),
-            Ok(Call::Ask(viewer, request, agent_folders)) => {
-                match self.answer_with_heartbeats(viewer, *request, agent_folders, stream)? {
-                    Ok(answer) => Response::Answer(answer.into()),
-                    Err(reason) => {
-                        log::debug!("gave no answer, because {reason}");
-                        Response::Declined(reason)
-                    }
+            Ok(Call::Ask(asked)) => match self.answer_with_heartbeats(*asked, stream)? {
+                Ok(answer) => Response::Answer(answer.into()),
+                Err(reason) => {
+                    log::debug!("gave no answer, because {reason}");
+                    Response::Declined(reason)
                 }
-            }
+            },
             Err(CallError::OtherBuild(build)) => {
                 log::debug!("was called by whydex {build}");
                 Response::Declined(Declined::OtherBuild)
@@ -237,15 +235,13 @@ impl Daemon {
 
     fn answer_with_heartbeats(
         self: &Arc<Self>,
-        viewer: Viewer,
-        request: Request,
-        agent_folders: String,
+        asked: Asked,
         mut stream: &Stream,
     ) -> io::Result<Result<Answer, Declined>> {
         let (done, outcome) = mpsc::channel();
         let daemon = self.clone();
         thread::Builder::new().spawn(move || {
-            let _ = done.send(daemon.answer(&viewer, &request, &agent_folders));
+            let _ = done.send(daemon.answer(&asked));
         })?;
         loop {
             match outcome.recv_timeout(HEARTBEAT) {
@@ -256,22 +252,19 @@ impl Daemon {
         }
     }
 
-    fn answer(
-        &self,
-        viewer: &Viewer,
-        request: &Request,
-        agent_folders: &str,
-    ) -> Result<Answer, Declined> {
+    fn answer(&self, asked: &Asked) -> Result<Answer, Declined> {
         if !self.is_ready.load(Ordering::SeqCst) {
             return Err(Declined::Starting);
         }
         let started = Instant::now();
         self.watcher.catch_up();
-        let fresh = self.refresh().map_err(|_| Declined::RefreshFailed)?;
-        if format!("{:?}", self.engine.setup.agent_folders) != agent_folders {
+        let mut fresh = self.refresh().map_err(|_| Declined::RefreshFailed)?;
+        if format!("{:?}", self.engine.setup.agent_folders) != asked.agent_folders {
             return Err(Declined::OtherAgentHomes);
         }
         let refreshing = started.elapsed();
+        let (viewer, request) = (&asked.viewer, &asked.request);
+        (self.engine).ask_team(&mut fresh, viewer, &asked.folder, request);
         let answer = self
             .engine
             .answer(viewer, request, &fresh, Embedding::InBackground)

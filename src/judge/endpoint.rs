@@ -1,14 +1,13 @@
 //! A judge behind an OpenAI-compatible address.
 
 use std::io::ErrorKind;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use ureq::http::Uri;
 
 use super::failure::{Cause, Failure};
-use whydex_models::{http_config, proxy_for};
+use whydex_sources::network::{self, http_config, proxy_for};
 
 pub const MOST_MEGABYTES: u64 = 1;
 
@@ -90,9 +89,7 @@ fn failure_of(error: ureq::Error) -> Failure {
 }
 
 fn is_loopback(url: &str) -> bool {
-    let host = host_of(url);
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost" || address.is_ok_and(|it| it.to_canonical().is_loopback())
+    url.parse().is_ok_and(|url| network::is_loopback(&url))
 }
 
 fn key_variables(url: &str) -> &'static [&'static str] {

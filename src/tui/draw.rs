@@ -156,7 +156,7 @@ fn cells(row: &BrowserRow, now: Timestamp) -> [Span<'static>; 3] {
     match row {
         BrowserRow::Note { note, .. } => [
             one_line(&note.name).into(),
-            one_line(&note.project).cyan(),
+            one_line(&note.whose()).cyan(),
             age(note.time(), now).replace(" ago", "").dim(),
         ],
         BrowserRow::Group(group) => {

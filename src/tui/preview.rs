@@ -132,7 +132,7 @@ impl Preview<'_> {
                 None if note.turn.is_some() => format!("conversation · {}", day(note.time())),
                 None => day(note.time()),
             };
-            let project = one_line(&note.project);
+            let project = one_line(&note.whose());
             Line::from(vec![
                 format!(" {} ", shorten(&project, usize::from(width / 3))).cyan(),
                 format!("{} ", one_line(&note.name)).bold(),

@@ -56,6 +56,7 @@ mod recorded;
 mod searching;
 mod secrets;
 mod semantic;
+mod served;
 mod sessions;
 mod setup;
 mod small_inputs;
@@ -63,6 +64,8 @@ mod sources;
 mod stand_in;
 mod system;
 mod talk;
+#[cfg(not(wine))]
+mod team;
 #[cfg(not(wine))]
 mod team_writing;
 mod terminal;

@@ -39,9 +39,12 @@ impl Scratch {
     }
 
     pub fn ask<Q: Question>(&self, viewer: &Viewer, question: Q) -> (Q::Reply, Vec<Warning>) {
-        let answer = self
-            .engine
-            .scan_and_answer(viewer, &question.into(), &|_, _| {});
+        let answer = self.engine.scan_and_answer(
+            viewer,
+            std::path::Path::new(""),
+            &question.into(),
+            &|_, _| {},
+        );
         let Answer { reply, warnings } = answer.unwrap();
         (Q::reply_in(reply).unwrap(), warnings)
     }

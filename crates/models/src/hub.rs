@@ -3,17 +3,13 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use ureq::config::ConfigBuilder;
 use ureq::http::{HeaderMap, HeaderValue};
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::typestate::AgentScope;
 
 use super::descriptions::{Model, PinnedFile};
-use super::proxy::proxy_for;
+use whydex_sources::network::{http_config, proxy_for};
 
 /// In a row, with no new byte between them.
 const MAX_RETRIES: u32 = 5;
@@ -161,20 +157,6 @@ fn authorization() -> Result<Option<HeaderValue>> {
 fn variable(name: &str) -> Option<String> {
     let value = std::env::var(name).ok()?;
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-/// What every HTTP client of ours starts from: the system's certificates, and only this proxy.
-#[expect(
-    deprecated,
-    reason = "ring has no post-quantum key exchange, and is the only provider that is built in"
-)]
-pub fn http_config(proxy: Option<ureq::Proxy>) -> ConfigBuilder<AgentScope> {
-    let cryptography = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(cryptography)
-        .build();
-    ureq::Agent::config_builder().tls_config(tls).proxy(proxy)
 }
 
 fn client(proxy: Option<ureq::Proxy>) -> ureq::Agent {

@@ -289,7 +289,7 @@ impl Screen<'_> {
         let facts = format!("· {}{marks}", day(note.time()));
         let (name, project) = (
             self.console.plain(shorten(name, NAME_CHARS)),
-            self.console.paint(PROJECT, &note.project),
+            self.console.paint(PROJECT, note.whose()),
         );
         format!("{name}  {project} {}", self.console.paint(DIM, facts))
     }

@@ -18,6 +18,7 @@ impl Access {
         let (own, folder) = match viewer {
             Viewer::Owner => (None, None),
             Viewer::Agent(folder) => (Some(layout.projects_at(folder)), real_path(folder).ok()),
+            Viewer::User(_) => (Some(Vec::new()), None),
         };
         Self { own, folder }
     }

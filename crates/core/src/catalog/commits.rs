@@ -3,17 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 
 use super::{Catalog, Loaded, Masked, Selection};
 use crate::index::Doc;
-
-/// The fields that a commit has and a note has not.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CommitInfo {
-    pub commit: String,
-    pub author: String,
-}
 
 /// Whether it could be a commit's hash, or the start of one.
 pub fn may_be_a_hash(name: &str) -> bool {

@@ -122,7 +122,7 @@ impl Filter {
     pub fn select(&self, layout: &Layout, access: &Access) -> Selection {
         let mut places: Vec<&Place> = layout.all_places().filter(|it| access.admits(it)).collect();
         let mut unknown_projects = Vec::new();
-        if !self.projects.is_empty() {
+        if !self.projects.is_empty() && !layout.is_extract {
             // To an agent, a project that it may not see is one that does not exist.
             let visible: HashSet<usize> = places.iter().map(|place| place.project).collect();
             let mut wanted = HashSet::default();
@@ -231,6 +231,14 @@ impl Selection {
             has_promoted_notes: true,
             ..self
         }
+    }
+
+    /// Also admits all the places of an extract, which the server has filtered.
+    pub fn admit_extract(&mut self, layout: &Layout) {
+        if let Some(places) = &mut self.places {
+            places.extend(layout.all_places().map(|it| it.id));
+        }
+        (self.turn_places).extend(layout.turn_places.iter().map(|it| it.id));
     }
 
     pub fn leave_out_all_turns(&mut self) {

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use whydex_sources::{Commit, read_note};
+use whydex_sources::{Commit, NoteText, read_note};
 use whydex_text::Document;
 use whydex_text::Secret;
 use whydex_text::note::Source;
@@ -27,13 +27,16 @@ struct MaskedFile {
 impl Masked {
     /// Reads a file, masks it, and only then takes it apart.
     pub fn read(path: &Path) -> io::Result<Self> {
-        let mut file = read_note(path)?;
+        Ok(Self::of_text(read_note(path)?, path))
+    }
+
+    pub(crate) fn of_text(mut file: NoteText, path: &Path) -> Self {
         let (note, secrets) = file.mask_and_parse(path);
         let text = file.text;
-        Ok(Self {
+        Self {
             note,
             file: Arc::new(MaskedFile { text, secrets }),
-        })
+        }
     }
 
     /// The archive masks a turn as it loads it.

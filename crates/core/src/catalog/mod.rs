@@ -24,16 +24,19 @@ use serde::{Deserialize, Serialize};
 use crate::index::{Doc, Row, Snapshot, turn_document};
 use crate::weights::Weights;
 pub use access::Access;
-pub use commits::{CommitInfo, may_be_a_hash};
+pub use commits::may_be_a_hash;
 pub use filter::{Dates, Filter, Selection};
 pub use masked::Masked;
-pub use sessions::{SeenSession, short_session_id, starts_session_id};
+pub use sessions::{SeenSession, session_number, short_session_id, starts_session_id};
 pub use suggestion::Suggestion;
 use turns::load_turn;
 pub use turns::{LoadedTurn, TurnInfo};
 use whydex_sources::archive::Archive;
 use whydex_sources::{Commit, Layout, Place, Project};
 use whydex_text::note::Source;
+use whydex_text::shorten;
+
+const MAX_COLLEAGUES_PROJECT_CHARS: usize = 30;
 
 #[derive(Clone)]
 pub struct Catalog {
@@ -41,6 +44,8 @@ pub struct Catalog {
     pub snapshot: Arc<Snapshot>,
     pub weights: &'static Weights,
     pub corpus: Corpus,
+    /// The notes of an extract, by their addresses. They have no files here.
+    pub(crate) held_notes: Arc<HashMap<String, Masked>>,
 }
 
 /// Documents that are ranked together. Turns outnumber notes a hundredfold, and in one
@@ -93,8 +98,15 @@ pub struct DocumentInfo {
     pub modified: Timestamp,
     #[serde(flatten)]
     pub turn: Option<TurnInfo>,
-    #[serde(flatten)]
-    pub commit: Option<CommitInfo>,
+    /// The hash of a commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// That of a commit, or the colleague whose text it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    /// The machine that has a note, if that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     /// That of a decision record.
     pub status: Option<String>,
     /// A shell command that reopens the conversation of a turn, or of the note that answers `why`.
@@ -121,6 +133,19 @@ impl DocumentInfo {
         self.turn.as_ref().is_some_and(|turn| turn.rewound)
     }
 
+    /// The colleague whose text it is.
+    pub fn colleague(&self) -> Option<&str> {
+        self.author.as_deref().filter(|_| self.commit.is_none())
+    }
+
+    /// As "shop", "shop on laptop" or "shop by USER".
+    pub fn whose(&self) -> String {
+        match (self.colleague(), &self.machine) {
+            (None, Some(machine)) => format!("{} on {machine}", self.project),
+            (author, _) => with_author(&self.project, author),
+        }
+    }
+
     pub fn noun(&self) -> &'static str {
         match self.source {
             Source::Conversation => "turn",
@@ -128,6 +153,17 @@ impl DocumentInfo {
             Source::Commit => "commit",
             _ => "note",
         }
+    }
+}
+
+/// A colleague chose the project's name, and must not be able to push their own out of sight with it.
+pub(crate) fn with_author(project: &str, author: Option<&str>) -> String {
+    match author {
+        Some(author) => format!(
+            "{} by {author}",
+            shorten(project, MAX_COLLEAGUES_PROJECT_CHARS)
+        ),
+        None => project.to_owned(),
     }
 }
 
@@ -161,6 +197,7 @@ impl Catalog {
             layout,
             snapshot,
             corpus,
+            held_notes: Arc::default(),
         }
     }
 
@@ -193,7 +230,10 @@ impl Catalog {
             Corpus::Turns(archive) => load_turn(archive, &key, doc, None),
             Corpus::Commits => self.load_commit(&key, doc),
             Corpus::Notes | Corpus::Records => {
-                let file = Masked::read(Path::new(&key)).ok()?;
+                let file = match self.layout.is_extract {
+                    true => self.held_notes.get(&key)?.clone(),
+                    false => Masked::read(Path::new(&key)).ok()?,
+                };
                 Some(Loaded {
                     doc,
                     document: match self.snapshot.row(doc).source {
@@ -257,6 +297,7 @@ impl Catalog {
     pub fn info(&self, loaded: &Loaded) -> DocumentInfo {
         let (note, turn) = (&loaded.document, &loaded.turn);
         let (row, project) = (self.snapshot.row(loaded.doc), self.project(loaded.doc));
+        let (place, commit) = (self.place(loaded.doc), loaded.commit.as_deref());
         DocumentInfo {
             id: self.id(loaded.doc),
             path: loaded.path.clone(),
@@ -271,10 +312,12 @@ impl Catalog {
             modified: note.modified.unwrap_or_default(),
             unreadable_date: note.unreadable_date.clone(),
             turn: turn.as_deref().map(LoadedTurn::info),
-            commit: loaded.commit.as_deref().map(|it| CommitInfo {
-                commit: it.hash.clone(),
-                author: it.author.clone(),
-            }),
+            commit: commit.map(|it| it.hash.clone()),
+            author: commit
+                .map(|it| &it.author)
+                .or(place.author.as_ref())
+                .cloned(),
+            machine: place.machine.clone(),
             status: note.status.clone(),
             resume: turn.as_deref().and_then(LoadedTurn::resume_command),
         }

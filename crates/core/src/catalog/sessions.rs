@@ -21,7 +21,7 @@ pub struct SeenSession {
 
 /// The start of an id would not do, since Codex's ids begin with the time.
 pub fn short_session_id(session: &str) -> String {
-    format!("{:010x}", short_number(session))
+    format!("{:010x}", session_number(session))
 }
 
 /// Whether `start` is that of the session's id, or of its short id.
@@ -30,7 +30,7 @@ pub fn starts_session_id(start: &str, session: &str) -> bool {
         && (session.starts_with(start) || short_session_id(session).starts_with(start))
 }
 
-fn short_number(session: &str) -> u64 {
+pub fn session_number(session: &str) -> u64 {
     // An agent may give a session and its first turn one id.
     document_id(session) ^ 0x5e_5510_0000
 }
@@ -80,7 +80,7 @@ impl Catalog {
     pub fn session_called(&self, name: &str, visible: &Selection) -> Result<Option<SeenSession>> {
         match (self.session(name, visible)?, u64::from_str_radix(name, 16)) {
             (None, Ok(number)) if name.len() == 10 => {
-                self.only_session(name, visible, |id| short_number(id) == number)
+                self.only_session(name, visible, |id| session_number(id) == number)
             }
             (session, _) => Ok(session),
         }

@@ -48,6 +48,12 @@ pub(super) fn decisions_in(
     Ok(found)
 }
 
+/// Whether a turn may hold such a decision, or the plan that the next one accepts.
+pub fn marks_a_decision(turn: &Turn) -> bool {
+    let is_marked = |kind| matches!(kind, &PartKind::Choice | &PartKind::Plan);
+    plan_in_prompt(turn.prompt()).is_some() || turn.parts.iter().any(|it| is_marked(&it.kind))
+}
+
 pub(super) fn turn_of(loaded: &Loaded) -> Option<&Turn> {
     Some(&loaded.turn.as_ref()?.record.turn)
 }

@@ -14,6 +14,7 @@ mod written;
 
 pub use comparison::{Comparison, Review};
 pub use decision::{Basis, Decision, Status, Successor};
+pub use explicit::marks_a_decision;
 pub use gathering::{Gathered, Unjudged};
 pub use stretch::{Claim, Stretch};
 pub use verdicts::Verdicts;

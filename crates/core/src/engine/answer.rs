@@ -1,5 +1,7 @@
 //! Hands each request to the module that answers it.
 
+use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -47,6 +49,7 @@ impl Engine {
     pub fn scan_and_answer(
         &self,
         viewer: &Viewer,
+        asked_in: &Path,
         request: &Request,
         progress: Progress<'_>,
     ) -> Result<Answer> {
@@ -56,7 +59,8 @@ impl Engine {
         {
             embedder.load_in_background();
         }
-        let fresh = self.refresh(Refresh::Scan, progress)?;
+        let mut fresh = self.refresh(Refresh::Scan, progress)?;
+        self.ask_team(&mut fresh, viewer, asked_in, request);
         let mut answer = self.answer(viewer, request, &fresh, Embedding::AFewPerQuery)?;
         warnings.retain(|warning| !answer.warnings.contains(warning));
         answer.warnings.extend(warnings);
@@ -122,17 +126,11 @@ impl Answering<'_> {
             Request::List(asked) => Reply::List(self.list(asked)?),
             Request::Show(asked) => Reply::Show(self.show(asked)?),
             Request::Read(asked) => Reply::Read(self.read(asked)?),
-            Request::ReadSession(asked) => Reply::ReadSession(inventory::read_session(
-                fresh.turns.as_ref(),
-                &asked.session,
-                &self.visible(),
-            )?),
+            Request::ReadSession(asked) => Reply::ReadSession(self.first_reading(|it| {
+                inventory::read_session(it.turns.as_ref(), &asked.session, &self.visible())
+            })?),
             Request::Log(asked) => Reply::Log(self.log(asked)?),
-            Request::Decisions(asked) => Reply::Decisions(self.with_decisions(
-                &asked.filter,
-                asked.with_verdicts,
-                |all, selection| Ok(all.list(selection, asked.status)),
-            )?),
+            Request::Decisions(asked) => Reply::Decisions(self.decisions(asked)?),
             Request::UnreadTurns(asked) => {
                 Reply::UnreadTurns(self.with_decisions(&asked.filter, true, |all, selection| {
                     all.unjudged(selection, &asked.allowed)
@@ -199,13 +197,20 @@ impl Answering<'_> {
     }
 
     fn visible(&self) -> Selection {
-        Filter::default().select(&self.notes.layout, &self.access)
+        self.with_team(Filter::default().select(&self.notes.layout, &self.access))
+    }
+
+    fn with_team(&self, mut selection: Selection) -> Selection {
+        if let Some(team) = self.fresh.of_team() {
+            selection.admit_extract(&team.catalog.layout);
+        }
+        selection
     }
 
     fn select(&mut self, filter: &Filter) -> Selection {
         let layout = &self.notes.layout;
-        let selection = filter.select(layout, &self.access);
-        for kind in &filter.kinds {
+        let selection = self.with_team(filter.select(layout, &self.access));
+        for kind in filter.kinds.iter().filter(|_| !layout.is_extract) {
             let hash = kind_hash(&kind.to_lowercase());
             let is_visible = |id| layout.place(id).is_some_and(|it| self.access.admits(it));
             let mut rows = self.notes.snapshot.rows();
@@ -213,7 +218,10 @@ impl Answering<'_> {
                 self.warnings.push(Warning::UnknownType(kind.clone()));
             }
         }
-        let unknown = selection.unknown_projects.iter().cloned();
+        let of_team = self.fresh.team.iter().flat_map(|it| &it.known_projects);
+        let mut unknown = selection.unknown_projects.clone();
+        unknown.retain(|name| !of_team.clone().any(|known| known == name));
+        let unknown = unknown.into_iter();
         self.warnings.extend(unknown.map(Warning::UnknownProject));
         selection
     }
@@ -243,6 +251,7 @@ impl Answering<'_> {
         let embedded = self.embedded(query, None);
         let mut selection = selection.clone();
         let commits = self.commits(&mut selection)?;
+        let selection = self.with_team(selection);
         let catalogs = self.fresh.ranked_catalogs().chain(&commits);
         answer(&Collection::all(catalogs, &selection, embedded))
     }
@@ -285,6 +294,7 @@ impl Answering<'_> {
     fn recall(&mut self, asked: &request::Recall) -> Result<Vec<recall::Recalled>> {
         let mut selection = self.select(&asked.query.filter).without_rewound_turns();
         let known = recall::Known::of(&asked.listener, &self.notes.layout, &mut selection);
+        let mut selection = self.with_team(selection);
         let session = asked.listener.session.as_ref();
         if let Some((archive, session)) = self.fresh.archive().zip(session) {
             match archive.keys_in_session(session) {
@@ -304,10 +314,9 @@ impl Answering<'_> {
     fn understand(&mut self, inquiry: &why::Inquiry) -> Result<(why::Question, Selection)> {
         let selection = self.select(&inquiry.query.filter).without_rewound_turns();
         let selection = selection.with_promoted_notes();
-        Ok((
-            why::Question::understand(inquiry, self.notes, &selection)?,
-            selection,
-        ))
+        let team = self.fresh.of_team().map(|it| &*it.catalog.layout);
+        let question = why::Question::understand_with(inquiry, self.notes, team, &selection)?;
+        Ok((question, selection))
     }
 
     fn with_evidence<R>(
@@ -359,7 +368,8 @@ impl Answering<'_> {
             self.viewer.ensure_owner("`--raw`")?;
         }
         match inventory::show(
-            self.fresh.catalogs(),
+            (self.fresh.catalogs())
+                .chain(self.fresh.of_team().into_iter().flat_map(Fresh::catalogs)),
             &asked.note,
             &self.visible(),
             asked.raw,
@@ -382,16 +392,29 @@ impl Answering<'_> {
         if asked.raw {
             self.viewer.ensure_owner("`--raw`")?;
         }
-        let (turns, visible) = (self.fresh.turns.as_ref(), self.visible());
+        let visible = self.visible();
         let read = |name: &String| {
-            let mut read =
-                inventory::read(self.notes, turns, name, asked.context, &visible, asked.raw)?;
+            let mut read = self.first_reading(|it| {
+                let (notes, turns) = (&it.catalog, it.turns.as_ref());
+                inventory::read(notes, turns, name, asked.context, &visible, asked.raw)
+            })?;
             if read.documents.is_empty() {
                 read.documents.extend(self.show_commit(name)?);
             }
             Ok(read)
         };
         asked.names.iter().map(read).collect()
+    }
+
+    /// What this machine has under a name, or else what the team has.
+    fn first_reading(
+        &self,
+        read: impl Fn(&Fresh) -> Result<inventory::Reading>,
+    ) -> Result<inventory::Reading> {
+        match (read(self.fresh)?, self.fresh.of_team()) {
+            (own, Some(team)) if own.documents.is_empty() => read(team),
+            (own, _) => Ok(own),
+        }
     }
 
     fn log(&mut self, asked: &request::Log) -> Result<inventory::Log> {
@@ -406,7 +429,27 @@ impl Answering<'_> {
             folder: &asked.folder,
             limit: asked.limit,
         };
-        options.of(self.fresh.turns.as_ref())
+        let own = options.of(self.fresh.turns.as_ref())?;
+        let Some(team) = &self.fresh.team else {
+            return Ok(own);
+        };
+        let file = team.file.as_deref();
+        let theirs = inventory::LogOptions { file, ..options }.of(team.fresh.turns.as_ref())?;
+        Ok(own.joined(theirs, asked.limit))
+    }
+
+    fn decisions(&mut self, asked: &request::Decisions) -> Result<Vec<decisions::Decision>> {
+        let (team, now) = (self.fresh.of_team(), self.engine.setup.clock.now());
+        let scope = self.visible().without_rewound_turns();
+        self.with_decisions(&asked.filter, asked.with_verdicts, |own, selection| {
+            let mut all = own.list(selection, asked.status);
+            if let Some(team) = team {
+                let theirs = decisions::Gathered::new(team, &scope, Default::default(), now)?;
+                all.extend(theirs.list(selection, asked.status));
+                all.sort_by_key(|it| Reverse(it.note.modified));
+            }
+            Ok(all)
+        })
     }
 
     fn with_decisions<R>(

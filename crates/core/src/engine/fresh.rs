@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::team::Team;
 use super::warning::Warning;
 use crate::catalog::Catalog;
 use crate::index::ScanReport;
@@ -15,6 +16,8 @@ pub struct Fresh {
     pub turns: Option<Catalog>,
     /// `None` unless some repository has decision records.
     pub records: Option<Catalog>,
+    /// What colleagues have that bears on the one request which it was made for.
+    pub team: Option<Team>,
     pub is_capturing: bool,
     pub archive_problem: Option<String>,
     pub drifts: Vec<Drift>,
@@ -31,7 +34,12 @@ impl Fresh {
 
     /// Those that a query is ranked in, but for that of the commits, which only the engine has.
     pub fn ranked_catalogs(&self) -> impl Iterator<Item = &Catalog> {
-        self.catalogs().chain(&self.records)
+        let of_team = self.of_team().into_iter().flat_map(Fresh::catalogs);
+        self.catalogs().chain(&self.records).chain(of_team)
+    }
+
+    pub(super) fn of_team(&self) -> Option<&Self> {
+        Some(&self.team.as_ref()?.fresh)
     }
 
     pub fn archive(&self) -> Option<&Arc<Archive>> {

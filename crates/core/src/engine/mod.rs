@@ -3,8 +3,10 @@
 
 mod answer;
 mod archiving;
+mod asker;
 mod commits;
 mod conversations;
+mod extract;
 mod fresh;
 mod overview;
 mod projects;
@@ -13,10 +15,12 @@ mod relevance;
 mod request;
 mod semantic;
 mod settled;
+mod team;
 mod warning;
 
 pub use answer::Embedding;
 pub use archiving::{ArchiveStatus, FoundAgent};
+pub use asker::Asker;
 pub use fresh::Fresh;
 pub use overview::{IndexInfo, Overview, RootInfo};
 pub use projects::change_privacy_records;

@@ -164,6 +164,7 @@ impl Engine {
             records: has_records.then(|| catalog((Corpus::Records, snapshot.clone()))),
             catalog: catalog((Corpus::Notes, snapshot)),
             turns: conversations.turns.map(catalog),
+            team: None,
             is_capturing: conversations.is_capturing,
             archive_problem: conversations.problem,
             drifts: conversations.drifts,

@@ -21,7 +21,8 @@ impl Fresh {
             .turns
             .iter()
             .all(|it| it.snapshot.document_count() == 0);
-        if self.catalog.files().next().is_none() && has_no_turn {
+        let has_server = self.catalog.layout.is_extract || self.team.is_some();
+        if self.catalog.files().next().is_none() && has_no_turn && !has_server {
             let layout = &self.catalog.layout;
             if layout.excluded_projects > 0 {
                 warnings.push(Warning::AllExcluded(layout.excluded_projects));

@@ -146,6 +146,13 @@ impl Request {
         }
     }
 
+    pub(super) fn named_projects(&self) -> &[String] {
+        match self {
+            Self::Log(Log { filter, .. }) => &filter.projects,
+            _ => self.filter().map_or(&[], |filter| &filter.projects),
+        }
+    }
+
     /// Whether it reads every note. Such work gains little from the daemon, and would bloat it.
     pub fn is_heavy(&self) -> bool {
         matches!(

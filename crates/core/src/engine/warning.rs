@@ -53,6 +53,9 @@ pub enum Warning {
     Drift(Drift),
     #[error("{0}")]
     Model(String),
+    /// Why what the server has may be missing.
+    #[error("{0}")]
+    Remote(String),
 }
 
 fn listed(roots: &[PathBuf]) -> String {

@@ -80,7 +80,8 @@ impl<'a> ReadFile<'a> {
 
     pub fn add_to(&self, sink: &mut impl DocumentSink) -> Result<(), IndexError> {
         for note in &self.notes {
-            add_document(sink, self.row, note, self.file_name_if_new(note), self.path)?;
+            let file_name = file_name_if_new(self.path, self.row.source, note);
+            add_document(sink, self.row, note, file_name, self.path)?;
         }
         // A file with no note still needs a document for its stamp.
         if self.notes.is_empty() || self.entries.is_some() {
@@ -89,16 +90,16 @@ impl<'a> ReadFile<'a> {
         }
         Ok(())
     }
+}
 
-    /// A topic file's name, unless it only repeats the note's.
-    fn file_name_if_new(&self, note: &Document) -> &str {
-        let stem = Path::new(self.path).file_stem().unwrap_or_default();
-        let stem = stem.to_str().unwrap_or_default();
-        if !self.row.source.has_sections() && !letters(stem).eq(letters(&note.name)) {
-            stem
-        } else {
-            ""
-        }
+/// A topic file's name, unless it only repeats the note's.
+pub(super) fn file_name_if_new<'a>(path: &'a str, source: Source, note: &Document) -> &'a str {
+    let stem = Path::new(path).file_stem().unwrap_or_default();
+    let stem = stem.to_str().unwrap_or_default();
+    if !source.has_sections() && !letters(stem).eq(letters(&note.name)) {
+        stem
+    } else {
+        ""
     }
 }
 

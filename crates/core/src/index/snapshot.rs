@@ -6,20 +6,25 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 use tantivy::DocSet as _;
+use tantivy::directory::RamDirectory;
 use tantivy::directory::error::OpenReadError;
 use tantivy::schema::IndexRecordOption;
-use tantivy::{IndexMeta, Term};
+use tantivy::{IndexMeta, SegmentMeta, Term};
 use tantivy_fst::Automaton;
 
 use super::doc_set::{Doc, DocSet};
 use super::error::IndexError;
 use super::open_segment::OpenSegment;
 use super::schema::{PLACE, Row, STAMP, Zone};
+use super::store::Store;
+use whydex_sources::remote::Statistics;
 
 #[derive(Default)]
 pub struct Snapshot {
     /// Each with the number of its first document.
     segments: Vec<(Doc, Arc<OpenSegment>)>,
+    /// Those of the larger corpus that an extract was picked from.
+    statistics: Option<Statistics>,
 }
 
 /// A document that holds a term in one zone.
@@ -48,6 +53,19 @@ impl Snapshot {
             Err(IndexError::Damaged(damage))
         })?;
         Self::default().advanced_to(index, &commit)
+    }
+
+    /// Of the one segment that `fill` adds documents to, which is never committed.
+    pub(super) fn of_extract(
+        statistics: Option<Statistics>,
+        fill: impl FnOnce(&tantivy::Index) -> Result<SegmentMeta>,
+    ) -> Result<Self> {
+        let index = Store::Memory(RamDirectory::create()).create()?;
+        let segment = OpenSegment::open(&index.segment(fill(&index)?), None)?;
+        Ok(Self {
+            segments: vec![(0, segment.into())],
+            statistics,
+        })
     }
 
     /// Opens a later commit, at a cost that depends only on the segments that changed.
@@ -90,10 +108,21 @@ impl Snapshot {
 
     /// How many documents can be searched.
     pub fn document_count(&self) -> u32 {
-        self.segments.iter().map(|(_, segment)| segment.notes).sum()
+        let own = self.segments.iter().map(|(_, segment)| segment.notes).sum();
+        (self.statistics.as_ref()).map_or(own, |all| all.documents.max(own))
+    }
+
+    /// How many documents hold `term`, of which `counted` are here.
+    pub fn document_frequency(&self, term: &str, counted: u32) -> u32 {
+        let all = self.statistics.as_ref();
+        let known = all.and_then(|all| all.frequencies.get(term));
+        known.map_or(counted, |&known| known.max(counted))
     }
 
     pub fn mean_length(&self, zone: Zone) -> f32 {
+        if let Some(all) = &self.statistics {
+            return all.mean_lengths[zone as usize].max(1.0);
+        }
         let total: u64 = self
             .segments
             .iter()

@@ -150,7 +150,7 @@ impl<'a> TurnFeed<'a> {
         Ok(sequence)
     }
 
-    fn documents_of(&self, turns: Vec<StoredTurn>) -> Result<Vec<Entry>> {
+    pub(super) fn documents_of(&self, turns: Vec<StoredTurn>) -> Result<Vec<Entry>> {
         let by_key: HashMap<&str, &StoredTurn> =
             turns.iter().map(|it| (&*it.turn.key, it)).collect();
         // The turn before is nearly always in the same batch.

@@ -1,5 +1,6 @@
 //! The latest sessions. The index says which turns are the latest, and only their sessions are read.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::path::Path;
 
@@ -25,6 +26,17 @@ pub struct Logged {
     pub session: SessionInfo,
     /// The time of its latest turn that passes the filters, by which it is listed.
     pub active: Timestamp,
+}
+
+impl Log {
+    /// The latest of both.
+    pub fn joined(mut self, other: Self, limit: usize) -> Self {
+        self.sessions.extend(other.sessions);
+        self.sessions.sort_by_key(|it| Reverse(it.active));
+        self.has_more |= other.has_more || self.sessions.len() > limit;
+        self.sessions.truncate(limit);
+        self
+    }
 }
 
 /// A session is listed if any of its turns is selected and edited the file.
@@ -97,14 +109,16 @@ impl LogOptions<'_> {
             }
             anyhow::Ok(stamps)
         };
-        let here = RepositoryFile::at(&self.folder.join(path));
-        let found = stamps(here.name(), &|edited, workplace| {
-            here.covers(Path::new(edited), workplace)
-        })?;
-        let is_meant_here =
-            path.is_absolute() || here.exists_in_a_repository() && !self.names_projects;
-        if is_meant_here || !found.is_empty() {
-            return Ok(found);
+        if !catalog.layout.is_extract {
+            let here = RepositoryFile::at(&self.folder.join(path));
+            let found = stamps(here.name(), &|edited, workplace| {
+                here.covers(Path::new(edited), workplace)
+            })?;
+            let is_meant_here =
+                path.is_absolute() || here.exists_in_a_repository() && !self.names_projects;
+            if is_meant_here || !found.is_empty() {
+                return Ok(found);
+            }
         }
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         stamps(&name, &|edited, workplace| {

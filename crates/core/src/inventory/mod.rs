@@ -11,7 +11,7 @@ mod turns;
 
 pub use listing::{ListOptions, Listed, Order};
 pub use log::{Log, LogOptions, Logged};
-pub use projects::{ProjectInfo, projects};
+pub use projects::{ProjectInfo, projects, projects_on_a_server};
 pub use reading::{Reading, read, read_session};
 pub use session::SessionInfo;
 pub use shown::{Exchange, Shown, show};

@@ -8,13 +8,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Access, Catalog};
+use whydex_sources::remote::ProjectTotals;
 use whydex_sources::{
     INDEX_FILE, Mark, Place, PlaceRole, Project, ProjectKind, Repository, read_note,
 };
 use whydex_text::note::Source;
 use whydex_text::note::load_limit::Load;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ProjectInfo {
     pub project: String,
     pub project_id: String,
@@ -37,6 +38,9 @@ pub struct ProjectInfo {
     pub excluded: bool,
     /// Why it is private or excluded.
     pub marks: Vec<Mark>,
+    /// On a server, the colleague who shares it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
 }
 
 /// The indexed projects by name, and then the excluded ones, whose notes are not read or counted.
@@ -86,6 +90,23 @@ pub fn projects(
         // A mark may name another checkout, or a rule about another project.
         infos.iter_mut().for_each(|info| info.marks.clear());
     }
+    infos
+}
+
+/// Those that `user` may see on a server.
+pub fn projects_on_a_server(totals: &[ProjectTotals], user: &str) -> Vec<ProjectInfo> {
+    let info = |it: &ProjectTotals| ProjectInfo {
+        project: it.project.name.clone(),
+        project_id: it.project.id(&it.author),
+        notes: it.notes,
+        turns: it.turns,
+        modified: it.modified,
+        memory_enabled: true,
+        author: (it.author != user).then(|| it.author.clone()),
+        ..ProjectInfo::default()
+    };
+    let mut infos = Vec::from_iter(totals.iter().map(info));
+    sort_by_name(&mut infos);
     infos
 }
 
@@ -141,6 +162,7 @@ fn empty_info(project: &Project, memory_forced: Option<bool>) -> ProjectInfo {
         memory_enabled: memory_forced.unwrap_or(project.settings.switched_off().is_none()),
         private: project.is_restricted() && !project.is_excluded(),
         excluded: project.is_excluded(),
+        author: None,
         marks: project.marks.clone(),
     }
 }

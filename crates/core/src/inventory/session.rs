@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::edited::Edited;
-use crate::catalog::{Catalog, SeenSession, Selection, short_session_id};
+use crate::catalog::{Catalog, SeenSession, Selection, short_session_id, with_author};
 use crate::index::turn_document;
 use whydex_sources::archive::TurnOutline;
 use whydex_text::{counted, is_stop_word, one_line, shorten, words};
@@ -25,6 +25,9 @@ pub struct SessionInfo {
     pub title: String,
     pub project: String,
     pub project_path: Option<PathBuf>,
+    /// The colleague whose session it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
     pub started: Timestamp,
     pub ended: Timestamp,
     pub turns: usize,
@@ -46,7 +49,8 @@ impl SessionInfo {
     ) -> Option<Self> {
         let (archive, turns) = (catalog.archive()?, &session.turns);
         let first = turns.first()?;
-        let project = (catalog.layout).project_of(catalog.layout.turn_place(first.workplace)?);
+        let place = catalog.layout.turn_place(first.workplace)?;
+        let project = catalog.layout.project_of(place);
         let load = |turn: &TurnOutline| Some(archive.turn(&turn.key).ok()??.turn);
         let standing = || turns.iter().filter(|turn| !turn.is_rewound);
         let title = session.title.clone().or_else(|| {
@@ -75,6 +79,7 @@ impl SessionInfo {
             title: start_of(subject_of(&title.unwrap_or_default()), MAX_TITLE_CHARS),
             project: project.name.clone(),
             project_path: project.repository.path().map(Path::to_owned),
+            author: place.author.clone(),
             started: first.time,
             ended: turns.iter().map(|turn| turn.until.max(turn.time)).max()?,
             turns: turns.len(),
@@ -82,6 +87,11 @@ impl SessionInfo {
             edited: Edited::of(edits, first.workplace, &catalog.layout, visible),
             outcome: outcome.map(|answer| start_of(&answer, MAX_OUTCOME_CHARS)),
         })
+    }
+
+    /// As [`crate::catalog::DocumentInfo::whose`].
+    pub fn whose(&self) -> String {
+        with_author(&self.project, self.author.as_deref())
     }
 
     /// As "12 turns in 40 minutes, 1 rewound".

@@ -66,7 +66,7 @@ pub fn show<'a>(
                     let ids = [before, after].map(|it| it.map(|it| catalog.id(it.doc)));
                     Ok(shown_turn(catalog, &loaded, &turn.record, ids, selection))
                 }
-                None if is_raw => raw_file(catalog, &loaded),
+                None if is_raw && !catalog.layout.is_extract => raw_file(catalog, &loaded),
                 None => Ok(Shown {
                     note: catalog.info(&loaded),
                     body: loaded.document.body.clone(),

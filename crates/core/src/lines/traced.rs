@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::scope::Scope;
-use crate::catalog::{CommitInfo, DocumentInfo, Loaded};
+use crate::catalog::{DocumentInfo, Loaded};
 use crate::index::Doc;
 use crate::why::Connection;
 use whydex_sources::Commit;
@@ -124,10 +124,9 @@ impl Traced {
                 description: None,
                 modified: commit.time,
                 turn: None,
-                commit: Some(CommitInfo {
-                    commit: commit.hash,
-                    author: commit.author,
-                }),
+                commit: Some(commit.hash),
+                author: Some(commit.author),
+                machine: None,
                 status: None,
                 resume: None,
                 unreadable_date: None,

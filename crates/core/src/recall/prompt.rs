@@ -67,6 +67,8 @@ pub fn recall_beyond(
     })?;
     let mut found = Vec::from_iter(found.into_iter().flatten());
     found.sort_by_key(|it| it.note.turn.is_none());
+    // A colleague's turn comes only in place of the user's own.
+    found.dedup_by(|later, first| later.note.turn.is_some() && first.note.turn.is_some());
     found.truncate(MAX_NOTES);
     Ok(found)
 }

@@ -13,7 +13,11 @@ const MAX_FREQUENCY_FOR_CONTENTS: u32 = 20;
 const MAX_CONTENTS_READ: usize = 4;
 
 pub fn idf(document_frequency: u32, index: &Snapshot) -> f32 {
-    let (all, holding) = (index.document_count() as f32, document_frequency as f32);
+    idf_among(index.document_count(), document_frequency)
+}
+
+pub(super) fn idf_among(documents: u32, document_frequency: u32) -> f32 {
+    let (all, holding) = (documents as f32, document_frequency as f32);
     (1.0 + (all - holding + 0.5).max(0.0) / (holding + 0.5)).ln()
 }
 
@@ -72,9 +76,10 @@ impl<'a> Scorer<'a> {
         let k1 = self.weights.get("k1");
         for form in &concept.forms {
             let contents = self.pool_frequencies(&form.term)?;
+            let (index, holding) = (self.collection.index(), &self.term_frequencies.touched);
             let own_idf = idf(
-                self.term_frequencies.touched.len() as u32,
-                self.collection.index(),
+                index.document_frequency(&form.term, holding.len() as u32),
+                index,
             );
             if form.term == concept.term()
                 && concept.document_frequency <= MAX_FREQUENCY_FOR_CONTENTS

@@ -43,7 +43,9 @@ impl<'a> Collection<'a> {
             Corpus::Records => selection.admits_untyped(Source::Adr),
             Corpus::Commits => selection.admits_untyped(Source::Commit),
         });
-        let has_vectors = |it: &Catalog| matches!(it.corpus, Corpus::Notes | Corpus::Turns(_));
+        let has_vectors = |it: &Catalog| {
+            matches!(it.corpus, Corpus::Notes | Corpus::Turns(_)) && !it.layout.is_extract
+        };
         let catalogs: Vec<&Catalog> = catalogs.collect();
         let collection = |(at, &catalog): (usize, &&'a Catalog)| Self {
             meaning: embedded

@@ -9,7 +9,7 @@ use whydex_text::{Stemmer, lexicon, tokenize};
 
 /// One letter changed in a shorter word gives another word too often.
 const LETTERS_TO_CORRECT: std::ops::RangeInclusive<usize> = 5..=24;
-const MIN_LETTERS_TO_COMPLETE: usize = 3;
+pub(super) const MIN_LETTERS_TO_COMPLETE: usize = 3;
 /// A shorter stem ends too many unrelated words.
 const BYTES_IN_COMPOUND: std::ops::RangeInclusive<usize> = 5..=64;
 /// Git abbreviates a hash to at least this many digits.
@@ -52,45 +52,7 @@ impl<'a> Guesser<'a> {
     /// Edits are made to the word and then stemmed, because one slip in a word's ending can change
     /// its stem by more than one letter.
     pub fn corrections(&mut self, word: &str) -> Result<Vec<String>> {
-        let letters: Vec<char> = word.chars().collect();
-        let alphabet = if word.is_ascii() {
-            'a'..='z'
-        } else {
-            'а'..='я'
-        };
-        let edited = |at: usize, removed: usize, added: &[char]| -> String {
-            letters[..at]
-                .iter()
-                .chain(added)
-                .chain(&letters[at + removed..])
-                .collect()
-        };
-        if letters.len() + 1 < *LETTERS_TO_CORRECT.start()
-            || letters.len() > *LETTERS_TO_CORRECT.end()
-        {
-            return Ok(Vec::new());
-        }
-        // People swap, drop and double letters far more often than they hit a wrong one, and they
-        // seldom get the first one wrong.
-        let (mut likely, mut unlikely) = (Vec::new(), Vec::new());
-        for at in 1..letters.len() {
-            likely.push(edited(at - 1, 2, &[letters[at], letters[at - 1]]));
-        }
-        if LETTERS_TO_CORRECT.contains(&letters.len()) {
-            for at in 1..=letters.len() {
-                likely.extend(alphabet.clone().map(|letter| edited(at, 0, &[letter])));
-            }
-            for at in 1..letters.len() {
-                let is_doubled = letters[at] == letters[at - 1];
-                if is_doubled {
-                    &mut likely
-                } else {
-                    &mut unlikely
-                }
-                .push(edited(at, 1, &[]));
-                unlikely.extend(alphabet.clone().map(|letter| edited(at, 1, &[letter])));
-            }
-        }
+        let [likely, unlikely] = slips(word);
         let terms = self.held_terms(&likely)?;
         if terms.is_empty() {
             self.held_terms(&unlikely)
@@ -201,8 +163,51 @@ impl<'a> Guesser<'a> {
     }
 }
 
+/// The words that one slip of the fingers turns into `word`: the likely ones, and the unlikely.
+pub(super) fn slips(word: &str) -> [Vec<String>; 2] {
+    let letters: Vec<char> = word.chars().collect();
+    let alphabet = if word.is_ascii() {
+        'a'..='z'
+    } else {
+        'а'..='я'
+    };
+    let edited = |at: usize, removed: usize, added: &[char]| -> String {
+        letters[..at]
+            .iter()
+            .chain(added)
+            .chain(&letters[at + removed..])
+            .collect()
+    };
+    if letters.len() + 1 < *LETTERS_TO_CORRECT.start() || letters.len() > *LETTERS_TO_CORRECT.end()
+    {
+        return Default::default();
+    }
+    // People swap, drop and double letters far more often than they hit a wrong one, and they
+    // seldom get the first one wrong.
+    let (mut likely, mut unlikely) = (Vec::new(), Vec::new());
+    for at in 1..letters.len() {
+        likely.push(edited(at - 1, 2, &[letters[at], letters[at - 1]]));
+    }
+    if LETTERS_TO_CORRECT.contains(&letters.len()) {
+        for at in 1..=letters.len() {
+            likely.extend(alphabet.clone().map(|letter| edited(at, 0, &[letter])));
+        }
+        for at in 1..letters.len() {
+            let is_doubled = letters[at] == letters[at - 1];
+            if is_doubled {
+                &mut likely
+            } else {
+                &mut unlikely
+            }
+            .push(edited(at, 1, &[]));
+            unlikely.extend(alphabet.clone().map(|letter| edited(at, 1, &[letter])));
+        }
+    }
+    [likely, unlikely]
+}
+
 /// Matches the terms that begin with these bytes.
-struct Prefix<'a>(&'a [u8]);
+pub(super) struct Prefix<'a>(pub &'a [u8]);
 
 impl Automaton for Prefix<'_> {
     /// How many bytes have matched.

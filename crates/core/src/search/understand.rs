@@ -21,7 +21,7 @@ use whydex_text::{
 
 /// A longer query keeps its rarest concepts.
 const MAX_CONCEPTS: usize = 96;
-const MAX_GUESSED_WORDS: usize = 6;
+pub(super) const MAX_GUESSED_WORDS: usize = 6;
 const MAX_IDENTIFIERS: usize = 16;
 /// A query of more words than this is a sentence, and not a handful of keywords.
 const MAX_KEYWORDS: usize = 3;
@@ -163,6 +163,25 @@ pub fn understand(
     })
 }
 
+/// The concepts of `text` with their synonyms, as far as no index is needed to tell them.
+pub(super) fn unmeasured_concepts(text: &str, weights: &WeightSection) -> Vec<Concept> {
+    let (stemmer, intent) = (&mut Stemmer::new(), Intent::Lookup);
+    let is_short = text.split_whitespace().count() <= MAX_KEYWORDS;
+    let is_about_a_decision = is_about_a_decision(text, intent);
+    let mut concepts = typed_concepts(
+        text,
+        intent,
+        is_about_a_decision,
+        is_short,
+        weights,
+        stemmer,
+    );
+    concepts.sort_by_key(|concept| std::cmp::Reverse((concept.is_word, concept.typed.len())));
+    concepts.truncate(MAX_CONCEPTS);
+    add_synonyms(&mut concepts, weights.get("synonym"), stemmer);
+    concepts
+}
+
 fn typed_concepts(
     text: &str,
     intent: Intent,
@@ -299,7 +318,7 @@ fn measure_and_limit(concepts: &mut Vec<Concept>, collection: &Collection<'_>) -
     }
     for concept in concepts.iter_mut() {
         let holding = index.docs_holding(concept.term())?;
-        concept.document_frequency = holding.len();
+        concept.document_frequency = index.document_frequency(concept.term(), holding.len());
         concept.is_held = holding.iter().any(|doc| collection.admits(index.row(doc)));
         concept.idf = idf(concept.document_frequency, index);
     }
@@ -369,7 +388,8 @@ fn add_guesses(
         }
         if let (0, Some(likeliest)) = (concept.document_frequency, terms.first()) {
             let index = collection.index();
-            concept.idf = idf(index.docs_holding(likeliest)?.len(), index);
+            let holding = index.docs_holding(likeliest)?.len();
+            concept.idf = idf(index.document_frequency(likeliest, holding), index);
         }
         let guesses = terms.into_iter().map(|term| Form {
             term,
@@ -416,7 +436,7 @@ fn has_parts(word: &str) -> bool {
 }
 
 /// The terms of a text's whole words, and perhaps of the pairs that it joins with a sign.
-fn terms_of(text: &str, with_joined: bool) -> Vec<String> {
+pub(super) fn terms_of(text: &str, with_joined: bool) -> Vec<String> {
     let mut terms = Vec::new();
     tokenize(text, |token| match token.role {
         TokenRole::Part | TokenRole::NumberedPart => {}

@@ -12,6 +12,7 @@ use super::reply::Hints;
 use crate::catalog::{Catalog, Filter, Selection};
 use crate::lines::Target;
 use crate::search::{Query, Steering};
+use whydex_sources::{Layout, Place};
 use whydex_text::calendar::{Mention, period_in};
 use whydex_text::{Folded, StopWords, TokenRole, lexicon, local, tokenize, words};
 
@@ -94,17 +95,37 @@ fn opens_with(text: &str, list: &'static str) -> bool {
 
 impl Question {
     pub fn understand(inquiry: &Inquiry, catalog: &Catalog, selection: &Selection) -> Result<Self> {
+        Self::understand_with(inquiry, catalog, None, selection)
+    }
+
+    /// A project that is named, or asked in, also stands for the checkouts of it that the `team` has.
+    pub fn understand_with(
+        inquiry: &Inquiry,
+        catalog: &Catalog,
+        team: Option<&Layout>,
+        selection: &Selection,
+    ) -> Result<Self> {
         let (asked, asked_in, time) = (
             &inquiry.query,
             inquiry.asked_in.as_deref(),
             inquiry.time.clone(),
         );
         let layout = &catalog.layout;
-        let places_of = |projects: &[usize]| {
-            let places = layout
-                .all_places()
-                .filter(|place| projects.contains(&place.project));
-            places.map(|place| place.id).collect()
+        let places_of = |layout: &Layout, projects: &[usize]| {
+            let mut places = Vec::from_iter(
+                layout
+                    .all_places()
+                    .filter(|it| projects.contains(&it.project)),
+            );
+            for team in team.iter().filter(|_| !projects.is_empty()) {
+                let is_one = |it: &&Place| {
+                    projects
+                        .iter()
+                        .any(|&at| layout.projects[at].may_be_checkout_of(team.project_of(it)))
+                };
+                places.extend(team.all_places().filter(is_one));
+            }
+            places.iter().map(|place| place.id).collect()
         };
         let reworded = |text: &String| {
             let query = Query::plain(text, asked.filter.clone())?;
@@ -143,13 +164,19 @@ impl Question {
             question.hints.since = Some(period.since);
             question.hints.until = Some(period.until);
         }
-        if let Some(named) = project_in(&question.subject.text, layout, selection)
+        let named_in = |layout| {
+            Some((
+                layout,
+                project_in(&question.subject.text, layout, selection)?,
+            ))
+        };
+        if let Some((layout, named)) = named_in(&**layout).or_else(|| named_in(team?))
             && question.take_out(named.span)
         {
-            question.steering.named = places_of(&named.projects);
+            question.steering.named = places_of(layout, &named.projects);
             question.hints.project = Some(layout.projects[named.projects[0]].name.clone());
         } else if let Some(own) = asked_in.map(|folder| layout.projects_at(folder)) {
-            question.steering.own = places_of(&own);
+            question.steering.own = places_of(layout, &own);
             question.hints.own_project = own.first().map(|&at| layout.projects[at].name.clone());
         }
         Ok(question)

@@ -265,10 +265,8 @@ fn bearing(candidate: &Candidate, query: &Understood, catalog: &Catalog) -> Vec<
 }
 
 fn basis_of(message: &Message) -> String {
-    let commit = message.note.commit.iter();
-    commit
-        .map(|it| format!("Its author is {}.", it.author))
-        .collect()
+    let author = message.note.author.iter();
+    author.map(|it| format!("Its author is {it}.")).collect()
 }
 
 /// `reason` is what a judge has pointed at in it.

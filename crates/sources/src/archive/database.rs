@@ -18,6 +18,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::error::ArchiveError;
 use super::record::{Record, Sighting, TITLE_PREFIX, tombstones_of};
 use super::salvage::{Losses, salvage};
+use super::writing::{Arrival, Batch};
 use crate::agents::{PartKind, Turn, TurnExtent};
 use crate::platform::{self, Durability, StagedFile};
 use crate::{Setup, Workplace};
@@ -87,6 +88,20 @@ impl Archive {
             connection: Mutex::new(connection.map_err(|it| ArchiveError::of_sqlite(path, &it))?),
             salvaged: OnceLock::new(),
         }))
+    }
+
+    /// One that holds only `batch`, and is gone once it is dropped.
+    pub(crate) fn in_memory(setup: &Setup, batch: &Batch) -> anyhow::Result<Self> {
+        let connection = Connection::open_in_memory()?;
+        lay_out(&connection)?;
+        let archive = Self {
+            setup: setup.clone(),
+            account: String::new(),
+            connection: Mutex::new(connection),
+            salvaged: OnceLock::new(),
+        };
+        archive.store(batch, Arrival::Imported)?;
+        Ok(archive)
     }
 
     /// Prepares the connection, and returns the version of the archive.
@@ -333,14 +348,18 @@ pub(super) fn create(path: &Path) -> anyhow::Result<()> {
     let draft = scratch.path().join("draft");
     let connection = Connection::open(&draft)?;
     connection.execute_batch("PRAGMA synchronous = OFF")?;
-    connection.execute_batch(include_str!("schema.sql"))?;
-    connection.execute("INSERT INTO state VALUES (FALSE, ?)", [MASKER_VERSION])?;
-    connection.execute("INSERT INTO revisions VALUES (0, random())", [])?;
+    lay_out(&connection)?;
     drop(connection);
     let mut staged = StagedFile::beside(path, None)?;
     staged.file().write_all(&std::fs::read(draft)?)?;
     staged.sync(Durability::Synced)?;
     Ok(staged.create()?)
+}
+
+fn lay_out(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(include_str!("schema.sql"))?;
+    connection.execute("INSERT INTO state VALUES (FALSE, ?)", [MASKER_VERSION])?;
+    connection.execute_batch("INSERT INTO revisions VALUES (0, random())")
 }
 
 /// The one value that a query gives.

@@ -26,7 +26,7 @@ pub use cursors::{Cursors, Drift, Unreadable};
 pub use database::{Archive, Revision, StoredTurn};
 pub use error::ArchiveError;
 pub use exchange::{Exported, Import, LeftOut};
-pub use record::{Record, Sighting};
+pub use record::{Record, Sighting, is_tombstone, title_tombstone, tombstone};
 pub use salvage::Losses;
 pub use sessions::TurnOutline;
 pub use writing::{Arrival, Batch, StoreCounts};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::writing::joined_turn;
 use crate::Workplace;
 use crate::agents::{Turn, unscoped_key};
 use whydex_text::sha256;
@@ -19,6 +20,17 @@ pub struct Record {
     pub sightings: BTreeSet<Sighting>,
 }
 
+impl Record {
+    /// All that two readings of one turn say, as the archive would store it.
+    pub fn joined(&self, other: &Self) -> Self {
+        Self {
+            turn: joined_turn(&self.turn, &other.turn),
+            workplace: self.workplace.joined(&other.workplace),
+            sightings: &self.sightings | &other.sightings,
+        }
+    }
+}
+
 /// A transcript in which a turn was found.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Sighting {
@@ -28,16 +40,16 @@ pub struct Sighting {
 }
 
 /// All that is kept of a forgotten turn, so that it is known when it comes again.
-pub(super) fn tombstone(key: &str) -> String {
+pub fn tombstone(key: &str) -> String {
     sha256(key)
 }
 
 /// Keeps a session from having a title again, which might repeat a turn of it that was forgotten.
-pub(super) fn title_tombstone(session: &str) -> String {
+pub fn title_tombstone(session: &str) -> String {
     format!("{TITLE_PREFIX}{}", sha256(session))
 }
 
-pub(super) fn is_tombstone(text: &str) -> bool {
+pub fn is_tombstone(text: &str) -> bool {
     let hash = text.strip_prefix(TITLE_PREFIX).unwrap_or(text);
     hash.len() == 64 && hash.bytes().all(|it| it.is_ascii_hexdigit())
 }

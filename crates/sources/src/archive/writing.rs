@@ -318,14 +318,7 @@ impl TurnMerger<'_> {
             self.stored.added += 1;
             return self.put(turn, add_workplace(connection, &record.workplace)?);
         };
-        let mut merged = std::cmp::max_by_key(&known.turn, turn, |it| fullness(it)).clone();
-        // A fork may replay a turn with its own times.
-        let (time, until) = (known.turn.time.min(turn.time), merged.extent.until);
-        merged.extent.until = time.checked_add(reach(&merged).0).unwrap_or(until);
-        merged.time = time;
-        // A fork may begin in the middle of a conversation, and not know what came before.
-        merged.previous = known.turn.previous.clone().max(turn.previous.clone());
-        merged.is_rewound = known.turn.is_rewound || turn.is_rewound;
+        let merged = joined_turn(&known.turn, turn);
         let joined = workplace(connection, known.workplace)?.joined(&record.workplace);
         // An export says more of a workplace than the archive that it came from, which changes no turn.
         if merged != known.turn {
@@ -403,6 +396,19 @@ impl TurnMerger<'_> {
         let mut update = self.connection.prepare_cached(sql)?;
         update.execute((self.sequence, sequence)).map(drop)
     }
+}
+
+/// The fuller of two readings, with what only the other knows.
+pub(super) fn joined_turn(known: &Turn, new: &Turn) -> Turn {
+    let mut joined = std::cmp::max_by_key(known, new, |it| fullness(it)).clone();
+    // A fork may replay a turn with its own times.
+    let (time, until) = (known.time.min(new.time), joined.extent.until);
+    joined.extent.until = time.checked_add(reach(&joined).0).unwrap_or(until);
+    joined.time = time;
+    // A fork may begin in the middle of a conversation, and not know what came before.
+    joined.previous = known.previous.clone().max(new.previous.clone());
+    joined.is_rewound = known.is_rewound || new.is_rewound;
+    joined
 }
 
 /// How far a reading of a turn goes, whenever it is dated.

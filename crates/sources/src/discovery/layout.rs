@@ -42,6 +42,8 @@ pub struct Layout {
     pub cautions: Vec<Caution>,
     /// Changes whenever a walk could give another result for a reason outside the place walked.
     pub digest: u64,
+    /// Whether it is that of an extract, whose projects the server has chosen already.
+    pub is_extract: bool,
     pub(crate) real_home: PathBuf,
     /// As in [`crate::Setup`].
     pub(crate) agent_folders: BTreeMap<&'static str, AgentFolders>,

@@ -59,6 +59,10 @@ pub struct Place {
     pub is_inherited: bool,
     /// The agent in whose own folder it is, unless that is Claude Code.
     pub agent: Option<&'static str>,
+    /// The colleague whose text it holds.
+    pub author: Option<String>,
+    /// The name of the machine that has its notes, if that is another.
+    pub machine: Option<String>,
     /// The paths below it that are not read.
     pub(crate) left_out: &'static [&'static str],
     /// Whether a symlink leads to it from a Claude Code folder, into its project's repository.

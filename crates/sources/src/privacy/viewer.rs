@@ -16,6 +16,8 @@ pub enum Viewer {
     Owner,
     /// An agent that works in this folder now. It is given no other project's private text.
     Agent(PathBuf),
+    /// A user of a server, who is answered from extracts alone.
+    User(String),
 }
 
 impl Viewer {

@@ -98,7 +98,7 @@ impl Project {
         self.compare_identity(other, Identity::is_same)
     }
 
-    pub(crate) fn may_be_checkout_of(&self, other: &Self) -> bool {
+    pub fn may_be_checkout_of(&self, other: &Self) -> bool {
         self.compare_identity(other, Identity::may_be_same)
     }
 

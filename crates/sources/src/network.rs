@@ -1,7 +1,16 @@
-//! The proxy that the environment asks for. A request goes through it, or does not happen.
+//! What our HTTP clients share. A request goes through the proxy that the environment asks for, or
+//! does not happen.
+
+use std::net::IpAddr;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
+use rustls::crypto::CryptoProvider;
 use ureq::Proxy;
+use ureq::config::ConfigBuilder;
+use ureq::http::Uri;
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
 
 /// As in curl, a scheme's own variable comes before `ALL_PROXY`.
 const FOR_HTTPS: [&str; 3] = ["HTTPS_PROXY", "ALL_PROXY", "HTTP_PROXY"];
@@ -39,4 +48,28 @@ fn variable(name: &str) -> Option<String> {
     let values = [name.to_lowercase(), name.to_owned()].map(std::env::var_os);
     let value = values.into_iter().flatten().find(|it| !it.is_empty())?;
     Some(value.to_string_lossy().into_owned())
+}
+
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, and is the only provider that is built in"
+)]
+pub fn cryptography() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// What every HTTP client of ours starts from: the system's certificates, and only this proxy.
+pub fn http_config(proxy: Option<Proxy>) -> ConfigBuilder<AgentScope> {
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(cryptography())
+        .build();
+    ureq::Agent::config_builder().tls_config(tls).proxy(proxy)
+}
+
+pub fn is_loopback(url: &Uri) -> bool {
+    let host = url.host().unwrap_or_default();
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost")
+        || address.is_ok_and(|it| it.to_canonical().is_loopback())
 }

@@ -1,0 +1,127 @@
+//! A database that several servers may share.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use postgres::config::{Host, SslMode};
+use postgres::types::{ToSql, Type};
+use postgres::{Client, Config, IsolationLevel};
+use r2d2::{ManageConnection, Pool};
+use rustls_platform_verifier::BuilderVerifierExt;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::{Database, Mode, Row, Sql, Transaction, Value};
+use whydex_sources::network::cryptography;
+
+const MAX_CONNECTIONS: u32 = 16;
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Writers take turns, so that the log's entries are committed in the order of their sequence numbers.
+const TAKE_TURN: &str = "SELECT pg_advisory_xact_lock(x'77687978'::int)";
+
+pub(super) struct Server {
+    config: Config,
+    /// `None` for a connection in the clear.
+    tls: Option<MakeRustlsConnect>,
+}
+
+pub(super) fn open(url: &str) -> Result<Pool<Server>> {
+    // The URL may hold a password, so no error quotes it.
+    let mut config: Config = url.parse().context("cannot use the database's URL")?;
+    if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+        config.password(password);
+    }
+    config.connect_timeout(PATIENCE);
+    let is_clear = match config.get_ssl_mode() {
+        SslMode::Disable => true,
+        SslMode::Prefer => config.get_hosts().iter().all(is_this_machine),
+        _ => false,
+    };
+    config.ssl_mode(if is_clear {
+        SslMode::Disable
+    } else {
+        SslMode::Require
+    });
+    let tls = (!is_clear).then(verifying_tls).transpose()?;
+    let server = Server { config, tls };
+    server.connect().context("cannot connect to the database")?;
+    let pool = Pool::builder().max_size(MAX_CONNECTIONS).min_idle(Some(1));
+    Ok(pool.connection_timeout(PATIENCE).build(server)?)
+}
+
+fn is_this_machine(host: &Host) -> bool {
+    match host {
+        Host::Tcp(name) => {
+            name == "localhost" || name.parse().is_ok_and(|it: IpAddr| it.is_loopback())
+        }
+        #[cfg(unix)]
+        Host::Unix(_) => true,
+    }
+}
+
+fn verifying_tls() -> Result<MakeRustlsConnect> {
+    let config = rustls::ClientConfig::builder_with_provider(cryptography())
+        .with_safe_default_protocol_versions()?
+        .with_platform_verifier()?;
+    Ok(MakeRustlsConnect::new(config.with_no_client_auth()))
+}
+
+impl ManageConnection for Server {
+    type Connection = Client;
+    type Error = postgres::Error;
+
+    fn connect(&self) -> Result<Client, postgres::Error> {
+        match &self.tls {
+            Some(tls) => self.config.connect(tls.clone()),
+            None => self.config.connect(postgres::NoTls),
+        }
+    }
+
+    fn is_valid(&self, client: &mut Client) -> Result<(), postgres::Error> {
+        client.is_valid(PATIENCE)
+    }
+
+    fn has_broken(&self, client: &mut Client) -> bool {
+        client.is_closed()
+    }
+}
+
+impl Database for Pool<Server> {
+    fn transaction(&self, mode: Mode, work: &mut dyn FnMut(Sql<'_>) -> Result<()>) -> Result<()> {
+        let mut client = self.get().context("cannot connect to the database")?;
+        let level = match mode {
+            Mode::Read => IsolationLevel::RepeatableRead,
+            // A writer must see what was committed while it waited for its turn.
+            Mode::Write => IsolationLevel::ReadCommitted,
+        };
+        let mut transaction = client.build_transaction().isolation_level(level).start()?;
+        if mode == Mode::Write {
+            transaction.batch_execute(TAKE_TURN)?;
+        }
+        work(&mut transaction)?;
+        Ok(transaction.commit()?)
+    }
+}
+
+impl Transaction for postgres::Transaction<'_> {
+    fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>> {
+        let typed = Vec::from_iter(parameters.iter().map(|value| match value {
+            Value::Number(number) => (number as &(dyn ToSql + Sync), Type::INT8),
+            Value::Text(text) => (text as &(dyn ToSql + Sync), Type::TEXT),
+        }));
+        let row = |row: &postgres::Row| {
+            let value = |(at, column): (usize, &postgres::Column)| match *column.type_() {
+                Type::INT8 => row.try_get(at).map(Value::Number),
+                _ => row.try_get(at).map(Value::Text),
+            };
+            let values = row.columns().iter().enumerate().map(value);
+            Ok(Row(values.collect::<Result<_, _>>()?))
+        };
+        let rows = self.query_typed(&sql.replace('?', "$"), &typed)?;
+        rows.iter().map(row).collect()
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        Ok(self.batch_execute(sql)?)
+    }
+}

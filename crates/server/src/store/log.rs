@@ -1,0 +1,204 @@
+//! Reads the log in order: an owner's part of it for a machine, and all of it for an index.
+
+use std::fmt;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::Store;
+use super::appending::append;
+use super::checks::check_request;
+use super::shares::account;
+use super::tokens::{Caller, revoked_hashes};
+use crate::database::{Row, Sql, Value, insert, listed};
+use whydex_core::index::{Change, Changes, Log, Searchable};
+use whydex_sources::archive::Revision;
+use whydex_sources::remote::{Entry, SyncReply, SyncRequest, random_secret};
+
+/// A page ends at whichever comes first.
+const RECORDS_FOR_A_MACHINE: usize = SyncRequest::MAX_ENTRIES;
+const BYTES_FOR_A_MACHINE: i64 = 4 << 20;
+const RECORDS_FOR_AN_INDEX: usize = 8000;
+const BYTES_FOR_AN_INDEX: i64 = 16 << 20;
+
+/// How far the log has been read, and which log that was.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    pub sequence: i64,
+    /// The latest when it was given out. It vouches for what the reader has written, too.
+    revision: Revision,
+}
+
+impl Cursor {
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut numbers = text.split('.').map(|it| it.parse().ok());
+        Some(Self {
+            sequence: numbers.next()??,
+            revision: Revision {
+                sequence: numbers.next()??,
+                token: numbers.next()??,
+            },
+        })
+    }
+
+    /// `None` unless the log still holds all that it did when it gave this cursor.
+    fn valid(sql: Sql<'_>, text: &str) -> Result<Option<Self>> {
+        let Some(cursor) = Self::parse(text) else {
+            return Ok(None);
+        };
+        let Revision { sequence, token } = cursor.revision;
+        let select = "SELECT token FROM revisions WHERE sequence = ?1 AND token = ?2";
+        let is_known = sequence == 0
+            || !sql
+                .query(select, &[sequence.into(), token.into()])?
+                .is_empty();
+        Ok(is_known.then_some(cursor))
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Revision { sequence, token } = self.revision;
+        write!(out, "{}.{sequence}.{token}", self.sequence)
+    }
+}
+
+pub(super) fn last_revision(sql: Sql<'_>) -> Result<Revision> {
+    let select = "SELECT sequence, token FROM revisions ORDER BY sequence DESC LIMIT 1";
+    let revision = |row: Row| Revision {
+        sequence: row.number(0),
+        token: row.number(1),
+    };
+    Ok(sql
+        .query(select, &[])?
+        .pop()
+        .map(revision)
+        .unwrap_or_default())
+}
+
+pub(super) fn add_revision(sql: Sql<'_>, sequence: i64) -> Result<()> {
+    let token = i64::from_str_radix(&random_secret()?[..15], 16)?;
+    insert(sql, "revisions", vec![[sequence.into(), token.into()]])
+}
+
+/// The `columns` of the next records that meet the `condition`, and the cursor after them.
+fn page(
+    sql: Sql<'_>,
+    columns: &str,
+    (condition, parameters): (&str, &[Value]),
+    after: i64,
+    (most, mut room): (usize, i64),
+) -> Result<(Vec<Row>, Cursor)> {
+    let revision = last_revision(sql)?;
+    let select = format!(
+        "SELECT number, sequence, bytes FROM records WHERE sequence > {after} AND {condition}
+         ORDER BY sequence LIMIT {}",
+        most + 1
+    );
+    let mut sizes = sql.query(&select, parameters)?;
+    let fits = |row: &&Row| {
+        let has_room = room > 0;
+        room -= row.number(2);
+        has_room
+    };
+    let left_out = sizes.split_off(sizes.iter().take(most).take_while(fits).count());
+    let sequence = left_out
+        .first()
+        .map_or(revision.sequence, |next| next.number(1) - 1);
+    let numbers = listed(sizes.iter().map(|row| row.number(0)));
+    let select =
+        format!("SELECT {columns} FROM records WHERE number IN ({numbers}) ORDER BY sequence");
+    Ok((sql.query(&select, &[])?, Cursor { sequence, revision }))
+}
+
+impl Store {
+    pub fn sync(&self, caller: &Caller, mut request: SyncRequest) -> Result<SyncReply> {
+        check_request(&request)?;
+        let cursor = match &request.cursor {
+            Some(text) => self.read(|sql| Cursor::valid(sql, text))?,
+            None => Some(Cursor::default()),
+        };
+        if cursor.is_some() && !request.entries.is_empty() {
+            let entries = std::mem::take(&mut request.entries);
+            self.append(&caller.user, &request.machine, entries, !request.has_more)?;
+        }
+        self.read(|sql| {
+            let mut reply = SyncReply {
+                cursor: Cursor::default().to_string(),
+                must_refill: cursor.is_none(),
+                account: account(sql, caller)?,
+                revoked: revoked_hashes(sql)?,
+                ..SyncReply::default()
+            };
+            if let Some(cursor) = cursor {
+                let passed_over = if request.wants_own {
+                    "-"
+                } else {
+                    &request.machine
+                };
+                let condition = "owner = ?1 AND machine != ?2 AND entry IS NOT NULL";
+                let parameters = [(&caller.user).into(), passed_over.into()];
+                let limits = (RECORDS_FOR_A_MACHINE, BYTES_FOR_A_MACHINE);
+                let (rows, next) = page(
+                    sql,
+                    "entry",
+                    (condition, &parameters),
+                    cursor.sequence,
+                    limits,
+                )?;
+                reply.entries = rows.iter().map(|row| row.json(0)).collect::<Result<_>>()?;
+                reply.has_more = next.sequence < next.revision.sequence;
+                reply.cursor = next.to_string();
+            }
+            Ok(reply)
+        })
+    }
+
+    /// `machine` has the entries already, and is not sent them. Once a write `is_last`, queries wait
+    /// for the index to hold it.
+    pub fn append(
+        &self,
+        owner: &str,
+        machine: &str,
+        entries: Vec<Entry>,
+        is_last: bool,
+    ) -> Result<()> {
+        self.write(|sql| {
+            append(sql, owner, machine, entries)?;
+            if is_last {
+                let settle = "INSERT INTO owners VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET settled = ?2";
+                let end = last_revision(sql)?.sequence;
+                sql.query(settle, &[owner.into(), end.into()])?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Log for Store {
+    fn has_been_at(&self, position: &str) -> Result<bool> {
+        Ok(self.read(|sql| Cursor::valid(sql, position))?.is_some())
+    }
+
+    fn changes_after(&self, position: Option<&str>) -> Result<Option<Changes>> {
+        let after = position
+            .and_then(Cursor::parse)
+            .unwrap_or_default()
+            .sequence;
+        let limits = (RECORDS_FOR_AN_INDEX, BYTES_FOR_AN_INDEX);
+        let (rows, next) =
+            self.read(|sql| page(sql, "number, place, entry", ("TRUE", &[]), after, limits))?;
+        let change = |row: Row| {
+            // One damaged row costs only itself.
+            let document = row.json(2).ok().as_ref().and_then(Searchable::of);
+            Change {
+                number: row.number(0).cast_unsigned(),
+                document: row.maybe_number(1).map(i64::cast_unsigned).zip(document),
+            }
+        };
+        Ok((next.sequence > after).then(|| Changes {
+            changes: rows.into_par_iter().map(change).collect(),
+            position: next.to_string(),
+        }))
+    }
+}

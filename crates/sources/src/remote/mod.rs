@@ -1,0 +1,27 @@
+//! A whydex server, as a machine sees it: what crosses the wire, and the way there.
+//!
+//! The types of `entry.rs`, `sync.rs` and `extract.rs` are version 1 of the API. Other releases read
+//! them, so a field may only be added, with a default.
+
+mod connection;
+mod entry;
+mod extract;
+mod settings;
+mod sync;
+mod unpacking;
+
+pub use connection::{Connection, RemoteError};
+pub use entry::{Content, Entry, SyncedMark, SyncedNote, SyncedProject};
+pub use extract::{
+    Authored, Extract, ExtractRequest, ProjectChoice, ProjectTotals, Statistics, Wanted,
+};
+pub use settings::Remote;
+pub use sync::{Account, Call, Refusal, Share, ShareRequest, SyncReply, SyncRequest, WhoAmI};
+pub use unpacking::{HeldNote, Unpacked};
+
+/// For a token, or a name that no one else may have. It is 256 bits, in hexadecimal.
+pub fn random_secret() -> anyhow::Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).map_err(|it| anyhow::anyhow!("cannot get random bytes: {it}"))?;
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+}

@@ -1,0 +1,78 @@
+//! `whydex serve`, and the operator's commands for tokens.
+
+use std::net::SocketAddr;
+
+use anyhow::Result;
+
+use super::context::{Context, Exit, example};
+use whydex_server::{Service, Store};
+use whydex_text::day;
+
+/// Serve one memory to your machines and your team
+#[derive(clap::Args)]
+#[command(after_help = example("whydex serve token add USER --device laptop\nwhydex serve"))]
+pub struct ServeArgs {
+    #[command(subcommand)]
+    action: Option<ServeAction>,
+    /// The address to listen on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7439")]
+    listen: SocketAddr,
+    /// A postgres:// URL, or an SQLite file. The default is server/server.db in the data folder
+    #[arg(long, global = true, value_name = "URL")]
+    database: Option<String>,
+    /// Print JSON Lines
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum ServeAction {
+    /// Let a device in, or shut it out
+    #[command(subcommand, after_help = example("whydex serve token list"))]
+    Token(TokenAction),
+}
+
+#[derive(clap::Subcommand)]
+enum TokenAction {
+    /// Print a new token for one device of a user. It is never shown again
+    #[command(after_help = example("whydex serve token add USER --device laptop"))]
+    Add {
+        user: String,
+        /// What the device is called in listings, and beside its notes
+        #[arg(long, value_name = "NAME")]
+        device: Option<String>,
+    },
+    /// List the tokens, with their ids
+    #[command(after_help = example("whydex serve token list --json"))]
+    List,
+    /// Make a token useless at once
+    #[command(after_help = example("whydex serve token revoke 3fa9c1d207"))]
+    Revoke { id: String },
+}
+
+impl ServeArgs {
+    pub fn run(self, cx: &mut Context) -> Result<Exit> {
+        let setup = cx.client.setup.clone();
+        let store = Store::open(self.database.as_deref(), &setup)?;
+        match self.action {
+            None => whydex_server::serve(Service::start(store, setup)?, self.listen)?,
+            Some(ServeAction::Token(TokenAction::Add { user, device })) => {
+                let token = store.add_token(&user, device.as_deref(), setup.clock.now())?;
+                cx.console.line(token);
+            }
+            Some(ServeAction::Token(TokenAction::List)) if self.json => {
+                cx.console.json_lines(store.tokens()?)?;
+            }
+            Some(ServeAction::Token(TokenAction::List)) => {
+                let rows = store.tokens()?.into_iter().map(|it| {
+                    let state = if it.revoked { "revoked" } else { "valid" };
+                    let device = it.device.unwrap_or_default();
+                    vec![it.id, it.user, device, day(it.created), state.into()]
+                });
+                (cx.console).table(&["id", "user", "device", "created", "state"], &[], rows);
+            }
+            Some(ServeAction::Token(TokenAction::Revoke { id })) => store.revoke_token(&id)?,
+        }
+        Ok(Exit::Done)
+    }
+}
