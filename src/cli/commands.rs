@@ -78,8 +78,10 @@ pub enum Command {
 }
 
 pub fn run(cli: Cli) -> Result<Exit> {
-    if !matches!(&cli.command, Command::Daemon(command) if command.is_the_daemon()) {
-        crate::daemon::log_to_stderr_if_asked()?;
+    match &cli.command {
+        Command::Daemon(command) if command.is_the_daemon() => {}
+        Command::Serve(command) if command.is_the_server() => crate::daemon::log_to_stderr()?,
+        _ => crate::daemon::log_to_stderr_if_asked()?,
     }
     let setup = Setup::from_environment(&cli.root)?;
     let mut context = Context::new(setup, cli.color);

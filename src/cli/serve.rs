@@ -1,12 +1,15 @@
 //! `whydex serve`, and the operator's commands for tokens.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::context::{Context, Exit, example};
-use whydex_server::{Service, Store};
+use whydex_server::{Listening, Routes, Service, Site, Store, TlsFiles};
 use whydex_text::day;
+
+const DATABASE_VARIABLE: &str = "WHYDEX_DATABASE";
 
 /// Serve one memory to your machines and your team
 #[derive(clap::Args)]
@@ -17,7 +20,20 @@ pub struct ServeArgs {
     /// The address to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7439")]
     listen: SocketAddr,
-    /// A postgres:// URL, or an SQLite file. The default is server/server.db in the data folder
+    /// The certificate chain for TLS, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// The https:// address of a proxy that does TLS in front of the server
+    #[arg(long, value_name = "URL", conflicts_with = "public_url")]
+    behind_proxy: Option<String>,
+    /// The address by which callers know the server, if it is not the one that it listens on
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+    /// A postgres:// URL, or an SQLite file. The default is $WHYDEX_DATABASE, or else
+    /// server/server.db in the data folder
     #[arg(long, global = true, value_name = "URL")]
     database: Option<String>,
     /// Print JSON Lines
@@ -51,11 +67,37 @@ enum TokenAction {
 }
 
 impl ServeArgs {
+    pub fn is_the_server(&self) -> bool {
+        self.action.is_none()
+    }
+
+    fn listening(&self) -> Result<Listening> {
+        let tls = self.tls_cert.clone().zip(self.tls_key.clone());
+        let public_url = self.behind_proxy.as_ref().or(self.public_url.as_ref());
+        let listening = Listening {
+            address: self.listen,
+            tls: tls.map(|(certificate, key)| TlsFiles { certificate, key }),
+            is_behind_proxy: self.behind_proxy.is_some(),
+            public_url: public_url.map(|it| Site::parse(it)).transpose()?,
+        };
+        listening.check().map(|()| listening)
+    }
+
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let setup = cx.client.setup.clone();
-        let store = Store::open(self.database.as_deref(), &setup)?;
+        let listening = self.listening()?;
+        let from_environment = || {
+            std::env::var(DATABASE_VARIABLE)
+                .ok()
+                .filter(|it| !it.is_empty())
+        };
+        let database = self.database.clone().or_else(from_environment);
+        let store = Store::open(database.as_deref(), &setup)?;
         match self.action {
-            None => whydex_server::serve(Service::start(store, setup)?, self.listen)?,
+            None => {
+                let service = Service::start(store, setup)?;
+                whydex_server::serve(&service, &listening, |_site| Ok(Routes::new()))?;
+            }
             Some(ServeAction::Token(TokenAction::Add { user, device })) => {
                 let token = store.add_token(&user, device.as_deref(), setup.clock.now())?;
                 cx.console.line(token);

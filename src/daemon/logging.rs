@@ -33,6 +33,13 @@ pub fn log_to_stderr_if_asked() -> Result<()> {
     Ok(())
 }
 
+/// For a server, whose service manager keeps the lines.
+pub fn log_to_stderr() -> Result<()> {
+    logger(asked_level()?.unwrap_or(LevelFilter::Info)).start()?;
+    log_panics();
+    Ok(())
+}
+
 /// Also writes to stderr, for a terminal or a service manager, unless the daemon `is_detached`.
 pub(super) fn log_to_file(setup: &Setup, is_detached: bool) -> Result<()> {
     let level = asked_level()?.unwrap_or(LevelFilter::Info);
@@ -61,12 +68,16 @@ pub(super) fn log_to_file(setup: &Setup, is_detached: bool) -> Result<()> {
             log::warn!("cannot write {}: {error}", log_file(setup).display());
         }
     }
-    // A panic's message may quote the text that was being worked on.
+    log_panics();
+    Ok(())
+}
+
+/// A panic's message may quote the text that was being worked on, so only its place is logged.
+fn log_panics() {
     std::panic::set_hook(Box::new(|panic| match panic.location() {
         Some(location) => log::error!("panicked at {location}"),
         None => log::error!("panicked"),
     }));
-    Ok(())
 }
 
 fn asked_level() -> Result<Option<LevelFilter>> {
@@ -87,6 +98,7 @@ fn file_spec(setup: &Setup) -> FileSpec {
 }
 
 fn logger(level: LevelFilter) -> Logger {
+    // It is matched as a prefix, and so takes in each crate of the workspace.
     let own_records = LogSpecification::builder()
         .module(env!("CARGO_CRATE_NAME"), level)
         .build();

@@ -20,7 +20,7 @@ mod watches;
 
 pub use client::DaemonClient;
 pub use control::{start, stop};
-pub use logging::log_to_stderr_if_asked;
+pub use logging::{log_to_stderr, log_to_stderr_if_asked};
 pub use server::run;
 pub use service::LoginService;
 pub use status::{DaemonState, DaemonStatus, WatchMode, status};

@@ -12,7 +12,9 @@ mod refusal;
 mod service;
 mod store;
 
-pub use http::serve;
+pub use http::{
+    Listening, MAX_BODY_BYTES, Routes, Site, TlsFiles, admit, bearer_token, blocking, serve,
+};
 pub use refusal::Refused;
 pub use service::Service;
 pub use store::{Caller, Store, Token};

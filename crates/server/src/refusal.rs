@@ -10,9 +10,20 @@ pub struct Refused {
 }
 
 impl Refused {
-    pub fn with(status: StatusCode, message: impl Into<String>) -> anyhow::Error {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { status, message }.into()
+        Self { status, message }
+    }
+
+    pub fn unauthorized() -> Self {
+        Self::new(
+            StatusCode::UNAUTHORIZED,
+            "the token is missing, unknown or revoked",
+        )
+    }
+
+    pub fn with(status: StatusCode, message: impl Into<String>) -> anyhow::Error {
+        Self::new(status, message).into()
     }
 
     pub fn malformed(message: impl Into<String>) -> anyhow::Error {

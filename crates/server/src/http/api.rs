@@ -7,13 +7,14 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::header::CONTENT_TYPE;
+use axum::http::{StatusCode, Uri};
 use axum::routing::post;
 
 use super::blocking;
 use crate::{Caller, Refused, Service};
 use whydex_sources::remote::{Call, ExtractRequest, ShareRequest, SyncRequest, WhoAmI};
 
-const MAX_QUESTION_BYTES: usize = 1 << 20;
+const VERSION: u32 = 1;
 
 pub(super) fn routes() -> Router<Arc<Service>> {
     let small = Router::new()
@@ -25,8 +26,7 @@ pub(super) fn routes() -> Router<Arc<Service>> {
             it.gather(&caller.user, &asked)
         }));
     let sync = route(|it, caller, asked: SyncRequest| it.store.sync(caller, asked));
-    (small.layer(DefaultBodyLimit::max(MAX_QUESTION_BYTES)))
-        .merge(sync.layer(DefaultBodyLimit::max(SyncRequest::MAX_BYTES)))
+    small.merge(sync.layer(DefaultBodyLimit::max(SyncRequest::MAX_BYTES)))
 }
 
 fn route<C: Call + 'static>(
@@ -42,4 +42,24 @@ fn route<C: Call + 'static>(
         Ok::<_, Refused>(([(CONTENT_TYPE, "application/json")], reply.await?))
     };
     Router::new().route(C::PATH, post(handler))
+}
+
+pub(super) async fn no_such_route(uri: Uri) -> Refused {
+    let version = || {
+        uri.path()
+            .strip_prefix("/v")?
+            .split('/')
+            .next()?
+            .parse()
+            .ok()
+    };
+    let message = match version() {
+        None => "the server has no such route",
+        Some(..VERSION) => "this whydex is too old for the server; upgrade whydex on this machine",
+        // Calls may be added to a version.
+        Some(VERSION..) => {
+            "the server is too old for this call; ask its operator to upgrade whydex"
+        }
+    };
+    Refused::new(StatusCode::NOT_FOUND, message)
 }

@@ -19,6 +19,8 @@ const MAX_NAME_BYTES: usize = 64;
 pub struct Caller {
     pub user: String,
     pub device: Option<String>,
+    /// `None` if an outside issuer vouches for the user.
+    pub token_hash: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -80,11 +82,17 @@ impl Store {
 
     /// `None` if no such token is valid.
     pub fn caller_with(&self, token: &str) -> Result<Option<Caller>> {
+        self.caller_with_hash(&sha256(token))
+    }
+
+    /// For a session that was begun with a token, and ends with it.
+    pub fn caller_with_hash(&self, hash: &str) -> Result<Option<Caller>> {
         let select = "SELECT owner, device FROM tokens WHERE hash = ?1 AND is_revoked = 0";
-        let mut rows = self.read(|sql| sql.query(select, &[(&sha256(token)).into()]))?;
+        let mut rows = self.read(|sql| sql.query(select, &[hash.into()]))?;
         Ok(rows.pop().map(|row| Caller {
             user: row.text(0).into(),
             device: row.maybe_text(1).map(str::to_owned),
+            token_hash: Some(hash.into()),
         }))
     }
 }
