@@ -32,6 +32,9 @@ jobs:
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
       - run: cargo test --locked
+      - name: Test the server on PostgreSQL
+        if: runner.os == 'Linux'
+        run: .ci/postgres
       - name: Test in Claude Code and Codex
         if: runner.os == 'Linux'
         run: |

@@ -80,7 +80,7 @@ pub enum Command {
 pub fn run(cli: Cli) -> Result<Exit> {
     match &cli.command {
         Command::Daemon(command) if command.is_the_daemon() => {}
-        Command::Serve(command) if command.is_the_server() => crate::daemon::log_to_stderr()?,
+        Command::Serve(_) => crate::daemon::log_to_stderr()?,
         _ => crate::daemon::log_to_stderr_if_asked()?,
     }
     let setup = Setup::from_environment(&cli.root)?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::context::{Context, Exit, example};
-use whydex_server::{Listening, Routes, Service, Site, Store, TlsFiles};
+use whydex_server::{Listening, Routes, Service, Site, Store, TlsFiles, Token};
 use whydex_text::day;
 
 const DATABASE_VARIABLE: &str = "WHYDEX_DATABASE";
@@ -64,13 +64,18 @@ enum TokenAction {
     /// Make a token useless at once
     #[command(after_help = example("whydex serve token revoke 3fa9c1d207"))]
     Revoke { id: String },
+    /// Let a token read again that is held after a restore
+    #[command(after_help = example("whydex serve token confirm 3fa9c1d207"))]
+    Confirm {
+        #[arg(required_unless_present = "all")]
+        id: Option<String>,
+        /// Every token that is held. Revoke first those that should not be valid
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+    },
 }
 
 impl ServeArgs {
-    pub fn is_the_server(&self) -> bool {
-        self.action.is_none()
-    }
-
     fn listening(&self) -> Result<Listening> {
         let tls = self.tls_cert.clone().zip(self.tls_key.clone());
         let public_url = self.behind_proxy.as_ref().or(self.public_url.as_ref());
@@ -100,21 +105,69 @@ impl ServeArgs {
             }
             Some(ServeAction::Token(TokenAction::Add { user, device })) => {
                 let token = store.add_token(&user, device.as_deref(), setup.clock.now())?;
-                cx.console.line(token);
+                let added = store.token(&Token::id_of(&token))?;
+                if self.json {
+                    let mut row = serde_json::to_value(added)?;
+                    row["token"] = token.into();
+                    cx.console.json_lines([row])?;
+                } else {
+                    cx.console.remark(&format!(
+                        "{} is not shown again. `whydex remote add URL` reads it on the device.",
+                        described(&added)
+                    ));
+                    cx.console.line(token);
+                }
             }
             Some(ServeAction::Token(TokenAction::List)) if self.json => {
                 cx.console.json_lines(store.tokens()?)?;
             }
             Some(ServeAction::Token(TokenAction::List)) => {
                 let rows = store.tokens()?.into_iter().map(|it| {
-                    let state = if it.revoked { "revoked" } else { "valid" };
+                    let state = match (it.revoked, it.held) {
+                        (true, _) => "revoked",
+                        (_, true) => "held",
+                        _ => "valid",
+                    };
                     let device = it.device.unwrap_or_default();
                     vec![it.id, it.user, device, day(it.created), state.into()]
                 });
                 (cx.console).table(&["id", "user", "device", "created", "state"], &[], rows);
             }
-            Some(ServeAction::Token(TokenAction::Revoke { id })) => store.revoke_token(&id)?,
+            Some(ServeAction::Token(TokenAction::Revoke { id })) => {
+                store.revoke_token(&store.token(&id)?)?;
+                report(cx, self.json, &store.token(&id)?, "is revoked")?;
+            }
+            Some(ServeAction::Token(TokenAction::Confirm { id, .. })) => {
+                let chosen = match id {
+                    Some(id) => vec![store.token(&id)?],
+                    None => store.tokens()?.into_iter().filter(|it| it.held).collect(),
+                };
+                if chosen.is_empty() {
+                    cx.console.remark("No token is held.");
+                }
+                for token in chosen {
+                    store.confirm_token(&token)?;
+                    report(cx, self.json, &store.token(&token.id)?, "is valid")?;
+                }
+            }
         }
         Ok(Exit::Done)
     }
+}
+
+fn report(cx: &mut Context, is_json: bool, token: &Token, state: &str) -> Result<()> {
+    if is_json {
+        return cx.console.json_lines([token]);
+    }
+    cx.console.line(format!("{} {state}.", described(token)));
+    Ok(())
+}
+
+fn described(
+    Token {
+        id, user, device, ..
+    }: &Token,
+) -> String {
+    let device = device.as_ref().map(|it| format!(" on {it}"));
+    format!("Token {id}, of {user}{},", device.unwrap_or_default())
 }

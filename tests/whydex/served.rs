@@ -2,13 +2,15 @@
 //! `WHYDEX_TEST_POSTGRES` names, as `postgres://user@127.0.0.1:5432`.
 
 use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use serde_json::json;
 use whydex_sources::remote::{
-    Call, Connection, Content, Entry, RemoteError, ShareRequest, SyncRequest, SyncedProject,
-    WhoAmI, random_secret,
+    Call, Connection, Content, Entry, ExtractRequest, RemoteError, ShareRequest, SyncRequest,
+    SyncedMark, SyncedProject, Wanted, WhoAmI, random_secret,
 };
 
 use crate::world::*;
@@ -20,7 +22,7 @@ pub struct Server {
     /// It stays the same when the server is started again.
     pub url: String,
     pub arguments: Vec<String>,
-    process: Option<Child>,
+    pub process: Option<Child>,
 }
 
 /// One token's way to a server.
@@ -29,14 +31,30 @@ pub struct Device {
     pub token: String,
 }
 
+/// What a server has answered to a request that was written out by hand.
+pub struct RawReply {
+    pub status: u16,
+    /// In lower case.
+    pub head: String,
+    pub body: String,
+}
+
+pub fn postgres_url() -> Option<String> {
+    std::env::var("WHYDEX_TEST_POSTGRES").ok()
+}
+
+pub fn administer_postgres(statement: &str) {
+    let url = format!("{}/postgres", postgres_url().unwrap());
+    let mut client = postgres::Client::connect(&url, postgres::NoTls).unwrap();
+    client.batch_execute(statement).unwrap();
+}
+
 fn new_database(world: &World) -> String {
-    let Ok(postgres) = std::env::var("WHYDEX_TEST_POSTGRES") else {
+    let Some(postgres) = postgres_url() else {
         return arg(&world.data().join("server/server.db")).to_owned();
     };
     let name = format!("test_{:.16}", random_secret().unwrap());
-    let admin = postgres::Client::connect(&format!("{postgres}/postgres"), postgres::NoTls);
-    let create = format!("CREATE DATABASE {name}");
-    admin.unwrap().batch_execute(&create).unwrap();
+    administer_postgres(&format!("CREATE DATABASE {name}"));
     format!("{postgres}/{name}")
 }
 
@@ -46,16 +64,38 @@ impl Server {
     }
 
     pub fn with(arguments: &[&str]) -> Self {
-        let world = World::new();
-        let mut server = Self {
-            database: new_database(&world),
-            url: "http://127.0.0.1:0".into(),
-            arguments: arguments.iter().map(|it| it.to_string()).collect(),
-            process: None,
-            world,
-        };
+        let mut server = Self::unstarted(World::new());
+        server.arguments = arguments.iter().map(|it| it.to_string()).collect();
         server.start();
         server
+    }
+
+    pub fn unstarted(world: World) -> Self {
+        Self {
+            database: new_database(&world),
+            url: "http://127.0.0.1:0".into(),
+            arguments: Vec::new(),
+            process: None,
+            world,
+        }
+    }
+
+    pub fn connect(&self) -> TcpStream {
+        TcpStream::connect(self.url.split_once("://").unwrap().1).unwrap()
+    }
+
+    /// `target` is as `GET /healthz`. The `headers` may name a host and a length of their own.
+    pub fn raw(&self, target: &str, headers: &[&str], body: &str) -> RawReply {
+        let length = format!("content-length: {}", body.len());
+        let usual = ["host: localhost", "connection: close", &length];
+        let name = |header: &str| header.split(':').next().map(str::to_owned);
+        let usual =
+            (usual.into_iter()).filter(|it| headers.iter().all(|own| name(own) != name(it)));
+        let headers = Vec::from_iter(usual.chain(headers.iter().copied())).join("\r\n");
+        let mut stream = self.connect();
+        let request = format!("{target} HTTP/1.1\r\n{headers}\r\n\r\n{body}");
+        stream.write_all(request.as_bytes()).unwrap();
+        RawReply::read(stream)
     }
 
     pub fn start(&mut self) {
@@ -116,7 +156,49 @@ impl Drop for Server {
     }
 }
 
+impl RawReply {
+    pub fn read(mut stream: TcpStream) -> Self {
+        let mut bytes = Vec::new();
+        // A server that leaves a body unread may end the connection with an error.
+        let _ = stream.read_to_end(&mut bytes);
+        let reply = String::from_utf8_lossy(&bytes);
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+        Self {
+            status: head.split(' ').nth(1).unwrap().parse().unwrap(),
+            head: head.to_lowercase(),
+            body: body.into(),
+        }
+    }
+}
+
 impl Device {
+    pub fn header(&self) -> String {
+        format!("authorization: Bearer {}", self.token)
+    }
+
+    pub fn id(&self) -> String {
+        whydex_text::sha256(&self.token)[..10].into()
+    }
+
+    /// The status of the refusal, or 200.
+    pub fn status_of(&self, call: &impl Call) -> u16 {
+        match self.call(call) {
+            Ok(_) => 200,
+            Err(RemoteError::Refused { status, .. }) => status,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// The entries that the server picks for these words, as JSON.
+    pub fn search(&self, words: &str) -> String {
+        serde_json::to_string(&self.call(&matching(words)).unwrap().entries).unwrap()
+    }
+
+    /// The start of the user's log, as JSON.
+    pub fn whole_log(&self) -> String {
+        serde_json::to_string(&self.call(&sync_of(Vec::new())).unwrap().entries).unwrap()
+    }
+
     pub fn call<C: Call>(&self, call: &C) -> Result<C::Reply, RemoteError> {
         let connection = Connection::new(&self.url, &self.token).unwrap();
         connection.call(call, Duration::from_secs(60))
@@ -155,6 +237,50 @@ impl Device {
         let file = json!({ "version": 1, "remote": remote });
         write(&world.data().join("remote.json"), file.to_string());
     }
+}
+
+pub fn matching(words: &str) -> ExtractRequest {
+    ExtractRequest {
+        wanted: Wanted::Matching {
+            texts: vec![words.into()],
+            phrases: Vec::new(),
+            limit: 20,
+        },
+        ..ExtractRequest::default()
+    }
+}
+
+/// It asks for the log from its start.
+pub fn sync_of(entries: Vec<Entry>) -> SyncRequest {
+    SyncRequest {
+        machine: "machine".into(),
+        wants_own: true,
+        entries,
+        ..SyncRequest::default()
+    }
+}
+
+pub fn forgetting(turn: &str) -> Entry {
+    let tombstone = whydex_sources::archive::tombstone(turn);
+    Entry::new(Vec::new(), Content::Forgotten(tombstone))
+}
+
+pub fn marking(project: &SyncedProject, is_lifted: bool) -> Entry {
+    let mark = SyncedMark {
+        machine: "machine".into(),
+        key: project.key.clone(),
+        identity: project.identity.clone(),
+        is_lifted,
+    };
+    Entry::new(Vec::new(), Content::Mark(mark))
+}
+
+pub fn removing(project: &SyncedProject, file: &str) -> Entry {
+    let mut entry = note_entry(project, file, "");
+    if let Content::Note(note) = &mut entry.content {
+        note.text = None;
+    }
+    entry
 }
 
 /// Its origin is `git.test/acme/NAME`.

@@ -1,6 +1,7 @@
 //! A running server, apart from HTTP.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use axum::http::StatusCode;
@@ -10,6 +11,8 @@ use crate::{Caller, Refused, Store};
 use whydex_core::engine::{Answer, Asker, Engine, Request};
 use whydex_sources::Setup;
 use whydex_text::sha256;
+
+const TENDING_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Service {
     pub store: Store,
@@ -39,7 +42,23 @@ impl Service {
         let own = service.clone();
         let follow = move || own.follower.run(&*own.retriever, &own.store);
         std::thread::Builder::new().spawn(follow)?;
+        let own = service.clone();
+        std::thread::Builder::new().spawn(move || own.tend_store())?;
         Ok(service)
+    }
+
+    fn tend_store(&self) {
+        let mut was_well = true;
+        loop {
+            std::thread::sleep(TENDING_INTERVAL);
+            let outcome = self.store.tend();
+            match &outcome {
+                Ok(()) if !was_well => log::info!("the store works again"),
+                Err(error) if was_well => log::error!("the store fails: {error:#}"),
+                _ => {}
+            }
+            was_well = outcome.is_ok();
+        }
     }
 
     /// It answers from what the caller may see at the time of each request.

@@ -99,6 +99,10 @@ impl Feed for LogFeed<'_> {
         let Some(Changes { changes, position }) =
             self.log.changes_after(self.position.as_deref())?
         else {
+            // It has time now to rid its files of the words of what was forgotten.
+            if index.snapshot().has_deletions() {
+                index.commit(|index| Ok(writer::purge(index)?))?;
+            }
             return Ok(());
         };
         let changed = HashSet::from_iter(changes.iter().map(|it| it.number));

@@ -106,6 +106,10 @@ impl Snapshot {
         self.segments.len()
     }
 
+    pub(super) fn has_deletions(&self) -> bool {
+        self.segments.iter().any(|(_, it)| it.reader.has_deletes())
+    }
+
     /// How many documents can be searched.
     pub fn document_count(&self) -> u32 {
         let own = self.segments.iter().map(|(_, segment)| segment.notes).sum();

@@ -53,9 +53,7 @@ pub(super) fn commit(
     payload: Option<&str>,
 ) -> tantivy::Result<()> {
     let is_first_commit = index.searchable_segment_ids()?.is_empty();
-    let options = IndexWriterOptions::builder().num_merge_threads(1).build();
-    let mut writer: IndexWriter = index.writer_with_options(options)?;
-    writer.set_merge_policy(Box::new(NoMergePolicy));
+    let mut writer = writer_of(index)?;
     for &stamp in remove {
         writer.delete_term(Term::from_field_u64(STAMP, stamp));
     }
@@ -73,6 +71,24 @@ pub(super) fn commit(
         writer.merge(&merge).wait()?;
     }
     writer.wait_merging_threads()
+}
+
+/// Writes anew each segment that has a deleted document.
+pub(super) fn purge(index: &tantivy::Index) -> tantivy::Result<()> {
+    let mut writer = writer_of(index)?;
+    for segment in index.searchable_segment_metas()? {
+        if segment.has_deletes() {
+            writer.merge(&[segment.id()]).wait()?;
+        }
+    }
+    writer.wait_merging_threads()
+}
+
+fn writer_of(index: &tantivy::Index) -> tantivy::Result<IndexWriter> {
+    let options = IndexWriterOptions::builder().num_merge_threads(1).build();
+    let writer = index.writer_with_options(options)?;
+    writer.set_merge_policy(Box::new(NoMergePolicy));
+    Ok(writer)
 }
 
 fn commit_with(writer: &mut IndexWriter, payload: Option<&str>) -> tantivy::Result<()> {

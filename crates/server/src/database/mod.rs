@@ -7,9 +7,21 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+/// More than the calls that are worked on at once, so that none waits for a connection.
+const MAX_CONNECTIONS: u32 = 20;
+
 pub trait Database: Send + Sync {
     /// Commits if `work` succeeds. Readers see one moment, and writers of all servers take turns.
     fn transaction(&self, mode: Mode, work: &mut dyn FnMut(Sql<'_>) -> Result<()>) -> Result<()>;
+
+    /// The name of a 64-bit key by which a table is ordered.
+    fn key_type(&self) -> &'static str;
+
+    /// Names the place where the data lies, and not the data, so a restored copy has another.
+    fn whereabouts(&self, sql: Sql<'_>) -> Result<String>;
+
+    /// Takes what was deleted out of its files, as far as that can be done from here.
+    fn erase_leftovers(&self) -> Result<()>;
 }
 
 pub trait Transaction {
@@ -35,17 +47,18 @@ pub enum Value {
 
 pub struct Row(Vec<Value>);
 
-/// `address` is a `postgres://` URL, or the path of an SQLite file.
-pub fn open(address: &str) -> Result<Box<dyn Database>> {
+/// `address` is a `postgres://` URL, or the path of an SQLite file. Where such a file has the folder
+/// `ledgers` beside it, that is a part of its whereabouts.
+pub fn open(address: &str, ledgers: &str) -> Result<Box<dyn Database>> {
     if address.starts_with("postgres://") || address.starts_with("postgresql://") {
         return Ok(Box::new(postgresql::open(address)?));
     }
     let path = address.strip_prefix("sqlite://").unwrap_or(address);
     ensure!(
-        !path.contains("://"),
+        !path.contains("://") && !path.contains("password="),
         "--database takes a postgres:// URL, or the path of an SQLite file"
     );
-    Ok(Box::new(sqlite::open(Path::new(path))?))
+    Ok(Box::new(sqlite::open(Path::new(path), ledgers)?))
 }
 
 /// For `IN (…)`. It is never empty, which SQL forbids.

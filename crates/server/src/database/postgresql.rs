@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use axum::http::StatusCode;
 use postgres::config::{Host, SslMode};
 use postgres::types::{ToSql, Type};
 use postgres::{Client, Config, IsolationLevel};
@@ -11,30 +12,51 @@ use r2d2::{ManageConnection, Pool};
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Database, Mode, Row, Sql, Transaction, Value};
+use super::{Database, MAX_CONNECTIONS, Mode, Row, Sql, Transaction, Value};
+use crate::Refused;
 use whydex_sources::network::cryptography;
 
-const MAX_CONNECTIONS: u32 = 16;
-const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A peer that has vanished is given up after so long.
+const PATIENCE_WITH_SILENCE: Duration = Duration::from_secs(30);
 /// Writers take turns, so that the log's entries are committed in the order of their sequence numbers.
 const TAKE_TURN: &str = "SELECT pg_advisory_xact_lock(x'77687978'::int)";
+/// Loading a dump changes the first two, and recovery to an earlier time the last. A host may keep
+/// some of them from an ordinary role.
+const WHEREABOUTS: [&str; 4] = [
+    "to_regclass('whydex')::oid",
+    "(SELECT oid FROM pg_database WHERE datname = current_database())",
+    "(pg_control_system()).system_identifier",
+    "left(pg_walfile_name(pg_current_wal_lsn()), 8)",
+];
 
-pub(super) struct Server {
+pub(super) struct Postgres {
+    pool: Pool<Server>,
+    select_whereabouts: String,
+}
+
+struct Server {
     config: Config,
     /// `None` for a connection in the clear.
     tls: Option<MakeRustlsConnect>,
 }
 
-pub(super) fn open(url: &str) -> Result<Pool<Server>> {
+pub(super) fn open(url: &str) -> Result<Postgres> {
     // The URL may hold a password, so no error quotes it.
     let mut config: Config = url.parse().context("cannot use the database's URL")?;
     if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
         config.password(password);
     }
-    config.connect_timeout(PATIENCE);
+    (config.connect_timeout(PATIENCE))
+        .keepalives_idle(PATIENCE)
+        .keepalives_interval(PATIENCE)
+        .tcp_user_timeout(PATIENCE_WITH_SILENCE);
     let is_clear = match config.get_ssl_mode() {
         SslMode::Disable => true,
-        SslMode::Prefer => config.get_hosts().iter().all(is_this_machine),
+        SslMode::Prefer => {
+            config.get_hosts().iter().all(is_this_machine)
+                && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
+        }
         _ => false,
     };
     config.ssl_mode(if is_clear {
@@ -44,9 +66,14 @@ pub(super) fn open(url: &str) -> Result<Pool<Server>> {
     });
     let tls = (!is_clear).then(verifying_tls).transpose()?;
     let server = Server { config, tls };
-    server.connect().context("cannot connect to the database")?;
+    let mut client = server.connect().context("cannot connect to the database")?;
+    let is_readable = |it: &&str| client.batch_execute(&format!("SELECT {it}")).is_ok();
+    let readable = Vec::from_iter(WHEREABOUTS.into_iter().filter(is_readable)).join(", ");
     let pool = Pool::builder().max_size(MAX_CONNECTIONS).min_idle(Some(1));
-    Ok(pool.connection_timeout(PATIENCE).build(server)?)
+    Ok(Postgres {
+        pool: pool.connection_timeout(PATIENCE).build(server)?,
+        select_whereabouts: format!("SELECT concat_ws(' ', {readable})"),
+    })
 }
 
 fn is_this_machine(host: &Host) -> bool {
@@ -86,9 +113,11 @@ impl ManageConnection for Server {
     }
 }
 
-impl Database for Pool<Server> {
+impl Database for Postgres {
     fn transaction(&self, mode: Mode, work: &mut dyn FnMut(Sql<'_>) -> Result<()>) -> Result<()> {
-        let mut client = self.get().context("cannot connect to the database")?;
+        let message = "the server cannot reach its database";
+        let mut client = (self.pool.get())
+            .with_context(|| Refused::new(StatusCode::SERVICE_UNAVAILABLE, message))?;
         let level = match mode {
             Mode::Read => IsolationLevel::RepeatableRead,
             // A writer must see what was committed while it waited for its turn.
@@ -100,6 +129,19 @@ impl Database for Pool<Server> {
         }
         work(&mut transaction)?;
         Ok(transaction.commit()?)
+    }
+
+    fn key_type(&self) -> &'static str {
+        "BIGINT"
+    }
+
+    fn whereabouts(&self, sql: Sql<'_>) -> Result<String> {
+        Ok(sql.query(&self.select_whereabouts, &[])?[0].text(0).into())
+    }
+
+    /// That is left to its own vacuuming.
+    fn erase_leftovers(&self) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -8,15 +8,22 @@ use r2d2::{ManageConnection, Pool};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ToSql, TransactionBehavior, params_from_iter};
 
-use super::{Database, Mode, Row, Sql, Transaction, Value};
-use whydex_sources::platform;
+use super::{Database, MAX_CONNECTIONS, Mode, Row, Sql, Transaction, Value};
+use whydex_sources::platform::{self, FolderId};
 
-const MAX_CONNECTIONS: u32 = 16;
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Writers wait while a checkpoint waits for readers, of which a backup is a slow one.
+const PATIENCE_WITH_READERS: Duration = Duration::from_millis(50);
 
-pub(super) struct File(PathBuf);
+pub(super) struct Sqlite {
+    pool: Pool<File>,
+    path: PathBuf,
+    ledgers: PathBuf,
+}
 
-pub(super) fn open(path: &Path) -> Result<Pool<File>> {
+struct File(PathBuf);
+
+pub(super) fn open(path: &Path, ledgers: &str) -> Result<Sqlite> {
     let path = std::path::absolute(path)?;
     let create = || -> Result<()> {
         if let Some(folder) = path.parent().filter(|it| !it.exists()) {
@@ -30,7 +37,11 @@ pub(super) fn open(path: &Path) -> Result<Pool<File>> {
     };
     create().with_context(|| format!("cannot open {}", path.display()))?;
     let pool = Pool::builder().max_size(MAX_CONNECTIONS).min_idle(Some(1));
-    Ok(pool.build(File(path))?)
+    Ok(Sqlite {
+        pool: pool.build(File(path.clone()))?,
+        ledgers: path.with_file_name(ledgers),
+        path,
+    })
 }
 
 impl ManageConnection for File {
@@ -56,15 +67,34 @@ impl ManageConnection for File {
     }
 }
 
-impl Database for Pool<File> {
+impl Database for Sqlite {
     fn transaction(&self, mode: Mode, work: &mut dyn FnMut(Sql<'_>) -> Result<()>) -> Result<()> {
-        let mut connection = self.get()?;
+        let mut connection = self.pool.get()?;
         let mut transaction = connection.transaction_with_behavior(match mode {
             Mode::Read => TransactionBehavior::Deferred,
             Mode::Write => TransactionBehavior::Immediate,
         })?;
         work(&mut transaction)?;
         Ok(transaction.commit()?)
+    }
+
+    fn key_type(&self) -> &'static str {
+        "INTEGER"
+    }
+
+    /// A backup that is copied over the file leaves it the same file, so the loss of the ledgers counts too.
+    fn whereabouts(&self, _: Sql<'_>) -> Result<String> {
+        let ids = [&self.path, &self.ledgers].map(|it| FolderId::of_file(it).ok());
+        Ok(serde_json::to_string(&ids)?)
+    }
+
+    /// Deleted rows are zeroed at once, but the journal has their pages as they were.
+    fn erase_leftovers(&self) -> Result<()> {
+        let connection = self.pool.get()?;
+        connection.busy_timeout(PATIENCE_WITH_READERS)?;
+        let outcome = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+        connection.busy_timeout(PATIENCE)?;
+        Ok(outcome?)
     }
 }
 

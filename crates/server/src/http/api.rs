@@ -3,45 +3,73 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use axum::Router;
-use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::body::{Bytes, HttpBody};
+use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use tokio::sync::Semaphore;
 
-use super::blocking;
+use super::{MAX_BODY_BYTES, Routes, admit, bearer_token, blocking};
 use crate::{Caller, Refused, Service};
 use whydex_sources::remote::{Call, ExtractRequest, ShareRequest, SyncRequest, WhoAmI};
 
 const VERSION: u32 = 1;
 
-pub(super) fn routes() -> Router<Arc<Service>> {
-    let small = Router::new()
+/// Only so many large bodies are in memory at once. The others wait unread.
+static LARGE_SYNCS: Semaphore = Semaphore::const_new(4);
+
+type Answer<C> = fn(&Service, &Caller, C) -> Result<<C as Call>::Reply>;
+
+pub(super) fn routes() -> Routes {
+    let sync = post(sync).layer(DefaultBodyLimit::max(SyncRequest::MAX_BYTES));
+    Routes::new()
+        .route(SyncRequest::PATH, sync)
         .merge(route(|it, caller, _: WhoAmI| it.store.account(caller)))
         .merge(route(|it, caller, asked: ShareRequest| {
             it.store.change_shares(caller, asked)
         }))
         .merge(route(|it, caller, asked: ExtractRequest| {
             it.gather(&caller.user, &asked)
-        }));
-    let sync = route(|it, caller, asked: SyncRequest| it.store.sync(caller, asked));
-    small.merge(sync.layer(DefaultBodyLimit::max(SyncRequest::MAX_BYTES)))
+        }))
 }
 
-fn route<C: Call + 'static>(
-    answer: fn(&Service, &Caller, C) -> Result<C::Reply>,
-) -> Router<Arc<Service>> {
-    let handler = async move |State(service): State<Arc<Service>>, caller: Caller, body: Bytes| {
-        let reply = blocking(move || {
-            let call = serde_json::from_slice(&body).map_err(|error| {
-                Refused::malformed(format!("the body is not what {} takes: {error}", C::PATH))
-            })?;
-            Ok(serde_json::to_vec(&answer(&service, &caller, call)?)?)
-        });
-        Ok::<_, Refused>(([(CONTENT_TYPE, "application/json")], reply.await?))
+fn route<C: Call + 'static>(answer: Answer<C>) -> Routes {
+    let handler = async move |State(service), caller: Caller, request: Request| {
+        reply(service, caller, request, answer).await
     };
-    Router::new().route(C::PATH, post(handler))
+    Routes::new().route(C::PATH, post(handler))
+}
+
+async fn sync(State(service): State<Arc<Service>>, request: Request) -> Result<Response, Refused> {
+    let (parts, body) = request.into_parts();
+    let (token, own) = (bearer_token(&parts)?, service.clone());
+    let caller = admit(&parts, move || own.store.caller_held_or_not(&token)).await?;
+    let _turn = match body.size_hint().upper() {
+        Some(bytes) if bytes <= MAX_BODY_BYTES as u64 => None,
+        _ => LARGE_SYNCS.acquire().await.ok(),
+    };
+    let answer: Answer<SyncRequest> = |it, caller, asked| it.store.sync(caller, asked);
+    reply(service, caller, Request::from_parts(parts, body), answer).await
+}
+
+async fn reply<C: Call + 'static>(
+    service: Arc<Service>,
+    caller: Caller,
+    request: Request,
+    answer: Answer<C>,
+) -> Result<Response, Refused> {
+    let body = (Bytes::from_request(request, &()).await)
+        .map_err(|it| Refused::new(it.status(), "the body is too large, or has broken off"))?;
+    let reply = blocking(move || {
+        let call = serde_json::from_slice(&body).map_err(|error| {
+            Refused::malformed(format!("the body is not what {} takes: {error}", C::PATH))
+        })?;
+        drop(body);
+        Ok(serde_json::to_vec(&answer(&service, &caller, call)?)?)
+    });
+    Ok(([(CONTENT_TYPE, "application/json")], reply.await?).into_response())
 }
 
 pub(super) async fn no_such_route(uri: Uri) -> Refused {

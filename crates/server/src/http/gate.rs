@@ -23,7 +23,8 @@ pub const MAX_BODY_BYTES: usize = 1 << 20;
 const MAX_CALLS_AT_ONCE: usize = 256;
 /// For the body to arrive and the answer to be made.
 const PATIENCE_WITH_A_CALL: Duration = Duration::from_secs(120);
-const CALLS: Quota = Quota::per_second(NonZeroU32::new(2000).unwrap());
+const CALLS: Quota =
+    Quota::per_second(NonZeroU32::new(2000).unwrap()).allow_burst(NonZeroU32::new(10_000).unwrap());
 const FAILED_SIGN_INS: Quota =
     Quota::per_second(NonZeroU32::MIN).allow_burst(NonZeroU32::new(30).unwrap());
 const MAX_ADDRESSES_KEPT: usize = 10_000;
@@ -167,4 +168,31 @@ fn explained(mut response: Response) -> Response {
     let header = response.headers_mut().entry(name);
     header.or_insert(HeaderValue::from_static(value));
     response
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_that_calls_too_often_holds_up_no_other() {
+        let passage = Passage {
+            gate: Gate::new(Site::parse("http://localhost").unwrap(), false),
+            from: [127, 0, 0, 1].into(),
+            user: OnceLock::new(),
+        };
+        let call = |token: &str| {
+            passage.count(Some(Caller {
+                user: "owner".into(),
+                device: None,
+                token_hash: Some(token.into()),
+            }))
+        };
+        let refused = (0..1_000_000).find_map(|nth| Some((nth, call("first").err()?.status)));
+        assert!(matches!(
+            refused,
+            Some((10_000.., StatusCode::TOO_MANY_REQUESTS))
+        ));
+        assert!(call("second").is_ok());
+    }
 }

@@ -42,6 +42,9 @@ pub fn serve(
     more: impl FnOnce(&Site) -> Result<Routes>,
 ) -> Result<()> {
     listening.check()?;
+    if service.store.tokens()?.iter().any(|it| it.held) {
+        log::warn!("tokens are held since a restore; `whydex serve token list` says which");
+    }
     let address = listening.address;
     let listener =
         TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
@@ -63,6 +66,9 @@ pub fn serve(
     let outcome = runtime.block_on(listen(listener, listening.tls.as_ref(), &own_url, routes));
     runtime.shutdown_timeout(PATIENCE_AT_THE_END);
     service.follower.stop();
+    if let Err(error) = service.store.tend() {
+        log::error!("the store fails: {error:#}");
+    }
     outcome.inspect(|()| log::info!("stopped"))
 }
 

@@ -8,13 +8,28 @@ CREATE TABLE revisions (
     token BIGINT NOT NULL
 );
 
+-- The changes that a restore must not undo, as JSON. Each server copies them to its ledger.
+CREATE TABLE facts (
+    sequence BIGINT PRIMARY KEY,
+    id BIGINT NOT NULL,
+    fact TEXT NOT NULL
+);
+
+-- Its one row names the file or the table in which the database was last seen.
+CREATE TABLE whereabouts (id TEXT NOT NULL);
+INSERT INTO whereabouts VALUES ('');
+
 CREATE TABLE tokens (
     -- The SHA-256 of the token. Its first ten digits are the id that the operator sees.
     hash TEXT PRIMARY KEY,
     owner TEXT NOT NULL,
     device TEXT,
     created BIGINT NOT NULL,
-    is_revoked BIGINT NOT NULL
+    is_revoked BIGINT NOT NULL,
+    -- A restore may have revived it, so it may only hand in text.
+    is_held BIGINT NOT NULL,
+    -- It is older than that restore, and its device has not yet said which tokens it knows to be revoked.
+    is_witness BIGINT NOT NULL
 );
 
 CREATE TABLE owners (
@@ -75,6 +90,7 @@ CREATE TABLE records (
 );
 CREATE INDEX records_by_owner ON records (owner, sequence);
 CREATE INDEX records_by_place ON records (place, time);
+CREATE INDEX decisions_by_place ON records (place, time) WHERE marks_a_decision = 1;
 CREATE INDEX records_by_document ON records (document);
 CREATE INDEX records_by_previous ON records (previous);
 

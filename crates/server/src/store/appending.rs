@@ -3,6 +3,7 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
+use super::facts::Fact;
 use super::log::{add_revision, last_revision};
 use super::places::Place;
 use super::shares::{all_shares, end_share};
@@ -28,7 +29,13 @@ struct Appender<'a, 's> {
     places: Vec<Place>,
 }
 
-pub(super) fn append(sql: Sql<'_>, owner: &str, machine: &str, entries: Vec<Entry>) -> Result<()> {
+/// Returns what was taken back, if anything was.
+pub(super) fn append(
+    sql: Sql<'_>,
+    owner: &str,
+    machine: &str,
+    entries: Vec<Entry>,
+) -> Result<Option<Fact>> {
     let before = last_revision(sql)?.sequence;
     let mut appender = Appender {
         places: Place::owned_by(sql, owner)?,
@@ -46,10 +53,18 @@ pub(super) fn append(sql: Sql<'_>, owner: &str, machine: &str, entries: Vec<Entr
         |it: &Entry| !(it.projects.iter()).any(|it| marks.iter().any(|mark| mark.covers(it)));
     let entries = Vec::from_iter(entries.into_iter().filter(is_open).map(|it| (it.id(), it)));
     let mut slots = appender.slots(entries.iter().map(|(id, _)| id))?;
-    let mut changed = Vec::new();
+    let (mut changed, mut taken_back, mut removed_notes) = (Vec::new(), Vec::new(), Vec::new());
     for (id, entry) in entries {
         let slot = slots.entry(id.clone()).or_insert(Slot::EMPTY);
         if slot.take_in(entry, machine) {
+            match &slot.entry {
+                Some(entry) if takes_back(entry) => taken_back.push(entry.clone()),
+                Some(Entry {
+                    content: Content::Note(note),
+                    ..
+                }) if note.text.is_none() => removed_notes.push(id.clone()),
+                _ => {}
+            }
             changed.push(id);
         }
     }
@@ -62,7 +77,17 @@ pub(super) fn append(sql: Sql<'_>, owner: &str, machine: &str, entries: Vec<Entr
     if appender.sequence > before {
         add_revision(appender.sql, appender.sequence)?;
     }
-    Ok(())
+    let is_a_fact = !(taken_back.is_empty() && removed_notes.is_empty());
+    Ok(is_a_fact.then(|| Fact::TakenBack {
+        owner: owner.into(),
+        machine: machine.into(),
+        entries: taken_back,
+        removed_notes,
+    }))
+}
+
+pub(super) fn takes_back(entry: &Entry) -> bool {
+    matches!(entry.content, Content::Forgotten(_) | Content::Mark(_))
 }
 
 pub(super) fn marks_of(sql: Sql<'_>, owner: &str) -> Result<Vec<SyncedMark>> {
@@ -93,6 +118,7 @@ impl Slot {
                     for project in known.projects.iter().filter(|_| self.machine != machine) {
                         if new.projects.iter().all(|it| it.key != project.key) {
                             new.projects.push(project.clone());
+                            has_all = "";
                         }
                     }
                 }

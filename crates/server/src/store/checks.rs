@@ -8,12 +8,18 @@ use whydex_sources::remote::{Content, Entry, SyncRequest, SyncedProject};
 
 const MAX_NAME_BYTES: usize = 1024;
 const MAX_PROJECTS: usize = 256;
+const MAX_REVOKED: usize = 100_000;
 
 pub(super) fn check_request(request: &SyncRequest) -> Result<()> {
     if request.entries.len() > SyncRequest::MAX_ENTRIES {
         let limit = SyncRequest::MAX_ENTRIES;
         return Err(Refused::too_large(format!(
             "a request holds {limit} entries at most"
+        )));
+    }
+    if request.revoked.len() > MAX_REVOKED {
+        return Err(Refused::too_large(format!(
+            "a request names {MAX_REVOKED} revoked tokens at most"
         )));
     }
     check_name(&request.machine)?;
@@ -48,7 +54,7 @@ pub(super) fn check_project(project: &SyncedProject) -> Result<()> {
     check_name(&project.name)
 }
 
-fn check_name(name: &str) -> Result<()> {
+pub(super) fn check_name(name: &str) -> Result<()> {
     if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0') {
         return Err(Refused::malformed(format!(
             "a name or a key is 1 to {MAX_NAME_BYTES} bytes of text"

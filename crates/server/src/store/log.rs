@@ -6,10 +6,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Store;
-use super::appending::append;
+use super::appending::{append, takes_back};
 use super::checks::check_request;
 use super::shares::account;
-use super::tokens::{Caller, revoked_hashes};
+use super::tokens::{Caller, WHY_HELD, is_held, revoked_hashes};
 use crate::database::{Row, Sql, Value, insert, listed};
 use whydex_core::index::{Change, Changes, Log, Searchable};
 use whydex_sources::archive::Revision;
@@ -46,13 +46,7 @@ impl Cursor {
         let Some(cursor) = Self::parse(text) else {
             return Ok(None);
         };
-        let Revision { sequence, token } = cursor.revision;
-        let select = "SELECT token FROM revisions WHERE sequence = ?1 AND token = ?2";
-        let is_known = sequence == 0
-            || !sql
-                .query(select, &[sequence.into(), token.into()])?
-                .is_empty();
-        Ok(is_known.then_some(cursor))
+        Ok(has_revision(sql, cursor.revision)?.then_some(cursor))
     }
 }
 
@@ -76,9 +70,28 @@ pub(super) fn last_revision(sql: Sql<'_>) -> Result<Revision> {
         .unwrap_or_default())
 }
 
+pub(super) fn has_revision(sql: Sql<'_>, Revision { sequence, token }: Revision) -> Result<bool> {
+    let select = "SELECT token FROM revisions WHERE sequence = ?1 AND token = ?2";
+    Ok(sequence == 0 || !(sql.query(select, &[sequence.into(), token.into()])?).is_empty())
+}
+
 pub(super) fn add_revision(sql: Sql<'_>, sequence: i64) -> Result<()> {
-    let token = i64::from_str_radix(&random_secret()?[..15], 16)?;
-    insert(sql, "revisions", vec![[sequence.into(), token.into()]])
+    insert(
+        sql,
+        "revisions",
+        vec![[sequence.into(), random_number()?.into()]],
+    )
+}
+
+pub(super) fn random_number() -> Result<i64> {
+    Ok(i64::from_str_radix(&random_secret()?[..15], 16)?)
+}
+
+/// From now on, a query of the owner's text waits for the index to hold all of the log.
+pub(super) fn settle(sql: Sql<'_>, owner: &str) -> Result<()> {
+    let settle = "INSERT INTO owners VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET settled = ?2";
+    let end = last_revision(sql)?.sequence;
+    sql.query(settle, &[owner.into(), end.into()]).map(drop)
 }
 
 /// The `columns` of the next records that meet the `condition`, and the cursor after them.
@@ -111,45 +124,61 @@ fn page(
     Ok((sql.query(&select, &[])?, Cursor { sequence, revision }))
 }
 
+/// The next page of those that the machine lacks.
+fn entries_for(
+    sql: Sql<'_>,
+    owner: &str,
+    request: &SyncRequest,
+    after: i64,
+) -> Result<(Vec<Entry>, Cursor)> {
+    let condition = "owner = ?1 AND (machine != ?2 OR ?3 = 1) AND entry IS NOT NULL";
+    let parameters = [
+        owner.into(),
+        (&request.machine).into(),
+        request.wants_own.into(),
+    ];
+    let limits = (RECORDS_FOR_A_MACHINE, BYTES_FOR_A_MACHINE);
+    let (rows, next) = page(sql, "entry", (condition, &parameters), after, limits)?;
+    // One damaged row costs only itself.
+    Ok((
+        rows.iter().filter_map(|row| row.json(0).ok()).collect(),
+        next,
+    ))
+}
+
 impl Store {
     pub fn sync(&self, caller: &Caller, mut request: SyncRequest) -> Result<SyncReply> {
         check_request(&request)?;
-        let cursor = match &request.cursor {
-            Some(text) => self.read(|sql| Cursor::valid(sql, text))?,
-            None => Some(Cursor::default()),
-        };
-        if cursor.is_some() && !request.entries.is_empty() {
-            let entries = std::mem::take(&mut request.entries);
+        self.hear_revocations(caller, &request.revoked)?;
+        let (cursor, was_held) = self.read(|sql| {
+            let cursor = request.cursor.as_deref().map(|it| Cursor::valid(sql, it));
+            Ok((
+                cursor.unwrap_or(Ok(Some(Cursor::default())))?,
+                is_held(sql, caller)?,
+            ))
+        })?;
+        let mut entries = std::mem::take(&mut request.entries);
+        entries.retain(|it| !was_held || !takes_back(it));
+        if cursor.is_some() && !entries.is_empty() {
             self.append(&caller.user, &request.machine, entries, !request.has_more)?;
         }
         self.read(|sql| {
+            let is_held = is_held(sql, caller)? || was_held;
             let mut reply = SyncReply {
-                cursor: Cursor::default().to_string(),
                 must_refill: cursor.is_none(),
                 account: account(sql, caller)?,
                 revoked: revoked_hashes(sql)?,
                 ..SyncReply::default()
             };
-            if let Some(cursor) = cursor {
-                let passed_over = if request.wants_own {
-                    "-"
-                } else {
-                    &request.machine
-                };
-                let condition = "owner = ?1 AND machine != ?2 AND entry IS NOT NULL";
-                let parameters = [(&caller.user).into(), passed_over.into()];
-                let limits = (RECORDS_FOR_A_MACHINE, BYTES_FOR_A_MACHINE);
-                let (rows, next) = page(
-                    sql,
-                    "entry",
-                    (condition, &parameters),
-                    cursor.sequence,
-                    limits,
-                )?;
-                reply.entries = rows.iter().map(|row| row.json(0)).collect::<Result<_>>()?;
+            let mut next = cursor.unwrap_or_default();
+            if is_held {
+                reply.withheld_because = Some(WHY_HELD.into());
+                reply.account.shares.clear();
+            } else if cursor.is_some() {
+                (reply.entries, next) = entries_for(sql, &caller.user, &request, next.sequence)?;
                 reply.has_more = next.sequence < next.revision.sequence;
-                reply.cursor = next.to_string();
             }
+            reply.cursor = next.to_string();
             Ok(reply)
         })
     }
@@ -164,11 +193,11 @@ impl Store {
         is_last: bool,
     ) -> Result<()> {
         self.write(|sql| {
-            append(sql, owner, machine, entries)?;
+            if let Some(fact) = append(sql, owner, machine, entries)? {
+                fact.record(sql)?;
+            }
             if is_last {
-                let settle = "INSERT INTO owners VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET settled = ?2";
-                let end = last_revision(sql)?.sequence;
-                sql.query(settle, &[owner.into(), end.into()])?;
+                settle(sql, owner)?;
             }
             Ok(())
         })

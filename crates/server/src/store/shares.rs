@@ -4,11 +4,15 @@ use anyhow::Result;
 
 use super::Store;
 use super::appending::marks_of;
-use super::checks::check_project;
+use super::checks::{check_name, check_project};
+use super::facts::Fact;
 use super::tokens::Caller;
 use crate::Refused;
 use crate::database::{Sql, Value, insert};
 use whydex_sources::remote::{Account, Share, ShareRequest};
+
+/// Every user's shares are in each reply to every other.
+const MAX_BYTES_FOR_A_USER: usize = 1 << 20;
 
 impl Store {
     pub fn account(&self, caller: &Caller) -> Result<Account> {
@@ -17,10 +21,17 @@ impl Store {
 
     pub fn change_shares(&self, caller: &Caller, request: ShareRequest) -> Result<Account> {
         request.begin.iter().try_for_each(check_project)?;
+        request.end.iter().try_for_each(|it| check_name(it))?;
         self.write(|sql| {
             let (owner, marks) = (&caller.user, marks_of(sql, &caller.user)?);
-            for key in &request.end {
-                end_share(sql, owner, key)?;
+            for share in all_shares(sql)?.into_iter().filter(|it| it.owner == *owner) {
+                let (owner, key) = (share.owner, share.project.key);
+                let is_narrowed = share.has_conversations
+                    && !request.has_conversations
+                    && request.begin.iter().any(|it| it.key == key);
+                if is_narrowed || request.end.contains(&key) {
+                    Fact::ShareEnded { owner, key }.enact(sql)?;
+                }
             }
             for project in request.begin {
                 if marks.iter().any(|mark| mark.covers(&project)) {
@@ -41,7 +52,14 @@ impl Store {
                     vec![[owner.into(), key, Value::json(&share)]],
                 )?;
             }
-            account(sql, caller)
+            let account = account(sql, caller)?;
+            let own = Vec::from_iter(account.shares.iter().filter(|it| it.owner == *owner));
+            if serde_json::to_vec(&own)?.len() > MAX_BYTES_FOR_A_USER {
+                return Err(Refused::too_large(
+                    "that is more projects than one user may share",
+                ));
+            }
+            Ok(account)
         })
     }
 }

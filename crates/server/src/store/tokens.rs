@@ -1,11 +1,14 @@
 //! Who may come in. Only a token's hash is kept.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use axum::http::StatusCode;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Store;
-use crate::database::{Sql, Value, insert};
+use super::facts::Fact;
+use crate::Refused;
+use crate::database::{Row, Sql};
 use whydex_sources::remote::random_secret;
 use whydex_text::sha256;
 
@@ -13,6 +16,10 @@ use whydex_text::sha256;
 const PREFIX: &str = "whydex_";
 const ID_DIGITS: usize = 10;
 const MAX_NAME_BYTES: usize = 64;
+const COLUMNS: &str = "hash, owner, device, created, is_revoked, is_held";
+
+pub(super) const WHY_HELD: &str = "the server was restored from a backup, and cannot tell whether this token was \
+    revoked since; it may read again once another device has synced, or the operator has run `whydex serve token confirm`";
 
 /// Whom a credential has shown a call to be from. Nothing else that a call says changes it.
 #[derive(Clone, Debug)]
@@ -30,6 +37,36 @@ pub struct Token {
     pub device: Option<String>,
     pub created: Timestamp,
     pub revoked: bool,
+    /// It may only hand in text, since a restore may have revived it.
+    pub held: bool,
+    #[serde(skip)]
+    hash: String,
+}
+
+impl Token {
+    fn of(row: &Row) -> Self {
+        Self {
+            id: row.text(0).chars().take(ID_DIGITS).collect(),
+            user: row.text(1).into(),
+            device: row.maybe_text(2).map(str::to_owned),
+            created: Timestamp::from_second(row.number(3)).unwrap_or_default(),
+            revoked: row.number(4) != 0,
+            held: row.number(4) == 0 && row.number(5) != 0,
+            hash: row.text(0).into(),
+        }
+    }
+
+    pub fn id_of(secret: &str) -> String {
+        sha256(secret)[..ID_DIGITS].into()
+    }
+
+    fn into_caller(self) -> Caller {
+        Caller {
+            user: self.user,
+            device: self.device,
+            token_hash: Some(self.hash),
+        }
+    }
 }
 
 impl Store {
@@ -42,65 +79,113 @@ impl Store {
             );
         }
         let token = format!("{PREFIX}{}", random_secret()?);
-        let row = [
-            Value::from(&sha256(&token)),
-            (&user.to_ascii_lowercase()).into(),
-            Value::Text(device.map(str::to_owned)),
-            now.as_second().into(),
-            false.into(),
-        ];
-        self.write(|sql| insert(sql, "tokens", vec![row]))?;
+        let added = Fact::TokenAdded {
+            hash: sha256(&token),
+            owner: user.to_ascii_lowercase(),
+            device: device.map(str::to_owned),
+            created: now.as_second(),
+        };
+        self.write(|sql| added.enact(sql))?;
         Ok(token)
     }
 
     pub fn tokens(&self) -> Result<Vec<Token>> {
-        let select =
-            "SELECT hash, owner, device, created, is_revoked FROM tokens ORDER BY owner, created";
-        let rows = self.read(|sql| sql.query(select, &[]))?;
-        let tokens = rows.iter().map(|row| Token {
-            id: row.text(0).chars().take(ID_DIGITS).collect(),
-            user: row.text(1).into(),
-            device: row.maybe_text(2).map(str::to_owned),
-            created: Timestamp::from_second(row.number(3)).unwrap_or_default(),
-            revoked: row.number(4) != 0,
-        });
-        Ok(tokens.collect())
+        self.read(all_tokens)
     }
 
-    pub fn revoke_token(&self, id: &str) -> Result<()> {
-        let revoke = format!(
-            "UPDATE tokens SET is_revoked = 1 WHERE substr(hash, 1, {ID_DIGITS}) = ?1 RETURNING hash"
-        );
-        let revoked = self.write(|sql| sql.query(&revoke, &[id.into()]))?;
+    pub fn token(&self, id: &str) -> Result<Token> {
+        let found = self.tokens()?.into_iter().find(|it| it.id == id);
         // What was given may be a token, so it is not quoted.
-        ensure!(
-            !revoked.is_empty(),
-            "no token has that id; `whydex serve token list` gives the ids"
-        );
-        Ok(())
+        found.context("no token has that id; `whydex serve token list` gives the ids")
     }
 
-    /// `None` if no such token is valid.
+    pub fn revoke_token(&self, token: &Token) -> Result<()> {
+        let hash = token.hash.clone();
+        self.write(|sql| Fact::TokenRevoked { hash }.enact(sql))
+    }
+
+    pub fn confirm_token(&self, token: &Token) -> Result<()> {
+        ensure!(
+            !token.revoked,
+            "that token is revoked; `whydex serve token add` makes a new one"
+        );
+        let confirm = "UPDATE tokens SET is_held = 0 WHERE hash = ?1";
+        self.write(|sql| sql.query(confirm, &[(&token.hash).into()]).map(drop))
+    }
+
+    /// `None` if no such token is valid. One that is held is refused.
     pub fn caller_with(&self, token: &str) -> Result<Option<Caller>> {
         self.caller_with_hash(&sha256(token))
     }
 
     /// For a session that was begun with a token, and ends with it.
     pub fn caller_with_hash(&self, hash: &str) -> Result<Option<Caller>> {
-        let select = "SELECT owner, device FROM tokens WHERE hash = ?1 AND is_revoked = 0";
-        let mut rows = self.read(|sql| sql.query(select, &[hash.into()]))?;
-        Ok(rows.pop().map(|row| Caller {
-            user: row.text(0).into(),
-            device: row.maybe_text(1).map(str::to_owned),
-            token_hash: Some(hash.into()),
-        }))
+        match self.read(|sql| valid_token(sql, hash))? {
+            Some(token) if token.held => Err(Refused::with(StatusCode::FORBIDDEN, WHY_HELD)),
+            token => Ok(token.map(Token::into_caller)),
+        }
+    }
+
+    /// Only for [`Self::sync`], which gives nothing to a token that is held.
+    pub(crate) fn caller_held_or_not(&self, token: &str) -> Result<Option<Caller>> {
+        let token = self.read(|sql| valid_token(sql, &sha256(token)))?;
+        Ok(token.map(Token::into_caller))
+    }
+
+    /// Takes a machine's word for which tokens were `revoked`. A device from before a restore has then
+    /// had its say about each of the others, which are held no more.
+    pub(super) fn hear_revocations(&self, caller: &Caller, revoked: &[String]) -> Result<()> {
+        let own = caller.token_hash.as_deref().unwrap_or_default();
+        let select = "SELECT hash, is_witness FROM tokens WHERE is_revoked = 0";
+        let valid = self.read(|sql| sql.query(select, &[]))?;
+        let is_witness = valid
+            .iter()
+            .any(|it| it.text(0) == own && it.number(1) != 0);
+        let hashes = valid.iter().map(|it| it.text(0).to_owned());
+        let revived = Vec::from_iter(hashes.filter(|it| revoked.contains(it)));
+        if revived.is_empty() && !is_witness {
+            return Ok(());
+        }
+        self.write(|sql| {
+            for hash in revived {
+                Fact::TokenRevoked { hash }.enact(sql)?;
+            }
+            if is_witness {
+                sql.query(
+                    "UPDATE tokens SET is_held = 0 WHERE hash != ?1",
+                    &[own.into()],
+                )?;
+                sql.query(
+                    "UPDATE tokens SET is_witness = 0 WHERE hash = ?1",
+                    &[own.into()],
+                )?;
+            }
+            Ok(())
+        })
     }
 }
 
+fn all_tokens(sql: Sql<'_>) -> Result<Vec<Token>> {
+    let select = format!("SELECT {COLUMNS} FROM tokens ORDER BY owner, created, hash");
+    Ok(sql.query(&select, &[])?.iter().map(Token::of).collect())
+}
+
+fn valid_token(sql: Sql<'_>, hash: &str) -> Result<Option<Token>> {
+    let select = format!("SELECT {COLUMNS} FROM tokens WHERE hash = ?1 AND is_revoked = 0");
+    Ok(sql.query(&select, &[hash.into()])?.first().map(Token::of))
+}
+
+/// Fails if the token has been revoked since the call began, as it may while a long body arrives.
+pub(super) fn is_held(sql: Sql<'_>, caller: &Caller) -> Result<bool> {
+    let Some(hash) = &caller.token_hash else {
+        return Ok(false);
+    };
+    Ok(valid_token(sql, hash)?
+        .ok_or_else(Refused::unauthorized)?
+        .held)
+}
+
 pub(super) fn revoked_hashes(sql: Sql<'_>) -> Result<Vec<String>> {
-    let rows = sql.query(
-        "SELECT hash FROM tokens WHERE is_revoked = 1 ORDER BY hash",
-        &[],
-    )?;
-    Ok(rows.iter().map(|row| row.text(0).to_owned()).collect())
+    let revoked = all_tokens(sql)?.into_iter().filter(|it| it.revoked);
+    Ok(revoked.map(|it| it.hash).collect())
 }

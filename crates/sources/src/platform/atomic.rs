@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::family::files::{move_mapped_aside, private_file, rename_new, rename_over, sync_folder};
+use super::identity::FolderId;
 use super::retry::retry_while_in_use;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,6 +73,11 @@ impl StagedFile {
         self.file.as_file_mut()
     }
 
+    /// The one that it will have in its place.
+    pub fn id(&self) -> io::Result<FolderId> {
+        FolderId::of_file(self.file.path())
+    }
+
     pub fn sync(&self, durability: Durability) -> io::Result<()> {
         match durability {
             Durability::Cache => Ok(()),
@@ -93,7 +99,8 @@ impl StagedFile {
         Ok(())
     }
 
-    fn finish(mut self, durability: Durability) -> io::Result<()> {
+    /// Takes the place of the file at the path.
+    pub fn finish(mut self, durability: Durability) -> io::Result<()> {
         retry_while_in_use(|| self.replace())?;
         match durability {
             Durability::Cache => Ok(()),

@@ -65,6 +65,14 @@ impl FolderId {
         self.created.is_some()
     }
 
+    /// It stays the same when the file is renamed.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
+        let mut id = Self::of(&walkdir::metadata(path)?);
+        // Windows gives a file the time of creation of the one whose name it takes.
+        id.created.take_if(|_| cfg!(windows));
+        Ok(id)
+    }
+
     pub fn of(metadata: &Metadata) -> Self {
         let created = || metadata.created().ok()?.duration_since(UNIX_EPOCH).ok();
         Self {

@@ -10,6 +10,7 @@ use crate::network::{http_config, is_loopback, proxy_for};
 use whydex_text::{one_line, shorten};
 
 const MAX_REPLY_BYTES: u64 = 64 << 20;
+const SMALL_BODY_BYTES: usize = 64 << 10;
 const MAX_MESSAGE_CHARS: usize = 400;
 
 pub struct Connection {
@@ -64,9 +65,13 @@ impl Connection {
     /// Gives up once the whole call has taken `patience`.
     pub fn call<C: Call>(&self, call: &C, patience: Duration) -> Result<C::Reply, RemoteError> {
         let body = serde_json::to_vec(call).expect("every key of a call is a string");
-        let request = (self.client.post(format!("{}{}", self.url, C::PATH)))
+        let mut request = (self.client.post(format!("{}{}", self.url, C::PATH)))
             .header("authorization", &self.authorization)
             .content_type("application/json");
+        // A server refuses before it reads, and its reason would be lost in a broken pipe.
+        if body.len() > SMALL_BODY_BYTES {
+            request = request.header("expect", "100-continue");
+        }
         let request = request.config().timeout_global(Some(patience)).build();
         let mut response = request.send(&body[..])?;
         let reader = response.body_mut().with_config().limit(MAX_REPLY_BYTES);

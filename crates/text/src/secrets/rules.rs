@@ -102,6 +102,14 @@ pub(super) const RULES: &[SecretRule] = &[
         example: "CUE⟦TOKEN⟧.",
         counter_example: "CUEconfig_registry_for_the_monorepo",
     },
+    // A whydex server's own.
+    SecretRule {
+        kind: "an access token",
+        cues: &["whydex_"],
+        form: RuleForm::Prefix("(?<issued>[0-9a-f]{32,})"),
+        example: "echo CUE⟦9f8e7d6c5b4a39281706f5e4d3c2b1a0⟧ | whydex remote add",
+        counter_example: "use CUEsources::remote::random_secret;",
+    },
     // A JSON Web Token.
     SecretRule {
         kind: "an access token",
