@@ -14,6 +14,7 @@ import pytest
 from clients import ClaudeCode
 from home import PROMPT, REASON, Home, write
 from mock_chat import ChatModel
+from openclaw import OpenClaw
 from program import Program
 
 for file in sorted(Path(__file__).with_name("agents").glob("*.py")):
@@ -73,6 +74,15 @@ def test_it_recalls_after_setup_and_not_after_its_removal(program: Program) -> N
     assert home.whydex("setup", "--remove", "--yes", program.name)[0]["outcome"] == "changed"
     sent = program.turn(home.repository("buses"), PROMPT)
     assert REASON not in sent and "find_similar" not in sent
+
+
+@pytest.mark.parametrize("program", [OpenClaw], indirect=True)
+def test_openclaw_tells_a_group_nothing(program: OpenClaw) -> None:
+    program.home.whydex("setup", "--yes", program.name)
+    program.session_key = "agent:main:telegram:group:1"
+    asking = program.steps_to_use("why", {"question": "why did we drop kafka"})
+    sent = program.turn(program.home.repository("ferry"), "Go", asking)
+    assert REASON not in sent and "never in a group" in sent
 
 
 def test_removal_leaves_its_settings_as_they_were(program: Program) -> None:

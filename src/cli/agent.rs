@@ -12,8 +12,8 @@ pub struct McpArgs {}
 
 /// Add relevant notes to an agent's prompt
 ///
-/// Reads a UserPromptSubmit, SessionStart or PostToolUse event on stdin. It always exits 0, within
-/// 500 ms.
+/// Reads a UserPromptSubmit, PostToolUse, SessionStart, Stop or SessionEnd event on stdin. It always
+/// exits 0, within 500 ms.
 #[derive(clap::Args)]
 #[command(after_help = example(r#"echo '{"hook_event_name":"UserPromptSubmit","prompt":"move the jobs to kafka"}' | whydex hook"#))]
 pub struct Hook {

@@ -11,8 +11,8 @@ use whydex_text::one_line;
 
 /// Find notes and archived turns by words, best first
 ///
-/// Words need not all match. "A phrase" in double quotes must, exactly. type:T, project:P and
-/// source:S work as the flags do. A word that starts with a dash goes after `--`.
+/// Words need not all match. "A phrase" in double quotes must, exactly. type:T, project:P, agent:A
+/// and source:S work as the flags do. A word that starts with a dash goes after `--`.
 #[derive(clap::Args)]
 #[command(after_help = example("whydex search why did we drop kafka\nwhydex search '\"skip locked\"' type:project\nwhydex search -- --frozen-lockfile"))]
 pub struct SearchArgs {

@@ -9,7 +9,7 @@ use super::diffs::print_diffs;
 use super::parts::{PartState, SetupPart, all_parts};
 use whydex_core::tidy::FileDiff;
 
-/// Offer the plugin to Claude Code and Codex, and offer the archive, the models, a judge and the daemon
+/// Offer to install whydex in each agent, and offer the archive, the models, a judge and the daemon
 ///
 /// It asks about each part that is off or needs mending, so run it again after an upgrade.
 #[derive(clap::Args)]

@@ -10,6 +10,7 @@ class OpenClaw(Program):
     name = "openclaw"
     package = "openclaw@2026.9.6"
     executable = "openclaw"
+    session_key: str | None = None
 
     def configure(self) -> None:
         switches = ["OPENCLAW_NO_AUTO_UPDATE", "OPENCLAW_DISABLE_BONJOUR", "OPENCLAW_OFFLINE", "DO_NOT_TRACK"]
@@ -32,7 +33,8 @@ class OpenClaw(Program):
         return super().turn(repository, prompt, steps, answer)
 
     def command(self, prompt: str) -> list[str]:
-        return ["openclaw", "agent", "--local", "--session-id", str(uuid.uuid4()), "--message", prompt]
+        session = ["--session-key", self.session_key] if self.session_key else ["--session-id", str(uuid.uuid4())]
+        return ["openclaw", "agent", "--local", *session, "--message", prompt]
 
     def steps_to_write(self, file: Path, text: str) -> list[Step]:
         return [Call("write", {"path": str(file), "content": text})]

@@ -604,7 +604,7 @@ fn a_turn_that_read_another_agents_memory_is_as_private_as_that() {
 }
 
 #[test]
-fn an_agents_own_global_memory_withholds_none_of_its_turns() {
+fn an_agents_own_global_memory_withholds_its_turns_only_beside_a_private_project() {
     for (agent, is_given) in [("gemini-cli", true), ("pi", false)] {
         let (recording, world) = (recording(agent), World::new());
         let shop = world.repository("shop").0;
@@ -615,6 +615,10 @@ fn an_agents_own_global_memory_withholds_none_of_its_turns() {
         });
         let given = world.enable_archive().given_in(&shop, QUESTION);
         assert_eq!(given.contains(REASON), is_given, "{agent}");
+
+        write(&world.repository("payroll").1.join("pay.md"), "A note.");
+        world.config("private = [\"payroll\"]");
+        assert_lacks(&world.given_in(&shop, QUESTION), REASON);
     }
 }
 

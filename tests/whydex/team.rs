@@ -12,7 +12,7 @@ use crate::served::*;
 use crate::talk::Talk;
 use crate::world::*;
 
-const QUEUE: &str = "Background jobs use a Postgres table, not Kafka.\n\n**Why:** nobody on call could run a broker.";
+const QUEUE: &str = "We decided that background jobs use a Postgres table, not Kafka.\n\n**Why:** nobody on call could run a broker.";
 const RETRIES: [&str; 2] = [
     "Why do webhook retries stop after five attempts?",
     "Webhook retries stop after five attempts because the payment provider bans senders that go on.",

@@ -138,6 +138,12 @@ fn a_turn_is_private_however_its_tools_name_a_private_path() {
             json!({ "command": format!("cd '{}'&&ls", arg(&payroll)) }),
         ),
         ("Bash", json!({ "command": "diff a ../payroll/a" })),
+        ("Grep", json!({ "pattern": "x", "path": "~/code" })),
+        ("Glob", json!({ "pattern": "../*/README" })),
+        ("Bash", json!({ "command": "grep -r x .. | head" })),
+        ("Bash", json!({ "command": "cd ~ && rg x" })),
+        ("Bash", json!({ "command": "cat ~/code/pay*/README" })),
+        ("Bash", json!({ "command": "cat ../{blog,payroll}/README" })),
         ("Bash", json!({ "command": "wc <$HOME/code/payroll/a" })),
     ];
     if cfg!(unix) {
@@ -157,7 +163,11 @@ fn a_turn_is_private_however_its_tools_name_a_private_path() {
             "Read",
             json!({ "file_path": projects.join("-gone/memory/a.md") }),
         ),
-        ("Grep", json!({ "pattern": "payroll", "path": ".." })),
+        ("Grep", json!({ "pattern": "payroll", "path": "~/scratch" })),
+        (
+            "Bash",
+            json!({ "command": "rg payroll src/*.rs | grep -v /" }),
+        ),
         (
             "Write",
             json!({ "file_path": "a.md", "content": "{\"path\": \"../payroll\"}" }),

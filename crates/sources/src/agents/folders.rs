@@ -25,6 +25,9 @@ const PATH_FIELDS: [&str; 10] = [
 ];
 const GLOB_FIELDS: [&str; 2] = ["pattern", "glob"];
 const COMMAND_FIELDS: [&str; 2] = ["command", "cmd"];
+/// They read all that is below a folder.
+const SEARCHING_PROGRAMS: [&str; 6] = ["ack", "ag", "fd", "find", "grep", "rg"];
+const WILDCARDS: [char; 3] = ['*', '?', '{'];
 
 /// Paths are as the agent's system wrote them. None is relative, but one may begin with `~`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,6 +42,8 @@ pub struct TurnFolders {
     pub given: BTreeSet<String>,
     /// The words of its shell commands that look like paths.
     pub mentioned: BTreeSet<String>,
+    /// The paths below which a command may have read any file, by a search or a wildcard.
+    pub searched: BTreeSet<String>,
 }
 
 impl TurnFolders {
@@ -87,6 +92,8 @@ impl TurnFolders {
         for step in command.split(['&', ';', '\n']) {
             let paths = paths_in_command(step).filter_map(|path| seen_from(&folder, path));
             self.mentioned.extend(paths);
+            self.searched
+                .extend(searched_by(step).filter_map(|path| seen_from(&folder, path)));
             if !["cd ", "pushd ", "-C", "\\ "]
                 .iter()
                 .any(|it| step.contains(it))
@@ -108,6 +115,29 @@ impl TurnFolders {
             }
         }
     }
+}
+
+fn searched_by(step: &str) -> impl Iterator<Item = &str> {
+    let mut words = step
+        .split('|')
+        .next()
+        .unwrap_or_default()
+        .split_ascii_whitespace();
+    let is_search = words
+        .next()
+        .is_some_and(|it| SEARCHING_PROGRAMS.contains(&it));
+    let arguments = words.filter(move |it| is_search && !it.starts_with('-'));
+    let arguments = arguments.map(|it| it.trim_matches(['"', '\'']));
+    let arguments = arguments.filter(|it| has_slash(it) || ["..", "~"].contains(it));
+    let expanded = paths_in_command(step).filter_map(|path| {
+        let fixed = &path[..path.find(WILDCARDS)?];
+        Some(
+            fixed
+                .rsplit_once(['/', '\\'])
+                .map_or(".", |(folder, _)| folder),
+        )
+    });
+    (arguments.chain(is_search.then_some(".")).chain(expanded)).filter(is_local)
 }
 
 fn paths_in_command(command: &str) -> impl Iterator<Item = &str> {

@@ -72,6 +72,7 @@ impl SubagentRun {
         let folders = &self.folders;
         (seen.folders.given).extend(folders.given.iter().chain(&folders.visited).cloned());
         seen.folders.mentioned.extend(folders.mentioned.clone());
+        seen.folders.searched.extend(folders.searched.clone());
         for (time, work) in &self.work {
             if seen.turn.time <= *time && seen.ended.is_none_or(|end| *time < end) {
                 seen.add_work(work.clone());

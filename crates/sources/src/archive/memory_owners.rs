@@ -44,11 +44,20 @@ impl MemoryOwners {
         Self(owned)
     }
 
+    fn holders_of(&self, path: &Path) -> impl Iterator<Item = &OwnedPath> {
+        let holds_it = |it: &&OwnedPath| it.spellings.iter().any(|it| path.starts_with(it));
+        self.0.iter().filter(holds_it)
+    }
+
+    pub fn is_global_memory_of(&self, agent: &dyn Agent, path: &Path) -> bool {
+        let mut holders = self.holders_of(path);
+        holders.any(|it| it.agent == agent.name() && matches!(it.about, MemoryScope::Global))
+    }
+
     /// The folders or slugs that stand for the owners of `path` in a workplace. An agent consults its
     /// own global memory as a matter of course, so counting that would withhold most of its turns.
     pub fn of(&self, path: &Path, reader: &dyn Agent) -> impl Iterator<Item = String> {
-        let holds_it = |it: &&OwnedPath| it.spellings.iter().any(|it| path.starts_with(it));
-        let holders = self.0.iter().filter(holds_it);
+        let holders = self.holders_of(path);
         holders.filter_map(|it| match &it.about {
             MemoryScope::Global => (it.agent != reader.name()).then(|| unfiled_slug(it.agent)),
             MemoryScope::Unknown => Some(unknown_project_slug(it.agent)),

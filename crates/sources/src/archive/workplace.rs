@@ -22,6 +22,9 @@ pub const MIXED_SLUG: &str = "@mixed";
 /// How the slug begins of what belongs to no repository. The name of its agent follows.
 pub(crate) const UNFILED: &str = "@unfiled/";
 
+/// As a path, every other begins with it.
+pub(crate) const ANYWHERE: &str = "";
+
 pub(crate) fn unfiled_slug(agent: &str) -> String {
     format!("{UNFILED}{agent}")
 }
@@ -48,6 +51,10 @@ pub struct Workplace {
     /// another project's notes, which stands for that project, or an [`unfiled_slug`].
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub visited: BTreeSet<String>,
+    /// The folders outside any repository below which it may have read every file. It has [`ANYWHERE`]
+    /// if it read its agent's global memory.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub searched: BTreeSet<String>,
     /// By folder, what a transcript or an export says of its repository.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub identities: BTreeMap<String, Identity>,
@@ -99,6 +106,7 @@ impl Workplace {
         };
         let mut joined = first.clone();
         joined.visit(second.folders().map(str::to_owned));
+        joined.searched.extend(second.searched.iter().cloned());
         for (folder, identity) in &second.identities {
             let known = joined.identities.entry(folder.clone()).or_default();
             *known = identity.max(known).clone();
@@ -207,6 +215,14 @@ impl<'a> WorkplaceFinder<'a> {
                 .get_or_init(|| MemoryOwners::find(self.setup));
             let path = self.resolved(&local(written));
             workplace.visit(owners.of(&path, transcript.folder.agent));
+            if owners.is_global_memory_of(transcript.folder.agent, &path) {
+                workplace.searched.insert(ANYWHERE.into());
+            }
+        }
+        for written in folders.searched.iter().chain(&folders.given) {
+            let folder = self.real(&self.resolved(&local(written)));
+            let plain = folder.filter(|it| self.project_around(it).is_none());
+            (workplace.searched).extend(plain.map(|it| it.to_string_lossy().into()));
         }
         let is_own =
             |it: &str| project_folder_around(it).is_some_and(|(_, slug)| slug == transcript.slug);

@@ -248,6 +248,7 @@ impl WorkplaceProjects<'_> {
         let holder = |&at: &usize| if is_unknown(at) { first } else { at };
         let mut private_to = Vec::from_iter(restricted.iter().map(holder));
         private_to.extend(project(owner).is_restricted().then_some(owner));
+        private_to.extend(self.has_searched_a_restricted(drafts).then_some(owner));
         for at in restricted {
             drafts[at].project.withholds_turns = true;
         }
@@ -258,6 +259,16 @@ impl WorkplaceProjects<'_> {
             project: owner,
             private_to,
             ..Place::new(path.clone(), path, PlaceRole::Conversations)
+        })
+    }
+
+    /// Nothing says whether the search met that repository's text, so the turn is kept to its own project.
+    fn has_searched_a_restricted(&self, drafts: &[ProjectDraft]) -> bool {
+        self.workplace.searched.iter().any(|folder| {
+            let restricted = drafts.iter().filter(|it| it.project.is_restricted());
+            restricted
+                .flat_map(ProjectDraft::paths)
+                .any(|it| it.starts_with(folder))
         })
     }
 
