@@ -55,6 +55,7 @@ pub struct EmbeddingModel {
 }
 
 /// How the cosines of unrelated texts are distributed. Each model has a scale of its own.
+/// These are over all pairs of 83 queries and the notes of 47 public projects.
 #[derive(Clone, Copy, Debug)]
 pub struct Calibration {
     pub mean: f32,

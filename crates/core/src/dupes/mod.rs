@@ -3,7 +3,7 @@
 //! Notes become rules (`rule`), each rule is given its nearest neighbours (`tfidf`, `meaning`), a
 //! logistic model says how alike two neighbours are (`comparison`), their wording says whether they
 //! agree (`stance`), and pairs are joined into groups (`linkage`). Where a judge has compared two
-//! rules (`judging`), its verdict takes the place of all that. See `docs/duplicates.md`.
+//! rules (`judging`), its verdict takes the place of all that. See `docs/tidy.md`.
 
 mod advice;
 mod comparison;

@@ -1,4 +1,4 @@
-//! From a line, a file or a commit to the turns that wrote it. `docs/lines.md` explains the rule.
+//! From a line, a file or a commit to the turns that wrote it. `docs/why.md` explains the rule.
 
 mod authorship;
 mod edits;

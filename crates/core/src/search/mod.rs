@@ -1,4 +1,4 @@
-//! Ranked search. `docs/ranking.md` explains the method.
+//! Ranked search. `docs/search.md` lists the signals.
 //!
 //! A query goes one way, through the stages that `rank` calls in order: `understand`, `retrieve`,
 //! `collapse`, `load` and `rescore`. Each corpus is ranked apart, and `merge` joins the hits.

@@ -15,12 +15,14 @@ const PASSAGE_WORDS: u32 = 20;
 pub type FromIndex = fn(&Candidate) -> f32;
 pub type FromText = fn(&Examined<'_>) -> f32;
 
-/// Known for every document that matches.
+/// Known for every document that matches. Each must be a multiple of `bm25f`, `project` or `meaning`,
+/// since retrieval skips the documents that cannot reach the top by those three.
 pub const FROM_INDEX: [(&str, FromIndex); 5] = [
     ("word", |candidate| candidate.bm25f),
     // A long document holds many words by chance, beyond what BM25F allows for.
     ("brevity", |candidate| candidate.bm25f * candidate.brevity),
     ("project", |candidate| candidate.project),
+    // Scores are added, because fusing ranks forgets how strong a rare word's match was.
     ("meaning", |candidate| candidate.meaning),
     // A document in another language has no words to match with, and meaning stands in for them.
     ("meaning_across", |candidate| {
