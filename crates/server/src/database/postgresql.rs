@@ -21,6 +21,9 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const PATIENCE_WITH_SILENCE: Duration = Duration::from_secs(30);
 /// Writers take turns, so that the log's entries are committed in the order of their sequence numbers.
 const TAKE_TURN: &str = "SELECT pg_advisory_xact_lock(x'77687978'::int)";
+/// Each statement is written for an index, which the planner passes over while a first sync outruns
+/// its statistics.
+const KEEP_TO_INDEXES: &str = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off";
 /// Loading a dump changes the first two, and recovery to an earlier time the last. A host may keep
 /// some of them from an ordinary role.
 const WHEREABOUTS: [&str; 4] = [
@@ -98,10 +101,11 @@ impl ManageConnection for Server {
     type Error = postgres::Error;
 
     fn connect(&self) -> Result<Client, postgres::Error> {
-        match &self.tls {
+        let mut client = match &self.tls {
             Some(tls) => self.config.connect(tls.clone()),
             None => self.config.connect(postgres::NoTls),
-        }
+        }?;
+        client.batch_execute(KEEP_TO_INDEXES).map(|()| client)
     }
 
     fn is_valid(&self, client: &mut Client) -> Result<(), postgres::Error> {

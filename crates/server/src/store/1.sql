@@ -86,7 +86,7 @@ CREATE TABLE records (
     bytes BIGINT NOT NULL,
     -- An `Entry` as JSON, or NULL once its project has been withdrawn.
     entry TEXT,
-    UNIQUE (owner, id)
+    UNIQUE (id, owner)
 );
 CREATE INDEX records_by_owner ON records (owner, sequence);
 CREATE INDEX records_by_place ON records (place, time);

@@ -143,8 +143,9 @@ impl Appender<'_, '_> {
         let mut slots = HashMap::default();
         if let count @ 1.. = parameters.len() - 1 {
             let ids = placeholders(2, count);
+            // The `||` keeps a planner from reading all of a new owner's records, whom it takes to have few.
             let select = format!(
-                "SELECT id, number, machine, entry FROM records WHERE owner = ?1 AND id IN ({ids})"
+                "SELECT id, number, machine, entry FROM records WHERE owner || '' = ?1 AND id IN ({ids})"
             );
             for row in self.sql.query(&select, &parameters)? {
                 let slot = Slot {

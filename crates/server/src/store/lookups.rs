@@ -81,13 +81,13 @@ impl<'a, 's> Lookups<'a, 's> {
 
     /// The turns before and after these.
     pub fn around(&mut self, turns: &[i64]) -> Result<Vec<i64>> {
-        let those = format!(
-            "FROM records WHERE number IN ({})",
-            listed(turns.iter().copied())
-        );
+        let turns = listed(turns.iter().copied());
+        let select = format!("SELECT previous, document FROM records WHERE number IN ({turns})");
+        let rows = self.sql.query(&select, &[])?;
+        let [before, own] = [0, 1].map(|at| listed(rows.iter().filter_map(|it| it.maybe_number(at))));
         self.numbers(&format!(
-            "SELECT number FROM records WHERE document IN (SELECT previous {those})
-             UNION SELECT number FROM records WHERE previous IN (SELECT document {those})"
+            "SELECT number FROM records WHERE document IN ({before})
+             UNION SELECT number FROM records WHERE previous IN ({own})"
         ))
     }
 
