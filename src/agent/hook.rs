@@ -17,7 +17,7 @@ use super::prompt::request_in;
 use super::scope::{of_agent, viewer_of_hook};
 use super::written;
 use crate::clients::Client;
-use crate::daemon::DaemonClient;
+use crate::daemon::{DaemonClient, sync_in_background};
 use whydex_core::catalog::Filter;
 use whydex_core::engine::{CatchUp, Recall, Written};
 use whydex_core::recall::Listener;
@@ -154,7 +154,12 @@ fn handle_event(setup: &Setup, client: &dyn Client, event: Event) -> Result<Opti
             }
             Ok(catch_up(true))
         }
-        Some("SessionEnd") => Ok(catch_up(true)),
+        Some("SessionEnd") => {
+            if let Err(error) = sync_in_background(setup) {
+                log::debug!("no sync was started: {error:#}");
+            }
+            Ok(catch_up(true))
+        }
         Some("Stop") => Ok(catch_up(false)),
         Some(_) => Ok(None),
     }

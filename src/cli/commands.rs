@@ -8,8 +8,8 @@ use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 use super::context::{Context, Exit, example};
 use super::{
     agent, archive, audit, bench, browse, combine, daemon, decisions, doctor, dupes, edit, forget,
-    index, judge, keep, list, log, manual, projects, search, semantic, serve, setup, show, status,
-    tidy, undo, why,
+    index, judge, keep, list, log, manual, projects, remote, search, semantic, serve, setup, show,
+    status, tidy, undo, why,
 };
 use whydex_sources::Setup;
 
@@ -62,6 +62,8 @@ pub enum Command {
     Promote(combine::PromoteArgs),
     Undo(undo::UndoArgs),
     Archive(archive::ArchiveArgs),
+    Remote(remote::RemoteArgs),
+    Sync(remote::SyncArgs),
     Serve(serve::ServeArgs),
     Setup(setup::SetupArgs),
     Doctor(doctor::DoctorArgs),
@@ -113,6 +115,8 @@ pub fn run(cli: Cli) -> Result<Exit> {
         Command::List(command) => command.run(cx),
         Command::Log(command) => command.run(cx),
         Command::Projects(command) => command.run(cx),
+        Command::Remote(command) => command.run(cx),
+        Command::Sync(command) => command.run(cx),
         Command::Serve(command) => command.run(cx),
         Command::Setup(command) => command.run(cx),
         Command::Doctor(command) => command.run(cx),

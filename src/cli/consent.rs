@@ -71,9 +71,12 @@ impl Consent {
         cx.console.prompt(&format!("{question} [y/N]"));
         let mut answer = String::new();
         io::stdin().read_line(&mut answer)?;
-        let answer = answer.trim().to_ascii_lowercase();
-        Ok(answer == "y" || answer == "yes")
+        Ok(is_yes(&answer))
     }
+}
+
+pub(super) fn is_yes(answer: &str) -> bool {
+    matches!(&*answer.trim().to_ascii_lowercase(), "y" | "yes")
 }
 
 /// Fails if the viewer may not be shown the plan: that of an undo, or the links to a note, may lead into

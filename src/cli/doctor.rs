@@ -48,6 +48,9 @@ impl DoctorArgs {
             }
             is_well &= self.report(part.name(), check, &mut cx.console)?;
         }
+        if let Some(check) = super::remote::check(&cx.client.setup).transpose() {
+            is_well &= self.report("remote", check, &mut cx.console)?;
+        }
         if is_archiving && !is_caught_up {
             cx.console.warn(NOTHING_CATCHES_UP);
         }

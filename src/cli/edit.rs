@@ -34,6 +34,7 @@ impl EditArgs {
                 None => shown.note.noun(),
             }
         );
+        shown.note.ensure_is_here()?;
         let line = match name.rsplit_once(':') {
             Some((path, line)) if std::path::Path::new(path).is_absolute() => line.parse().ok(),
             _ => None,

@@ -28,6 +28,7 @@ mod manual;
 mod parts;
 mod progress;
 mod projects;
+mod remote;
 mod render;
 mod search;
 mod semantic;

@@ -35,6 +35,17 @@ impl Bar {
         }
     }
 
+    /// For work whose end is not known. It is cleared when the function is dropped.
+    pub fn count(action: &'static str) -> impl Fn(u64) {
+        let (started, line) = (Instant::now(), OnceLock::new());
+        let show = || ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+        move |done| {
+            if started.elapsed() > QUIET_FOR {
+                (line.get_or_init(show)).set_message(format!("{action} {done}"));
+            }
+        }
+    }
+
     /// The bar is cleared when the function is dropped.
     pub fn updater(self) -> impl Fn(u64, u64) + Sync {
         let (started, bar) = (Instant::now(), OnceLock::new());

@@ -268,7 +268,10 @@ fn describe(name: &str, mark: &Mark, console: &Console) -> String {
                  worktree of a private repository."
             );
         }
-        PrivacyRule::Imported {} => {
+        PrivacyRule::Imported { synced: Some(_) } => {
+            return format!("{name} is {state}: another of your machines says that it is.");
+        }
+        PrivacyRule::Imported { synced: None } => {
             return format!("{name} is {state}: an import says that it is.");
         }
         PrivacyRule::Unfiled {} => {

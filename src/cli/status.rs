@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::console::{BOLD, Console};
 use super::context::{Context, Exit, Format, example};
+use super::remote::RemoteStatus;
 use crate::daemon::{self, DaemonStatus};
 use whydex_core::engine::{self, IndexInfo, Overview, RootInfo};
 use whydex_text::{age, counted};
@@ -22,6 +23,7 @@ struct StatusReport {
     #[serde(flatten)]
     overview: Overview,
     daemon: DaemonStatus,
+    remote: Option<RemoteStatus>,
 }
 
 impl StatusArgs {
@@ -29,13 +31,21 @@ impl StatusArgs {
         let report = StatusReport {
             overview: cx.ask(engine::Status {})?,
             daemon: daemon::status(&cx.client.setup),
+            remote: RemoteStatus::of(&cx.client.setup).unwrap_or_else(|error| {
+                cx.console.warn(&error);
+                None
+            }),
         };
         let now = cx.client.setup.clock.now();
         let console = &mut cx.console;
         if self.format.json {
             return console.json_lines([report]).map(|()| Exit::Done);
         }
-        let StatusReport { overview, daemon } = report;
+        let StatusReport {
+            overview,
+            daemon,
+            remote,
+        } = report;
         let mut rows = Vec::new();
         for root in &overview.roots {
             rows.push(("Root", describe_root(root, console)));
@@ -56,6 +66,7 @@ impl StatusArgs {
             ("Meaning", super::semantic::describe(&overview.semantic)),
             ("Daemon", super::daemon::describe(&daemon)),
         ]);
+        rows.extend(remote.map(|it| ("Remote", it.describe(now))));
         rows.extend(super::archive::remarks(&overview.archive, console));
         for skipped in &overview.skipped {
             rows.push(("Skipped", format!("{}: {}", skipped.path, skipped.reason)));

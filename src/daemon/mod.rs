@@ -13,6 +13,7 @@ mod protocol;
 mod server;
 mod service;
 mod status;
+mod syncer;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 mod watcher;
@@ -24,3 +25,4 @@ pub use logging::log_to_stderr_if_asked;
 pub use server::run;
 pub use service::LoginService;
 pub use status::{DaemonState, DaemonStatus, WatchMode, status};
+pub use syncer::sync_in_background;

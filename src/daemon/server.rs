@@ -22,6 +22,7 @@ use super::paths::Paths;
 use super::protocol::{
     self, Asked, CLIENT_TIMEOUT, Call, CallError, Declined, HEARTBEAT, Health, Response,
 };
+use super::syncer::BackgroundSyncer;
 use super::watcher::Watcher;
 use whydex_core::engine::{Answer, Embedding, Engine, Fresh, Refresh, Warning};
 use whydex_sources::Setup;
@@ -49,6 +50,9 @@ struct Daemon {
     connections: AtomicUsize,
     answered: AtomicU64,
     places_scanned: AtomicU64,
+    /// One of these two changes whenever a note is written or removed, or a rule changes.
+    files_read: AtomicU64,
+    shape: AtomicU64,
 }
 
 /// Serves until it is told to end, or until its socket is taken away.
@@ -87,7 +91,7 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
     thread::spawn(move || embedding.embedder.run(&embedding.engine));
 
     let archive = daemon.engine.setup.archive_file();
-    let mut refreshed = Instant::now();
+    let (mut refreshed, mut syncer) = (Instant::now(), BackgroundSyncer::default());
     while socket.is_in_place() {
         lock.restore(&paths);
         let is_due = refreshed.elapsed() > TRANSCRIPT_CHECK || fault::is_injected("no-pause");
@@ -97,6 +101,8 @@ pub fn run(setup: Setup, is_detached: bool) -> Result<()> {
             // A failure has been logged, and the next query scans everything.
             let _ = panic::catch_unwind(AssertUnwindSafe(|| daemon.refresh()));
         }
+        let notes = [&daemon.files_read, &daemon.shape].map(|it| it.load(Ordering::Relaxed));
+        syncer.start_if_due(&daemon.engine.setup, notes);
         if daemon.has_unread_histories.swap(false, Ordering::SeqCst) {
             let _ = panic::catch_unwind(AssertUnwindSafe(|| daemon.read_some_histories()));
         }
@@ -149,6 +155,8 @@ impl Daemon {
             connections: AtomicUsize::new(0),
             answered: AtomicU64::new(0),
             places_scanned: AtomicU64::new(0),
+            files_read: AtomicU64::new(0),
+            shape: AtomicU64::new(0),
         })
     }
 
@@ -162,6 +170,10 @@ impl Daemon {
             .inspect_err(|error| log::error!("cannot bring the index up to date: {error:#}"))?;
         self.places_scanned
             .fetch_add(fresh.report.places_scanned as u64, Ordering::Relaxed);
+        let (notes, files_read) = (&fresh.catalog, fresh.report.files_read as u64);
+        self.files_read.fetch_add(files_read, Ordering::Relaxed);
+        let shape = notes.layout.digest ^ u64::from(notes.snapshot.document_count());
+        self.shape.store(shape, Ordering::Relaxed);
         self.embedder.offer(fresh.catalogs().cloned().collect());
         Ok(fresh)
     }

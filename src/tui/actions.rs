@@ -45,6 +45,9 @@ impl App {
             ('e' | 'f' | 'p', BrowserRow::Note { note, .. }) if note.commit.is_some() => {
                 bail!("A commit cannot be changed here.")
             }
+            ('e', BrowserRow::Note { note, .. }) if note.machine.is_some() => {
+                note.ensure_is_here()?
+            }
             ('e', _) => {
                 self.reload();
                 screen.suspended(|| platform::edit_file(&path, Some(line)))?;

@@ -62,6 +62,10 @@ mod setup;
 mod small_inputs;
 mod sources;
 mod stand_in;
+#[cfg(not(wine))]
+mod sync_model;
+#[cfg(not(wine))]
+mod syncing;
 mod system;
 mod talk;
 #[cfg(not(wine))]

@@ -156,7 +156,7 @@ impl ImportArgs {
         let known = Archive::open(&cx.client.setup)?;
         let doomed = known
             .as_ref()
-            .map_or(Ok(Vec::new()), |it| import.keys_to_forget(it))?;
+            .map_or(Ok(Vec::new()), |it| it.keys_to_forget(&import.tombstones))?;
         if let Some(archive) = known.filter(|_| !doomed.is_empty()) {
             tell_of_damaged_copies(&cx.console, &archive);
         }

@@ -9,6 +9,7 @@ use crate::cli::consent::{Consent, note_names};
 use crate::cli::console::Console;
 use crate::cli::context::{Context, Exit, example};
 use crate::cli::filters::Filters;
+use crate::cli::forget::{reach_other_machines, tell_of_other_machines};
 use whydex_core::catalog::{Catalog, Filter};
 use whydex_core::engine::CatchUp;
 use whydex_core::inventory::{NamedTurns, turns_named};
@@ -61,6 +62,7 @@ impl ForgetArgs {
         if let Some(archive) = turns.archive() {
             tell_of_damaged_copies(&cx.console, archive);
         }
+        tell_of_other_machines(cx);
         let count = counted(named.keys.len(), "turn");
         let agreed = self
             .consent
@@ -84,6 +86,9 @@ impl ForgetArgs {
                 .line(format!("Erased {count}. Transcripts are not changed."));
         } else {
             cx.console.line("Nothing was changed.");
+        }
+        if agreed {
+            reach_other_machines(cx);
         }
         Ok(Exit::found(agreed || self.consent.dry_run))
     }

@@ -111,7 +111,10 @@ impl AuditRun<'_> {
         let places = places.filter(|place| {
             !matches!(
                 place.role,
-                PlaceRole::Records | PlaceRole::Promoted | PlaceRole::OtherMemory
+                PlaceRole::Records
+                    | PlaceRole::Promoted
+                    | PlaceRole::OtherMemory
+                    | PlaceRole::Mirrored
             )
         });
         let admitted = places.filter(|place| self.selection.admits_place(place.id));

@@ -79,6 +79,7 @@ impl Catalog {
         named.retain(|loaded| fold(&loaded.document.name) == wanted);
         named.sort_by(|a, b| a.path.cmp(&b.path));
         named.dedup_by(|a, b| a.path == b.path && a.turn.is_none());
+        self.drop_mirrored_namesakes(&mut named);
         if named.len() > 1 {
             let describe =
                 |it: &Loaded| format!("{} ({})", self.id(it.doc), self.project(it.doc).name);

@@ -6,6 +6,7 @@ mod filter;
 mod find;
 mod links;
 mod masked;
+mod mirrored;
 mod promotion;
 mod records;
 mod replacement;
@@ -144,6 +145,17 @@ impl DocumentInfo {
             (None, Some(machine)) => format!("{} on {machine}", self.project),
             (author, _) => with_author(&self.project, author),
         }
+    }
+
+    /// For a command that would change its file.
+    pub fn ensure_is_here(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            self.machine.is_none(),
+            "{} is a note of {}, and cannot be changed on this machine",
+            self.name,
+            self.whose()
+        );
+        Ok(())
     }
 
     pub fn noun(&self) -> &'static str {

@@ -262,7 +262,7 @@ pub(super) fn is_users(catalog: &Catalog, row: &Row) -> bool {
     let place = catalog.layout.place(row.place);
     place.is_some_and(|place| {
         let is_users = catalog.layout.project_of(place).kind == ProjectKind::User;
-        is_users && place.agent.is_none()
+        is_users && place.agent.is_none() && place.machine.is_none()
     })
 }
 
@@ -282,6 +282,7 @@ pub(super) fn collect<'a>(
     let docs: Vec<Doc> = rows
         .filter(|(_, row)| row.is_searchable() && row.source.steers_agents() && admitted(row))
         .map(|(doc, _)| doc)
+        .filter(|&doc| !catalog.is_mirrored(doc))
         .collect();
     let read = |stemmer: &mut Stemmer, loaded: Loaded| -> Vec<Rule<'a>> {
         Rule::all_in(catalog, &loaded, vectors, stemmer)

@@ -15,6 +15,7 @@ mod relevance;
 mod request;
 mod semantic;
 mod settled;
+mod sync;
 mod team;
 mod warning;
 
@@ -27,6 +28,7 @@ pub use projects::change_privacy_records;
 pub use refresh::{Changes, Engine, Refresh, Watch};
 pub use request::*;
 pub use semantic::SemanticStatus;
+pub use sync::{Counts, Offer, SyncReport};
 pub use warning::Warning;
 
 #[cfg(test)]

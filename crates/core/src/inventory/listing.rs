@@ -60,6 +60,7 @@ impl ListOptions<'_> {
                 && (row.source != Source::Commit || commits.insert(row.content))
         };
         let mut docs: Vec<Doc> = catalog.files().filter(is_listed).collect();
+        catalog.drop_mirrored_copies(&mut docs);
         if let (Some(Order::Date), Some(limit)) = (self.order, self.limit) {
             keep_newest(&mut docs, limit, catalog);
         }

@@ -89,6 +89,7 @@ impl Known {
                     None => self.agent.loads_memory_index(),
                 };
                 is_own
+                    && place.machine.is_none()
                     && access.works_in(place.project)
                     && !loaded.path.ends_with(whydex_sources::CONTINUED_INDEX_FILE)
             }

@@ -63,7 +63,7 @@ fn matches(catalog: &Catalog, file: &Loaded, selection: &Selection) -> Result<Ve
     let others: Vec<&Loaded> = found
         .iter()
         .map(|(_, loaded)| loaded)
-        .filter(|loaded| loaded.doc != file.doc)
+        .filter(|loaded| loaded.doc != file.doc && !catalog.is_mirrored(loaded.doc))
         .collect();
     let subject = Subject::Note(file);
     let mut matches = dupes::matches(catalog, &subject, &others, None, DEFAULT_THRESHOLD);

@@ -1,4 +1,4 @@
-//! The third stage: one hit for each file, and one for a text that several projects hold.
+//! The third stage: one hit for each file, and one for a text that several projects or machines hold.
 
 use foldhash::{HashMap, HashSet};
 
@@ -27,9 +27,15 @@ impl<'a> Collapser<'a> {
         let row = self.collection.index().row(doc);
         let first_project = self.texts.get(&row.identity);
         let is_elsewhere = |&project| project != self.collection.catalog.place(doc).project;
+        let (catalog, selection) = (self.collection.catalog, self.collection.selection);
+        let is_copy = || {
+            catalog.is_mirrored(doc)
+                && (first_project.is_some() || catalog.has_original(doc, selection))
+        };
         // A worktree may still stand on a commit that was rebased in another.
         self.files.contains(&row.stamp)
             || first_project.is_some_and(|it| row.source == Source::Commit || is_elsewhere(it))
+            || is_copy()
     }
 
     /// Accepts the document unless it is covered, and says whether it did.

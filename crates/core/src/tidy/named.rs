@@ -148,6 +148,7 @@ fn note_named(catalog: &Catalog, name: &str) -> Result<Loaded> {
              `whydex archive forget` erases turns"
             )
         })?;
+    catalog.info(&note).ensure_is_here()?;
     let (named, indexed) = (Path::new(name), &note.path);
     let is_indexed_link = indexed.is_symlink() && named.file_name() == indexed.file_name();
     ensure!(
@@ -178,7 +179,7 @@ fn files_that_may_link(catalog: &Catalog, notes: &[Loaded]) -> Vec<Loaded> {
     let docs: Vec<Doc> = catalog
         .files()
         .filter(|&doc| is_index(catalog, doc) || own_places.contains(&place_of(doc)))
-        .filter(|&doc| catalog.place(doc).agent.is_none())
+        .filter(|&doc| catalog.place(doc).agent.is_none() && !catalog.is_mirrored(doc))
         .filter(|&doc| are_shared || !catalog.is_team_memory(doc))
         .collect();
     let load = |doc| catalog.load_file(doc);

@@ -175,7 +175,7 @@ impl Appender<'_, '_> {
         let holds_turns = match entry.content {
             Content::Turn(_) | Content::Session(_) => true,
             Content::Note(_) => false,
-            Content::Forgotten(_) | Content::Mark(_) => return Ok(None),
+            Content::Forgotten(_) | Content::Mark(_) | Content::Removed(_) => return Ok(None),
         };
         let is_it = |it: &&Place| it.holds_turns == holds_turns && it.projects == entry.projects;
         if let Some(known) = self.places.iter().find(is_it) {

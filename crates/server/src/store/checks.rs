@@ -6,8 +6,7 @@ use crate::Refused;
 use whydex_sources::archive::is_tombstone;
 use whydex_sources::remote::{Content, Entry, SyncRequest, SyncedProject};
 
-const MAX_NAME_BYTES: usize = 1024;
-const MAX_PROJECTS: usize = 256;
+const MAX_NAME_BYTES: usize = Entry::MAX_NAME_BYTES;
 
 pub(super) fn check_request(request: &SyncRequest) -> Result<()> {
     if request.entries.len() > SyncRequest::MAX_ENTRIES {
@@ -22,7 +21,7 @@ pub(super) fn check_request(request: &SyncRequest) -> Result<()> {
 
 fn check_entry(entry: &Entry) -> Result<()> {
     entry.projects.iter().try_for_each(check_project)?;
-    let has_projects = (1..=MAX_PROJECTS).contains(&entry.projects.len());
+    let has_projects = (1..=Entry::MAX_PROJECTS).contains(&entry.projects.len());
     let is_sound = match &entry.content {
         Content::Turn(record) => {
             check_name(&record.turn.key)?;
@@ -35,6 +34,9 @@ fn check_entry(entry: &Entry) -> Result<()> {
         }
         Content::Session(_) => has_projects,
         Content::Forgotten(tombstone) => entry.projects.is_empty() && is_tombstone(tombstone),
+        Content::Removed(id) => {
+            entry.projects.is_empty() && is_tombstone(id.strip_prefix("note:").unwrap_or(id))
+        }
         Content::Mark(_) => entry.projects.is_empty(),
     };
     if !is_sound {

@@ -195,7 +195,7 @@ impl Turn {
     }
 
     /// Masks and cuts it as if it were read from a transcript, since an export may have been edited.
-    pub(crate) fn enforce_limits(&mut self) {
+    pub fn enforce_limits(&mut self) {
         let mut secrets = TurnSecrets::default();
         for TurnPart { kind, text } in std::mem::take(&mut self.parts) {
             self.add(TurnPart::new(kind, &text, &mut secrets), &mut secrets);
@@ -206,6 +206,16 @@ impl Turn {
         for time in [&mut self.time, &mut self.extent.until] {
             *time = Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(*time);
         }
+    }
+
+    /// Whether it has its key and its prompt.
+    pub fn is_whole(&self) -> bool {
+        let is_prompt = |it: &TurnPart| it.kind == PartKind::Prompt && !it.text.trim().is_empty();
+        !self.key.is_empty() && self.parts.first().is_some_and(is_prompt)
+    }
+
+    pub fn is_within_limits(&self) -> bool {
+        self.parts.len() <= MAX_PARTS && self.bytes() <= MAX_TURN_BYTES
     }
 
     pub fn prompt(&self) -> &str {

@@ -290,7 +290,7 @@ impl Archive {
         self.with(|it| is_forgotten(it, key))
     }
 
-    pub(super) fn tombstones(&self) -> Result<Vec<String>, ArchiveError> {
+    pub fn tombstones(&self) -> Result<Vec<String>, ArchiveError> {
         self.with(|it| texts(it, "SELECT tombstone FROM forgotten ORDER BY tombstone", []))
     }
 

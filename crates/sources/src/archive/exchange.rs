@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::database::Archive;
 use super::migration::upgrade;
-use super::record::{Record, tombstones_of};
+use super::record::Record;
 use super::session_facts::stored_session;
 use super::writing::{Arrival, Batch, StoreCounts};
-use crate::agents::{PartKind, Session};
+use crate::agents::Session;
 use crate::{Identity, Restriction, Workplace};
 
 const VERSION: u32 = 2;
@@ -188,17 +188,6 @@ impl Import {
         Ok(import)
     }
 
-    /// The turns of `archive` that were forgotten where the export was made.
-    pub fn keys_to_forget(&self, archive: &Archive) -> Result<Vec<String>> {
-        if self.tombstones.is_empty() {
-            return Ok(Vec::new());
-        }
-        let tombstones: HashSet<&String> = self.tombstones.iter().collect();
-        let mut keys = archive.keys()?;
-        keys.retain(|key| tombstones_of(key).any(|it| tombstones.contains(&it)));
-        Ok(keys)
-    }
-
     /// Stores the turns, but for those of the `excluded` workplaces. Those that were hidden where a
     /// backup was made are restored, and stay hidden.
     pub fn store_in(&self, archive: &Archive, excluded: &HashSet<u64>) -> Result<StoreCounts> {
@@ -277,8 +266,7 @@ fn for_each_line(
             let (version, mut entry) =
                 parse_line(&text).with_context(|| format!("line {number}"))?;
             if let ExportLine::Turn(record) = &mut entry {
-                record.workplace.accounts = Some(BTreeSet::from([account.to_owned()]));
-                record.workplace.is_imported = true;
+                record.workplace.import_for(account);
             }
             if let ExportLine::End(lines) = entry {
                 ensure!(
@@ -327,11 +315,8 @@ fn parse_line(line: &str) -> Result<(u32, ExportLine)> {
         return Ok((header.version, ExportLine::Session(session)));
     }
     let mut record: Record = serde_json::from_str(line).context(FOREIGN)?;
-    let first = record.turn.parts.first();
-    let has_prompt =
-        first.is_some_and(|it| it.kind == PartKind::Prompt && !it.text.trim().is_empty());
     ensure!(
-        has_prompt && !record.turn.key.is_empty(),
+        record.turn.is_whole(),
         "the turn lacks its id or its prompt"
     );
     if header.version < VERSION {

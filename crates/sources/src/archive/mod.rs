@@ -16,6 +16,7 @@ mod repair;
 mod salvage;
 mod session_facts;
 mod sessions;
+mod stamps;
 #[cfg(test)]
 mod tests;
 pub(crate) mod workplace;
@@ -29,4 +30,5 @@ pub use exchange::{Exported, Import, LeftOut};
 pub use record::{Record, Sighting, is_tombstone, title_tombstone, tombstone};
 pub use salvage::Losses;
 pub use sessions::TurnOutline;
+pub use stamps::TurnStamp;
 pub use writing::{Arrival, Batch, StoreCounts};

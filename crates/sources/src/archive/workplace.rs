@@ -74,6 +74,11 @@ impl Workplace {
         }
     }
 
+    /// Its turns come from another machine, and are that account's alone.
+    pub fn import_for(&mut self, account: &str) {
+        (self.accounts, self.is_imported) = (Some(BTreeSet::from([account.to_owned()])), true);
+    }
+
     pub fn id(&self) -> u64 {
         let json = serde_json::to_vec(self).expect("every key is a string");
         xxhash_rust::xxh3::xxh3_64(&json)

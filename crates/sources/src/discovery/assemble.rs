@@ -35,6 +35,7 @@ pub(super) fn assemble(
     let mut positions = Vec::new();
     for (at, mut draft) in drafts.into_iter().enumerate() {
         positions.push(layout.projects.len());
+        draft.project.number = at;
         // A folder that a turn only passed through, such as `app/src`, is no project of its own.
         let is_needed = draft.has_notes()
             || draft.history.is_some()
@@ -42,6 +43,7 @@ pub(super) fn assemble(
             || draft.project.is_restricted()
             || holders.contains(&at);
         if draft.is_from_a_turn && !is_needed {
+            layout.passed_through.push(draft.project);
             continue;
         }
         let is_shared = is_shared(&draft, shared);

@@ -71,6 +71,7 @@ impl<'a> Discovery<'a> {
             promoted: setup.data_dir.join("promoted"),
             transcript_folders: transcript_folders(setup, &roots, &self.agents),
             workplaces: workplaces.iter().map(|it| (it.id(), it.clone())).collect(),
+            synced_marks: self.remembered.privacy.synced.clone(),
             ..Layout::default()
         };
         // An agent's turns are still the user's once its folder is gone.
@@ -102,12 +103,15 @@ impl<'a> Discovery<'a> {
             layout.roots.push((root.path.clone(), root.label.clone()));
         }
         identify_lost_folders(&mut drafts);
+        self.add_mirrored(setup, &mut drafts);
         let privacy = self.mark_all(setup, &mut drafts, guarded_roots);
         settle_further_folders(&mut drafts);
 
         layout.turn_places = Vec::from_iter(turns.iter().filter_map(|it| it.place(&mut drafts)));
         for turn in &turns {
-            (layout.exported).insert(turn.workplace.id(), turn.for_export(&drafts));
+            let id = turn.workplace.id();
+            layout.exported.insert(id, turn.for_export(&drafts));
+            layout.worked_in.insert(id, turn.numbers());
         }
         layout.cautions = Caution::all(&self.config, &drafts);
         let paths = self.remembered.paths.new_among(&drafts);

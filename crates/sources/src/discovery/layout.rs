@@ -11,6 +11,7 @@ use super::restricted::{FolderOwners, RestrictedFiles, RestrictedPlace};
 use crate::agents::{AgentFolders, TranscriptFolder};
 use crate::archive::workplace::Workplace;
 use crate::privacy::{Caution, Evidence, Mark, PrivacyRule};
+use crate::remote::SyncedMark;
 use crate::repositories::identity::Identity;
 use crate::repositories::project::{Project, ProjectKind};
 use crate::repositories::repository::Repository;
@@ -44,6 +45,14 @@ pub struct Layout {
     pub digest: u64,
     /// Whether it is that of an extract, whose projects the server has chosen already.
     pub is_extract: bool,
+    /// The marks that came from the server, by the ids of their entries.
+    pub synced_marks: BTreeMap<String, SyncedMark>,
+    /// Whether the remembered marks are out of reach, so that a private project may look open.
+    pub are_marks_in_doubt: bool,
+    /// By workplace, the numbers of the projects that its folders lead to.
+    pub(crate) worked_in: HashMap<u64, Vec<usize>>,
+    /// The folders that turns worked in, and that are no projects of their own.
+    pub(crate) passed_through: Vec<Project>,
     pub(crate) real_home: PathBuf,
     /// As in [`crate::Setup`].
     pub(crate) agent_folders: BTreeMap<&'static str, AgentFolders>,
@@ -110,6 +119,11 @@ impl Layout {
         indexed.chain(self.excluded.iter().map(|(project, _)| (None, project)))
     }
 
+    pub(crate) fn judged_projects(&self) -> impl Iterator<Item = &Project> {
+        let projects = self.all_projects().map(|(_, project)| project);
+        projects.chain(&self.passed_through)
+    }
+
     /// The excluded projects that have notes.
     pub fn excluded(&self) -> impl Iterator<Item = &Project> {
         let with_notes = self.excluded.iter().filter(|(_, has_notes)| *has_notes);
@@ -128,8 +142,10 @@ impl Layout {
             PrivacyRule::LostRecords(file.to_owned()),
             Evidence::Remembered,
         );
+        self.are_marks_in_doubt = true;
         for project in &mut self.projects {
             let is_lost = match project.repository {
+                _ if project.mirrored_key.is_some() => true,
                 Repository::Resolved(_) => false,
                 Repository::Missing(_) | Repository::Ambiguous(_) => true,
                 Repository::Unknown => are_paths_lost && project.kind == ProjectKind::Repository,

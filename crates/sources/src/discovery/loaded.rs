@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::disk::Disk;
 use super::layout::Layout;
-use super::place::Place;
+use super::place::{Place, PlaceRole};
 use crate::agents::{Agent, ClaudeCode, LoadedFiles, Start};
 use crate::platform::real_path;
 use crate::repositories::git::Git;
@@ -30,7 +30,9 @@ impl Layout {
 
     /// The agent whose memory or own folder a place of notes is. A repository's files are no agent's.
     pub fn agent_of(&self, place: &Place) -> Option<&'static str> {
-        let is_claudes = place.is_memory() || self.project_of(place).kind == ProjectKind::User;
+        let is_claudes = place.is_memory()
+            || place.role == PlaceRole::Mirrored
+            || self.project_of(place).kind == ProjectKind::User;
         place.agent.or(is_claudes.then(|| ClaudeCode.name()))
     }
 

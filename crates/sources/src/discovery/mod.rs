@@ -11,6 +11,7 @@ pub(crate) mod imports;
 pub(crate) mod layout;
 mod loaded;
 pub(crate) mod memo;
+mod mirrored;
 pub(crate) mod place;
 pub(crate) mod read;
 pub(crate) mod remembered;

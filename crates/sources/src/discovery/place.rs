@@ -37,6 +37,8 @@ pub enum PlaceRole {
     /// The notes of an agent other than Claude Code. Its rules for them are not known, so they are
     /// neither audited nor changed.
     OtherMemory,
+    /// Copies of another machine's notes, in the data folder. Only a sync changes them.
+    Mirrored,
 }
 
 #[derive(Debug, Default)]
@@ -63,6 +65,8 @@ pub struct Place {
     pub author: Option<String>,
     /// The name of the machine that has its notes, if that is another.
     pub machine: Option<String>,
+    /// That of all its files, where their place on this machine does not tell it.
+    pub(crate) source: Option<Source>,
     /// The paths below it that are not read.
     pub(crate) left_out: &'static [&'static str],
     /// Whether a symlink leads to it from a Claude Code folder, into its project's repository.
@@ -134,6 +138,7 @@ impl Place {
             PlaceRole::Records => Source::Adr,
             PlaceRole::Commits => Source::Commit,
             PlaceRole::Promoted => Source::Promoted,
+            PlaceRole::Mirrored => self.source.unwrap_or(Source::Memory),
             _ if is_index_file(file) => Source::MemoryIndex,
             PlaceRole::Agent => Source::Agent,
             PlaceRole::Memory

@@ -261,6 +261,10 @@ impl WorkplaceProjects<'_> {
         })
     }
 
+    pub fn numbers(&self) -> Vec<usize> {
+        self.projects.iter().map(|&(_, at)| at).collect()
+    }
+
     /// The workplace with what another machine needs to treat its turns as this one does.
     pub fn for_export(&self, drafts: &[ProjectDraft]) -> Workplace {
         let mut workplace = Workplace {

@@ -44,7 +44,7 @@ pub use family::files::{
 };
 pub use family::lock::{is_locked, lock_readable, try_lock_readable};
 pub use family::process::{
-    cpu_time, detached, keep_new_files_private, leave_session, on_termination,
+    cpu_time, detached, host_name, keep_new_files_private, leave_session, on_termination,
     survive_file_size_limit, terminate, user_id,
 };
 pub use family::socket::{Listener, Stream, connect, listen};
@@ -67,6 +67,9 @@ pub const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
 pub const COMPOSES_NAMES: bool = cfg!(target_os = "macos");
 /// Whether a path begins with a drive.
 pub const HAS_DRIVES: bool = cfg!(windows);
+
+/// Where the person's answer can be read when stdin is a pipe.
+pub const TERMINAL: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
 
 /// What starts a user's programs at login.
 #[derive(Clone, Copy, PartialEq, Eq)]

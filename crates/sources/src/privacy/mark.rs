@@ -38,8 +38,12 @@ pub enum PrivacyRule {
     FormerOwner(PathBuf),
     /// Its folder is gone, and may have been a worktree of any private repository.
     UnknownOwner {},
-    /// It was private or excluded on the machine that an import came from.
-    Imported {},
+    /// It was private or excluded on the machine that an import came from, or is on one that syncs.
+    Imported {
+        /// The key of the other machine's mark, if it came by a sync.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        synced: Option<String>,
+    },
     /// Its turns may hold the text of any conversation.
     Mixed {},
     /// It belongs to no repository, and may tell of any that is private.

@@ -57,6 +57,7 @@ impl Discovery<'_> {
         let rules = Rules {
             patterns: &self.config.patterns,
             imported: &records.imported,
+            synced: &records.synced,
             has_config: !self.config.rules_by_file.is_empty(),
             home: &self.real_home,
         };

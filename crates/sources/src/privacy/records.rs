@@ -12,6 +12,7 @@ use crate::config::file::WrittenRules;
 use crate::discovery::draft::ProjectDraft;
 use crate::discovery::place::PlaceRole;
 use crate::platform::FolderId;
+use crate::remote::SyncedMark;
 use crate::repositories::identity::Identity;
 use crate::repositories::slug::slugs_of;
 
@@ -24,6 +25,9 @@ pub struct PrivacyRecords {
     pub(crate) configs: BTreeMap<PathBuf, WrittenRules>,
     /// The repositories that an import said are private.
     pub imported: BTreeSet<Identity>,
+    /// The marks of the user's other machines, by the ids of their entries.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub synced: BTreeMap<String, SyncedMark>,
     /// The data folders that `XDG_DATA_HOME` has named, for a process that is not given it.
     pub(crate) elsewhere: BTreeSet<PathBuf>,
 }
@@ -115,6 +119,7 @@ impl PrivacyRecords {
         self.configs.values().any(|rules| !rules.is_empty())
             || self.projects.values().any(|it| !it.markers.is_empty())
             || !self.imported.is_empty()
+            || self.synced.values().any(|it| !it.is_lifted)
     }
 
     pub(crate) fn merge(&mut self, newer: Self) {
@@ -123,13 +128,22 @@ impl PrivacyRecords {
         }
         self.configs.extend(newer.configs);
         self.imported.extend(newer.imported);
+        self.synced.extend(newer.synced);
         self.elsewhere.extend(newer.elsewhere);
     }
 
     /// Ends the marks by which `rules` cover a slug without fitting it.
     pub fn lift(&mut self, slug: &str, rules: impl IntoIterator<Item = PrivacyRule>) {
         let record = self.projects.entry(slug.to_owned()).or_default();
-        record.lifted.extend(rules);
+        for rule in rules {
+            let PrivacyRule::Imported { synced: Some(key) } = &rule else {
+                record.lifted.insert(rule);
+                continue;
+            };
+            // The next sync tells the server, and the mark returns if its machine still has the rule.
+            let marks = self.synced.values_mut().filter(|it| it.key == *key);
+            marks.for_each(|it| it.is_lifted = true);
+        }
     }
 
     /// Notes `seen` here, unless `known` already holds all of it.

@@ -49,6 +49,7 @@ fn verdict_of_last(others: Vec<ProjectDraft>) -> String {
             pattern("oldclient", Restriction::Excluded),
         ],
         imported: &BTreeSet::new(),
+        synced: &Default::default(),
         has_config: true,
         home,
     };

@@ -1,6 +1,6 @@
 //! From facts and rules to marks. It is the one place that decides, and it does no I/O.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
@@ -9,6 +9,7 @@ use super::mark::{Evidence, Mark, PrivacyRule, Restriction};
 use crate::archive::workplace::MIXED_SLUG;
 use crate::config::patterns::{Pattern, candidates};
 use crate::discovery::draft::ProjectDraft;
+use crate::remote::SyncedMark;
 use crate::repositories::identity::Identity;
 use crate::repositories::project::ProjectKind;
 use crate::repositories::repository::name_of;
@@ -17,6 +18,7 @@ use crate::repositories::slug::{below_home, slugs_of};
 pub(super) struct Rules<'a> {
     pub patterns: &'a [Pattern],
     pub imported: &'a BTreeSet<Identity>,
+    pub synced: &'a BTreeMap<String, SyncedMark>,
     /// Whether any config file has been read, now or earlier.
     pub has_config: bool,
     pub home: &'a Path,
@@ -224,7 +226,12 @@ impl Rules<'_> {
         }
         let is_imported = |own: &Identity| self.imported.iter().any(|it| it.may_be_same(own));
         if draft.is_imported_as_private || draft.identities().any(is_imported) {
-            rules.push(PrivacyRule::Imported {});
+            rules.push(PrivacyRule::Imported { synced: None });
+        }
+        let synced = self.synced.values().filter(|it| !it.is_lifted);
+        for mark in synced.filter(|it| project.answers_to(it)) {
+            let synced = Some(mark.key.clone());
+            rules.push(PrivacyRule::Imported { synced });
         }
         if draft.project.slug == MIXED_SLUG {
             rules.push(PrivacyRule::Mixed {});

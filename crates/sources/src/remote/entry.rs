@@ -15,7 +15,7 @@ use whydex_text::{MASKER_VERSION, sha256};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     /// Those that its text may tell of, of which the first names it. A colleague sees it only while
-    /// all are shared. A tombstone and a mark have none.
+    /// all are shared. A tombstone, a mark and a removal have none.
     pub projects: Vec<SyncedProject>,
     /// The version of the masker that its text has been through.
     pub masker: u32,
@@ -31,6 +31,9 @@ pub enum Content {
     /// A tombstone of the archive. It is also the id of what it erases, which never comes back.
     Forgotten(String),
     Mark(SyncedMark),
+    /// The id of a note, a turn or a session that the server is no longer to hold. It names nothing,
+    /// and the entry may come back. Other machines remove such a note, and keep such a turn.
+    Removed(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -71,6 +74,10 @@ pub struct SyncedMark {
 }
 
 impl Entry {
+    pub const MAX_PROJECTS: usize = 256;
+    /// That of a key or a name.
+    pub const MAX_NAME_BYTES: usize = 1024;
+
     /// The text of `content` has been masked by this release.
     pub fn new(projects: Vec<SyncedProject>, content: Content) -> Self {
         Self {
@@ -80,12 +87,23 @@ impl Entry {
         }
     }
 
+    /// A server refuses the whole request for one entry that is not.
+    pub fn is_within_limits(&self) -> bool {
+        let is_name =
+            |it: &&String| (1..=Self::MAX_NAME_BYTES).contains(&it.len()) && !it.contains('\0');
+        let mut names = Vec::from_iter(self.projects.iter().map(|it| &it.name));
+        if let Content::Turn(record) = &self.content {
+            names.extend([&record.turn.key, &record.turn.agent]);
+        }
+        self.projects.len() <= Self::MAX_PROJECTS && names.iter().all(is_name)
+    }
+
     pub fn id(&self) -> String {
         let hashed = |kind: &str, parts: &[&str]| format!("{kind}:{}", sha256(&parts.join("\0")));
         match &self.content {
             Content::Turn(record) => tombstone(&record.turn.key),
             Content::Session(session) => title_tombstone(&session.id),
-            Content::Forgotten(tombstone) => tombstone.clone(),
+            Content::Forgotten(id) | Content::Removed(id) => id.clone(),
             Content::Note(note) => hashed("note", &[&note.machine, &note.folder, &note.path]),
             Content::Mark(mark) => hashed("mark", &[&mark.machine, &mark.key]),
         }
@@ -105,12 +123,26 @@ impl SyncedProject {
 
 impl SyncedMark {
     pub fn covers(&self, project: &SyncedProject) -> bool {
-        let is_same_repository = self.identity.as_ref().is_some_and(|it| project.may_be(it));
-        !self.is_lifted && (self.key == project.key || is_same_repository)
+        !self.is_lifted && self.is_about(project)
+    }
+
+    pub fn is_about(&self, project: &SyncedProject) -> bool {
+        self.key == project.key || self.identity.as_ref().is_some_and(|it| project.may_be(it))
     }
 }
 
 impl SyncedNote {
+    /// The `machine` of a note that was written on the server.
+    pub const REMEMBERED: &str = "remembered";
+
+    /// No note may pass for a turn, a commit or a decision record.
+    pub(super) fn kept_source(&self) -> Source {
+        match self.source.has_files() && !self.source.is_team_writing() {
+            true => self.source,
+            false => Source::Memory,
+        }
+    }
+
     /// As `scp` would name its folder. It is never a path of this machine.
     pub(super) fn folder_address(&self, author: &str) -> String {
         format!("{author}@{}:{}", self.machine_name, self.folder)

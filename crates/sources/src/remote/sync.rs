@@ -75,6 +75,12 @@ pub struct SyncReply {
     pub revoked: Vec<String>,
 }
 
+impl Account {
+    pub fn own_shares(&self) -> impl Iterator<Item = &Share> {
+        self.shares.iter().filter(|it| it.owner == self.user)
+    }
+}
+
 impl SyncRequest {
     /// That of one request's body. A machine ends a batch at a quarter of it, as one turn may be large.
     pub const MAX_BYTES: usize = 16 << 20;

@@ -88,15 +88,10 @@ impl Unpacker<'_> {
         let mut place = self.place(&folder, PlaceRole::OtherMemory, author, project);
         place.machine = Some(note.machine_name.clone());
         place.agent = (note.agent.as_deref().and_then(agent_named)).map(|it| it.name());
-        let is_a_file = note.source.has_files() && !note.source.is_team_writing();
         self.notes.push(HeldNote {
             place: place.id,
             address: note.address(author),
-            source: if is_a_file {
-                note.source
-            } else {
-                Source::Memory
-            },
+            source: note.kept_source(),
             text,
         });
         let (positions, places) = (&mut self.layout.place_by_id, &mut self.layout.places);

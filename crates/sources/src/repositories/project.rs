@@ -50,6 +50,10 @@ pub struct Project {
     pub marks: Vec<Mark>,
     /// Whether its marks withhold a turn, which may be listed under another project.
     pub withholds_turns: bool,
+    /// Tells it from all others that were judged with it, whether or not they are indexed.
+    pub(crate) number: usize,
+    /// Its key on the server, if only another machine's notes tell of it.
+    pub(crate) mirrored_key: Option<String>,
     /// Whether a root has taken its files out of a restricted project, so that no agent gets them.
     pub(crate) is_closed_to_agents: bool,
 }

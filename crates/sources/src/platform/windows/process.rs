@@ -93,3 +93,7 @@ pub fn cpu_time() -> Duration {
         |time: &FILETIME| u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime);
     Duration::from_nanos(100 * (ticks(kernel) + ticks(user)))
 }
+
+pub fn host_name() -> Option<String> {
+    std::env::var("COMPUTERNAME").ok()
+}
