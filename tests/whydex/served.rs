@@ -276,11 +276,10 @@ pub fn marking(project: &SyncedProject, is_lifted: bool) -> Entry {
 }
 
 pub fn removing(project: &SyncedProject, file: &str) -> Entry {
-    let mut entry = note_entry(project, file, "");
-    if let Content::Note(note) = &mut entry.content {
-        note.text = None;
-    }
-    entry
+    Entry::new(
+        Vec::new(),
+        Content::Removed(note_entry(project, file, "").id()),
+    )
 }
 
 /// Its origin is `git.test/acme/NAME`.

@@ -226,7 +226,13 @@ fn with_no_ledger_a_token_is_held_until_another_device_has_had_its_say() {
     history.assert_is_closed();
     let reply = history.sync_knowing_of_the_revocation(&history.owner);
     assert_has(&reply.withheld_because.unwrap(), "restored from a backup");
-    assert_eq!((reply.entries, reply.cursor), (Vec::new(), "0.0.0".into()));
+    assert_eq!(reply.entries, []);
+    let cursor = Some(reply.cursor);
+    let next = SyncRequest {
+        cursor,
+        ..sync_of(Vec::new())
+    };
+    assert!(!history.owner.call(&next).unwrap().must_refill);
     assert_eq!(history.lost.status_of(&WhoAmI {}), 401);
     assert_eq!(history.owner.status_of(&WhoAmI {}), 403);
 
@@ -236,6 +242,7 @@ fn with_no_ledger_a_token_is_held_until_another_device_has_had_its_say() {
     let log = history.owner.whole_log();
     assert_has(&log, "newword");
     assert_has(&log, "keptword");
+    assert!(history.owner.call(&next).unwrap().must_refill);
 }
 
 #[test]

@@ -23,7 +23,8 @@ const PATIENCE_WITH_SILENCE: Duration = Duration::from_secs(30);
 const TAKE_TURN: &str = "SELECT pg_advisory_xact_lock(x'77687978'::int)";
 /// Each statement is written for an index, which the planner passes over while a first sync outruns
 /// its statistics.
-const KEEP_TO_INDEXES: &str = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off";
+const KEEP_TO_INDEXES: &str =
+    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off";
 /// Loading a dump changes the first two, and recovery to an earlier time the last. A host may keep
 /// some of them from an ordinary role.
 const WHEREABOUTS: [&str; 4] = [

@@ -53,7 +53,7 @@ pub(super) fn append(
         |it: &Entry| !(it.projects.iter()).any(|it| marks.iter().any(|mark| mark.covers(it)));
     let entries = Vec::from_iter(entries.into_iter().filter(is_open).map(|it| (it.id(), it)));
     let mut slots = appender.slots(entries.iter().map(|(id, _)| id))?;
-    let (mut changed, mut taken_back, mut removed_notes) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut changed, mut taken_back) = (Vec::new(), Vec::new());
     for (id, entry) in entries {
         let slot = slots.entry(id.clone()).or_insert(Slot::EMPTY);
         if slot.take_in(entry, machine) {
@@ -62,7 +62,9 @@ pub(super) fn append(
                 Some(Entry {
                     content: Content::Note(note),
                     ..
-                }) if note.text.is_none() => removed_notes.push(id.clone()),
+                }) if note.text.is_none() => {
+                    taken_back.push(Entry::new(Vec::new(), Content::Removed(id.clone())))
+                }
                 _ => {}
             }
             changed.push(id);
@@ -77,17 +79,18 @@ pub(super) fn append(
     if appender.sequence > before {
         add_revision(appender.sql, appender.sequence)?;
     }
-    let is_a_fact = !(taken_back.is_empty() && removed_notes.is_empty());
-    Ok(is_a_fact.then(|| Fact::TakenBack {
+    Ok((!taken_back.is_empty()).then(|| Fact::TakenBack {
         owner: owner.into(),
         machine: machine.into(),
         entries: taken_back,
-        removed_notes,
     }))
 }
 
 pub(super) fn takes_back(entry: &Entry) -> bool {
-    matches!(entry.content, Content::Forgotten(_) | Content::Mark(_))
+    matches!(
+        entry.content,
+        Content::Forgotten(_) | Content::Mark(_) | Content::Removed(_)
+    )
 }
 
 pub(super) fn marks_of(sql: Sql<'_>, owner: &str) -> Result<Vec<SyncedMark>> {

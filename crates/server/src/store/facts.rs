@@ -7,7 +7,7 @@ use super::appending::append;
 use super::log::{add_revision, last_revision, random_number};
 use super::shares::end_share;
 use crate::database::{Sql, Value, insert};
-use whydex_sources::remote::{Content, Entry};
+use whydex_sources::remote::Entry;
 
 /// A fact holds no text, and no name of a project or a note.
 #[derive(Serialize, Deserialize)]
@@ -29,10 +29,8 @@ pub(super) enum Fact {
     TakenBack {
         owner: String,
         machine: String,
-        /// Tombstones and marks.
+        /// Tombstones, marks and removals.
         entries: Vec<Entry>,
-        /// Their ids.
-        removed_notes: Vec<String>,
     },
     /// A restore was noticed, and nothing could tell what it had undone.
     TrustLost,
@@ -81,14 +79,7 @@ impl Fact {
                 owner,
                 machine,
                 entries,
-                removed_notes,
-            } => {
-                let mut entries = entries.clone();
-                for id in removed_notes {
-                    entries.extend(removal_of(sql, owner, id)?);
-                }
-                append(sql, owner, machine, entries)?;
-            }
+            } => drop(append(sql, owner, machine, entries.clone())?),
             Self::TrustLost => {
                 sql.script("DELETE FROM shares; UPDATE tokens SET is_held = 1, is_witness = 1")?;
             }
@@ -119,15 +110,4 @@ impl Recorded {
             vec![[sequence.into(), self.id.into(), Value::json(&self.fact)]],
         )
     }
-}
-
-/// The entry that removes a note, if the log has that note.
-fn removal_of(sql: Sql<'_>, owner: &str, id: &str) -> Result<Option<Entry>> {
-    let select = "SELECT entry FROM records WHERE owner = ?1 AND id = ?2";
-    let row = sql.query(select, &[owner.into(), id.into()])?.pop();
-    let mut entry = row.and_then(|it| it.json::<Entry>(0).ok());
-    if let Some(Content::Note(note)) = entry.as_mut().map(|it| &mut it.content) {
-        note.text = None;
-    }
-    Ok(entry)
 }

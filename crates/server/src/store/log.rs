@@ -20,6 +20,9 @@ const RECORDS_FOR_A_MACHINE: usize = SyncRequest::MAX_ENTRIES;
 const BYTES_FOR_A_MACHINE: i64 = 4 << 20;
 const RECORDS_FOR_AN_INDEX: usize = 8000;
 const BYTES_FOR_AN_INDEX: i64 = 16 << 20;
+/// It ends the cursor of a token that is held. What its machine takes back meanwhile is not stored, so
+/// that machine must refill once the token is free.
+const WHILE_HELD: &str = ".held";
 
 /// How far the log has been read, and which log that was.
 #[derive(Clone, Copy, Default)]
@@ -151,11 +154,13 @@ impl Store {
         check_request(&request)?;
         self.hear_revocations(caller, &request.revoked)?;
         let (cursor, was_held) = self.read(|sql| {
-            let cursor = request.cursor.as_deref().map(|it| Cursor::valid(sql, it));
-            Ok((
-                cursor.unwrap_or(Ok(Some(Cursor::default())))?,
-                is_held(sql, caller)?,
-            ))
+            let is_held = is_held(sql, caller)?;
+            let cursor = match &request.cursor {
+                None => Some(Cursor::default()),
+                Some(text) if text.ends_with(WHILE_HELD) && !is_held => None,
+                Some(text) => Cursor::valid(sql, text)?,
+            };
+            Ok((cursor, is_held))
         })?;
         let mut entries = std::mem::take(&mut request.entries);
         entries.retain(|it| !was_held || !takes_back(it));
@@ -178,7 +183,7 @@ impl Store {
                 (reply.entries, next) = entries_for(sql, &caller.user, &request, next.sequence)?;
                 reply.has_more = next.sequence < next.revision.sequence;
             }
-            reply.cursor = next.to_string();
+            reply.cursor = next.to_string() + if is_held { WHILE_HELD } else { "" };
             Ok(reply)
         })
     }

@@ -84,7 +84,8 @@ impl<'a, 's> Lookups<'a, 's> {
         let turns = listed(turns.iter().copied());
         let select = format!("SELECT previous, document FROM records WHERE number IN ({turns})");
         let rows = self.sql.query(&select, &[])?;
-        let [before, own] = [0, 1].map(|at| listed(rows.iter().filter_map(|it| it.maybe_number(at))));
+        let [before, own] =
+            [0, 1].map(|at| listed(rows.iter().filter_map(|it| it.maybe_number(at))));
         self.numbers(&format!(
             "SELECT number FROM records WHERE document IN ({before})
              UNION SELECT number FROM records WHERE previous IN ({own})"
