@@ -321,6 +321,93 @@ fn a_turn_that_turns_out_private_leaves_the_server_with_its_title() {
 }
 
 #[test]
+fn a_turn_that_searched_above_a_private_repository_leaves_the_server() {
+    let (_server, laptop, desktop) = two_machines();
+    laptop.start("payroll");
+    laptop.note("payroll", "pay", "Salaries go out monthly.");
+    let talk = laptop.talk("shop", "search");
+    talk.prompt("second", "Find the canaryword");
+    talk.append(talk.call("Bash", &json!({ "command": "grep -r salary .." })));
+    talk.answer("It is found.");
+    laptop.sync();
+    assert_has(&laptop.log(), "canaryword");
+    desktop.sync();
+    write(&laptop.checkout("payroll").join(".whydexignore"), "");
+    laptop.sync();
+    // The other machine keeps its copy, and does not send that along with the rest of the project.
+    for config in ["private = [\"shop\"]", ""] {
+        desktop.config(config);
+        desktop.sync();
+    }
+    assert_eq!(desktop.turns(), ["first", "second"]);
+    assert!(!laptop.log().contains("canaryword") && !laptop.log().contains("Salaries"));
+    assert_has(&laptop.log(), "bans senders");
+}
+
+/// The tests' machines share a disk, so here the first one's folders are put out of reach.
+#[test]
+fn text_of_folders_that_a_machine_lacks_is_matched_marked_and_shared() {
+    let (server, laptop, desktop) = two_machines();
+    let [bare, colleague] = [("owner", "bare"), ("colleague", "tower")]
+        .map(|(user, name)| Machine::new(&server, user, name));
+    fs::create_dir_all(laptop.checkout("plain")).unwrap();
+    laptop.note("plain", "garden", "Tulips go in before frost.");
+    laptop
+        .talk("plain", "garden")
+        .turn("bulbs", "When do tulips go in?", "In October.");
+    let away = |work: &dyn Fn()| {
+        laptop.sync();
+        let (folder, aside) = (laptop.home.join("laptop"), laptop.home.join("aside"));
+        fs::rename(&folder, &aside).unwrap();
+        desktop.sync();
+        bare.sync();
+        work();
+        fs::rename(aside, folder).unwrap();
+    };
+    away(&|| {
+        let in_shop = desktop.rows(&["list", "--project", arg(&desktop.checkout("shop"))]);
+        assert_eq!(in_shop.len(), 2);
+        assert_eq!(bare.rows(&["list", "--project", "plain"]).len(), 2);
+        bare.run(&["remote", "share", "shop", "plain", "--yes"])
+            .ok();
+        assert_eq!(
+            ["kafka", "provider", "tulips"].map(|it| colleague.found(it).len()),
+            [1, 1, 2]
+        );
+    });
+    laptop.config("private = [\"shop\", \"plain\"]");
+    away(&|| {
+        for (word, count) in [("kafka", 1), ("provider", 1), ("tulips", 2)] {
+            for machine in [&desktop, &bare] {
+                assert_eq!(machine.found(word).len(), count);
+                assert_eq!(machine.agent_finds(&machine.home, word), 0, "{word}");
+            }
+            assert_eq!(colleague.found(word).len(), 0);
+        }
+        assert_eq!(desktop.agent_finds(&desktop.checkout("shop"), "kafka"), 1);
+    });
+}
+
+#[test]
+fn a_fork_arrives_with_the_turns_that_it_repeats() {
+    let (_server, laptop, desktop) = two_machines();
+    laptop.sync();
+    let fork = laptop.talk("shop", "fork");
+    fork.turn(
+        "first",
+        "Why do retries stop?",
+        "The provider bans senders.",
+    );
+    fork.turn("second", "And refunds?", "They take a week.");
+    laptop.sync();
+    desktop.sync();
+    let sessions = desktop.rows(&["log"]);
+    assert_eq!(sessions.len(), 2);
+    assert_has(&desktop.run(&["show", "fork"]).ok().out, "bans senders");
+    assert_eq!(laptop.sync()["requests"], 1);
+}
+
+#[test]
 fn with_its_marks_out_of_reach_a_machine_sends_no_text_and_takes_none_back() {
     let (_server, laptop, _) = two_machines();
     laptop.start("payroll");
@@ -462,7 +549,7 @@ fn adding_says_what_is_sent_and_keeps_the_token_to_itself() {
     terminal
         .shows("Sync as owner?")
         .press("y\r")
-        .shows("This is laptop");
+        .shows("Added, as owner on laptop");
     assert_eq!(terminal.exit_code(), 0);
     assert_lacks(&terminal.text(), &token[token.len() - 10..]);
     // The server knows the machine again, and so loses the note that went meanwhile.

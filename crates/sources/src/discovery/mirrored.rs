@@ -17,10 +17,14 @@ impl Discovery<'_> {
         if places.is_empty() || !setup.roots.is_empty() {
             return;
         }
-        // Of several checkouts the last is kept, which is one of this account that is still there.
-        let mut ranked = Vec::from_iter(drafts.iter().map(|it| &it.project).zip(0..));
-        ranked.sort_by_key(|(it, _)| (it.label.is_none(), it.repository.is_resolved()));
-        let mut by_key = HashMap::from_iter(ranked.into_iter().map(|(it, at)| (it.key(), at)));
+        // Of several checkouts the last is kept, which is one that this account works in.
+        let mut ranked = Vec::from_iter(drafts.iter().zip(0..));
+        ranked.sort_by_key(|(it, _)| {
+            let is_here = it.project.repository.is_resolved() && !it.is_only_imported;
+            (it.project.label.is_none(), is_here)
+        });
+        let keys = ranked.into_iter().map(|(it, at)| (it.project.key(), at));
+        let mut by_key = HashMap::from_iter(keys);
         for (folder, mirrored) in places {
             let Some(real) = self.real_folder(&folder) else {
                 continue;

@@ -47,6 +47,8 @@ pub enum Kind {
     Erased = 6,
     /// The workplace of turns that arrived, by its id. The detail is the projects that they named.
     Workplace = 7,
+    /// A turn that another machine has taken back, by its entry's id. Only that one may send it again.
+    Withdrawn = 8,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -55,6 +57,8 @@ pub struct Progress {
     pub cursor: Option<String>,
     /// Whether the log has been read to its end, with this machine's own entries.
     pub has_read_all: bool,
+    /// Whether the server was found restored, and has yet to say which shares it still has.
+    pub was_restored: bool,
     /// Each mark that was lifted, once for each time.
     pub lifts: Vec<SyncedMark>,
     /// The sessions that arrived before any of their turns.
@@ -91,6 +95,7 @@ impl Ledger {
         let path = Self::path(setup);
         let open = || {
             platform::create_private_dir(&remote_folder(setup))?;
+            platform::private_file().open(&path)?;
             Self::of(Connection::open(&path)?)
         };
         let opened = open().or_else(|error| match Self::discard_if_damaged(setup, &error) {
