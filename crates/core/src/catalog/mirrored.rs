@@ -22,7 +22,7 @@ impl Catalog {
     /// Leaves out those of other machines that repeat another of the `docs` in their project.
     pub(crate) fn drop_mirrored_copies(&self, docs: &mut Vec<Doc>) {
         if docs.iter().any(|&doc| self.is_mirrored(doc)) {
-            let text = |doc: Doc| (self.place(doc).project, self.snapshot.row(doc).identity);
+            let text = |doc: Doc| (&self.project(doc).name, self.snapshot.row(doc).identity);
             let own = docs.iter().filter(|&&doc| !self.is_mirrored(doc));
             let mut seen = HashSet::from_iter(own.map(|&doc| text(doc)));
             docs.retain(|&doc| !self.is_mirrored(doc) || seen.insert(text(doc)));

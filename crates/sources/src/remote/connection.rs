@@ -22,11 +22,18 @@ pub struct Connection {
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteError {
     #[error("cannot reach the server: {0}")]
-    Unreachable(#[from] ureq::Error),
+    Unreachable(ureq::Error),
     #[error("the server refused: {message}")]
     Refused { status: u16, message: String },
     #[error("what answers at the server's address is no whydex server (HTTP {0})")]
     Foreign(u16),
+}
+
+// As a source too, its message would be printed twice.
+impl From<ureq::Error> for RemoteError {
+    fn from(error: ureq::Error) -> Self {
+        Self::Unreachable(error)
+    }
 }
 
 impl Connection {

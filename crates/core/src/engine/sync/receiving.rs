@@ -10,7 +10,7 @@ use super::notes::without_text;
 use super::{Syncer, digest, json};
 use crate::engine::projects::Locator;
 use whydex_sources::agents::Session;
-use whydex_sources::archive::{Archive, Arrival, Batch, Record, is_tombstone};
+use whydex_sources::archive::{Archive, Arrival, Batch, Record, is_tombstone, tombstone};
 use whydex_sources::remote::{
     CONFIRMED, Content, Entry, Kind, SyncedMark, SyncedNote, SyncedProject, UNCONFIRMED,
 };
@@ -31,6 +31,9 @@ impl Syncer<'_> {
             match entry.content {
                 Content::Mark(ref mark) => marks.push((entry.id(), mark.clone())),
                 Content::Forgotten(tombstone) => tombstones.push(tombstone),
+                Content::Removed(id) if is_tombstone(&id) => {
+                    self.ledger.set(Kind::Withdrawn, &id, CONFIRMED, None)?;
+                }
                 Content::Note(_) | Content::Removed(_) => notes.push(entry),
                 Content::Session(session) => sessions.push(session),
                 Content::Turn(record) => turns.push(ArrivedTurn {
@@ -170,6 +173,7 @@ impl Syncer<'_> {
                 let generation = self.ledger.progress.generation(&projects);
                 let known = digest((record.checksum(), generation));
                 (self.ledger).set(Kind::Arrived, &record.turn.key, known, None)?;
+                (self.ledger).remove(Kind::Withdrawn, &tombstone(&record.turn.key))?;
                 batch.records.push(record);
             }
         }

@@ -1,7 +1,7 @@
 //! Sends the turns and titles that have changed, and takes back those that are closed.
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::exchange::{Parcel, removal};
 use super::notes::is_marked;
@@ -77,6 +77,17 @@ struct Judged<'a> {
     archive: &'a Archive,
     layout: &'a Layout,
     lots: Lots,
+    /// The ids of the entries that other machines have taken back.
+    withdrawn: HashSet<String>,
+}
+
+impl Judged<'_> {
+    /// `None` for a turn that was archived after the survey, or that is not this machine's to send.
+    fn lot_of(&self, stamp: &TurnStamp) -> Option<&Lot> {
+        let is_withdrawn = || self.withdrawn.contains(&tombstone(&stamp.key));
+        let lot = self.lots.get(&stamp.workplace);
+        lot.filter(|it| !it.is_imported || self.withdrawn.is_empty() || !is_withdrawn())
+    }
 }
 
 impl Syncer<'_> {
@@ -90,6 +101,11 @@ impl Syncer<'_> {
         };
         let judged = Judged {
             lots: lots(layout, customs, &self.ledger, &self.standing_marks()?)?,
+            withdrawn: self
+                .ledger
+                .all::<()>(Kind::Withdrawn)?
+                .into_keys()
+                .collect(),
             archive: &archive,
             layout,
         };
@@ -126,8 +142,7 @@ impl Syncer<'_> {
     /// `None` if the server has the turn as it should, or lacks it as it should.
     fn parcel_of(&self, stamp: &TurnStamp, judged: &Judged<'_>) -> Result<Option<Parcel>> {
         let (ledger, key) = (&self.ledger, &stamp.key);
-        // One that was archived after the survey is left to the next sync.
-        let Some(lot) = judged.lots.get(&stamp.workplace) else {
+        let Some(lot) = judged.lot_of(stamp) else {
             return Ok(None);
         };
         let (sent, arrived) = (
@@ -179,7 +194,7 @@ impl Syncer<'_> {
                 parcel.sessions.clear();
                 self.send(parcel)?;
             }
-            let lot = judged.lots.get(&stamp.workplace);
+            let lot = judged.lot_of(&stamp);
             is_own |= lot.is_some_and(|it| !it.is_imported);
             match lot.map_or(&Clearance::Held, |it| &it.clearance) {
                 Clearance::Open(named) => {
