@@ -147,7 +147,7 @@ def through_the_server(address: str, token: str, path: str) -> Iterator[Search]:
 
 
 def search_flat_out(connect: Connect, meanwhile: Job) -> tuple[float, int]:
-    """Returns the queries a second, and how many failed."""
+    """Returns the answers a second, and how many failed."""
     is_over = False
 
     def client(seed: int) -> list[bool]:
@@ -165,7 +165,7 @@ def search_flat_out(connect: Connect, meanwhile: Job) -> tuple[float, int]:
         finally:
             is_over = True
     outcomes = [outcome for it in clients for outcome in it.result()]
-    return len(outcomes) / (time.perf_counter() - started), outcomes.count(False)
+    return outcomes.count(True) / (time.perf_counter() - started), outcomes.count(False)
 
 
 class Server:
