@@ -75,8 +75,8 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub(super) fn decisions(call: &mut ToolCall<'_>, input: DecisionsInput) -> Result<String> {
-    let filter = call.dated(call.filter(input.project, None), input.since, input.until)?;
+pub(super) fn decisions(call: &mut ToolCall, input: DecisionsInput) -> Result<String> {
+    let filter = call.dated(call.filter(input.project, None)?, input.since, input.until)?;
     let status = choice(input.status)?;
     let all = call.ask(engine::Decisions {
         filter,

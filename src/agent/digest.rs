@@ -27,8 +27,8 @@ pub(super) struct DigestInput {
     until: Option<String>,
 }
 
-pub(super) fn digest(call: &mut ToolCall<'_>, input: DigestInput) -> Result<String> {
-    let filter = call.filter(input.project, input.r#type);
+pub(super) fn digest(call: &mut ToolCall, input: DigestInput) -> Result<String> {
+    let filter = call.filter(input.project, input.r#type)?;
     let filter = call.dated(filter, input.since, input.until)?;
     let words_only = false;
     let all = call.ask(engine::Digest { filter, words_only })?;

@@ -64,7 +64,8 @@ fn header(excerpt: &Excerpt, now: Option<Timestamp>) -> String {
     if let Some(basis) = &excerpt.basis {
         header += &format!("  Tie to the code: \"{}\"\n", quote::inline(basis, 160));
     }
-    if now.is_some() && note.source.has_files() {
+    // The path of another machine's file opens nothing here, and a colleague may have worded it.
+    if now.is_some() && note.source.has_files() && note.machine.is_none() {
         header += &format!("  {}:{}\n", quote::path(&note.path), note.line);
     }
     if let Some(newer) = &excerpt.replaced_by {

@@ -1,7 +1,6 @@
 //! How the MCP tools lay out the notes that they found.
 
-use jiff::Timestamp;
-
+use super::call::ToolCall;
 use super::quote;
 use whydex_core::search::Hit;
 
@@ -32,13 +31,13 @@ pub(super) fn listing(entries: impl Iterator<Item = String>, otherwise: &str) ->
     }
 }
 
-pub(super) fn entry(label: &str, hit: &Hit, fields: &[QuotedField<'_>], now: Timestamp) -> String {
+fn entry(label: &str, hit: &Hit, fields: &[QuotedField<'_>], call: &ToolCall) -> String {
     let note = &hit.note;
     let name = quote::inline(&note.name, 100);
-    let origin = quote::origin(note, now);
+    let origin = quote::origin(note, call.now);
     let place = if let Some(commit) = &note.commit {
         format!("Commit {commit} in {}", quote::path(&note.path))
-    } else if note.path.exists() {
+    } else if call.has_file_of(note) {
         format!("{}:{}", quote::path(&note.path), note.line)
     } else {
         "Its file is not here; read_note takes its id.".to_owned()
@@ -57,11 +56,11 @@ pub(super) fn entry(label: &str, hit: &Hit, fields: &[QuotedField<'_>], now: Tim
 }
 
 /// An entry with the note's description, its best passage and its reason.
-pub(super) fn brief(label: &str, hit: &Hit, now: Timestamp) -> String {
+pub(super) fn brief(label: &str, hit: &Hit, call: &ToolCall) -> String {
     let fields = [
         QuotedField::new("Description", hit.note.description.as_deref(), 200),
         QuotedField::new("Passage", Some(&hit.snippet), 260),
         QuotedField::new("Why", hit.why.as_deref(), 260),
     ];
-    entry(label, hit, &fields, now)
+    entry(label, hit, &fields, call)
 }

@@ -1,6 +1,7 @@
-//! Gives coding agents recall: an MCP server and a hook. Both only read.
+//! Gives coding agents recall: a hook, and MCP tools on stdio and over HTTP.
 
 mod call;
+mod connector;
 mod context;
 mod conversation;
 pub mod decisions;
@@ -8,11 +9,14 @@ mod digest;
 mod event;
 pub mod evidence;
 pub mod hook;
+mod host;
+pub mod http;
 mod lenient;
 mod listing;
 pub mod mcp;
 mod prompt;
 pub mod quote;
+mod remember;
 mod scope;
 mod sessions;
 mod stdio;

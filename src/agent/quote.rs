@@ -105,19 +105,22 @@ fn harmless(text: &str) -> String {
 
 /// Project, type, date and age.
 pub(super) fn origin(note: &DocumentInfo, now: Timestamp) -> String {
-    let kind = note.kind.as_deref().unwrap_or(note.source.name());
-    let mark = note
-        .status
-        .as_deref()
-        .or(note.is_rewound().then_some("rewound"));
-    let mark = mark.map_or_else(String::new, |it| format!(", {}", inline(it, 30)));
+    let mark = status(note).map_or_else(String::new, |it| format!(", {}", inline(it, 30)));
     format!(
         "project {}, {}{mark}, {}, {}",
         inline(&note.whose(), 100),
-        inline(kind, 20),
+        inline(kind(note), 20),
         day(note.time()),
         age(note.time(), now)
     )
+}
+
+pub(super) fn kind(note: &DocumentInfo) -> &str {
+    note.kind.as_deref().unwrap_or(note.source.name())
+}
+
+pub(super) fn status(note: &DocumentInfo) -> Option<&str> {
+    (note.status.as_deref()).or(note.is_rewound().then_some("rewound"))
 }
 
 pub(super) fn path(path: &std::path::Path) -> String {

@@ -1,5 +1,7 @@
 //! The MCP tools that list and read sessions.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use rmcp::schemars;
 use serde::Deserialize;
@@ -45,26 +47,44 @@ pub(super) struct ReadSessionInput {
     offset: Option<usize>,
 }
 
-pub(super) fn log(call: &mut ToolCall<'_>, input: LogInput) -> Result<String> {
-    let filter = by_agent(call.filter(input.project, None), input.agent)?;
+pub(super) fn log(call: &mut ToolCall, input: LogInput) -> Result<String> {
+    let filter = by_agent(call.filter(input.project, None)?, input.agent)?;
     let filter = call.dated(filter, input.since, input.until)?;
     let file = input.file.filter(|file| !file.is_empty());
+    let (file, folder) = match &call.machine {
+        Some(machine) => (file.map(PathBuf::from), machine.folder.clone()),
+        None => (
+            file.as_deref().map(from_the_top).transpose()?,
+            PathBuf::new(),
+        ),
+    };
     let log = call.ask(engine::Log {
         filter,
-        file: file.map(Into::into),
-        folder: call.folder.clone(),
+        file,
+        folder,
         limit: input.limit.unwrap_or(10).clamp(1, MAX_SESSIONS),
     })?;
-    let otherwise = if call.client.setup.archive_file().exists() {
-        "No archived session matches."
-    } else {
+    let otherwise = if call.lacks_archive() {
         "There is no archive. The user can start one with `whydex archive enable`."
+    } else {
+        "No archived session matches."
     };
     let mut text = listing(log.sessions.iter().map(entry), otherwise);
     if log.has_more {
         text += "\nThere are more. `until` gives earlier ones.";
     }
     Ok(text)
+}
+
+/// A server knows a file only by its place in a project, which is elsewhere on each machine.
+fn from_the_top(file: &str) -> Result<PathBuf> {
+    ensure!(
+        !file.starts_with(['/', '\\', '~'])
+            && !file.starts_with("..")
+            && file.get(1..2) != Some(":"),
+        "a server takes `file` from the top of its project, such as src/main.rs"
+    );
+    Ok(file.trim_start_matches("./").into())
 }
 
 fn entry(Logged { session, active }: &Logged) -> String {
@@ -79,7 +99,7 @@ fn entry(Logged { session, active }: &Logged) -> String {
     entry
 }
 
-pub(super) fn read_session(call: &mut ToolCall<'_>, input: ReadSessionInput) -> Result<String> {
+pub(super) fn read_session(call: &mut ToolCall, input: ReadSessionInput) -> Result<String> {
     let session = input.session;
     let reading = call.ask(engine::ReadSession { session })?;
     ensure!(

@@ -42,15 +42,16 @@ pub fn listing(batch: &Batch) -> String {
     batch.prompt(|text| quote::inline(text, usize::MAX))
 }
 
-pub(super) fn tidy(call: &mut ToolCall<'_>, input: TidyInput) -> Result<String> {
-    let filter = call.filter(input.project, input.r#type);
+pub(super) fn tidy(call: &mut ToolCall, input: TidyInput) -> Result<String> {
+    let machine = call.machine_for("`tidy`")?;
+    let filter = call.filter(input.project, input.r#type)?;
     let keys = Vec::from_iter(input.draft.into_iter().filter(|key| !key.is_empty()));
     let mut batches = due(call, &filter, &keys)?;
     if !input.reply.trim().is_empty() {
         let id = input.batch.unwrap_or_default();
         let batch = batches.iter().find(|batch| batch.id() == id);
         let batch = batch.context("no such batch is due; call again with no `reply`")?;
-        let cache = &call.client.setup.cache_dir;
+        let cache = &machine.setup().cache_dir;
         let mut verdicts = Verdicts::load(cache);
         (batch.accept(json_in(&input.reply)?, &mut verdicts)).context("mend the reply")?;
         verdicts.save(cache)?;
@@ -78,7 +79,7 @@ pub(super) fn tidy(call: &mut ToolCall<'_>, input: TidyInput) -> Result<String> 
     Ok(format!("{heading}\n{}\n{shown}", quote::PREAMBLE))
 }
 
-fn due(call: &mut ToolCall<'_>, filter: &Filter, keys: &[String]) -> Result<Vec<Batch>> {
+fn due(call: &mut ToolCall, filter: &Filter, keys: &[String]) -> Result<Vec<Batch>> {
     let (filter, keys, allowed) = (filter.clone(), keys.to_vec(), None);
     let pending = match keys.is_empty() {
         true => call.ask(UnjudgedRules { filter, allowed })?,

@@ -15,11 +15,11 @@ use whydex_core::audit::{self, Check, Severity};
 use whydex_core::catalog::Filter;
 use whydex_core::dupes::{DEFAULT_THRESHOLD, Relation};
 use whydex_core::engine;
-use whydex_core::search::Query;
+use whydex_core::search::{Query, Results};
 use whydex_sources::memory_forced;
 use whydex_text::note::Source;
 
-const MAX_REMARK_CHARS: usize = 200;
+pub(super) const MAX_REMARK_CHARS: usize = 200;
 const MAX_HITS: usize = 20;
 const MAX_FINDINGS: usize = 25;
 /// With the marks of quotation, well under the 10,000 tokens at which clients warn.
@@ -79,9 +79,9 @@ pub(super) struct AuditInput {
     severity: Option<String>,
 }
 
-pub(super) fn search(call: &mut ToolCall<'_>, input: SearchInput) -> Result<String> {
+pub(super) fn find(call: &mut ToolCall, input: SearchInput) -> Result<Results> {
     anyhow::ensure!(!input.query.trim().is_empty(), "the query is empty");
-    let filter = by_agent(call.filter(input.project, input.r#type), input.agent)?;
+    let filter = by_agent(call.filter(input.project, input.r#type)?, input.agent)?;
     let mut filter = call.dated(filter, input.since, input.until)?;
     // A hit shows this where a note's type stands.
     let mut untyped = [Source::Conversation, Source::Adr, Source::Commit].into_iter();
@@ -89,21 +89,24 @@ pub(super) fn search(call: &mut ToolCall<'_>, input: SearchInput) -> Result<Stri
         (filter.kinds, filter.sources) = (Vec::new(), vec![source]);
     }
     let limit = input.limit.unwrap_or(5).clamp(1, MAX_HITS);
-    let results = call.ask(engine::Search {
+    call.ask(engine::Search {
         query: of_agent(Query::parse(&input.query, filter)?),
         limit,
         explain: false,
-    })?;
+    })
+}
+
+pub(super) fn search(call: &mut ToolCall, input: SearchInput) -> Result<String> {
+    let results = find(call, input)?;
     let mut text = String::new();
     for correction in results.remarks_on_corrections() {
         text += &(quote::line(&correction, MAX_REMARK_CHARS) + "\n\n");
     }
-    let now = call.now;
-    let hits = results.hits.iter().map(|hit| brief("", hit, now));
+    let hits = results.hits.iter().map(|hit| brief("", hit, call));
     Ok(text + &listing(hits, &format!("{} matches.", results.no_document())))
 }
 
-pub(super) fn read_note(call: &mut ToolCall<'_>, input: &ReadInput) -> Result<String> {
+pub(super) fn read_note(call: &mut ToolCall, input: &ReadInput) -> Result<String> {
     let shown = call.ask(engine::Show {
         note: input.note.clone(),
         raw: false,
@@ -118,7 +121,9 @@ pub(super) fn read_note(call: &mut ToolCall<'_>, input: &ReadInput) -> Result<St
     let mut rest = text.chars().skip(offset);
     let page: String = rest.by_ref().take(PAGE_CHARS).collect();
     let origin = quote::origin(&shown.note, call.now);
-    let path = if shown.note.address().is_some() || shown.note.path.exists() {
+    let path = if call.is_from_elsewhere(&shown.note) {
+        format!("The {} {}", shown.note.noun(), shown.note.id)
+    } else if shown.note.address().is_some() || shown.note.path.exists() {
         quote::path(&shown.note.path)
     } else {
         "Its transcript is gone".to_owned()
@@ -144,7 +149,7 @@ pub(super) fn read_note(call: &mut ToolCall<'_>, input: &ReadInput) -> Result<St
     Ok(result)
 }
 
-pub(super) fn find_similar(call: &mut ToolCall<'_>, input: &SimilarInput) -> Result<String> {
+pub(super) fn find_similar(call: &mut ToolCall, input: &SimilarInput) -> Result<String> {
     let found = call.ask(engine::Like {
         query: of_agent(Query::plain(&input.text, Filter::default())?),
         threshold: DEFAULT_THRESHOLD,
@@ -159,16 +164,17 @@ pub(super) fn find_similar(call: &mut ToolCall<'_>, input: &SimilarInput) -> Res
     Ok(listing(
         found
             .iter()
-            .map(|like| brief(label(like.relation), &like.hit, call.now)),
+            .map(|like| brief(label(like.relation), &like.hit, call)),
         "No note says this yet.",
     ))
 }
 
-pub(super) fn audit(call: &mut ToolCall<'_>, input: AuditInput) -> Result<String> {
+pub(super) fn audit(call: &mut ToolCall, input: AuditInput) -> Result<String> {
+    call.machine_for("`audit`")?;
     let checks = Vec::from_iter(choice::<Check>(input.check)?);
     let severity = choice(input.severity)?.unwrap_or(Severity::Info);
     let mut findings = call.ask(engine::Audit {
-        filter: call.filter(input.project, None),
+        filter: call.filter(input.project, None)?,
         checks,
         severity,
         all: false,

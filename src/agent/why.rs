@@ -10,6 +10,7 @@ use super::call::{ToolCall, by_agent};
 use super::scope::of_agent;
 use super::{evidence, lenient, quote};
 use whydex_core::engine::{Evidence, Languages};
+use whydex_core::lines::Target;
 use whydex_core::search::Query;
 use whydex_core::why::Inquiry;
 
@@ -38,17 +39,23 @@ pub(super) struct WhyInput {
     until: Option<String>,
 }
 
-pub(super) fn why(call: &mut ToolCall<'_>, input: WhyInput) -> Result<String> {
+pub(super) fn why(call: &mut ToolCall, input: WhyInput) -> Result<String> {
     let page = input.page.unwrap_or(1).max(1);
     ensure!(
         page <= MAX_PAGES,
         "the evidence has at most {MAX_PAGES} pages"
     );
-    let filter = by_agent(call.filter(input.project, None), input.agent)?;
+    let filter = by_agent(call.filter(input.project, None)?, input.agent)?;
     let filter = call.dated(filter, input.since, input.until)?;
     let query = of_agent(Query::plain(&input.question, filter)?);
-    let inquiry =
-        Inquiry::new(query, input.also, Some(call.folder.clone()), call.now)?.or_about_code()?;
+    if Target::is_meant_by(&input.question) {
+        call.machine_for("a question about a file or a line")?;
+    }
+    let inquiry = match &call.machine {
+        Some(machine) => Inquiry::new(query, input.also, Some(machine.folder.clone()), call.now)?
+            .or_about_code_unless(&|path| machine.hides(path))?,
+        None => Inquiry::new(query, input.also, None, call.now)?,
+    };
     let found = call.ask(Evidence {
         inquiry: inquiry.clone(),
         pages: page + 1,
@@ -79,17 +86,19 @@ pub(super) fn why(call: &mut ToolCall<'_>, input: WhyInput) -> Result<String> {
         None => format!("{nothing} matches."),
     });
     if inquiry.also.is_empty() && found.trace.is_none() {
-        let projects = call.ask(Languages { inquiry })?;
-        let languages = BTreeSet::from_iter(projects.into_iter().flat_map(|it| it.languages));
-        let languages = Vec::from_iter(languages).join(", ");
-        remarks.push(format!(
-            "`also` finds more. The notes' languages are: {languages}."
-        ));
+        remarks.push("`also` finds more.".into());
+        // A server would have to read a part of every project.
+        if call.machine.is_some() {
+            let projects = call.ask(Languages { inquiry })?;
+            let languages = BTreeSet::from_iter(projects.into_iter().flat_map(|it| it.languages));
+            let languages = Vec::from_iter(languages).join(", ");
+            remarks.push(format!("The notes' languages are: {languages}."));
+        }
     }
     if pages.len() > page {
         remarks.push(format!("There is a page {}.", page + 1));
     }
-    if found.trace.is_none() && !call.client.setup.archive_file().exists() {
+    if found.trace.is_none() && call.lacks_archive() {
         remarks.push("Conversations were not searched; the user can turn that on with `whydex archive enable`.".into());
     }
     let listing = excerpts.map(|it| evidence::listing(it, Some(call.now)));

@@ -3,10 +3,11 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::context::{Context, Exit, example};
-use whydex_server::{Listening, Routes, Service, Site, Store, TlsFiles};
+use crate::agent;
+use whydex_server::{Issuer, Listening, Service, Site, Store, TlsFiles};
 use whydex_text::day;
 
 const DATABASE_VARIABLE: &str = "WHYDEX_DATABASE";
@@ -32,6 +33,12 @@ pub struct ServeArgs {
     /// The address by which callers know the server, if it is not the one that it listens on
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
+    /// Also take the access tokens of this OAuth issuer, at /mcp
+    #[arg(long, global = true, value_name = "URL")]
+    oauth_issuer: Option<String>,
+    /// The audience that those tokens must name, if it is not the URL of /mcp
+    #[arg(long, value_name = "AUDIENCE", requires = "oauth_issuer")]
+    oauth_audience: Option<String>,
     /// A postgres:// URL, or an SQLite file. The default is $WHYDEX_DATABASE, or else
     /// server/server.db in the data folder
     #[arg(long, global = true, value_name = "URL")]
@@ -57,6 +64,9 @@ enum TokenAction {
         /// What the device is called in listings, and beside its notes
         #[arg(long, value_name = "NAME")]
         device: Option<String>,
+        /// Print no token, and let in whoever has this `sub` at --oauth-issuer
+        #[arg(long, value_name = "SUB")]
+        oauth_subject: Option<String>,
     },
     /// List the tokens, with their ids
     #[command(after_help = example("whydex serve token list --json"))]
@@ -96,9 +106,29 @@ impl ServeArgs {
         match self.action {
             None => {
                 let service = Service::start(store, setup)?;
-                whydex_server::serve(&service, &listening, |_site| Ok(Routes::new()))?;
+                whydex_server::serve(&service, &listening, |site| {
+                    let audience = self
+                        .oauth_audience
+                        .unwrap_or_else(|| agent::http::resource(site));
+                    let issuer = self.oauth_issuer.map(|url| Issuer::new(&url, audience));
+                    Ok(agent::http::routes(site, issuer.transpose()?))
+                })?;
             }
-            Some(ServeAction::Token(TokenAction::Add { user, device })) => {
+            Some(ServeAction::Token(TokenAction::Add {
+                user,
+                device,
+                oauth_subject: Some(subject),
+            })) => {
+                let issuer = self
+                    .oauth_issuer
+                    .context("--oauth-subject needs --oauth-issuer")?;
+                Issuer::check_url(&issuer)?;
+                let device = device.as_deref().unwrap_or("oauth");
+                store.add_subject(&user, device, (&issuer, &subject), setup.clock.now())?;
+                cx.console
+                    .line(format!("That subject may now use /mcp as {user}."));
+            }
+            Some(ServeAction::Token(TokenAction::Add { user, device, .. })) => {
                 let token = store.add_token(&user, device.as_deref(), setup.clock.now())?;
                 cx.console.line(token);
             }

@@ -648,6 +648,24 @@ fn an_agent_is_told_nothing_of_a_private_or_excluded_repository() {
                     );
                 }
             }
+            // The tool says the same of a file, whether or not it is there.
+            let note = write(&world.register(&payroll.top).join("plan.md"), "A plan\n");
+            for file in [write(&payroll.top.join("plans/layoffs.go"), "x\n"), note] {
+                let questions = ["", ":1", ":0", ":9 so slow", " retries"]
+                    .map(|rest| format!("{}{rest}", arg(&file)));
+                let mut answers = || {
+                    questions
+                        .each_ref()
+                        .map(|it| tools.call("why", json!({ "question": it })))
+                };
+                let while_it_is_there = answers();
+                fs::remove_file(&file).unwrap();
+                assert_eq!(while_it_is_there, answers());
+            }
+            assert_has(
+                &tools.call("why", json!({ "question": "../blog/up.go:9" })),
+                "Tie to the code",
+            );
             assert_eq!(
                 world
                     .run_as_agent(&world.home.join("forged"), &["why", "HEAD"])

@@ -44,6 +44,7 @@ mod lines;
 mod manners;
 mod manual;
 mod mcp;
+mod oauth;
 mod output;
 mod platforms;
 mod privacy;
@@ -53,6 +54,7 @@ mod ranking;
 mod reading;
 #[cfg(not(wine))]
 mod recorded;
+mod remote_mcp;
 mod searching;
 mod secrets;
 mod semantic;

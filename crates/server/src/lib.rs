@@ -13,8 +13,8 @@ mod service;
 mod store;
 
 pub use http::{
-    Listening, MAX_BODY_BYTES, Routes, Site, TlsFiles, admit, bearer_token, blocking, serve,
+    Issuer, Listening, MAX_BODY_BYTES, Routes, Site, TlsFiles, admit, bearer_token, blocking, serve,
 };
 pub use refusal::Refused;
 pub use service::Service;
-pub use store::{Caller, Store, Token};
+pub use store::{Caller, Remembered, Store, Token};

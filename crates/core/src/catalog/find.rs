@@ -56,8 +56,9 @@ impl Catalog {
         let is_indexed_so = |&doc: &Doc| {
             self.snapshot.row(doc).id == id && self.snapshot.path(doc).is_ok_and(|it| it == path)
         };
+        let is_on_this_disk = !self.layout.is_extract;
         files().find(is_indexed_so).or_else(|| {
-            let real = real_path(path).ok()?;
+            let real = is_on_this_disk.then(|| real_path(path).ok())??;
             let is_same_file = |doc| {
                 let found = self.snapshot.path(doc);
                 found.is_ok_and(|found| real_path(&found).is_ok_and(|found| found == real))

@@ -227,7 +227,7 @@ impl Catalog {
     pub fn load_file(&self, doc: Doc) -> Option<Loaded> {
         let key = self.snapshot.path(doc).ok()?;
         match &self.corpus {
-            Corpus::Turns(archive) => load_turn(archive, &key, doc, None),
+            Corpus::Turns(_) => load_turn(self, &key, doc, None),
             Corpus::Commits => self.load_commit(&key, doc),
             Corpus::Notes | Corpus::Records => {
                 let file = match self.layout.is_extract {

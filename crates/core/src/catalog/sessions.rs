@@ -117,7 +117,7 @@ impl Catalog {
     pub fn load_in(&self, session: &SeenSession, turn: &TurnOutline) -> Option<Loaded> {
         let doc = self.turn_with_key(&turn.key).ok()??;
         // The turn may have moved to another workplace since the snapshot was taken, or back.
-        let loaded = load_turn(self.archive()?, &turn.key, doc, Some(&session.id));
+        let loaded = load_turn(self, &turn.key, doc, Some(&session.id));
         loaded.filter(|_| self.snapshot.row(doc).place == turn.workplace)
     }
 }

@@ -51,15 +51,17 @@ impl LoadedTurn {
 /// `None` if it has been forgotten since the snapshot was taken, or cannot be read. With a `session`,
 /// it is given as a turn of that one, and of none of its forks.
 pub(super) fn load_turn(
-    archive: &Archive,
+    catalog: &Catalog,
     key: &str,
     doc: Doc,
     session: Option<&str>,
 ) -> Option<Loaded> {
+    let archive = catalog.archive()?;
     let record = archive.record(key).ok()??;
     let sightings =
         || (record.sightings.iter()).filter(|it| session.is_none_or(|id| id == it.session));
-    let on_disk = sightings().find(|it| Path::new(&it.transcript).is_file());
+    let on_disk =
+        sightings().find(|it| !catalog.layout.is_extract && Path::new(&it.transcript).is_file());
     let has_transcript = on_disk.is_some();
     let sighting = on_disk.or(sightings().next()).cloned().unwrap_or_default();
     let stored = |key: &str| Ok(archive.turn(key)?.map(Cow::Owned));

@@ -44,7 +44,10 @@ impl DigestLine {
             Source::Instructions => "(instruction file) ",
             _ => "",
         };
-        let project = shorten(&note.project, PROJECT_CHARS);
+        let project = match note.colleague() {
+            Some(_) => note.whose().into(),
+            None => shorten(&note.project, PROJECT_CHARS),
+        };
         let date = day(note.time());
         let line = format!("{} {project} {date} {mark}{}", note.id, self.rule);
         quoted_for_agent(&one_line(&line))

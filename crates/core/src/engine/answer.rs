@@ -111,6 +111,12 @@ impl Answering<'_> {
             Request::Evidence(asked) => Reply::Evidence(
                 self.with_evidence(&asked.inquiry, |it| why::pages(it, asked.pages))?,
             ),
+            Request::IsHidden(asked) => Reply::IsHidden(lines::Scope::hides(
+                &asked.path,
+                self.viewer,
+                notes,
+                &self.visible(),
+            )),
             Request::Languages(asked) => {
                 let (question, selection) = self.understand(&asked.inquiry)?;
                 Reply::Languages(why::languages(

@@ -71,7 +71,8 @@ impl Fresh {
         let skipped = about_skipped(self.skipped_for(access).filter(is_wanted));
         let undated = |note: &DocumentInfo| {
             Some(Undated {
-                value: note.unreadable_date.clone()?,
+                // Only the machine that has the file can mend it.
+                value: (note.unreadable_date.clone()).filter(|_| note.machine.is_none())?,
                 path: note.path.display().to_string().into(),
             })
         };

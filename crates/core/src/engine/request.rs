@@ -58,6 +58,8 @@ requests! {
     Search { query: Query, limit: usize, explain: bool } -> Results;
     Why { inquiry: Inquiry, length: Length, verdict: Option<Verdict> } -> WhyReply;
     Evidence { inquiry: Inquiry, pages: usize } -> Pages;
+    /// Whether the viewer may not be told of the file at the absolute `path`, or even that it exists.
+    IsHidden { path: PathBuf } -> bool;
     Languages { inquiry: Inquiry } -> Vec<ProjectLanguages>;
     List { filter: Filter, order: Option<Order>, limit: Option<usize> } -> Vec<Listed>;
     /// `note` is an id, an absolute path, a name, or a turn's key. With `raw`, a note is not masked.

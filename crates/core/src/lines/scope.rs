@@ -54,6 +54,17 @@ impl<'a> Scope<'a> {
         Ok(scope)
     }
 
+    /// Whether the viewer may not be told of a file, be it in a repository or not.
+    pub fn hides(path: &Path, viewer: &Viewer, notes: &Catalog, visible: &Selection) -> bool {
+        let Ok(real) = real_path(path) else {
+            return true;
+        };
+        match WorkingTree::around(folder_of(&real)) {
+            Some(_) => Scope::of(path, viewer, notes, None, visible, visible).is_err(),
+            None => !visible.access.shows(&real, &notes.layout),
+        }
+    }
+
     /// Whether it is restricted to none but the `entitled` projects. A repository that is no project
     /// has never been checked against the rules, and so is open only to whoever works in it.
     pub fn is_open_to(&self, entitled: &[usize], works_here: bool) -> bool {

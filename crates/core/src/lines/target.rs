@@ -30,10 +30,21 @@ pub enum Kind {
 }
 
 impl Target {
-    /// What the question begins with, if that is a file or a commit as seen from `folder`.
-    pub fn named_in(question: &str, folder: &Path) -> Result<Option<Self>> {
-        let text = question.trim();
-        let text = text.strip_prefix("why ").unwrap_or(text).trim_start();
+    /// Whether the question can only be about a file. No disk is looked at.
+    pub fn is_meant_by(question: &str) -> bool {
+        let mut words = without_opening(question).split_whitespace();
+        (words.next()).is_some_and(|first| missing_file(first, words.next().is_none()).is_some())
+    }
+
+    /// What the question begins with, if that is a file or a commit as seen from `folder`. A file that
+    /// `is_hidden` is taken not to exist.
+    pub fn named_in(
+        question: &str,
+        folder: &Path,
+        is_hidden: &dyn Fn(&Path) -> bool,
+    ) -> Result<Option<Self>> {
+        let text = without_opening(question);
+        let file_at = |name: &str| file_at(folder, name).filter(|path| !is_hidden(path));
         let spaces = text.match_indices(char::is_whitespace).map(|it| it.0);
         let ends = Vec::from_iter(spaces.chain([text.len()]).take(MAX_WORDS_IN_A_PATH));
         let target = |end: usize, path, kind| Self {
@@ -44,11 +55,11 @@ impl Target {
         };
         for &end in ends.iter().rev() {
             let name = &text[..end];
-            if let Some(path) = file_at(folder, name) {
+            if let Some(path) = file_at(name) {
                 return Ok(Some(target(end, path, Kind::File)));
             }
             if let Some((name, lines)) = with_lines(name)
-                && let Some(path) = file_at(folder, name)
+                && let Some(path) = file_at(name)
             {
                 let (first, last) = (*lines.start(), *lines.end());
                 ensure!(
@@ -79,6 +90,11 @@ impl Target {
         let commit = tree.and_then(|it| it.commit_named(word));
         Ok(commit.map(|hash| target(ends[0], folder.to_owned(), Kind::Commit(hash))))
     }
+}
+
+fn without_opening(question: &str) -> &str {
+    let text = question.trim();
+    text.strip_prefix("why ").unwrap_or(text).trim_start()
 }
 
 /// Windows would sign in to a share if it were looked at.

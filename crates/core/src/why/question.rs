@@ -1,7 +1,7 @@
 //! Splits a question into its subject, and the hints of where and when to look.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -67,9 +67,14 @@ impl Inquiry {
     }
 
     /// If it begins with a file or a commit, it is about that.
-    pub fn or_about_code(mut self) -> Result<Self> {
+    pub fn or_about_code(self) -> Result<Self> {
+        self.or_about_code_unless(&|_| false)
+    }
+
+    /// To an asker who cannot look at the disk, a file that `is_hidden` must seem not to exist.
+    pub fn or_about_code_unless(mut self, is_hidden: &dyn Fn(&Path) -> bool) -> Result<Self> {
         if let Some(folder) = &self.asked_in {
-            self.target = Target::named_in(&self.query.text, folder)?;
+            self.target = Target::named_in(&self.query.text, folder, is_hidden)?;
             self.query.words_only |= self.target.is_some();
         }
         Ok(self)

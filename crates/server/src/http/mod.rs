@@ -3,6 +3,7 @@
 mod api;
 mod caller;
 mod gate;
+mod oauth;
 mod site;
 
 use std::net::{SocketAddr, TcpListener};
@@ -22,6 +23,7 @@ use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use crate::{Refused, Service};
 pub use caller::{admit, bearer_token};
 pub use gate::MAX_BODY_BYTES;
+pub use oauth::Issuer;
 pub use site::{Listening, Site, TlsFiles};
 use whydex_sources::platform;
 use whydex_sources::remote::Refusal;

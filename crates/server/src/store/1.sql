@@ -17,6 +17,13 @@ CREATE TABLE tokens (
     is_revoked BIGINT NOT NULL
 );
 
+-- The token that each subject of an OAuth issuer stands for.
+CREATE TABLE subjects (
+    -- The SHA-256 of the issuer's URL and the subject.
+    subject TEXT NOT NULL,
+    hash TEXT PRIMARY KEY
+);
+
 CREATE TABLE owners (
     name TEXT PRIMARY KEY,
     -- The end of the log after the owner's last whole sync. A query waits for the index to get there.

@@ -5,7 +5,9 @@ mod checks;
 mod log;
 mod lookups;
 mod places;
+mod remembered;
 mod shares;
+mod subjects;
 mod tokens;
 
 use anyhow::{Context, Result, ensure};
@@ -14,6 +16,7 @@ use crate::database::{self, Database, Mode, Sql, Value};
 pub use log::Cursor;
 pub use lookups::Lookups;
 pub use places::Place;
+pub use remembered::Remembered;
 pub use tokens::{Caller, Token};
 use whydex_sources::Setup;
 
