@@ -1,4 +1,4 @@
-"""Lists and calls every tool through the official MCP SDK, with each way of opening. Takes the binary's path."""
+"""Calls the tools through the official MCP SDK, on stdio and HTTP, with each opening. Takes the binary's path."""
 
 import asyncio
 import json
@@ -8,8 +8,13 @@ import tempfile
 from pathlib import Path
 from typing import Literal
 
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 from mcp.types import TextContent
+
+sys.path.append(str(Path(__file__).parent / "clients"))
+from server import serving
 
 SAMPLE = Path(__file__).resolve().parent.parent / "sample"
 NOTE = SAMPLE / "projects/-home-dev-checkout/memory/queue-choice.md"
@@ -56,8 +61,27 @@ async def use_every_tool(binary: str, home: str, mode: Literal["auto", "legacy"]
         print(f"{len(CALLS)} tools answer at revision {client.protocol_version}")
 
 
+async def use_a_server(url: str, token: str, mode: Literal["auto", "legacy"]) -> None:
+    http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False)
+    async with http, Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client:
+        assert (client.protocol_version >= "2026-07-28") == (mode == "auto"), client.protocol_version
+        assert {tool.name for tool in (await client.list_tools()).tools} == CALLS.keys() | {"fetch", "remember"}
+        decision = {"decision": "Jobs go through Postgres, not Kafka", "reason": "nobody on call could run a broker"}
+        assert not (await client.call_tool("remember", decision)).is_error
+        # The SDK checks structured content against the tool's own schema.
+        [found] = (await client.call_tool("search", {"query": "kafka"})).structured_content["results"]
+        assert found["url"] == f"{url}/notes/{found['id']}", found
+        for tool, arguments in [("fetch", {"id": found["id"]}), ("why", CALLS["why"][0]), ("decisions", {})]:
+            [content] = (await client.call_tool(tool, arguments)).content
+            assert isinstance(content, TextContent) and "nobody on call" in content.text, content
+        print(f"a server answers at revision {client.protocol_version}")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         archive_a_session(sys.argv[1], scratch)
         asyncio.run(use_every_tool(sys.argv[1], scratch, "auto"))
         asyncio.run(use_every_tool(sys.argv[1], scratch, "legacy"))
+        with serving(Path(sys.argv[1]), {"HOME": scratch}) as (url, token):
+            asyncio.run(use_a_server(url, token, "auto"))
+            asyncio.run(use_a_server(url, token, "legacy"))

@@ -73,10 +73,14 @@ class Client(ABC):
     @abstractmethod
     def disable_plugin(self) -> None: ...
 
+    @abstractmethod
+    def connect_to(self, url: str) -> None:
+        """Adds a remote server as docs/remote-mcp.md says, with the token in WHYDEX_TOKEN."""
+
 
 class ClaudeCode(Client):
     part = "claude-code"
-    SERVER = "mcp__plugin_whydex_whydex"
+    server = "mcp__plugin_whydex_whydex"
 
     def __init__(self, home: Home, model: Model) -> None:
         super().__init__(home, model)
@@ -91,10 +95,10 @@ class ClaudeCode(Client):
         }
 
     def command(self, prompt: str) -> list[str]:
-        return ["claude", "-p", prompt, "--allowedTools", self.SERVER, "Bash"]
+        return ["claude", "-p", prompt, "--allowedTools", self.server, "Bash"]
 
     def steps_to_use(self, calls: Sequence[tuple[str, Json]]) -> list[Step]:
-        named = [Call(f"{self.SERVER}__{tool}", arguments) for tool, arguments in calls]
+        named = [Call(f"{self.server}__{tool}", arguments) for tool, arguments in calls]
         # An MCP tool is deferred until the model has asked for it.
         return [Call("ToolSearch", {"query": "select:" + ",".join(call.tool for call in named)}), *named]
 
@@ -116,6 +120,11 @@ class ClaudeCode(Client):
 
     def disable_plugin(self) -> None:
         self.home.run("claude", "plugin", "disable", PLUGIN)
+
+    def connect_to(self, url: str) -> None:
+        header = "Authorization: Bearer ${WHYDEX_TOKEN}"
+        self.home.run("claude", "mcp", "add", "--scope", "user", "--transport", "http", "whydex", url, "-H", header)
+        self.server = "mcp__whydex"
 
 
 class Codex(Client):
@@ -196,3 +205,6 @@ class Codex(Client):
 
     def disable_plugin(self) -> None:
         self.configure(f"plugins.{PLUGIN}", {"enabled": False})
+
+    def connect_to(self, url: str) -> None:
+        self.home.run("codex", "mcp", "add", "whydex", "--url", url, "--bearer-token-env-var", "WHYDEX_TOKEN")
