@@ -97,7 +97,7 @@ impl Issuer {
 impl Key {
     fn new(id: &str) -> Self {
         let secret = EncodingKey::from_ec_der(&rcgen::KeyPair::generate().unwrap().serialize_der());
-        Self::of(id, Algorithm::ES256, secret)
+        Self::of(id, Algorithm::ES384, secret)
     }
 
     fn of(id: &str, algorithm: Algorithm, secret: EncodingKey) -> Self {
@@ -217,7 +217,7 @@ fn no_bad_token_gets_in() {
     let other = Issuer::start(BY_RFC_8414, &none, &brings_its_key);
     brings_its_key.header.jku = Some(format!("{}/keys", other.url));
     brings_its_key.header.jwk = serde_json::from_value(brings_its_key.public()).ok();
-    let mut has_unknown_rule = Key::of("first", Algorithm::ES256, key.secret.clone());
+    let mut has_unknown_rule = Key::of("first", Algorithm::ES384, key.secret.clone());
     has_unknown_rule.header.crit = Some(vec!["rule".into()]);
     let symmetric = |id, secret: &[u8]| {
         Key::of(

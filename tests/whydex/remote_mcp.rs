@@ -84,7 +84,7 @@ impl Device {
         result["structuredContent"].take()
     }
 
-    fn search(&self, query: &str) -> Vec<Value> {
+    fn results_for(&self, query: &str) -> Vec<Value> {
         let found = self.structured("search", json!({ "query": query }));
         found["results"].as_array().unwrap().clone()
     }
@@ -184,8 +184,7 @@ fn only_a_valid_token_gets_in_and_from_no_other_sites_page() {
         413
     );
 
-    let id = &server.operate(&["token", "list", "--json"]).rows()[0]["id"];
-    server.operate(&["token", "revoke", text(id)]).ok();
+    server.operate(&["token", "revoke", &device.id()]).ok();
     let list = message("tools/list", &none);
     for refused in [
         post(&server.url, &[], &list),
@@ -200,7 +199,7 @@ fn only_a_valid_token_gets_in_and_from_no_other_sites_page() {
 #[test]
 fn each_tool_gives_what_the_caller_may_see_with_its_author() {
     let (_server, owner, colleague) = team();
-    let turn = owner.search("payment provider")[0]["id"].clone();
+    let turn = owner.results_for("payment provider")[0]["id"].clone();
     for (tool, arguments, expected) in [
         (
             "why",
@@ -246,12 +245,12 @@ fn each_tool_gives_what_the_caller_may_see_with_its_author() {
             }
         }
     }
-    let hidden = &owner.search("canaryword")[0]["id"];
+    let hidden = &owner.results_for("canaryword")[0]["id"];
     assert_has(
         &colleague.tool("fetch", json!({ "id": hidden })),
         "error: no note",
     );
-    assert!(colleague.search("canaryword").is_empty());
+    assert!(colleague.results_for("canaryword").is_empty());
     let in_payroll = json!({ "query": "kafka", "project": "payroll" });
     assert_has(
         &colleague.tool("search", in_payroll),
@@ -262,7 +261,7 @@ fn each_tool_gives_what_the_caller_may_see_with_its_author() {
 #[test]
 fn search_and_fetch_have_the_shapes_of_a_connector() {
     let (server, owner, colleague) = team();
-    let [found] = &colleague.search("kafka")[..] else {
+    let [found] = &colleague.results_for("kafka")[..] else {
         panic!()
     };
     let url = format!("{}/notes/{}", server.url, text(&found["id"]));
@@ -295,7 +294,7 @@ fn search_and_fetch_have_the_shapes_of_a_connector() {
 
     let long = format!("{}The last line.", "A line about ferries.\n".repeat(1600));
     owner.send(vec![note_entry(&synced_project("shop"), "long.md", &long)]);
-    let id = &owner.search("ferries")[0]["id"];
+    let id = &owner.results_for("ferries")[0]["id"];
     let first = owner.structured("fetch", json!({ "id": id }));
     let (_, offset) = text(&first["text"])
         .trim_end_matches('.')
@@ -405,14 +404,18 @@ fn a_remembered_decision_is_found_at_once_and_by_colleagues_only_if_shared() {
             "{saved}"
         );
         let subject = decision.split(' ').next().unwrap();
-        assert_has(&saved, text(&device.search(subject)[0]["id"]));
+        assert_has(&saved, text(&device.results_for(subject)[0]["id"]));
         assert_has(&device.tool("decisions", json!({})), decision);
         let other = if device.token == owner.token {
             &colleague
         } else {
             &owner
         };
-        assert_eq!(!other.search(subject).is_empty(), is_seen, "{decision}");
+        assert_eq!(
+            !other.results_for(subject).is_empty(),
+            is_seen,
+            "{decision}"
+        );
     }
     let before = notes_for_a_machine(&owner);
     assert_eq!(before.len(), 3);

@@ -5,7 +5,7 @@
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::{Caller, Store};
+use super::{Caller, Store, Token};
 use crate::database::{Sql, insert};
 use whydex_text::sha256;
 
@@ -16,7 +16,7 @@ impl Store {
         device: &str,
         (issuer, subject): (&str, &str),
         now: Timestamp,
-    ) -> Result<()> {
+    ) -> Result<Token> {
         ensure!(!subject.is_empty(), "the subject is empty");
         let ensure_free = |sql: Sql<'_>| {
             ensure!(
@@ -26,15 +26,16 @@ impl Store {
             Ok(())
         };
         self.read(ensure_free)?;
-        let hash = sha256(&self.add_token(user, Some(device), now)?);
+        let secret = self.add_token(user, Some(device), now)?;
         self.write(|sql| {
             ensure_free(sql)?;
             insert(
                 sql,
                 "subjects",
-                vec![[(&name(issuer, subject)).into(), (&hash).into()]],
+                vec![[(&name(issuer, subject)).into(), (&sha256(&secret)).into()]],
             )
-        })
+        })?;
+        self.token(&Token::id_of(&secret))
     }
 
     /// `None` unless the operator has let the subject in, and has not revoked that.
