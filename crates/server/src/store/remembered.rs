@@ -13,8 +13,8 @@ use whydex_sources::remote::{Content, Entry, SyncedNote, SyncedProject};
 use whydex_text::note::Source;
 use whydex_text::{fold, sha256};
 
-/// The id of their machine, and the name of their project unless they are given one.
-const REMEMBERED: &str = "remembered";
+/// The id of their machine is also the name of their project, unless they are given one.
+const REMEMBERED: &str = SyncedNote::REMEMBERED;
 
 pub struct Remembered {
     pub id: String,
