@@ -64,6 +64,15 @@ fn routes() -> Vec<Route> {
             json!(matching("queue")),
             Gives::OwnAndSharedText,
         ),
+        route(
+            "/mcp",
+            "POST /mcp",
+            json!({
+                "jsonrpc": "2.0", "id": 1, "method": "tools/call",
+                "params": { "name": "search", "arguments": { "query": "queue" } },
+            }),
+            Gives::OwnAndSharedText,
+        ),
     ]
 }
 
@@ -71,8 +80,13 @@ impl Route {
     /// So many failed sign-ins would soon be refused for their number alone.
     fn call(&self, server: &Server, query: &str, header: &str) -> RawReply {
         let (target, body) = (format!("{}{query}", self.target), self.body.to_string());
+        let accept = "accept: application/json, text/event-stream";
         loop {
-            let reply = server.raw(&target, &["content-type: application/json", header], &body);
+            let reply = server.raw(
+                &target,
+                &["content-type: application/json", accept, header],
+                &body,
+            );
             if reply.status != 429 {
                 return reply;
             }

@@ -619,6 +619,34 @@ fn no_name_from_the_server_leads_out_of_the_data_folder() {
 }
 
 #[test]
+fn what_a_sandbox_remembers_reaches_a_machine_and_is_held_to_its_privacy_rules() {
+    let (server, laptop, _desktop) = two_machines();
+    laptop.start("payroll");
+    laptop.config("private = ['payroll']");
+    laptop.sync();
+    let sandbox = server.device("owner", "sandbox");
+    let remember = |decision: &str, project: &str| {
+        let arguments =
+            json!({ "decision": decision, "reason": "the auditors ask", "project": project });
+        sandbox.tool("remember", arguments)
+    };
+    assert_has(&remember("Invoices are kept", "shop"), "the user's project");
+    assert_has(
+        &remember("Salaries are kept", "payroll"),
+        "a project of its own",
+    );
+    laptop.sync();
+    assert_eq!(laptop.row(&["search", "invoices"])["project"], "shop");
+    assert_eq!(laptop.row(&["search", "salaries"])["project"], "payroll");
+    assert_eq!(laptop.agent_finds(&laptop.checkout("shop"), "salaries"), 0);
+    laptop.sync();
+    assert_has(
+        &remember("Bonuses are kept", "payroll"),
+        "nothing was saved",
+    );
+}
+
+#[test]
 fn a_remembered_note_is_forgotten_on_any_machine() {
     let (_server, laptop, desktop) = two_machines();
     let remembered = changed_note("Invoices are kept ten years.", |note| {

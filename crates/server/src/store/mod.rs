@@ -7,8 +7,10 @@ mod ledger;
 mod log;
 mod lookups;
 mod places;
+mod remembered;
 mod restore;
 mod shares;
+mod subjects;
 mod tokens;
 
 use anyhow::{Context, Result, ensure};
@@ -18,6 +20,7 @@ use ledger::Ledger;
 pub use log::Cursor;
 pub use lookups::Lookups;
 pub use places::Place;
+pub use remembered::Remembered;
 pub use tokens::{Caller, Token};
 use whydex_sources::Setup;
 
