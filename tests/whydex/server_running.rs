@@ -249,7 +249,13 @@ fn a_newer_database_is_refused_and_left_as_it_is() {
     let owner = server.device("owner", "laptop");
     server.kill();
     run_sql(&server, "UPDATE whydex SET version = version + 1000");
-    let before = tree(&server.world.home);
+    // Merely opening an SQLite file may leave an empty journal and its index behind.
+    let files = || {
+        let mut files = tree(&server.world.home);
+        files.retain(|path, (_, bytes)| !bytes.is_empty() && !arg(path).ends_with("-shm"));
+        files
+    };
+    let before = files();
     for arguments in [
         &["--listen", "127.0.0.1:0"][..],
         &["token", "revoke", &owner.id()],
@@ -258,7 +264,7 @@ fn a_newer_database_is_refused_and_left_as_it_is() {
             .operate(arguments)
             .fails_with("written by a newer whydex");
     }
-    assert_eq!(tree(&server.world.home), before);
+    assert_eq!(files(), before);
     run_sql(&server, "UPDATE whydex SET version = version - 1000");
     server.start();
     assert_eq!(owner.status_of(&WhoAmI {}), 200);
