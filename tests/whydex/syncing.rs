@@ -227,7 +227,7 @@ fn another_machines_note_is_read_only_and_no_duplicate() {
     let prompt = json!({ "prompt": "When does the cache expire, hourly or daily?", "cwd": desktop.checkout("shop") });
     (0..40)
         .for_each(|nth| drop(desktop.put("other", &format!("n{nth}"), format!("padding w{nth}"))));
-    assert_has(&desktop.hook(&prompt), "expires hourly");
+    assert_has(&desktop.hook(&prompt), "project shop on laptop");
 }
 
 #[test]

@@ -10,7 +10,6 @@ use super::{conclude, say};
 use crate::cli::consent::Consent;
 use crate::cli::context::{Context, Exit, example};
 use whydex_core::catalog::Filter;
-use whydex_core::engine::CatchUp;
 use whydex_sources::remote::{Remote, ShareRequest, SyncedProject};
 use whydex_text::counted;
 
@@ -61,8 +60,9 @@ fn names_of(projects: &[SyncedProject]) -> Vec<String> {
 impl ShareArgs {
     pub fn run(self, cx: &mut Context, json: bool) -> Result<Exit> {
         cx.viewer.ensure_owner("`remote share`")?;
+        // The plan must count other machines' text, and what has become private must leave first.
+        sync(cx, self.consent.dry_run).context("nothing was shared")?;
         let remote = Remote::required(&cx.client.setup)?;
-        cx.ask_quietly(CatchUp {})?;
         let (engine, mut begin) = (cx.client.engine(), Vec::new());
         let offer = engine.offer(&remote)?;
         for name in anchored(self.projects) {
@@ -106,8 +106,6 @@ impl ShareArgs {
         }
         let agreed = self.consent.agrees(cx, &format!("Share {listed}?"))?;
         if agreed {
-            // What has become private since the last sync must leave the server first.
-            sync(cx, false).context("nothing was shared")?;
             let request = ShareRequest {
                 has_conversations: !self.notes_only,
                 end: Vec::new(),

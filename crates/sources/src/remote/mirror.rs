@@ -112,7 +112,10 @@ impl Mirror {
 
     /// The notes that were written on the server, each with its id and its file.
     pub fn remembered(&self) -> impl Iterator<Item = (&String, PathBuf, &Entry)> {
-        let is_remembered = |it: &MirroredNote| matches!(&it.entry.content, Content::Note(note) if note.machine == SyncedNote::REMEMBERED);
+        let is_remembered = |it: &MirroredNote| match &it.entry.content {
+            Content::Note(note) => note.machine == SyncedNote::REMEMBERED,
+            _ => false,
+        };
         let notes = self.notes.iter().filter(move |(_, it)| is_remembered(it));
         notes.map(|(id, it)| (id, self.path_of(it), &it.entry))
     }

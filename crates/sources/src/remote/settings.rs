@@ -50,10 +50,10 @@ pub struct LastSync {
 
 /// It holds all that syncing keeps but the settings. Each account has its own, as if it were a machine.
 pub(crate) fn remote_folder(setup: &Setup) -> PathBuf {
-    let (account, usual) = (setup.account(), setup.home.join(".claude"));
-    match setup.claude_dir == usual || account == setup.account_of(&usual) {
+    let usual = setup.home.join(".claude");
+    match setup.claude_dir == usual || setup.account() == setup.account_of(&usual) {
         true => setup.data_dir.join("remote"),
-        false => (setup.data_dir).join(format!("remote-{:.12}", sha256(&account))),
+        false => (setup.data_dir).join(format!("remote-{:.12}", sha256(&setup.account()))),
     }
 }
 
