@@ -79,6 +79,7 @@ pub(super) fn decisions(call: &mut ToolCall<'_>, input: DecisionsInput) -> Resul
     let filter = call.dated(call.filter(input.project, None), input.since, input.until)?;
     let status = choice(input.status)?;
     let all = call.ask(engine::Decisions {
+        at_least: None,
         filter,
         status: Entry::status_to_ask_for(status),
         with_verdicts: true,

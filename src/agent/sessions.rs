@@ -81,7 +81,10 @@ fn entry(Logged { session, active }: &Logged) -> String {
 
 pub(super) fn read_session(call: &mut ToolCall<'_>, input: ReadSessionInput) -> Result<String> {
     let session = input.session;
-    let reading = call.ask(engine::ReadSession { session })?;
+    let reading = call.ask(engine::ReadSession {
+        session,
+        page: None,
+    })?;
     ensure!(
         !reading.documents.is_empty(),
         "that is not the id of an archived session"

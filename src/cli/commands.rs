@@ -9,7 +9,7 @@ use super::context::{Context, Exit, example};
 use super::{
     agent, archive, audit, bench, browse, combine, daemon, decisions, doctor, dupes, edit, forget,
     index, judge, keep, list, log, manual, projects, search, semantic, serve, setup, show, status,
-    tidy, undo, why,
+    tidy, undo, web, why,
 };
 use whydex_sources::Setup;
 
@@ -50,6 +50,7 @@ pub enum Command {
     Dupes(dupes::DupesArgs),
     Audit(audit::AuditArgs),
     Browse(browse::BrowseArgs),
+    Web(web::WebArgs),
     Show(show::ShowArgs),
     Edit(edit::EditArgs),
     List(list::ListArgs),
@@ -108,6 +109,7 @@ pub fn run(cli: Cli) -> Result<Exit> {
         Command::Mcp(command) => command.run(cx),
         Command::Hook(_) => unreachable!("`main` runs the hook before it parses anything else"),
         Command::Browse(command) => command.run(cx),
+        Command::Web(command) => command.run(cx),
         Command::Show(command) => command.run(cx),
         Command::Edit(command) => command.run(cx),
         Command::List(command) => command.run(cx),

@@ -38,6 +38,7 @@ mod show;
 mod status;
 mod tidy;
 mod undo;
+mod web;
 mod why;
 
 use std::path::PathBuf;

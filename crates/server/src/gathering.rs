@@ -144,6 +144,12 @@ impl Gatherer<'_> {
             Wanted::Notes => {
                 self.look_up(|it| it.deciding(&self.admitted(|it| !it.holds_turns)))?
             }
+            Wanted::Activity => {
+                let turns = self.admitted(|it| it.holds_turns);
+                self.extract.activity =
+                    self.look_up(|it| it.activity(&turns, &self.extract.user))?;
+                return Ok(());
+            }
             Wanted::Totals => {
                 self.extract.totals = self.look_up(|it| it.totals())?;
                 return Ok(());

@@ -9,9 +9,11 @@ use crate::cli::consent::{Consent, note_names};
 use crate::cli::console::Console;
 use crate::cli::context::{Context, Exit, example};
 use crate::cli::filters::Filters;
-use whydex_core::catalog::{Catalog, Filter};
-use whydex_core::engine::CatchUp;
+use crate::daemon::DaemonClient;
+use whydex_core::catalog::{Access, Catalog, Filter};
+use whydex_core::engine::{CatchUp, Fresh};
 use whydex_core::inventory::{NamedTurns, turns_named};
+use whydex_sources::Viewer;
 use whydex_text::counted;
 
 const TURNS_LISTED: usize = 10;
@@ -39,18 +41,8 @@ impl ForgetArgs {
             !self.ids.is_empty() || filter != Filter::default(),
             "give ids or a filter; `--source conversation` chooses every turn"
         );
-        let fresh = catch_up(cx)?;
-        // A turn that could not be archived yet would escape, and be archived later.
-        if let Some(problem) = fresh.archive_problem {
-            bail!("nothing was erased, since {problem}");
-        }
-        let turns = fresh.turns.context("there is no archive")?;
-        let named = turns_named(
-            &turns,
-            &note_names(&self.ids)?,
-            &filter,
-            &cx.access(&turns.layout),
-        )?;
+        let (turns, named) =
+            turns_to_erase(catch_up(cx)?, &note_names(&self.ids)?, &filter, &cx.viewer)?;
         if named.keys.is_empty() {
             cx.console.remark("No turn matches.");
             return Ok(Exit::Negative);
@@ -65,15 +57,8 @@ impl ForgetArgs {
         let agreed = self
             .consent
             .agrees(cx, &format!("Erase {count} for good?"))?;
-        // Its index is about to be removed, which a mapped file cannot be everywhere.
-        let archive = turns.archive().cloned();
-        drop(turns);
-        if agreed && let Some(archive) = archive {
-            cx.client
-                .engine()
-                .forget_turns(&archive, &named.keys, &[])?;
-            // A daemon lets go of the erased index when it is next asked.
-            cx.client.ask(&cx.viewer, CatchUp {}, &|_, _| {})?;
+        if agreed {
+            erase_turns(&cx.client, turns, &named, &cx.viewer)?;
         }
         if json {
             let report =
@@ -87,6 +72,35 @@ impl ForgetArgs {
         }
         Ok(Exit::found(agreed || self.consent.dry_run))
     }
+}
+
+pub fn turns_to_erase(
+    fresh: Fresh,
+    ids: &[String],
+    filter: &Filter,
+    viewer: &Viewer,
+) -> Result<(Catalog, NamedTurns)> {
+    // A turn that could not be archived yet would escape, and be archived later.
+    if let Some(problem) = fresh.archive_problem {
+        bail!("nothing was erased, since {problem}");
+    }
+    let turns = fresh.turns.context("there is no archive")?;
+    let named = turns_named(&turns, ids, filter, &Access::of(viewer, &turns.layout))?;
+    Ok((turns, named))
+}
+
+pub fn erase_turns(
+    client: &DaemonClient,
+    turns: Catalog,
+    named: &NamedTurns,
+    viewer: &Viewer,
+) -> Result<()> {
+    let archive = turns.archive().cloned().context("there is no archive")?;
+    // Its index is about to be removed, which a mapped file cannot be everywhere.
+    drop(turns);
+    client.engine().forget_turns(&archive, &named.keys, &[])?;
+    // A daemon lets go of the erased index when it is next asked.
+    client.ask(viewer, CatchUp {}, &|_, _| {}).map(drop)
 }
 
 fn print_plan(console: &mut Console, named: &NamedTurns, turns: &Catalog) {

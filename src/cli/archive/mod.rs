@@ -11,6 +11,7 @@ use clap::builder::PossibleValuesParser;
 
 use super::consent::Consent;
 use super::context::{Context, Exit, example};
+pub use forget::{erase_turns, turns_to_erase};
 pub use switch::{ArchivePart, describe, remarks, tell_once_what_is_kept};
 use whydex_sources::agents::AGENTS;
 

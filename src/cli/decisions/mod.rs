@@ -62,6 +62,7 @@ impl DecisionsArgs {
         }
         let names_projects = !filter.projects.is_empty();
         let decisions = cx.ask(Decisions {
+            at_least: None,
             filter,
             status: Entry::status_to_ask_for(self.status),
             with_verdicts: !self.no_judge,

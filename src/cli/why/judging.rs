@@ -40,9 +40,13 @@ struct Pointer {
     quote: Option<String>,
 }
 
-/// Adds the judge's wordings to the inquiry. If the judge fails, one warning says why, and there
-/// is no verdict.
-pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result<Option<Verdict>> {
+/// Adds the judge's wordings to the inquiry. The inner error is the judge's own failure, after which
+/// the question can still be answered.
+pub fn verdict(
+    cx: &Context,
+    judge: &Judge,
+    inquiry: &mut Inquiry,
+) -> Result<Result<Option<Verdict>>> {
     inquiry.allowed = judge.allowed_projects().to_vec();
     // The evidence about code is found without words, and so needs no other wordings.
     let about_code = match inquiry.target {
@@ -50,7 +54,7 @@ pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result
         None => None,
     };
     let asked = match about_code.as_ref().and_then(|it| it.trace.as_ref()) {
-        Some(trace) if trace.is_private => return Ok(None),
+        Some(trace) if trace.is_private => return Ok(Ok(None)),
         Some(trace) => format!(
             "Why was this written? {}\n{}",
             inquiry.query.text, trace.code
@@ -65,26 +69,21 @@ pub fn verdict(cx: &mut Context, judge: &Judge, inquiry: &mut Inquiry) -> Result
         Some(pages) => Ok(pages),
         None => reword(cx, judge, &question, inquiry).and_then(|()| gather(cx, inquiry)),
     };
-    match pages.and_then(|pages| read(judge, &question, pages)) {
-        Ok(choice) => Ok(Some(Verdict {
-            judge: judge.name(),
-            choice,
-        })),
-        Err(error) => {
-            cx.console.warn(&format!("{error:#}; answering without it"));
-            Ok(None)
-        }
-    }
+    let (choice, judge) = (
+        pages.and_then(|pages| read(judge, &question, pages)),
+        judge.name(),
+    );
+    Ok(choice.map(|choice| Some(Verdict { judge, choice })))
 }
 
-fn gather(cx: &mut Context, inquiry: &Inquiry) -> Result<Pages> {
+fn gather(cx: &Context, inquiry: &Inquiry) -> Result<Pages> {
     cx.ask_quietly(Evidence {
         inquiry: inquiry.clone(),
         pages: PAGES,
     })
 }
 
-fn reword(cx: &mut Context, judge: &Judge, question: &str, inquiry: &mut Inquiry) -> Result<()> {
+fn reword(cx: &Context, judge: &Judge, question: &str, inquiry: &mut Inquiry) -> Result<()> {
     let projects = cx.ask_quietly(Languages {
         inquiry: inquiry.clone(),
     })?;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::console::DIM;
 use super::context::{Context, Exit, Format, example};
 use super::filters::Filters;
+pub use judging::verdict;
 use screen::Screen;
 pub use screen::why_screen;
 use whydex_core::engine::{Evidence, Why};
@@ -74,11 +75,14 @@ impl WhyArgs {
         } else {
             None
         };
-        let verdict = judge
-            .as_ref()
-            .map(|judge| judging::verdict(cx, judge, &mut inquiry))
+        let judged = judge.as_ref().map(|it| verdict(cx, it, &mut inquiry));
+        let verdict = judged
             .transpose()?
-            .flatten();
+            .unwrap_or(Ok(None))
+            .unwrap_or_else(|error| {
+                cx.console.warn(&format!("{error:#}; answering without it"));
+                None
+            });
         let length = if self.full {
             Length::Full
         } else {

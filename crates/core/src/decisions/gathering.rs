@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::comparison::Comparison;
 use super::decision::{Basis, Decision, Found, Status, Successor};
-use super::stretch::{Stretch, version_of};
+use super::stretch::Stretch;
 use super::verdicts::{Pointer, Quote, Reading, TurnVersion, Verdicts};
 use super::{explicit, written};
 use crate::catalog::{Catalog, Loaded, Selection};
@@ -28,6 +28,8 @@ pub struct Gathered<'a> {
     found: Vec<Found>,
     /// By their documents' ids.
     turns: HashMap<u64, (Doc, TurnVersion)>,
+    /// The time of the newest turn that was passed over. Nothing from then or before is listed.
+    horizon: Option<i64>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -38,12 +40,14 @@ pub struct Unjudged {
 
 impl<'a> Gathered<'a> {
     /// `scope` picks projects and no dates, since a decision of any day may be the one that
-    /// replaces another. It admits no rewound turn.
+    /// replaces another. It admits no rewound turn. Of the turns that hold a decision, the newest
+    /// `depth` are read.
     pub fn new(
         fresh: &'a Fresh,
         scope: &'a Selection,
         verdicts: Verdicts,
         now: Timestamp,
+        depth: usize,
     ) -> Result<Self> {
         let mut gathered = Self {
             fresh,
@@ -51,13 +55,14 @@ impl<'a> Gathered<'a> {
             verdicts,
             found: Vec::new(),
             turns: HashMap::default(),
+            horizon: None,
         };
         gathered.add_files(&fresh.catalog, |it| it.source.is_memory_note(), now)?;
         if let Some(records) = &fresh.records {
             gathered.add_files(records, |it| it.source == Source::Adr, now)?;
         }
         if let Some(turns) = &fresh.turns {
-            gathered.add_turns(turns)?;
+            gathered.add_turns(turns, depth)?;
         }
         gathered.put_in_order();
         gathered.drop_repeats();
@@ -66,11 +71,16 @@ impl<'a> Gathered<'a> {
         Ok(gathered)
     }
 
+    pub fn is_whole(&self) -> bool {
+        self.horizon.is_none()
+    }
+
     /// The newest first. The options of one question stay in their order.
     pub fn list(self, selection: &Selection, status: Option<Status>) -> Vec<Decision> {
         let is_known = |it: &Found| !it.needs_a_judge || self.verdicts.compared.contains(&it.key());
-        let selected =
-            (self.found.into_iter()).filter(|it| selection.admits(&it.row) && is_known(it));
+        let selected = self.found.into_iter().filter(|it| {
+            Some(it.row.modified) > self.horizon && selection.admits(&it.row) && is_known(it)
+        });
         let mut decisions = Vec::from_iter(selected.map(|it| it.decision));
         decisions.retain(|it| status.is_none_or(|status| status == it.status));
         decisions.sort_by_key(|it| Reverse(it.note.modified));
@@ -141,21 +151,35 @@ impl<'a> Gathered<'a> {
         Ok(())
     }
 
-    fn add_turns(&mut self, turns: &Catalog) -> Result<()> {
+    fn add_turns(&mut self, turns: &Catalog, depth: usize) -> Result<()> {
+        let row = |doc: Doc| turns.snapshot.row(doc);
         for doc in self.docs_in(turns, |_| true) {
-            if let Some(turn) = turns.load(doc) {
-                let version = version_of(turns, &turn);
-                self.turns.insert(version.document, (doc, version));
-                self.found
-                    .extend(explicit::decisions_in(turns, &turn, self.scope)?);
-            }
+            let (document, identity) = (row(doc).id, row(doc).identity);
+            (self.turns).insert(document, (doc, TurnVersion { document, identity }));
+        }
+        let mut marked = turns.snapshot.turns_that_mark_a_decision()?;
+        marked.retain(|&doc| self.scope.admits(row(doc)));
+        let pointers = self.readings().flat_map(|it| &it.pointers);
+        let pointed_at = pointers.filter_map(|it| Some(self.turns.get(&it.decision.document)?.0));
+        let all = marked.iter().copied().chain(pointed_at);
+        let mut times = Vec::from_iter(all.map(|doc| row(doc).modified));
+        times.sort_unstable_by_key(|&time| Reverse(time));
+        let horizon = times.get(depth).copied();
+        self.horizon = horizon;
+        let is_recent = |doc: Doc| Some(row(doc).modified) > horizon;
+        marked.retain(|&doc| is_recent(doc));
+        for turn in marked.into_iter().filter_map(|doc| turns.load(doc)) {
+            (self.found).extend(explicit::decisions_in(turns, &turn, self.scope)?);
         }
         let quoted = |quote: &Quote| {
-            let turn = turns.load(self.turns.get(&quote.document)?.0)?;
+            let &(doc, version) = self.turns.get(&quote.document)?;
+            // It may have grown since the snapshot was taken.
+            let turn = (turns.load(doc)).filter(|it| it.document.identity() == version.identity)?;
             let text = turn.document.body.get(quote.span.clone())?.to_owned();
             Some((turn, text))
         };
         let decision = |pointer: &Pointer| {
+            (self.turns.get(&pointer.decision.document)).filter(|it| is_recent(it.0))?;
             let (turn, text) = quoted(&pointer.decision)?;
             let why = pointer.why.as_ref().and_then(quoted).map(|(_, text)| text);
             let found = Found::new(turns, &turn, Basis::Judge, &text, why.as_deref());

@@ -130,7 +130,7 @@ impl Stretch {
     }
 }
 
-pub(super) fn version_of(catalog: &Catalog, turn: &Loaded) -> TurnVersion {
+fn version_of(catalog: &Catalog, turn: &Loaded) -> TurnVersion {
     TurnVersion {
         document: catalog.snapshot.row(turn.doc).id,
         identity: turn.document.identity(),

@@ -127,15 +127,28 @@ impl Answering<'_> {
             Request::Show(asked) => Reply::Show(self.show(asked)?),
             Request::Read(asked) => Reply::Read(self.read(asked)?),
             Request::ReadSession(asked) => Reply::ReadSession(self.first_reading(|it| {
-                inventory::read_session(it.turns.as_ref(), &asked.session, &self.visible())
+                inventory::read_session(
+                    it.turns.as_ref(),
+                    &asked.session,
+                    asked.page,
+                    &self.visible(),
+                )
             })?),
+            Request::Relations(asked) => {
+                Reply::Relations(inventory::related(notes, &asked.note, &self.visible())?)
+            }
+            Request::Activity(asked) => {
+                let (turns, selection) = (fresh.turns.as_ref(), self.select(&asked.filter));
+                Reply::Activity(inventory::activity(turns, &selection, &asked.filter))
+            }
             Request::Log(asked) => Reply::Log(self.log(asked)?),
             Request::Decisions(asked) => Reply::Decisions(self.decisions(asked)?),
-            Request::UnreadTurns(asked) => {
-                Reply::UnreadTurns(self.with_decisions(&asked.filter, true, |all, selection| {
-                    all.unjudged(selection, &asked.allowed)
-                })?)
-            }
+            Request::UnreadTurns(asked) => Reply::UnreadTurns(self.with_decisions(
+                &asked.filter,
+                true,
+                usize::MAX,
+                |all, selection| all.unjudged(selection, &asked.allowed),
+            )?),
             Request::Projects(asked) => {
                 self.caution(|it| !matches!(it, Caution::Unnamed(_)));
                 let (turns, forced) = (fresh.turns.as_ref(), asked.memory_forced);
@@ -441,21 +454,39 @@ impl Answering<'_> {
     fn decisions(&mut self, asked: &request::Decisions) -> Result<Vec<decisions::Decision>> {
         let (team, now) = (self.fresh.of_team(), self.engine.setup.clock.now());
         let scope = self.visible().without_rewound_turns();
-        self.with_decisions(&asked.filter, asked.with_verdicts, |own, selection| {
-            let mut all = own.list(selection, asked.status);
-            if let Some(team) = team {
-                let theirs = decisions::Gathered::new(team, &scope, Default::default(), now)?;
-                all.extend(theirs.list(selection, asked.status));
-                all.sort_by_key(|it| Reverse(it.note.modified));
+        let wanted = asked.at_least.unwrap_or(usize::MAX);
+        let mut depth = wanted.saturating_add(1);
+        loop {
+            let enough = |own: decisions::Gathered<'_>, selection: &Selection| {
+                let (is_whole, mut all) = (own.is_whole(), own.list(selection, asked.status));
+                if !is_whole && decisions::Decision::with_alternatives(&all).count() < wanted {
+                    return Ok(None);
+                }
+                if let Some(team) = team {
+                    let theirs = decisions::Gathered::new(
+                        team,
+                        &scope,
+                        Default::default(),
+                        now,
+                        usize::MAX,
+                    )?;
+                    all.extend(theirs.list(selection, asked.status));
+                    all.sort_by_key(|it| Reverse(it.note.modified));
+                }
+                Ok(Some(all))
+            };
+            match self.with_decisions(&asked.filter, asked.with_verdicts, depth, enough)? {
+                Some(all) => return Ok(all),
+                None => depth = depth.saturating_mul(4),
             }
-            Ok(all)
-        })
+        }
     }
 
     fn with_decisions<R>(
         &mut self,
         filter: &Filter,
         with_verdicts: bool,
+        depth: usize,
         answer: impl FnOnce(decisions::Gathered<'_>, &Selection) -> Result<R>,
     ) -> Result<R> {
         let projects = Filter {
@@ -468,7 +499,7 @@ impl Answering<'_> {
             true => decisions::Verdicts::load(setup),
             false => decisions::Verdicts::default(),
         };
-        let all = decisions::Gathered::new(self.fresh, &scope, verdicts, setup.clock.now())?;
+        let all = decisions::Gathered::new(self.fresh, &scope, verdicts, setup.clock.now(), depth)?;
         answer(all, &self.select(filter))
     }
 

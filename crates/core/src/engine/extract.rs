@@ -34,15 +34,27 @@ impl Request {
             names: names.to_vec(),
             with_sessions,
         };
+        let of_notes = || Vec::from_iter(Source::ALL.into_iter().filter(|it| it.has_files()));
         let everything = Filter::default();
         let mut filter = self.filter().unwrap_or(&everything).clone();
         let wanted = match self {
             Self::Search(it) => matching(&it.query, &[], it.limit.max(CANDIDATES)),
             Self::Recall(it) => matching(&it.query, &[], CANDIDATES_FOR_A_PROMPT),
             Self::Like(it) => {
-                filter.sources =
-                    Vec::from_iter(Source::ALL.into_iter().filter(|it| it.has_files()));
+                filter.sources = of_notes();
                 matching(&it.query, &[], CANDIDATES)
+            }
+            Self::Relations(it) => {
+                filter.sources = of_notes();
+                Wanted::Matching {
+                    texts: it.wordings.clone(),
+                    phrases: Vec::new(),
+                    limit: CANDIDATES,
+                }
+            }
+            Self::Activity(it) => {
+                filter = it.filter.clone();
+                Wanted::Activity
             }
             Self::Why(super::Why { inquiry, .. })
             | Self::Evidence(super::Evidence { inquiry, .. }) => inquiry
@@ -137,8 +149,14 @@ impl Engine {
             ensure!(inquiry.asked_in.is_none(), "a server has no working folder");
         }
         let extract = gather(&wanted)?;
-        if let Request::Projects(_) = request {
-            let reply = Reply::Projects(projects_on_a_server(&extract.totals, user));
+        let counted = match request {
+            Request::Projects(_) => {
+                Some(Reply::Projects(projects_on_a_server(&extract.totals, user)))
+            }
+            Request::Activity(_) => Some(Reply::Activity(extract.activity.clone())),
+            _ => None,
+        };
+        if let Some(reply) = counted {
             let warnings = Vec::new();
             return Ok(Answer { reply, warnings });
         }

@@ -12,10 +12,11 @@ use crate::audit::{Check, Finding, Severity};
 use crate::catalog::Filter;
 use crate::decisions::{self, Decision, Status as DecisionStatus};
 use crate::dupes::{DigestLine, Group, Pending};
-use crate::inventory::{self, Listed, Order, ProjectInfo, Reading, Shown};
+use crate::inventory::{self, Listed, Order, Paging, ProjectInfo, Reading, Related, Shown};
 use crate::recall::{LikeHit, Listener, Recalled, Remarks};
 use crate::search::{Query, Results};
 use crate::why::{Inquiry, Length, Pages, ProjectLanguages, Verdict, WhyReply};
+use whydex_sources::remote::ProjectActivity;
 
 /// A request that knows the type of its reply.
 pub trait Question: Into<Request> {
@@ -65,10 +66,15 @@ requests! {
     /// As [`Show`] for each of the `names`, which may be sessions' too, with `context` turns around a turn.
     Read { names: Vec<String>, context: usize, raw: bool } -> Vec<Reading>;
     /// `session` is an id, the start of one, a short id, or the id of one of its turns.
-    ReadSession { session: String } -> Reading;
+    ReadSession { session: String, page: Option<Paging> } -> Reading;
+    /// `note` is an id. A server looks for the `wordings`, to pick the notes that are compared with it.
+    Relations { note: String, wordings: Vec<String> } -> Related;
+    /// The turns of each project on each day, from the filter's `since` to its `until`.
+    Activity { filter: Filter } -> Vec<ProjectActivity>;
     /// `file` may be relative, and `folder` is where the asker works.
     Log { filter: Filter, file: Option<PathBuf>, folder: PathBuf, limit: usize } -> inventory::Log;
-    Decisions { filter: Filter, status: Option<DecisionStatus>, with_verdicts: bool } -> Vec<Decision>;
+    /// With `at_least`, those that are older than so many may be left out.
+    Decisions { filter: Filter, status: Option<DecisionStatus>, with_verdicts: bool, at_least: Option<usize> } -> Vec<Decision>;
     /// What a judge has yet to be sent for [`Decisions`]. `allowed` names private projects.
     UnreadTurns { filter: Filter, allowed: Vec<String> } -> decisions::Unjudged;
     /// The owner is given the excluded projects too.
@@ -163,7 +169,7 @@ impl Request {
                 | Self::UnreadTurns(_)
                 | Self::Undrafted(_)
                 | Self::Audit(_)
-                | Self::Decisions(_)
+                | Self::Decisions(Decisions { at_least: None, .. })
                 | Self::UnjudgedRules(_)
                 | Self::ArchiveState(_)
         )

@@ -7,7 +7,7 @@ use whydex_sources::archive::{ArchiveError, StoredTurn};
 use whydex_text::{Document, PassageRole, tokenize};
 
 /// Raise it when the same turn would give another document, so that the index of turns is built anew.
-pub(super) const VERSION: u32 = 5;
+pub(super) const VERSION: u32 = 6;
 
 /// The kind of a rewound turn's document, by which the index knows it. No other turn has a kind.
 pub const REWOUND: &str = "rewound";

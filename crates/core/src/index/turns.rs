@@ -164,12 +164,7 @@ impl<'a> TurnFeed<'a> {
             let mut row = Row::of_file(key, turn_stamp(key), it.workplace, Source::Conversation);
             row.agent = agent_hash(&it.turn.agent);
             row.content = document.identity() | 1;
-            Ok((
-                key.clone(),
-                row,
-                document,
-                work_terms::terms_of(&it.turn.work),
-            ))
+            Ok((key.clone(), row, document, work_terms::terms_of(&it.turn)))
         };
         turns.par_iter().map(document).collect()
     }

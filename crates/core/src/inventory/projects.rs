@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Access, Catalog};
+use crate::catalog::{Access, Catalog, with_author};
 use whydex_sources::remote::ProjectTotals;
 use whydex_sources::{
     INDEX_FILE, Mark, Place, PlaceRole, Project, ProjectKind, Repository, read_note,
@@ -41,6 +41,13 @@ pub struct ProjectInfo {
     /// On a server, the colleague who shares it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<String>,
+}
+
+impl ProjectInfo {
+    /// As [`crate::catalog::DocumentInfo::whose`].
+    pub fn whose(&self) -> String {
+        with_author(&self.project, self.author.as_deref())
+    }
 }
 
 /// The indexed projects by name, and then the excluded ones, whose notes are not read or counted.

@@ -1,5 +1,6 @@
 //! All that one name stands for: a note, a turn with those around it, or a session.
 
+use std::num::NonZero;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use super::session::SessionInfo;
 use super::shown::{Shown, show, shown_turn};
 use crate::catalog::{Catalog, SeenSession, Selection};
 use crate::index::document_id;
+use whydex_sources::archive::TurnOutline;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reading {
@@ -20,6 +22,16 @@ pub struct Reading {
     pub documents: Vec<Shown>,
     /// The id of the turn by which the session was asked for.
     pub asked_turn: Option<String>,
+    /// How many of the session's turns come before the documents.
+    pub skipped: usize,
+}
+
+/// A part of a session.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Paging {
+    pub turns: NonZero<usize>,
+    /// From zero. Without one, it is the page that holds the turn which was asked for.
+    pub number: Option<usize>,
 }
 
 /// `context` is how many turns are given on each side of a turn.
@@ -55,7 +67,12 @@ pub fn read(
 }
 
 /// The session that `name` stands for, or that of the turn that it does.
-pub fn read_session(turns: Option<&Catalog>, name: &str, visible: &Selection) -> Result<Reading> {
+pub fn read_session(
+    turns: Option<&Catalog>,
+    name: &str,
+    page: Option<Paging>,
+    visible: &Selection,
+) -> Result<Reading> {
     let Some(turns) = turns else {
         return Ok(Reading::default());
     };
@@ -68,18 +85,33 @@ pub fn read_session(turns: Option<&Catalog>, name: &str, visible: &Selection) ->
             None => turns.session_starting(name, visible)?,
         };
     }
-    let reading = session.map(|it| whole(&it, turns, visible));
+    let Some(session) = session else {
+        return Ok(Reading::default());
+    };
+    let count = session.turns.len();
+    let range = page.map_or(0..count, |Paging { turns, number }| {
+        let is_asked = |it: &TurnOutline| asked_turn.as_ref() == Some(&id_of(&it.key));
+        let asked = || session.turns.iter().position(is_asked).unwrap_or(0) / turns;
+        let start = number.unwrap_or_else(asked).min((count - 1) / turns) * turns.get();
+        start..count.min(start + turns.get())
+    });
     Ok(Reading {
+        session: SessionInfo::of(&session, turns, visible, visible),
+        skipped: range.start,
+        documents: shown_turns(&session, range, turns, visible),
         asked_turn,
-        ..reading.unwrap_or_default()
     })
+}
+
+fn id_of(key: &str) -> String {
+    format!("{:010x}", document_id(key))
 }
 
 fn whole(session: &SeenSession, catalog: &Catalog, visible: &Selection) -> Reading {
     Reading {
         session: SessionInfo::of(session, catalog, visible, visible),
         documents: shown_turns(session, 0..session.turns.len(), catalog, visible),
-        asked_turn: None,
+        ..Reading::default()
     }
 }
 
@@ -122,7 +154,6 @@ fn shown_turns(
             next.insert(before, &turn.key);
         }
     }
-    let id = |key: &String| format!("{:010x}", document_id(key));
     let turns = session.turns[range].par_iter().with_min_len(16);
     let shown = turns.filter_map(|turn| {
         let neighbours = [previous[&turn.key], next.get(&turn.key).copied()];
@@ -132,7 +163,7 @@ fn shown_turns(
             catalog,
             &loaded,
             record,
-            neighbours.map(|it| it.map(id)),
+            neighbours.map(|it| it.map(|key| id_of(key))),
             visible,
         ))
     });

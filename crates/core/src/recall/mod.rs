@@ -9,7 +9,7 @@ mod written;
 pub use known::{Known, Listener};
 pub use like::{LikeHit, like};
 pub use prompt::{Recalled, examples, recall, recall_beyond};
-pub use written::{Remarks, written};
+pub use written::{Remarks, matches_of, written};
 
 #[cfg(test)]
 mod tests;

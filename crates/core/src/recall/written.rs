@@ -26,14 +26,10 @@ pub fn written(catalog: &Catalog, path: &str, selection: &Selection) -> Result<R
     let Some(file) = doc.and_then(|doc| catalog.load_file(doc)) else {
         return Ok(Remarks::default());
     };
-    let mut remarks = Remarks {
+    Ok(Remarks {
         secret_lines: secret_lines(&file),
-        matches: Vec::new(),
-    };
-    if catalog.snapshot.row(file.doc).source.holds_one_subject() {
-        remarks.matches = matches(catalog, &file, selection)?;
-    }
-    Ok(remarks)
+        matches: matches_of(catalog, &file, selection)?,
+    })
 }
 
 fn secret_lines(file: &Loaded) -> Vec<u32> {
@@ -50,7 +46,10 @@ fn secret_lines(file: &Loaded) -> Vec<u32> {
 }
 
 /// By words alone, since a note that is a moment old has no vector.
-fn matches(catalog: &Catalog, file: &Loaded, selection: &Selection) -> Result<Vec<Match>> {
+pub fn matches_of(catalog: &Catalog, file: &Loaded, selection: &Selection) -> Result<Vec<Match>> {
+    if !catalog.snapshot.row(file.doc).source.holds_one_subject() {
+        return Ok(Vec::new());
+    }
     let note = &file.document;
     let description = note.description.as_deref().unwrap_or_default();
     let rule = [description, note.statement().unwrap_or(&note.name)].join(" ");

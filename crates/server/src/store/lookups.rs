@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::places::Place;
 use crate::database::{Sql, Value, listed, placeholders};
 use whydex_core::search::Admitted;
-use whydex_sources::remote::{Authored, ProjectTotals};
+use whydex_sources::remote::{Authored, ProjectActivity, ProjectTotals};
 
 /// An extract ends at whichever comes first.
 pub const MAX_RECORDS: usize = 20_000;
@@ -205,6 +205,30 @@ impl<'a, 's> Lookups<'a, 's> {
                 .max(Timestamp::from_second(row.number(2)).ok());
         }
         Ok(totals.into_values().collect())
+    }
+
+    pub fn activity(&mut self, admitted: &Admitted, user: &str) -> Result<Vec<ProjectActivity>> {
+        let ((passes, parameters), day) = (condition(admitted), ProjectActivity::DAY_IN_SECONDS);
+        let select = format!(
+            "SELECT place, (time - ?1) / {day}, count(*) FROM records WHERE {passes} GROUP BY 1, 2"
+        );
+        let places = HashMap::from_iter(self.places.iter().map(|it| (it.id, it)));
+        let mut all = HashMap::<_, ProjectActivity>::default();
+        for row in self.sql.query(&select, &parameters)? {
+            let Place {
+                owner, projects, ..
+            } = places[&row.number(0)];
+            let own = all
+                .entry(projects[0].id(owner))
+                .or_insert_with_key(|id| ProjectActivity {
+                    project: projects[0].name.clone(),
+                    project_id: id.clone(),
+                    author: (owner != user).then(|| owner.clone()),
+                    ..ProjectActivity::default()
+                });
+            *own.turns.entry(row.number(1) as u32).or_default() += row.number(2) as usize;
+        }
+        Ok(all.into_values().collect())
     }
 
     fn numbers(&mut self, select: &str) -> Result<Vec<i64>> {

@@ -50,6 +50,8 @@ pub enum Wanted {
     /// Every note, and the turns that mark a decision as one.
     Decisions,
     Notes,
+    /// How many turns each project has on each day from `since` on.
+    Activity,
     #[default]
     Totals,
 }
@@ -70,6 +72,7 @@ pub struct Extract {
     pub notes: Option<Statistics>,
     pub turns: Option<Statistics>,
     pub totals: Vec<ProjectTotals>,
+    pub activity: Vec<ProjectActivity>,
     /// The positions among the request's projects of those that match nothing.
     pub unknown_projects: Vec<usize>,
     /// Why something that was wanted may be missing.
@@ -100,6 +103,20 @@ pub struct ProjectTotals {
     pub notes: usize,
     pub turns: usize,
     pub modified: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ProjectActivity {
+    pub project: String,
+    pub project_id: String,
+    /// The colleague who shares it.
+    pub author: Option<String>,
+    /// How many turns, by the number of whole days since the start.
+    pub turns: BTreeMap<u32, usize>,
+}
+
+impl ProjectActivity {
+    pub const DAY_IN_SECONDS: i64 = 24 * 60 * 60;
 }
 
 impl Call for ExtractRequest {
