@@ -3,6 +3,7 @@
 mod api;
 mod caller;
 mod gate;
+mod pages;
 mod site;
 
 use std::net::{SocketAddr, TcpListener};
@@ -53,6 +54,7 @@ pub fn serve(
         .enable_all()
         .build()?;
     let routes = (api::routes().merge(runtime.block_on(async { more(&site) })?))
+        .merge(pages::routes(service, &site))
         .route(HEALTH_PATH, get(health))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
     log_paths(&routes);

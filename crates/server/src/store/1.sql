@@ -17,6 +17,13 @@ CREATE TABLE tokens (
     is_revoked BIGINT NOT NULL
 );
 
+-- The browsers that are signed in. `hash` is the SHA-256 of a cookie, and `token` that of its token.
+CREATE TABLE sign_ins (
+    hash TEXT PRIMARY KEY,
+    token TEXT NOT NULL,
+    expires BIGINT NOT NULL
+);
+
 CREATE TABLE owners (
     name TEXT PRIMARY KEY,
     -- The end of the log after the owner's last whole sync. A query waits for the index to get there.

@@ -2,10 +2,12 @@
 
 mod appending;
 mod checks;
+mod forgetting;
 mod log;
 mod lookups;
 mod places;
 mod shares;
+mod sign_ins;
 mod tokens;
 
 use anyhow::{Context, Result, ensure};
