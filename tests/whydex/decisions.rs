@@ -17,13 +17,18 @@ const REASON: &str = "Nobody on call can run a broker.";
 const SALARIES: &str = "Salaries are rounded up.";
 
 /// A judge on loopback.
-struct Judge {
+pub struct Judge {
     prompts: Receiver<String>,
 }
 
 impl Judge {
     /// With no reply, it hangs.
-    fn new(world: &World, config: &str, settings: &str, reply: fn(&str) -> Option<Value>) -> Self {
+    pub fn new(
+        world: &World,
+        config: &str,
+        settings: &str,
+        reply: fn(&str) -> Option<Value>,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
         world.config(format!(
@@ -55,7 +60,7 @@ impl Judge {
     }
 
     /// Those since it was last asked.
-    fn sent(&self) -> Vec<String> {
+    pub fn sent(&self) -> Vec<String> {
         self.prompts.try_iter().collect()
     }
 }

@@ -9,6 +9,7 @@ mod audit_fix;
 mod audit_screen;
 mod bench;
 mod browse;
+mod browser;
 mod chats;
 mod clean_up;
 mod combining;
@@ -74,6 +75,8 @@ mod tidy_faults;
 #[cfg(unix)]
 mod unprivileged;
 mod viewer;
+mod web;
+mod web_served;
 mod whose_turn;
 mod why;
 #[cfg(windows)]

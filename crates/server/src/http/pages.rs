@@ -14,18 +14,29 @@ use whydex_web::{Host, Location, Problem, Visitor};
 struct Server(Arc<Service>);
 
 pub(super) fn routes(service: &Arc<Service>, site: &Site) -> Routes {
-    whydex_web::routes(Server(service.clone()), Location::Server, &site.url, service.setup.clock)
+    whydex_web::routes(
+        Server(service.clone()),
+        Location::Server,
+        &site.url,
+        service.setup.clock,
+    )
 }
 
 impl Host for Server {
     fn sign_in(&self, token: &str, call: &Parts) -> Result<Option<String>> {
         let (store, now) = (&self.0.store, self.0.setup.clock.now());
         let caller = admitted(store.caller_with(token), call)?;
-        caller.map(|_| store.sign_in(token, now)).transpose().map_err(for_a_visitor)
+        caller
+            .map(|_| store.sign_in(token, now))
+            .transpose()
+            .map_err(for_a_visitor)
     }
 
     fn visitor_with(&self, ticket: &str, call: &Parts) -> Result<Option<Visitor>> {
-        let caller = self.0.store.signed_in_with(ticket, self.0.setup.clock.now());
+        let caller = self
+            .0
+            .store
+            .signed_in_with(ticket, self.0.setup.clock.now());
         Ok(admitted(caller, call)?.map(|caller| Visitor {
             asker: self.0.asker(&caller),
             user: Some(caller.user),
@@ -38,7 +49,10 @@ impl Host for Server {
 
     fn forget(&self, visitor: &Visitor, id: &str) -> Result<()> {
         let user = visitor.user.as_ref().context("no user is signed in")?;
-        self.0.store.forget(user, i64::from_str_radix(id, 16)?).map_err(for_a_visitor)
+        self.0
+            .store
+            .forget(user, i64::from_str_radix(id, 16)?)
+            .map_err(for_a_visitor)
     }
 }
 

@@ -17,10 +17,17 @@ impl Store {
         for row in self.read(|sql| sql.query(select, &[owner.into(), id.into()]))? {
             if let Content::Turn(record) = row.json::<Entry>(0)?.content {
                 tombstones.insert(tombstone(&record.turn.key));
-                tombstones.extend(record.sightings.iter().map(|it| title_tombstone(&it.session)));
+                tombstones.extend(
+                    record
+                        .sightings
+                        .iter()
+                        .map(|it| title_tombstone(&it.session)),
+                );
             }
         }
-        let entries = tombstones.into_iter().map(|it| Entry::new(Vec::new(), Content::Forgotten(it)));
+        let entries = tombstones
+            .into_iter()
+            .map(|it| Entry::new(Vec::new(), Content::Forgotten(it)));
         self.append(owner, "", entries.collect(), true)
     }
 }

@@ -21,7 +21,11 @@ impl Store {
              (SELECT hash FROM sign_ins WHERE token = ?1 ORDER BY expires DESC LIMIT {})",
             MAX_PER_TOKEN - 1
         );
-        let row = [Value::from(&sha256(&ticket)), (&token).into(), (now + LIFE_IN_SECONDS).into()];
+        let row = [
+            Value::from(&sha256(&ticket)),
+            (&token).into(),
+            (now + LIFE_IN_SECONDS).into(),
+        ];
         self.write(|sql| {
             sql.query(&end_the_old, &[(&token).into(), now.into()])?;
             insert(sql, "sign_ins", vec![row])

@@ -1,0 +1,245 @@
+//! The pages over HTTP, as `whydex serve` shows them.
+
+use serde_json::json;
+use whydex_sources::remote::{Content, Entry, SyncRequest};
+
+use crate::browser::*;
+use crate::served::*;
+use crate::world::*;
+
+const RETRIES: &str =
+    "Retries stop after five attempts because the provider bans senders that go on.";
+
+/// The author shares `shop`, and keeps `payroll`.
+fn author_on(server: &Server) -> Device {
+    let (author, shop, payroll) = (
+        server.device("author", "laptop"),
+        synced_project("shop"),
+        synced_project("payroll"),
+    );
+    let title = json!({ "session": { "session": "retries", "title": "The zebraword of retries" } });
+    let rule = note(
+        "lint",
+        "Run the linter before every commit",
+        "feedback",
+        "Run the linter before every commit.",
+    );
+    let queue = note(
+        "queue",
+        "Jobs must go through Postgres",
+        "project",
+        "**Why:** no broker. See [[lint]].",
+    );
+    author.send(vec![
+        turn_entry(
+            &shop,
+            "retries",
+            0,
+            ["Why do retries stop after five attempts?", RETRIES],
+        ),
+        turn_entry(
+            &shop,
+            "retries",
+            1,
+            ["Write down the zebraword", "It is written."],
+        ),
+        Entry::new(vec![shop.clone()], serde_json::from_value(title).unwrap()),
+        note_entry(&shop, "queue.md", &queue),
+        note_entry(&shop, "lint.md", &rule),
+        note_entry(&payroll, "lint.md", &rule),
+        turn_entry(
+            &payroll,
+            "pay",
+            0,
+            ["Do retries leak the canaryword?", "Yes."],
+        ),
+    ]);
+    author.share(&shop, true);
+    author
+}
+
+#[test]
+fn signing_in_leads_to_where_the_link_pointed_and_never_to_another_site() {
+    let server = Server::new();
+    let (token, stranger) = (author_on(&server).token, Browser::at(&server.url));
+    let asked = stranger.get("/sessions/retries?page=1");
+    assert_eq!(asked.status, 401);
+    assert_eq!(
+        asked.all("name=\"next\" value=\"([^\"]*)"),
+        ["/sessions/retries?page=1"]
+    );
+    assert_has(
+        &stranger.post("/sign-in", "token=whydex_0").html,
+        "unknown, or has been revoked",
+    );
+    assert_eq!(stranger.get(&format!("/sign-in?token={token}")).status, 405);
+    let forged = stranger.send(
+        "POST",
+        "/sign-in",
+        &[("Origin", "https://other.test")],
+        &format!("token={token}"),
+    );
+    assert_eq!(forged.status, 403);
+    let leads_to = |next| {
+        stranger
+            .post("/sign-in", &format!("token={token}&next={next}"))
+            .header("location")
+            .to_owned()
+    };
+    assert_eq!(
+        leads_to("/sessions/retries%3Fpage=1"),
+        "/sessions/retries?page=1"
+    );
+    for elsewhere in [
+        "//other.test",
+        "/%5Cother.test",
+        "/%09/other.test",
+        "https://other.test",
+        "/%0D%0Aa:b",
+        "",
+    ] {
+        assert_eq!(leads_to(elsewhere), "/");
+    }
+    assert_lacks(&server.log(), &token);
+}
+
+#[test]
+fn a_sign_in_holds_on_each_server_until_it_is_ended_or_its_token_is() {
+    let (server, mut other) = (Server::new(), Server::new());
+    other.kill();
+    other.database.clone_from(&server.database);
+    other.start();
+    let token = author_on(&server).token;
+    let [first, second] = [(); 2].map(|()| Browser::with_token(&server.url, &token));
+    assert!(
+        !server
+            .world
+            .has_stored(first.cookie.trim_start_matches("whydex="))
+    );
+    let elsewhere = Browser {
+        url: other.url.clone(),
+        ..first.clone()
+    };
+    assert_has(&elsewhere.get("/sessions/retries").ok().text(), RETRIES);
+    let account = elsewhere.send("POST", "/v1/sync", &[], "{}");
+    assert_eq!(account.status, 401, "a cookie is no token");
+    elsewhere.post("/sign-out", "");
+    assert_eq!((first.get("/").status, second.get("/").status), (401, 200));
+
+    let id = server
+        .operate(&["token", "list", "--json"])
+        .rows()
+        .remove(0);
+    server.operate(&["token", "revoke", text(&id["id"])]).ok();
+    assert_eq!(second.get("/sessions/retries").status, 401);
+    assert_eq!(
+        second.post("/sign-in", &format!("token={token}")).status,
+        401
+    );
+}
+
+#[test]
+fn a_sign_in_expires_and_its_cookie_keeps_to_https() {
+    let mut server = Server::with(&["--behind-proxy", "https://whydex.test"]);
+    let (token, browser) = (
+        server.device("author", "laptop").token,
+        Browser::at(&server.url),
+    );
+    let entered = browser.send(
+        "POST",
+        "/sign-in",
+        &[("Origin", "https://whydex.test")],
+        &format!("token={token}"),
+    );
+    assert!(entered.cookie().starts_with("__Host-whydex="));
+    assert_has(entered.header("set-cookie"), "; Secure");
+    let browser = Browser {
+        cookie: entered.cookie(),
+        ..browser
+    };
+    assert_has(
+        &browser.get("/").ok().html,
+        "whydex remote add https://whydex.test",
+    );
+    server.kill();
+    server.world = std::mem::replace(&mut server.world, World::new()).long_after();
+    server.start();
+    assert_eq!(browser.get("/").status, 401);
+}
+
+#[test]
+fn a_colleague_reads_what_is_shared_with_its_author_and_can_change_nothing() {
+    let server = Server::new();
+    let device = author_on(&server);
+    let author = Browser::with_token(&server.url, &device.token);
+    let colleague = Browser::with_token(&server.url, &server.device("colleague", "desk").token);
+    let project = colleague.get("/projects").link("shop by author");
+    let queue = colleague.get(&project).link("queue");
+    let lint = colleague.get(&queue).link("lint");
+    for (path, part) in [
+        ("/?q=why+do+retries+stop", RETRIES),
+        ("/?q=retries", "five attempts"),
+        ("/sessions/retries", RETRIES),
+        ("/timeline", "2026-03-01: 2 turns"),
+        (&project, "Jobs must go through Postgres"),
+        (&queue, "Links to lint"),
+        (&lint, "Linked from queue"),
+    ] {
+        let page = colleague.get(path).ok();
+        assert_has(&page.text(), part);
+        assert_has(&page.html, "shop by author");
+        for hidden in ["canaryword", "payroll", "/forget", "/judge", "path:line"] {
+            assert_lacks(&page.html, hidden);
+        }
+    }
+    assert_has(&author.get(&lint).text(), "Duplicates lintpayroll");
+    assert_eq!(colleague.get("/sessions/pay").status, 404);
+    let forget = author.get("/sessions/retries").link("Forget this session");
+    assert_eq!(colleague.post(&forget, "").status, 403);
+    assert_has(
+        &colleague.post("/judge?q=why", "").html,
+        "there is no judge",
+    );
+    assert_has(&author.get("/sessions/retries").ok().text(), RETRIES);
+    device.unshare(&synced_project("shop"));
+    assert_eq!(colleague.get("/sessions/retries").status, 404);
+}
+
+#[test]
+fn an_author_forgets_a_turn_with_its_title_and_each_machine_is_told() {
+    let server = Server::new();
+    let device = author_on(&server);
+    let author = Browser::with_token(&server.url, &device.token);
+    let tombstones = || {
+        let request = SyncRequest {
+            machine: "machine".into(),
+            ..SyncRequest::default()
+        };
+        let entries = device.call(&request).unwrap().entries;
+        entries
+            .iter()
+            .filter(|it| matches!(it.content, Content::Forgotten(_)))
+            .count()
+    };
+    let session = author.get("/sessions/retries");
+    assert_has(&session.html, "The zebraword of retries");
+    let [_, turn, whole] = &session.all("href=\"([^\"]*/forget)\"")[..] else {
+        panic!("{}", session.html)
+    };
+    let rest = author.get(author.post(turn, "").header("location")).ok();
+    assert_has(&rest.text(), RETRIES);
+    assert_lacks(&rest.html, "zebraword");
+    assert_eq!(tombstones(), 2);
+    author.post(whole, "");
+    device.send(vec![turn_entry(
+        &synced_project("shop"),
+        "retries",
+        0,
+        ["Again", RETRIES],
+    )]);
+    assert_eq!(
+        (author.get("/sessions/retries").status, tombstones()),
+        (404, 3)
+    );
+    author.get("/sessions/pay").ok();
+}
