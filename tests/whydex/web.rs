@@ -193,7 +193,7 @@ fn a_question_is_answered_and_words_are_searched_for() {
             note("queue", "We dropped Kafka", "project", &reason),
         );
         for nth in 0..12 {
-            let said = format!("Topic {nth} is in Kafka.");
+            let said = format!("Topic {nth} is about zebras.");
             world.put(
                 "depot",
                 &format!("{nth}.md"),
@@ -211,20 +211,21 @@ fn a_question_is_answered_and_words_are_searched_for() {
         assert_has(&answer, "<mark>Kafka</mark>");
 
         let hits = |page: &Page| page.all("<h3><a href=\"([^\"]*)");
-        let first = owner.get("/?q=kafka").ok();
+        let first = owner.get("/?q=zebras").ok();
         let second = owner.get(&format!("/{}", first.link("More matches"))).ok();
         let mut all = sorted([hits(&first), hits(&second)].concat());
         all.dedup();
-        assert_eq!((hits(&first).len(), all.len()), (10, 13));
+        assert_eq!((hits(&first).len(), all.len()), (10, 12));
         assert_lacks(&second.html, "rel=\"next\"");
         for (filter, count) in [
-            ("project=shop", 1),
+            ("project=shop", 0),
+            ("project=depot", 10),
             ("source=conversation", 0),
             ("agent=codex", 0),
             ("until=2001-01-01", 0),
         ] {
             assert_eq!(
-                hits(&owner.get(&format!("/?q=kafka&{filter}")).ok()).len(),
+                hits(&owner.get(&format!("/?q=zebras&{filter}")).ok()).len(),
                 count,
                 "{filter}"
             );
@@ -399,7 +400,7 @@ fn a_note_has_its_links_and_duplicates_and_its_project_its_load() {
     assert_has(&note("ask-before-push").text(), "Duplicates");
     let copy = world.memory("twin").join("queue.md");
     write(&copy, text(&world.row(&["show", "queue-choice"])["text"]));
-    assert_has(&note(arg(&copy)).text(), "Duplicates queue-choicecheckout");
+    assert_has(&note(arg(&copy)).text(), "Duplicates queue-choice checkout");
     let project = owner.get(&queue.link("checkout")).ok().text();
     for part in [
         "in force",

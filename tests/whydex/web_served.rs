@@ -192,7 +192,7 @@ fn a_colleague_reads_what_is_shared_with_its_author_and_can_change_nothing() {
             assert_lacks(&page.html, hidden);
         }
     }
-    assert_has(&author.get(&lint).text(), "Duplicates lintpayroll");
+    assert_has(&author.get(&lint).text(), "Duplicates lint payroll");
     assert_eq!(colleague.get("/sessions/pay").status, 404);
     let forget = author.get("/sessions/retries").link("Forget this session");
     assert_eq!(colleague.post(&forget, "").status, 403);

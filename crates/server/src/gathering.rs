@@ -146,8 +146,12 @@ impl Gatherer<'_> {
             }
             Wanted::Activity => {
                 let turns = self.admitted(|it| it.holds_turns);
-                self.extract.activity =
-                    self.look_up(|it| it.activity(&turns, &self.extract.user))?;
+                self.extract.activity = self.look_up(|it| it.activity(&turns))?;
+                return Ok(());
+            }
+            Wanted::ProjectNames => {
+                let names = self.places.iter().map(|it| it.projects[0].name.clone());
+                self.extract.project_names = names.collect();
                 return Ok(());
             }
             Wanted::Totals => {

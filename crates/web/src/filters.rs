@@ -7,18 +7,17 @@ use axum::http::StatusCode;
 
 use crate::visit::{Problem, Visit};
 use whydex_core::catalog::Filter;
-use whydex_core::engine::Projects;
-use whydex_core::inventory::ProjectInfo;
+use whydex_core::engine::ProjectNames;
 use whydex_sources::agents::{agent_named, agent_names};
 use whydex_text::calendar::Period;
-use whydex_text::local;
 use whydex_text::note::Source;
+use whydex_text::{fold, local};
 
 #[derive(Template)]
 #[template(path = "filters.html")]
 pub struct Filters {
     pub filter: Filter,
-    pub projects: Vec<ProjectInfo>,
+    pub has_projects: bool,
     pub menus: Vec<Menu>,
 }
 
@@ -50,10 +49,10 @@ impl Filters {
             ..Filter::default()
         };
         let filter = filter.between(period("since")?, period("until")?);
-        let mut projects = visit.ask(Projects {
-            memory_forced: None,
-        })?;
-        projects.retain(|it| !it.excluded);
+        let projects = visit.ask(ProjectNames {})?;
+        let has_projects = !projects.is_empty();
+        let mut projects = Vec::from_iter(projects.into_iter().map(|it| (it.clone(), it)));
+        projects.sort_by_cached_key(|(name, _)| fold(name));
         let menu = |name, label, mut options: Vec<(String, String)>| {
             let chosen = visit.parameter(name).to_owned();
             if !chosen.is_empty() && options.iter().all(|(value, _)| *value != chosen) {
@@ -67,14 +66,7 @@ impl Filters {
             }
         };
         let menus = vec![
-            menu(
-                "project",
-                "Project",
-                projects
-                    .iter()
-                    .map(|it| (it.project_id.clone(), it.whose()))
-                    .collect(),
-            ),
+            menu("project", "Project", projects),
             menu(
                 "agent",
                 "Agent",
@@ -92,7 +84,7 @@ impl Filters {
         ];
         Ok(Self {
             filter,
-            projects,
+            has_projects,
             menus,
         })
     }

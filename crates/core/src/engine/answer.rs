@@ -154,6 +154,15 @@ impl Answering<'_> {
                 let (turns, forced) = (fresh.turns.as_ref(), asked.memory_forced);
                 Reply::Projects(inventory::projects(notes, turns, &self.access, forced))
             }
+            Request::ProjectNames(_) => {
+                let places = notes.layout.places.iter().chain(&notes.layout.turn_places);
+                let admitted = places.filter(|it| self.access.admits(it));
+                Reply::ProjectNames(
+                    admitted
+                        .map(|it| notes.layout.project_of(it).name.clone())
+                        .collect(),
+                )
+            }
             Request::Status(_) => {
                 self.caution(|_| true);
                 Reply::Status(engine.overview(fresh, &self.access, &mut self.warnings))

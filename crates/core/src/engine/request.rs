@@ -1,6 +1,7 @@
 //! The one request type and the one answer type. The CLI, the socket, MCP and the browser all use
 //! them.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use crate::inventory::{self, Listed, Order, Paging, ProjectInfo, Reading, Relate
 use crate::recall::{LikeHit, Listener, Recalled, Remarks};
 use crate::search::{Query, Results};
 use crate::why::{Inquiry, Length, Pages, ProjectLanguages, Verdict, WhyReply};
-use whydex_sources::remote::ProjectActivity;
+use whydex_sources::remote::DailyTurns;
 
 /// A request that knows the type of its reply.
 pub trait Question: Into<Request> {
@@ -70,7 +71,7 @@ requests! {
     /// `note` is an id. A server looks for the `wordings`, to pick the notes that are compared with it.
     Relations { note: String, wordings: Vec<String> } -> Related;
     /// The turns of each project on each day, from the filter's `since` to its `until`.
-    Activity { filter: Filter } -> Vec<ProjectActivity>;
+    Activity { filter: Filter } -> DailyTurns;
     /// `file` may be relative, and `folder` is where the asker works.
     Log { filter: Filter, file: Option<PathBuf>, folder: PathBuf, limit: usize } -> inventory::Log;
     /// With `at_least`, those that are older than so many may be left out.
@@ -79,6 +80,8 @@ requests! {
     UnreadTurns { filter: Filter, allowed: Vec<String> } -> decisions::Unjudged;
     /// The owner is given the excluded projects too.
     Projects { memory_forced: Option<bool> } -> Vec<ProjectInfo>;
+    /// Far quicker than [`Projects`], since it counts nothing.
+    ProjectNames {} -> BTreeSet<String>;
     Status {} -> Overview;
     /// With `all`, kept groups too. `involving` names a project in which each group has a member.
     Dupes { filter: Filter, threshold: f32, words_only: bool, all: bool, involving: Option<String>, with_verdicts: bool } -> Vec<Group>;

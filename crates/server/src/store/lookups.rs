@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::places::Place;
 use crate::database::{Sql, Value, listed, placeholders};
 use whydex_core::search::Admitted;
-use whydex_sources::remote::{Authored, ProjectActivity, ProjectTotals};
+use whydex_sources::remote::{Authored, DailyTurns, ProjectTotals};
 
 /// An extract ends at whichever comes first.
 pub const MAX_RECORDS: usize = 20_000;
@@ -207,28 +207,18 @@ impl<'a, 's> Lookups<'a, 's> {
         Ok(totals.into_values().collect())
     }
 
-    pub fn activity(&mut self, admitted: &Admitted, user: &str) -> Result<Vec<ProjectActivity>> {
-        let ((passes, parameters), day) = (condition(admitted), ProjectActivity::DAY_IN_SECONDS);
+    pub fn activity(&mut self, admitted: &Admitted) -> Result<DailyTurns> {
+        let ((passes, parameters), day) = (condition(admitted), DailyTurns::DAY_IN_SECONDS);
         let select = format!(
             "SELECT place, (time - ?1) / {day}, count(*) FROM records WHERE {passes} GROUP BY 1, 2"
         );
         let places = HashMap::from_iter(self.places.iter().map(|it| (it.id, it)));
-        let mut all = HashMap::<_, ProjectActivity>::default();
+        let mut all = DailyTurns::default();
         for row in self.sql.query(&select, &parameters)? {
-            let Place {
-                owner, projects, ..
-            } = places[&row.number(0)];
-            let own = all
-                .entry(projects[0].id(owner))
-                .or_insert_with_key(|id| ProjectActivity {
-                    project: projects[0].name.clone(),
-                    project_id: id.clone(),
-                    author: (owner != user).then(|| owner.clone()),
-                    ..ProjectActivity::default()
-                });
-            *own.turns.entry(row.number(1) as u32).or_default() += row.number(2) as usize;
+            let project = &places[&row.number(0)].projects[0];
+            all.add(&project.name, row.number(1), row.number(2) as usize);
         }
-        Ok(all.into_values().collect())
+        Ok(all)
     }
 
     fn numbers(&mut self, select: &str) -> Result<Vec<i64>> {

@@ -3,7 +3,7 @@
 //! The server only picks them. They are ranked, judged and quoted by the engine that asked, which is
 //! given nothing that its viewer may not see, and so can let nothing slip in a count or a suggestion.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,7 @@ pub enum Wanted {
     Notes,
     /// How many turns each project has on each day from `since` on.
     Activity,
+    ProjectNames,
     #[default]
     Totals,
 }
@@ -72,7 +73,8 @@ pub struct Extract {
     pub notes: Option<Statistics>,
     pub turns: Option<Statistics>,
     pub totals: Vec<ProjectTotals>,
-    pub activity: Vec<ProjectActivity>,
+    pub project_names: BTreeSet<String>,
+    pub activity: DailyTurns,
     /// The positions among the request's projects of those that match nothing.
     pub unknown_projects: Vec<usize>,
     /// Why something that was wanted may be missing.
@@ -105,18 +107,17 @@ pub struct ProjectTotals {
     pub modified: Option<Timestamp>,
 }
 
+/// How many turns there are, by the project's name and then by the number of whole days since a start.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ProjectActivity {
-    pub project: String,
-    pub project_id: String,
-    /// The colleague who shares it.
-    pub author: Option<String>,
-    /// How many turns, by the number of whole days since the start.
-    pub turns: BTreeMap<u32, usize>,
-}
+pub struct DailyTurns(pub BTreeMap<String, BTreeMap<u32, usize>>);
 
-impl ProjectActivity {
+impl DailyTurns {
     pub const DAY_IN_SECONDS: i64 = 24 * 60 * 60;
+
+    pub fn add(&mut self, project: &str, day: i64, turns: usize) {
+        let days = self.0.entry(project.to_owned()).or_default();
+        *days.entry(day as u32).or_default() += turns;
+    }
 }
 
 impl Call for ExtractRequest {

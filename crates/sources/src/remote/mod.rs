@@ -13,8 +13,7 @@ mod unpacking;
 pub use connection::{Connection, RemoteError};
 pub use entry::{Content, Entry, SyncedMark, SyncedNote, SyncedProject};
 pub use extract::{
-    Authored, Extract, ExtractRequest, ProjectActivity, ProjectChoice, ProjectTotals, Statistics,
-    Wanted,
+    Authored, DailyTurns, Extract, ExtractRequest, ProjectChoice, ProjectTotals, Statistics, Wanted,
 };
 pub use settings::Remote;
 pub use sync::{Account, Call, Refusal, Share, ShareRequest, SyncReply, SyncRequest, WhoAmI};

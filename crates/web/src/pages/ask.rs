@@ -262,11 +262,16 @@ impl Card {
     }
 
     fn of_evidence(found: WhyHit, words: &str, markdown: &Markdown) -> Self {
-        let (is_answer, mut quotes) = (found.role == Role::Answer, Vec::new());
+        // Other evidence may be about anything, so none of it is called a reason or a decision.
+        let (has_labels, mut quotes) = (
+            found.role == Role::Answer || found.link.is_some(),
+            Vec::new(),
+        );
         let request = found.link.as_ref().and_then(|it| it.request.as_ref());
         quotes.extend(request.map(|it| ("Asked", Markup::line(it, words))));
         for passages in found.passages.chunk_by(|a, b| a.kind == b.kind) {
             let label = match passages[0].kind {
+                _ if !has_labels => "",
                 QuotationKind::Reason
                     if found.understood.asks_for_a_fact && found.judged_by.is_some() =>
                 {
@@ -275,7 +280,8 @@ impl Card {
                 QuotationKind::Reason => "Why",
                 QuotationKind::Decision => found.label_of_decision(),
                 QuotationKind::HowToApply => "How to apply",
-                QuotationKind::Context if is_answer && !quotes.is_empty() => "Also",
+                QuotationKind::Context if found.link.is_some() => "Said",
+                QuotationKind::Context if !quotes.is_empty() => "Also",
                 QuotationKind::Context => "",
             };
             let texts = passages

@@ -36,6 +36,16 @@ struct Project<'a> {
     notes_pager: Pager,
 }
 
+impl Projects<'_> {
+    fn has_a_namesake(&self, project: &ProjectInfo) -> bool {
+        self.projects
+            .iter()
+            .filter(|it| it.whose() == project.whose())
+            .count()
+            > 1
+    }
+}
+
 impl Project<'_> {
     fn percent_loaded(&self) -> Option<u32> {
         Some((self.project.load_share? * 100.0).ceil() as u32)

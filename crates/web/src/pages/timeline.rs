@@ -13,7 +13,6 @@ use crate::visit::{Frame, Pager, Visit, render};
 use whydex_core::catalog::Filter;
 use whydex_core::engine::{Activity, Log};
 use whydex_core::inventory::Logged;
-use whydex_sources::remote::ProjectActivity;
 use whydex_text::local;
 
 const SESSIONS_PER_PAGE: usize = 20;
@@ -42,7 +41,7 @@ struct Chart {
 }
 
 struct Row {
-    project: ProjectActivity,
+    project: String,
     total: usize,
     bars: Vec<Bar>,
 }
@@ -115,8 +114,8 @@ pub fn show(visit: &Visit<'_>) -> Result<Response> {
 }
 
 impl Timeline<'_> {
-    fn address_of_project(&self, id: &str) -> String {
-        self.visit.query_with(&[("project", id), ("skip", "")])
+    fn address_of_project(&self, name: &str) -> String {
+        self.visit.query_with(&[("project", name), ("skip", "")])
     }
 }
 
@@ -130,15 +129,11 @@ impl Chart {
             until: Some(until),
             ..filter.clone()
         };
-        let mut projects = visit.ask(Activity { filter })?;
-        let total = |it: &ProjectActivity| it.turns.values().sum();
-        projects.sort_by_cached_key(|it| (Reverse(total(it)), it.project_id.clone()));
+        let mut projects = Vec::from_iter(visit.ask(Activity { filter })?.0);
+        projects.sort_by_cached_key(|(_, days)| Reverse(days.values().sum::<usize>()));
         projects.truncate(PROJECTS_IN_THE_CHART);
-        let most = projects
-            .iter()
-            .flat_map(|it| it.turns.values().copied())
-            .max()
-            .unwrap_or(1);
+        let counts = projects.iter().flat_map(|(_, days)| days.values().copied());
+        let most = counts.max().unwrap_or(1);
         let bar = |(&nth, &turns): (&u32, &usize)| Bar {
             day: first.date().saturating_add(i64::from(nth).days()),
             // Even one turn must show.
@@ -146,15 +141,15 @@ impl Chart {
             nth,
             turns,
         };
-        let row = |project: ProjectActivity| Row {
-            total: total(&project),
-            bars: project.turns.iter().map(bar).collect(),
-            project,
-        };
+        let rows = projects.iter().map(|(project, days)| Row {
+            project: project.clone(),
+            total: days.values().sum(),
+            bars: days.iter().map(bar).collect(),
+        });
         Ok(Self {
             since,
             until: time,
-            rows: projects.into_iter().map(row).collect(),
+            rows: rows.collect(),
         })
     }
 }
