@@ -31,6 +31,7 @@ async function listening(words, stream) {
 
 async function ask(words) {
   await page.goto(start);
+  await page.locator("[type=search]:focus").waitFor();
   await page.keyboard.type(words);
   await Promise.all([page.waitForURL(/q=/), page.keyboard.press("Enter")]);
 }
