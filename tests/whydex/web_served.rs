@@ -243,3 +243,30 @@ fn an_author_forgets_a_turn_with_its_title_and_each_machine_is_told() {
     );
     author.get("/sessions/pay").ok();
 }
+
+#[test]
+fn a_machine_shows_a_colleagues_turns_with_their_author_and_cannot_forget_them() {
+    let (server, world) = (Server::new(), World::new());
+    let mut rewound = turn_entry(
+        &synced_project("shop"),
+        "retries",
+        2,
+        ["Take that back", "No."],
+    );
+    if let Content::Turn(record) = &mut rewound.content {
+        record.turn.is_rewound = true;
+    }
+    author_on(&server).send(vec![rewound]);
+    server.device("colleague", "desk").join(&world);
+    let mut web = Web::new(&world);
+    let browser = web.browser();
+    let address = browser.get("/timeline").ok().link("The zebraword");
+    let session = browser.get(&address).ok();
+    assert_has(&session.html, "shop by author");
+    assert_eq!(
+        session.all("class=\"(turn[^\"]*)"),
+        ["turn", "turn", "turn rewound"]
+    );
+    assert_lacks(&session.html, "/forget");
+    assert_eq!(browser.post(&format!("{address}/forget"), "").status, 403);
+}

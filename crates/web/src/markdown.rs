@@ -11,8 +11,10 @@ use pulldown_cmark::{
 
 use crate::highlight::Highlighter;
 use whydex_text::note::link_key;
-use whydex_text::{one_line, spans_of};
+use whydex_text::{one_line, shorten, spans_of};
 
+/// The words are analysed again for each piece of a text.
+const MAX_MARKED_CHARS: usize = 300;
 const OPTIONS: Options = (Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH))
     .union(Options::ENABLE_TASKLISTS)
     .union(Options::ENABLE_WIKILINKS);
@@ -70,7 +72,7 @@ impl Markdown {
     pub fn render(&self, text: &str, words: &str) -> Markup {
         let mut events = TextMergeStream::new(Parser::new_ext(text, OPTIONS));
         // For each link or image that is open, whether it was kept as a link.
-        let (mut safe, mut links) = (Vec::new(), Vec::new());
+        let (mut safe, mut links, mut is_in_a_link) = (Vec::new(), Vec::new(), false);
         while let Some(event) = events.next() {
             match event {
                 Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
@@ -87,15 +89,19 @@ impl Markdown {
                     safe.extend(self.code_block(&kind, &code));
                 }
                 Event::Start(Tag::Link { ref dest_url, .. } | Tag::Image { ref dest_url, .. }) => {
-                    let address = self.address_of(dest_url).filter(|_| !links.contains(&true));
+                    let address = self.address_of(dest_url).filter(|_| !is_in_a_link);
                     links.push(address.is_some());
+                    is_in_a_link |= address.is_some();
                     safe.extend(address.map(link_to));
                     safe.extend(
                         matches!(event, Event::Start(Tag::Image { .. })).then(|| own("Image: ")),
                     );
                 }
                 Event::End(TagEnd::Link | TagEnd::Image) => {
-                    safe.extend((links.pop() == Some(true)).then_some(Event::End(TagEnd::Link)));
+                    if links.pop() == Some(true) {
+                        is_in_a_link = false;
+                        safe.push(Event::End(TagEnd::Link));
+                    }
                 }
                 // A text's headings must not pass for the page's own.
                 Event::Start(Tag::Heading {
@@ -180,7 +186,7 @@ fn marked<'a>(text: CowStr<'a>, words: &str) -> Vec<Event<'a>> {
     }
     let piece = |piece: &str| Event::Text(piece.to_owned().into());
     let (mut events, mut done) = (Vec::new(), 0);
-    for [start, end] in spans_of(words, &text) {
+    for [start, end] in spans_of(&shorten(words, MAX_MARKED_CHARS), &text) {
         events.extend([
             piece(&text[done..start]),
             own("<mark>"),
