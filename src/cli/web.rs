@@ -11,6 +11,8 @@ use tempfile::NamedTempFile;
 
 use super::archive::{erase_turns, turns_to_erase};
 use super::context::{Context, Exit, example};
+use super::forget::ONLY_FORGOTTEN_HERE;
+use super::remote::sync_if_there_is_a_remote;
 use super::why::verdict;
 use crate::daemon::DaemonClient;
 use crate::judge::Judge;
@@ -129,6 +131,11 @@ impl Asker for Owner {
 }
 
 impl OwnMachine {
+    /// For what is done as a command does it.
+    fn context(&self) -> Context {
+        Context::new(self.owner.0.setup.clone(), ColorChoice::Never)
+    }
+
     fn door(&self) -> MutexGuard<'_, Door> {
         self.door.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -163,7 +170,8 @@ impl Host for OwnMachine {
         let fresh = client.engine().refresh(Refresh::Scan, &|_, _| {})?;
         let (turns, named) =
             turns_to_erase(fresh, &[id.to_owned()], &Filter::default(), &Viewer::Owner)?;
-        erase_turns(client, turns, &named, &Viewer::Owner)
+        erase_turns(client, turns, &named, &Viewer::Owner)?;
+        sync_if_there_is_a_remote(&mut self.context()).context(ONLY_FORGOTTEN_HERE)
     }
 
     fn judge_name(&self) -> Option<String> {
@@ -171,7 +179,7 @@ impl Host for OwnMachine {
     }
 
     fn judge(&self, inquiry: &mut Inquiry) -> Result<Option<Verdict>> {
-        let cx = Context::new(self.owner.0.setup.clone(), ColorChoice::Never);
+        let cx = self.context();
         let judge = Judge::configured(&cx.client.setup)?
             .context("there is no judge; `whydex judge enable` sets one up")?;
         verdict(&cx, &judge, inquiry)?

@@ -58,11 +58,18 @@ mod searching;
 mod secrets;
 mod semantic;
 mod served;
+mod server_access;
+mod server_restore;
+mod server_running;
 mod sessions;
 mod setup;
 mod small_inputs;
 mod sources;
 mod stand_in;
+#[cfg(not(wine))]
+mod sync_model;
+#[cfg(not(wine))]
+mod syncing;
 mod system;
 mod talk;
 #[cfg(not(wine))]

@@ -5,10 +5,30 @@ use whydex_sources::remote::{Content, Entry, SyncRequest};
 
 use crate::browser::*;
 use crate::served::*;
+use crate::talk::Talk;
 use crate::world::*;
 
 const RETRIES: &str =
     "Retries stop after five attempts because the provider bans senders that go on.";
+
+/// Each route of the pages, its method, and its status for a stranger, for a colleague from whom
+/// `shop` is kept, for one with whom it is shared, and for its author.
+pub const PAGES: [(&str, &str, [u16; 4]); 14] = [
+    ("/assets/icon.svg", "GET", [200; 4]),
+    ("/assets/script.js", "GET", [200; 4]),
+    ("/assets/style.css", "GET", [200; 4]),
+    ("/", "GET", [401, 200, 200, 200]),
+    ("/timeline", "GET", [401, 200, 200, 200]),
+    ("/projects", "GET", [401, 200, 200, 200]),
+    ("/projects/{id}", "GET", [401, 404, 200, 200]),
+    ("/notes/{id}", "GET", [401, 404, 200, 200]),
+    ("/sessions/{id}", "GET", [401, 404, 200, 200]),
+    ("/sessions/{id}/forget", "GET", [401, 404, 403, 200]),
+    ("/sessions/{id}/forget", "POST", [401, 404, 403, 303]),
+    ("/judge", "POST", [401, 404, 404, 404]),
+    ("/sign-in", "POST", [401; 4]),
+    ("/sign-out", "POST", [401, 303, 303, 303]),
+];
 
 /// The author shares `shop`, and keeps `payroll`.
 fn author_on(server: &Server) -> Device {
@@ -56,6 +76,57 @@ fn author_on(server: &Server) -> Device {
     ]);
     author.share(&shop, true);
     author
+}
+
+#[test]
+fn every_page_against_every_kind_of_caller() {
+    let server = Server::new();
+    let (author, colleague) = (author_on(&server), server.device("colleague", "desk"));
+    let signed_in = |device: &Device| Browser::with_token(&server.url, &device.token);
+    let own = signed_in(&author);
+    let project = own.get("/projects").link("shop");
+    let addresses = [
+        own.get(&project).link("queue"),
+        own.get("/timeline").link("The zebraword"),
+        project,
+    ];
+    let check = |browser: &Browser, headers: &[(&str, &str)], column: usize| {
+        for (pattern, method, statuses) in PAGES {
+            let filled = addresses.iter().find_map(|address| {
+                let rest = pattern
+                    .strip_prefix(address.rsplit_once('/')?.0)?
+                    .strip_prefix("/{id}")?;
+                Some(format!("{address}{rest}"))
+            });
+            let path = format!("{}?q=retries", filled.as_deref().unwrap_or(pattern));
+            let page = browser.send(
+                method,
+                &path,
+                &[headers, &[("Origin", &server.url)]].concat(),
+                "",
+            );
+            assert_eq!(page.status, statuses[column], "{method} {path} {column}");
+            let own_words = ["zebraword", "five attempts", "Postgres", ">shop"];
+            assert!(
+                column > 1 || !own_words.iter().any(|it| page.html.contains(it)),
+                "{path}"
+            );
+        }
+    };
+    let (stranger, lost) = (Browser::at(&server.url), server.device("author", "lost"));
+    let revoked = signed_in(&lost);
+    server.operate(&["token", "revoke", &lost.id()]).ok();
+    check(&revoked, &[], 0);
+    // A token is traded for a cookie, and opens no page by itself.
+    check(
+        &stranger,
+        &[("Authorization", &format!("Bearer {}", author.token))],
+        0,
+    );
+    check(&signed_in(&colleague), &[], 2);
+    author.unshare(&synced_project("shop"));
+    check(&signed_in(&colleague), &[], 1);
+    check(&own, &[], 3);
 }
 
 #[test]
@@ -196,10 +267,7 @@ fn a_colleague_reads_what_is_shared_with_its_author_and_can_change_nothing() {
     assert_eq!(colleague.get("/sessions/pay").status, 404);
     let forget = author.get("/sessions/retries").link("Forget this session");
     assert_eq!(colleague.post(&forget, "").status, 403);
-    assert_has(
-        &colleague.post("/judge?q=why", "").html,
-        "there is no judge",
-    );
+    assert_has(&colleague.post("/judge?q=why", "").html, "no such judge");
     assert_has(&author.get("/sessions/retries").ok().text(), RETRIES);
     device.unshare(&synced_project("shop"));
     assert_eq!(colleague.get("/sessions/retries").status, 404);
@@ -269,4 +337,44 @@ fn a_machine_shows_a_colleagues_turns_with_their_author_and_cannot_forget_them()
     );
     assert_lacks(&session.html, "/forget");
     assert_eq!(browser.post(&format!("{address}/forget"), "").status, 403);
+}
+
+#[test]
+fn a_turn_that_is_forgotten_on_either_side_goes_from_both() {
+    let (server, world) = (Server::new(), World::new());
+    let talk = Talk::in_repository(&world, "shop");
+    for key in ["a", "b", "c"] {
+        talk.turn(key, &format!("please do the job {key}"), "Done.");
+    }
+    world.enable_archive();
+    let token = server.device("owner", "laptop").token;
+    finish(
+        &mut world.command(&["remote", "add", &server.url, "--yes"]),
+        token.as_bytes(),
+    )
+    .ok();
+    world.run(&["sync"]).ok();
+    let mut web = Web::new(&world);
+    let (here, there) = (web.browser(), Browser::with_token(&server.url, &token));
+    let forget = |key| {
+        format!(
+            "/sessions/{}/forget",
+            text(&world.row(&["show", key])["id"])
+        )
+    };
+    let (first, second) = (forget("a"), forget("b"));
+    assert_eq!(there.get(&first).status, 200);
+    assert_eq!(
+        (here.post(&first, "").status, there.get(&first).status),
+        (303, 404)
+    );
+    assert_eq!(there.post(&second, "").status, 303);
+    world.run(&["sync"]).ok();
+    assert_eq!(world.turns(), ["c"]);
+
+    drop(server);
+    assert_has(
+        &here.post(&forget("c"), "").text(),
+        "the server still has it",
+    );
 }

@@ -14,7 +14,7 @@ mod visit;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::request::Parts;
@@ -47,7 +47,7 @@ pub trait Host: Send + Sync {
 
     /// Adds the judge's wordings to the inquiry. `None` if it is about something that the judge may not read.
     fn judge(&self, _inquiry: &mut Inquiry) -> Result<Option<Verdict>> {
-        bail!("there is no judge")
+        Err(Problem::not_found("judge"))
     }
 }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use foldhash::HashMap;
 
+use super::facts::Fact;
 use super::log::{add_revision, last_revision};
 use super::places::Place;
 use super::shares::{all_shares, end_share};
@@ -28,7 +29,13 @@ struct Appender<'a, 's> {
     places: Vec<Place>,
 }
 
-pub(super) fn append(sql: Sql<'_>, owner: &str, machine: &str, entries: Vec<Entry>) -> Result<()> {
+/// Returns what was taken back, if anything was.
+pub(super) fn append(
+    sql: Sql<'_>,
+    owner: &str,
+    machine: &str,
+    entries: Vec<Entry>,
+) -> Result<Option<Fact>> {
     let before = last_revision(sql)?.sequence;
     let mut appender = Appender {
         places: Place::owned_by(sql, owner)?,
@@ -46,10 +53,20 @@ pub(super) fn append(sql: Sql<'_>, owner: &str, machine: &str, entries: Vec<Entr
         |it: &Entry| !(it.projects.iter()).any(|it| marks.iter().any(|mark| mark.covers(it)));
     let entries = Vec::from_iter(entries.into_iter().filter(is_open).map(|it| (it.id(), it)));
     let mut slots = appender.slots(entries.iter().map(|(id, _)| id))?;
-    let mut changed = Vec::new();
+    let (mut changed, mut taken_back) = (Vec::new(), Vec::new());
     for (id, entry) in entries {
         let slot = slots.entry(id.clone()).or_insert(Slot::EMPTY);
         if slot.take_in(entry, machine) {
+            match &slot.entry {
+                Some(entry) if takes_back(entry) => taken_back.push(entry.clone()),
+                Some(Entry {
+                    content: Content::Note(note),
+                    ..
+                }) if note.text.is_none() => {
+                    taken_back.push(Entry::new(Vec::new(), Content::Removed(id.clone())))
+                }
+                _ => {}
+            }
             changed.push(id);
         }
     }
@@ -62,7 +79,18 @@ pub(super) fn append(sql: Sql<'_>, owner: &str, machine: &str, entries: Vec<Entr
     if appender.sequence > before {
         add_revision(appender.sql, appender.sequence)?;
     }
-    Ok(())
+    Ok((!taken_back.is_empty()).then(|| Fact::TakenBack {
+        owner: owner.into(),
+        machine: machine.into(),
+        entries: taken_back,
+    }))
+}
+
+pub(super) fn takes_back(entry: &Entry) -> bool {
+    matches!(
+        entry.content,
+        Content::Forgotten(_) | Content::Mark(_) | Content::Removed(_)
+    )
 }
 
 pub(super) fn marks_of(sql: Sql<'_>, owner: &str) -> Result<Vec<SyncedMark>> {
@@ -93,6 +121,7 @@ impl Slot {
                     for project in known.projects.iter().filter(|_| self.machine != machine) {
                         if new.projects.iter().all(|it| it.key != project.key) {
                             new.projects.push(project.clone());
+                            has_all = "";
                         }
                     }
                 }
@@ -117,8 +146,9 @@ impl Appender<'_, '_> {
         let mut slots = HashMap::default();
         if let count @ 1.. = parameters.len() - 1 {
             let ids = placeholders(2, count);
+            // The `||` keeps a planner from reading all of a new owner's records, whom it takes to have few.
             let select = format!(
-                "SELECT id, number, machine, entry FROM records WHERE owner = ?1 AND id IN ({ids})"
+                "SELECT id, number, machine, entry FROM records WHERE owner || '' = ?1 AND id IN ({ids})"
             );
             for row in self.sql.query(&select, &parameters)? {
                 let slot = Slot {
@@ -175,7 +205,7 @@ impl Appender<'_, '_> {
         let holds_turns = match entry.content {
             Content::Turn(_) | Content::Session(_) => true,
             Content::Note(_) => false,
-            Content::Forgotten(_) | Content::Mark(_) => return Ok(None),
+            Content::Forgotten(_) | Content::Mark(_) | Content::Removed(_) => return Ok(None),
         };
         let is_it = |it: &&Place| it.holds_turns == holds_turns && it.projects == entry.projects;
         if let Some(known) = self.places.iter().find(is_it) {

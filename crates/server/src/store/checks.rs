@@ -6,8 +6,8 @@ use crate::Refused;
 use whydex_sources::archive::is_tombstone;
 use whydex_sources::remote::{Content, Entry, SyncRequest, SyncedProject};
 
-const MAX_NAME_BYTES: usize = 1024;
-const MAX_PROJECTS: usize = 256;
+const MAX_NAME_BYTES: usize = Entry::MAX_NAME_BYTES;
+const MAX_REVOKED: usize = 100_000;
 
 pub(super) fn check_request(request: &SyncRequest) -> Result<()> {
     if request.entries.len() > SyncRequest::MAX_ENTRIES {
@@ -16,13 +16,18 @@ pub(super) fn check_request(request: &SyncRequest) -> Result<()> {
             "a request holds {limit} entries at most"
         )));
     }
+    if request.revoked.len() > MAX_REVOKED {
+        return Err(Refused::too_large(format!(
+            "a request names {MAX_REVOKED} revoked tokens at most"
+        )));
+    }
     check_name(&request.machine)?;
     request.entries.iter().try_for_each(check_entry)
 }
 
 fn check_entry(entry: &Entry) -> Result<()> {
     entry.projects.iter().try_for_each(check_project)?;
-    let has_projects = (1..=MAX_PROJECTS).contains(&entry.projects.len());
+    let has_projects = (1..=Entry::MAX_PROJECTS).contains(&entry.projects.len());
     let is_sound = match &entry.content {
         Content::Turn(record) => {
             check_name(&record.turn.key)?;
@@ -35,6 +40,9 @@ fn check_entry(entry: &Entry) -> Result<()> {
         }
         Content::Session(_) => has_projects,
         Content::Forgotten(tombstone) => entry.projects.is_empty() && is_tombstone(tombstone),
+        Content::Removed(id) => {
+            entry.projects.is_empty() && is_tombstone(id.strip_prefix("note:").unwrap_or(id))
+        }
         Content::Mark(_) => entry.projects.is_empty(),
     };
     if !is_sound {
@@ -48,7 +56,7 @@ pub(super) fn check_project(project: &SyncedProject) -> Result<()> {
     check_name(&project.name)
 }
 
-fn check_name(name: &str) -> Result<()> {
+pub(super) fn check_name(name: &str) -> Result<()> {
     if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0') {
         return Err(Refused::malformed(format!(
             "a name or a key is 1 to {MAX_NAME_BYTES} bytes of text"

@@ -4,6 +4,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::facts::Fact;
 use super::{Caller, Store};
 use crate::database::{Value, insert};
 use whydex_sources::remote::random_secret;
@@ -41,7 +42,7 @@ impl Store {
     }
 
     pub(crate) fn sign_out(&self, ticket: &str) -> Result<()> {
-        let delete = "DELETE FROM sign_ins WHERE hash = ?1";
-        self.write(|sql| sql.query(delete, &[(&sha256(ticket)).into()]).map(drop))
+        let hash = sha256(ticket);
+        self.write(|sql| Fact::SignedOut { hash }.enact(sql))
     }
 }
