@@ -268,6 +268,7 @@ impl Card {
             Vec::new(),
         );
         let request = found.link.as_ref().and_then(|it| it.request.as_ref());
+        let request = request.filter(|it| **it != found.hit.note.name);
         quotes.extend(request.map(|it| ("Asked", Markup::line(it, words))));
         for passages in found.passages.chunk_by(|a, b| a.kind == b.kind) {
             let label = match passages[0].kind {
