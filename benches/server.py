@@ -26,6 +26,8 @@ from pathlib import Path
 from typing import Any
 
 CLIENTS = 20
+# As many as a machine asks for.
+CANDIDATES = 30
 SECONDS_OF_SEARCH = 10
 TURNS_PER_SESSION = 100
 SESSIONS_PER_PROJECT = 40
@@ -125,27 +127,27 @@ def through_the_daemon(machine: Machine) -> Iterator[Search]:
 
 
 @contextmanager
-def through_the_server(address: str, token: str) -> Iterator[Search]:
-    headers = {
-        "authorization": f"Bearer {token}",
-        "content-type": "application/json",
-        "accept": "application/json, text/event-stream",
-    }
+def through_the_server(address: str, token: str, path: str) -> Iterator[Search]:
+    """/mcp gives a whole answer, as the daemon does. /v1/extract gives what a machine then ranks itself."""
+    kinds = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
     with closing(http.client.HTTPConnection(address)) as connection:
 
         def search(words: str) -> bool:
-            connection.request("POST", "/mcp", json.dumps(tool_call(words)).encode(), headers)
-            return is_a_success(json.loads(connection.getresponse().read()))
+            extract = {"wanted": {"matching": {"texts": [words], "phrases": [], "limit": CANDIDATES}}}
+            body = json.dumps(tool_call(words) if path == "/mcp" else extract).encode()
+            try:
+                connection.request("POST", path, body, {"authorization": f"Bearer {token}", **kinds})
+                reply = connection.getresponse().read()
+            except (OSError, http.client.HTTPException):
+                connection.close()
+                return False
+            return is_a_success(json.loads(reply)) if path == "/mcp" else reply.endswith(b'"shortfall":null}')
 
         yield search
 
 
-def pause() -> None:
-    time.sleep(SECONDS_OF_SEARCH)
-
-
 def search_flat_out(connect: Connect, meanwhile: Job) -> tuple[float, int]:
-    """Returns the queries a second, and how many failed."""
+    """Returns the answers a second, and how many failed."""
     is_over = False
 
     def client(seed: int) -> list[bool]:
@@ -163,7 +165,7 @@ def search_flat_out(connect: Connect, meanwhile: Job) -> tuple[float, int]:
         finally:
             is_over = True
     outcomes = [outcome for it in clients for outcome in it.result()]
-    return len(outcomes) / (time.perf_counter() - started), outcomes.count(False)
+    return outcomes.count(True) / (time.perf_counter() - started), outcomes.count(False)
 
 
 class Server:
@@ -207,7 +209,7 @@ def measure(server: Server, original: Machine, imported: Cost, daemon: float) ->
         owner, token = server.add("owner", original)
         started, synced = time.perf_counter(), owner.cost_of("sync")
         connect = partial(through_the_server, server.address, token)
-        with connect() as search:
+        with connect("/v1/extract") as search:
             while not search(WORDS[0]) and time.perf_counter() < started + 20 * synced.seconds:
                 time.sleep(0.1)
         searchable, before = time.perf_counter() - started, server.calls()
@@ -218,12 +220,11 @@ def measure(server: Server, original: Machine, imported: Cost, daemon: float) ->
     row("its peak memory", f"{synced.megabytes:.0f} MB on the machine, {server.megabytes:.0f} MB on the server")
     row("requests of a sync with nothing new", str(calls))
     with server.running():
-        colleague, _ = server.add("colleague", original)
-        loads: dict[str, Job] = {"alone": pause, "beside a first sync": partial(colleague.run, "sync")}
-        for label, meanwhile in loads.items():
-            rate, failures = search_flat_out(connect, meanwhile)
+        for path in ["/v1/extract", "/mcp"]:
+            colleague, _ = server.add(f"colleague-{Path(path).name}", original)
+            rate, failures = search_flat_out(partial(connect, path), partial(colleague.run, "sync"))
             ratio = f"{rate:.1f}/s / {daemon:.1f}/s = {rate / daemon:.2f}"
-            row(f"searches {label} / daemon", f"{ratio}, and {failures} failed")
+            row(f"{path} beside a first sync / daemon", f"{ratio}, and {failures} failed")
     row("the server's peak memory then", f"{server.megabytes:.0f} MB")
 
 
@@ -237,6 +238,7 @@ def compare(binary: Path, turns: int, scratch: Path) -> None:
     imported = Machine(binary, scratch / "importer").cost_of("archive", "import", "--yes", str(export))
     original.run("daemon", "start")
     try:
+        pause = partial(time.sleep, SECONDS_OF_SEARCH)
         daemon, failures = search_flat_out(partial(through_the_daemon, original), pause)
     finally:
         original.run("daemon", "stop")

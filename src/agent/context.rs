@@ -52,9 +52,12 @@ fn entry(recalled: &Recalled, limit: usize, now: Timestamp) -> Option<String> {
         footer += &format!("\n  Expired: \"{}\" has passed.", quote::inline(phrase, 90));
     }
     let origin = quote::origin(&recalled.note, now);
-    // A turn's transcript is huge, or gone.
+    // A turn's transcript is huge, or gone. A colleague's path is their own words, and opens nothing here.
     let (source, label, most) = match recalled.note.turn {
         Some(_) => (format!("id {}", recalled.note.id), "Answered", MAX_OUTCOME),
+        None if recalled.note.colleague().is_some() => {
+            (format!("id {}", recalled.note.id), "Why", MAX_REASON)
+        }
         None => (quote::path(&recalled.note.path), "Why", MAX_REASON),
     };
     footer += &format!("\n  From {origin}: {source}");

@@ -138,8 +138,14 @@ fn one_called<'a>(name: &str, home: &Path, projects: &'a [ProjectInfo]) -> Resul
         .map(|test| Vec::from_iter(projects.iter().filter(|it| test(it))))
         .find(|named| !named.is_empty())
         .unwrap_or_default();
+    // Another machine's mark is on the repository, and is lifted for all of its checkouts at once.
+    let is_synced = |it: &Mark| matches!(it.rule, PrivacyRule::Imported { synced: Some(_) });
+    let is_one = |first: &ProjectInfo| {
+        !first.marks.is_empty() && named.iter().all(|it| it.marks == first.marks)
+    };
     match named[..] {
         [project] => Ok(project),
+        [first, ..] if first.marks.iter().all(is_synced) && is_one(first) => Ok(first),
         [] => bail!("no project has the name, id or path {name}; `whydex projects` lists them"),
         _ => {
             let ids: Vec<&str> = named.iter().map(|it| it.project_id.as_str()).collect();

@@ -45,6 +45,7 @@ mod lines;
 mod manners;
 mod manual;
 mod mcp;
+mod oauth;
 mod output;
 mod platforms;
 mod privacy;
@@ -54,6 +55,7 @@ mod ranking;
 mod reading;
 #[cfg(not(wine))]
 mod recorded;
+mod remote_mcp;
 mod searching;
 mod secrets;
 mod semantic;

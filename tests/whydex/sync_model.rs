@@ -70,7 +70,7 @@ fn pass_on(from: &TcpStream, to: &TcpStream, limit: u64) {
 struct Text {
     machine: usize,
     project: &'static str,
-    /// That of a note. A turn's key is its word.
+    /// That of a note.
     file: Option<PathBuf>,
     is_forgotten: bool,
 }
@@ -89,6 +89,11 @@ struct Model {
     may_be_shared: BTreeMap<&'static str, bool>,
     /// The words that were forgotten by a command which reached the server.
     gone: BTreeSet<String>,
+}
+
+/// It is not the word itself, since the next turn keeps it.
+fn key_of(word: &str) -> String {
+    word.replace("canary", "turn")
 }
 
 fn words_in(text: &str) -> BTreeSet<String> {
@@ -143,7 +148,8 @@ impl Model {
         let file = self.random.bool().then(|| here.note(project, &word, &said));
         if file.is_none() {
             let session = format!("{project}-{machine}-{}", self.random.u8(..2));
-            here.talk(project, &session).turn(&word, &said, "Agreed.");
+            here.talk(project, &session)
+                .turn(&key_of(&word), &said, "Agreed.");
         }
         let text = Text {
             is_forgotten: false,
@@ -184,7 +190,7 @@ impl Model {
         let ran = match &file {
             Some(file) => self.run(machine, &["forget", arg(file), "--yes"]),
             // It fails if the turn has not arrived yet.
-            None => self.run(machine, &["archive", "forget", &word, "--yes"]),
+            None => self.run(machine, &["archive", "forget", &key_of(&word), "--yes"]),
         };
         self.texts.get_mut(&word).unwrap().is_forgotten = ran.code == 0;
         if ran.code == 0 && !ran.err.contains("forgotten only here") {

@@ -87,7 +87,7 @@ impl AddArgs {
             })
         });
         let done = format!(
-            "This is {machine} of {}. `whydex sync` syncs now, and the daemon and the end of a \
+            "Added, as {} on {machine}. `whydex sync` syncs now, and the daemon and the end of a \
              session do so by themselves.",
             remote.account.user
         );

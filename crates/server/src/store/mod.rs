@@ -8,9 +8,11 @@ mod ledger;
 mod log;
 mod lookups;
 mod places;
+mod remembered;
 mod restore;
 mod shares;
 mod sign_ins;
+mod subjects;
 mod tokens;
 
 use anyhow::{Context, Result, ensure};
@@ -20,6 +22,7 @@ use ledger::Ledger;
 pub use log::Cursor;
 pub use lookups::Lookups;
 pub use places::Place;
+pub use remembered::Remembered;
 pub use tokens::{Caller, Token};
 use whydex_sources::Setup;
 

@@ -262,6 +262,10 @@ impl WorkplaceProjects<'_> {
         })
     }
 
+    pub fn numbers(&self) -> Vec<usize> {
+        self.projects.iter().map(|&(_, at)| at).collect()
+    }
+
     /// Nothing says whether the search met that repository's text, so the turn is kept to its own project.
     fn has_searched_a_restricted(&self, drafts: &[ProjectDraft]) -> bool {
         self.workplace.searched.iter().any(|folder| {
@@ -270,10 +274,6 @@ impl WorkplaceProjects<'_> {
                 .flat_map(ProjectDraft::paths)
                 .any(|it| it.starts_with(folder))
         })
-    }
-
-    pub fn numbers(&self) -> Vec<usize> {
-        self.projects.iter().map(|&(_, at)| at).collect()
     }
 
     /// The workplace with what another machine needs to treat its turns as this one does.

@@ -139,7 +139,11 @@ impl<'a> Customs<'a> {
         let worked_in = numbers.iter().map(|number| self.by_number[number]);
         let owner = layout.turn_place(id).map(|it| (it, layout.project_of(it)));
         let Some((_, owner)) = owner.filter(|(place, _)| !place.is_private()) else {
-            return closed_or_held(worked_in.chain(owner.map(|(_, owner)| owner)));
+            let searched = &layout.workplaces[&id].searched;
+            let is_below = |path: &Path| searched.iter().any(|it| path.starts_with(it));
+            let below = self.by_path.iter().filter(|(path, _)| is_below(path));
+            let others = below.map(|(_, it)| *it).chain(owner.map(|(_, it)| it));
+            return closed_or_held(worked_in.chain(others));
         };
         let counts = |it: &&Project| {
             let is_repository =

@@ -1,6 +1,5 @@
 //! Gathers entries into requests, and records what the server has taken.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -8,10 +7,12 @@ use anyhow::{Result, bail};
 use super::{Syncer, json};
 use whydex_sources::fault;
 use whydex_sources::remote::{
-    Account, Call, Connection, Content, Entry, Kind, LastSync, Remote, RemoteError, SyncReply,
-    SyncRequest, UNCONFIRMED,
+    Call, Connection, Content, Entry, Kind, LastSync, Remote, RemoteError, SyncReply, SyncRequest,
+    UNCONFIRMED,
 };
+use whydex_text::{one_line, shorten};
 
+const MAX_CAUSE_CHARS: usize = 400;
 const BATCH_BYTES: usize = SyncRequest::MAX_BYTES / 4;
 const PATIENCE: Duration = Duration::from_secs(120);
 /// The seconds that a busy server is given, one after the other.
@@ -141,7 +142,8 @@ impl Syncer<'_> {
         let has_moved = progress.cursor.as_ref() != Some(&reply.cursor);
         self.has_more = reply.has_more && has_moved && reply.withheld_because.is_none();
         if let Some(cause) = reply.withheld_because {
-            let warning = format!("nothing was received from the server: {cause}");
+            let cause = shorten(&one_line(&cause), MAX_CAUSE_CHARS).into_owned();
+            let warning = format!("nothing is received or taken back for now, since {cause}");
             self.report.warnings.insert(warning);
         } else if !reply.has_more {
             progress.has_read_all = true;
@@ -171,7 +173,7 @@ impl Syncer<'_> {
         self.report.requests += 1;
         let reply = call(connection, &request)?;
         self.report.refilled |= reply.must_refill;
-        self.learn(&reply.account, &reply.revoked)?;
+        self.learn(&reply)?;
         if reply.must_refill {
             self.ledger.start_over(Some(reply.cursor))?;
             bail!(MustRefill);
@@ -179,19 +181,27 @@ impl Syncer<'_> {
         Ok(Some(reply))
     }
 
-    fn learn(&mut self, account: &Account, revoked: &[String]) -> Result<()> {
+    /// Keeps what every reply says of the account and of revoked tokens.
+    fn learn(&mut self, reply: &SyncReply) -> Result<()> {
         let (setup, known) = (&self.engine.setup, &mut self.remote);
-        if known.account == *account && revoked.iter().all(|it| known.revoked.contains(it)) {
-            return Ok(());
-        }
-        if self.report.refilled {
+        let was_restored = &mut self.ledger.progress.was_restored;
+        *was_restored |= reply.must_refill;
+        // A server that withholds entries withholds the shares too.
+        let account = match reply.withheld_because {
+            Some(_) => known.account.clone(),
+            None => reply.account.clone(),
+        };
+        if reply.withheld_because.is_none() && std::mem::take(was_restored) {
             let ended = (known.account.own_shares()).filter(|it| !account.shares.contains(it));
-            let ended = BTreeSet::from_iter(ended.map(|it| it.project.name.clone()));
+            let ended = ended.map(|it| it.project.name.clone());
             LastSync::update(setup, |last| last.ended_shares.extend(ended));
         }
+        if known.account == account && reply.revoked.iter().all(|it| known.revoked.contains(it)) {
+            return Ok(());
+        }
         let learn = |remote: &mut Remote| {
-            remote.account.clone_from(account);
-            remote.revoked.extend(revoked.iter().cloned());
+            remote.account.clone_from(&account);
+            remote.revoked.extend(reply.revoked.iter().cloned());
         };
         learn(known);
         Remote::update(setup, learn)
