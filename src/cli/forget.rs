@@ -91,8 +91,9 @@ pub(super) fn tell_of_other_machines(cx: &Context) {
     }
 }
 
+pub(super) const ONLY_FORGOTTEN_HERE: &str =
+    "it is forgotten only here until `whydex sync` succeeds, and the server still has it";
+
 pub(super) fn reach_other_machines(cx: &mut Context) {
-    let at_stake =
-        "it is forgotten only here until `whydex sync` succeeds, and the server still has it";
-    sync_at_once(cx, at_stake);
+    sync_at_once(cx, ONLY_FORGOTTEN_HERE);
 }

@@ -30,7 +30,7 @@ struct Route {
     gives: Gives,
 }
 
-/// A route that is missing here fails the test.
+/// A route that is missing here and from the table of pages fails the test.
 fn routes() -> Vec<Route> {
     let route = |pattern, target, body, gives| Route {
         pattern,
@@ -109,6 +109,7 @@ fn every_route_against_every_kind_of_caller() {
         .lines()
         .filter_map(|it| Some(it.split_once(" serving ")?.1));
     let listed = routes().into_iter().map(|it| it.pattern);
+    let listed = listed.chain(crate::web_served::PAGES.map(|it| it.0));
     assert_eq!(BTreeSet::from_iter(served), BTreeSet::from_iter(listed));
 
     let [owner, revoked] = ["laptop", "lost"].map(|name| server.device("owner", name));

@@ -144,6 +144,16 @@ impl Gatherer<'_> {
             Wanted::Notes => {
                 self.look_up(|it| it.deciding(&self.admitted(|it| !it.holds_turns)))?
             }
+            Wanted::Activity => {
+                let turns = self.admitted(|it| it.holds_turns);
+                self.extract.activity = self.look_up(|it| it.activity(&turns))?;
+                return Ok(());
+            }
+            Wanted::ProjectNames => {
+                let names = self.places.iter().map(|it| it.projects[0].name.clone());
+                self.extract.project_names = names.collect();
+                return Ok(());
+            }
             Wanted::Totals => {
                 self.extract.totals = self.look_up(|it| it.totals())?;
                 return Ok(());

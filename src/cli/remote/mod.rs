@@ -12,7 +12,7 @@ use serde_json::json;
 use super::consent::Consent;
 use super::context::{Context, Exit, example};
 pub use status::{RemoteStatus, check};
-pub use sync::{SyncArgs, sync_at_once};
+pub use sync::{SyncArgs, sync_at_once, sync_if_there_is_a_remote};
 use whydex_sources::remote::Remote;
 
 /// Connect this machine to a whydex server, and choose what colleagues see there

@@ -96,12 +96,16 @@ pub(super) fn sync(cx: &mut Context, is_dry: bool) -> Result<SyncReport> {
 
 /// Does nothing without a remote. A failure is a warning, which begins with what is `at_stake`.
 pub fn sync_at_once(cx: &mut Context, at_stake: &str) {
-    if let Ok(None) = Remote::load(&cx.client.setup) {
-        return;
-    }
-    if let Err(error) = cx.console.flush().and_then(|()| sync(cx, false)) {
+    if let Err(error) = sync_if_there_is_a_remote(cx) {
         cx.console.warn(&format!("{at_stake}: {error:#}"));
     }
+}
+
+pub fn sync_if_there_is_a_remote(cx: &mut Context) -> Result<()> {
+    if let Ok(None) = Remote::load(&cx.client.setup) {
+        return Ok(());
+    }
+    cx.console.flush().and_then(|()| sync(cx, false)).map(drop)
 }
 
 fn describe(counts: Counts) -> String {

@@ -32,6 +32,13 @@ CREATE TABLE tokens (
     is_witness BIGINT NOT NULL
 );
 
+-- The browsers that are signed in. `hash` is the SHA-256 of a cookie, and `token` that of its token.
+CREATE TABLE sign_ins (
+    hash TEXT PRIMARY KEY,
+    token TEXT NOT NULL,
+    expires BIGINT NOT NULL
+);
+
 -- The token that each subject of an OAuth issuer stands for.
 CREATE TABLE subjects (
     -- The SHA-256 of the issuer's URL and the subject.

@@ -22,6 +22,9 @@ pub(super) enum Fact {
     TokenRevoked {
         hash: String,
     },
+    SignedOut {
+        hash: String,
+    },
     ShareEnded {
         owner: String,
         key: String,
@@ -74,6 +77,9 @@ impl Fact {
                     &[hash.into()],
                 )?;
             }
+            Self::SignedOut { hash } => {
+                sql.query("DELETE FROM sign_ins WHERE hash = ?1", &[hash.into()])?;
+            }
             Self::ShareEnded { owner, key } => end_share(sql, owner, key)?,
             Self::TakenBack {
                 owner,
@@ -81,7 +87,7 @@ impl Fact {
                 entries,
             } => drop(append(sql, owner, machine, entries.clone())?),
             Self::TrustLost => {
-                sql.script("DELETE FROM shares; UPDATE tokens SET is_held = 1, is_witness = 1")?;
+                sql.script("DELETE FROM shares; DELETE FROM sign_ins; UPDATE tokens SET is_held = 1, is_witness = 1")?;
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::places::Place;
 use crate::database::{Sql, Value, listed, placeholders};
 use whydex_core::search::Admitted;
-use whydex_sources::remote::{Authored, ProjectTotals};
+use whydex_sources::remote::{Authored, DailyTurns, ProjectTotals};
 
 /// An extract ends at whichever comes first.
 pub const MAX_RECORDS: usize = 20_000;
@@ -206,6 +206,20 @@ impl<'a, 's> Lookups<'a, 's> {
                 .max(Timestamp::from_second(row.number(2)).ok());
         }
         Ok(totals.into_values().collect())
+    }
+
+    pub fn activity(&mut self, admitted: &Admitted) -> Result<DailyTurns> {
+        let ((passes, parameters), day) = (condition(admitted), DailyTurns::DAY_IN_SECONDS);
+        let select = format!(
+            "SELECT place, (time - ?1) / {day}, count(*) FROM records WHERE {passes} GROUP BY 1, 2"
+        );
+        let places = HashMap::from_iter(self.places.iter().map(|it| (it.id, it)));
+        let mut all = DailyTurns::default();
+        for row in self.sql.query(&select, &parameters)? {
+            let project = &places[&row.number(0)].projects[0];
+            all.add(&project.name, row.number(1), row.number(2) as usize);
+        }
+        Ok(all)
     }
 
     fn numbers(&mut self, select: &str) -> Result<Vec<i64>> {

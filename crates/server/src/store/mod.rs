@@ -3,6 +3,7 @@
 mod appending;
 mod checks;
 mod facts;
+mod forgetting;
 mod ledger;
 mod log;
 mod lookups;
@@ -10,6 +11,7 @@ mod places;
 mod remembered;
 mod restore;
 mod shares;
+mod sign_ins;
 mod subjects;
 mod tokens;
 

@@ -3,7 +3,7 @@
 //! The server only picks them. They are ranked, judged and quoted by the engine that asked, which is
 //! given nothing that its viewer may not see, and so can let nothing slip in a count or a suggestion.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,9 @@ pub enum Wanted {
     /// Every note, and the turns that mark a decision as one.
     Decisions,
     Notes,
+    /// How many turns each project has on each day from `since` on.
+    Activity,
+    ProjectNames,
     #[default]
     Totals,
 }
@@ -70,6 +73,8 @@ pub struct Extract {
     pub notes: Option<Statistics>,
     pub turns: Option<Statistics>,
     pub totals: Vec<ProjectTotals>,
+    pub project_names: BTreeSet<String>,
+    pub activity: DailyTurns,
     /// The positions among the request's projects of those that match nothing.
     pub unknown_projects: Vec<usize>,
     /// Why something that was wanted may be missing.
@@ -100,6 +105,19 @@ pub struct ProjectTotals {
     pub notes: usize,
     pub turns: usize,
     pub modified: Option<Timestamp>,
+}
+
+/// How many turns there are, by the project's name and then by the number of whole days since a start.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DailyTurns(pub BTreeMap<String, BTreeMap<u32, usize>>);
+
+impl DailyTurns {
+    pub const DAY_IN_SECONDS: i64 = 24 * 60 * 60;
+
+    pub fn add(&mut self, project: &str, day: i64, turns: usize) {
+        let days = self.0.entry(project.to_owned()).or_default();
+        *days.entry(day as u32).or_default() += turns;
+    }
 }
 
 impl Call for ExtractRequest {

@@ -17,7 +17,7 @@ pub use clearance::{Clearance, Customs};
 pub use connection::{Connection, RemoteError};
 pub use entry::{Content, Entry, SyncedMark, SyncedNote, SyncedProject};
 pub use extract::{
-    Authored, Extract, ExtractRequest, ProjectChoice, ProjectTotals, Statistics, Wanted,
+    Authored, DailyTurns, Extract, ExtractRequest, ProjectChoice, ProjectTotals, Statistics, Wanted,
 };
 pub use ledger::{CONFIRMED, Kind, Ledger, UNCONFIRMED};
 pub use mirror::Mirror;
