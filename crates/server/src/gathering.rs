@@ -1,21 +1,20 @@
 //! Picks the extract that a request asks for, from the places that its caller may see.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::index::patience;
 use crate::store::{Lookups, Place};
 use crate::{Refused, Service};
 use whydex_core::catalog::session_number;
-use whydex_core::index::document_id;
+use whydex_core::index::{Searchable, document_id};
 use whydex_core::search::{Admitted, Sought};
 use whydex_sources::agents::PartKind;
 use whydex_sources::remote::{
     Authored, Content, Extract, ExtractRequest, ProjectChoice, Statistics, Wanted,
 };
 use whydex_text::note::Source;
-use whydex_text::{fold, words};
+use whydex_text::{Stemmer, fold, words};
 
 const MAX_TEXTS: usize = 9;
 const MAX_TEXT_BYTES: usize = 64 << 10;
@@ -29,13 +28,13 @@ const TURNS_WITH_NEIGHBOURS: usize = 8;
 const FEW_CANDIDATES: usize = 10;
 /// A log shows only the start of a prompt or an answer.
 const OUTLINE_BYTES: usize = 2000;
-const PATIENCE_WITH_THE_INDEX: Duration = Duration::from_secs(5);
 
 struct Gatherer<'a> {
     service: &'a Service,
     request: &'a ExtractRequest,
     places: Vec<Place>,
     extract: Extract,
+    is_index_behind: bool,
 }
 
 impl Service {
@@ -45,6 +44,7 @@ impl Service {
             service: self,
             request,
             places: Vec::new(),
+            is_index_behind: false,
             extract: Extract {
                 user: user.to_owned(),
                 ..Extract::default()
@@ -156,6 +156,11 @@ impl Gatherer<'_> {
             entries.iter_mut().for_each(cut_to_an_outline);
         }
         self.extract.entries = entries;
+        if self.is_index_behind {
+            keep_statistics_to_the_entries(&mut self.extract);
+            self.extract.shortfall =
+                Some("the server's index is behind, so the latest text may be missing".into());
+        }
         if !is_whole {
             self.extract.shortfall =
                 Some("the server has more than one answer holds; name a project or a time".into());
@@ -165,10 +170,9 @@ impl Gatherer<'_> {
 
     fn matching(&mut self, texts: &[String], phrases: &[String], limit: usize) -> Result<Vec<i64>> {
         let settled = self.look_up(|it| it.settled())?;
-        if !(self.service.follower).wait_for(settled, PATIENCE_WITH_THE_INDEX) {
-            self.extract.shortfall =
-                Some("the server's index is behind, so the latest text may be missing".into());
-        }
+        // A first index may be missing although nothing is settled.
+        self.is_index_behind =
+            self.is_index_behind || !(self.service.follower).wait_for(settled.max(1), patience());
         let (mut numbers, mut best_turns) = (Vec::new(), Vec::new());
         for (nth, text) in texts.iter().enumerate() {
             let (phrases, asked) = (if nth == 0 { phrases } else { &[] }, words(text));
@@ -295,6 +299,16 @@ fn add_statistics(known: &mut Option<Statistics>, more: Statistics) {
     match known {
         Some(known) => known.frequencies.extend(more.frequencies),
         None => *known = Some(more),
+    }
+}
+
+/// An index that is behind may still count a word that only forgotten text had.
+fn keep_statistics_to_the_entries(extract: &mut Extract) {
+    let (stemmer, entries) = (&mut Stemmer::new(), extract.entries.iter());
+    let documents = entries.filter_map(|it| Searchable::of(&it.entry));
+    let counts = Vec::from_iter(documents.flat_map(|it| it.terms(stemmer).counts));
+    for statistics in extract.notes.iter_mut().chain(&mut extract.turns) {
+        (statistics.frequencies).retain(|term, _| counts.iter().any(|it| it.contains_key(term)));
     }
 }
 

@@ -13,6 +13,7 @@ mod service;
 mod store;
 
 pub use http::serve;
+pub use index::{Layout, OpenSearch};
 pub use refusal::Refused;
 pub use service::Service;
 pub use store::{Caller, Store, Token};

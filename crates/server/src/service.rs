@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use axum::http::StatusCode;
 
-use crate::index::{Embedded, Follower, Retriever};
+use crate::index::{Embedded, Follower, OpenSearch, Retriever};
 use crate::{Caller, Refused, Store};
 use whydex_core::engine::{Answer, Asker, Engine, Request};
 use whydex_sources::Setup;
@@ -24,14 +24,18 @@ struct UserAsker {
 }
 
 impl Service {
-    /// Its index follows the log until it is stopped.
-    pub fn start(store: Store, setup: Setup) -> Result<Arc<Self>> {
+    /// Its index follows the log until it is stopped, and is in the cache folder unless there is a
+    /// `cluster`.
+    pub fn start(store: Store, setup: Setup, cluster: Option<OpenSearch>) -> Result<Arc<Self>> {
         let setup = Setup {
             cache_dir: setup.cache_dir.join(format!("server-{}", store.id)),
             ..setup
         };
         let service = Arc::new(Self {
-            retriever: Box::new(Embedded::new(setup.cache_dir.join("index"))),
+            retriever: match cluster {
+                Some(cluster) => Box::new(cluster),
+                None => Box::new(Embedded::new(setup.cache_dir.join("index"))),
+            },
             follower: Follower::default(),
             store,
             setup,

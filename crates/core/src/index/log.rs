@@ -9,14 +9,15 @@ use tantivy::SegmentMeta;
 use super::documents::{add_document, file_name_if_new};
 use super::error::IndexError;
 use super::lifecycle::{Feed, Index};
-use super::schema::{Row, agent_hash};
+use super::schema::{FORMAT, Row, agent_hash};
 use super::segments::{SegmentBuilder, thread_count};
+use super::terms::{TermSink, Terms};
 use super::turn_document::{self, document_of};
 use super::writer;
 use whydex_sources::agents::{Agent, ClaudeCode};
 use whydex_sources::remote::{Content, Entry};
-use whydex_text::Document;
 use whydex_text::note::Source;
+use whydex_text::{Document, Stemmer};
 
 /// Fewer documents are not worth a thread.
 const MIN_PER_SEGMENT: usize = 500;
@@ -31,6 +32,8 @@ pub struct Searchable {
 
 pub struct Change {
     pub number: u64,
+    /// It grows with each change to the record, and is at first its number.
+    pub sequence: u64,
     /// With its place. `None` if the entry is no document, or is one no more.
     pub document: Option<(u64, Searchable)>,
 }
@@ -39,6 +42,8 @@ pub struct Changes {
     pub changes: Vec<Change>,
     /// How far they bring an index, in the log's own terms.
     pub position: String,
+    /// Whether the log went on after that.
+    pub has_more: bool,
 }
 
 pub trait Log {
@@ -52,11 +57,18 @@ pub trait Log {
 /// One update commits one batch of changes.
 pub struct LogFeed<'a> {
     pub log: &'a dyn Log,
+    /// An index that was built under another count starts again.
+    pub rebuilds: i64,
     /// That of the index afterwards.
     pub position: Option<String>,
+    /// Whether the log went on after that.
+    pub has_more: bool,
 }
 
 impl Searchable {
+    /// It grows whenever an entry would yield other terms.
+    pub const VERSION: u64 = FORMAT + turn_document::VERSION as u64;
+
     pub fn of(entry: &Entry) -> Option<Self> {
         match &entry.content {
             Content::Turn(record) => Some(Self {
@@ -77,6 +89,15 @@ impl Searchable {
             _ => None,
         }
     }
+
+    /// The same that the embedded index is given.
+    pub fn terms(&self, stemmer: &mut Stemmer) -> Terms {
+        let (terms, row) = (Terms::default(), Row::of_file("", 0, 0, self.source));
+        let mut sink = TermSink { terms, stemmer };
+        add_document(&mut sink, row, &self.document, &self.file_name, "")
+            .expect("this sink writes nothing");
+        sink.terms
+    }
 }
 
 impl Feed for LogFeed<'_> {
@@ -85,7 +106,7 @@ impl Feed for LogFeed<'_> {
         if !index.is_as_opened() {
             index.reopen();
         }
-        let version = format!("{} ", turn_document::VERSION);
+        let version = format!("{}.{} ", Searchable::VERSION, self.rebuilds);
         let position = index.position().and_then(|it| it.strip_prefix(&version));
         self.position = match position {
             Some(position) if !is_rebuild && self.log.has_been_at(position)? => {
@@ -96,8 +117,11 @@ impl Feed for LogFeed<'_> {
         if self.position.is_none() {
             index.close();
         }
-        let Some(Changes { changes, position }) =
-            self.log.changes_after(self.position.as_deref())?
+        let Some(Changes {
+            changes,
+            position,
+            has_more,
+        }) = self.log.changes_after(self.position.as_deref())?
         else {
             return Ok(());
         };
@@ -120,14 +144,17 @@ impl Feed for LogFeed<'_> {
                 Some(&payload),
             )?)
         })?;
-        self.position = Some(position);
+        (self.position, self.has_more) = (Some(position), has_more);
         Ok(())
     }
 }
 
 fn segment_of(changes: &[&Change], index: &tantivy::Index) -> Result<SegmentMeta, IndexError> {
     let mut builder = SegmentBuilder::new(index)?;
-    for Change { number, document } in changes {
+    for Change {
+        number, document, ..
+    } in changes
+    {
         if let Some((place, it)) = document {
             let mut row = Row::of_file("", *number, *place, it.source);
             row.agent = agent_hash(&it.agent);

@@ -19,6 +19,7 @@ mod schema;
 mod segments;
 mod snapshot;
 mod store;
+mod terms;
 #[cfg(test)]
 mod tests;
 pub(crate) mod turn_document;
@@ -36,4 +37,5 @@ pub use report::{Progress, ScanReport, Undated};
 pub use schema::{Row, Zone, agent_hash, document_id, kind_hash};
 pub use snapshot::{Posting, Snapshot};
 pub use store::Usage;
+pub use terms::Terms;
 pub use turns::{TurnFeed, turn_stamp};

@@ -16,7 +16,7 @@ pub fn idf(document_frequency: u32, index: &Snapshot) -> f32 {
     idf_among(index.document_count(), document_frequency)
 }
 
-pub(super) fn idf_among(documents: u32, document_frequency: u32) -> f32 {
+pub fn idf_among(documents: u32, document_frequency: u32) -> f32 {
     let (all, holding) = (documents as f32, document_frequency as f32);
     (1.0 + (all - holding + 0.5).max(0.0) / (holding + 0.5)).ln()
 }

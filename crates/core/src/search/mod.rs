@@ -30,6 +30,7 @@ mod spelling;
 mod steering;
 mod understand;
 
+pub use bm25f::idf_among;
 pub use collection::Collection;
 pub use concept::{Concept, Origin};
 pub use explain::Contribution;

@@ -14,7 +14,7 @@ use crate::index::{Doc, Row, Snapshot, Zone, agent_hash, kind_hash};
 use whydex_sources::remote::Statistics;
 use whydex_text::note::Source;
 
-/// So many terms that a word may stand for are looked up, the shortest first.
+/// So many terms that a word may stand for are scored, the shortest first.
 const MAX_GUESSES: usize = 32;
 
 /// A document must be in one of the `places`, and pass each other filter that is not empty.
@@ -136,8 +136,13 @@ impl<'a> Picker<'a> {
             completions.sort_by_key(String::len);
             let mut guesses = word.corrections();
             guesses.retain(|term| self.index.may_hold(term));
-            for term in guesses.iter().chain(&completions).take(MAX_GUESSES) {
+            // Only those count that the asker can see, or hidden words could crowd them out.
+            let enough = self.statistics.frequencies.len() + MAX_GUESSES;
+            for term in guesses.iter().chain(&completions) {
                 self.score(term, self.sought.guess_weight(), most, &mut scores)?;
+                if self.statistics.frequencies.len() == enough {
+                    break;
+                }
             }
         }
         Ok(scores)

@@ -7,6 +7,7 @@ use crate::weights::Weights;
 use whydex_text::{Rarity, is_unspaced, rarity, stem};
 
 pub struct Sought {
+    pub is_for_turns: bool,
     pub words: Vec<SoughtWord>,
     /// A document must hold all of these terms.
     pub required: Vec<String>,
@@ -43,6 +44,7 @@ impl Sought {
         };
         let concepts = unmeasured_concepts(text, weights.section("query"));
         Self {
+            is_for_turns,
             words: concepts.into_iter().map(word).collect(),
             required: terms_of(&phrases.join(" "), false),
             weights,

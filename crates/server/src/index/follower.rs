@@ -8,6 +8,8 @@ use crate::Store;
 
 /// Other servers write to the log too, and tell nobody.
 const POLLING_INTERVAL: Duration = Duration::from_secs(1);
+/// While a query waits for another server to feed the index, it is looked at so often.
+const URGED_INTERVAL: Duration = Duration::from_millis(30);
 /// A long sync is indexed in batches of this much time, and not in many small commits.
 const GATHERING_TIME: Duration = Duration::from_millis(500);
 
@@ -23,41 +25,45 @@ struct State {
     reached: i64,
     /// Whether someone waits for it to get further.
     is_urged: bool,
+    /// Why it got no further at the last try.
+    failure: Option<String>,
     is_stopped: bool,
 }
 
 impl Follower {
     /// Returns once it is stopped.
     pub fn run(&self, retriever: &dyn Retriever, store: &Store) {
-        let mut last_failure = None;
         while !self.state().is_stopped {
             let outcome = retriever.follow(store);
-            let mut state = self.state();
-            let has_moved = outcome
-                .as_ref()
-                .is_ok_and(|&it| it != std::mem::replace(&mut state.reached, it));
+            let has_more = matches!(outcome, Ok(true));
             let failure = outcome.err().map(|error| format!("{error:#}"));
-            if let Some(cause) = failure.as_ref().filter(|_| failure != last_failure) {
-                log::warn!("the index does not follow the log: {cause}");
+            let mut state = self.state();
+            match &failure {
+                _ if failure == state.failure => {}
+                Some(cause) => log::warn!("the index does not follow the log: {cause}"),
+                None => log::info!("the index follows the log again"),
             }
-            last_failure = failure;
+            let before = std::mem::replace(&mut state.reached, retriever.reached());
+            state.failure = failure;
             self.has_changed.notify_all();
-            let rest = if has_moved {
-                GATHERING_TIME
-            } else {
-                POLLING_INTERVAL
+            let (least, most) = match (has_more, state.reached == before) {
+                (true, _) => continue,
+                (false, true) => (URGED_INTERVAL, POLLING_INTERVAL),
+                (false, false) => (Duration::ZERO, GATHERING_TIME),
             };
-            let is_idle =
-                |it: &mut State| !it.is_stopped && (!it.is_urged || last_failure.is_some());
-            let rested = self.has_changed.wait_timeout_while(state, rest, is_idle);
+            drop(state);
+            std::thread::sleep(least);
+            let is_idle = |it: &mut State| !it.is_stopped && (!it.is_urged || it.failure.is_some());
+            let rested = (self.has_changed).wait_timeout_while(self.state(), most, is_idle);
             rested.unwrap_or_else(PoisonError::into_inner).0.is_urged = false;
         }
     }
 
-    /// Says whether the index has got to `sequence` in time.
+    /// Says whether the index has got to `sequence` in time. Nobody waits for one that is failing.
     pub fn wait_for(&self, sequence: i64, patience: Duration) -> bool {
         let is_behind = |state: &mut State| {
-            let is_behind = state.reached < sequence && !state.is_stopped;
+            let is_behind =
+                state.reached < sequence && !state.is_stopped && state.failure.is_none();
             if is_behind && !std::mem::replace(&mut state.is_urged, true) {
                 self.has_changed.notify_all();
             }

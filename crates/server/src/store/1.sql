@@ -85,3 +85,12 @@ CREATE TABLE sightings (
     PRIMARY KEY (number, session)
 );
 CREATE INDEX sightings_by_session ON sightings (session);
+
+-- It has one row.
+CREATE TABLE feeding (
+    -- Empty unless a server is feeding OpenSearch. It starts with that server's process id.
+    lease TEXT NOT NULL,
+    -- How often the operator has asked for a new index.
+    rebuilds BIGINT NOT NULL
+);
+INSERT INTO feeding VALUES ('', 0);

@@ -186,19 +186,28 @@ impl Log for Store {
             .unwrap_or_default()
             .sequence;
         let limits = (RECORDS_FOR_AN_INDEX, BYTES_FOR_AN_INDEX);
-        let (rows, next) =
-            self.read(|sql| page(sql, "number, place, entry", ("TRUE", &[]), after, limits))?;
+        let (rows, next) = self.read(|sql| {
+            page(
+                sql,
+                "number, place, entry, sequence",
+                ("TRUE", &[]),
+                after,
+                limits,
+            )
+        })?;
         let change = |row: Row| {
             // One damaged row costs only itself.
             let document = row.json(2).ok().as_ref().and_then(Searchable::of);
             Change {
                 number: row.number(0).cast_unsigned(),
+                sequence: row.number(3).cast_unsigned(),
                 document: row.maybe_number(1).map(i64::cast_unsigned).zip(document),
             }
         };
         Ok((next.sequence > after).then(|| Changes {
             changes: rows.into_par_iter().map(change).collect(),
             position: next.to_string(),
+            has_more: next.sequence < next.revision.sequence,
         }))
     }
 }

@@ -2,6 +2,7 @@
 
 mod appending;
 mod checks;
+mod feeding;
 mod log;
 mod lookups;
 mod places;
@@ -11,6 +12,7 @@ mod tokens;
 use anyhow::{Context, Result, ensure};
 
 use crate::database::{self, Database, Mode, Sql, Value};
+pub use feeding::Lease;
 pub use log::Cursor;
 pub use lookups::Lookups;
 pub use places::Place;
