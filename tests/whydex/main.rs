@@ -44,7 +44,10 @@ mod lines;
 mod manners;
 mod manual;
 mod mcp;
+mod opensearch;
+mod opensearch_mock;
 mod output;
+mod picking;
 mod platforms;
 mod privacy;
 #[cfg(not(wine))]

@@ -1,5 +1,6 @@
 //! A real server in a home folder of its own. It uses SQLite, or a new database of the PostgreSQL that
-//! `WHYDEX_TEST_POSTGRES` names, as `postgres://user@127.0.0.1:5432`.
+//! `WHYDEX_TEST_POSTGRES` names, as `postgres://user@127.0.0.1:5432`. It has its own index, or one in the
+//! OpenSearch at the URL in `WHYDEX_TEST_OPENSEARCH`.
 
 use std::fs::{self, File};
 use std::process::{Child, Stdio};
@@ -46,7 +47,16 @@ impl Server {
     }
 
     pub fn with(arguments: &[&str]) -> Self {
-        let world = World::new();
+        match std::env::var("WHYDEX_TEST_OPENSEARCH") {
+            Ok(url) => Self::within(
+                World::new().with_env("WHYDEX_FAULT", "deadline"),
+                &[arguments, &["--opensearch", &url, "--shards", "2"]].concat(),
+            ),
+            Err(_) => Self::within(World::new(), arguments),
+        }
+    }
+
+    pub fn within(world: World, arguments: &[&str]) -> Self {
         let mut server = Self {
             database: new_database(&world),
             url: "http://127.0.0.1:0".into(),
