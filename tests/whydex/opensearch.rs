@@ -16,8 +16,15 @@ fn world() -> World {
     World::new().with_env("WHYDEX_FAULT", "deadline")
 }
 
+fn started(world: World, arguments: &[&str]) -> Server {
+    let mut server = Server::unstarted(world);
+    server.arguments = arguments.iter().map(|it| it.to_string()).collect();
+    server.start();
+    server
+}
+
 fn served_by(cluster: &MockCluster) -> (Server, Device) {
-    let server = Server::within(world(), &["--opensearch", &cluster.url]);
+    let server = started(world(), &["--opensearch", &cluster.url]);
     let owner = server.device("owner", "laptop");
     (server, owner)
 }
@@ -50,7 +57,7 @@ fn the_cluster_gets_sorted_terms_and_the_server_keeps_no_index() {
     let cluster = MockCluster::new();
     let nodes = format!("{},{}", closed_port(), cluster.url);
     let arguments = ["--opensearch", &nodes, "--shards", "3", "--replicas", "2"];
-    let server = Server::within(world(), &arguments);
+    let server = started(world(), &arguments);
     let (owner, shop) = (server.device("owner", "laptop"), synced_project("shop"));
     let said = ["Otters retried parseJson", "Zebras and zebras waited"];
     owner.send(vec![turn_entry(&shop, "talk", 0, said)]);
@@ -126,7 +133,7 @@ fn while_the_index_takes_nothing_in_an_answer_says_so_and_holds_nothing_taken_ba
 
 #[test]
 fn with_no_cluster_all_but_search_goes_on() {
-    let mut server = Server::within(world(), &["--opensearch", &closed_port()]);
+    let mut server = started(world(), &["--opensearch", &closed_port()]);
     let (owner, shop) = (server.device("owner", "laptop"), synced_project("shop"));
     owner.send(vec![turn_entry(&shop, "talk", 0, ["otter", "pond"])]);
     cannot_search(&owner, "OpenSearch cannot be reached");
@@ -224,12 +231,11 @@ fn an_index_of_another_release_is_replaced_only_by_a_newer_one() {
 #[test]
 fn an_index_that_is_ahead_of_a_restored_database_is_dropped() {
     let cluster = MockCluster::new();
-    let mut server = Server::within(world(), &["--opensearch", &closed_port()]);
+    let mut server = Server::unstarted(world());
     let folder = server.world.home.clone();
-    server.kill();
     // It is an SQLite file even where the other tests use PostgreSQL.
     server.database = arg(&folder.join("own.db")).to_owned();
-    server.arguments[1].clone_from(&cluster.url);
+    server.arguments = vec!["--opensearch".into(), cluster.url.clone()];
     server.start();
     let owner = server.device("owner", "laptop");
     owner.send(notes("shop", "otter", 1));
@@ -257,7 +263,7 @@ fn credentials_come_from_the_environment_and_are_never_shown() {
     let with_password = |password| {
         let world = world().with_env("WHYDEX_OPENSEARCH_USER", "owner");
         let world = world.with_env("WHYDEX_OPENSEARCH_PASSWORD", password);
-        let server = Server::within(world, &["--opensearch", &cluster.url]);
+        let server = started(world, &["--opensearch", &cluster.url]);
         let owner = server.device("owner", "laptop");
         owner.send(notes("shop", "otter", 1));
         (server, owner)
@@ -280,5 +286,27 @@ fn credentials_come_from_the_environment_and_are_never_shown() {
         let ran = half.run(&["serve", "--opensearch", url]);
         ran.fails_with(complaint);
         assert_lacks(&ran.err, "canaryword");
+    }
+}
+
+/// Another server, which refuses the call, stands in for a node with a certificate.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_node_needs_a_certificate_that_the_system_trusts() {
+    let (home, names) = (World::new(), ["127.0.0.1".to_owned()]);
+    let [own, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(names.clone()).unwrap());
+    let file = |name, text| arg(&write(&home.home.join(name), text)).to_owned();
+    let key = file("key.pem", own.signing_key.serialize_pem());
+    let (own, other) = (
+        file("own.pem", own.cert.pem()),
+        file("other.pem", other.cert.pem()),
+    );
+    let node = started(world(), &["--tls-cert", &own, "--tls-key", &key]);
+    for (trusted, cause) in [(own, "OpenSearch refused with"), (other, "certificate")] {
+        let world = world().with_env("SSL_CERT_FILE", &trusted);
+        let server = started(world, &["--opensearch", &node.url]);
+        let owner = server.device("owner", "laptop");
+        owner.send(notes("shop", "otter", 1));
+        cannot_search(&owner, cause);
     }
 }

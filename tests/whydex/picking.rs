@@ -5,7 +5,7 @@ use whydex_sources::remote::{Content, Entry, Extract, ExtractRequest, RemoteErro
 use crate::served::*;
 use crate::world::*;
 
-pub fn matching(text: &str, phrases: &[&str], limit: usize) -> ExtractRequest {
+fn asking(text: &str, phrases: &[&str], limit: usize) -> ExtractRequest {
     ExtractRequest {
         wanted: Wanted::Matching {
             texts: vec![text.into()],
@@ -27,7 +27,7 @@ pub fn names_in(extract: &Extract) -> Vec<String> {
 }
 
 pub fn search(device: &Device, text: &str) -> Result<Extract, RemoteError> {
-    device.call(&matching(text, &[], 30))
+    device.call(&asking(text, &[], 30))
 }
 
 /// `count` notes of `project` that say `text`, in files that are named after its first word.
@@ -48,19 +48,19 @@ fn synonyms_guesses_and_filters_decide_what_is_picked() {
         turn_entry(&shop, "talk", 0, ["Are releases signed?", "They are."]),
     ]);
     let signed = |change: fn(&mut ExtractRequest)| {
-        let mut request = matching("signed", &[], 30);
+        let mut request = asking("signed", &[], 30);
         change(&mut request);
         request
     };
     for (request, expected) in [
         (signed(|_| {}), "hooks.md pods.md talk-0"),
-        (matching("db", &[], 30), "rows.md"),
-        (matching("webhoks", &[], 30), "hooks.md"),
-        (matching("kubern", &[], 30), "pods.md"),
-        (matching("signed images", &["images"], 30), "pods.md"),
-        (matching("zebras", &[], 30), ""),
-        (matching("=>", &[], 30), ""),
-        (matching("signed", &[], 0), ""),
+        (asking("db", &[], 30), "rows.md"),
+        (asking("webhoks", &[], 30), "hooks.md"),
+        (asking("kubern", &[], 30), "pods.md"),
+        (asking("signed images", &["images"], 30), "pods.md"),
+        (asking("zebras", &[], 30), ""),
+        (asking("=>", &[], 30), ""),
+        (asking("signed", &[], 0), ""),
         (signed(|it| it.kinds = vec!["Feedback".into()]), "pods.md"),
         (signed(|it| it.agents = vec!["codex".into()]), ""),
         (
@@ -73,7 +73,7 @@ fn synonyms_guesses_and_filters_decide_what_is_picked() {
         assert_eq!(picked.join(" "), expected, "{request:?}");
     }
     let long = Vec::from_iter((0..3000).map(|nth| format!("word{nth}"))).join(" ");
-    let extract = owner.call(&matching(&long, &[&long], 30)).unwrap();
+    let extract = owner.call(&asking(&long, &[&long], 30)).unwrap();
     assert!(extract.entries.is_empty());
 }
 
@@ -86,7 +86,7 @@ fn hidden_text_makes_no_word_common_and_crowds_out_no_guess() {
     owner.send(notes("shop", "heron kubernetes", 1));
     owner.send(notes("shop", "otter pond", 5));
 
-    let extract = owner.call(&matching("heron otter", &[], 1)).unwrap();
+    let extract = owner.call(&asking("heron otter", &[], 1)).unwrap();
     assert_eq!(names_in(&extract), ["heron-0.md"]);
     let counted = extract.notes.unwrap();
     assert_eq!((counted.documents, counted.frequencies["heron"]), (6, 1));
@@ -114,7 +114,7 @@ fn among_many_documents_rare_words_are_counted_exactly_and_common_ones_nearly() 
     eventually("all is indexed", || {
         search(&owner, "heron").is_ok_and(|it| it.shortfall.is_none())
     });
-    let extract = owner.call(&matching("heron otter", &[], 1)).unwrap();
+    let extract = owner.call(&asking("heron otter", &[], 1)).unwrap();
     assert_eq!(names_in(&extract), ["rare-0"]);
     let counted = extract.turns.unwrap();
     assert_eq!(counted.frequencies["heron"], 1);
