@@ -10,7 +10,6 @@ import http.client
 import json
 import os
 import signal
-import subprocess
 import threading
 import urllib.error
 from collections import Counter
@@ -21,7 +20,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from served import DIRECT, Device, Server, turn, wait_until
+from served import DIRECT, Device, Server, new_database, query, turn, wait_until
 
 TURNS_PER_ROUND = 20
 
@@ -87,20 +86,18 @@ def tombstone(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-def pause_the_feeder(servers: list[Server], psql: list[str]) -> Server:
+def has_lease(server: Server, database: str) -> bool:
+    return query(database, "SELECT lease FROM feeding").startswith(f"{server.process.pid} ")
+
+
+def pause_the_feeder(servers: list[Server], database: str) -> Server:
     """It is caught with the lease, and outside any transaction that would hold up the other's writes."""
-
-    def ask(select: str) -> str:
-        return subprocess.check_output([*psql, "-Atc", select], encoding="utf-8").strip()
-
-    for _ in range(2000):
-        for server in servers:
-            if ask("SELECT lease FROM feeding").startswith(f"{server.process.pid} "):
-                server.process.send_signal(signal.SIGSTOP)
-                is_writing = ask("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") != "0"
-                if not is_writing and ask("SELECT lease FROM feeding").startswith(f"{server.process.pid} "):
-                    return server
-                server.process.send_signal(signal.SIGCONT)
+    for server in (it for it in servers * 1000 if has_lease(it, database)):
+        server.process.send_signal(signal.SIGSTOP)
+        is_writing = query(database, "SELECT pid FROM pg_locks WHERE locktype = 'advisory'")
+        if not is_writing and has_lease(server, database):
+            return server
+        server.process.send_signal(signal.SIGCONT)
     raise TimeoutError("no server was caught feeding")
 
 
@@ -110,17 +107,23 @@ def is_green(node: str) -> bool:
     return bool(health["status"] == "green" and health["active_shards"] == 2 * health["active_primary_shards"] > 0)
 
 
-def disturb(load: Load, arguments: argparse.Namespace) -> None:
-    both, psql = load.servers, [arguments.psql, arguments.database]
+def print_logs(servers: list[Server]) -> None:
+    for server in servers:
+        print(*(line for line in server.log.read_text().splitlines() if "/v1/" not in line), "", sep="\n")
+
+
+def disturb(load: Load, database: str, arguments: argparse.Namespace) -> None:
+    both = load.servers
     load.goes_on("at the start")
     both[0].operate("reindex")
     wait_until("the index is rebuilt", lambda: sum(it.log.read_text().count("is full") for it in both) > 1)
     load.goes_on("after a rebuild")
 
     # The paused server wakes with a batch that the other has overtaken.
-    paused = pause_the_feeder(both, psql)
+    paused = pause_the_feeder(both, database)
     load.servers = [it for it in both if it is not paused]
-    wait_until("the other takes over", lambda: load.is_answered(load.rounds - 1, Random()))
+    wait_until("the other takes over", lambda: not has_lease(paused, database))
+    wait_until("it has caught up", lambda: load.is_answered(load.rounds - 1, Random()))
     paused.process.send_signal(signal.SIGCONT)
     load.servers = both
     load.goes_on("after a pause of the feeder")
@@ -128,7 +131,7 @@ def disturb(load: Load, arguments: argparse.Namespace) -> None:
     wait_until("every shard has a replica", lambda: is_green(arguments.nodes[-1]))
     os.kill(arguments.first_node_pid, signal.SIGKILL)
     load.goes_on("after the death of a node")
-    pause_the_feeder(both, psql).process.kill()
+    pause_the_feeder(both, database).process.kill()
     load.goes_on("after the death of the feeder")
 
 
@@ -136,20 +139,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("scratch", type=Path)
-    parser.add_argument("psql")
-    parser.add_argument("database")
     parser.add_argument("first_node_pid", type=int)
     parser.add_argument("nodes", nargs=2)
-    arguments = parser.parse_args()
+    arguments, database = parser.parse_args(), new_database()
     with contextlib.ExitStack() as stack:
-        flags = (arguments.database, "--opensearch", ",".join(arguments.nodes))
+        flags = (database, "--opensearch", ",".join(arguments.nodes))
         servers = [Server(arguments.binary, arguments.scratch / name, *flags) for name in ("first", "second")]
         pool = stack.enter_context(ThreadPoolExecutor())
         load = Load([stack.enter_context(it) for it in servers])
-        stack.callback(lambda: print(*(it.log.read_text() for it in servers), sep="\n"))
+        stack.callback(print_logs, servers)
         clients = [pool.submit(load.write), *(pool.submit(load.search, seed) for seed in range(3))]
         try:
-            disturb(load, arguments)
+            disturb(load, database, arguments)
         finally:
             load.is_over.set()
         for client in clients:

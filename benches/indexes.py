@@ -14,7 +14,7 @@ from statistics import median, quantiles
 from typing import Any
 from urllib.request import Request
 
-from served import DIRECT, Device, Server, turn, wait_until
+from served import DIRECT, Device, Server, new_database, query, turn, wait_until
 
 USERS, PROJECTS_PER_USER, TURNS_PER_SESSION, TURNS_PER_REQUEST = 10, 10, 20, 2000
 STOP_WORDS = "the a to of and in is for it that on with not when as by from or this before".split()
@@ -102,16 +102,15 @@ def measure(server: Server, cluster: str | None, language: Language) -> list[str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("opensearch")
     parser.add_argument("turns", type=int, nargs="+")
-    for name in ("--binary", "--scratch"):
-        parser.add_argument(name, type=Path, required=True)
-    for name in ("--database", "--opensearch"):
-        parser.add_argument(name, required=True)
     arguments = parser.parse_args()
-    language, loaded, cluster = Language(), 0, arguments.opensearch
+    language, loaded, cluster, database = Language(), 0, arguments.opensearch, new_database()
 
     def server(name: str, *flags: str) -> Server:
-        return Server(arguments.binary, arguments.scratch / name, arguments.database, *flags)
+        return Server(arguments.binary, arguments.scratch / name, database, *flags)
 
     print("| Turns | Index | Time to index | Size | Server's peak memory | Median | 95th percentile | Searches a second |")
     print("|---|---|---|---|---|---|---|---|", flush=True)
@@ -124,6 +123,8 @@ def main() -> None:
                 for nth in range(1, PROJECTS_PER_USER):
                     owner.share(f"project{nth}")
         loaded = turns
+        # Otherwise PostgreSQL would do this by itself, while an index is timed.
+        query(database, "VACUUM ANALYZE records, sightings")
         for name, url in (("embedded", None), ("OpenSearch", cluster)):
             with server(f"{name}-{turns}", *(("--opensearch", url, "--shards", "2") if url else ())) as it:
                 print("|", " | ".join([f"{turns:,}", name, *measure(it, url, language)]), "|", flush=True)

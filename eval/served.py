@@ -26,6 +26,17 @@ def environment(home: Path, root: Path | None = None) -> dict[str, str]:
     return kept | {name: str(folder) for name, folder in folders.items()}
 
 
+def new_database() -> str:
+    """In the PostgreSQL that `.ci/postgres` has started."""
+    postgres = os.environ["WHYDEX_TEST_POSTGRES"]
+    query(f"{postgres}/postgres", "CREATE DATABASE whydex")
+    return f"{postgres}/whydex"
+
+
+def query(database: str, statement: str) -> str:
+    return subprocess.check_output(["psql", database, "-XAtc", statement], encoding="utf-8").strip()
+
+
 def wait_until(what: str, holds: Callable[[], object], seconds: float = 120) -> None:
     deadline = time.monotonic() + seconds
     while not holds():
