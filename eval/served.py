@@ -61,7 +61,8 @@ class Server:
         return re.findall(r"Listening on (\S+)\n", self.log.read_text("utf-8"))
 
     def operate(self, *arguments: str) -> str:
-        return subprocess.check_output([*self._serve, *arguments], env=self.env, encoding="utf-8").strip()
+        command = [*self._serve, *arguments]
+        return subprocess.run(command, env=self.env, capture_output=True, encoding="utf-8", check=True).stdout.strip()
 
     def device(self, user: str) -> Device:
         return Device(self.url, self.operate("token", "add", user))

@@ -64,7 +64,7 @@ def main() -> None:
         with Server(arguments.binary, scratch / "filled", database) as server:
             owner.join(server, "owner")
             owner.run("sync")
-            owner.run("remote", "share", "--yes", "--", *(it["id"] for it in owner.rows("projects")))
+            owner.run("remote", "share", "--yes", "--", *(it["project_id"] for it in owner.rows("projects")))
         indexes: dict[str, list[str]] = {"embedded": []}
         if arguments.opensearch:
             indexes["OpenSearch"] = ["--opensearch", arguments.opensearch]

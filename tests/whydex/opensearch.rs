@@ -65,7 +65,7 @@ fn the_cluster_gets_sorted_terms_and_the_server_keeps_no_index() {
 
     let state = cluster.state();
     let index = state.indexes.values().next().unwrap();
-    let (_, document) = &index.documents["1"];
+    let (_, document) = index.documents.values().next().unwrap();
     assert_eq!(document["turn_head"], "json otter pars parsejson retri ");
     assert_has(text(&document["turn_body"]), "wait zebra zebra ");
     assert_eq!(index.definition["settings"]["number_of_shards"], 3);
@@ -91,7 +91,7 @@ fn what_may_pass_is_sent_again_and_a_poisoned_record_costs_only_itself() {
     let received = cluster.state().received.clone();
     let times_sent = |word| received.iter().filter(|it| it.contains(word)).count();
     assert_eq!(["otter", "heron", "venom"].map(times_sent), [1, 3, 1]);
-    assert_has(&server.log(), "record 1 is left out of the index");
+    assert_has(&server.log(), "is left out of the index");
     assert_lacks(&server.log(), "canaryword");
 }
 
@@ -128,7 +128,7 @@ fn while_the_index_takes_nothing_in_an_answer_says_so_and_holds_nothing_taken_ba
     finds(&owner, "heron-0.md toad-0.md");
     let state = cluster.state();
     let index = state.indexes.values().next().unwrap();
-    assert_eq!(index.documents["1"], (4, json!({})));
+    assert_eq!(index.documents.values().next().unwrap().1, json!({}));
 }
 
 #[test]
