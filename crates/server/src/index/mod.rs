@@ -24,8 +24,8 @@ pub trait Retriever: Send + Sync {
     fn pick(&self, sought: &Sought, admitted: &Admitted, limit: usize) -> Result<Picked>;
 }
 
-/// How long a query waits for the index to catch up, or to answer. A machine gives up after twice that.
+/// How long a query waits for the index to catch up, and then to answer. A machine waits for both.
 pub fn patience() -> Duration {
     let is_tested_under_load = whydex_sources::fault::is_injected("deadline");
-    Duration::from_secs(if is_tested_under_load { 40 } else { 4 })
+    Duration::from_secs(if is_tested_under_load { 40 } else { 3 })
 }
