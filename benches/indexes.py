@@ -8,7 +8,6 @@ import random
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
@@ -47,10 +46,13 @@ class Language:
         return turn(f"project{session % PROJECTS_PER_USER}", f"s{session}", nth, " ".join(phrases[:3]), answer)
 
 
-def load(server: Server, owners: list[Device], language: Language, numbers: range) -> None:
+def load(owners: list[Device], language: Language, numbers: range) -> None:
+    cursors: dict[Device, str] = {}
+
     def send(start: int) -> None:
-        owner = replace(owners[start // TURNS_PER_REQUEST % USERS], url=server.url)
-        owner.send([language.entry(it) for it in range(start, min(start + TURNS_PER_REQUEST, numbers.stop))])
+        owner = owners[start // TURNS_PER_REQUEST % USERS]
+        entries = [language.entry(it) for it in range(start, min(start + TURNS_PER_REQUEST, numbers.stop))]
+        cursors[owner] = owner.send(entries, cursors.get(owner))
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(send, numbers[::TURNS_PER_REQUEST]))
@@ -118,7 +120,7 @@ def main() -> None:
         # This one is given a path of the cluster that does not exist, so that it indexes nothing.
         with server("loading", "--opensearch", f"{cluster}/no/such/path") as loading:
             owners = [loading.device(f"user{nth}") for nth in range(USERS)]
-            load(loading, owners, language, range(loaded, turns))
+            load(owners, language, range(loaded, turns))
             for owner in owners:
                 for nth in range(1, PROJECTS_PER_USER):
                     owner.share(f"project{nth}")

@@ -86,11 +86,13 @@ class Device:
         with DIRECT.open(request, timeout=120) as reply:
             return json.load(reply)
 
-    def send(self, entries: list[Any]) -> None:
-        self.call("sync", {"machine": "machine", "entries": entries})
+    def send(self, entries: list[Any], cursor: str | None = None) -> str:
+        """Returns the next cursor. With none, the server looks through all of the user's log."""
+        flags = {"has_more": False, "wants_own": False, "revoked": []}
+        return str(self.call("sync", {"machine": "machine", "cursor": cursor, "entries": entries, **flags})["cursor"])
 
     def share(self, name: str) -> None:
-        self.call("shares", {"begin": [project(name)], "has_conversations": True})
+        self.call("shares", {"begin": [project(name)], "has_conversations": True, "end": []})
 
     def search(self, text: str, limit: int = 30) -> Any:
         """The extract, or None if the server says that it cannot give a whole one."""
