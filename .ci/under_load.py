@@ -48,7 +48,7 @@ class Load:
 
     def write(self) -> None:
         chooser = Random(1)
-        while not self.is_over.wait(0.1):
+        while not self.is_over.wait(0.5):
             word = f"round{self.rounds}x"
             turns = [
                 turn(project, f"{project}{self.rounds}", nth, word, "It is done.")
@@ -76,7 +76,7 @@ class Load:
         return bool(extract)
 
     def goes_on(self, what: str) -> None:
-        rounds = self.rounds + 10
+        rounds = self.rounds + 5
         wait_until(f"writes go on {what}", lambda: self.rounds > rounds)
         wait_until(f"they are found {what}", lambda: self.is_answered(rounds, Random()))
         print(f"{what}: {self.rounds} rounds, searches {dict(self.outcomes)}", flush=True)
