@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 
 use super::context::{Context, Exit, example};
 use crate::agent;
-use whydex_server::{Issuer, Listening, Service, Site, Store, TlsFiles, Token};
+use whydex_server::{Issuer, Layout, Listening, OpenSearch, Service, Site, Store, TlsFiles, Token};
 use whydex_text::day;
 
 const DATABASE_VARIABLE: &str = "WHYDEX_DATABASE";
@@ -43,13 +43,32 @@ pub struct ServeArgs {
     /// server/server.db in the data folder
     #[arg(long, global = true, value_name = "URL")]
     database: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
     /// Print JSON Lines
     #[arg(long, global = true)]
     json: bool,
 }
 
+#[derive(clap::Args)]
+struct ClusterArgs {
+    /// Keep the index in OpenSearch. Name several nodes with commas between
+    #[arg(long, value_name = "URL", value_delimiter = ',')]
+    opensearch: Vec<String>,
+    /// Into how many parts a new index in OpenSearch is split
+    #[arg(long, value_name = "N", default_value_t = 4, requires = "opensearch")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    shards: u16,
+    /// How many further copies of each part are kept, as far as there are nodes
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "opensearch")]
+    replicas: u16,
+}
+
 #[derive(clap::Subcommand)]
 enum ServeAction {
+    /// Have the running servers build their index again
+    #[command(after_help = example("whydex serve reindex"))]
+    Reindex,
     /// Let a device in, or shut it out
     #[command(subcommand, after_help = example("whydex serve token list"))]
     Token(TokenAction),
@@ -85,6 +104,14 @@ enum TokenAction {
     },
 }
 
+impl ClusterArgs {
+    fn cluster(&self) -> Result<Option<OpenSearch>> {
+        let (shards, replicas) = (self.shards, self.replicas);
+        let new = || OpenSearch::new(&self.opensearch, Layout { shards, replicas });
+        (!self.opensearch.is_empty()).then(new).transpose()
+    }
+}
+
 impl ServeArgs {
     fn listening(&self) -> Result<Listening> {
         let tls = self.tls_cert.clone().zip(self.tls_key.clone());
@@ -101,6 +128,7 @@ impl ServeArgs {
     pub fn run(self, cx: &mut Context) -> Result<Exit> {
         let setup = cx.client.setup.clone();
         let listening = self.listening()?;
+        let cluster = self.cluster.cluster()?;
         let from_environment = || {
             std::env::var(DATABASE_VARIABLE)
                 .ok()
@@ -110,7 +138,7 @@ impl ServeArgs {
         let store = Store::open(database.as_deref(), &setup)?;
         match self.action {
             None => {
-                let service = Service::start(store, setup)?;
+                let service = Service::start(store, setup, cluster)?;
                 whydex_server::serve(&service, &listening, |site| {
                     let audience = self
                         .oauth_audience
@@ -118,6 +146,10 @@ impl ServeArgs {
                     let issuer = self.oauth_issuer.map(|url| Issuer::new(&url, audience));
                     Ok(agent::http::routes(site, issuer.transpose()?))
                 })?;
+            }
+            Some(ServeAction::Reindex) => {
+                store.ask_for_a_rebuild()?;
+                (cx.console).line("The servers will build a new index.");
             }
             Some(ServeAction::Token(TokenAction::Add {
                 user,

@@ -46,7 +46,10 @@ mod manners;
 mod manual;
 mod mcp;
 mod oauth;
+mod opensearch;
+mod opensearch_mock;
 mod output;
+mod picking;
 mod platforms;
 mod privacy;
 #[cfg(not(wine))]

@@ -1,5 +1,6 @@
 //! A real server in a home folder of its own. It uses SQLite, or a new database of the PostgreSQL that
-//! `WHYDEX_TEST_POSTGRES` names, as `postgres://user@127.0.0.1:5432`.
+//! `WHYDEX_TEST_POSTGRES` names, as `postgres://user@127.0.0.1:5432`. It has its own index, or one in the
+//! OpenSearch at the URL in `WHYDEX_TEST_OPENSEARCH`.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -103,6 +104,12 @@ impl Server {
         let log = File::create(self.world.home.join("serve.log")).unwrap();
         let arguments = ["serve", "--database", &self.database, "--listen", address];
         let mut command = self.world.command(&arguments);
+        if let Ok(cluster) = std::env::var("WHYDEX_TEST_OPENSEARCH")
+            && !self.arguments.iter().any(|it| it == "--opensearch")
+        {
+            command.args(["--opensearch", &cluster, "--shards", "2"]);
+            command.env("WHYDEX_FAULT", "deadline");
+        }
         let command = command.args(&self.arguments).stdin(Stdio::null());
         let mut process = command.stderr(log).spawn().unwrap();
         let url = || {

@@ -15,6 +15,7 @@ mod store;
 pub use http::{
     Issuer, Listening, MAX_BODY_BYTES, Routes, Site, TlsFiles, admit, bearer_token, blocking, serve,
 };
+pub use index::{Layout, OpenSearch};
 pub use refusal::Refused;
 pub use service::Service;
 pub use store::{Caller, Remembered, Store, Token};

@@ -20,7 +20,9 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// A peer that has vanished is given up after so long.
 const PATIENCE_WITH_SILENCE: Duration = Duration::from_secs(30);
 /// Writers take turns, so that the log's entries are committed in the order of their sequence numbers.
-const TAKE_TURN: &str = "SELECT pg_advisory_xact_lock(x'77687978'::int)";
+/// A server that hangs loses its turn, or it would stop all the others.
+const TAKE_TURN: &str = "SET LOCAL idle_in_transaction_session_timeout = '60s';
+    SELECT pg_advisory_xact_lock(x'77687978'::int)";
 /// Each statement is written for an index, which the planner passes over while a first sync outruns
 /// its statistics.
 const KEEP_TO_INDEXES: &str =

@@ -4,6 +4,7 @@ mod appending;
 mod checks;
 mod facts;
 mod forgetting;
+mod feeding;
 mod ledger;
 mod log;
 mod lookups;
@@ -18,6 +19,7 @@ mod tokens;
 use anyhow::{Context, Result, ensure};
 
 use crate::database::{self, Database, Mode, Sql, Value};
+pub use feeding::Lease;
 use ledger::Ledger;
 pub use log::Cursor;
 pub use lookups::Lookups;
