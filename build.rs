@@ -23,4 +23,12 @@ fn main() {
     } else if target.contains("windows-gnu") {
         println!("cargo::rustc-link-arg-bins=-Wl,--stack,{STACK_BYTES}");
     }
+
+    // At a fixed address, the loader has no pointers to patch. Patching them took a third of the
+    // program's start, and grew with its size. The stack, the heap and the libraries still move.
+    let features = std::env::var("CARGO_CFG_TARGET_FEATURE").unwrap_or_default();
+    let is_known = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"].contains(&&*target);
+    if is_known && !features.contains("crt-static") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
 }

@@ -14,18 +14,25 @@ pub enum Rarity {
     Unlisted,
 }
 
-static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+/// Splitting them all into words would cost more than a query does.
+static LINES: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let lines = include_str!("dictionary.txt").lines();
-    let lines = lines.filter(|line| !line.starts_with('#'));
-    lines.flat_map(|line| line.split(' ')).collect()
+    lines.filter(|line| !line.starts_with('#')).collect()
 });
+
+fn words_from_line(line: usize) -> impl Iterator<Item = &'static str> {
+    LINES[line..].iter().flat_map(|line| line.split(' '))
+}
 
 /// That of the commonest word whose stem is `term`.
 pub fn rarity(term: &str) -> Rarity {
     // Stemming may change a word's last letter, and keeps what comes before.
     let start = term.get(..term.len().saturating_sub(1).max(2));
     let start = start.unwrap_or(term);
-    let from_start = WORDS[WORDS.partition_point(|word| *word < start)..].iter();
+    let line = LINES
+        .partition_point(|line| *line < start)
+        .saturating_sub(1);
+    let from_start = words_from_line(line).skip_while(|word| *word < start);
     let mut alike = from_start.take_while(|word| word.starts_with(start));
     match alike.find(|word| stem(word.trim_end_matches('*')) == term) {
         Some(word) if word.ends_with('*') => Rarity::Everyday,
@@ -40,7 +47,7 @@ mod tests {
 
     #[test]
     fn a_word_is_known_in_any_inflection() {
-        assert!(WORDS.is_sorted());
+        assert!(words_from_line(0).is_sorted());
         for (words, expected) in [
             ("seven cents using stories dying", Rarity::Everyday),
             ("receipts walruses", Rarity::Ordinary),

@@ -2,6 +2,7 @@
 //! holds the one analyser.
 
 pub mod calendar;
+mod chunks;
 mod dates;
 mod dictionary;
 mod document;
@@ -28,6 +29,7 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
+pub use chunks::for_each_chunk;
 pub use dates::{age, parse_date};
 pub use dictionary::{Rarity, rarity};
 pub use document::Document;
@@ -50,7 +52,7 @@ pub use zone::{day, is_bare_date, local, note_time, utc_date};
 /// A file's bytes as text with `\n` line ends. A byte order mark chooses the encoding.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    if text.contains('\r') {
+    if memchr::memchr(b'\r', text.as_bytes()).is_some() {
         text.replace("\r\n", "\n").replace('\r', "\n").into()
     } else {
         text

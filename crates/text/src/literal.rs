@@ -13,8 +13,11 @@ impl Folded {
         // The sign that carries a quotation on to its next line is part of the line break.
         for word in text.split("\n> ").flat_map(str::split_whitespace) {
             let start = folded.len();
-            word.split(['*', '`'])
-                .for_each(|piece| fold_into(piece, &mut folded));
+            if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+                folded.push_str(word);
+            } else {
+                (word.split(['*', '`'])).for_each(|piece| fold_into(piece, &mut folded));
+            }
             if folded.len() == start {
                 folded.push_str(word);
             }

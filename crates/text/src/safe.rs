@@ -22,23 +22,32 @@ pub(super) fn is_hidden(c: char) -> bool {
 
 /// In no order.
 pub(super) fn hidden_offsets(text: &str) -> impl Iterator<Item = usize> {
-    // Dashes and arrows begin with the byte E2, as some hidden characters do. The other bytes that
-    // may begin one are in few texts, and the compiler looks for them many bytes at a time.
-    let is_rare = |b: u8| {
-        let is_control = (b < b' ') & (b != b'\n') & (b != b'\t') | (b == 0x7f);
-        is_control
-            | (b == 0xc2)
-            | (b == 0xcd)
-            | (b == 0xd8)
-            | (b == 0xe1)
-            | (b == 0xe3)
-            | (b >= 0xef)
+    const BLOCK: usize = 64;
+    let bytes = text.as_bytes();
+    // Dashes and arrows begin with the byte E2, as some hidden characters do. The other pairs of
+    // bytes that may begin one are in few texts, and the compiler looks for many at a time.
+    let may_begin = |(&first, &second): (&u8, &u8)| {
+        (first < b' ') & (first != b'\n') & (first != b'\t')
+            | (first == 0x7f)
+            | (first == 0xc2) & (second <= 0xad)
+            | (first == 0xcd)
+            | (first == 0xd8)
+            | (first == 0xe1)
+            | (first == 0xe3) & (second == 0x85)
+            | (first >= 0xef) & (second != 0xbc) & (second != 0x9f)
     };
-    let blocks = (0..).step_by(256).zip(text.as_bytes().chunks(256));
-    let rare = blocks
-        .filter(move |(_, block)| block.iter().fold(0, |any, &b| any | u8::from(is_rare(b))) > 0)
-        .flat_map(move |(start, block)| (start..).zip(block).filter(move |&(_, &b)| is_rare(b)));
-    let starts = memchr::memchr_iter(0xe2, text.as_bytes()).chain(rare.map(|(at, _)| at));
+    let is_suspect = move |&start: &usize| {
+        bytes[start..]
+            .first_chunk::<{ BLOCK + 1 }>()
+            .is_none_or(|block| {
+                let pairs = block[..BLOCK].iter().zip(&block[1..]);
+                pairs.fold(0, |any, pair| any | u8::from(may_begin(pair))) > 0
+            })
+    };
+    let suspects = (0..bytes.len()).step_by(BLOCK).filter(is_suspect);
+    let offsets = suspects.flat_map(|start| start..bytes.len().min(start + BLOCK));
+    let rare = offsets.filter(|&at| !matches!(bytes[at], b' '..=b'~' | 0x80..=0xbf | 0xe2));
+    let starts = memchr::memchr_iter(0xe2, bytes).chain(rare);
     starts.filter(|&at| text[at..].starts_with(is_hidden))
 }
 
@@ -96,6 +105,16 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_hidden_character_is_found() {
+        for hidden in ('\0'..=char::MAX).filter(|&c| is_hidden(c)) {
+            for at in [0, 63, 64, 200] {
+                let text = format!("{}{hidden}{}", "a".repeat(at), "a".repeat(200 - at));
+                assert_eq!(Vec::from_iter(hidden_offsets(&text)), [at], "{hidden:?}");
+            }
+        }
+    }
 
     #[test]
     fn tags_cannot_hide_behind_spaces_or_invisible_characters() {

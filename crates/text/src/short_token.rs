@@ -1,10 +1,20 @@
 //! A token of up to 15 bytes in two machine words, which hash and compare faster than a string.
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 
 use super::tokens::Token;
 
 const MAX_BYTES: usize = 15;
+/// For each length, the bits of so many bytes.
+static MASKS: [u128; MAX_BYTES + 1] = {
+    let (mut masks, mut length) = ([0; _], 0);
+    while length <= MAX_BYTES {
+        masks[length] = (1 << (8 * length)) - 1;
+        length += 1;
+    }
+    masks
+};
 
 /// The text, then zeros, and then the length in the last byte.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -21,16 +31,28 @@ impl ShortToken {
         Some(Self(bytes))
     }
 
-    /// As [`Self::new`]. Most tokens are a slice of their `text`, and are then loaded in one step.
+    /// As [`Self::new`] of `text[span]`, but loaded in one step.
     #[inline(always)]
-    pub fn within(text: &str, token: &Token<'_>) -> Option<Self> {
-        let length = token.text.len();
-        match text.as_bytes()[token.span.start..].first_chunk() {
-            Some(bytes) if length <= MAX_BYTES && bytes.as_ptr() == token.text.as_ptr() => {
-                let own = u128::from_le_bytes(*bytes) & ((1 << (8 * length)) - 1);
+    pub fn at(text: &str, span: Range<usize>) -> Option<Self> {
+        let length = span.end - span.start;
+        match text.as_bytes()[span.start..].first_chunk() {
+            _ if length > MAX_BYTES => None,
+            Some(bytes) => {
+                let own = u128::from_le_bytes(*bytes) & MASKS[length];
                 Some(Self((own | (length as u128) << 120).to_le_bytes()))
             }
-            _ => Self::new(token.text),
+            None => Self::new(&text[span]),
+        }
+    }
+
+    /// As [`Self::new`]. Most tokens are a slice of their `text`.
+    #[inline(always)]
+    pub fn within(text: &str, token: &Token<'_>) -> Option<Self> {
+        let start = token.span.start;
+        if text.as_ptr().wrapping_add(start) == token.text.as_ptr() {
+            Self::at(text, start..start + token.text.len())
+        } else {
+            Self::new(token.text)
         }
     }
 

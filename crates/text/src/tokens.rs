@@ -116,29 +116,57 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
             self.position += 1;
             return end + 1;
         }
-        let is_piece = bytes[start].is_ascii_lowercase()
-            && (bytes.get(end)).is_none_or(|next| b" \n`_-./:,()*=".contains(next));
-        if is_piece {
-            self.lowercase_piece(start..end);
+        let end = match bytes[start] {
+            b'0'..=b'9' if end == start + 1 => run_end(bytes, end, u8::is_ascii_digit),
+            b'A'..=b'Z' if end == start + 1 => run_end(bytes, end, u8::is_ascii_uppercase),
+            _ => end,
+        };
+        let ends_plainly = |next: &u8| {
+            next.is_ascii() && !next.is_ascii_alphanumeric() && !matches!(next, b'\'' | b'+' | b'#')
+        };
+        if end > start && bytes.get(end).is_none_or(ends_plainly) {
+            self.plain_piece(start..end);
             return end;
         }
         self.intricate_word(start, word_end(self.text, end))
     }
 
-    /// A word of a path or of `snake_case`, which needs no folding and has no parts.
-    fn lowercase_piece(&mut self, word: Range<usize>) {
+    /// A word of a path, a version or a `SNAKE_CASE` name, which is ASCII and has no parts.
+    fn plain_piece(&mut self, word: Range<usize>) {
         let text = &self.text[word.clone()];
-        self.send_as_written(word.clone(), TokenRole::Word);
+        let has_capitals = text.as_bytes()[0].is_ascii_uppercase();
+        let push_to = |token: &mut String| match has_capitals {
+            true => fold_into(text, token),
+            false => token.push_str(text),
+        };
+        if has_capitals {
+            self.send_folded(word.clone(), TokenRole::Word);
+        } else {
+            self.send_as_written(word.clone(), TokenRole::Word);
+        }
         if let Some(from) = self.held_from.take() {
-            std::mem::swap(&mut self.token, &mut self.held);
-            self.token.push_str(text);
+            self.begin_joining(word.start);
+            push_to(&mut self.token);
             self.send(from..word.end, TokenRole::Joined);
         }
         if identifier_goes_on(&self.text[word.end..]) {
-            text.clone_into(&mut self.held);
+            self.held.clear();
+            push_to(&mut self.held);
             self.held_from = Some(word.start);
         }
         self.position += 1;
+    }
+
+    /// Begins a token with the held piece, for the piece at `next` to follow.
+    #[inline]
+    fn begin_joining(&mut self, next: usize) {
+        std::mem::swap(&mut self.token, &mut self.held);
+        // Keeps 1.23 apart from 12.3.
+        if self.text.as_bytes()[next].is_ascii_digit()
+            && self.token.ends_with(|c: char| c.is_ascii_digit())
+        {
+            self.token.push('.');
+        }
     }
 
     fn intricate_word(&mut self, start: usize, end: usize) -> usize {
@@ -183,13 +211,7 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
                 self.send_folded(start..end, TokenRole::Part);
             }
             if let Some(from) = self.held_from.take().filter(|&from| (from..end) != word) {
-                std::mem::swap(&mut self.token, &mut self.held);
-                // Keeps 1.23 apart from 12.3.
-                if self.token.ends_with(|c: char| c.is_ascii_digit())
-                    && self.text.as_bytes()[start].is_ascii_digit()
-                {
-                    self.token.push('.');
-                }
+                self.begin_joining(start);
                 fold_into(&self.text[start..end], &mut self.token);
                 self.send(from..end, TokenRole::Joined);
             }
@@ -212,22 +234,23 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
                 (end, is_plain) = (end + next.len_utf8(), false);
                 next = char_at(text, end);
             }
-            let bigram = previous
-                .replace((start, is_plain))
-                .map(|(from, was_plain)| (from, was_plain && is_plain, TokenRole::Bigram));
-            for (from, is_plain, role) in
-                std::iter::once((start, is_plain, TokenRole::Character)).chain(bigram)
-            {
-                if is_plain {
-                    self.send_as_written(from..end, role)
-                } else {
-                    self.send_folded(from..end, role)
-                }
+            self.send_unspaced(start..end, is_plain, TokenRole::Character);
+            if let Some((from, was_plain)) = previous.replace((start, is_plain)) {
+                self.send_unspaced(from..end, was_plain && is_plain, TokenRole::Bigram);
             }
             self.position += 1;
             start = end;
         }
         start
+    }
+
+    #[inline(always)]
+    fn send_unspaced(&mut self, span: Range<usize>, is_plain: bool, role: TokenRole) {
+        if is_plain {
+            self.send_as_written(span, role)
+        } else {
+            self.send_folded(span, role)
+        }
     }
 
     #[inline]
@@ -277,8 +300,12 @@ fn lowercase_end(bytes: &[u8], mut end: usize) -> usize {
             return end;
         }
     }
-    let rest = bytes[end..].iter();
-    end + rest.take_while(|byte| byte.is_ascii_lowercase()).count()
+    run_end(bytes, end, u8::is_ascii_lowercase)
+}
+
+#[inline]
+fn run_end(bytes: &[u8], from: usize, is_in_run: fn(&u8) -> bool) -> usize {
+    from + bytes[from..].iter().take_while(|it| is_in_run(it)).count()
 }
 
 #[inline]
@@ -302,11 +329,7 @@ fn is_alphanumeric(c: char) -> bool {
 
 fn word_end(text: &str, from: usize) -> usize {
     let in_word = |c: char| starts_word(c) || (is_continuation(c) && !is_unspaced(c));
-    let from = from
-        + text.as_bytes()[from..]
-            .iter()
-            .take_while(|byte| byte.is_ascii_alphanumeric())
-            .count();
+    let from = run_end(text.as_bytes(), from, u8::is_ascii_alphanumeric);
     text[from..]
         .find(|c| !in_word(c))
         .map_or(text.len(), |length| from + length)
@@ -332,7 +355,7 @@ fn identifier_goes_on(rest: &str) -> bool {
     let connectors = rest
         .bytes()
         .take(3)
-        .take_while(|byte| b"-_./:\\@=".contains(byte))
+        .take_while(|byte| matches!(byte, b'-' | b'_' | b'.' | b'/' | b':' | b'\\' | b'@' | b'='))
         .count();
     (1..=2).contains(&connectors) && starts_word(char_at(rest, connectors))
 }

@@ -106,16 +106,23 @@ impl Engine {
             previous.clone()
         };
         let mut locator = Locator::new(&self.setup, disk, known);
-        let conversations = Conversations::catch_up(
-            &self.setup,
-            &mut locator,
-            &mut state.turn_index,
-            std::mem::take(&mut state.settled).without(&changes),
-            is_rebuild,
-            progress,
-        );
+        let (conversations, layout) = rayon::in_place_scope(|scope| {
+            // Much of discovery keeps only one thread busy.
+            if matches!(how, Refresh::Scan) {
+                scope.spawn(|_| state.scans.open(&mut state.index, self.setup.clock));
+            }
+            let conversations = Conversations::catch_up(
+                &self.setup,
+                &mut locator,
+                &mut state.turn_index,
+                std::mem::take(&mut state.settled).without(&changes),
+                is_rebuild,
+                progress,
+            );
+            (conversations, locator.layout_with(&[]))
+        });
         state.settled = conversations.settled;
-        let layout = locator.layout_with(&[])?;
+        let layout = layout?;
         let discovery = started.elapsed();
 
         let has_same_places = previous.is_some_and(|it| it.digest == layout.digest);

@@ -20,6 +20,8 @@ use super::writer;
 use whydex_sources::platform::Clock;
 use whydex_sources::{Aspect, Disk, Layout, Listing, NoteFile, Scope, Skipped, read_note, walk};
 
+const PLACES_AT_ONCE: usize = 4;
+
 /// What earlier scans have found, which the daemon keeps from one refresh to the next.
 #[derive(Default)]
 pub struct ScanHistory {
@@ -95,6 +97,10 @@ impl Feed for FileFeed<'_> {
                 self.report.files_read,
                 plan.remove.len()
             );
+            if scan.is_complete {
+                // Freeing the path of every file would delay the answer.
+                rayon::spawn(move || drop(scan));
+            }
             return Ok(());
         }
     }
@@ -119,7 +125,8 @@ impl FileFeed<'_> {
             None => layout.places.iter().collect(),
         };
         let list_all = || {
-            let listings = places.par_iter().map(|place| {
+            // Places differ widely in size, so a thread takes few at a time.
+            let listings = places.par_iter().with_max_len(PLACES_AT_ONCE).map(|place| {
                 // The files are read through the symlinks in the place's path, which can lead
                 // elsewhere for a while and leave the layout as it was.
                 if place.path.as_os_str() != place.real.as_os_str() {
@@ -143,14 +150,8 @@ impl FileFeed<'_> {
     fn reopen(&mut self, index: &mut Index, is_rebuild: bool) {
         if is_rebuild {
             index.close();
-        } else if !index.is_as_opened() {
-            // It is read first, so that it cannot claim more than is true of what gets opened.
-            let verified_at = index.store.verified_at();
-            // If the clock has been set back, that time says nothing about any file's.
-            let is_past = verified_at <= self.clock.now().as_second();
-            self.history.verified_at = if is_past { verified_at } else { 0 };
-            self.history.place_verified_at.clear();
-            index.reopen();
+        } else {
+            self.history.open(index, self.clock);
         }
     }
 
@@ -179,6 +180,19 @@ impl FileFeed<'_> {
 }
 
 impl ScanHistory {
+    /// Opens the index, unless it is open and untouched.
+    pub fn open(&mut self, index: &mut Index, clock: Clock) {
+        if !index.is_as_opened() {
+            // It is read first, so that it cannot claim more than is true of what gets opened.
+            let verified_at = index.store.verified_at();
+            // If the clock has been set back, that time says nothing about any file's.
+            let is_past = verified_at <= clock.now().as_second();
+            self.verified_at = if is_past { verified_at } else { 0 };
+            self.place_verified_at.clear();
+            index.reopen();
+        }
+    }
+
     pub fn skipped(&self) -> impl Iterator<Item = &Skipped> {
         self.skipped_by_place.values().flatten()
     }

@@ -1,37 +1,28 @@
 //! Turns one segment's texts into its postings.
 //!
 //! tantivy's own indexer takes stemmed tokens one at a time and looks each up again. Here one
-//! lookup takes a token straight to its term, so each word is stemmed once for each segment, and a
+//! lookup takes a word straight to its terms, so each word is analysed once for each segment, and a
 //! term's repeats within a note are only counted. tantivy then writes the result in its own format.
 //!
 //! `tests/` checks the result against tantivy's own writer.
 
 use std::io;
 
-use foldhash::HashMap;
 use tantivy::index::SegmentComponent;
 use tantivy::postings::{FieldSerializer, InvertedIndexSerializer};
 use tantivy::{Directory, DocId, Segment};
 
 use super::schema::{PLACE, Row, STAMP, Zone};
-use whydex_text::{ShortToken, stem, tokenize};
-
-type TermId = u32;
+use super::vocabulary::{TermId, Vocabulary};
 
 /// A posting is sorted as one word, with its count in this many bits below its document.
 const COUNT_BITS: u32 = u8::BITS;
 const MAX_DOCUMENTS: usize = 1 << (u32::BITS - COUNT_BITS);
-const MAX_WAITING: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Inverter {
-    short_tokens: HashMap<ShortToken, TermId>,
-    long_tokens: HashMap<Box<str>, TermId>,
-    terms: HashMap<Box<str>, TermId>,
+    vocabulary: Vocabulary,
     zones: [Postings; 2],
-    /// Tokens wait here and are looked up in a loop of their own, where the processor can wait for
-    /// many of the table's cache lines at once.
-    waiting: Vec<ShortToken>,
     /// The terms of the text that is being added, in no order.
     found: Vec<TermId>,
     stamps: Vec<(u64, DocId)>,
@@ -62,16 +53,9 @@ struct SortedTerm<'a> {
 impl Inverter {
     /// Adds a text to the current document, and returns its length in positions.
     pub fn add_text(&mut self, zone: Zone, text: &str) -> u32 {
-        let length = tokenize(text, |token| {
-            match ShortToken::within(text, &token) {
-                Some(short) => self.waiting.push(short),
-                None => self.add_long_token(token.text),
-            }
-            if self.waiting.len() == MAX_WAITING {
-                self.count_waiting(zone);
-            }
-        });
-        self.count_waiting(zone);
+        let length = self.vocabulary.analyse(text, &mut self.found);
+        self.zones[zone as usize].count(&self.found, self.vocabulary.len());
+        self.found.clear();
         length
     }
 
@@ -102,43 +86,10 @@ impl Inverter {
         self.places.push((row.place, doc));
     }
 
-    #[inline(never)]
-    fn add_long_token(&mut self, token: &str) {
-        let term = self.long_tokens.get(token).copied().unwrap_or_else(|| {
-            let term = self.term_of(token);
-            self.long_tokens.insert(token.into(), term);
-            term
-        });
-        self.found.push(term);
-    }
-
-    #[inline(never)]
-    fn count_waiting(&mut self, zone: Zone) {
-        let mut waiting = std::mem::take(&mut self.waiting);
-        for token in waiting.drain(..) {
-            let term = self.short_tokens.get(&token).copied().unwrap_or_else(|| {
-                let term = self.term_of(token.as_str());
-                self.short_tokens.insert(token, term);
-                term
-            });
-            self.found.push(term);
-        }
-        self.waiting = waiting;
-        self.zones[zone as usize].count(&self.found, self.terms.len());
-        self.found.clear();
-    }
-
-    #[cold]
-    fn term_of(&mut self, token: &str) -> TermId {
-        let next = self.terms.len() as TermId;
-        *self.terms.entry(stem(token).into()).or_insert(next)
-    }
-
     /// Replaces the postings that tantivy wrote for `segment`, which have no text in them.
     pub fn write(self, segment: &Segment) -> tantivy::Result<()> {
-        // Sorting the postings is the peak of memory, so these are freed first.
-        drop(self.short_tokens);
-        drop(self.long_tokens);
+        // Sorting the postings is the peak of memory, so the other tables are freed first.
+        let ids = self.vocabulary.into_terms();
         let directory = segment.index().directory();
         for component in [
             SegmentComponent::Terms,
@@ -148,8 +99,7 @@ impl Inverter {
             let file = segment.relative_path(component);
             directory.delete(&file).map_err(io::Error::other)?;
         }
-        let mut terms: Vec<SortedTerm<'_>> = self
-            .terms
+        let mut terms: Vec<SortedTerm<'_>> = ids
             .iter()
             .map(|(text, &id)| SortedTerm {
                 prefix: prefix_of(text),

@@ -21,6 +21,7 @@ mod store;
 mod tests;
 pub(crate) mod turn_document;
 mod turns;
+mod vocabulary;
 mod work_terms;
 mod writer;
 

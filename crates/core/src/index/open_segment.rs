@@ -44,7 +44,7 @@ impl OpenSegment {
         let mut notes = 0;
         let mut total_lengths = [0; 2];
         for doc in (0..reader.max_doc()).filter(|&doc| !reader.is_deleted(doc)) {
-            if let [Some(head), Some(body)] = Zone::BOTH.map(|zone| table.length(doc, zone)) {
+            if let [Some(head), Some(body)] = Zone::BOTH.map(|zone| table.lengths(zone)(doc)) {
                 notes += 1;
                 total_lengths[Zone::Head as usize] += u64::from(head);
                 total_lengths[Zone::Body as usize] += u64::from(body);
@@ -122,9 +122,10 @@ impl Table {
         })
     }
 
-    /// `None` for a document that is no note.
+    /// Gives a document's length in `zone`, or `None` if it is no note.
     #[inline]
-    pub fn length(&self, doc: DocId, zone: Zone) -> Option<u32> {
-        Some(self.lengths[zone as usize][doc as usize]).filter(|&length| length != NO_NOTE)
+    pub fn lengths(&self, zone: Zone) -> impl Fn(DocId) -> Option<u32> {
+        let lengths = &self.lengths[zone as usize][..];
+        move |doc| Some(lengths[doc as usize]).filter(|&length| length != NO_NOTE)
     }
 }

@@ -136,13 +136,15 @@ impl Snapshot {
             else {
                 continue;
             };
+            let (first, alive) = (*first, segment.reader.alive_bitset());
+            let length_of = segment.table.lengths(zone);
             while !blocks.docs().is_empty() {
                 for (&doc, &count) in blocks.docs().iter().zip(blocks.freqs()) {
-                    if !segment.reader.is_deleted(doc) {
+                    if alive.is_none_or(|alive| alive.is_alive(doc)) {
                         visit(Posting {
                             doc: first + doc,
                             count,
-                            length: segment.table.length(doc, zone),
+                            length: length_of(doc),
                         });
                     }
                 }

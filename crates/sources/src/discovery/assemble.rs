@@ -21,7 +21,8 @@ pub(super) fn assemble(
     withheld: Vec<PathBuf>,
     shared: &[Pattern],
 ) {
-    let mut candidates = Vec::new();
+    let mut candidates = Vec::with_capacity(drafts.len());
+    layout.projects.reserve(drafts.len());
     for real in withheld {
         layout.claimed.insert(real.clone());
         layout.restricted_places.push(RestrictedPlace {
@@ -87,6 +88,8 @@ pub(super) fn assemble(
     layout.restricted_repositories = restricted_repositories(layout);
     drop_intruders(&mut candidates, layout);
     candidates.sort_by_cached_key(|place| precedence(place, &layout.projects[place.project]));
+    layout.claimed.reserve(candidates.len());
+    layout.places.reserve(candidates.len());
     for mut place in candidates {
         if !layout.claimed.insert(place.real.clone()) {
             continue;

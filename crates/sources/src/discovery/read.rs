@@ -33,11 +33,20 @@ impl NoteText {
         let mut note = self.parse(path);
         // YAML's escapes and folded lines can spell a secret that the file's own text does not.
         for field in std::iter::once(&mut note.name).chain(&mut note.description) {
-            if memchr::memmem::find(self.text.as_bytes(), field.as_bytes()).is_none() {
+            if !self.holds(field) {
                 *field = mask_secrets(field).into_owned();
             }
         }
         (note, secrets)
+    }
+
+    /// A field stands near the top, and is found there sooner than a searcher is built.
+    fn holds(&self, field: &str) -> bool {
+        const TRIES: usize = 32;
+        let (text, field) = (self.text.as_bytes(), field.as_bytes());
+        let mut starts = memchr::memchr_iter(*field.first().unwrap_or(&0), text).take(TRIES);
+        starts.any(|at| text[at..].starts_with(field))
+            || memchr::memmem::find(text, field).is_some()
     }
 
     /// The note, dated by the file where it gives no date of its own.

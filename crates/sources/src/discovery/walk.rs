@@ -4,8 +4,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use walkdir::Metadata;
-use walkdir::cursor::Cursor;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::disk::{Aspect, Disk, Scope};
@@ -14,7 +12,7 @@ use super::place::{OUT_OF_BOUNDS, Place, PlaceRole, Skipped};
 use super::read::MAX_NOTE_BYTES;
 use super::restricted::RestrictedFiles;
 use super::team_writing::record_name;
-use crate::platform::{self, FileState, is_absent};
+use crate::platform::{self, EntryKind, FileState, FolderEntry, is_absent};
 use crate::privacy::IGNORE_MARKER;
 
 /// Folders below a memory folder, counting those that symlinks lead to.
@@ -91,45 +89,36 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn folder(&mut self, path: &Path, real: &Path, depth: usize) {
         self.disk.rely(Aspect::Files, real);
-        let mut cursor = Cursor::builder().min_depth(1).build(path);
-        while let Some(next) = cursor.next() {
-            let found = match next {
-                Ok(found) => found,
-                Err(error) => {
-                    if let Some(cause) = error.io_error().filter(|cause| !is_absent(cause)) {
-                        let skipped = Skipped::of_error(error.path().unwrap_or(path), cause);
-                        self.listing.skipped.push(skipped);
-                    }
-                    continue;
+        let listed = platform::list_folder(path, |entry| self.entry(path, real, depth + 1, entry));
+        if let Some(error) = listed.err().filter(|error| !is_absent(error)) {
+            self.listing.skipped.push(Skipped::of_error(path, &error));
+        }
+    }
+
+    fn entry(&mut self, folder: &Path, real_folder: &Path, depth: usize, entry: FolderEntry<'_>) {
+        let FolderEntry { name, kind, state } = entry;
+        let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+        path.extend([folder.as_os_str(), name]);
+        if name.as_encoded_bytes().starts_with(b".") || self.place.leaves_out(&path) {
+            return;
+        }
+        let real = || real_folder.join(name);
+        match kind {
+            EntryKind::Folder if self.may_enter(&path, &real(), depth) => {
+                self.folder(&path, &real(), depth);
+            }
+            EntryKind::Symlink => self.links.push((path, depth)),
+            EntryKind::Other if self.place.reads_file_named(name) => {
+                if self.is_following_links && self.is_taken(&path, &real()) {
+                    return;
                 }
-            };
-            let entry = found.dir_entry();
-            let (name, kind) = (entry.file_name(), entry.file_type());
-            let depth = depth + entry.depth();
-            let real_entry = || real.join(entry.relative_path());
-            let is_hidden =
-                name.as_encoded_bytes().starts_with(b".") || self.place.leaves_out(entry.path());
-            if kind.is_dir() {
-                if is_hidden || !self.may_enter(entry.path(), &real_entry(), depth) {
-                    cursor.skip_current_dir();
-                }
-            } else if kind.is_symlink() && !is_hidden {
-                self.links.push((entry.path().to_owned(), depth));
-            } else if self.place.reads_file_named(name) && !is_hidden {
-                if self.is_following_links && self.is_taken(entry.path(), &real_entry()) {
-                    continue;
-                }
-                let metadata = match found.parent() {
-                    Some(folder) => folder.symlink_metadata(name),
-                    None => walkdir::metadata(entry.path()),
-                };
-                // An edit through another hard link fires no event in this folder.
-                if metadata.as_ref().is_ok_and(has_hard_links) {
-                    self.file_at(entry.path(), &real_entry());
-                } else {
-                    self.file(entry.path(), metadata);
+                match state() {
+                    // An edit through another hard link fires no event in this folder.
+                    Ok(state) if state.has_hard_links => self.file_at(&path, &real()),
+                    state => self.file(&path, state),
                 }
             }
+            EntryKind::Folder | EntryKind::Other => {}
         }
     }
 
@@ -227,30 +216,29 @@ impl<'a> Walk<'a> {
     /// A file that needs a watch of its own.
     fn file_at(&mut self, path: &Path, real: &Path) {
         self.disk.rely(Aspect::Bytes, real);
-        let metadata = walkdir::metadata(real);
+        let state = walkdir::metadata(real).map(|metadata| FileState::of(&metadata));
         let has_other_names =
-            self.is_following_links || metadata.as_ref().is_ok_and(has_hard_links);
+            self.is_following_links || state.as_ref().is_ok_and(|it| it.has_hard_links);
         if !(has_other_names && self.is_restricted(real)) {
-            self.file(path, metadata);
+            self.file(path, state);
         }
     }
 
-    fn file(&mut self, path: &Path, metadata: io::Result<Metadata>) {
-        match (metadata, path.to_str()) {
+    fn file(&mut self, path: &Path, state: io::Result<FileState>) {
+        match (state, path.to_str()) {
             _ if self.place.role == PlaceRole::Records && !self.is_record(path) => {}
             (Err(error), _) if is_absent(&error) => {}
             (Err(error), _) => self.listing.skipped.push(Skipped::of_error(path, &error)),
-            (Ok(metadata), _) if !metadata.is_file() => self.skip(path, "not a regular file"),
+            (Ok(state), _) if !state.is_regular_file => self.skip(path, "not a regular file"),
             (Ok(_), None) => self.skip(path, "its name is not UTF-8"),
             _ if self.place.settings_exclude(path) || self.is_checked_out_copy(path) => {}
-            (Ok(metadata), Some(path)) => {
-                let state = FileState::of(&metadata);
+            (Ok(state), Some(path)) => {
                 let stamp = state.digest(xxh3_64_with_seed(path.as_bytes(), self.place.id));
                 self.listing.files.push(NoteFile {
                     path: path.into(),
                     stamp,
                     changed_at: state.changed_at,
-                    size: metadata.len(),
+                    size: state.size(),
                     inode: state.inode,
                 });
             }
@@ -276,8 +264,4 @@ impl<'a> Walk<'a> {
     fn skip(&mut self, path: &Path, reason: impl ToString) {
         self.listing.skipped.push(Skipped::new(path, reason));
     }
-}
-
-fn has_hard_links(metadata: &Metadata) -> bool {
-    FileState::of(metadata).has_hard_links
 }

@@ -14,6 +14,7 @@ pub struct FileState {
     pub(super) device: u64,
     /// On Windows, the file's index in its volume.
     pub inode: u64,
+    pub is_regular_file: bool,
     pub has_hard_links: bool,
     /// In seconds since 1970.
     pub changed_at: i64,
@@ -23,6 +24,10 @@ pub struct FileState {
 impl FileState {
     pub fn of(metadata: &Metadata) -> Self {
         state_of(metadata)
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size_and_times[0]
     }
 
     pub fn digest(&self, seed: u64) -> u64 {

@@ -6,6 +6,10 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{FileType, Stat};
+
+use super::FileState;
+
 pub fn managed_settings() -> PathBuf {
     "/etc/claude-code/managed-settings.json".into()
 }
@@ -32,6 +36,25 @@ pub fn why_events_are_unreliable(path: &Path) -> Option<String> {
     SHARED
         .contains(&kind)
         .then(|| format!("{} is on a network or FUSE file system", path.display()))
+}
+
+/// The same as [`FileState::of`] gives.
+#[allow(clippy::unnecessary_cast, reason = "the types vary with the processor")]
+pub(super) fn state_in(stat: &Stat) -> FileState {
+    FileState {
+        device: stat.st_dev as u64,
+        inode: stat.st_ino as u64,
+        is_regular_file: FileType::from_raw_mode(stat.st_mode).is_file(),
+        has_hard_links: stat.st_nlink > 1,
+        changed_at: stat.st_ctime as i64,
+        size_and_times: [
+            stat.st_size as u64,
+            stat.st_mtime as u64,
+            stat.st_mtime_nsec as u64,
+            stat.st_ctime as u64,
+            stat.st_ctime_nsec as u64,
+        ],
+    }
 }
 
 /// Calls `work` with a short path that leads to `folder`.

@@ -11,6 +11,7 @@ mod folders;
 mod identity;
 #[cfg(target_os = "linux")]
 mod linux;
+mod listing;
 #[cfg(all(unix, not(target_os = "linux")))]
 mod macos;
 mod pager;
@@ -56,6 +57,7 @@ pub use host::{
     managed_settings, peak_memory_bytes, processor_name, why_events_are_unreliable,
 };
 pub use identity::{FileId, FileState, FolderId};
+pub use listing::{EntryKind, FolderEntry, list_folder};
 pub use pager::page;
 pub use paths::{is_on_network, plain_path, real_path, with_forward_slashes};
 pub use retry::retry_while_in_use;

@@ -17,7 +17,7 @@ impl Document {
         let mut note = Self {
             line: 1,
             description_line: 1,
-            extra: frontmatter::without_conflict_markers(frontmatter.preamble().trim()),
+            extra: frontmatter::without_conflict_markers(frontmatter.preamble().trim()).into(),
             ..Self::default()
         };
         let is_conflicted = frontmatter.conflict_line().is_some();

@@ -3,6 +3,7 @@
 //! One note in twenty is not the YAML that it looks like, so a plain value is taken as written and
 //! only quoted, block and flow values go to the YAML parser. The work is linear in the input.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::yaml::{self, KNOWN_KEYS};
@@ -198,13 +199,14 @@ impl KeyValue<'_> {
     fn scalar(&self) -> String {
         let value = without_conflict_markers(self.value);
         let value = value.trim();
-        let decoded = value
-            .starts_with(['"', '\'', '|', '>'])
-            .then(|| yaml::scalar(value))
-            .flatten();
         let unquoted = ['"', '\'']
             .iter()
             .find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        // Most quoted values have nothing to decode, and the YAML parser is slow to start.
+        let is_literal =
+            unquoted.is_some_and(|inside| !inside.contains(&value[..1]) && !inside.contains('\\'));
+        let needs_parser = !is_literal && value.starts_with(['"', '\'', '|', '>']);
+        let decoded = needs_parser.then(|| yaml::scalar(value)).flatten();
         // In `"a" and "b"`, the first quote is closed before the end.
         let is_one_quotation = |inside: &&str| {
             inside
@@ -244,9 +246,12 @@ fn is_conflict_marker(line: &str) -> bool {
         })
 }
 
-pub(super) fn without_conflict_markers(text: &str) -> String {
+pub(super) fn without_conflict_markers(text: &str) -> Cow<'_, str> {
+    if !text.contains('\n') && !is_conflict_marker(text) {
+        return text.into();
+    }
     let lines = text.split('\n').filter(|line| !is_conflict_marker(line));
-    lines.collect::<Vec<_>>().join("\n")
+    lines.collect::<Vec<_>>().join("\n").into()
 }
 
 fn known(key: &str) -> Option<&'static str> {

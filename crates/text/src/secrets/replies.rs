@@ -44,7 +44,9 @@ pub(super) fn requests(message: &str) -> Vec<(Class, Tie, &'static str)> {
 /// The candidates after a question's mark, and on the line that follows it.
 pub(super) fn candidates<'a>(text: &'a str, label: &SecretLabel<'_>) -> Vec<ValueCandidate<'a>> {
     let line_end = label.end + label.after.len();
-    let mark = label.after.find(['?', '？']);
+    // These are the first bytes of the two question marks.
+    let mut starts = memchr::memchr2_iter(b'?', 0xef, label.after.as_bytes());
+    let mark = starts.find(|&at| label.after[at..].starts_with(['?', '？']));
     let below = text.get(line_end..).unwrap_or_default().trim_start();
     if mark.is_none()
         && !below

@@ -40,7 +40,11 @@ impl<'a> Value<'a> {
             let rest = &text[at..];
             let c = rest.chars().next()?;
             let after = &rest[c.len_utf8()..];
-            if rest.starts_with("```") {
+            if c == ' ' {
+                at += 1;
+            } else if c.is_ascii_alphanumeric() {
+                return Some(Self::bare(word(line_from(rest, 0)), at));
+            } else if rest.starts_with("```") {
                 at += line_from(rest, 0).len();
             } else if let Some(markup) = MARKUP.iter().find(|it| rest.starts_with(**it)) {
                 at += markup.len();
@@ -100,6 +104,10 @@ fn starts_value(c: char, after: &str) -> bool {
 
 /// The word with which `line` begins, without the punctuation of the sentence around it.
 fn word(line: &str) -> &str {
+    let plain = line.bytes().take_while(u8::is_ascii_alphanumeric).count();
+    if plain > 0 && line[plain..].starts_with(' ') {
+        return &line[..plain];
+    }
     if line.starts_with(is_unspaced) {
         return run(line, is_unspaced);
     }

@@ -43,7 +43,10 @@ impl WordList {
 
     /// Whether `word` is in the list, in any case.
     pub fn has(&self, word: &str) -> bool {
-        if word.contains(char::is_uppercase) {
+        if word
+            .bytes()
+            .any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii())
+        {
             self.words().contains(&*word.to_lowercase())
         } else {
             self.words().contains(word)

@@ -9,6 +9,7 @@ pub fn state_of(metadata: &Metadata) -> FileState {
     FileState {
         device: metadata.dev(),
         inode: metadata.ino(),
+        is_regular_file: metadata.is_file(),
         has_hard_links: metadata.nlink() > 1,
         changed_at: metadata.ctime(),
         size_and_times: [

@@ -16,6 +16,7 @@ pub fn state_of(metadata: &Metadata) -> FileState {
     FileState {
         device: metadata.volume_serial_number().map_or(0, u64::from),
         inode: metadata.file_index().unwrap_or(0),
+        is_regular_file: metadata.is_file(),
         has_hard_links: metadata.number_of_links().map_or(0, u64::from) > 1,
         changed_at: (ticks / TICKS_IN_A_SECOND).cast_signed() - SECONDS_UNTIL_1970,
         size_and_times: [
