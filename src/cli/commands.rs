@@ -1,11 +1,9 @@
 //! The list of commands, and the way to each.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::error::ErrorKind;
-use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use super::context::{Context, Exit, example};
 use super::{
@@ -43,25 +41,7 @@ pub struct Cli {
     pub command: Command,
 }
 
-impl Cli {
-    /// With the arguments and descriptions of every command, which `command()` defers.
-    pub fn definition() -> clap::Command {
-        let mut definition = Self::command();
-        definition.build();
-        definition
-    }
-
-    /// Defines only the command that is named, unless help or an error needs the others.
-    pub fn read(arguments: &[OsString]) -> Result<Self, clap::Error> {
-        Self::try_parse_from(arguments).or_else(|error| match error.kind() {
-            ErrorKind::DisplayVersion => Err(error),
-            _ => Self::from_arg_matches(&Self::definition().try_get_matches_from(arguments)?),
-        })
-    }
-}
-
 #[derive(Subcommand)]
-#[command(defer = true)]
 pub enum Command {
     Search(search::SearchArgs),
     #[command(visible_alias = "ask")]
@@ -137,7 +117,7 @@ pub fn run(cli: Cli) -> Result<Exit> {
         Command::Semantic(command) => command.run(cx),
         Command::Judge(command) => command.run(cx),
         Command::Completions(command) => command.run(Cli::command(), cx),
-        Command::Man(command) => command.run(&Cli::definition(), cx),
+        Command::Man(command) => command.run(&Cli::command(), cx),
     };
     context.console.flush()?;
     if !is_for_a_program {

@@ -45,7 +45,7 @@ pub fn run(arguments: &[OsString]) {
     let started = Instant::now();
     std::panic::set_hook(Box::new(|_| {}));
     let _ = crate::daemon::log_to_stderr_if_asked();
-    let _ = std::panic::catch_unwind(|| match Cli::read(arguments) {
+    let _ = std::panic::catch_unwind(|| match super::frequent::parse(arguments) {
         Ok(cli) => {
             let client = match cli.command {
                 Command::Hook(hook) => hook.client,

@@ -40,15 +40,14 @@ impl ManArgs {
 
 /// One page holds every command, since nothing installs pages for them to refer to.
 fn describe_subcommands(parent: &clap::Command, prefix: &str, page: &mut Vec<u8>) -> Result<()> {
-    let commands = parent.get_subcommands();
-    for command in commands.filter(|command| command.get_name() != "help") {
+    for command in parent.get_subcommands() {
         let name = format!("{prefix} {}", command.get_name());
-        // The front of the page has the options that all commands share.
-        let part = clap_mangen::Man::new(command.clone().mut_args(|option| {
-            let is_left_out =
-                option.is_hide_set() || option.is_global_set() || option.get_id() == "help";
-            option.hide(is_left_out)
-        }));
+        let part = clap_mangen::Man::new(
+            command
+                .clone()
+                .disable_help_flag(true)
+                .disable_help_subcommand(true),
+        );
         let mut roff = Vec::new();
         part.render_description_section(&mut roff)?;
         part.render_options_section(&mut roff)?;

@@ -18,6 +18,7 @@ mod dupes;
 mod edit;
 mod filters;
 mod forget;
+mod frequent;
 mod hook;
 mod index;
 mod judge;

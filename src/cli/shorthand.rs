@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 
-use clap::CommandFactory;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{CommandFactory, Parser};
 
 use super::commands::Cli;
 use whydex_core::why::is_a_question;
@@ -15,13 +15,11 @@ const MIN_ABBREVIATION: usize = 4;
 
 /// Ends the process with clap's message if the line is wrong.
 pub fn parse(arguments: Vec<OsString>) -> Cli {
-    let error = match Cli::read(&arguments) {
+    let error = match super::frequent::parse(&arguments) {
         Ok(cli) => return cli,
+        Err(version) if version.kind() == ErrorKind::DisplayVersion => version.exit(),
         Err(error) => error,
     };
-    if error.kind() == ErrorKind::DisplayVersion {
-        error.exit();
-    }
     let at = first_word(&arguments);
     let typed = arguments.get(at).and_then(|word| word.to_str());
     let typed = typed.unwrap_or_default();
@@ -46,8 +44,9 @@ pub fn parse(arguments: Vec<OsString>) -> Cli {
     {
         suggesting(&command, typed).exit();
     }
-    let parsed_as =
-        |command: &str| Cli::read(&[&arguments[..1], &[command.into()], &arguments[1..]].concat());
+    let parsed_as = |command: &str| {
+        Cli::try_parse_from([&arguments[..1], &[command.into()], &arguments[1..]].concat())
+    };
     // A flag such as --limit shows that a list is wanted, even for a question.
     let parsed = match asks {
         true => parsed_as("why").or_else(|error| parsed_as("search").or(Err(error))),
@@ -58,7 +57,7 @@ pub fn parse(arguments: Vec<OsString>) -> Cli {
 
 /// The place of the first argument that is no option, and no value of one that a query takes.
 fn first_word(arguments: &[OsString]) -> usize {
-    let cli = Cli::definition();
+    let cli = Cli::command();
     let queries = ["search", "why"].map(|name| cli.find_subcommand(name));
     let takes_a_value = |name: &str| {
         let commands = queries.into_iter().flatten().chain([&cli]);

@@ -42,6 +42,24 @@ fn context(world: &World, prompt: &str) -> String {
 }
 
 #[test]
+fn ten_hooks_at_once_all_answer_with_no_daemon() {
+    let world = World::sample();
+    let answers_of_ten = || {
+        std::thread::scope(|scope| {
+            let hooks = [(); 10].map(|()| scope.spawn(|| context(&world, PROMPT)));
+            hooks.map(|hook| hook.join().unwrap())
+        })
+    };
+    // They find no index, then a current one, and then one that lacks new notes.
+    for new_notes in [0, 0, 20] {
+        world.fill(new_notes);
+        for answer in answers_of_ten() {
+            assert_has(&answer, "Ruled out Kafka");
+        }
+    }
+}
+
+#[test]
 fn gives_the_note_with_its_reason_project_age_and_path() {
     let world = World::sample();
     let context = context(&world, PROMPT);

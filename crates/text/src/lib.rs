@@ -43,7 +43,7 @@ pub use secrets::{
     MASKER_VERSION, Secret, find_secrets, is_distinctive, mask, mask_reply, mask_secrets,
 };
 pub use short_token::ShortToken;
-pub use stem::{Stemmer, stem};
+pub use stem::{Stemmer, may_be_inflected, stem};
 pub use stop_words::{StopWords, is_stop_word};
 pub use surrogates::without_lone_surrogates;
 pub use tokens::{Token, TokenRole, Word, tokenize, words};
@@ -61,9 +61,13 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Each line without its line end, with the offset at which it starts.
 pub fn lines_with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
-    text.split_inclusive('\n').scan(0, |next, line| {
-        let start = std::mem::replace(next, *next + line.len());
-        Some((start, line.strip_suffix('\n').unwrap_or(line)))
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let line = &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())];
+        let offset = start;
+        start += line.len() + 1;
+        Some((offset, line))
     })
 }
 

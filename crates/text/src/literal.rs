@@ -10,19 +10,31 @@ pub struct Folded(String);
 impl Folded {
     pub fn new(text: &str) -> Self {
         let mut folded = String::with_capacity(text.len());
-        // The sign that carries a quotation on to its next line is part of the line break.
-        for word in text.split("\n> ").flat_map(str::split_whitespace) {
+        let mut rest = text;
+        while let Some(first) = rest.chars().next() {
+            if first.is_whitespace() {
+                // The sign that carries a quotation on to its next line is part of the line break.
+                rest = rest
+                    .strip_prefix("\n> ")
+                    .unwrap_or(&rest[first.len_utf8()..]);
+                continue;
+            }
+            // Most words are ASCII, and need only lower case. All get that at once, below.
+            let is_plain = |byte: &u8| byte.is_ascii_graphic() && !matches!(byte, b'*' | b'`');
+            let plain = rest.bytes().take_while(is_plain).count();
+            let others = rest[plain..].find(char::is_whitespace);
+            let word = &rest[..others.map_or(rest.len(), |others| plain + others)];
             let start = folded.len();
-            if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-                folded.push_str(word);
-            } else {
+            if word.len() > plain {
                 (word.split(['*', '`'])).for_each(|piece| fold_into(piece, &mut folded));
             }
             if folded.len() == start {
                 folded.push_str(word);
             }
             folded.push(' ');
+            rest = &rest[word.len()..];
         }
+        folded.make_ascii_lowercase();
         folded.pop();
         Self(folded)
     }

@@ -23,12 +23,21 @@ pub struct ShortToken([u8; 16]);
 impl ShortToken {
     #[inline]
     pub fn new(token: &str) -> Option<Self> {
-        let mut bytes = [0; 16];
-        bytes[..MAX_BYTES]
-            .get_mut(..token.len())?
-            .copy_from_slice(token.as_bytes());
-        bytes[MAX_BYTES] = token.len() as u8;
-        Some(Self(bytes))
+        // Two loads that may overlap take the place of a copy, which the next load would wait for.
+        let (bytes, length) = (token.as_bytes(), token.len());
+        let own = match length {
+            16.. => return None,
+            8.. => from_both_ends::<8>(bytes),
+            4.. => from_both_ends::<4>(bytes),
+            2.. => from_both_ends::<2>(bytes),
+            _ => bytes.first().map_or(0, |&byte| byte.into()),
+        };
+        Some(Self::of(own, length))
+    }
+
+    #[inline(always)]
+    fn of(own: u128, length: usize) -> Self {
+        Self((own | (length as u128) << 120).to_le_bytes())
     }
 
     /// As [`Self::new`] of `text[span]`, but loaded in one step.
@@ -37,10 +46,10 @@ impl ShortToken {
         let length = span.end - span.start;
         match text.as_bytes()[span.start..].first_chunk() {
             _ if length > MAX_BYTES => None,
-            Some(bytes) => {
-                let own = u128::from_le_bytes(*bytes) & MASKS[length];
-                Some(Self((own | (length as u128) << 120).to_le_bytes()))
-            }
+            Some(bytes) => Some(Self::of(
+                u128::from_le_bytes(*bytes) & MASKS[length],
+                length,
+            )),
             None => Self::new(&text[span]),
         }
     }
@@ -63,6 +72,17 @@ impl ShortToken {
     }
 }
 
+/// From `N` to twice `N` bytes as a little-endian number.
+#[inline(always)]
+fn from_both_ends<const N: usize>(bytes: &[u8]) -> u128 {
+    let from = |start: usize| {
+        let mut word = [0; 8];
+        word[..N].copy_from_slice(&bytes[start..start + N]);
+        u128::from(u64::from_le_bytes(word)) << (8 * start)
+    };
+    from(0) | from(bytes.len() - N)
+}
+
 impl Hash for ShortToken {
     #[inline]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
@@ -77,7 +97,9 @@ mod tests {
 
     #[test]
     fn a_token_is_the_same_however_it_was_loaded() {
-        let words: Vec<String> = (1..=17).map(|length| "a".repeat(length)).collect();
+        let words: Vec<String> = (1..=17)
+            .map(|length| ('a'..).take(length).collect())
+            .collect();
         let text = format!("{} Capital useAuth 数据库 é last", words.join(" "));
         tokenize(&text, |token| {
             let short = ShortToken::within(&text, &token);

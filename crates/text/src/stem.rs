@@ -13,11 +13,22 @@ pub fn stem(token: &str) -> Cow<'_, str> {
     })
 }
 
+/// Whether [`stem`] may change the token. It is quick to say.
+#[inline]
+pub fn may_be_inflected(token: &str) -> bool {
+    algorithm_for(token).is_some()
+}
+
 #[inline]
 fn algorithm_for(token: &str) -> Option<Algorithm> {
     match token.as_bytes() {
         [_] | [_, _] => None,
-        [b'a'..=b'z', .., b'a'..=b'z'] => Some(Algorithm::English),
+        // No English ending closes with another letter.
+        [
+            b'a'..=b'z',
+            ..,
+            b'c'..=b'e' | b'g' | b'i' | b'l'..=b'n' | b'r'..=b't' | b'y',
+        ] => Some(Algorithm::English),
         [0xd0 | 0xd1, ..] => Some(Algorithm::Russian),
         _ => None,
     }
@@ -75,6 +86,15 @@ impl Stemmer {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn no_english_word_with_an_ending_is_passed_over() {
+        let snowball = frostem::Stemmer::new(frostem::Algorithm::English);
+        let words = include_str!("dictionary.txt").split([' ', '*', '\n']);
+        for word in words.filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase())) {
+            assert_eq!(super::stem(word), snowball.stem(word));
+        }
+    }
+
     #[test]
     fn stems_the_same_from_the_cache() {
         let mut stemmer = super::Stemmer::with_slots(2);

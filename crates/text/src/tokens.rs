@@ -9,6 +9,8 @@ use super::fold::{fold_into, is_continuation, is_plain_cjk, is_unspaced};
 
 /// Longer tokens are cut, alike in notes and in queries.
 const MAX_TOKEN_BYTES: usize = 64;
+/// The bytes of a common ideograph, syllable or kana.
+const IDEOGRAPH: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenRole {
@@ -240,6 +242,23 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
             }
             self.position += 1;
             start = end;
+            if is_plain && is_ideograph_pair(&text.as_bytes()[start..]) {
+                start = self.ideographs(start);
+                (previous, next) = (Some((start - IDEOGRAPH, true)), char_at(text, start));
+            }
+        }
+        start
+    }
+
+    /// The common case of the above, after a plain character. It leaves the last ideograph, which a
+    /// mark may follow.
+    fn ideographs(&mut self, mut start: usize) -> usize {
+        while is_ideograph_pair(&self.text.as_bytes()[start..]) {
+            let end = start + IDEOGRAPH;
+            self.send_as_written(start..end, TokenRole::Character);
+            self.send_as_written(start - IDEOGRAPH..end, TokenRole::Bigram);
+            self.position += 1;
+            start = end;
         }
         start
     }
@@ -253,7 +272,7 @@ impl<F: FnMut(Token<'_>)> Scanner<'_, F> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn send_as_written(&mut self, span: Range<usize>, role: TokenRole) {
         let text = &self.text[span.start..span.end.min(span.start + MAX_TOKEN_BYTES)];
         (self.emit)(Token {
@@ -306,6 +325,13 @@ fn lowercase_end(bytes: &[u8], mut end: usize) -> usize {
 #[inline]
 fn run_end(bytes: &[u8], from: usize, is_in_run: fn(&u8) -> bool) -> usize {
     from + bytes[from..].iter().take_while(|it| is_in_run(it)).count()
+}
+
+/// Whether the next two characters are both from U+4E00 to U+9FFF.
+#[inline]
+fn is_ideograph_pair(bytes: &[u8]) -> bool {
+    let is_one = |first, second| (0xe4b8..0xea00).contains(&u16::from_be_bytes([first, second]));
+    matches!(*bytes, [a, b, _, c, d, ..] if is_one(a, b) && is_one(c, d))
 }
 
 #[inline]

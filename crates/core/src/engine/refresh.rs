@@ -14,6 +14,7 @@ use super::settled::Settled;
 use super::warning::Warning;
 use crate::catalog::{Catalog, Corpus};
 use crate::index::{FileFeed, Index, Progress, ScanHistory, ScanReport, Usage};
+use crate::weights::Weights;
 use whydex_sources::{Disk, DiskObserver, Layout, PlaceRole, Setup, Skipped};
 
 /// What may have changed since the last refresh.
@@ -124,6 +125,14 @@ impl Engine {
         state.settled = conversations.settled;
         let layout = layout?;
         let discovery = started.elapsed();
+        if matches!(how, Refresh::Scan) {
+            // A query would make these tables with the other threads idle.
+            let layout = layout.clone();
+            rayon::spawn(move || {
+                Weights::fitted();
+                layout.places_by_word();
+            });
+        }
 
         let has_same_places = previous.is_some_and(|it| it.digest == layout.digest);
         let mut feed = FileFeed {

@@ -17,6 +17,8 @@ use super::vocabulary::{TermId, Vocabulary};
 
 /// A posting is sorted as one word, with its count in this many bits below its document.
 const COUNT_BITS: u32 = u8::BITS;
+/// Chinese comes near this, and English needs half as many postings.
+const BYTES_PER_POSTING: usize = 4;
 const MAX_DOCUMENTS: usize = 1 << (u32::BITS - COUNT_BITS);
 
 #[derive(Default)]
@@ -51,6 +53,13 @@ struct SortedTerm<'a> {
 }
 
 impl Inverter {
+    /// Spares the postings of so much text from being moved as they grow.
+    pub fn reserve(&mut self, bytes: usize) {
+        let body = &mut self.zones[Zone::Body as usize];
+        body.terms.reserve(bytes / BYTES_PER_POSTING);
+        body.counts.reserve(bytes / BYTES_PER_POSTING);
+    }
+
     /// Adds a text to the current document, and returns its length in positions.
     pub fn add_text(&mut self, zone: Zone, text: &str) -> u32 {
         let length = self.vocabulary.analyse(text, &mut self.found);
@@ -101,7 +110,7 @@ impl Inverter {
         }
         let mut terms: Vec<SortedTerm<'_>> = ids
             .iter()
-            .map(|(text, &id)| SortedTerm {
+            .map(|(text, id)| SortedTerm {
                 prefix: prefix_of(text),
                 text,
                 id,

@@ -16,7 +16,7 @@ use whydex_text::note::Source;
 
 /// Raise the first term when the schema, the analyser or the reading of notes changes. A test in
 /// `tests.rs` fails until then. Notes are masked before they are indexed, so the masker counts too.
-pub(super) const FORMAT: u64 = 1 + MASKER_VERSION as u64;
+pub(super) const FORMAT: u64 = 2 + MASKER_VERSION as u64;
 
 /// The `content` of a file that could not be read. No file's bytes hash to it.
 pub(super) const UNREADABLE: u64 = 0;
@@ -42,11 +42,11 @@ impl Zone {
 }
 
 pub(super) const PATH: Field = Field::from_field_id(2);
-pub(super) const STAMP: Field = Field::from_field_id(FIRST_COLUMN);
+/// These two repeat their columns as terms, so that documents can be found by them.
+pub(super) const STAMP: Field = Field::from_field_id(3);
 /// It also holds the terms of a turn's work, which are hashes as the ids of places are.
-pub(super) const PLACE: Field = Field::from_field_id(FIRST_COLUMN + 1);
-const FIRST_COLUMN: u32 = 3;
-/// The first two are also indexed, so that documents can be found by them.
+pub(super) const PLACE: Field = Field::from_field_id(4);
+const FIRST_COLUMN: u32 = 5;
 pub(super) const COLUMNS: [&str; 9] = [
     "stamp", "place", "content", "identity", "id", "modified", "kind", "section", "lengths",
 ];
@@ -63,10 +63,10 @@ pub(super) fn schema() -> Schema {
         );
     }
     schema.add_text_field("path", STORED);
-    for name in &COLUMNS[..2] {
-        schema.add_u64_field(name, NumericOptions::default().set_indexed().set_fast());
+    for name in ["by_stamp", "by_place"] {
+        schema.add_u64_field(name, NumericOptions::default().set_indexed());
     }
-    for name in &COLUMNS[2..] {
+    for name in COLUMNS {
         schema.add_u64_field(name, FAST);
     }
     schema.build()

@@ -1,8 +1,10 @@
 //! Builds new segments from files.
 //!
-//! Each thread reads, analyses and inverts its own batch of files into its own segment. Nothing is
-//! handed between threads, and memory is bounded by the size of a batch.
+//! Each thread reads, analyses and inverts its own batch of files into its own segment. Memory is
+//! bounded by the size of a batch, and a thread that is done early takes files from another's.
 
+use std::iter::from_fn;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -25,7 +27,8 @@ const MAX_BATCH_BYTES: u64 = 40 << 20;
 /// What a file costs to index beyond its text, in bytes of text.
 const FILE_OVERHEAD: u64 = 256;
 const MAX_THREADS: usize = 8;
-const FILES_PER_REPORT: usize = 64;
+/// So much is read before any of it is analysed, which keeps each stage's tables in the cache.
+const STEP_BYTES: u64 = 128 << 10;
 
 #[derive(Default)]
 pub(super) struct Built {
@@ -57,51 +60,94 @@ pub(super) fn build_segments(
         .into_par_iter()
         .map(|_| {
             let mut built = Built::default();
-            while let Some(batch) = batches.get(next_batch.fetch_add(1, Ordering::Relaxed)) {
-                built.add_segment(index, batch, &advance)?;
+            while let Some(own) = batches.get(next_batch.fetch_add(1, Ordering::Relaxed)) {
+                // Some scripts take twice as long as others, so equal batches do not end together.
+                let from_others = || {
+                    let are_all_begun = next_batch.load(Ordering::Relaxed) >= batches.len();
+                    (batches.iter().filter(|_| are_all_begun)).find_map(Batch::take_last)
+                };
+                let most_taken = (own.cost / 2 / STEP_BYTES) as usize;
+                let steps =
+                    from_fn(|| own.take_first()).chain(from_fn(from_others).take(most_taken));
+                built.add_segment(index, own.cost, steps, &advance)?;
             }
             Ok(built)
         })
         .try_reduce(Built::default, |all, more| Ok(all.joined(more)))
 }
 
-/// Batches of equal cost, as many as a multiple of the threads, so that all finish together.
-fn split_into_batches<'a, 'f>(inputs: &'a [Input<'f>], threads: u64) -> Vec<&'a [Input<'f>]> {
-    let cost = |input: &Input<'_>| input.file.size.min(MAX_NOTE_BYTES) + FILE_OVERHEAD;
-    let total: u64 = inputs.iter().map(cost).sum();
+/// Neighbouring files share their words, so a batch is worked on from its two ends.
+struct Batch<'a, 'f> {
+    cost: u64,
+    steps_left: Mutex<std::vec::IntoIter<&'a [Input<'f>]>>,
+}
+
+impl<'a, 'f> Batch<'a, 'f> {
+    fn take_first(&self) -> Option<&'a [Input<'f>]> {
+        self.steps_left.lock().ok()?.next()
+    }
+
+    fn take_last(&self) -> Option<&'a [Input<'f>]> {
+        self.steps_left.lock().ok()?.next_back()
+    }
+}
+
+fn cost_of(input: &Input<'_>) -> u64 {
+    input.file.size.min(MAX_NOTE_BYTES) + FILE_OVERHEAD
+}
+
+/// Batches of equal cost, as many as a multiple of the threads.
+fn split_into_batches<'a, 'f>(inputs: &'a [Input<'f>], threads: u64) -> Vec<Batch<'a, 'f>> {
+    let total: u64 = inputs.iter().map(cost_of).sum();
     let fewest = total.div_ceil(MAX_BATCH_BYTES).next_multiple_of(threads);
     let most = total.div_ceil(MIN_BATCH_BYTES);
+    let batch = |inputs: &'a [Input<'f>]| Batch {
+        cost: inputs.iter().map(cost_of).sum(),
+        steps_left: Vec::from_iter(split_by_cost(inputs, STEP_BYTES))
+            .into_iter()
+            .into(),
+    };
     let cost_of_batch = total.div_ceil(fewest.min(most).max(1));
+    split_by_cost(inputs, cost_of_batch).map(batch).collect()
+}
 
-    let mut batches = Vec::new();
-    let mut start = 0;
+/// Each part but the last costs at least `least`.
+fn split_by_cost<'a, 'f>(
+    inputs: &'a [Input<'f>],
+    least: u64,
+) -> impl Iterator<Item = &'a [Input<'f>]> {
     let mut filled = 0;
-    for (at, input) in inputs.iter().enumerate() {
-        filled += cost(input);
-        if filled >= cost_of_batch || at + 1 == inputs.len() {
-            batches.push(&inputs[start..=at]);
-            start = at + 1;
+    inputs.split_inclusive(move |input| {
+        filled += cost_of(input);
+        let is_full = filled >= least;
+        if is_full {
             filled = 0;
         }
-    }
-    batches
+        is_full
+    })
 }
 
 impl Built {
-    fn add_segment(
+    fn add_segment<'a, 'f: 'a>(
         &mut self,
         index: &tantivy::Index,
-        batch: &[Input<'_>],
+        bytes: u64,
+        steps: impl Iterator<Item = &'a [Input<'f>]>,
         advance: &dyn Fn(usize),
     ) -> Result<(), IndexError> {
+        let mut steps = steps.peekable();
+        if steps.peek().is_none() {
+            return Ok(());
+        }
         let started = Instant::now();
         let mut builder = SegmentBuilder::new(index)?;
+        builder.postings.reserve(bytes as usize);
         let mut reading = Duration::ZERO;
-        for inputs in batch.chunks(FILES_PER_REPORT) {
-            for &input in inputs {
-                let reading_since = Instant::now();
-                let file = ReadFile::read(input);
-                reading += reading_since.elapsed();
+        for inputs in steps {
+            let reading_since = Instant::now();
+            let files = Vec::from_iter(inputs.iter().copied().map(ReadFile::read));
+            reading += reading_since.elapsed();
+            for (&input, file) in inputs.iter().zip(files) {
                 file.add_to(&mut builder)?;
                 self.record_problems(input, file);
             }

@@ -1,7 +1,7 @@
 //! Numbers the terms of one segment, and analyses each word only the first time that it is met.
 
 use foldhash::HashMap;
-use whydex_text::{ShortToken, for_each_chunk, stem, tokenize};
+use whydex_text::{ShortToken, for_each_chunk, may_be_inflected, stem, tokenize};
 
 pub(super) type TermId = u32;
 
@@ -14,10 +14,10 @@ pub(super) struct Vocabulary {
     chunks: HashMap<ShortToken, Analysis>,
     /// The terms of all the `chunks`, one after another.
     chunk_terms: Vec<TermId>,
-    /// Chunks and tokens wait in these two, and are looked up in loops of their own, where the
+    /// Chunks and terms wait in these two, and are looked up in loops of their own, where the
     /// processor can wait for many of a table's cache lines at once.
     waiting_chunks: Vec<ShortToken>,
-    waiting_tokens: Vec<ShortToken>,
+    waiting_terms: Vec<ShortToken>,
     /// What the waiting chunks turned out to be.
     analyses: Vec<Analysis>,
     /// Those of the current text, with spaces between them. They seldom come twice.
@@ -34,9 +34,16 @@ struct Analysis {
 
 #[derive(Default)]
 struct Terms {
-    by_short_token: HashMap<ShortToken, TermId>,
-    by_long_token: HashMap<Box<str>, TermId>,
-    by_text: HashMap<Box<str>, TermId>,
+    ids: TokenMap,
+    /// The term of each token that had to be stemmed.
+    stemmed: TokenMap,
+}
+
+/// Few tokens are long, and the others need no allocation.
+#[derive(Default)]
+pub(super) struct TokenMap {
+    short: HashMap<ShortToken, TermId>,
+    long: HashMap<Box<str>, TermId>,
 }
 
 impl Vocabulary {
@@ -50,11 +57,11 @@ impl Vocabulary {
     }
 
     pub fn len(&self) -> usize {
-        self.terms.by_text.len()
+        self.terms.ids.len()
     }
 
-    pub fn into_terms(self) -> HashMap<Box<str>, TermId> {
-        self.terms.by_text
+    pub fn into_terms(self) -> TokenMap {
+        self.terms.ids
     }
 
     fn analyse_short_chunks(&mut self, found: &mut Vec<TermId>) -> u32 {
@@ -85,12 +92,16 @@ impl Vocabulary {
 
     fn analyse_long_chunks(&mut self, found: &mut Vec<TermId>) -> u32 {
         let text = &self.long_chunks;
-        let positions = tokenize(text, |token| match ShortToken::within(text, &token) {
-            Some(short) => self.waiting_tokens.push(short),
-            None => found.push(self.terms.of_long_token(token.text)),
-        });
-        let tokens = self.waiting_tokens.drain(..);
-        found.extend(tokens.map(|token| self.terms.of_short_token(token)));
+        let positions = tokenize(
+            text,
+            #[inline(always)]
+            |token| match ShortToken::within(text, &token) {
+                Some(short) if !may_be_inflected(token.text) => self.waiting_terms.push(short),
+                _ => found.push(self.terms.of(token.text)),
+            },
+        );
+        let terms = self.waiting_terms.drain(..);
+        found.extend(terms.map(|term| self.terms.ids.number_short(term)));
         self.long_chunks.clear();
         positions
     }
@@ -100,12 +111,7 @@ impl Terms {
     #[cold]
     fn analyse(&mut self, chunk: &str, terms: &mut Vec<TermId>) -> Analysis {
         let start = terms.len();
-        let positions = tokenize(chunk, |token| {
-            terms.push(match ShortToken::new(token.text) {
-                Some(short) => self.of_short_token(short),
-                None => self.of_long_token(token.text),
-            })
-        });
+        let positions = tokenize(chunk, |token| terms.push(self.of(token.text)));
         Analysis {
             start: start as u32,
             terms: (terms.len() - start) as u8,
@@ -113,27 +119,45 @@ impl Terms {
         }
     }
 
-    #[inline]
-    fn of_short_token(&mut self, token: ShortToken) -> TermId {
-        self.by_short_token.get(&token).copied().unwrap_or_else(|| {
-            let term = self.of_new_token(token.as_str());
-            self.by_short_token.insert(token, term);
-            term
-        })
-    }
-
     #[inline(never)]
-    fn of_long_token(&mut self, token: &str) -> TermId {
-        self.by_long_token.get(token).copied().unwrap_or_else(|| {
-            let term = self.of_new_token(token);
-            self.by_long_token.insert(token.into(), term);
-            term
-        })
+    fn of(&mut self, token: &str) -> TermId {
+        if may_be_inflected(token) {
+            (self.stemmed).get_or_insert_with(token, || self.ids.number(&stem(token)))
+        } else {
+            self.ids.number(token)
+        }
+    }
+}
+
+impl TokenMap {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, TermId)> {
+        let short = self.short.iter().map(|(text, &id)| (text.as_str(), id));
+        short.chain(self.long.iter().map(|(text, &id)| (&**text, id)))
     }
 
-    #[cold]
-    fn of_new_token(&mut self, token: &str) -> TermId {
-        let next = self.by_text.len() as TermId;
-        *self.by_text.entry(stem(token).into()).or_insert(next)
+    fn len(&self) -> usize {
+        self.short.len() + self.long.len()
+    }
+
+    /// A new term gets the next number.
+    fn number(&mut self, term: &str) -> TermId {
+        let next = self.len() as TermId;
+        self.get_or_insert_with(term, || next)
+    }
+
+    #[inline]
+    fn number_short(&mut self, term: ShortToken) -> TermId {
+        let known = self.short.get(&term).copied();
+        known.unwrap_or_else(|| self.number(term.as_str()))
+    }
+
+    fn get_or_insert_with(&mut self, token: &str, make: impl FnOnce() -> TermId) -> TermId {
+        match ShortToken::new(token) {
+            Some(short) => *self.short.entry(short).or_insert_with(make),
+            None => match self.long.get(token) {
+                Some(&id) => id,
+                None => *self.long.entry(token.into()).or_insert(make()),
+            },
+        }
     }
 }

@@ -174,7 +174,11 @@ impl Layout {
 
     /// The places of the projects that have the folded `word` in their name.
     pub fn places_named(&self, word: &str) -> &[u64] {
-        let by_word = self.places_by_word.get_or_init(|| {
+        self.places_by_word().get(word).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn places_by_word(&self) -> &HashMap<String, Vec<u64>> {
+        self.places_by_word.get_or_init(|| {
             let mut by_word = HashMap::<String, Vec<u64>>::default();
             for place in self.all_places() {
                 tokenize(&self.project_of(place).name, |token| {
@@ -185,7 +189,6 @@ impl Layout {
                 });
             }
             by_word
-        });
-        by_word.get(word).map_or(&[], Vec::as_slice)
+        })
     }
 }

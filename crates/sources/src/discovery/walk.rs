@@ -115,7 +115,7 @@ impl<'a> Walk<'a> {
                 match state() {
                     // An edit through another hard link fires no event in this folder.
                     Ok(state) if state.has_hard_links => self.file_at(&path, &real()),
-                    state => self.file(&path, state),
+                    state => self.file(path, state),
                 }
             }
             EntryKind::Folder | EntryKind::Other => {}
@@ -220,28 +220,27 @@ impl<'a> Walk<'a> {
         let has_other_names =
             self.is_following_links || state.as_ref().is_ok_and(|it| it.has_hard_links);
         if !(has_other_names && self.is_restricted(real)) {
-            self.file(path, state);
+            self.file(path.to_owned(), state);
         }
     }
 
-    fn file(&mut self, path: &Path, state: io::Result<FileState>) {
-        match (state, path.to_str()) {
-            _ if self.place.role == PlaceRole::Records && !self.is_record(path) => {}
-            (Err(error), _) if is_absent(&error) => {}
-            (Err(error), _) => self.listing.skipped.push(Skipped::of_error(path, &error)),
-            (Ok(state), _) if !state.is_regular_file => self.skip(path, "not a regular file"),
-            (Ok(_), None) => self.skip(path, "its name is not UTF-8"),
-            _ if self.place.settings_exclude(path) || self.is_checked_out_copy(path) => {}
-            (Ok(state), Some(path)) => {
-                let stamp = state.digest(xxh3_64_with_seed(path.as_bytes(), self.place.id));
-                self.listing.files.push(NoteFile {
+    fn file(&mut self, path: PathBuf, state: io::Result<FileState>) {
+        match state {
+            _ if self.place.role == PlaceRole::Records && !self.is_record(&path) => {}
+            Err(error) if is_absent(&error) => {}
+            Err(error) => self.listing.skipped.push(Skipped::of_error(&path, &error)),
+            Ok(state) if !state.is_regular_file => self.skip(&path, "not a regular file"),
+            _ if self.place.settings_exclude(&path) || self.is_checked_out_copy(&path) => {}
+            Ok(state) => match path.into_os_string().into_string() {
+                Ok(path) => self.listing.files.push(NoteFile {
+                    stamp: state.digest(xxh3_64_with_seed(path.as_bytes(), self.place.id)),
                     path: path.into(),
-                    stamp,
                     changed_at: state.changed_at,
                     size: state.size(),
                     inode: state.inode,
-                });
-            }
+                }),
+                Err(path) => self.skip(Path::new(&path), "its name is not UTF-8"),
+            },
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::mark::{Evidence, Mark, PrivacyRule, Restriction};
 use crate::archive::workplace::MIXED_SLUG;
@@ -33,7 +34,9 @@ pub(super) struct PrivacyVerdict {
 /// A project is marked for what it is, for the repository that it is a checkout of, for the checkout
 /// that it is a part of, or because nobody knows whose it was.
 pub(super) fn verdicts(all: &[ProjectDraft], rules: &Rules<'_>) -> Vec<PrivacyVerdict> {
-    let own_marks: Vec<_> = all.iter().map(|draft| rules.own_marks(draft)).collect();
+    let own_marks: Vec<_> = (all.par_iter().with_min_len(64))
+        .map(|draft| rules.own_marks(draft))
+        .collect();
     let own = Restricted::among(all, &own_marks, rules);
     let with_shared: Vec<_> = (all.iter().zip(&own_marks))
         .map(|(draft, marks)| [marks.clone(), own.shared_with(draft)].concat())
@@ -78,7 +81,9 @@ pub(super) fn verdicts(all: &[ProjectDraft], rules: &Rules<'_>) -> Vec<PrivacyVe
             has_own_rule: own_marks[at].iter().any(|it| !own.is_inherited(draft, it)),
         }
     };
-    (0..all.len()).map(verdict).collect()
+    ((0..all.len()).into_par_iter().with_min_len(64))
+        .map(verdict)
+        .collect()
 }
 
 /// The projects that have marks, at one step on the way to the verdicts.

@@ -76,7 +76,9 @@ impl<'a> Frontmatter<'a> {
 
     /// The line of the first of Git's conflict markers, if a merge left any.
     pub fn conflict_line(&self) -> Option<u32> {
-        let mut lines = self.text[..self.body_start].lines().zip(1..);
+        let above_body = &self.text[..self.body_start];
+        memchr::memchr3(b'<', b'|', b'>', above_body.as_bytes())?;
+        let mut lines = above_body.lines().zip(1..);
         let first = lines.find(|(line, _)| is_conflict_marker(line) && !line.starts_with('='));
         first.map(|(_, number)| number)
     }
@@ -355,12 +357,13 @@ fn block_at(text: &str, from: usize) -> Option<FencedBlock> {
 }
 
 fn split_key(line: &str) -> Option<(&str, &str)> {
-    let (key, value) = line.split_once(':')?;
+    let colon = line.bytes().position(|byte| byte == b':')?;
+    let (key, value) = (&line[..colon], &line[colon + 1..]);
     let key = key.trim().trim_matches(['"', '\'', '\u{fffd}']);
     let is_name = key.starts_with(char::is_alphanumeric)
         && key
             .chars()
-            .all(|c| c.is_alphanumeric() || "_-.".contains(c));
+            .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'));
     (is_name
         && (value.is_empty() || value.starts_with(char::is_whitespace) || known(key).is_some()))
     .then_some((key, value))

@@ -120,7 +120,8 @@ fn is_owner(word: &str) -> bool {
 }
 
 pub(super) fn names_another_thing(word: &str) -> bool {
-    OTHER_THINGS.has(word.rsplit('_').next().unwrap_or(word))
+    let last = word.bytes().rposition(|byte| byte == b'_');
+    OTHER_THINGS.has(&word[last.map_or(0, |at| at + 1)..])
 }
 
 /// The words of an ASCII identifier in any case style.

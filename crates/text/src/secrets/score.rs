@@ -63,7 +63,7 @@ impl<'a> ValueCandidate<'a> {
 
     fn strangeness(&self) -> u8 {
         let text = self.value.text;
-        if text.contains(' ') || !shape::is_odd(text) {
+        if !shape::is_odd(text) || text.contains(' ') {
             // A word, a number or a phrase. Twelve letters in a setting are more likely made up.
             let is_long = text.len() >= 12 && text.bytes().all(|b| b.is_ascii_lowercase());
             let is_made_up = self.tie == Tie::Literal && is_long && !shape::is_prose(text);

@@ -64,7 +64,8 @@ fn after<'a>(text: &'a str, label: &SecretLabel<'a>) -> Vec<ValueCandidate<'a>> 
         let (gap, bridge) = (&text[at..value.start], &text[label.end..value.start]);
         // What is joined to the label is part of it, as in `user:password@host`.
         let is_joined = bridge.is_empty() && label.name.is_ascii();
-        if is_joined || gap.contains(['.', ';', '!', '?', '。', '；']) || bridge.len() > REACH {
+        let ends_sentence = gap != " " && gap.contains(['.', ';', '!', '?', '。', '；']);
+        if is_joined || ends_sentence || bridge.len() > REACH {
             break;
         }
         if let Some(password) = pair(text, label.class, value)

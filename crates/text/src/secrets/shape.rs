@@ -135,14 +135,14 @@ fn is_grouped(value: &str) -> bool {
 
 /// Whether it is no word of any language, for it has digits or signs in it, and no quantity.
 pub(super) fn is_odd(value: &str) -> bool {
-    if value.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
-        && value.starts_with(char::is_alphabetic)
+    if value.len() < 6
+        || value.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+            && value.starts_with(char::is_alphabetic)
     {
         return false;
     }
     let inner = value.trim_end_matches(['!', '?']);
-    value.len() >= 6
-        && (has_digit(value) || has_sign(inner) || inner.contains('*') || is_random(value))
+    (has_digit(value) || has_sign(inner) || inner.contains('*') || is_random(value))
         && value.contains(char::is_alphabetic)
         && !is_quantity(value)
 }

@@ -8,7 +8,7 @@ use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 use crate::index::documents::{DocumentSink, Input, ReadFile};
 use crate::index::error::IndexError;
 use crate::index::report::ScanReport;
-use crate::index::schema::{Row, Zone};
+use crate::index::schema::{PLACE, Row, STAMP, Zone};
 use crate::index::segments::thread_count;
 use crate::index::writer;
 use whydex_text::{Stemmer, tokenize};
@@ -82,6 +82,8 @@ impl DocumentSink for StockSink<'_> {
 
     fn end_document(&mut self, row: Row, path: &str) -> Result<(), IndexError> {
         let mut document = row.document(path);
+        document.add_u64(STAMP, row.stamp);
+        document.add_u64(PLACE, row.place);
         for zone in Zone::BOTH {
             let terms = &mut self.terms[zone as usize];
             document.add_text(zone.field(), terms.as_str());
