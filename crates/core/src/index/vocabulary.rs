@@ -14,10 +14,11 @@ pub(super) struct Vocabulary {
     chunks: HashMap<ShortToken, Analysis>,
     /// The terms of all the `chunks`, one after another.
     chunk_terms: Vec<TermId>,
-    /// Chunks and terms wait in these two, and are looked up in loops of their own, where the
-    /// processor can wait for many of a table's cache lines at once.
+    /// What is cut from the current text waits in these, to be looked up in loops of their own,
+    /// where the processor can wait for many of a table's cache lines at once.
     waiting_chunks: Vec<ShortToken>,
     waiting_terms: Vec<ShortToken>,
+    waiting_for_stems: Vec<ShortToken>,
     /// What the waiting chunks turned out to be.
     analyses: Vec<Analysis>,
     /// Those of the current text, with spaces between them. They seldom come twice.
@@ -96,12 +97,19 @@ impl Vocabulary {
             text,
             #[inline(always)]
             |token| match ShortToken::within(text, &token) {
-                Some(short) if !may_be_inflected(token.text) => self.waiting_terms.push(short),
-                _ => found.push(self.terms.of(token.text)),
+                Some(short) if may_be_inflected(token.text) => self.waiting_for_stems.push(short),
+                Some(short) => self.waiting_terms.push(short),
+                None => found.push(self.terms.of(token.text)),
             },
         );
-        let terms = self.waiting_terms.drain(..);
-        found.extend(terms.map(|term| self.terms.ids.number_short(term)));
+        found.extend(self.waiting_terms.drain(..).map(|term| {
+            let known = self.terms.ids.short.get(&term).copied();
+            known.unwrap_or_else(|| self.terms.of(term.as_str()))
+        }));
+        found.extend(self.waiting_for_stems.drain(..).map(|token| {
+            let known = self.terms.stemmed.short.get(&token).copied();
+            known.unwrap_or_else(|| self.terms.of(token.as_str()))
+        }));
         self.long_chunks.clear();
         positions
     }
@@ -143,12 +151,6 @@ impl TokenMap {
     fn number(&mut self, term: &str) -> TermId {
         let next = self.len() as TermId;
         self.get_or_insert_with(term, || next)
-    }
-
-    #[inline]
-    fn number_short(&mut self, term: ShortToken) -> TermId {
-        let known = self.short.get(&term).copied();
-        known.unwrap_or_else(|| self.number(term.as_str()))
     }
 
     fn get_or_insert_with(&mut self, token: &str, make: impl FnOnce() -> TermId) -> TermId {

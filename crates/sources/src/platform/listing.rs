@@ -20,7 +20,7 @@ pub struct FolderEntry<'a> {
     pub state: &'a dyn Fn() -> io::Result<FileState>,
 }
 
-/// The system calls are most of a scan's time, and a general walker adds a third to them.
+/// The system calls are most of a scan's time, and a general walker adds much to them.
 #[cfg(target_os = "linux")]
 pub fn list_folder(path: &Path, mut visit: impl FnMut(FolderEntry<'_>)) -> io::Result<()> {
     use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir};
@@ -57,7 +57,12 @@ pub fn list_folder(path: &Path, mut visit: impl FnMut(FolderEntry<'_>)) -> io::R
 pub fn list_folder(path: &Path, mut visit: impl FnMut(FolderEntry<'_>)) -> io::Result<()> {
     let only_children = walkdir::cursor::Cursor::builder().min_depth(1).max_depth(1);
     let mut cursor = only_children.build(path);
-    while let Some(found) = cursor.next().transpose()? {
+    let mut failure = None;
+    while let Some(next) = cursor.next() {
+        // One entry that cannot be read does not hide the others.
+        let Ok(found) = next.map_err(|error| failure = error.into_io_error()) else {
+            continue;
+        };
         let entry = found.dir_entry();
         let metadata = || match found.parent() {
             Some(folder) => folder.symlink_metadata(entry.file_name()),
@@ -73,5 +78,5 @@ pub fn list_folder(path: &Path, mut visit: impl FnMut(FolderEntry<'_>)) -> io::R
             state: &|| Ok(FileState::of(&metadata()?)),
         });
     }
-    Ok(())
+    failure.map_or(Ok(()), Err)
 }

@@ -30,11 +30,6 @@ fn exact_slug(path: &str) -> String {
 
 /// Turns each UTF-16 unit that is no ASCII letter or digit into a dash.
 pub(crate) fn encode(text: &str) -> String {
-    if text.bytes().fold(true, |all, byte| {
-        all & (byte.is_ascii_alphanumeric() | (byte == b'-'))
-    }) {
-        return text.to_owned();
-    }
     let mut encoded = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_ascii_alphanumeric() {

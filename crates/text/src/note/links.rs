@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use memchr::memmem::find_iter;
 use pulldown_cmark::{Event, LinkType, Parser, Tag};
 
 use crate::fold;
@@ -155,7 +156,7 @@ fn local_file(destination: &str) -> Option<String> {
 
 /// Markdown allows no space in a destination, but people write `[Title](queue (1).md)`.
 fn loose_links(text: &str) -> impl Iterator<Item = Link> {
-    text.match_indices("](").filter_map(|(middle, _)| {
+    find_iter(text.as_bytes(), "](").filter_map(|middle| {
         let earliest = text.ceil_char_boundary(middle.saturating_sub(MAX_LOOSE_LINK_BYTES));
         let start = earliest + text[earliest..middle].rfind(['[', ']', '\n'])?;
         let after = &text[middle + 2..text.floor_char_boundary(middle + MAX_LOOSE_LINK_BYTES)];
@@ -185,7 +186,7 @@ fn closing_parenthesis(text: &str) -> Option<usize> {
 }
 
 fn wikilinks(text: &str) -> impl Iterator<Item = Link> {
-    text.match_indices("[[").filter_map(|(start, _)| {
+    find_iter(text.as_bytes(), "[[").filter_map(|start| {
         let rest = &text[start + 2..];
         let inner = &rest[..rest.find(['[', ']', '\n'])?];
         let target = inner.split(['|', '#']).next()?.trim_end_matches('\\');
@@ -202,7 +203,7 @@ fn wikilinks(text: &str) -> impl Iterator<Item = Link> {
 
 fn file_names(text: &str) -> impl Iterator<Item = Link> {
     let in_path = |c: char| c.is_alphanumeric() || "_-./~".contains(c);
-    text.match_indices(".md").filter_map(move |(dot, _)| {
+    find_iter(text.as_bytes(), ".md").filter_map(move |dot| {
         let end = dot + ".md".len();
         if text[end..].trim_start_matches('.').starts_with(in_path) {
             return None;

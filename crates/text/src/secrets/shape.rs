@@ -135,6 +135,7 @@ fn is_grouped(value: &str) -> bool {
 
 /// Whether it is no word of any language, for it has digits or signs in it, and no quantity.
 pub(super) fn is_odd(value: &str) -> bool {
+    // Most values are plain words.
     if value.len() < 6
         || value.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
             && value.starts_with(char::is_alphabetic)

@@ -19,7 +19,7 @@ use whydex_sources::NoteFile;
 use whydex_text::note::Source;
 
 /// Each format, with the digest of what it holds for `tests/fixtures/format/`.
-const DIGESTS: [(u64, &str); 1] = [(4, "a5261ec3d30f50b2")];
+const DIGESTS: [(u64, &str); 1] = [(4, "eab14009e96347a7")];
 
 /// Files in a scratch folder, as a walk would list them.
 struct Notes {
