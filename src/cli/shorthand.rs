@@ -15,8 +15,9 @@ const MIN_ABBREVIATION: usize = 4;
 
 /// Ends the process with clap's message if the line is wrong.
 pub fn parse(arguments: Vec<OsString>) -> Cli {
-    let error = match Cli::try_parse_from(&arguments) {
+    let error = match super::frequent::parse(&arguments) {
         Ok(cli) => return cli,
+        Err(version) if version.kind() == ErrorKind::DisplayVersion => version.exit(),
         Err(error) => error,
     };
     let at = first_word(&arguments);

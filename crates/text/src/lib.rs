@@ -2,6 +2,7 @@
 //! holds the one analyser.
 
 pub mod calendar;
+mod chunks;
 mod dates;
 mod dictionary;
 mod document;
@@ -28,6 +29,7 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
+pub use chunks::for_each_chunk;
 pub use dates::{age, parse_date};
 pub use dictionary::{Rarity, rarity};
 pub use document::Document;
@@ -41,7 +43,7 @@ pub use secrets::{
     MASKER_VERSION, Secret, find_secrets, is_distinctive, mask, mask_reply, mask_secrets,
 };
 pub use short_token::ShortToken;
-pub use stem::{Stemmer, stem};
+pub use stem::{Stemmer, may_be_inflected, stem};
 pub use stop_words::{StopWords, is_stop_word};
 pub use surrogates::without_lone_surrogates;
 pub use tokens::{Token, TokenRole, Word, tokenize, words};
@@ -50,7 +52,7 @@ pub use zone::{day, is_bare_date, local, note_time, utc_date};
 /// A file's bytes as text with `\n` line ends. A byte order mark chooses the encoding.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    if text.contains('\r') {
+    if memchr::memchr(b'\r', text.as_bytes()).is_some() {
         text.replace("\r\n", "\n").replace('\r', "\n").into()
     } else {
         text
@@ -59,9 +61,13 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Each line without its line end, with the offset at which it starts.
 pub fn lines_with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
-    text.split_inclusive('\n').scan(0, |next, line| {
-        let start = std::mem::replace(next, *next + line.len());
-        Some((start, line.strip_suffix('\n').unwrap_or(line)))
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let line = &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())];
+        let offset = start;
+        start += line.len() + 1;
+        Some((offset, line))
     })
 }
 

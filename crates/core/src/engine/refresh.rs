@@ -14,6 +14,7 @@ use super::settled::Settled;
 use super::warning::Warning;
 use crate::catalog::{Catalog, Corpus};
 use crate::index::{FileFeed, Index, Progress, ScanHistory, ScanReport, Usage};
+use crate::weights::Weights;
 use whydex_sources::{Disk, DiskObserver, Layout, PlaceRole, Setup, Skipped};
 
 /// What may have changed since the last refresh.
@@ -106,17 +107,32 @@ impl Engine {
             previous.clone()
         };
         let mut locator = Locator::new(&self.setup, disk, known);
-        let conversations = Conversations::catch_up(
-            &self.setup,
-            &mut locator,
-            &mut state.turn_index,
-            std::mem::take(&mut state.settled).without(&changes),
-            is_rebuild,
-            progress,
-        );
+        let (conversations, layout) = rayon::in_place_scope(|scope| {
+            // Much of discovery keeps only one thread busy.
+            if matches!(how, Refresh::Scan) {
+                scope.spawn(|_| state.scans.open(&mut state.index, self.setup.clock));
+            }
+            let conversations = Conversations::catch_up(
+                &self.setup,
+                &mut locator,
+                &mut state.turn_index,
+                std::mem::take(&mut state.settled).without(&changes),
+                is_rebuild,
+                progress,
+            );
+            (conversations, locator.layout_with(&[]))
+        });
         state.settled = conversations.settled;
-        let layout = locator.layout_with(&[])?;
+        let layout = layout?;
         let discovery = started.elapsed();
+        if matches!(how, Refresh::Scan) {
+            // A query would make these tables with the other threads idle.
+            let layout = layout.clone();
+            rayon::spawn(move || {
+                Weights::fitted();
+                layout.places_by_word();
+            });
+        }
 
         let has_same_places = previous.is_some_and(|it| it.digest == layout.digest);
         let mut feed = FileFeed {

@@ -24,6 +24,7 @@ mod terms;
 mod tests;
 pub(crate) mod turn_document;
 mod turns;
+mod vocabulary;
 mod work_terms;
 mod writer;
 

@@ -3,6 +3,7 @@
 //! One note in twenty is not the YAML that it looks like, so a plain value is taken as written and
 //! only quoted, block and flow values go to the YAML parser. The work is linear in the input.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::yaml::{self, KNOWN_KEYS};
@@ -75,7 +76,9 @@ impl<'a> Frontmatter<'a> {
 
     /// The line of the first of Git's conflict markers, if a merge left any.
     pub fn conflict_line(&self) -> Option<u32> {
-        let mut lines = self.text[..self.body_start].lines().zip(1..);
+        let above_body = &self.text[..self.body_start];
+        memchr::memchr3(b'<', b'|', b'>', above_body.as_bytes())?;
+        let mut lines = above_body.lines().zip(1..);
         let first = lines.find(|(line, _)| is_conflict_marker(line) && !line.starts_with('='));
         first.map(|(_, number)| number)
     }
@@ -198,13 +201,14 @@ impl KeyValue<'_> {
     fn scalar(&self) -> String {
         let value = without_conflict_markers(self.value);
         let value = value.trim();
-        let decoded = value
-            .starts_with(['"', '\'', '|', '>'])
-            .then(|| yaml::scalar(value))
-            .flatten();
         let unquoted = ['"', '\'']
             .iter()
             .find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        // Most quoted values have nothing to decode, and the YAML parser is slow to start.
+        let is_literal =
+            unquoted.is_some_and(|inside| !inside.contains(&value[..1]) && !inside.contains('\\'));
+        let needs_parser = !is_literal && value.starts_with(['"', '\'', '|', '>']);
+        let decoded = needs_parser.then(|| yaml::scalar(value)).flatten();
         // In `"a" and "b"`, the first quote is closed before the end.
         let is_one_quotation = |inside: &&str| {
             inside
@@ -244,9 +248,12 @@ fn is_conflict_marker(line: &str) -> bool {
         })
 }
 
-pub(super) fn without_conflict_markers(text: &str) -> String {
+pub(super) fn without_conflict_markers(text: &str) -> Cow<'_, str> {
+    if !text.contains('\n') && !is_conflict_marker(text) {
+        return text.into();
+    }
     let lines = text.split('\n').filter(|line| !is_conflict_marker(line));
-    lines.collect::<Vec<_>>().join("\n")
+    lines.collect::<Vec<_>>().join("\n").into()
 }
 
 fn known(key: &str) -> Option<&'static str> {
@@ -350,12 +357,13 @@ fn block_at(text: &str, from: usize) -> Option<FencedBlock> {
 }
 
 fn split_key(line: &str) -> Option<(&str, &str)> {
-    let (key, value) = line.split_once(':')?;
+    let colon = line.bytes().position(|byte| byte == b':')?;
+    let (key, value) = (&line[..colon], &line[colon + 1..]);
     let key = key.trim().trim_matches(['"', '\'', '\u{fffd}']);
     let is_name = key.starts_with(char::is_alphanumeric)
         && key
             .chars()
-            .all(|c| c.is_alphanumeric() || "_-.".contains(c));
+            .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'));
     (is_name
         && (value.is_empty() || value.starts_with(char::is_whitespace) || known(key).is_some()))
     .then_some((key, value))
