@@ -344,6 +344,29 @@ fn a_turn_that_searched_above_a_private_repository_leaves_the_server() {
     assert_has(&laptop.log(), "bans senders");
 }
 
+#[test]
+fn a_turn_that_searched_above_other_projects_is_shown_to_no_colleague() {
+    let (server, laptop, desktop) = two_machines();
+    let colleague = Machine::new(&server, "colleague", "tower");
+    laptop.start("payroll");
+    laptop.note("payroll", "pay", "Salaries go out monthly.");
+    let talk = laptop.talk("shop", "search");
+    talk.prompt("second", "Find the canaryword");
+    talk.append(talk.call("Bash", &json!({ "command": "grep -r salary .." })));
+    laptop.run(&["remote", "share", "shop", "--yes"]).ok();
+    desktop.sync();
+    assert_eq!(desktop.turns(), ["first", "second"]);
+    assert_eq!(
+        crate::talk::keys(&colleague.rows(&[
+            "search",
+            "--source",
+            "conversation",
+            "canaryword senders"
+        ])),
+        ["first"]
+    );
+}
+
 /// The tests' machines share a disk, so here the first one's folders are put out of reach.
 #[test]
 fn text_of_folders_that_a_machine_lacks_is_matched_marked_and_shared() {

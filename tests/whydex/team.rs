@@ -162,6 +162,40 @@ fn colleagues_text_is_merged_with_its_author() {
 }
 
 #[test]
+fn a_line_leads_to_the_colleagues_turn_that_wrote_it() {
+    let world = World::new();
+    let (team, shop) = (team(&world), checkout(&world, "shop"));
+    let lines = [
+        "const MAX_ATTEMPTS: u32 = 5;",
+        "const PAUSE_SECONDS: u32 = 90;",
+    ];
+    write(&shop.join("src/queue.rs"), lines.join("\n"));
+    let ask = || run_in(&world, &shop, &["why", "--json", "src/queue.rs:1"]).rows();
+    assert!(ask().iter().all(|it| it["connection"] != "wrote-line"));
+
+    let mut entry = turn_entry(&team.shop, "limit", 0, RETRIES);
+    let Content::Turn(record) = &mut entry.content else {
+        unreachable!()
+    };
+    let written = record.turn.work.files.values_mut().next().unwrap();
+    written.extend(
+        lines
+            .into_iter()
+            .filter_map(whydex_sources::agents::hash_of_masked),
+    );
+    team.colleague.send(vec![entry]);
+    let found = ask();
+    assert_eq!(
+        [
+            &found[0]["connection"],
+            &found[0]["author"],
+            &found[0]["turn"]
+        ],
+        ["wrote-line", "colleague", "limit-0"]
+    );
+}
+
+#[test]
 fn what_is_not_shared_leaves_no_trace() {
     let world = World::new();
     let team = team(&world);

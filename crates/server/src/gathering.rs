@@ -1,6 +1,7 @@
 //! Picks the extract that a request asks for, from the places that its caller may see.
 
 use anyhow::Result;
+use foldhash::HashSet;
 use jiff::Timestamp;
 
 use crate::index::patience;
@@ -22,6 +23,7 @@ const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_NAMES: usize = 100;
 const MAX_CANDIDATES: usize = 500;
 const MAX_SESSIONS: usize = 200;
+const SESSIONS_FOR_A_LINE: usize = 50;
 /// Only an answer, or a reply that leans on one, is read with the turns around it.
 const TURNS_WITH_NEIGHBOURS: usize = 8;
 /// That many are read for a note's name, and for a project that a question names.
@@ -63,6 +65,7 @@ fn check(request: &ExtractRequest) -> Result<()> {
         Wanted::Matching { texts, phrases, .. } => (&texts[..], &phrases[..]),
         Wanted::Named { names, .. } => (&[][..], &names[..]),
         Wanted::Latest { file, .. } => (&[][..], file.as_slice()),
+        Wanted::Edits { file } => (&[][..], std::slice::from_ref(file)),
         _ => Default::default(),
     };
     let lists = [names, &request.kinds, &request.agents];
@@ -140,6 +143,11 @@ impl Gatherer<'_> {
                 let sessions = it.latest_sessions(&turns, file.as_deref(), count)?;
                 it.in_sessions(&sessions)
             })?,
+            Wanted::Edits { file } => self.look_up(|it| {
+                let turns = self.admitted(|it| it.holds_turns);
+                let sessions = it.latest_sessions(&turns, Some(file), SESSIONS_FOR_A_LINE)?;
+                it.in_sessions(&sessions)
+            })?,
             Wanted::Decisions => self.look_up(|it| it.deciding(&self.admitted(|_| true)))?,
             Wanted::Notes => {
                 self.look_up(|it| it.deciding(&self.admitted(|it| !it.holds_turns)))?
@@ -162,8 +170,10 @@ impl Gatherer<'_> {
         // Time has passed, in which a share may have ended.
         self.choose_places()?;
         let (mut entries, is_whole) = self.look_up(|it| it.load(&numbers))?;
-        if let Wanted::Latest { .. } = self.request.wanted {
-            entries.iter_mut().for_each(cut_to_an_outline);
+        match &self.request.wanted {
+            Wanted::Latest { .. } => entries.iter_mut().for_each(cut_to_an_outline),
+            Wanted::Edits { file } => keep_edits_of(file, &mut entries),
+            _ => {}
         }
         self.extract.entries = entries;
         if self.is_index_behind {
@@ -320,6 +330,23 @@ fn keep_statistics_to_the_entries(extract: &mut Extract) {
     for statistics in extract.notes.iter_mut().chain(&mut extract.turns) {
         (statistics.frequencies).retain(|term, _| counts.iter().any(|it| it.contains_key(term)));
     }
+}
+
+/// A turn that commits shows whose work a change was, and the turn before a reply has its reason.
+fn keep_edits_of(file: &str, entries: &mut Vec<Authored>) {
+    let mut keys = HashSet::default();
+    for Authored { entry, .. } in &*entries {
+        if let Content::Turn(record) = &entry.content {
+            let (turn, is_it) = (&record.turn, |path: &String| {
+                path.replace('\\', "/").ends_with(file)
+            });
+            if turn.work.files.keys().any(is_it) || !turn.work.commits.is_empty() {
+                keys.extend(turn.previous.iter().chain([&turn.key]).cloned());
+            }
+        }
+    }
+    entries
+        .retain(|it| matches!(&it.entry.content, Content::Turn(it) if keys.contains(&it.turn.key)));
 }
 
 fn cut_to_an_outline(it: &mut Authored) {

@@ -354,7 +354,7 @@ impl Answering<'_> {
     ) -> Result<R> {
         let (question, selection) = self.understand(inquiry)?;
         if let Some(target) = &inquiry.target {
-            let (notes, turns) = (self.notes, self.fresh.turns.as_ref());
+            let (notes, mut turns) = (self.notes, self.fresh.turns.as_ref());
             let visible = self.visible().without_rewound_turns();
             let scope = lines::Scope::of(
                 &target.path,
@@ -364,9 +364,20 @@ impl Answering<'_> {
                 &visible,
                 &selection,
             )?;
-            let traced = lines::trace(target, &scope, &question.allowed)?;
+            let mut traced = lines::trace(target, &scope, &question.allowed)?;
+            let theirs = self.fresh.of_team().and_then(|it| it.turns.as_ref());
+            if !traced.has_a_writer() && theirs.is_some_and(|it| it.files().next().is_some()) {
+                let scope = lines::Scope {
+                    turns: theirs,
+                    ..scope
+                };
+                let by_the_team = lines::trace(target, &scope, &question.allowed)?;
+                if by_the_team.has_a_writer() {
+                    (traced, turns) = (by_the_team, theirs);
+                }
+            }
             let question = question.about(inquiry, target, &traced);
-            let all = Collection::all(self.fresh.catalogs(), &selection, None);
+            let all = Collection::all([notes].into_iter().chain(turns), &selection, None);
             self.warnings
                 .retain(|it| !matches!(it, Warning::NoMemory(_)));
             return answer(why::Evidence::of_traced(&all, &question, &traced)?);

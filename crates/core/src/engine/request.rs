@@ -14,6 +14,7 @@ use crate::catalog::Filter;
 use crate::decisions::{self, Decision, Status as DecisionStatus};
 use crate::dupes::{DigestLine, Group, Pending};
 use crate::inventory::{self, Listed, Order, Paging, ProjectInfo, Reading, Related, Shown};
+use crate::lines::Target;
 use crate::recall::{LikeHit, Listener, Recalled, Remarks};
 use crate::search::{Query, Results};
 use crate::why::{Inquiry, Length, Pages, ProjectLanguages, Verdict, WhyReply};
@@ -154,6 +155,16 @@ impl Request {
             | Self::UnjudgedRules(UnjudgedRules { filter, .. })
             | Self::Audit(Audit { filter, .. }) => Some(filter),
             _ => Some(&self.query()?.filter),
+        }
+    }
+
+    /// The code that a question is about.
+    pub(super) fn target(&self) -> Option<&Target> {
+        match self {
+            Self::Why(Why { inquiry, .. }) | Self::Evidence(Evidence { inquiry, .. }) => {
+                inquiry.target.as_ref()
+            }
+            _ => None,
         }
     }
 

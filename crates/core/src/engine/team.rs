@@ -12,6 +12,8 @@ use super::request::Request;
 use super::warning::Warning;
 use crate::catalog::{Access, Filter, Selection};
 use crate::index::turn_stamp;
+use crate::lines::Target;
+use whydex_sources::platform::real_path;
 use whydex_sources::remote::{
     Authored, Connection, Content, ExtractRequest, ProjectChoice, Remote, Wanted,
 };
@@ -113,10 +115,12 @@ impl Engine {
 impl Asking<'_> {
     /// `None` if the request tells of a private or excluded project, or needs nothing from the server.
     fn what_may_be_sent(&self, remote: &Remote) -> Option<ExtractRequest> {
-        let mut sent = self.request.extract()?;
-        let here = self.checkouts_at(self.folder)?;
+        let (mut sent, here) = match self.request.target() {
+            Some(target) => (self.edits_of(target)?, self.checkouts_at(self.folder)?),
+            None => (self.request.extract()?, self.checkouts_at(self.folder)?),
+        };
         sent.only_colleagues = true;
-        for choice in &mut sent.projects {
+        for choice in sent.projects.iter_mut().filter(|it| it.name.is_some()) {
             *choice = self.project_called(choice.name.as_deref().unwrap_or_default())?;
         }
         let mask = |text: &mut String| *text = mask_secrets(text).into_owned();
@@ -137,12 +141,9 @@ impl Asking<'_> {
             } => {
                 let path = self.folder.join(&*file);
                 let repository = self.checkouts_at(&path)?;
-                let top = path.ancestors().find(|it| it.join(".git").exists());
-                let top = top.filter(|_| Path::new(file).is_absolute() || path.exists());
-                if let Some(below) = top.and_then(|top| path.strip_prefix(top).ok()) {
-                    *file = below.display().to_string();
-                    sent.projects
-                        .extend(sent.projects.is_empty().then_some(repository));
+                if Path::new(file).is_absolute() || path.exists() {
+                    *file = from_the_top(&path)?;
+                    (sent.projects).extend(sent.projects.is_empty().then_some(repository));
                 }
             }
             _ => {}
@@ -158,6 +159,18 @@ impl Asking<'_> {
             return (!sent.projects.is_empty()).then_some(sent);
         }
         Some(sent)
+    }
+
+    /// No filter narrows it, or a line would go to the next best turn.
+    fn edits_of(&self, target: &Target) -> Option<ExtractRequest> {
+        let path = real_path(&target.path).ok().filter(|it| it.is_file())?;
+        Some(ExtractRequest {
+            projects: vec![self.checkouts_at(&path)?],
+            wanted: Wanted::Edits {
+                file: from_the_top(&path)?,
+            },
+            ..ExtractRequest::default()
+        })
     }
 
     fn project_called(&self, name: &str) -> Option<ProjectChoice> {
@@ -246,6 +259,17 @@ impl Asking<'_> {
             _ => PATIENCE,
         }
     }
+}
+
+/// A path as it is in every checkout of its repository.
+fn from_the_top(path: &Path) -> Option<String> {
+    let top = path.ancestors().find(|it| it.join(".git").exists())?;
+    Some(
+        path.strip_prefix(top)
+            .ok()?
+            .to_str()?
+            .replace(std::path::MAIN_SEPARATOR, "/"),
+    )
 }
 
 /// That of a note, a turn or a session. Any other name may say something, and is not sent.

@@ -38,17 +38,19 @@ impl Edit {
 impl Scope<'_> {
     /// Those of a file under any of its `paths` that began by the time `until`, oldest first.
     pub fn edits(&self, paths: &[&str], until: Option<i64>) -> Result<Vec<Edit>> {
-        let (Some(turns), layout) = (self.turns, &self.notes.layout) else {
+        let Some(turns) = self.turns else {
             return Ok(Vec::new());
         };
+        let layout = &turns.layout;
         let (index, top) = (&turns.snapshot, self.tree.top());
         let folder = top.file_name().unwrap_or_default().to_string_lossy();
         let in_folder = index.turns_that_may_have_edited(&folder)?;
-        let is_own = |doc| self.projects.contains(&turns.place(doc).project);
+        // A server has picked an extract by the repository.
+        let is_own = |doc| layout.is_extract || self.projects.contains(&turns.place(doc).project);
         // Claude Code records no remote, so a folder that is gone may have been any repository.
         let is_unidentified = |doc| {
             let project = turns.project(doc);
-            project.identity.is_none() && !project.repository.is_resolved()
+            project.identity.is_none() && !project.repository.is_resolved() && !layout.is_extract
         };
         let mut edits = Vec::new();
         for path in BTreeSet::from_iter(paths) {

@@ -63,6 +63,12 @@ pub struct Traced {
 }
 
 impl Traced {
+    /// Whether a turn is known to have written the lines, or to have edited the file.
+    pub fn has_a_writer(&self) -> bool {
+        let has_edited = |it: &Tie| it.connection == Connection::EditedFile;
+        self.author.is_some() || self.ties.iter().any(has_edited)
+    }
+
     pub(super) fn remark(&mut self, remark: &str) {
         if !self.trace.remarks.iter().any(|it| it == remark) {
             self.trace.remarks.push(remark.to_owned());

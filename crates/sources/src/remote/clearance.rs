@@ -6,6 +6,7 @@ use std::path::Path;
 use foldhash::HashMap;
 
 use super::entry::{SyncedMark, SyncedProject};
+use crate::archive::workplace::ANYWHERE;
 use crate::platform::real_path;
 use crate::{Evidence, Identity, Layout, Mark, Place, PlaceRole, PrivacyRule, Project, Setup};
 use whydex_text::{sha256, shorten};
@@ -35,6 +36,15 @@ pub struct Customs<'a> {
 
 fn key_of_path(path: &Path) -> String {
     sha256(&format!("folder\0{}", path.display()))
+}
+
+/// Stands for those below a folder that a turn searched. Nobody can share it, so no colleague sees the turn.
+fn other_projects() -> SyncedProject {
+    SyncedProject {
+        key: sha256("other projects"),
+        name: "other projects".into(),
+        identity: None,
+    }
 }
 
 impl Project {
@@ -156,6 +166,19 @@ impl<'a> Customs<'a> {
             if projects.iter().all(|it| it.key != other.key) {
                 projects.push(other);
             }
+        }
+        let mut searched = layout.workplaces[&id]
+            .searched
+            .iter()
+            .filter(|it| *it != ANYWHERE);
+        let holds_another = |folder: &String| {
+            let mut known = self.by_path.iter().filter(|(_, it)| self.is_known(it));
+            known.any(|(path, it)| {
+                path.starts_with(folder) && self.whole(it).key() != projects[0].key
+            })
+        };
+        if searched.any(holds_another) {
+            projects.push(other_projects());
         }
         Clearance::Open(projects)
     }

@@ -47,6 +47,10 @@ pub enum Wanted {
         sessions: usize,
         file: Option<String>,
     },
+    /// The latest turns that edited a file, with the hashes of their lines, and the turn before each.
+    Edits {
+        file: String,
+    },
     /// Every note, and the turns that mark a decision as one.
     Decisions,
     Notes,

@@ -103,7 +103,7 @@ impl Unpacker<'_> {
 
     /// Each path gets its author in front, so that none is ever looked for on this machine.
     fn add_turn(&mut self, record: Record, author: &str, project: &SyncedProject) {
-        let address = |path: &str| format!("{author}:{path}");
+        let address = |path: &str| format!("{author}@server:{path}");
         let Record {
             mut turn,
             workplace,

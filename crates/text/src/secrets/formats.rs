@@ -49,8 +49,9 @@ pub(super) fn secrets(text: &str, span: Range<usize>, cue: &SecretCue) -> Vec<Se
 /// The row's regex and the text that it reads, unless the cue is only the end of another word.
 fn window(text: &str, span: Range<usize>, cue: &SecretCue) -> Option<(&'static str, Range<usize>)> {
     let (before, written) = (&text[..span.start], &text[span.clone()]);
-    let starts_word =
-        before.ends_with("\\n") || !before.ends_with(|c: char| c.is_ascii_alphanumeric());
+    let starts_word = before.ends_with("\\n")
+        || !before.ends_with(|c: char| c.is_ascii_alphanumeric())
+        || ends_with_a_colour(before);
     let start = span.start + written.trim_end().len();
     let after = |reach: usize| start..text.floor_char_boundary(start + reach);
     match cue.rule().form {
@@ -67,6 +68,12 @@ fn window(text: &str, span: Range<usize>, cue: &SecretCue) -> Option<(&'static s
         }
         _ => None,
     }
+}
+
+/// As a terminal's `ESC[1;31m` does, however the escape itself is spelled.
+fn ends_with_a_colour(text: &str) -> bool {
+    let is_of_a_code = |c: char| c.is_ascii_digit() || c == ';';
+    (text.strip_suffix('m')).is_some_and(|it| it.trim_end_matches(is_of_a_code).ends_with('['))
 }
 
 fn compile(pattern: &str, form: RuleForm) -> Regex {

@@ -71,6 +71,14 @@ pub(super) const RULES: &[SecretRule] = &[
         example: "(CUE⟦1234-5678-TOKEN⟧)",
         counter_example: "CUEyour-bot-token-here",
     },
+    // A line of `.pgpass`.
+    SecretRule {
+        kind: "a password",
+        cues: &[":5432:"],
+        form: RuleForm::After(r"[^STOP:]+:[^STOP:]+:(?<password>BARE)"),
+        example: "db.testCUEshop:app:⟦PASSWORD⟧",
+        counter_example: "-p 127.0.0.1CUE5432",
+    },
     // GitHub, GitLab and AWS.
     SecretRule {
         kind: "an access token",
