@@ -166,6 +166,10 @@ fn a_signal_stops_it_once_the_call_under_way_is_answered() {
 
 #[test]
 fn what_is_taken_back_leaves_the_files() {
+    // A cluster's files are not the server's to erase.
+    if std::env::var_os("WHYDEX_TEST_OPENSEARCH").is_some() {
+        return;
+    }
     let (server, [shop, payroll]) = (Server::new(), ["shop", "payroll"].map(synced_project));
     let owner = server.device("owner", "laptop");
     let filler = (0..50).map(|nth| note_entry(&shop, &format!("{nth}.md"), "padding"));
@@ -339,6 +343,7 @@ fn it_outlasts_postgres_going_away() {
         "queue.md",
         "The queue is a table.",
     )]);
+    assert_has(&owner.search("queue"), "is a table");
 
     for stream in relayed.lock().unwrap().take().unwrap() {
         let _ = stream.shutdown(Shutdown::Both);

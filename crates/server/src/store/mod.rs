@@ -3,8 +3,8 @@
 mod appending;
 mod checks;
 mod facts;
-mod forgetting;
 mod feeding;
+mod forgetting;
 mod ledger;
 mod log;
 mod lookups;
