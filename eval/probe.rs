@@ -126,7 +126,7 @@ impl Probe {
         let selection = selection.without_rewound_turns();
         let query = Query::plain(text, Filter::default())?;
         let inquiry = Inquiry::new(query.clone(), Vec::new(), None, now)?;
-        let question = Question::understand(&inquiry, catalog, &selection)?;
+        let question = Question::understand(&inquiry, catalog, None, &selection)?;
         let is_why = matches!(
             task,
             Task::Why | Task::Evidence | Task::PassageExamples | Task::AnswerExamples

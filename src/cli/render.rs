@@ -66,6 +66,9 @@ impl Console {
                 let reason = match note.path.is_file() {
                     _ if note.author.is_some() => "It is on the server",
                     true => "No command resumes it",
+                    false if note.turn.as_ref().is_some_and(|it| it.imported) => {
+                        "It is from another machine"
+                    }
                     false => "Its transcript is gone",
                 };
                 self.paint(

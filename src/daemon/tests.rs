@@ -207,9 +207,10 @@ fn a_folder_that_is_swapped_between_listing_and_reading_is_read_again() {
         clock: whydex_sources::platform::Clock::at(later),
         ..rig.engine.setup.clone()
     });
+    // They are more than is read in one step.
     for nth in 0..100 {
-        rig.write(&format!("{MEMORY}/n{nth}.md"), "otter");
-        rig.write(&format!("other/n{nth}.md"), "heron");
+        rig.write(&format!("{MEMORY}/n{nth}.md"), &"otter ".repeat(500));
+        rig.write(&format!("other/n{nth}.md"), &"heron ".repeat(500));
     }
     let is_swapped = AtomicBool::new(false);
     let swap_once = |_, _| {

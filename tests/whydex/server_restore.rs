@@ -307,3 +307,25 @@ fn a_further_server_is_no_restore_and_keeps_a_ledger_of_its_own() {
     second.start();
     history.assert_nothing_is_revived();
 }
+
+#[test]
+fn what_was_edited_out_of_a_note_does_not_come_back() {
+    let (mut server, shop) = (Server::new(), synced_project("shop"));
+    let owner = server.device("owner", "laptop");
+    owner.send(vec![
+        note_entry(&shop, "a.md", "Old canaryword."),
+        note_entry(&shop, "b.md", "Untouched."),
+    ]);
+    back_up(&mut server);
+    owner.send(vec![note_entry(&shop, "a.md", "New.")]);
+    server.kill();
+    restore(&server);
+    server.start();
+    let request = SyncRequest {
+        machine: "reader".into(),
+        ..SyncRequest::default()
+    };
+    let log = serde_json::to_string(&owner.call(&request).unwrap().entries).unwrap();
+    assert_has(&log, "Untouched");
+    assert_lacks(&log, "canaryword");
+}

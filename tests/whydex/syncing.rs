@@ -670,6 +670,56 @@ fn what_a_sandbox_remembers_reaches_a_machine_and_is_held_to_its_privacy_rules()
 }
 
 #[test]
+fn a_mark_loses_no_remembered_note_that_is_yet_to_be_fetched() {
+    let (server, laptop, desktop) = two_machines();
+    let sandbox = server.device("owner", "sandbox");
+    let arguments =
+        json!({ "decision": "Invoices are kept", "reason": "auditors", "project": "shop" });
+    sandbox.tool("remember", arguments);
+    let on_the_server = || {
+        sandbox
+            .tool("search", json!({ "query": "invoices" }))
+            .contains("auditors")
+    };
+    laptop.config("private = ['shop']");
+    laptop.sync();
+    desktop.sync();
+    assert!(!on_the_server());
+    for machine in [&laptop, &desktop] {
+        assert_eq!(machine.found("invoices").len(), 1);
+        assert_eq!(machine.agent_finds(&machine.home, "invoices"), 0);
+    }
+    laptop.config("");
+    laptop.sync();
+    assert!(on_the_server());
+}
+
+#[test]
+fn a_files_log_has_the_sessions_of_another_machine() {
+    let (_server, laptop, desktop) = two_machines();
+    let (talk, file) = (
+        laptop.talk("shop", "edit"),
+        laptop.checkout("shop").join("src/up.py"),
+    );
+    talk.prompt("second", "Write the uploader");
+    talk.append(talk.call(
+        "Write",
+        &json!({ "file_path": file, "content": "CHUNK_BYTES = 36_000" }),
+    ));
+    let result = json!([{ "type": "tool_result", "tool_use_id": "1", "content": "Done" }]);
+    talk.append(talk.record("user", "result", result));
+    talk.answer("Written.");
+    laptop.sync();
+    fs::remove_dir_all(laptop.checkout("shop")).unwrap();
+    desktop.sync();
+    let sessions = |name: &str| {
+        let file = write(&desktop.checkout("shop").join(name), "");
+        desktop.rows(&["log", "--file", arg(&file)]).len()
+    };
+    assert_eq!([sessions("src/up.py"), sessions("up.py")], [1, 0]);
+}
+
+#[test]
 fn a_remembered_note_is_forgotten_on_any_machine() {
     let (_server, laptop, desktop) = two_machines();
     let remembered = changed_note("Invoices are kept ten years.", |note| {

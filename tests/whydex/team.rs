@@ -308,7 +308,10 @@ fn eavesdrop(world: &World, team: &Team) -> Arc<Mutex<String>> {
             {
                 request += &String::from_utf8_lossy(&buffer[..count]);
             }
-            kept.lock().unwrap().push_str(&request);
+            // The daemon also syncs, which is no question.
+            if !request.starts_with("POST /v1/sync") {
+                kept.lock().unwrap().push_str(&request);
+            }
             let _ = stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\n{}");
         }
     });

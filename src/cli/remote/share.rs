@@ -135,7 +135,7 @@ impl UnshareArgs {
             let shares = engine.shares_called(&name, &account, &offer);
             ensure!(
                 !shares.is_empty(),
-                "nothing was unshared, since {name} is not shared; `whydex remote status` lists what is"
+                "nothing was unshared, since {name} is not shared by you; `whydex remote status` lists who shares what"
             );
             ended.extend(shares);
         }

@@ -116,6 +116,9 @@ pub fn check(setup: &Setup) -> Result<Option<Check>> {
     Ok(RemoteStatus::of(setup)?.map(|status| {
         let message = format!("{}.", status.describe(setup.clock.now()));
         match (&status.last.failure, status.ended_shares()) {
+            (Some(cause), _) if cause.contains("revoked") => {
+                Check::new(PartState::Problem, message).mended_by("whydex remote add URL")
+            }
             (Some(_), _) => Check::new(PartState::Problem, message).mended_by("whydex sync"),
             (_, Some(ended)) => Check::new(PartState::Problem, format!("{message} Since {ended}."))
                 .mended_by("whydex sync"),

@@ -20,6 +20,9 @@ pub struct TurnInfo {
     pub agent: String,
     pub session: String,
     pub rewound: bool,
+    /// Whether it came from another machine, by a sync or an import.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
 }
 
 pub struct LoadedTurn {
@@ -36,6 +39,7 @@ impl LoadedTurn {
             agent: self.record.turn.agent.clone(),
             session: self.session.clone(),
             rewound: self.record.turn.is_rewound,
+            imported: self.record.workplace.is_imported,
         }
     }
 

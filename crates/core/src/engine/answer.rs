@@ -238,7 +238,11 @@ impl Answering<'_> {
     fn select(&mut self, filter: &Filter) -> Selection {
         let layout = &self.notes.layout;
         let selection = self.with_team(filter.select(layout, &self.access));
-        for kind in filter.kinds.iter().filter(|_| !layout.is_extract) {
+        for kind in filter
+            .kinds
+            .iter()
+            .filter(|_| !layout.is_extract && self.fresh.team.is_none())
+        {
             let hash = kind_hash(&kind.to_lowercase());
             let is_visible = |id| layout.place(id).is_some_and(|it| self.access.admits(it));
             let mut rows = self.notes.snapshot.rows();
@@ -343,7 +347,7 @@ impl Answering<'_> {
         let selection = self.select(&inquiry.query.filter).without_rewound_turns();
         let selection = selection.with_promoted_notes();
         let team = self.fresh.of_team().map(|it| &*it.catalog.layout);
-        let question = why::Question::understand_with(inquiry, self.notes, team, &selection)?;
+        let question = why::Question::understand(inquiry, self.notes, team, &selection)?;
         Ok((question, selection))
     }
 

@@ -111,8 +111,19 @@ impl LogOptions<'_> {
         };
         if !catalog.layout.is_extract {
             let here = RepositoryFile::at(&self.folder.join(path));
+            // Another clone or machine has the same file under another path.
+            let (layout, folder) = (&catalog.layout, self.folder.join(path));
+            let checkouts = layout.projects_called(&folder.to_string_lossy(), |_| true);
+            let is_in_a_checkout = |edited: &str, workplace: &Workplace| {
+                let place = layout.turn_place(workplace.id());
+                let both = path_in_project(edited, workplace).zip(here.below_the_top());
+                place.is_some_and(|it| checkouts.contains(&it.project))
+                    && both.is_some_and(|(edited, own)| {
+                        Path::new(&edited.replace('\\', "/")).starts_with(own)
+                    })
+            };
             let found = stamps(here.name(), &|edited, workplace| {
-                here.covers(Path::new(edited), workplace)
+                here.covers(Path::new(edited), workplace) || is_in_a_checkout(edited, workplace)
             })?;
             let is_meant_here =
                 path.is_absolute() || here.exists_in_a_repository() && !self.names_projects;

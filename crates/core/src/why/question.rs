@@ -99,12 +99,8 @@ fn opens_with(text: &str, list: &'static str) -> bool {
 }
 
 impl Question {
-    pub fn understand(inquiry: &Inquiry, catalog: &Catalog, selection: &Selection) -> Result<Self> {
-        Self::understand_with(inquiry, catalog, None, selection)
-    }
-
     /// A project that is named, or asked in, also stands for the checkouts of it that the `team` has.
-    pub fn understand_with(
+    pub fn understand(
         inquiry: &Inquiry,
         catalog: &Catalog,
         team: Option<&Layout>,

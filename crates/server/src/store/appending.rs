@@ -11,7 +11,8 @@ use crate::database::{Sql, Value, insert, listed, placeholders};
 use whydex_core::catalog::session_number;
 use whydex_core::decisions::marks_a_decision;
 use whydex_core::index::{Searchable, document_id};
-use whydex_sources::remote::{Content, Entry, SyncedMark};
+use whydex_sources::remote::{Content, Entry, SyncedMark, SyncedNote};
+use whydex_text::sha256;
 
 /// An entry as it is in the log, or is about to be.
 struct Slot {
@@ -29,13 +30,13 @@ struct Appender<'a, 's> {
     places: Vec<Place>,
 }
 
-/// Returns what was taken back, if anything was.
+/// Returns what was taken back, or edited away.
 pub(super) fn append(
     sql: Sql<'_>,
     owner: &str,
     machine: &str,
     entries: Vec<Entry>,
-) -> Result<Option<Fact>> {
+) -> Result<Vec<Fact>> {
     let before = last_revision(sql)?.sequence;
     let mut appender = Appender {
         places: Place::owned_by(sql, owner)?,
@@ -53,10 +54,14 @@ pub(super) fn append(
         |it: &Entry| !(it.projects.iter()).any(|it| marks.iter().any(|mark| mark.covers(it)));
     let entries = Vec::from_iter(entries.into_iter().filter(is_open).map(|it| (it.id(), it)));
     let mut slots = appender.slots(entries.iter().map(|(id, _)| id))?;
-    let (mut changed, mut taken_back) = (Vec::new(), Vec::new());
+    let (mut changed, mut taken_back, mut edited) = (Vec::new(), Vec::new(), Vec::new());
     for (id, entry) in entries {
         let slot = slots.entry(id.clone()).or_insert(Slot::EMPTY);
+        let old_text = slot.text_digest();
         if slot.take_in(entry, machine) {
+            let new_text = slot.text_digest();
+            let replaced = old_text.filter(|old| new_text.is_some_and(|new| new != *old));
+            edited.extend(replaced.map(|old| (id.clone(), old)));
             match &slot.entry {
                 Some(entry) if takes_back(entry) => taken_back.push(entry.clone()),
                 Some(Entry {
@@ -79,11 +84,40 @@ pub(super) fn append(
     if appender.sequence > before {
         add_revision(appender.sql, appender.sequence)?;
     }
-    Ok((!taken_back.is_empty()).then(|| Fact::TakenBack {
+    let taken_back = (!taken_back.is_empty()).then(|| Fact::TakenBack {
         owner: owner.into(),
         machine: machine.into(),
         entries: taken_back,
-    }))
+    });
+    let edited = (!edited.is_empty()).then(|| Fact::Edited {
+        owner: owner.into(),
+        notes: edited,
+    });
+    Ok(taken_back.into_iter().chain(edited).collect())
+}
+
+/// Drops each of the `notes` that still has the text with that digest. Its machine sends the new one.
+pub(super) fn drop_outdated(sql: Sql<'_>, owner: &str, notes: &[(String, String)]) -> Result<()> {
+    let mut appender = Appender {
+        places: Vec::new(),
+        sequence: last_revision(sql)?.sequence,
+        owner,
+        sql,
+    };
+    let slots = appender.slots(notes.iter().map(|(id, _)| id))?;
+    let outdated = notes.iter().filter_map(|(id, digest)| {
+        let slot = slots.get(id)?;
+        slot.number
+            .filter(|_| slot.text_digest().as_ref() == Some(digest))
+    });
+    if appender.blank(
+        &format!("number IN ({})", listed(outdated)),
+        "CAST(NULL AS TEXT)",
+    )? > 0
+    {
+        add_revision(appender.sql, appender.sequence)?;
+    }
+    Ok(())
 }
 
 pub(super) fn takes_back(entry: &Entry) -> bool {
@@ -104,6 +138,14 @@ impl Slot {
         machine: String::new(),
         entry: None,
     };
+
+    /// That of a note's text.
+    fn text_digest(&self) -> Option<String> {
+        match &self.entry.as_ref()?.content {
+            Content::Note(note) => note.text.as_deref().map(sha256),
+            _ => None,
+        }
+    }
 
     /// Returns whether that has changed it.
     fn take_in(&mut self, mut new: Entry, machine: &str) -> bool {
@@ -148,13 +190,16 @@ impl Appender<'_, '_> {
             let ids = placeholders(2, count);
             // The `||` keeps a planner from reading all of a new owner's records, whom it takes to have few.
             let select = format!(
-                "SELECT id, number, machine, entry FROM records WHERE owner || '' = ?1 AND id IN ({ids})"
+                "SELECT id, number, machine, entry, place FROM records WHERE owner || '' = ?1 AND id IN ({ids})"
             );
             for row in self.sql.query(&select, &parameters)? {
+                // A note that was kept through a withdrawal needs a place again.
+                let is_hidden = row.text(0).starts_with("note:") && row.maybe_number(4).is_none();
+                let entry: Option<Entry> = row.maybe_text(3).map(|_| row.json(3)).transpose()?;
                 let slot = Slot {
                     number: Some(row.number(1)),
                     machine: row.text(2).into(),
-                    entry: row.maybe_text(3).map(|_| row.json(3)).transpose()?,
+                    entry: entry.filter(|it| !is_hidden || takes_back(it)),
                 };
                 slots.insert(row.text(0).to_owned(), slot);
             }
@@ -239,24 +284,30 @@ impl Appender<'_, '_> {
         }
         let is_covered = |place: &mut Place| place.projects.iter().any(|it| mark.covers(it));
         let withdrawn = listed(self.places.extract_if(.., is_covered).map(|it| it.id));
-        self.withdraw(&withdrawn)
+        self.sql
+            .script(&format!("DELETE FROM places WHERE id IN ({withdrawn})"))?;
+        // No machine may have a remembered note yet. It stays for them to fetch, and is in no answer.
+        let is_remembered = format!("entry LIKE '%\"machine\":\"{}\"%'", SyncedNote::REMEMBERED);
+        let kept = format!("CASE WHEN id LIKE 'note:%' AND {is_remembered} THEN entry END");
+        self.blank(&format!("place IN ({withdrawn})"), &kept)
+            .map(drop)
     }
 
     /// Each record stays as a blank with a new sequence number, by which the index learns to drop it.
-    fn withdraw(&mut self, places: &str) -> Result<()> {
-        let records = format!("FROM records WHERE place IN ({places})");
+    /// `entry` is the SQL for what is left of it. Returns how many there were.
+    fn blank(&mut self, condition: &str, entry: &str) -> Result<i64> {
+        let records = format!("FROM records WHERE {condition}");
         let count = self.sql.query(&format!("SELECT count(*) {records}"), &[])?[0].number(0);
         self.sql.script(&format!(
             "DELETE FROM sightings WHERE number IN (SELECT number {records});
-             DELETE FROM places WHERE id IN ({places});
              UPDATE records SET sequence = {} + blank.nth, place = NULL, document = NULL, previous = NULL,
-                 time = NULL, agent = NULL, marks_a_decision = NULL, bytes = 0, entry = NULL
+                 time = NULL, agent = NULL, marks_a_decision = NULL, bytes = coalesce(length({entry}), 0), entry = {entry}
              FROM (SELECT number, row_number() OVER (ORDER BY number) AS nth {records}) AS blank
              WHERE records.number = blank.number",
             self.sequence
         ))?;
         self.sequence += count;
-        Ok(())
+        Ok(count)
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::appending::append;
+use super::appending::{append, drop_outdated};
 use super::log::{add_revision, last_revision, random_number};
 use super::shares::end_share;
 use crate::database::{Sql, Value, insert};
@@ -34,6 +34,11 @@ pub(super) enum Fact {
         machine: String,
         /// Tombstones, marks and removals.
         entries: Vec<Entry>,
+    },
+    Edited {
+        owner: String,
+        /// The id of each, and the SHA-256 of the text that it has no more.
+        notes: Vec<(String, String)>,
     },
     /// A restore was noticed, and nothing could tell what it had undone.
     TrustLost,
@@ -86,6 +91,7 @@ impl Fact {
                 machine,
                 entries,
             } => drop(append(sql, owner, machine, entries.clone())?),
+            Self::Edited { owner, notes } => drop_outdated(sql, owner, notes)?,
             Self::TrustLost => {
                 sql.script("DELETE FROM shares; DELETE FROM sign_ins; UPDATE tokens SET is_held = 1, is_witness = 1")?;
             }

@@ -198,7 +198,7 @@ impl Store {
         is_last: bool,
     ) -> Result<()> {
         self.write(|sql| {
-            if let Some(fact) = append(sql, owner, machine, entries)? {
+            for fact in append(sql, owner, machine, entries)? {
                 fact.record(sql)?;
             }
             if is_last {

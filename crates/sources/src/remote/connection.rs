@@ -40,7 +40,7 @@ impl Connection {
     /// Nothing is sent yet.
     pub fn new(url: &str, token: &str) -> Result<Self> {
         let url = url.trim_end_matches('/');
-        let parsed = url.parse::<Uri>().ok().filter(|it| it.host().is_some());
+        let parsed = url.parse::<Uri>().ok().filter(|it| it.scheme().is_some());
         let parsed = parsed.context("give the server as a URL, such as https://whydex.example")?;
         ensure!(
             !url.contains(['@', '?', '#']),

@@ -46,6 +46,11 @@ impl RepositoryFile {
         self.in_repository.is_some() && self.paths[0].exists()
     }
 
+    /// Its path in its checkout.
+    pub fn below_the_top(&self) -> Option<&Path> {
+        Some(&self.in_repository.as_ref()?.1)
+    }
+
     /// A name that its path has in every worktree. It may be empty.
     pub fn name(&self) -> &str {
         let [given, real] = &self.paths;
