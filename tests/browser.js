@@ -136,6 +136,9 @@ test("the timeline is filtered", async () => {
   assert.equal(await sessions.count(), 1);
   await page.goBack();
   assert.equal(await sessions.count(), 2);
+  await page.getByRole("heading", { name: "Timeline" }).click();
+  await page.keyboard.press("/");
+  await page.locator("#q:focus").waitFor();
 });
 
 test("a turn is forgotten after a confirmation", async () => {

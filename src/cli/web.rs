@@ -17,10 +17,10 @@ use super::why::verdict;
 use crate::daemon::DaemonClient;
 use crate::judge::Judge;
 use whydex_core::catalog::Filter;
-use whydex_core::engine::{Answer, Asker, CatchUp, Refresh, Request};
+use whydex_core::engine::{Answer, Asker, CatchUp, ProjectNames, Refresh, Request};
 use whydex_core::why::{Inquiry, Verdict};
 use whydex_sources::Viewer;
-use whydex_sources::remote::random_secret;
+use whydex_sources::remote::{Customs, Remote, Share, random_secret};
 use whydex_text::sha256;
 use whydex_web::{Host, Location, Visitor};
 
@@ -172,6 +172,30 @@ impl Host for OwnMachine {
             turns_to_erase(fresh, &[id.to_owned()], &Filter::default(), &Viewer::Owner)?;
         erase_turns(client, turns, &named, &Viewer::Owner)?;
         sync_if_there_is_a_remote(&mut self.context()).context(ONLY_FORGOTTEN_HERE)
+    }
+
+    fn projects(&self, visitor: &Visitor) -> Result<Vec<(String, String)>> {
+        let names = visitor.asker.ask(ProjectNames {})?.reply;
+        Ok(names.into_iter().map(|it| (it.clone(), it)).collect())
+    }
+
+    fn share(&self, _: &Visitor, project_id: &str) -> Result<Option<Share>> {
+        let client = self.context().client;
+        let remote = Remote::load(&client.setup)?;
+        let Some(remote) = remote.filter(|it| it.account.own_shares().next().is_some()) else {
+            return Ok(None);
+        };
+        let fresh = client.engine().refresh(Refresh::Scan, &|_, _| {})?;
+        let layout = &*fresh.catalog.layout;
+        let customs = Customs::new(layout, &client.setup, &remote.agent_accounts);
+        let mut open = layout.projects.iter().filter(|it| !it.is_restricted());
+        let key = open
+            .find(|it| it.id == project_id)
+            .map(|it| customs.synced(it).key);
+        let mut shares = remote.account.own_shares();
+        Ok(shares
+            .find(|it| Some(&it.project.key) == key.as_ref())
+            .cloned())
     }
 
     fn judge_name(&self) -> Option<String> {

@@ -217,6 +217,7 @@ fn a_question_is_answered_and_words_are_searched_for() {
         all.dedup();
         assert_eq!((hits(&first).len(), all.len()), (10, 12));
         assert_lacks(&second.html, "rel=\"next\"");
+        assert_eq!(hits(&owner.get("/?q=zebras&page=99")), hits(&second));
         for (filter, count) in [
             ("project=shop", 0),
             ("project=depot", 10),
@@ -252,6 +253,7 @@ fn a_line_leads_to_the_turn_that_wrote_it() {
     let owner = web.browser();
     let page = owner.get("/?q=upload.py:1").ok();
     assert_has(&page.text(), "base64 adds a third");
+    assert_has(&owner.get("/?q=upload.py:0").html, "counted from 1");
     let session = owner.get(&page.link("send scans")).ok();
     assert_has(&session.html, "<li>upload.py</li>");
     assert_has(&session.html, "--resume chunks");
@@ -444,6 +446,34 @@ fn a_turn_and_a_session_are_forgotten() {
 }
 
 #[test]
+fn forgetting_a_turn_lands_at_its_neighbour() {
+    let world = World::new();
+    let talk = Talk::in_repository(&world, "shop");
+    for nth in 1..=25 {
+        talk.turn(&format!("t{nth}"), &format!("please do job {nth}"), "Done.");
+    }
+    world.enable_archive();
+    let mut web = Web::new(&world);
+    let owner = web.browser();
+    for (turn, neighbour) in [("t22", "t23"), ("t25", "t24")] {
+        let done = owner.post(&format!("/sessions/{}/forget", id_of(&world, turn)), "");
+        let page = owner.get(done.header("location")).ok();
+        let asked = page.all("id=\"turn-(\\w+)\" class=\"turn asked");
+        assert_eq!(asked, [id_of(&world, neighbour)]);
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_line_of_a_file_is_searched_for() {
+    let world = World::new();
+    let said = "The mock listens on localhost:8080.";
+    world.put("shop", "mock", note("mock", "A mock", "project", said));
+    let mut web = Web::new(&world);
+    let page = web.browser().get("/?q=localhost:8080").ok();
+    assert_has(&page.text(), "The mock listens");
+}
+
+#[test]
 fn the_judge_runs_only_from_its_button() {
     let world = World::sample();
     let mut web = Web::new(&world);
@@ -486,7 +516,7 @@ fn an_empty_memory_and_an_error_say_what_to_do() {
         ("/nothing", 404, "no such page"),
         ("/timeline?since=then", 400, "give a date such as"),
         ("/?source=then", 400, "no source then"),
-        ("/?q=src/gone.rs:3", 400, "there is no file"),
+        ("/?q=src/gone.rs:3", 200, "Nothing matches"),
     ] {
         let page = owner.get(path);
         assert_eq!(page.status, status, "{path}");

@@ -378,3 +378,71 @@ fn a_turn_that_is_forgotten_on_either_side_goes_from_both() {
         "the server still has it",
     );
 }
+
+#[test]
+fn forgetting_a_session_on_a_server_says_how_to_erase_what_was_never_sent() {
+    let server = Server::new();
+    let author = Browser::with_token(&server.url, &author_on(&server).token);
+    let forget = author.get("/sessions/retries").link("Forget this session");
+    let (page, id) = (author.get(&forget).ok(), forget.split('/').nth(2).unwrap());
+    assert_has(&page.text(), "stays on its machine");
+    assert_has(&page.html, &format!("<code>whydex archive forget {id}<"));
+    assert_lacks(&page.text(), "on every machine");
+}
+
+#[test]
+fn projects_of_one_name_are_told_apart() {
+    let server = Server::new();
+    author_on(&server);
+    let (device, mut own) = (server.device("colleague", "desk"), synced_project("other"));
+    own.name = "shop".into();
+    let said = ["Do retries need the quaggaword?", "No."];
+    device.send(vec![turn_entry(&own, "own", 0, said)]);
+    let colleague = Browser::with_token(&server.url, &device.token);
+    let project = colleague.get(&colleague.get("/projects").link("shop by author"));
+    let timeline = colleague.get("/timeline").ok();
+    let rows = timeline.all("href=\"\\?project=[^>]*>([^<]*)");
+    assert_eq!(rows, ["shop by author", "shop"]);
+    let options = timeline.all("<option [^>]*>(shop[^<]*)");
+    assert_eq!(options, ["shop", "shop by author"]);
+    for path in [
+        project.link("2 turns"),
+        project.link("Ask about it") + "&q=retries",
+        format!("/timeline{}", timeline.link("shop by author")),
+    ] {
+        let page = colleague.get(&path).ok();
+        assert_eq!(page.all(" selected>([^<]*)"), ["shop by author"]);
+        assert_has(&page.html, "/sessions/");
+        assert_lacks(&page.html, "quaggaword");
+    }
+    assert_eq!(colleague.get("/projects/shop").status, 404);
+}
+
+#[test]
+fn a_project_says_on_either_side_how_it_is_shared() {
+    let (server, world) = (Server::new(), World::new());
+    Talk::in_repository(&world, "shop").turn("a", "please do the job", "Done.");
+    world.put("depot", "a", note("a", "A note", "project", "Text."));
+    world.put("depot", "MEMORY", "- [a](a.md)\n");
+    world.enable_archive();
+    let token = server.device("owner", "laptop").token;
+    let mut add = world.command(&["remote", "add", &server.url, "--yes"]);
+    finish(&mut add, token.as_bytes()).ok();
+    world.run(&["sync"]).ok();
+    let mut web = Web::new(&world);
+    let sides = [web.browser(), Browser::with_token(&server.url, &token)];
+    for (flags, said) in [
+        (&["--yes"][..], "its notes and conversations"),
+        (&["--yes", "--notes-only"], "but not its conversations"),
+    ] {
+        world
+            .run(&[&["remote", "share", "shop"], flags].concat())
+            .ok();
+        for side in &sides {
+            assert_has(&side.get("/projects/shop").ok().text(), said);
+            let depot = side.get("/projects/depot").ok().html;
+            assert_has(&depot, "<span>1 note</span>");
+            assert_lacks(&depot, "Shared:");
+        }
+    }
+}

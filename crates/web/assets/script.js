@@ -32,8 +32,9 @@ for (const button of document.querySelectorAll("[data-busy]")) {
 
 addEventListener("keydown", (event) => {
   const box = document.getElementById("q");
-  if (event.key === "/" && box && !event.target.matches("input, select")) {
+  if (event.key === "/" && !event.ctrlKey && !event.metaKey && !event.target.matches("input, select")) {
     event.preventDefault();
-    box.select();
+    if (box) box.select();
+    else document.querySelector(".to-ask")?.click();
   }
 });

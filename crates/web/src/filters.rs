@@ -7,7 +7,6 @@ use axum::http::StatusCode;
 
 use crate::visit::{Problem, Visit};
 use whydex_core::catalog::Filter;
-use whydex_core::engine::ProjectNames;
 use whydex_sources::agents::{agent_named, agent_names};
 use whydex_text::calendar::Period;
 use whydex_text::note::Source;
@@ -17,11 +16,11 @@ use whydex_text::{fold, local};
 #[template(path = "filters.html")]
 pub struct Filters {
     pub filter: Filter,
-    pub has_projects: bool,
-    pub menus: Vec<Menu>,
+    pub projects: Vec<(String, String)>,
+    menus: Vec<Menu>,
 }
 
-pub struct Menu {
+struct Menu {
     name: &'static str,
     label: &'static str,
     chosen: String,
@@ -49,10 +48,8 @@ impl Filters {
             ..Filter::default()
         };
         let filter = filter.between(period("since")?, period("until")?);
-        let projects = visit.ask(ProjectNames {})?;
-        let has_projects = !projects.is_empty();
-        let mut projects = Vec::from_iter(projects.into_iter().map(|it| (it.clone(), it)));
-        projects.sort_by_cached_key(|(name, _)| fold(name));
+        let mut projects = visit.frame.site.host.projects(visit.visitor)?;
+        projects.sort_by_cached_key(|(_, label)| fold(label));
         let menu = |name, label, mut options: Vec<(String, String)>| {
             let chosen = visit.parameter(name).to_owned();
             if !chosen.is_empty() && options.iter().all(|(value, _)| *value != chosen) {
@@ -65,26 +62,16 @@ impl Filters {
                 options,
             }
         };
+        let agents = agent_names().map(|it| (it.into(), agent_title(it).into()));
+        let sources = Source::ALL.map(|it| (it.name().into(), source_title(&it).into()));
         let menus = vec![
-            menu("project", "Project", projects),
-            menu(
-                "agent",
-                "Agent",
-                agent_names()
-                    .map(|it| (it.into(), agent_title(it).into()))
-                    .collect(),
-            ),
-            menu(
-                "source",
-                "Source",
-                Source::ALL
-                    .map(|it| (it.name().into(), source_title(&it).into()))
-                    .into(),
-            ),
+            menu("project", "Project", projects.clone()),
+            menu("agent", "Agent", agents.collect()),
+            menu("source", "Source", sources.into()),
         ];
         Ok(Self {
             filter,
-            has_projects,
+            projects,
             menus,
         })
     }

@@ -27,6 +27,7 @@ use visit::page;
 use whydex_core::engine::Asker;
 use whydex_core::why::{Inquiry, Verdict};
 use whydex_sources::platform::Clock;
+use whydex_sources::remote::Share;
 
 /// What differs between a user's own machine and a server. Each method may block, and its error is
 /// shown to the visitor.
@@ -40,6 +41,12 @@ pub trait Host: Send + Sync {
 
     /// Erases one of the visitor's own turns or sessions, which is given by its short id.
     fn forget(&self, visitor: &Visitor, id: &str) -> Result<()>;
+
+    /// The projects to choose from: what a filter calls each, and what a page does.
+    fn projects(&self, visitor: &Visitor) -> Result<Vec<(String, String)>>;
+
+    /// How the visitor shares this project of their own with colleagues, if they do.
+    fn share(&self, visitor: &Visitor, project_id: &str) -> Result<Option<Share>>;
 
     fn judge_name(&self) -> Option<String> {
         None

@@ -62,6 +62,12 @@ impl Markup {
         }))
     }
 
+    /// A message of whydex's own, which has commands in backticks.
+    pub fn message(text: &str) -> Self {
+        let kinds = [Event::Text, Event::Code].into_iter().cycle();
+        Self::of(kinds.zip(text.split('`')).map(|(kind, it)| kind(it.into())))
+    }
+
     pub fn has_marks(&self) -> bool {
         self.0.contains("<mark>")
     }

@@ -12,6 +12,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{Html, IntoResponse, Response};
 
+use crate::markdown::Markup;
 use crate::{Site, Visitor, entrance};
 use whydex_core::catalog::DocumentInfo;
 use whydex_core::engine::{Question, Warning};
@@ -131,12 +132,9 @@ impl<'a> Frame<'a> {
         }
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        self.warnings
-            .borrow()
-            .iter()
-            .map(Warning::to_string)
-            .collect()
+    pub fn warnings(&self) -> Vec<Markup> {
+        let shown = |it: &Warning| Markup::message(&it.to_string());
+        self.warnings.borrow().iter().map(shown).collect()
     }
 
     /// A turn opens in its session. The `words` are marked there.
@@ -192,20 +190,12 @@ impl Visit<'_> {
         }
     }
 
-    /// The page of `all` that the parameter `name` asks for.
-    pub fn paged<T>(
-        &self,
-        name: &str,
-        size: usize,
-        all: impl IntoIterator<Item = T>,
-    ) -> (Vec<T>, Pager) {
-        let number = self.page_number(name);
-        let mut rest = all.into_iter().skip((number - 1) * size);
-        let shown = rest.by_ref().take(size).collect();
-        (
-            shown,
-            self.pager(name, number, rest.next().is_some() && number < MAX_PAGE),
-        )
+    /// The page of `all` that the parameter `name` asks for, or else the last.
+    pub fn paged<T>(&self, name: &str, size: usize, all: Vec<T>) -> (Vec<T>, Pager) {
+        let last = all.len().div_ceil(size).clamp(1, MAX_PAGE);
+        let number = self.page_number(name).min(last);
+        let shown = all.into_iter().skip((number - 1) * size).take(size);
+        (shown.collect(), self.pager(name, number, number < last))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The pages, for users who sign in with a token.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -8,7 +9,10 @@ use axum::http::request::Parts;
 
 use super::gate::Passage;
 use super::{Routes, Site};
+use crate::store::Place;
 use crate::{Caller, Service};
+use whydex_core::inventory::ProjectInfo;
+use whydex_sources::remote::Share;
 use whydex_web::{Host, Location, Problem, Visitor};
 
 struct Server(Arc<Service>);
@@ -48,12 +52,43 @@ impl Host for Server {
     }
 
     fn forget(&self, visitor: &Visitor, id: &str) -> Result<()> {
-        let user = visitor.user.as_ref().context("no user is signed in")?;
-        self.0
-            .store
-            .forget(user, i64::from_str_radix(id, 16)?)
-            .map_err(for_a_visitor)
+        let (user, id) = (user_of(visitor)?, i64::from_str_radix(id, 16)?);
+        self.0.store.forget(user, id).map_err(for_a_visitor)
     }
+
+    /// A filter has the id, since anyone may give a project any name.
+    fn projects(&self, visitor: &Visitor) -> Result<Vec<(String, String)>> {
+        let (store, user) = (&self.0.store, user_of(visitor)?);
+        let places =
+            store.read(|sql| Ok([Place::owned_by(sql, user)?, Place::shared_with(sql, user)?]));
+        let labelled = |place: Place| {
+            let info = ProjectInfo {
+                project: place.projects[0].name.clone(),
+                author: Some(place.owner.clone()).filter(|it| it != user),
+                ..ProjectInfo::default()
+            };
+            (info.whose(), place.projects[0].id(&place.owner))
+        };
+        let places = places.map_err(for_a_visitor)?.into_iter().flatten();
+        let all = Vec::from_iter(BTreeSet::from_iter(places.map(labelled)));
+        let choices = all.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| {
+            alike.iter().map(|(label, id)| match alike.len() {
+                1 => (id.clone(), label.clone()),
+                _ => (id.clone(), format!("{label} ({id})")),
+            })
+        });
+        Ok(choices.collect())
+    }
+
+    fn share(&self, visitor: &Visitor, project_id: &str) -> Result<Option<Share>> {
+        let user = user_of(visitor)?;
+        let shares = self.0.store.shares_of(user).map_err(for_a_visitor)?;
+        Ok((shares.into_iter()).find(|it| it.project.id(user) == project_id))
+    }
+}
+
+fn user_of(visitor: &Visitor) -> Result<&str> {
+    visitor.user.as_deref().context("no user is signed in")
 }
 
 /// Counts the call against the limits. `None` if its credential is not valid.

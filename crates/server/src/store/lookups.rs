@@ -5,10 +5,12 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
+use super::Store;
 use super::places::Place;
+use super::shares::all_shares;
 use crate::database::{Sql, Value, listed, placeholders};
 use whydex_core::search::Admitted;
-use whydex_sources::remote::{Authored, DailyTurns, ProjectTotals};
+use whydex_sources::remote::{Authored, DailyTurns, ProjectTotals, Share};
 
 /// An extract ends at whichever comes first.
 pub const MAX_RECORDS: usize = 20_000;
@@ -22,6 +24,13 @@ pub struct Lookups<'a, 's> {
     places: &'a [Place],
     /// A condition on `records`.
     is_visible: String,
+}
+
+impl Store {
+    pub(crate) fn shares_of(&self, owner: &str) -> Result<Vec<Share>> {
+        let all = self.read(all_shares)?.into_iter();
+        Ok(all.filter(|it| it.owner == owner).collect())
+    }
 }
 
 impl<'a, 's> Lookups<'a, 's> {
@@ -171,17 +180,28 @@ impl<'a, 's> Lookups<'a, 's> {
         Ok(rows.iter().map(|row| row.number(0)).collect())
     }
 
+    /// As on a machine, MEMORY.md and instructions are not counted as notes.
     pub fn totals(&mut self) -> Result<Vec<ProjectTotals>> {
-        let places = listed(self.places.iter().map(|it| it.id));
+        let [of_notes, of_turns] = [false, true].map(|holds_turns| {
+            let places = self
+                .places
+                .iter()
+                .filter(|it| it.holds_turns == holds_turns);
+            listed(places.map(|it| it.id))
+        });
+        let is_a_note = r#"entry LIKE '%"source":"memory"%' OR entry LIKE '%"source":"agent"%'"#;
         let select = format!(
-            "SELECT place, count(time), max(time) FROM records WHERE place IN ({places}) GROUP BY place"
+            "SELECT place, count(time), max(time) FROM records WHERE place IN ({of_turns}) GROUP BY place
+             UNION ALL SELECT place, count(CASE WHEN {is_a_note} THEN time END), max(time)
+             FROM records WHERE place IN ({of_notes}) GROUP BY place"
         );
         let rows = self.sql.query(&select, &[])?;
         let rows = HashMap::from_iter(rows.iter().map(|row| (row.number(0), row)));
         let mut totals = HashMap::<_, ProjectTotals>::default();
         for place in self.places {
             let (Some(row), project) = (
-                rows.get(&place.id).filter(|it| it.number(1) > 0),
+                rows.get(&place.id)
+                    .filter(|it| it.maybe_number(2).is_some()),
                 &place.projects[0],
             ) else {
                 continue;
@@ -208,6 +228,7 @@ impl<'a, 's> Lookups<'a, 's> {
         Ok(totals.into_values().collect())
     }
 
+    /// Projects are told apart by their ids.
     pub fn activity(&mut self, admitted: &Admitted) -> Result<DailyTurns> {
         let ((passes, parameters), day) = (condition(admitted), DailyTurns::DAY_IN_SECONDS);
         let select = format!(
@@ -216,8 +237,9 @@ impl<'a, 's> Lookups<'a, 's> {
         let places = HashMap::from_iter(self.places.iter().map(|it| (it.id, it)));
         let mut all = DailyTurns::default();
         for row in self.sql.query(&select, &parameters)? {
-            let project = &places[&row.number(0)].projects[0];
-            all.add(&project.name, row.number(1), row.number(2) as usize);
+            let place = places[&row.number(0)];
+            let id = place.projects[0].id(&place.owner);
+            all.add(&id, row.number(1), row.number(2) as usize);
         }
         Ok(all)
     }

@@ -26,6 +26,7 @@ use whydex_core::why::{
 const HITS_PER_PAGE: usize = 10;
 const LATEST_SESSIONS: usize = 4;
 const VERDICTS_KEPT: usize = 100;
+const NO_MATCH: &str = "Nothing matches. Try other words, or fewer filters.";
 
 #[derive(Template)]
 #[template(path = "ask.html")]
@@ -115,17 +116,13 @@ pub fn show(visit: &Visit<'_>) -> Result<Response> {
 }
 
 pub fn judge(visit: &Visit<'_>) -> Result<Response> {
-    let (site, mut inquiry) = (
-        visit.frame.site,
-        inquiry(visit, &Filters::of(visit)?.filter)?,
-    );
+    let site = visit.frame.site;
+    let mut inquiry = inquiry(visit, &Filters::of(visit)?.filter)?;
     let verdict = site.host.judge(&mut inquiry)?;
     let verdict =
         verdict.context("that code is of a private project, which the judge may not read")?;
-    let (query, mut kept) = (
-        visit.query_with(&[("view", "judged")]),
-        site.verdicts.kept(),
-    );
+    let query = visit.query_with(&[("view", "judged")]);
+    let mut kept = site.verdicts.kept();
     kept.truncate(VERDICTS_KEPT);
     kept.push_front((query.clone(), inquiry, verdict));
     Ok(Redirect::to(&format!("{}/{query}", site.root)).into_response())
@@ -137,15 +134,17 @@ fn inquiry(visit: &Visit<'_>, filter: &Filter) -> Result<Inquiry> {
         Location::Server => None,
     };
     let query = Query::plain(visit.parameter("q"), filter.clone())?;
-    Inquiry::new(query, Vec::new(), folder, visit.frame.site.clock.now())?.or_about_code()
+    let inquiry = Inquiry::new(query, Vec::new(), folder, visit.frame.site.clock.now())?;
+    match inquiry.clone().or_about_code() {
+        // The box is also the search, and `localhost:8080` only looks like a line of a file.
+        Err(error) if error.to_string().starts_with("there is no file") => Ok(inquiry),
+        outcome => outcome,
+    }
 }
 
 fn find(visit: &Visit<'_>, filter: &Filter) -> Result<Found> {
-    let (text, view, site) = (
-        visit.parameter("q"),
-        visit.parameter("view"),
-        visit.frame.site,
-    );
+    let (text, view) = (visit.parameter("q"), visit.parameter("view"));
+    let site = visit.frame.site;
     if view == "matches" {
         return matches(visit, filter);
     }
@@ -190,12 +189,7 @@ fn matches(visit: &Visit<'_>, filter: &Filter) -> Result<Found> {
         explain: false,
     })?;
     let mut remarks = results.remarks_on_corrections();
-    if results.hits.is_empty() {
-        remarks.push(format!(
-            "{} matches. Try other words, or fewer filters.",
-            results.no_document()
-        ));
-    }
+    remarks.extend(results.hits.is_empty().then(|| NO_MATCH.into()));
     let (hits, pager) = visit.paged("page", HITS_PER_PAGE, results.hits);
     let cards = hits
         .into_iter()
@@ -211,7 +205,7 @@ fn matches(visit: &Visit<'_>, filter: &Filter) -> Result<Found> {
 }
 
 fn remarks_on(reply: &WhyReply) -> Vec<String> {
-    let (first, nothing) = (reply.results.hits.first(), reply.results.no_document());
+    let first = reply.results.hits.first();
     let mut remarks = reply.results.remarks_on_corrections();
     remarks.extend(reply.trace.iter().flat_map(|it| it.remarks.clone()));
     remarks.extend(match (&reply.judge, first.filter(|_| reply.has_answer())) {
@@ -219,28 +213,18 @@ fn remarks_on(reply: &WhyReply) -> Vec<String> {
             Some(format!("{judge} chose this quotation."))
         }
         (Some(_), Some(_)) => Some("This was not judged, since its project is private.".into()),
-        (Some(judge), None) => Some(format!(
-            "{nothing} answers this, as far as {judge} has read."
-        )),
+        (Some(judge), None) => Some(format!("Nothing answers this, as far as {judge} has read.")),
         (None, _) if reply.trace.is_some() => None,
         (None, Some(answer)) => (!answer.lacks.is_empty())
             .then(|| format!("The answer lacks: {}.", answer.lacks.join(", "))),
-        (None, None) if first.is_none() => Some(format!(
-            "{nothing} matches. Try other words, or fewer filters."
-        )),
-        (None, None) => Some(format!("{nothing} answers this well.")),
+        (None, None) if first.is_none() => Some(NO_MATCH.into()),
+        (None, None) => Some("Nothing answers this well.".into()),
     });
-    remarks.extend(
-        reply
-            .remark_on_absent_words()
-            .filter(|_| !reply.has_answer()),
-    );
+    let absent = reply.remark_on_absent_words();
+    remarks.extend(absent.filter(|_| !reply.has_answer()));
     remarks.extend(reply.remark_on_replacement());
-    remarks.extend(
-        reply
-            .understood
-            .sentences(first.map(|it| &*it.hit.note.project)),
-    );
+    let project = first.map(|it| &*it.hit.note.project);
+    remarks.extend(reply.understood.sentences(project));
     remarks
 }
 
@@ -263,10 +247,8 @@ impl Card {
 
     fn of_evidence(found: WhyHit, words: &str, markdown: &Markdown) -> Self {
         // Other evidence may be about anything, so none of it is called a reason or a decision.
-        let (has_labels, mut quotes) = (
-            found.role == Role::Answer || found.link.is_some(),
-            Vec::new(),
-        );
+        let has_labels = found.role == Role::Answer || found.link.is_some();
+        let mut quotes = Vec::new();
         let request = found.link.as_ref().and_then(|it| it.request.as_ref());
         let request = request.filter(|it| **it != found.hit.note.name);
         quotes.extend(request.map(|it| ("Asked", Markup::line(it, words))));

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use crate::visit::{Frame, Problem, Visit, render};
 use whydex_core::catalog::DocumentInfo;
 use whydex_core::engine::ReadSession;
-use whydex_core::inventory::{Paging, SessionInfo};
+use whydex_core::inventory::{Paging, Reading, SessionInfo};
 
 #[derive(Template)]
 #[template(path = "forget.html")]
@@ -19,6 +19,8 @@ struct Forget<'a> {
     session: SessionInfo,
     /// `None` if it is about the whole session.
     turn: Option<DocumentInfo>,
+    /// That of the turn in its session, from zero.
+    position: usize,
 }
 
 pub fn confirm(visit: &Visit<'_>) -> Result<Response> {
@@ -26,34 +28,30 @@ pub fn confirm(visit: &Visit<'_>) -> Result<Response> {
 }
 
 pub fn erase(visit: &Visit<'_>) -> Result<Response> {
-    let (Forget { session, turn, .. }, site) = (Forget::of(visit)?, visit.frame.site);
+    let (forgotten, site) = (Forget::of(visit)?, visit.frame.site);
     site.host.forget(visit.visitor, &visit.id)?;
     site.verdicts.kept().clear();
-    Ok(Redirect::to(&match turn {
-        Some(_) if session.turns > 1 => {
-            format!("{}/sessions/{}?forgot=turn", site.root, session.id)
-        }
-        Some(_) => format!("{}/timeline?forgot=turn", site.root),
-        None => format!("{}/timeline?forgot=session", site.root),
-    })
-    .into_response())
+    let rest = one_turn(visit, &forgotten.session.id, Some(forgotten.position))?;
+    let page = match (forgotten.turn, rest.documents.first()) {
+        (Some(_), Some(near)) => format!("sessions/{0}?forgot=turn#turn-{0}", near.note.id),
+        (Some(_), None) => "timeline?forgot=turn".into(),
+        (None, _) => "timeline?forgot=session".into(),
+    };
+    Ok(Redirect::to(&format!("{}/{page}", site.root)).into_response())
+}
+
+/// A `number` past the end stands for the last.
+fn one_turn(visit: &Visit<'_>, id: &str, number: Option<usize>) -> Result<Reading> {
+    let turns = NonZero::<usize>::MIN;
+    let (session, page) = (id.to_owned(), Some(Paging { turns, number }));
+    visit.ask(ReadSession { session, page })
 }
 
 impl<'a> Forget<'a> {
     fn of(visit: &'a Visit<'_>) -> Result<Self> {
-        let page = Some(Paging {
-            turns: NonZero::<usize>::MIN,
-            number: None,
-        });
-        let mut reading = visit.ask(ReadSession {
-            session: visit.id.clone(),
-            page,
-        })?;
-        let turn = reading
-            .documents
-            .pop()
-            .map(|it| it.note)
-            .filter(|it| it.id == visit.id);
+        let mut reading = one_turn(visit, &visit.id, None)?;
+        let turn = reading.documents.pop().map(|it| it.note);
+        let turn = turn.filter(|it| it.id == visit.id);
         // Erasing is for good, so the start of an id is not enough.
         let session = reading
             .session
@@ -66,6 +64,7 @@ impl<'a> Forget<'a> {
         }
         Ok(Self {
             frame: &visit.frame,
+            position: reading.skipped,
             session,
             turn,
         })

@@ -10,6 +10,7 @@ use whydex_core::catalog::Filter;
 use whydex_core::decisions::{Decision, Status};
 use whydex_core::engine::{self, Decisions, List};
 use whydex_core::inventory::{Listed, Order, ProjectInfo};
+use whydex_sources::remote::Share;
 use whydex_text::note::Source;
 
 const PROJECTS_PER_PAGE: usize = 50;
@@ -29,6 +30,9 @@ struct Projects<'a> {
 struct Project<'a> {
     frame: &'a Frame<'a>,
     project: ProjectInfo,
+    /// What a filter calls it.
+    choice: &'a str,
+    share: Option<Share>,
     /// Each with the options that were turned down for it.
     decisions: Vec<(&'a Decision, &'a [Decision])>,
     decisions_pager: Pager,
@@ -38,11 +42,9 @@ struct Project<'a> {
 
 impl Projects<'_> {
     fn has_a_namesake(&self, project: &ProjectInfo) -> bool {
-        self.projects
-            .iter()
-            .filter(|it| it.whose() == project.whose())
-            .count()
-            > 1
+        let whose = project.whose();
+        let mut alike = self.projects.iter().filter(|it| it.whose() == whose);
+        alike.nth(1).is_some()
     }
 }
 
@@ -52,10 +54,14 @@ impl Project<'_> {
     }
 }
 
+fn all(visit: &Visit<'_>) -> Result<Vec<ProjectInfo>> {
+    let memory_forced = None;
+    visit.ask(engine::Projects { memory_forced })
+}
+
 pub fn list(visit: &Visit<'_>) -> Result<Response> {
-    let mut all = visit.ask(engine::Projects {
-        memory_forced: None,
-    })?;
+    let mut all = all(visit)?;
+    all.retain(|it| it.notes + it.turns > 0 || it.excluded);
     all.sort_by_key(|it| std::cmp::Reverse(it.modified));
     let (projects, pager) = visit.paged("page", PROJECTS_PER_PAGE, all);
     render(&Projects {
@@ -66,17 +72,22 @@ pub fn list(visit: &Visit<'_>) -> Result<Response> {
 }
 
 pub fn show(visit: &Visit<'_>) -> Result<Response> {
-    let mut projects = visit
-        .ask(engine::Projects {
-            memory_forced: None,
-        })?
-        .into_iter();
-    let project = projects.find(|it| it.project_id == visit.id);
+    let (all, site) = (all(visit)?, visit.frame.site);
+    let only_one_called = |name: &str| {
+        let mut named = all.iter().filter(|it| it.project == name);
+        named.next().filter(|_| named.next().is_none())
+    };
+    let project = all.iter().find(|it| it.project_id == visit.id);
+    let project = project.or_else(|| only_one_called(&visit.id));
     let project = project.ok_or_else(|| Problem::not_found("project"))?;
+    let choice = match only_one_called(&project.project) {
+        Some(_) if !site.is_a_server() => &project.project,
+        _ => &project.project_id,
+    };
     let (mut decisions, mut notes) = (Vec::new(), Vec::new());
     if !project.excluded {
         let filter = Filter {
-            projects: vec![visit.id.clone()],
+            projects: vec![project.project_id.clone()],
             ..Filter::default()
         };
         let at_least = Some(visit.page_number("page") * DECISIONS_PER_PAGE + 1);
@@ -94,15 +105,14 @@ pub fn show(visit: &Visit<'_>) -> Result<Response> {
             limit,
         })?;
     }
-    let (decisions, decisions_pager) = visit.paged(
-        "page",
-        DECISIONS_PER_PAGE,
-        Decision::with_alternatives(&decisions),
-    );
+    let decisions = Vec::from_iter(Decision::with_alternatives(&decisions));
+    let (decisions, decisions_pager) = visit.paged("page", DECISIONS_PER_PAGE, decisions);
     let (notes, notes_pager) = visit.paged("notes", NOTES_PER_PAGE, notes);
     render(&Project {
         frame: &visit.frame,
-        project,
+        share: site.host.share(visit.visitor, &project.project_id)?,
+        project: project.clone(),
+        choice,
         decisions,
         decisions_pager,
         notes,

@@ -55,19 +55,10 @@ struct Bar {
 
 /// A page begins at the time `from`, after the first `skip` sessions of that very second.
 pub fn show(visit: &Visit<'_>) -> Result<Response> {
-    let (filters, from) = (
-        Filters::of(visit)?.without_source(),
-        visit.parameter("from"),
-    );
-    let from = from
-        .parse()
-        .ok()
-        .and_then(|it| Timestamp::from_second(it).ok());
-    let skip = visit
-        .parameter("skip")
-        .parse()
-        .unwrap_or(0)
-        .min(MAX_SKIPPED);
+    let filters = Filters::of(visit)?.without_source();
+    let from = visit.parameter("from").parse().ok();
+    let from = from.and_then(|it| Timestamp::from_second(it).ok());
+    let skip = MAX_SKIPPED.min(visit.parameter("skip").parse().unwrap_or(0));
     let until = filters.filter.until.into_iter().chain(from).min();
     let (filter, end) = (
         Filter {
@@ -114,8 +105,13 @@ pub fn show(visit: &Visit<'_>) -> Result<Response> {
 }
 
 impl Timeline<'_> {
-    fn address_of_project(&self, name: &str) -> String {
-        self.visit.query_with(&[("project", name), ("skip", "")])
+    fn label<'a>(&'a self, project: &'a str) -> &'a str {
+        let known = self.filters.projects.iter().find(|it| it.0 == project);
+        known.map_or(project, |it| &it.1)
+    }
+
+    fn address_of_project(&self, project: &str) -> String {
+        self.visit.query_with(&[("project", project), ("skip", "")])
     }
 }
 
