@@ -157,11 +157,6 @@ impl Gatherer<'_> {
                 self.extract.activity = self.look_up(|it| it.activity(&turns))?;
                 return Ok(());
             }
-            Wanted::ProjectNames => {
-                let names = self.places.iter().map(|it| it.projects[0].name.clone());
-                self.extract.project_names = names.collect();
-                return Ok(());
-            }
             Wanted::Totals => {
                 self.extract.totals = self.look_up(|it| it.totals())?;
                 return Ok(());

@@ -85,7 +85,6 @@ impl Request {
             | Self::UnjudgedRules(_)
             | Self::Undrafted(_)
             | Self::Audit(_) => Wanted::Notes,
-            Self::ProjectNames(_) => Wanted::ProjectNames,
             Self::Projects(_) => Wanted::Totals,
             _ => return None,
         };
@@ -154,7 +153,6 @@ impl Engine {
             Request::Projects(_) => {
                 Some(Reply::Projects(projects_on_a_server(&extract.totals, user)))
             }
-            Request::ProjectNames(_) => Some(Reply::ProjectNames(extract.project_names.clone())),
             Request::Activity(_) => Some(Reply::Activity(extract.activity.clone())),
             _ => None,
         };

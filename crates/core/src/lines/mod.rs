@@ -9,6 +9,6 @@ mod trace;
 mod traced;
 
 pub use scope::Scope;
-pub use target::Target;
+pub use target::{NoSuchFile, Target};
 pub use trace::trace;
 pub use traced::{Message, Tie, Trace, Traced};

@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use whydex_sources::WorkingTree;
 
+/// Its name, and the folder where it was looked for.
+#[derive(Debug, thiserror::Error)]
+#[error("there is no file {} in {}; to search for it, use `search`", .0, .1.display())]
+pub struct NoSuchFile(String, PathBuf);
+
 const MAX_WORDS_IN_A_PATH: usize = 8;
 const MAX_LINES: usize = 1000;
 
@@ -75,10 +80,7 @@ impl Target {
         }
         let (word, is_alone) = (&text[..ends[0]], ends.len() == 1);
         if let Some(name) = missing_file(word, is_alone) {
-            bail!(
-                "there is no file {name} in {}; to search for it, use `search`",
-                folder.display()
-            );
+            bail!(NoSuchFile(name.to_string(), folder.to_owned()));
         }
         let is_hash =
             (7..=64).contains(&word.len()) && word.bytes().all(|it| it.is_ascii_hexdigit());

@@ -3,7 +3,7 @@
 //! The server only picks them. They are ranked, judged and quoted by the engine that asked, which is
 //! given nothing that its viewer may not see, and so can let nothing slip in a count or a suggestion.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -56,7 +56,6 @@ pub enum Wanted {
     Notes,
     /// How many turns each project has on each day from `since` on.
     Activity,
-    ProjectNames,
     #[default]
     Totals,
 }
@@ -77,7 +76,6 @@ pub struct Extract {
     pub notes: Option<Statistics>,
     pub turns: Option<Statistics>,
     pub totals: Vec<ProjectTotals>,
-    pub project_names: BTreeSet<String>,
     pub activity: DailyTurns,
     /// The positions among the request's projects of those that match nothing.
     pub unknown_projects: Vec<usize>,
@@ -111,7 +109,7 @@ pub struct ProjectTotals {
     pub modified: Option<Timestamp>,
 }
 
-/// How many turns there are, by the project's name and then by the number of whole days since a start.
+/// How many turns there are, by the project's name, or on a server its id, and then by the number of whole days since a start.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DailyTurns(pub BTreeMap<String, BTreeMap<u32, usize>>);
 

@@ -16,6 +16,7 @@ use crate::visit::{Frame, Pager, Visit, render};
 use whydex_core::catalog::{DocumentInfo, Filter};
 use whydex_core::engine::{Log, Search, Why};
 use whydex_core::inventory::Logged;
+use whydex_core::lines::NoSuchFile;
 use whydex_core::lines::Trace;
 use whydex_core::search::{Hit, Query};
 use whydex_core::why::{
@@ -137,7 +138,7 @@ fn inquiry(visit: &Visit<'_>, filter: &Filter) -> Result<Inquiry> {
     let inquiry = Inquiry::new(query, Vec::new(), folder, visit.frame.site.clock.now())?;
     match inquiry.clone().or_about_code() {
         // The box is also the search, and `localhost:8080` only looks like a line of a file.
-        Err(error) if error.to_string().starts_with("there is no file") => Ok(inquiry),
+        Err(error) if error.is::<NoSuchFile>() => Ok(inquiry),
         outcome => outcome,
     }
 }
