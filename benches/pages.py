@@ -14,8 +14,9 @@ import urllib.parse
 import urllib.request
 from functools import partial
 from pathlib import Path
+from statistics import median
 
-from compare import QUERIES, race
+from compare import QUERIES, milliseconds, print_row
 
 
 def compare(binary: Path, turns: int, scratch: Path) -> None:
@@ -59,7 +60,9 @@ def compare(binary: Path, turns: int, scratch: Path) -> None:
         assert web.stdout
         start = browser.open(web.stdout.readline().decode().strip()).url
         for name, paths in pages.items():
-            race(name, [(partial(read, start + path), search) for path, search in zip(paths, searches)])
+            heats = [(milliseconds(partial(read, start + it)), milliseconds(job)) for it, job in zip(paths, searches)]
+            own, ratio = median(page for page, _ in heats), median(page / search for page, search in heats)
+            print_row(name, f"{own:.1f} ms", f"{ratio:.2f}")
     finally:
         web.terminate()
         web.wait()

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """A server's ratios from one run: a first sync against `archive import`, and its searches against the daemon's.
 
-    .ci/postgres benches/server.py target/release/whydex 200000
+    .ci/postgres benches/stores.py target/release/whydex 200000
 
 It measures SQLite, and also the PostgreSQL that WHYDEX_TEST_POSTGRES names, whose own memory is not counted.
 """
