@@ -68,7 +68,8 @@ impl SearchArgs {
         }
         if (self.vimgrep || self.paths) && !results.hits.is_empty() {
             results.hits.retain(|hit| hit.note.path.is_file());
-            otherwise = "Only commits match, or notes and turns whose files are not here.".into();
+            otherwise =
+                "Only commits or shared notes match, or turns whose transcripts are gone.".into();
         }
         if self.format.json {
             cx.console.json_lines(&results.hits)?;

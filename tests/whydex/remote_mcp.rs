@@ -490,7 +490,8 @@ fn what_cannot_be_remembered_is_refused_and_not_stored() {
             "{said}"
         );
     }
-    assert!(notes_for_a_machine(&owner).is_empty());
+    // The one from before the mark waits for a machine to fetch it.
+    assert_eq!(notes_for_a_machine(&owner).len(), 1);
     assert_has(
         &owner.remember("Fares live in SQLite", Some("shop@owner-other")),
         "will not see it",
