@@ -28,7 +28,7 @@ from typing import Any
 CLIENTS = 20
 # As many as a machine asks for.
 CANDIDATES = 30
-SECONDS_OF_SEARCH = 10
+SECONDS_OF_SEARCH = 20
 TURNS_PER_SESSION = 100
 SESSIONS_PER_PROJECT = 40
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aiou"]
@@ -64,6 +64,16 @@ class Machine:
         if process.returncode != 0:
             sys.exit(f"whydex {' '.join(arguments)}: {errors}")
         return out
+
+    def begin_to_sync(self) -> None:
+        """Stops it after the time of a search, since beside so many clients a first sync takes minutes."""
+        with self.start("sync", stdout=subprocess.DEVNULL) as process:
+            try:
+                process.wait(SECONDS_OF_SEARCH)
+            except subprocess.TimeoutExpired:
+                return process.kill()
+        if process.returncode != 0:
+            sys.exit("a sync failed")
 
     def cost_of(self, *arguments: str) -> Cost:
         started = time.perf_counter()
@@ -222,7 +232,7 @@ def measure(server: Server, original: Machine, imported: Cost, daemon: float) ->
     with server.running():
         for path in ["/v1/extract", "/mcp"]:
             colleague, _ = server.add(f"colleague-{Path(path).name}", original)
-            rate, failures = search_flat_out(partial(connect, path), partial(colleague.run, "sync"))
+            rate, failures = search_flat_out(partial(connect, path), colleague.begin_to_sync)
             ratio = f"{rate:.1f}/s / {daemon:.1f}/s = {rate / daemon:.2f}"
             row(f"{path} beside a first sync / daemon", f"{ratio}, and {failures} failed")
     row("the server's peak memory then", f"{server.megabytes:.0f} MB")
