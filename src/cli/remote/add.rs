@@ -87,8 +87,8 @@ impl AddArgs {
             })
         });
         let done = format!(
-            "Added, as {} on {machine}. `whydex sync` syncs now, and the daemon and the end of a \
-             session do so by themselves.",
+            "Added, as {} on {machine}. `whydex sync` syncs now. After `whydex setup`, the daemon \
+             and the end of a session do so too.",
             remote.account.user
         );
         conclude(cx, &self.consent, agreed, report, &done)
