@@ -318,7 +318,12 @@ impl Model {
             .run(&["remote", "share", "shop", "blog", "--yes"])
             .ok();
         let shared = self.kept(|it| it.machine < OWNERS_MACHINES && it.project != UNSHARED);
-        assert_eq!(self.found_by(OWNERS_MACHINES), shared);
+        // A cluster is not fed until the lease of the server that was killed has run out.
+        eventually("the colleague finds what is shared", || {
+            let found = self.found_by(OWNERS_MACHINES);
+            assert!(found.is_subset(&shared), "{found:?}");
+            found == shared
+        });
     }
 }
 
